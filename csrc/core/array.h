@@ -1,0 +1,80 @@
+/* Arrays, dense and jagged, and their views.
+
+   A function that makes an array fills in a closed one: all zeros, or one that has been through
+   lc_array_close. Its caller closes it afterwards, whether the function succeeded or not. */
+#ifndef LC_ARRAY_H
+#define LC_ARRAY_H
+
+#include "core/buffer.h"
+#include "core/value.h"
+
+/* The row lengths of a jagged array, shared with all that is computed from it. Never changes. */
+typedef struct lc_rows {
+  size_t references;
+  lc_row_index index;
+  lc_buffer *offsets, *words, *ranked;
+  bool has_empty;
+} lc_rows;
+
+/* A jagged array is a 1-D array of its values, with `rows`. */
+typedef struct {
+  lc_buffer *buffer; /* null once closed */
+  lc_rows *rows;
+  int64_t offset; /* in bytes */
+  lc_dtype dtype;
+  bool owner, readonly;
+  lc_shape shape;
+  int64_t stride[LC_MAX_DIMS]; /* in elements */
+} lc_array;
+
+static inline lc_shape lc_vector(int64_t length) { return (lc_shape){1, {length}}; }
+static inline lc_device *lc_device_of(const lc_array *array) { return array->buffer->device; }
+static inline lc_error *lc_errors(const lc_array *array) { return lc_error_of(lc_device_of(array)); }
+static inline bool lc_is_live(const lc_array *array) { return array->buffer && !array->buffer->freed; }
+static inline int64_t lc_nbytes(const lc_array *array) { return lc_size(&array->shape) * lc_width(array->dtype); }
+
+/* shape.c */
+bool lc_same_shape(const lc_shape *a, const lc_shape *b);
+/* Refuses shapes whose bytes or strides would overflow. */
+bool lc_check_size(lc_error *error, const lc_shape *shape, lc_dtype dtype);
+/* Widens `shape` to cover `other`, if they broadcast. */
+bool lc_broadcast(lc_shape *shape, const lc_shape *other);
+bool lc_broadcasts_to(const lc_shape *from, const lc_shape *to);
+/* Turns an axis counted from 1 or -1 into one counted from 0. */
+bool lc_check_axis(lc_error *error, int argument, const lc_shape *shape, int64_t axis, int *index);
+lc_text lc_shape_text(const lc_shape *shape);
+
+/* array.c */
+bool lc_array_new(lc_array *array, lc_device *device, lc_dtype dtype, lc_shape shape);
+bool lc_array_new_in(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype, lc_shape shape);
+/* Has a buffer, but no memory yet. */
+bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype, lc_shape shape);
+/* Same device, shape and rows. */
+bool lc_array_like(lc_array *array, const lc_array *model, lc_dtype dtype);
+/* A second reference to the same elements, which does not own them. */
+void lc_array_share(lc_array *view, const lc_array *array);
+void lc_array_move(lc_array *to, lc_array *from);
+/* Lets go of the memory, which lives on if something else refers to it. */
+void lc_array_close(lc_array *array);
+/* Closes the array and, if it owns its memory, invalidates its views. */
+void lc_array_free(lc_array *array);
+lc_rows *lc_rows_retain(lc_rows *rows);
+void lc_rows_drop(lc_rows *rows);
+
+void lc_set_row_major(lc_array *array, lc_shape shape);
+bool lc_is_contiguous(const lc_array *array);
+/* Whether writing one could change the other. */
+bool lc_may_overlap(const lc_array *a, const lc_array *b);
+bool lc_same_elements(const lc_array *a, const lc_array *b);
+
+/* view.c. These change a description in place; apply them to a share or a plain struct copy. */
+void lc_select(lc_array *view, int64_t index);
+void lc_narrow(lc_array *view, int axis, int64_t start, int64_t count, int64_t step);
+void lc_swap_axes(lc_array *view, int a, int b);
+/* Bounds are as in string.sub. */
+void lc_slice(lc_array *view, int axis, int64_t first, int64_t last, int64_t step);
+bool lc_reshape(lc_array *view, lc_shape shape);
+/* `axes` count from 1 or -1; null reverses them. */
+bool lc_transpose(lc_array *view, const lc_shape *axes);
+
+#endif

@@ -1,0 +1,137 @@
+#include "core/context.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "core/fuse.h"
+
+#define MIB ((size_t)1 << 20)
+
+void lc_context_init(lc_context *context) {
+  /* As with math.random, each run differs until the script gives a seed. */
+  struct timespec now;
+  timespec_get(&now, TIME_UTC);
+  *context = (lc_context){.seed = ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^ (uintptr_t)context};
+  lc_list_init(&context->deferred);
+}
+
+static void close_device(lc_device *device) {
+  lc_fuser_close(device);
+  for (lc_space space = 0; space < LC_SPACE_COUNT; space++) lc_pool_trim(&device->pools[space]);
+  lc_free(device, LC_PINNED_MEMORY, device->staging);
+  device->backend->close(device->self);
+  free(device);
+}
+
+void lc_context_close(lc_context *context) {
+  while (context->devices) {
+    lc_device *device = context->devices;
+    context->devices = device->next;
+    close_device(device);
+  }
+}
+
+void lc_device_name(const lc_backend *backend, int ordinal, char *name, size_t size) {
+  if (backend->is_host) snprintf(name, size, "%s", backend->name);
+  else snprintf(name, size, "%s:%d", backend->name, ordinal);
+}
+
+/* A GPU gets through memory so fast that collecting more often would show in its times. */
+static size_t slack_for(const lc_device *device, lc_space space) {
+  size_t most = device->backend->is_host || space == LC_PINNED_MEMORY ? 64 * MIB : 512 * MIB;
+  return device->total_memory / 16 < most ? device->total_memory / 16 : most;
+}
+
+static bool start_device(lc_device *device) {
+  size_t available;
+  if (!device->backend->memory(device->self, &available, &device->total_memory)) return false;
+  for (lc_space space = 0; space < LC_SPACE_COUNT; space++)
+    lc_pool_init(&device->pools[space], device, space, slack_for(device, space));
+  device->staging = lc_malloc_pinned(device, sizeof *device->staging);
+  if (!device->staging) return false;
+  device->staging->fault.command = 0;
+  return true;
+}
+
+static lc_device *open_device(lc_context *context, const lc_backend *backend, int ordinal) {
+  char name[sizeof context->devices->name];
+  lc_device_name(backend, ordinal, name, sizeof name);
+  for (lc_device *device = context->devices; device; device = device->next)
+    if (strcmp(device->name, name) == 0) return device;
+
+  lc_device *device = lc_new(&context->error, 1, sizeof *device);
+  if (!device) return NULL;
+  device->context = context;
+  device->backend = backend;
+  memcpy(device->name, name, sizeof name);
+  lc_list_init(&device->buffers);
+  device->self = backend->open(&context->error, ordinal);
+  if (!device->self) {
+    free(device);
+    return NULL;
+  }
+  if (!start_device(device)) {
+    close_device(device);
+    return NULL;
+  }
+  device->next = context->devices;
+  context->devices = device;
+  return device;
+}
+
+/* The ordinal that `name` asks of a back end, or -1 if it is not one of that back end's names. */
+static int ordinal_in(const char *name, const lc_backend *backend) {
+  size_t length = strlen(backend->name);
+  if (strncmp(name, backend->name, length) != 0) return -1;
+  if (name[length] == '\0') return 0;
+  if (backend->is_host || name[length] != ':') return -1;
+  const char *digits = name + length + 1;
+  size_t count = strspn(digits, "0123456789");
+  return count > 0 && count < 6 && digits[count] == '\0' ? (int)strtol(digits, NULL, 10) : -1;
+}
+
+lc_device *lc_find_device(lc_context *context, const char *name) {
+  for (const lc_backend *const *backend = lc_backends; *backend; backend++) {
+    int ordinal = ordinal_in(name, *backend);
+    if (ordinal < 0) continue;
+    lc_error why;
+    int count = (*backend)->count(&why);
+    if (ordinal < count) return open_device(context, *backend, ordinal);
+    if (count > 0) lc_fail(&why, "the last one is %s:%d", (*backend)->name, count - 1);
+    lc_fail(&context->error, "device '%s' is not available: %s", name, why.message);
+    return NULL;
+  }
+  lc_fail(&context->error, "unknown device '%.40s'; use 'cpu', 'cuda' or 'cuda:N'", name);
+  return NULL;
+}
+
+lc_device *lc_host_device(lc_context *context) {
+  const lc_backend *const *backend = lc_backends;
+  while (!(*backend)->is_host) backend++;
+  return open_device(context, *backend, 0);
+}
+
+static lc_device *default_device(lc_context *context) {
+  const char *name = getenv("LUA_CUDA_DEVICE");
+  if (name && *name) {
+    lc_device *device = lc_find_device(context, name);
+    if (!device) {
+      lc_error cause = context->error;
+      lc_fail(&context->error, "LUA_CUDA_DEVICE: %s", cause.message);
+    }
+    return device;
+  }
+  lc_error why = {0};
+  for (const lc_backend *const *backend = lc_backends; !(*backend)->is_host; backend++)
+    if ((*backend)->count(&why) > 0) return open_device(context, *backend, 0);
+  lc_device *host = lc_host_device(context);
+  if (host) fprintf(stderr, "lua-cuda: using the CPU: %s\n", why.message);
+  return host;
+}
+
+lc_device *lc_current_device(lc_context *context) {
+  if (!context->current) context->current = default_device(context);
+  return context->current;
+}

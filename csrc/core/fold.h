@@ -1,0 +1,86 @@
+/* The arithmetic of reductions and running sums, for C and nvcc. Callers pass `kind` as a
+   constant, so each function shrinks to one case. */
+#ifndef LC_FOLD_H
+#define LC_FOLD_H
+
+#include <math.h>
+
+#include "core/dtype.h"
+
+#define LC_FOLD_KINDS(X) \
+  X(LC_SUM_FLOAT) X(LC_PROD_FLOAT) X(LC_MAX_FLOAT) X(LC_ARGMAX_FLOAT) \
+  X(LC_SUM_INTEGER) X(LC_PROD_INTEGER) X(LC_MAX_INTEGER) X(LC_ARGMAX_INTEGER)
+
+#define LC_FOLD_ENUMERATOR(id) id,
+typedef enum { LC_FOLD_KINDS(LC_FOLD_ENUMERATOR) } lc_fold_kind;
+
+#define LC_FOLDS_FLOATS(kind) ((kind) < LC_SUM_INTEGER)
+#define LC_FOLDS_INDEX(kind) ((kind) == LC_ARGMAX_FLOAT || (kind) == LC_ARGMAX_INTEGER)
+
+typedef struct {
+  lc_fold_kind kind;
+  lc_dtype from, to;
+  uint64_t flip; /* XORed in and out again, it turns min, and unsigned order, into signed max */
+  bool mean;
+} lc_fold;
+
+/* Every dtype accumulates as a double or an int64_t. */
+typedef struct {
+  lc_scalar value;
+  int64_t at; /* where the maximum stands, for the kinds that give an index */
+} lc_accumulator;
+
+LC_INLINE lc_accumulator lc_fold_identity(lc_fold_kind kind) {
+  lc_accumulator identity = {{0}, INT64_MAX};
+  if (kind == LC_PROD_FLOAT) identity.value.f = 1;
+  if (kind == LC_PROD_INTEGER) identity.value.i = 1;
+  if (kind == LC_MAX_FLOAT || kind == LC_ARGMAX_FLOAT) identity.value.f = -INFINITY;
+  if (kind == LC_MAX_INTEGER || kind == LC_ARGMAX_INTEGER) identity.value.i = INT64_MIN;
+  return identity;
+}
+
+/* The accumulator of one widened value. */
+LC_INLINE lc_accumulator lc_fold_lift(lc_fold_kind kind, const lc_fold *fold, lc_scalar value, int64_t at) {
+  if (kind == LC_MAX_FLOAT || kind == LC_MAX_INTEGER || LC_FOLDS_INDEX(kind)) value.u ^= fold->flip;
+  lc_accumulator lifted = {value, at};
+  return lifted;
+}
+
+LC_INLINE lc_scalar lc_fold_load(lc_fold_kind kind, const lc_fold *fold, const void *data, int64_t index) {
+  lc_scalar value;
+  if (LC_FOLDS_FLOATS(kind)) value.f = lc_load_float(data, fold->from, index);
+  else value.i = lc_load_integer(data, fold->from, index);
+  return value;
+}
+
+/* NaN is greatest and ties go to the earlier index, so the operands may come in either order. */
+LC_INLINE lc_accumulator lc_fold_combine(lc_fold_kind kind, lc_accumulator a, lc_accumulator b) {
+  lc_scalar x = a.value, y = b.value;
+  switch (kind) {
+  case LC_SUM_FLOAT: a.value.f = x.f + y.f; return a;
+  case LC_SUM_INTEGER: a.value.u = x.u + y.u; return a;
+  case LC_PROD_FLOAT: a.value.f = x.f * y.f; return a;
+  case LC_PROD_INTEGER: a.value.u = x.u * y.u; return a;
+  case LC_MAX_FLOAT: a.value.f = y.f > x.f || y.f != y.f ? y.f : x.f; return a;
+  case LC_MAX_INTEGER: a.value.i = lc_max(x.i, y.i); return a;
+  case LC_ARGMAX_FLOAT:
+    if (x.f != x.f) return y.f != y.f && b.at < a.at ? b : a;
+    return y.f < x.f || (y.f == x.f && a.at < b.at) ? a : b;
+  default: return y.i < x.i || (y.i == x.i && a.at < b.at) ? a : b;
+  }
+}
+
+/* Stores the result for `count` values, of which the first was lifted at `start`. */
+LC_INLINE void lc_fold_store(lc_fold_kind kind, const lc_fold *fold, lc_accumulator total, int64_t start, int64_t count, void *out, int64_t index) {
+  total.value.u ^= fold->flip;
+  if (LC_FOLDS_INDEX(kind))
+    ((int64_t *)out)[index] = total.at - start + 1;
+  else if (fold->mean)
+    lc_store_float(out, fold->to, index, (LC_FOLDS_FLOATS(kind) ? total.value.f : (double)total.value.i) / (double)count);
+  else if (LC_FOLDS_FLOATS(kind))
+    lc_store_float(out, fold->to, index, total.value.f);
+  else
+    lc_store_integer(out, fold->to, index, total.value.i);
+}
+
+#endif

@@ -1,0 +1,64 @@
+-- What every spec file shares. The suite runs once for each device, named by LUA_CUDA_DEVICE.
+local assert = require "luassert"
+local busted = require "busted"
+local cuda = require "cuda"
+
+local support = {}
+
+support.device = cuda.device()
+support.on_gpu = support.device:find "^cuda" ~= nil
+support.on_delayed = support.device:find "^delayed" ~= nil
+
+support.integers = { "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64" }
+support.floats = { "float32", "float64" }
+support.numbers = table.move(support.floats, 1, 2, 9, { table.unpack(support.integers) })
+support.dtypes = { "bool", table.unpack(support.numbers) }
+
+-- Gives an `it` whose specs are pending, with the reason, unless they can run here.
+function support.it_if(condition, reason)
+  return function(name, body)
+    if condition then
+      busted.it(name, body)
+    else
+      busted.pending(("%s (%s)"):format(name, reason))
+    end
+  end
+end
+
+support.it_on_gpu = support.it_if(support.on_gpu, "needs a GPU")
+support.it_on_delayed = support.it_if(support.on_delayed, "needs the delayed back end")
+
+-- Asserts that the call raises an error that contains `text`, and returns the message.
+function support.raises(text, fn, ...)
+  local ok, message = pcall(fn, ...)
+  assert.is_false(ok, "no error, where one was expected to say: " .. text)
+  assert.matches(text, message, 1, true)
+  return message
+end
+
+local function quote(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+-- Runs a command, given word by word. Returns its stdout and stderr together, and its status.
+function support.run(...)
+  local words = { ... }
+  for i, word in ipairs(words) do
+    words[i] = quote(word)
+  end
+  local pipe = assert(io.popen(table.concat(words, " ") .. " 2>&1"))
+  local output = pipe:read "a"
+  local _, how, status = pipe:close()
+  return output, how == "exit" and status or 128 + status
+end
+
+support.lua = os.getenv "LUA" or "lua5.4"
+
+-- Runs a chunk in a child process, where the global `cuda` is loaded, with any "NAME=value"s.
+function support.child(source, ...)
+  local words = { "env", ... }
+  table.move({ support.lua, "-l", "cuda", "-e", source }, 1, 5, #words + 1, words)
+  return support.run(table.unpack(words))
+end
+
+return support
