@@ -1,0 +1,55 @@
+-- An SVG bar chart of the ratios to other programs, on a logarithmic scale.
+
+local WIDTH, LINE, TOP = 860, 20, 64
+local LEVEL_X, PER_DOUBLING = 480, 52 -- where a ratio of 1 lies, and how far 2 is from it
+local LEAST, MOST = -2, 6 -- doublings shown
+
+local function x_of(ratio)
+  return LEVEL_X + PER_DOUBLING * math.max(LEAST, math.min(MOST, math.log(ratio, 2)))
+end
+
+local function text(x, y, anchor, words)
+  local escaped = words:gsub("[<&]", { ["<"] = "&lt;", ["&"] = "&amp;" })
+  return ('<text x="%.0f" y="%d" text-anchor="%s">%s</text>'):format(x, y, anchor, escaped)
+end
+
+local function box(from, to, y, height, colour)
+  local template = '<rect x="%.1f" y="%d" width="%.1f" height="%d" fill="%s"/>'
+  return template:format(math.min(from, to), y, math.max(1, math.abs(to - from)), height, colour)
+end
+
+local function bar(row, y)
+  local x = x_of(row.ratio)
+  return table.concat {
+    text(x_of(2 ^ LEAST) - 10, y + 12, "end", ("%s, against %s"):format(row.name, row.rival)),
+    box(LEVEL_X, x, y, LINE - 5, row.met == false and "#d9822b" or "#2c6fbb"),
+    text(math.max(x, LEVEL_X) + 5, y + 12, "start", ("%.2f×"):format(row.ratio)),
+  }
+end
+
+---@param title string
+---@param rows bench.Row[]
+---@return string
+return function(title, rows)
+  local bars = {}
+  for _, row in ipairs(rows) do
+    if row.ratio and not (row.limit or row.bytes or row.rival == "in place") then
+      table.insert(bars, bar(row, TOP + #bars * LINE))
+    end
+  end
+
+  local height = TOP + #bars * LINE + 10
+  local parts = {
+    ('<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" '
+      .. 'font-size="12">'):format(WIDTH, height),
+    box(0, WIDTH, 0, height, "white"),
+    text(WIDTH / 2, 18, "middle", title),
+    text(WIDTH / 2, 34, "middle", "Speed over the fastest peer's. Orange bars miss their target."),
+  }
+  for doublings = LEAST, MOST do
+    local x = x_of(2 ^ doublings)
+    table.insert(parts, text(x, TOP - 8, "middle", ("%g×"):format(2 ^ doublings)))
+    table.insert(parts, box(x, x, TOP - 4, height - TOP, doublings == 0 and "#555" or "#e4e4e4"))
+  end
+  return table.concat(parts, "\n") .. "\n" .. table.concat(bars, "\n") .. "\n</svg>\n"
+end

@@ -1,0 +1,65 @@
+-- Timing, and measurements made by other processes. bench/peers/measure.py times the same way.
+local cuda = require "cuda"
+
+local BATCH_SECONDS = 0.015
+
+local measure = {}
+
+local function batch(fn, calls)
+  for _ = 1, calls do
+    fn()
+  end
+end
+
+---Seconds a call: the median over batches that each end by waiting for the device.
+---@param fn function
+---@param calls integer? in a batch; by default, enough to fill BATCH_SECONDS
+---@return number
+function measure.seconds(fn, calls)
+  cuda.time(batch, fn, calls or 1)
+  calls = calls or 1
+  local times = { (cuda.time(batch, fn, calls)) }
+  while times[1] < BATCH_SECONDS do
+    calls = calls * 2
+    times[1] = cuda.time(batch, fn, calls)
+  end
+  for i = 2, times[1] > 3 * BATCH_SECONDS and 3 or 5 do
+    times[i] = cuda.time(batch, fn, calls)
+  end
+  table.sort(times)
+  return times[(#times + 1) // 2] / calls
+end
+
+---Runs a command, given word by word. Returns its output and whether it succeeded.
+---@param words string[]
+---@return string, boolean
+function measure.run(words)
+  local quoted = {}
+  for i, word in ipairs(words) do
+    quoted[i] = "'" .. word:gsub("'", [['\'']]) .. "'"
+  end
+  local pipe = assert(io.popen(table.concat(quoted, " ") .. " 2>&1"))
+  local output = pipe:read "a"
+  return output, pipe:close() == true
+end
+
+---The number that a command prints, or nil and what it printed instead.
+---@param words string[]
+---@return number?, string
+function measure.number_from(words)
+  local output, ok = measure.run(words)
+  return ok and tonumber(output) or nil, output
+end
+
+---The result of one of the probes in bench/probe.lua, from a new process with no compiler cache.
+---@param ... string the probe's name and arguments
+---@return number
+function measure.probe(...)
+  local result, output = measure.number_from {
+    "env", "CUDA_CACHE_DISABLE=1", "LUA_CUDA_DEVICE=" .. cuda.device(),
+    os.getenv "LUA" or "lua5.4", "bench/probe.lua", ...
+  }
+  return result or error(output, 0)
+end
+
+return measure

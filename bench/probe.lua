@@ -1,0 +1,46 @@
+-- Measurements that need a process of their own: `probe.lua NAME [ARGUMENT]` prints one number.
+local cuda = require "cuda"
+local work = require "bench.work"
+
+-- The process's resident bytes, now and at their highest.
+local function resident()
+  local file <close> = assert(io.open "/proc/self/status")
+  local status = file:read "a"
+  local now = status:match "VmRSS:%s*(%d+)"
+  return now * 1024, (status:match "VmHWM:%s*(%d+)" or now) * 1024
+end
+
+-- The most host memory that `make` needs, beyond its argument and the array that it returns.
+local function extra_host_bytes(make, argument)
+  cuda.zeros(1):sum()
+  local before = resident()
+  local array = assert(make(argument))
+  cuda.synchronize()
+  local _, peak = resident()
+  return math.max(0, peak - before - (work.on_gpu and 0 or array.nbytes))
+end
+
+local probes = {}
+
+function probes.first_result()
+  return (cuda.ones(work.sizes.small, "float32") + 1):sum()
+end
+
+function probes.upload_memory()
+  return extra_host_bytes(function(list)
+    return cuda.array(list, "float32")
+  end, work.random_list(work.sizes.list))
+end
+
+function probes.load_memory(path)
+  return extra_host_bytes(cuda.load, path)
+end
+
+function probes.first_fused_call()
+  local n = work.sizes.small
+  local a, b, c = work.random(n), work.random(n), work.random(n)
+  cuda.synchronize()
+  return (cuda.time(cuda.fuse(work.formula), a, b, c))
+end
+
+print(probes[arg[1]](arg[2]))

@@ -1,0 +1,117 @@
+-- Collects measurements, and judges them against their targets once the peers have run.
+
+---@class bench.Row
+---@field name string
+---@field ours number
+---@field unit "seconds"|"bytes"|"arrays"
+---@field target number? the least ratio that is good enough
+---@field limit number? what `ours` must stay under, for a row with no target
+---@field bytes number? moved, for a row that is compared with a copy
+---@field rival string?
+---@field theirs number?
+---@field ratio number? theirs over ours
+---@field met boolean?
+
+---@class bench.Results
+---@field rows bench.Row[]
+---@field notes string[]
+---@field private fastest table<string, {name: string, seconds: number}>
+---@field private copied {row: bench.Row, bytes: number}?
+local Results = {}
+Results.__index = Results
+
+---@return bench.Results
+function Results.new()
+  return setmetatable({ rows = {}, notes = {}, fastest = {} }, Results)
+end
+
+---@private
+function Results:add(row)
+  row.unit = row.unit or "seconds"
+  table.insert(self.rows, row)
+  return row
+end
+
+---Compares a time with that of the fastest peer to do the work of the same name.
+---@param name string
+---@param target number?
+---@param seconds number
+function Results:versus_peers(name, target, seconds)
+  return self:add { name = name, target = target, ours = seconds }
+end
+
+---Compares a time with one that is already measured.
+---@param name string
+---@param target number
+---@param seconds number
+---@param rival string
+---@param theirs number?
+function Results:versus(name, target, seconds, rival, theirs)
+  self:add { name = name, target = target, ours = seconds, rival = rival, theirs = theirs }
+end
+
+---Records the copy that sets the bandwidth, unless a peer's is faster.
+---@param name string
+---@param bytes number read and written
+---@param seconds number
+function Results:copy(name, bytes, seconds)
+  self.copied = { row = self:versus_peers(name, nil, seconds), bytes = bytes }
+end
+
+---Compares a time with what its bytes take at the copy's bandwidth.
+---@param name string
+---@param target number
+---@param seconds number
+---@param bytes number
+function Results:versus_copy(name, target, seconds, bytes)
+  self:add { name = name, target = target, ours = seconds, rival = "copy", bytes = bytes }
+end
+
+---Compares a measurement with a fixed limit.
+---@param name string
+---@param limit number
+---@param value number
+---@param unit "seconds"|"bytes"|"arrays"
+function Results:under(name, limit, value, unit)
+  self:add { name = name, limit = limit, ours = value, unit = unit }
+end
+
+---@param text string
+function Results:note(text)
+  table.insert(self.notes, (text:gsub("%s+", " ")))
+end
+
+---@param work string
+---@param peer string
+---@param seconds number
+function Results:peer_took(work, peer, seconds)
+  local fastest = self.fastest[work]
+  if not fastest or seconds < fastest.seconds then
+    self.fastest[work] = { name = peer, seconds = seconds }
+  end
+end
+
+---Fills in each row's rival, ratio and verdict.
+function Results:judge()
+  local bandwidth
+  for _, row in ipairs(self.rows) do
+    local peer = not row.rival and self.fastest[row.name]
+    if peer then
+      row.rival, row.theirs = peer.name, peer.seconds
+    end
+    if self.copied and row == self.copied.row then
+      bandwidth = self.copied.bytes / math.min(row.ours, row.theirs or math.huge)
+      self:note(("Copy bandwidth: %.0f GB/s, read plus written."):format(bandwidth / 1e9))
+    elseif row.bytes then
+      row.theirs = row.bytes / bandwidth
+    end
+    row.ratio = row.theirs and row.theirs / row.ours
+    if row.limit then
+      row.met = row.ours < row.limit
+    elseif row.ratio and row.target then
+      row.met = row.ratio >= row.target
+    end
+  end
+end
+
+return Results

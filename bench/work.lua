@@ -1,0 +1,38 @@
+-- The sizes and the data that the groups share. The peers are given the same sizes.
+local cuda = require "cuda"
+
+local work = {}
+
+work.on_gpu = cuda.device():find "^cuda" ~= nil
+
+work.sizes = work.on_gpu
+    and { small = 1 << 10, medium = 1 << 26, large = 1 << 28, side = 16384, matmul = 4096,
+      list = 10000000, rows = 100000 }
+  or { small = 1 << 10, medium = 1 << 18, large = 1 << 22, side = 1024, matmul = 256,
+    list = 1000000, rows = 10000 }
+
+---Where the benchmark's programs are built and its results are written.
+work.directory = (os.getenv "BUILD" or "build") .. "/bench"
+
+---Uniform float32 numbers, in an array with the given dimensions.
+---@param ... integer
+function work.random(...)
+  return cuda.random({ ... }, "float32")
+end
+
+---@param n integer
+---@return number[]
+function work.random_list(n)
+  local list = {}
+  for i = 1, n do
+    list[i] = math.random()
+  end
+  return list
+end
+
+---The expression that is fused.
+function work.formula(a, b, c)
+  return cuda.tanh(a * b + c) * 0.5 + cuda.sqrt(a * a + b * b)
+end
+
+return work
