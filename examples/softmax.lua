@@ -1,0 +1,22 @@
+-- Softmax over sequences of different lengths, with no padding and no mask.
+local cuda = require "cuda"
+
+local function softmax(scores)
+  local weights = cuda.exp(scores - scores:max(2)) -- less each row's largest, so nothing overflows
+  return weights / weights:sum(2)
+end
+
+local scores = { { 1, 2, 3 }, { 5 }, {}, { 1000, 1001 }, { -2, 0, 0, 0.5, 4 } }
+local chances = softmax(cuda.jagged(scores, "float32"))
+print(chances)
+
+-- The same numbers by another route, in plain Lua.
+for i, row in ipairs(chances:totable()) do
+  for k, chance in ipairs(row) do
+    local odds = 0
+    for _, score in ipairs(scores[i]) do
+      odds = odds + math.exp(score - scores[i][k])
+    end
+    assert(math.abs(chance - 1 / odds) < 1e-6)
+  end
+end
