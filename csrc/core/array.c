@@ -53,6 +53,10 @@ void lc_array_close(lc_array *array) {
   array->rows = NULL;
 }
 
+void lc_array_close_all(lc_array *const *until_null) {
+  while (*until_null) lc_array_close(*until_null++);
+}
+
 void lc_array_free(lc_array *array) {
   if (array->buffer && array->owner) lc_buffer_free(array->buffer);
   if (array->rows && array->rows->references == 1) lc_buffer_free(array->rows->offsets);

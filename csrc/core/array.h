@@ -56,6 +56,8 @@ void lc_array_share(lc_array *view, const lc_array *array);
 void lc_array_move(lc_array *to, lc_array *from);
 /* Lets go of the memory, which lives on if something else refers to it. */
 void lc_array_close(lc_array *array);
+void lc_array_close_all(lc_array *const *until_null);
+#define LC_CLOSE_ALL(...) lc_array_close_all((lc_array *const[]){__VA_ARGS__, NULL})
 /* Closes the array and, if it owns its memory, invalidates its views. */
 void lc_array_free(lc_array *array);
 lc_rows *lc_rows_retain(lc_rows *rows);

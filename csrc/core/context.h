@@ -34,8 +34,7 @@ typedef struct lc_context {
   lc_device *devices; /* the open ones */
   lc_device *current;
   bool pressed;   /* some pool wants the collector to run */
-  bool deferring; /* elementwise operations are being fused */
-  lc_link deferred;
+  lc_link deferred; /* operations not yet evaluated */
   struct lc_graph *recording;
   uint64_t serial;     /* numbers buffers and graphs in order of creation */
   uint64_t seed, draw; /* the state of the random numbers */
