@@ -1,9 +1,17 @@
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/context.h"
 
-/* An empty request gets a byte, so that null always means failure. */
+size_t lc_host_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE); }
+
 static void *allocate(lc_device *device, lc_space space, size_t bytes) {
+  /* Linux may promise more than it has, and kill the process that then uses it. */
+  if ((device->backend->is_host || space == LC_PINNED_MEMORY) && bytes >= lc_host_memory()) {
+    lc_fail_host_memory(lc_error_of(device));
+    return NULL;
+  }
+  /* An empty request gets a byte, so that null always means failure. */
   return device->backend->allocate(device->self, space, bytes ? bytes : 1);
 }
 

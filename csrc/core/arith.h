@@ -47,7 +47,7 @@ typedef enum {
   X(LC_BAND,    "band",    2, LC_ON_BITS,     a & b, 0) \
   X(LC_BOR,     "bor",     2, LC_ON_BITS,     a | b, 0) \
   X(LC_BXOR,    "bxor",    2, LC_ON_BITS,     a ^ b, 0) \
-  X(LC_BNOT,    "bnot",    1, LC_ON_BITS,     LC_U(a) ^ (LC_IS_BOOL(T) ? 1 : LC_ALL_BITS(T)), 0) \
+  X(LC_BNOT,    "bnot",    1, LC_ON_BITS,     LC_IS_BOOL(T) ? LC_U(!a) : 0 - LC_U(a) - 1, 0) \
   X(LC_SHL,     "shl",     2, LC_ON_INTEGERS, lc_shift(LC_U(a) & LC_ALL_BITS(T), lc_distance(LC_U(b), LC_IS_SIGNED(T))), 0) \
   X(LC_SHR,     "shr",     2, LC_ON_INTEGERS, lc_shift(LC_U(a) & LC_ALL_BITS(T), -lc_distance(LC_U(b), LC_IS_SIGNED(T))), 0) \
   X(LC_MINIMUM, "minimum", 2, LC_ON_ALL,      b < a ? b : a, LC_LESSER(a, b)) \

@@ -12,7 +12,7 @@ void lc_set_row_major(lc_array *array, lc_shape shape) {
 }
 
 bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype, lc_shape shape) {
-  if (!lc_check_size(lc_error_of(device), &shape, dtype)) return false;
+  if (!lc_check_usable(device) || !lc_check_size(lc_error_of(device), &shape, dtype)) return false;
   *array = (lc_array){.dtype = dtype, .owner = true};
   lc_set_row_major(array, shape);
   array->buffer = lc_buffer_new(device, space, (size_t)lc_nbytes(array));

@@ -12,8 +12,8 @@
 typedef struct lc_rows {
   size_t references;
   lc_row_index index;
-  lc_buffer *offsets, *words, *ranked;
-  bool has_empty;
+  lc_buffer *offsets, *words;
+  lc_buffer *ranked; /* only if some row is empty */
 } lc_rows;
 
 /* A jagged array is a 1-D array of its values, with `rows`. */

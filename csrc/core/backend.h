@@ -25,11 +25,16 @@ typedef struct {
   char *signature; /* each parameter's lc_parameter code in decimal, followed by a space */
 } lc_binary;
 
+void lc_binary_close(lc_binary *binary);
+
 typedef struct {
   const char *text, *name;
   const char *const *flags;
   int flag_count;
 } lc_source;
+
+#define LC_MAX_FLAGS 64
+#define LC_MAX_PARAMETERS 64
 
 /* A parameter's code: its lc_dtype or one of the first two, plus any of the others. */
 enum {
@@ -59,6 +64,9 @@ typedef struct lc_backend {
   bool (*wait)(void *self, int fence);
 
   bool (*scratch_bytes)(void *self, const lc_command *, size_t *bytes);
+
+  /* Fails once the device is lost for good. */
+  bool (*check)(void *self);
 
   bool (*can_fuse)(void *self);
   void *(*fuse)(void *self, const lc_instruction *, int count);

@@ -10,8 +10,6 @@
 #include "core/row_index.h"
 #include "core/sequence.h"
 
-#define LC_MAX_DIMS 8
-
 typedef struct {
   int ndim;
   int64_t dim[LC_MAX_DIMS];
@@ -129,6 +127,10 @@ typedef struct {
 #define LC_MAX_FUSED_ARRAYS 20
 #define LC_MAX_FUSED_CONSTANTS 224
 #define LC_MAX_INSTRUCTIONS 768
+
+/* How BLAS is told of a matrix that has one stride of 1. */
+static inline bool lc_is_transposed(const lc_operand *matrix) { return matrix->stride[1] != 1; }
+static inline int64_t lc_leading(const lc_operand *matrix) { return matrix->stride[lc_is_transposed(matrix)]; }
 
 static inline int64_t lc_size(const lc_shape *shape) {
   int64_t size = 1;

@@ -113,22 +113,39 @@ lc_device *lc_host_device(lc_context *context) {
   return open_device(context, *backend, 0);
 }
 
-static lc_device *default_device(lc_context *context) {
+static const char *requested_device(void) {
   const char *name = getenv("LUA_CUDA_DEVICE");
-  if (name && *name) {
-    lc_device *device = lc_find_device(context, name);
-    if (!device) {
-      lc_error cause = context->error;
-      lc_fail(&context->error, "LUA_CUDA_DEVICE: %s", cause.message);
-    }
-    return device;
-  }
+  return name && *name ? name : NULL;
+}
+
+/* The first that has a device. `why` says what the one before it lacks. */
+static const lc_backend *preferred_backend(lc_error *why) {
+  const lc_backend *const *backend = lc_backends;
+  while (!(*backend)->is_host && (*backend)->count(why) == 0) backend++;
+  return *backend;
+}
+
+static lc_device *default_device(lc_context *context) {
   lc_error why = {0};
-  for (const lc_backend *const *backend = lc_backends; !(*backend)->is_host; backend++)
-    if ((*backend)->count(&why) > 0) return open_device(context, *backend, 0);
-  lc_device *host = lc_host_device(context);
-  if (host) fprintf(stderr, "lua-cuda: using the CPU: %s\n", why.message);
-  return host;
+  const char *name = requested_device();
+  lc_device *device = name ? lc_find_device(context, name) : open_device(context, preferred_backend(&why), 0);
+  if (name && !device && !context->error.out_of_memory) {
+    why = context->error;
+    lc_fail(&context->error, "LUA_CUDA_DEVICE: %s", why.message);
+  }
+  if (!name && device && device->backend->is_host) fprintf(stderr, "lua-cuda: using the CPU: %s\n", why.message);
+  return device;
+}
+
+void lc_current_device_name(const lc_context *context, char *name, size_t size) {
+  const char *known = context->current ? context->current->name : requested_device();
+  if (!known) {
+    lc_device_name(preferred_backend(&(lc_error){0}), 0, name, size);
+    return;
+  }
+  snprintf(name, size, "%s", known);
+  for (const lc_backend *const *backend = lc_backends; *backend; backend++)
+    if (ordinal_in(known, *backend) >= 0) lc_device_name(*backend, ordinal_in(known, *backend), name, size);
 }
 
 lc_device *lc_current_device(lc_context *context) {

@@ -46,6 +46,8 @@ void lc_context_init(lc_context *context);
 void lc_context_close(lc_context *context);
 
 void lc_device_name(const lc_backend *backend, int ordinal, char *name, size_t size);
+/* Opens nothing, so a script that chooses the CPU never starts a GPU. */
+void lc_current_device_name(const lc_context *context, char *name, size_t size);
 /* These open the device on its first use. */
 lc_device *lc_find_device(lc_context *context, const char *name);
 lc_device *lc_current_device(lc_context *context);
@@ -53,12 +55,16 @@ lc_device *lc_host_device(lc_context *context);
 
 static inline lc_error *lc_error_of(const lc_device *device) { return &device->context->error; }
 
+static inline bool lc_check_usable(const lc_device *device) { return !device->backend->check || device->backend->check(device->self); }
+
 /* The allocator. It returns null on failure, with the cause in the context's error. Zero bytes
    is no failure. */
 void *lc_malloc(lc_device *device, size_t bytes);
 void *lc_malloc_pinned(lc_device *device, size_t bytes);
 void lc_free(lc_device *device, lc_space space, void *block);
 
+/* How much the machine has. */
+size_t lc_host_memory(void);
 /* Zeroed host memory for core's own records. */
 void *lc_new(lc_error *error, size_t count, size_t size);
 

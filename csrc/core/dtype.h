@@ -11,6 +11,8 @@
 #define LC_INLINE static inline
 #endif
 
+#define LC_MAX_DIMS 8
+
 /* X(enumerator, name, C type), narrow to wide within each family. */
 #define LC_INTEGER_DTYPES(X) \
   X(LC_INT8, "int8", int8_t) \

@@ -20,23 +20,36 @@ static bool across_rows(lc_array *out, lc_op op, const lc_array *offsets) {
   return lc_apply(out, op, lc_of(&ends), lc_of(&starts));
 }
 
+/* Lists the rows that have values, unless that is all of them. */
+static bool rank_rows(lc_array *ranked, const lc_array *offsets, int64_t *filled) {
+  int64_t rows = offsets->shape.dim[0] - 1;
+  if (*filled == rows) return true;
+  lc_array nonempty = {0};
+  lc_value count = lc_integer(*filled);
+  bool ok = across_rows(&nonempty, LC_GT, offsets) && (*filled >= 0 || lc_reduce_to_value(LC_SUM, &nonempty, &count)) &&
+            (count.as.i == rows || lc_nonzero(ranked, &nonempty, count.as.i, 0));
+  *filled = count.as.i;
+  lc_array_close(&nonempty);
+  return ok;
+}
+
 static bool plan_rows(lc_rows *rows, const lc_array *offsets, int64_t size, int64_t filled) {
   lc_device *device = lc_device_of(offsets);
-  lc_array nonempty = {0}, ranked = {0}, words = {0};
+  lc_array ranked = {0}, words = {0};
   lc_shape word_shape = {2, {lc_ceil_div(size, 64), sizeof(lc_row_word)}};
-  bool ok = lc_prepare_read(offsets->buffer) && across_rows(&nonempty, LC_GT, offsets) && lc_nonzero(&ranked, &nonempty, filled, 0) && lc_array_new(&words, device, LC_UINT8, word_shape);
+  bool ok = lc_prepare_read(offsets->buffer) && rank_rows(&ranked, offsets, &filled) && lc_array_new(&words, device, LC_UINT8, word_shape);
   if (ok) {
     rows->offsets = lc_buffer_retain(offsets->buffer);
     rows->words = lc_buffer_retain(words.buffer);
-    rows->ranked = lc_buffer_retain(ranked.buffer);
-    rows->index = (lc_row_index){.rows = nonempty.shape.dim[0], .size = size, .offsets = (int64_t *)lc_buffer_address(rows->offsets, 0),
-                                 .words = (lc_row_word *)lc_buffer_address(rows->words, 0), .ranked = (int64_t *)lc_buffer_address(rows->ranked, 0)};
-    rows->has_empty = ranked.shape.dim[0] < rows->index.rows;
+    rows->ranked = ranked.buffer ? lc_buffer_retain(ranked.buffer) : NULL;
+    rows->index = (lc_row_index){.rows = offsets->shape.dim[0] - 1, .size = size, .offsets = (int64_t *)lc_buffer_address(rows->offsets, 0),
+                                 .words = (lc_row_word *)lc_buffer_address(rows->words, 0),
+                                 .ranked = rows->ranked ? (int64_t *)lc_buffer_address(rows->ranked, 0) : NULL};
     lc_operand out = lc_written(&words);
-    lc_command command = {LC_PLAN_ROWS, 1, &out, .shape = ranked.shape, .index = rows->index, .rows = rows};
+    lc_command command = {LC_PLAN_ROWS, 1, &out, .shape = lc_vector(filled), .index = rows->index, .rows = rows};
     ok = size == 0 || lc_submit(device, &command);
   }
-  LC_CLOSE_ALL(&nonempty, &ranked, &words);
+  LC_CLOSE_ALL(&ranked, &words);
   return ok;
 }
 

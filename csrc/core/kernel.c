@@ -69,6 +69,12 @@ lc_kernel *lc_kernel_new(lc_context *context, const lc_source *source) {
   return NULL;
 }
 
+void lc_binary_close(lc_binary *binary) {
+  free(binary->image);
+  free(binary->symbol);
+  free(binary->signature);
+}
+
 void lc_kernel_retain(lc_kernel *kernel) { kernel->references++; }
 
 void lc_kernel_drop(lc_kernel *kernel) {
@@ -78,9 +84,7 @@ void lc_kernel_drop(lc_kernel *kernel) {
     load->device->backend->unload(load->device->self, load->code);
     free(load);
   }
-  free(kernel->binary.image);
-  free(kernel->binary.symbol);
-  free(kernel->binary.signature);
+  lc_binary_close(&kernel->binary);
   free(kernel);
 }
 

@@ -5,8 +5,6 @@
 #include "core/elementwise.h"
 #include "core/pointers.h"
 
-#define LC_MAX_PARAMETERS 64
-
 typedef struct {
   int type; /* an lc_dtype, LC_PARAMETER_VOID or LC_PARAMETER_UNKNOWN */
   int stars, lanes;

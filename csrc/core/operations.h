@@ -29,7 +29,7 @@ typedef struct {
 lc_fold lc_fold_for(lc_reduction reduction, lc_dtype dtype);
 bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis, bool keep);
 bool lc_reduce_to_value(lc_reduction reduction, const lc_array *array, lc_value *value);
-bool lc_allclose(lc_input a, lc_input b, double rtol, double atol, bool *close);
+bool lc_allclose(lc_context *context, lc_input a, lc_input b, double rtol, double atol, bool *close);
 
 /* along.c */
 bool lc_cumsum(lc_array *out, const lc_array *array, lc_axis axis);

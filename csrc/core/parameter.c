@@ -6,12 +6,11 @@
 #include "core/queue.h"
 
 lc_text lc_parameter_text(const lc_parameter *parameter) {
-#define C_NAME(id, name, T) #T,
-  static const char *const names[] = {"bool", LC_INTEGER_DTYPES(C_NAME) LC_FLOAT_DTYPES(C_NAME) "void", "?"};
+  const char *name = parameter->type < LC_DTYPE_COUNT ? lc_c_name((lc_dtype)parameter->type) : parameter->type == LC_PARAMETER_VOID ? "void" : "?";
   char lanes[16] = "";
   if (parameter->lanes > 1) snprintf(lanes, sizeof lanes, "[%d]", parameter->lanes);
   lc_text result;
-  snprintf(result.text, sizeof result.text, "%s%s%s%.*s", parameter->is_const ? "const " : "", names[parameter->type], lanes, parameter->stars ? parameter->stars + 1 : 0, " ***");
+  snprintf(result.text, sizeof result.text, "%s%s%s%.*s", parameter->is_const ? "const " : "", name, lanes, parameter->stars ? parameter->stars + 1 : 0, " ***");
   return result;
 }
 

@@ -93,7 +93,8 @@ lc_block *lc_pool_take(lc_pool *pool, size_t bytes) {
   if (!block) return NULL;
   pool->used += block->bytes;
   if (pool->used > pool->peak) pool->peak = pool->used;
-  if (lc_pool_pressed(pool)) pool->device->context->pressed = true;
+  /* Garbage costs nothing for as long as the cache can serve. */
+  if (lc_list_empty(list) && lc_pool_pressed(pool)) pool->device->context->pressed = true;
   return block;
 }
 

@@ -62,12 +62,16 @@ bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input 
   *call = (lc_call){.operation.op = op, .arity = info->arity};
   for (int i = 0; i < info->arity; i++) call->in[i] = inputs[i];
 
-  if ((domain == LC_ON_BITS || domain == LC_ON_INTEGERS) && !make_integers(error, call)) return false;
+  bool bitwise = domain == LC_ON_BITS || domain == LC_ON_INTEGERS;
+  if (bitwise && !make_integers(error, call)) return false;
   if (op == LC_WHERE && dtype_of(&inputs[0]) != LC_BOOL)
     return lc_fail_argument(error, 1, "bool expected, got %s", lc_dtype_name(dtype_of(&inputs[0])));
   lc_dtype compute = common_dtype(call->in, call->arity);
   if (compute == LC_BOOL && !LC_COMPUTES_IN(domain, bool))
     return lc_fail_argument(error, 1, "arithmetic on bool needs a numeric operand; use astype, or & | ~");
+  if (bitwise && lc_is_float(compute)) return lc_fail_argument(error, 2, "no integer dtype holds both uint64 and signed values; use astype");
+  for (int i = 0; compute == LC_UINT64 && domain == LC_ON_FLOATS && i < call->arity; i++)
+    if (!call->in[i].array && call->in[i].value.dtype == LC_INT64) call->in[i].value = lc_real((double)call->in[i].value.as.u);
   if (domain == LC_ON_FLOATS && !lc_is_float(compute)) compute = LC_FLOAT64;
 
   call->operation.exact = domain == LC_ON_ALL_TEST && call->arity == 2 && (would_change(&inputs[0], compute) || would_change(&inputs[1], compute));

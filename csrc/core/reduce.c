@@ -86,7 +86,7 @@ bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_
   lc_command command = {.as.fold = lc_fold_for(reduction, array->dtype)};
   lc_result result = {.dtype = command.as.fold.to, .inputs = {array}};
   if (!plan(&command, &result.shape, array, axis, keep)) return false;
-  bool some_empty = command.rows ? command.rows->has_empty : command.shape.dim[1] == 0;
+  bool some_empty = command.rows ? command.rows->ranked != NULL : command.shape.dim[1] == 0;
   if (some_empty && !check_has_values(reduction, array)) return false;
 
   lc_array target = {0};
@@ -118,8 +118,9 @@ static bool as_doubles(lc_array *out, lc_input input, lc_device *device) {
 }
 
 /* |a - b| - rtol |b| is NaN where b is infinite, so there only equality counts. */
-bool lc_allclose(lc_input a, lc_input b, double rtol, double atol, bool *close) {
-  lc_device *device = lc_device_of(a.array ? a.array : b.array);
+bool lc_allclose(lc_context *context, lc_input a, lc_input b, double rtol, double atol, bool *close) {
+  lc_device *device = a.array || b.array ? lc_device_of(a.array ? a.array : b.array) : lc_host_device(context);
+  if (!device) return false;
   lc_array x = {0}, y = {0}, near = {0}, excess = {0}, allowed = {0}, within = {0};
   lc_input none = {0};
   lc_value all = {0};

@@ -17,7 +17,7 @@ typedef struct {
   int64_t length;         /* of every row, where offsets is null */
   const int64_t *offsets; /* rows + 1 */
   const lc_row_word *words;
-  const int64_t *ranked; /* the row of each rank */
+  const int64_t *ranked; /* the row of each rank; null if no row is empty */
 } lc_row_index;
 
 LC_INLINE int lc_popcount(uint64_t bits) {
@@ -39,7 +39,7 @@ LC_INLINE int64_t lc_rank_at(const lc_row_index *index, int64_t position) {
 }
 
 LC_INLINE int64_t lc_row_of_rank(const lc_row_index *index, int64_t rank) {
-  return index->offsets ? index->ranked[rank] : rank;
+  return index->ranked ? index->ranked[rank] : rank;
 }
 
 LC_INLINE int64_t lc_row_at(const lc_row_index *index, int64_t position) {
@@ -51,12 +51,12 @@ LC_INLINE lc_row_word lc_plan_word(const lc_row_index *index, int64_t ranks, int
   int64_t first = word * 64, low = 0, high = ranks;
   while (low < high) {
     int64_t middle = low + (high - low) / 2;
-    if (index->offsets[index->ranked[middle] + 1] <= first) low = middle + 1;
+    if (index->offsets[lc_row_of_rank(index, middle) + 1] <= first) low = middle + 1;
     else high = middle;
   }
   lc_row_word planned = {0, low};
   for (int64_t rank = low; rank < ranks; rank++) {
-    int64_t bit = index->offsets[index->ranked[rank] + 1] - 1 - first;
+    int64_t bit = index->offsets[lc_row_of_rank(index, rank) + 1] - 1 - first;
     if (bit >= 64) break;
     planned.ends |= (uint64_t)1 << bit;
   }

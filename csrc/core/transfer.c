@@ -15,7 +15,7 @@ static bool change_halves(lc_device *device) {
 
 void *lc_stage(lc_device *device, int64_t bytes) {
   size_t size = (size_t)lc_ceil_div(bytes, 16) * 16;
-  if (!lc_check_not_recording(device->context, "upload")) return NULL;
+  if (!lc_check_usable(device) || !lc_check_not_recording(device->context, "upload")) return NULL;
   if (device->staged + size > LC_STAGING_HALF && !change_halves(device)) return NULL;
   device->staged += size;
   return device->staging->halves[device->half] + device->staged - size;

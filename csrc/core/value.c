@@ -10,6 +10,12 @@ const char *lc_dtype_name(lc_dtype dtype) {
   return names[dtype];
 }
 
+const char *lc_c_name(lc_dtype dtype) {
+#define C_NAME(id, name, T) #T,
+  static const char *const names[] = {"bool", LC_INTEGER_DTYPES(C_NAME) LC_FLOAT_DTYPES(C_NAME)};
+  return names[dtype];
+}
+
 lc_dtype lc_promote(lc_dtype a, lc_dtype b) {
   if (a == b) return a;
   lc_dtype early = a < b ? a : b, late = a < b ? b : a;
@@ -38,7 +44,7 @@ static void widen(lc_scalar *wide, const void *from, lc_dtype dtype, int64_t str
     break;
   switch (dtype) {
     LC_DTYPES(WIDEN)
-  default: break;
+  default: __builtin_unreachable();
   }
 }
 

@@ -1,0 +1,136 @@
+# make [all]    builds the module in build/; CUDA=0 or 1, CUDA_HOME and CUDA_ARCH steer it
+# make setup    installs the system packages that are missing
+# make demo, test, sanitize, lint, format, docs, bench, install, clean
+
+MAKEFLAGS += -j$(shell nproc) --no-print-directory
+
+# LuaRocks passes a variable that it lacks as empty, so emptiness counts as unset.
+override BUILD := $(or $(BUILD),build)
+override LUA := $(or $(LUA),lua5.4)
+override LUA_INCDIR := $(or $(LUA_INCDIR),/usr/include/lua5.4)
+override CUDA_HOME := $(or $(CUDA_HOME),$(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),/usr/local/cuda)
+NVCC := $(CUDA_HOME)/bin/nvcc
+override CUDA := $(or $(CUDA),$(if $(wildcard $(NVCC)),1,0))
+
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
+# Results must not depend on the compiler's choice to fuse a multiply and an add.
+C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Icsrc -isystem $(LUA_INCDIR) $(WARNINGS) \
+  -fPIC -fvisibility=hidden -fno-strict-aliasing -ffp-contract=off -fno-math-errno
+LINK_OPTIONS := -shared -Wl,-z,nodelete,--exclude-libs,ALL
+LIBRARIES := -lm -ldl
+
+objects = $(patsubst %,$(BUILD)/objects/%.o,$(wildcard $(1)))
+COMMON := $(call objects,csrc/binding/*.c csrc/core/*.c csrc/cpu/*.c)
+BACKENDS := $(call objects,csrc/backends.c)
+DELAYED := $(call objects,spec/delayed/*.c)
+MODULE := $(BUILD)/cuda/core.so
+
+ifeq ($(CUDA),1)
+  ifeq ($(wildcard $(NVCC)),)
+    $(error CUDA=1, but there is no $(NVCC); install the CUDA Toolkit or set CUDA_HOME)
+  endif
+  # The machine's GPUs, as 90 for sm_90. The PTX serves all others.
+  override CUDA_ARCH := $(or $(CUDA_ARCH),$(shell $(CUDA_HOME)/bin/__nvcc_device_query 2>/dev/null))
+  comma := ,
+  ARCHITECTURES := $(sort $(patsubst sm_%,%,$(subst $(comma), ,$(CUDA_ARCH))))
+  CUDA_LIBDIR := $(CUDA_HOME)/lib64
+  C_OPTIONS += -isystem $(CUDA_HOME)/include -DLC_WITH_CUDA -DLC_CUDA_HOME='"$(CUDA_HOME)"' \
+    -DLC_ARCHITECTURES='"$(strip $(ARCHITECTURES:%=sm_%) compute_75)"'
+  NVCC_OPTIONS := -std=c++17 -O3 -Icsrc --fmad=false -Xcompiler -fPIC,-fvisibility=hidden \
+    $(foreach arch,$(ARCHITECTURES),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+    -gencode arch=compute_75,code=compute_75
+  CUDA_RUNTIME := -L$(CUDA_LIBDIR) -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -lrt -lpthread
+  # NVRTC and cuBLAS are looked for there at run time.
+  LINK_OPTIONS += -Wl,--disable-new-dtags,-rpath,$(CUDA_LIBDIR):$(CUDA_HOME)/lib
+  BACKENDS := $(call objects,csrc/cuda/*.cu csrc/cuda/*.c) $(BACKENDS)
+  DELAYED += $(call objects,csrc/cuda/compiler.c csrc/cuda/sources.c)
+endif
+
+.PHONY: all setup demo test sanitize lint format docs bench install clean always
+
+all: $(MODULE)
+
+$(MODULE): $(BACKENDS) $(COMMON)
+	@mkdir -p $(@D)
+	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) -o $@ $^ $(CUDA_RUNTIME) $(LIBRARIES)
+	@echo "built $@ $(if $(CUDA_RUNTIME),with CUDA,for the CPU only: CUDA=0, or no nvcc was found)"
+
+# Changes when the options do, which rebuilds all that was made with the old ones.
+$(BUILD)/options: export OPTIONS := $(CC) $(C_OPTIONS) $(CFLAGS) $(NVCC_OPTIONS) $(NVCCFLAGS)
+$(BUILD)/options: always | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	@echo "$$OPTIONS" | cmp -s - $@ || echo "$$OPTIONS" > $@
+
+$(BUILD)/objects/%.c.o: %.c $(BUILD)/options
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(CC) $(CFLAGS) -O3 $(C_OPTIONS) -MMD -MP -c $< -o $@
+
+$(BUILD)/objects/%.cu.o: %.cu $(BUILD)/options
+	@mkdir -p $(@D)
+	@echo "nvcc $<"
+	@$(NVCC) $(NVCC_OPTIONS) $(NVCCFLAGS) -MMD -MP -c $< -o $@
+
+$(call objects,csrc/cuda/sources.c): $(wildcard csrc/core/*.h csrc/cuda/*.h csrc/cuda/*.cuh)
+-include $(patsubst %.o,%.d,$(COMMON) $(BACKENDS) $(DELAYED))
+
+install: $(MODULE)
+	install -D $(MODULE) "$(INST_LIBDIR)/cuda/core.so"
+	install -D -m 644 -t "$(INST_LUADIR)/cuda" lua/cuda/*.lua
+
+clean:
+	rm -rf $(BUILD)
+
+# The rest is for work in a checkout.
+
+with_module = LUA=$(LUA) LUA_PATH="lua/?.lua;lua/?/init.lua;./?.lua;./?/init.lua;$${LUA_PATH:-;}" \
+  LUA_CPATH="$(1)/?.so;$${LUA_CPATH:-;}"
+
+setup:
+	@tools/setup
+
+demo: $(MODULE)
+	@$(call with_module,$(BUILD)) $(LUA) examples/demo.lua
+
+# One library holds both cuda.core and cuda.delayed.
+$(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON)
+	@mkdir -p $(@D)
+	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc -o $@ $^ $(LIBRARIES)
+	@ln -sf core.so $(@D)/delayed.so
+
+$(BUILD)/host: spec/host/host.c $(BUILD)/options
+	@$(CC) $(CFLAGS) $(C_OPTIONS) $(LDFLAGS) -o $@ $< -llua5.4 -lpthread
+
+test: $(MODULE) $(BUILD)/delayed/cuda/core.so $(BUILD)/host
+	@$(call with_module,$(BUILD)) $(SPEC_ENV) $(LUA) tools/test.lua $(BUILD) $(SPECS)
+
+SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+sanitize:
+	@$(MAKE) test BUILD=$(BUILD)/sanitized CUDA=0 CFLAGS="-g $(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
+	  SPEC_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) LUA_CUDA_SANITIZED=1 \
+	  ASAN_OPTIONS=allocator_may_return_null=1"
+
+$(BUILD)/bench/per_row_upload: bench/per_row_upload.c $(BUILD)/options
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) -O3 $(C_OPTIONS) -o $@ $< $(CUDA_RUNTIME) $(LIBRARIES)
+
+bench: $(MODULE) $(if $(CUDA_RUNTIME),$(BUILD)/bench/per_row_upload)
+	@$(call with_module,$(BUILD)) BUILD=$(BUILD) $(LUA) bench/run.lua $(BENCH)
+
+docs:
+	@$(LUA) tools/reference.lua > docs/reference.md
+
+C_FILES = $(wildcard csrc/*.c csrc/*/* spec/*/*.[ch] bench/*.c bench/*.cu)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint:
+	clang-format --dry-run -Werror $(C_FILES)
+	luacheck -q .
+	lua-language-server --check lua --configpath $(CURDIR)/.luarc.json --logpath $(BUILD)/luals
+	@echo "clang-tidy"
+	@echo $(filter-out $(if $(CUDA_RUNTIME),,csrc/cuda/% bench/%),$(filter %.c,$(C_FILES))) | \
+	  xargs -n 8 -P $$(nproc) sh -c 'exec clang-tidy --quiet "$$@" -- $$TIDY_OPTIONS' sh
+lint: export TIDY_OPTIONS := $(filter-out -DLC_CUDA_HOME% -DLC_ARCH% compute_% sm_%,$(C_OPTIONS)) \
+  -DLC_CUDA_HOME="" -DLC_ARCHITECTURES=""

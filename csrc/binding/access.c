@@ -1,0 +1,180 @@
+/* Properties, indexing and assignment. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "binding/tables.h"
+#include "binding/topics.h"
+#include "core/defer.h"
+#include "core/queue.h"
+
+static int64_t length_of(const lc_array *array) { return array->rows ? array->rows->index.rows : array->shape.ndim ? array->shape.dim[0] : 0; }
+
+static void push_shape(lua_State *L, lc_shape shape) {
+  lua_createtable(L, shape.ndim, 0);
+  for (int d = 0; d < shape.ndim; d++) {
+    lua_pushinteger(L, shape.dim[d]);
+    lua_rawseti(L, -2, d + 1);
+  }
+}
+
+static int push_part(lc_frame *frame, bool offsets) {
+  lc_array *view = lc_push_array(frame);
+  const lc_array *jagged = view ? lc_get_array(frame, 1, LC_ON(LC_JAGGED)) : NULL;
+  if (!jagged) return LC_FAILED;
+  lc_array part = offsets ? lc_offsets(jagged->rows) : lc_values(jagged);
+  lc_array_share(view, &part);
+  return 1;
+}
+
+static int push_property(lc_frame *frame, const char *key) {
+  lua_State *L = frame->L;
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  if (!array) return LC_FAILED;
+  if (strcmp(key, "dtype") == 0) lua_pushstring(L, lc_dtype_name(array->dtype));
+  else if (strcmp(key, "device") == 0) lua_pushstring(L, lc_device_of(array)->name);
+  else if (array->rows) return strcmp(key, "values") == 0 || strcmp(key, "offsets") == 0 ? push_part(frame, key[0] == 'o') : 0;
+  else if (strcmp(key, "shape") == 0) push_shape(L, array->shape);
+  else if (strcmp(key, "ndim") == 0) lua_pushinteger(L, array->shape.ndim);
+  else if (strcmp(key, "size") == 0) lua_pushinteger(L, lc_size(&array->shape));
+  else if (strcmp(key, "nbytes") == 0) lua_pushinteger(L, lc_nbytes(array));
+  else return 0;
+  return 1;
+}
+
+static bool push_method(lua_State *L, lc_type type) {
+  lc_push_user_value(L, LC_METHODS + (int)type);
+  lua_pushvalue(L, 2);
+  return lua_rawget(L, -2) != LUA_TNIL;
+}
+
+/* The key as a place from 0, or -1 if the array has no such place. */
+static int64_t place_of(lua_State *L, const lc_array *array) {
+  int64_t key = lua_type(L, 2) == LUA_TNUMBER ? lua_tointeger(L, 2) : 0;
+  return key >= 1 && key <= length_of(array) ? key - 1 : -1;
+}
+
+/* A view of what a[place] stands for. */
+static bool select_entry(lc_array *view, const lc_array *array, int64_t place) {
+  if (array->rows) return lc_row(view, array, place);
+  lc_array_share(view, array);
+  lc_select(view, place);
+  return true;
+}
+
+static int push_first_value(lc_frame *frame, const lc_array *array) {
+  lc_value value;
+  if (!lc_read_value(array, &value)) return LC_FAILED;
+  lc_push_value(frame->L, value);
+  return 1;
+}
+
+static int get(lc_frame *frame) {
+  lua_State *L = frame->L;
+  const lc_box *box = lc_to_box(frame, 1);
+  if (box && lua_type(L, 2) == LUA_TSTRING) return push_method(L, lc_type_of(box)) ? 1 : push_property(frame, lua_tostring(L, 2));
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  if (!array) return LC_FAILED;
+  int64_t place = place_of(L, array);
+  if (place < 0) return 0;
+  if (array->shape.ndim == 1 && !array->rows) {
+    lc_array element = *array;
+    lc_select(&element, place);
+    return push_first_value(frame, &element);
+  }
+  lc_array *view = lc_push_array(frame);
+  return lc_results(view && (array = lc_get_array(frame, 1, LC_ON_ARRAYS)) && select_entry(view, array, place), 1);
+}
+
+static bool holds_tables(lua_State *L, int index) {
+  bool nested = lua_rawgeti(L, index, 1) == LUA_TTABLE;
+  lua_pop(L, 1);
+  return nested;
+}
+
+/* A table is read whole before anything is written, so a bad value leaves `out` as it was. */
+static bool assign(lc_frame *frame, const lc_array *out, int index) {
+  lc_device *device = lc_device_of(out);
+  lc_array near = {0};
+  lc_input source = lc_of(&near);
+  bool ok;
+  if (lua_istable(frame->L, index)) {
+    ok = (out->rows && holds_tables(frame->L, index) ? lc_read_jagged : lc_read_dense)(frame, index, device, out->dtype, &near);
+  } else {
+    ok = lc_get_input(frame, index, &source);
+    if (ok && source.array && lc_device_of(source.array) != device) {
+      ok = lc_copy_to(&near, source.array, device);
+      source = lc_of(&near);
+    }
+  }
+  ok = ok && lc_assign(out, source);
+  lc_array_close(&near);
+  return ok;
+}
+
+static bool refuse_key(lc_frame *frame, const lc_array *array) {
+  lua_State *L = frame->L;
+  lc_value key;
+  if (lua_type(L, 2) == LUA_TSTRING) return lc_fail(frame->error, "cannot set field '%.40s' of an array", lua_tostring(L, 2));
+  if (!lc_to_value(L, 2, &key)) return lc_expected(frame, 2, "index");
+  return lc_fail(frame->error, "index %s is out of range 1..%" PRId64, lc_value_text(key).text, length_of(array));
+}
+
+static int put(lc_frame *frame) {
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  if (!array) return LC_FAILED;
+  int64_t place = place_of(frame->L, array);
+  lc_array entry = {0};
+  bool ok = place < 0 ? refuse_key(frame, array) : select_entry(&entry, array, place) && assign(frame, &entry, 3);
+  lc_array_close(&entry);
+  return lc_results(ok, 0);
+}
+
+static int set(lc_frame *frame) {
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  bool ok = array && assign(frame, array, 2);
+  lua_pushvalue(frame->L, 1);
+  return lc_results(ok, 1);
+}
+
+static int fill(lc_frame *frame) {
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  lc_value value;
+  lua_pushvalue(frame->L, 1);
+  return lc_results(array && lc_get_value(frame, 2, &value) && lc_assign(array, lc_of_value(value)), 1);
+}
+
+static int length(lc_frame *frame) {
+  const lc_handle *handle = lc_get_handle(frame, 1, LC_ON_ARRAYS | LC_ON(LC_POINTERS));
+  if (!handle) return LC_FAILED;
+  const lc_array *array = handle->type == LC_POINTERS ? &handle->pointers.table : &handle->array;
+  lua_pushinteger(frame->L, length_of(array));
+  return lc_results(array->shape.ndim > 0 || lc_fail(frame->error, "an array of shape {} has no length; use item"), 1);
+}
+
+static int item(lc_frame *frame) {
+  const lc_array *array = lc_get_array(frame, 1, LC_ON(LC_ARRAY));
+  bool ok = array && (lc_size(&array->shape) == 1 || lc_refuse(frame, 1, "one element expected, got shape %s", lc_shape_text(&array->shape).text));
+  return ok ? push_first_value(frame, array) : LC_FAILED;
+}
+
+/* Whoever gets the address may write there. */
+static int pointer(lc_frame *frame) {
+  const lc_array *array = lc_get_array(frame, 1, LC_ON(LC_ARRAY));
+  bool ok = array && (lc_is_contiguous(array) || lc_refuse(frame, 1, "array is not contiguous; use copy")) &&
+            lc_check_not_recording(frame->context, "wait") && lc_prepare_write(array->buffer) && lc_wait(lc_device_of(array));
+  if (ok) lua_pushlightuserdata(frame->L, lc_buffer_address(array->buffer, array->offset));
+  return lc_results(ok, 1);
+}
+
+void lc_open_access(lua_State *L) {
+  static const lc_function functions[] = {
+      {"__index", get, 2, LC_ON(LC_ARRAY)},
+      {"__newindex", put, 3, LC_ON(LC_ARRAY)},
+      {"__len", length, 1, LC_ON(LC_ARRAY) | LC_ON(LC_POINTERS)},
+      {"set", set, 2, LC_ON_ARRAYS},
+      {"fill", fill, 2, LC_ON_ARRAYS},
+      {"item", item, 1, LC_ON(LC_ARRAY)},
+      {"pointer", pointer, 1, LC_ON(LC_ARRAY)},
+  };
+  LC_DEFINE(L, functions);
+}

@@ -1,0 +1,49 @@
+#include "binding/collector.h"
+
+/* Roughly how many bytes a device fills while the collector goes through one byte of Lua's. */
+#define GPU_PACE 256
+#define HOST_PACE 4
+
+/* lua_gc would run a stopped collector too. Inside a finalizer, it answers -1. */
+static bool may_collect(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) == 1; }
+
+static size_t heap_bytes(lua_State *L) { return (size_t)lua_gc(L, LUA_GCCOUNT) * 1024; }
+
+/* Goes through the pools of all open devices, starting from null. */
+static lc_pool *next_pool(lc_context *context, lc_pool *pool) {
+  if (pool && pool->space + 1 < LC_SPACE_COUNT) return pool + 1;
+  lc_device *device = pool ? pool->device->next : context->devices;
+  return device ? device->pools : NULL;
+}
+
+bool lc_collect(lc_frame *frame) {
+  if (!may_collect(frame->L)) return false;
+  lua_gc(frame->L, LUA_GCCOLLECT);
+  frame->state->heap_at_collection = heap_bytes(frame->L);
+  for (lc_pool *pool = NULL; (pool = next_pool(frame->context, pool));) pool->after_step = pool->after_collection = pool->used;
+  return true;
+}
+
+bool lc_pays_for_collection(lc_frame *frame, const lc_device *device, size_t bytes) {
+  return bytes >= device->total_memory / 4 || bytes / (device->backend->is_host ? HOST_PACE : GPU_PACE) >= heap_bytes(frame->L);
+}
+
+/* A step is cheap, and in generational mode finds all young garbage. Older garbage waits for a full
+   collection, which comes once the memory in use has doubled and enough of it may be garbage. */
+void lc_relieve_pressure(lc_frame *frame) {
+  lc_context *context = frame->context;
+  bool pressed = false;
+  context->pressed = false;
+  for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) pressed |= lc_pool_pressed(pool);
+  if (!pressed || !may_collect(frame->L)) return;
+
+  lua_gc(frame->L, LUA_GCSTEP, 0);
+  /* Steps put off the full collections that Lua would make for its own sake. */
+  bool full = heap_bytes(frame->L) > 2 * frame->state->heap_at_collection;
+  for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) {
+    size_t growth = pool->used - pool->after_collection;
+    full |= growth >= pool->slack && growth >= pool->after_collection && lc_pays_for_collection(frame, pool->device, growth);
+    pool->after_step = pool->used;
+  }
+  if (full) lc_collect(frame);
+}

@@ -1,0 +1,14 @@
+/* Lua's collector sees a few bytes where a device holds gigabytes, so the module prompts it. It
+   never does so once the script has stopped it, and never changes its mode. */
+#ifndef LC_COLLECTOR_H
+#define LC_COLLECTOR_H
+
+#include "binding/frame.h"
+
+/* A full collection. Returns whether it could run. */
+bool lc_collect(lc_frame *frame);
+/* Whether finding this much garbage on a device is worth going through the whole Lua heap. */
+bool lc_pays_for_collection(lc_frame *frame, const lc_device *device, size_t bytes);
+void lc_relieve_pressure(lc_frame *frame);
+
+#endif

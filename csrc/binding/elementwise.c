@@ -1,0 +1,76 @@
+/* Elementwise operations as functions, methods and operators, and the copying conversions. */
+#include "binding/arguments.h"
+#include "binding/topics.h"
+#include "core/defer.h"
+
+static bool carry_out(const lc_frame *frame, const lc_call *call, lc_array *out) {
+  return frame->state->fusing == frame->L && !out->buffer ? lc_defer(call, out) : lc_perform(call, out);
+}
+
+static int apply(lc_frame *frame) {
+  lua_State *L = frame->L;
+  lc_op op = (lc_op)frame->function->variant;
+  int arity = lc_op_describe(op)->arity;
+  if (frame->function->arity == arity) lua_pushnil(L); /* an operator has no `out` */
+  bool values_only = lua_isnil(L, arity + 1);
+  for (int i = 1; values_only && i <= arity; i++) values_only = lua_type(L, i) != LUA_TUSERDATA;
+
+  lc_array *out = values_only ? NULL : lc_push_out(frame, arity + 1);
+  if (!values_only && !out) return LC_FAILED;
+  lc_input inputs[LC_MAX_ARITY];
+  for (int i = 0; i < arity; i++)
+    if (!lc_get_input(frame, i + 1, &inputs[i])) return LC_FAILED;
+  if (out) {
+    lc_call call;
+    return lc_results(lc_resolve(frame->context, &call, op, inputs, out) && carry_out(frame, &call, out), 1);
+  }
+  lc_value result;
+  if (!lc_apply_to_values(frame->context, op, inputs, &result)) return LC_FAILED;
+  lc_push_value(L, result);
+  return 1;
+}
+
+static int refuse_order(lc_frame *frame) {
+  return lc_results(lc_fail(frame->error, "attempt to compare arrays; use lt, le, gt or ge, which give an array of bool"), 0);
+}
+
+/* `copy` is `astype` without the dtype. */
+static int convert(lc_frame *frame) {
+  lc_array *out = lc_push_array(frame);
+  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
+  if (!array) return LC_FAILED;
+  lc_dtype dtype = array->dtype;
+  if (frame->function->arity == 2 && !lc_get_dtype(frame, 2, &dtype)) return LC_FAILED;
+  lc_call call = lc_cast_call(array, dtype);
+  return lc_results(carry_out(frame, &call, out), 1);
+}
+
+static int to(lc_frame *frame) {
+  lc_array *out = lc_push_array(frame);
+  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
+  lc_device *device = array ? lc_get_device(frame, 2) : NULL;
+  return lc_results(device && lc_copy_to(out, array, device), 1);
+}
+
+void lc_open_elementwise(lua_State *L) {
+  static const char *const operators[LC_OP_COUNT] = {
+      [LC_ADD] = "__add", [LC_SUB] = "__sub", [LC_MUL] = "__mul", [LC_DIV] = "__div", [LC_IDIV] = "__idiv", [LC_MOD] = "__mod", [LC_POW] = "__pow",
+      [LC_NEG] = "__unm", [LC_BAND] = "__band", [LC_BOR] = "__bor", [LC_BXOR] = "__bxor", [LC_BNOT] = "__bnot", [LC_SHL] = "__shl", [LC_SHR] = "__shr",
+  };
+  for (lc_op op = 0; op < LC_COPY; op++) {
+    const lc_op_info *info = lc_op_describe(op);
+    lc_function forms[] = {
+        {info->name, apply, info->arity + 1, LC_PUBLIC | LC_ON_ARRAYS, (int)op},
+        {operators[op], apply, info->arity, LC_ON(LC_ARRAY), (int)op, info->name},
+    };
+    lc_define(L, forms, operators[op] ? 2 : 1);
+  }
+  static const lc_function functions[] = {
+      {"__lt", refuse_order, 0, LC_ON(LC_ARRAY)},
+      {"__le", refuse_order, 0, LC_ON(LC_ARRAY)},
+      {"copy", convert, 1, LC_ON_ARRAYS},
+      {"astype", convert, 2, LC_ON_ARRAYS},
+      {"to", to, 2, LC_ON_ARRAYS},
+  };
+  LC_DEFINE(L, functions);
+}

@@ -1,0 +1,86 @@
+/* How Lua calls into the module.
+
+   Any Lua allocation can run a finalizer, which may free an operand or call the module. So a body
+   makes its Lua objects first, and from fetching an operand until it is done with it, allocates
+   nothing in Lua. Bodies do not raise: they return LC_FAILED, with the reason in `error`. */
+#ifndef LC_FRAME_H
+#define LC_FRAME_H
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#include "core/context.h"
+
+#if LUA_VERSION_NUM != 504
+#error "lua-cuda needs the headers of Lua 5.4"
+#endif
+
+/* X(enumerator, name). Jagged arrays are told from dense ones by their rows, and share their
+   metatable. */
+#define LC_TYPES(X) \
+  X(LC_ARRAY, "array") X(LC_JAGGED, "jagged") X(LC_POINTERS, "pointers") X(LC_KERNEL, "kernel") X(LC_GRAPH, "graph") X(LC_FUNCTION, "fused")
+typedef enum { LC_TYPES(LC_ENUMERATOR) LC_TYPE_COUNT } lc_type;
+
+/* The userdata that a Lua state has one of. */
+typedef struct {
+  lc_context context;
+  lc_link handles;
+  bool closed, tracing;
+  lua_State *fusing;        /* the thread that is inside a fused function; only ever compared */
+  size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
+  char home[256];           /* how the chunk names of the module's Lua files begin */
+} lc_state;
+
+/* Its user values. A metatable and a table of methods follow for each type. */
+enum { LC_CORE_TABLE = 1, LC_SCOPES, LC_METATABLES, LC_METHODS = LC_METATABLES + LC_TYPE_COUNT, LC_USER_VALUES = LC_METHODS + LC_TYPE_COUNT - 1 };
+
+typedef struct lc_frame lc_frame;
+/* Returns how many results it pushed. It runs again if a collection may cure its failure. */
+typedef int lc_body(lc_frame *);
+#define LC_FAILED (-1)
+#define LC_VARIADIC (-1)
+
+/* Where a function is stored. Under a type, a name that begins with "__" is a metamethod. */
+#define LC_ON(type) (1u << (type))
+#define LC_ON_ARRAYS (LC_ON(LC_ARRAY) | LC_ON(LC_JAGGED))
+#define LC_PUBLIC LC_ON(LC_TYPE_COUNT)
+#define LC_PRIVATE LC_ON(LC_TYPE_COUNT + 1)
+
+typedef struct {
+  const char *name;
+  lc_body *body;
+  int arity; /* missing arguments become nil, and extra ones are dropped */
+  unsigned places;
+  int variant;        /* for a body that serves several functions */
+  const char *called; /* in errors, where that is not `name` */
+} lc_function;
+
+struct lc_frame {
+  lua_State *L;
+  lc_state *state;
+  lc_context *context;
+  lc_error *error;
+  const lc_function *function;
+  struct lc_box *made; /* closed again if the body fails */
+  struct {
+    int argument, first; /* the table's place, and that of its first value */
+    const char *const *names;
+  } options;
+};
+
+/* The state is on top of the stack. */
+void lc_define(lua_State *L, const lc_function *functions, size_t count);
+#define LC_DEFINE(L, functions) lc_define(L, functions, sizeof(functions) / sizeof *(functions))
+
+/* For a continuation, whose first frame is gone. */
+lc_frame lc_frame_of(lua_State *L);
+/* Runs a body, and raises its failure. A body that has called Lua must not run twice, so it ends
+   with one of these two. */
+int lc_attempt(lc_frame *frame, lc_body *body);
+int lc_raise(lc_frame *frame);
+
+static inline int lc_results(bool ok, int count) { return ok ? count : LC_FAILED; }
+
+static inline void lc_push_user_value(lua_State *L, int which) { lua_getiuservalue(L, lua_upvalueindex(1), which); }
+
+#endif

@@ -1,0 +1,70 @@
+/* cuda.graph. A graph's user value is the list of its function's results. */
+#include "binding/arguments.h"
+#include "binding/collector.h"
+#include "binding/topics.h"
+
+/* Recording begins and ends by evaluating what is deferred, which garbage does not deserve. */
+static void drop_dead_expressions(lc_frame *frame) {
+  if (!lc_list_empty(&frame->context->deferred)) lc_collect(frame);
+}
+
+/* Moves the values above the graph into its list. */
+static void keep_results(lua_State *L) {
+  int count = lua_gettop(L) - 2;
+  luaL_checkstack(L, 2, NULL);
+  lua_createtable(L, count, 1);
+  lua_insert(L, 3);
+  for (int i = count; i >= 1; i--) lua_rawseti(L, 3, i);
+  lua_pushinteger(L, count);
+  lua_setfield(L, 3, "n");
+  lua_setiuservalue(L, 2, 1);
+}
+
+static int record(lc_frame *frame) {
+  lua_State *L = frame->L;
+  lc_handle *handle = lc_get_function(frame, 1) ? lc_push_handle(frame, LC_GRAPH) : NULL;
+  if (!handle) return LC_FAILED;
+  drop_dead_expressions(frame);
+  handle->graph = lc_graph_begin(frame->context);
+  if (!handle->graph) return LC_FAILED;
+  lua_pushvalue(L, 1);
+  /* With no continuation, a yield is an error. */
+  if (lua_pcall(L, 0, LUA_MULTRET, 0) != LUA_OK) {
+    lc_close_box(frame->made);
+    return lua_error(L);
+  }
+  drop_dead_expressions(frame);
+  if (!lc_graph_end(handle->graph)) {
+    lc_close_box(frame->made);
+    return lc_raise(frame);
+  }
+  keep_results(L);
+  return 1;
+}
+
+static int replay(lc_frame *frame) {
+  lua_State *L = frame->L;
+  const lc_handle *handle = lc_get_handle(frame, 1, LC_ON(LC_GRAPH));
+  if (!handle || !lc_graph_replay(handle->graph)) return LC_FAILED;
+  lua_getiuservalue(L, 1, 1);
+  lua_getfield(L, 2, "n");
+  int count = (int)lua_tointeger(L, -1);
+  luaL_checkstack(L, count, "too many results");
+  for (int i = 1; i <= count; i++) lua_rawgeti(L, 2, i);
+  return count;
+}
+
+static int results(lc_frame *frame) {
+  if (!lc_get_handle(frame, 1, LC_ON(LC_GRAPH))) return LC_FAILED;
+  lua_getiuservalue(frame->L, 1, 1);
+  return 1;
+}
+
+void lc_open_graph(lua_State *L) {
+  static const lc_function functions[] = {
+      {"graph", record, 1, LC_PUBLIC},
+      {"__call", replay, 1, LC_ON(LC_GRAPH)},
+      {"graph_results", results, 1, LC_PRIVATE},
+  };
+  LC_DEFINE(L, functions);
+}

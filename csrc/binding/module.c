@@ -1,0 +1,83 @@
+/* The entry point of cuda.core, the private layer under lua/cuda. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "binding/handle.h"
+#include "binding/topics.h"
+
+#define STATE_KEY "lua-cuda state"
+
+/* Handles can still be open here: Lua does not finalize what is made while it closes. */
+static int close_state(lua_State *L) {
+  lc_state *state = lua_touserdata(L, lua_upvalueindex(1));
+  if (state->closed) return 0;
+  state->closed = true;
+  lc_close_handles(state);
+  lc_context_close(&state->context);
+  return 0;
+}
+
+/* Errors and traces pass over Lua files whose chunk names begin with this. */
+static int set_home(lc_frame *frame) {
+  snprintf(frame->state->home, sizeof frame->state->home, "%s", luaL_checkstring(frame->L, 1));
+  return 0;
+}
+
+/* (function name, argument, cause): lets the Lua layer fail as this one does. */
+static int refuse(lc_frame *frame) {
+  lua_State *L = frame->L;
+  lc_frame blamed = *frame;
+  blamed.function = &(lc_function){.name = luaL_checkstring(L, 1)};
+  lc_fail_argument(frame->error, (int)luaL_checkinteger(L, 2), "%s", luaL_checkstring(L, 3));
+  return lc_raise(&blamed);
+}
+
+static void push_state(lua_State *L) {
+  const char *trace = getenv("LUA_CUDA_TRACE");
+  lc_state *state = lua_newuserdatauv(L, sizeof *state, LC_USER_VALUES);
+  *state = (lc_state){.tracing = trace && strcmp(trace, "1") == 0};
+  lc_context_init(&state->context);
+  lc_list_init(&state->handles);
+  lua_newtable(L);
+  lua_pushvalue(L, -2);
+  lua_pushcclosure(L, close_state, 1);
+  lua_setfield(L, -2, "__gc");
+  lua_setmetatable(L, -2);
+  for (int which = 1; which <= LC_USER_VALUES; which++) {
+    lua_newtable(L);
+    lua_setiuservalue(L, -2, which);
+  }
+}
+
+static void define_all(lua_State *L) {
+  static const lc_function functions[] = {{"set_home", set_home, 1, LC_PRIVATE}, {"refuse", refuse, 3, LC_PRIVATE}};
+  lc_open_handles(L);
+  lc_open_devices(L);
+  lc_open_memory(L);
+  lc_open_creation(L);
+  lc_open_bytes(L);
+  lc_open_totable(L);
+  lc_open_access(L);
+  lc_open_views(L);
+  lc_open_elementwise(L);
+  lc_open_operations(L);
+  lc_open_rows(L);
+  lc_open_fuse(L);
+  lc_open_graph(L);
+  lc_open_kernel(L);
+  LC_DEFINE(L, functions);
+}
+
+__attribute__((visibility("default"))) int luaopen_cuda_core(lua_State *L) {
+  luaL_checkversion(L);
+  /* Loading the module again finds the same state, so older arrays stay usable. */
+  if (lua_getfield(L, LUA_REGISTRYINDEX, STATE_KEY) == LUA_TNIL) {
+    push_state(L);
+    define_all(L);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, LUA_REGISTRYINDEX, STATE_KEY);
+  }
+  lua_getiuservalue(L, -1, LC_CORE_TABLE);
+  return 1;
+}

@@ -1,0 +1,306 @@
+#include "binding/tables.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/queue.h"
+
+/* Values are pushed this many at a time, which saves popping each one. */
+#define BATCH 128
+
+/* Takes values one by one and writes them to staging memory, which is sent as it fills. */
+typedef struct {
+  lc_frame *frame;
+  int argument, depth;
+  int64_t path[LC_MAX_DIMS + 1];
+  const lc_array *out;
+  bool inferred;
+  bool met_float; /* an inferred int64 has to be read again as float64 */
+  int64_t low, high;
+  char *staged;
+  int64_t sent, filled, room; /* bytes of the array, and of the staged piece */
+  int pending;
+  lc_scalar wide[2 * BATCH];
+} reader;
+
+LC_PRINTF(2) static bool refuse(reader *r, const char *format, ...) {
+  char path[(LC_MAX_DIMS + 1) * 22 + 4] = "", cause[200];
+  size_t length = 0;
+  for (int d = 0; d < r->depth; d++)
+    length += (size_t)snprintf(path + length, sizeof path - length, "%s[%" PRId64 "]", d ? "" : "at ", r->path[d]);
+  va_list values;
+  va_start(values, format);
+  vsnprintf(cause, sizeof cause, format, values);
+  va_end(values);
+  return lc_refuse(r->frame, r->argument, "%s%s%s", path, length ? ": " : "", cause);
+}
+
+static bool refuse_type(reader *r, const char *wanted) { return refuse(r, "%s expected, got %s", wanted, lc_describe(r->frame, -1)); }
+
+static void start(reader *r, const lc_array *out) {
+  r->out = out;
+  r->sent = r->filled = r->room = r->pending = 0;
+  if (lc_kind_of(out->dtype) == LC_KIND_INTEGER) lc_integer_range(out->dtype, &r->low, &r->high);
+}
+
+static bool flush(reader *r) {
+  lc_dtype dtype = r->out->dtype;
+  int64_t width = lc_width(dtype);
+  for (int64_t done = 0, count; done < r->pending; done += count) {
+    if (r->room == 0) {
+      r->room = lc_min(LC_PIECE, lc_nbytes(r->out) - r->sent);
+      r->staged = lc_stage(lc_device_of(r->out), r->room);
+      if (!r->staged) return false;
+    }
+    count = lc_min(r->pending - done, (r->room - r->filled) / width);
+    lc_convert(r->staged + r->filled, dtype, 1, r->wide + done, lc_is_float(dtype) ? LC_FLOAT64 : LC_INT64, 1, count);
+    r->filled += count * width;
+    if (r->filled < r->room) continue;
+    if (!lc_upload(r->out, r->sent, r->staged, r->room)) return false;
+    r->sent += r->room;
+    r->filled = r->room = 0;
+  }
+  r->pending = 0;
+  return true;
+}
+
+/* The whole rule for the value on top of the stack. read_values knows its common cases. */
+static bool read_any(reader *r, lc_scalar *wide) {
+  lc_dtype dtype = r->out->dtype;
+  lc_value value;
+  int64_t back;
+  if (!lc_to_value(r->frame->L, -1, &value)) return refuse_type(r, dtype == LC_BOOL ? "boolean" : "number");
+  r->met_float = r->inferred && dtype == LC_INT64 && value.dtype == LC_FLOAT64;
+  if (r->met_float) return false;
+  if (!lc_fits(value, dtype)) return refuse(r, "%s does not fit %s", lc_value_text(value).text, lc_dtype_name(dtype));
+  *wide = lc_cast_value(value, lc_is_float(dtype) ? LC_FLOAT64 : dtype == LC_UINT64 ? dtype : LC_INT64).as;
+  if (r->inferred && dtype == LC_FLOAT64 && value.dtype == LC_INT64 && !(lc_real_to_integer(wide->f, &back) && back == value.as.i))
+    return refuse(r, "%" PRId64 " would change as a float64; give a dtype", value.as.i);
+  return true;
+}
+
+/* Reads the list on top of the stack. */
+static bool read_values(reader *r, int64_t length) {
+  lua_State *L = r->frame->L;
+  int list = lua_gettop(L);
+  lc_kind kind = lc_kind_of(r->out->dtype);
+  r->depth++;
+  for (int64_t i = 1; i <= length;) {
+    lc_scalar *wide = r->wide + r->pending;
+    for (int64_t last = lc_min(length, i + BATCH - 1); i <= last; i++, wide++) {
+      if (lua_rawgeti(L, list, i) == LUA_TNUMBER) {
+        if (kind == LC_KIND_FLOAT) {
+          wide->f = lua_tonumber(L, -1);
+          if (fabs(wide->f) < 0x1p53) continue;
+        } else if (kind == LC_KIND_INTEGER && lua_isinteger(L, -1)) {
+          wide->i = lua_tointeger(L, -1);
+          if (wide->i >= r->low && wide->i <= r->high) continue;
+        }
+      }
+      r->path[r->depth - 1] = i;
+      if (!read_any(r, wide)) return false;
+    }
+    lua_settop(L, list);
+    r->pending = (int)(wide - r->wide);
+    if (r->pending >= BATCH && !flush(r)) return false;
+  }
+  r->depth--;
+  return true;
+}
+
+/* Whether a traversal of the table on top begins at 1 and ends at `length`, as a plain list's does. */
+static bool looks_plain(lua_State *L, int64_t length) {
+  int table = lua_gettop(L);
+  lua_pushnil(L);
+  bool plain = !lua_next(L, table);
+  if (!plain && length > 0 && lua_isinteger(L, -2) && lua_tointeger(L, -2) == 1) {
+    lua_pushinteger(L, length);
+    plain = !lua_next(L, table);
+  }
+  lua_settop(L, table);
+  return plain;
+}
+
+/* The length of a table with a hole may stop short of its last values. */
+static bool check_nothing_beyond(reader *r, int64_t length) {
+  lua_State *L = r->frame->L;
+  if (looks_plain(L, length)) return true;
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    int64_t key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
+    if (key > length) {
+      r->path[r->depth++] = length + 1;
+      return refuse(r, "a hole, before the value at %" PRId64, key);
+    }
+    if (key < 1 && (length == 0 || lua_type(L, -2) == LUA_TNUMBER)) return refuse(r, "list expected, with keys from 1");
+  }
+  return true;
+}
+
+static bool read_nested(reader *r) {
+  lua_State *L = r->frame->L;
+  const lc_shape *shape = &r->out->shape;
+  int depth = r->depth;
+  if (depth == shape->ndim) return read_any(r, &r->wide[r->pending++]);
+  if (!lua_istable(L, -1)) return refuse_type(r, "table");
+  int64_t length = (int64_t)lua_rawlen(L, -1);
+  if (!check_nothing_beyond(r, length)) return false;
+  if (length != shape->dim[depth])
+    return refuse(r, "%" PRId64 " values expected, got %" PRId64 "; uneven rows need cuda.jagged", shape->dim[depth], length);
+  if (depth == shape->ndim - 1) return read_values(r, length);
+  for (int64_t i = 1; i <= length; i++) {
+    r->path[r->depth++] = i;
+    lua_rawgeti(L, -1, i);
+    if (!read_nested(r)) return false;
+    lua_pop(L, 1);
+    r->depth--;
+  }
+  return true;
+}
+
+static bool read_rows(reader *r) {
+  lua_State *L = r->frame->L;
+  r->depth = 1;
+  for (int64_t row = 1, rows = (int64_t)lua_rawlen(L, -1); row <= rows; row++) {
+    r->path[0] = row;
+    lua_rawgeti(L, -1, row);
+    int64_t length = (int64_t)lua_rawlen(L, -1);
+    if (!read_values(r, length) || !check_nothing_beyond(r, length)) return false;
+    lua_pop(L, 1);
+  }
+  return true;
+}
+
+/* The dtype that the value on top of the stack suggests. */
+static lc_dtype guess(lua_State *L) {
+  lc_value value;
+  return lc_to_value(L, -1, &value) ? value.dtype : LC_FLOAT64;
+}
+
+static bool read_all(reader *r, bool (*walk)(reader *), lc_device *device, lc_dtype dtype, lc_shape shape, lc_array *out) {
+  lua_State *L = r->frame->L;
+  int top = lua_gettop(L);
+  if (!lc_array_new(out, device, dtype, shape)) return false;
+  start(r, out);
+  r->depth = 0;
+  r->met_float = false;
+  lua_pushvalue(L, r->argument);
+  bool ok = walk(r) && flush(r);
+  lua_settop(L, top);
+  if (!r->met_float) return ok;
+  lc_array_close(out);
+  return read_all(r, walk, device, LC_FLOAT64, shape, out);
+}
+
+static bool begin(reader *r, lc_frame *frame, int index, lc_dtype dtype) {
+  r->frame = frame;
+  r->argument = index;
+  r->depth = 0;
+  r->inferred = dtype == LC_ANY_DTYPE;
+  return lua_checkstack(frame->L, BATCH + LUA_MINSTACK) || lc_fail(frame->error, "stack overflow");
+}
+
+bool lc_read_dense(lc_frame *frame, int index, lc_device *device, lc_dtype dtype, lc_array *out) {
+  lua_State *L = frame->L;
+  lc_shape shape = {0};
+  reader r;
+  if (!begin(&r, frame, index, dtype)) return false;
+  for (lua_pushvalue(L, index); lua_istable(L, -1); lua_rawgeti(L, -1, 1)) {
+    if (shape.ndim == LC_MAX_DIMS) return refuse(&r, "a cycle, or more than %d dimensions", LC_MAX_DIMS);
+    shape.dim[shape.ndim++] = (int64_t)lua_rawlen(L, -1);
+    r.path[r.depth++] = 1;
+  }
+  if (r.inferred) dtype = guess(L);
+  lua_pop(L, shape.ndim + 1);
+  return read_all(&r, read_nested, device, dtype, shape, out);
+}
+
+typedef struct {
+  int64_t size, filled;
+  lc_dtype guessed;
+} row_summary;
+
+static bool read_offsets(reader *r, row_summary *summary) {
+  lua_State *L = r->frame->L;
+  r->wide[r->pending++].i = 0;
+  r->depth = 1;
+  for (int64_t row = 1; row < r->out->shape.dim[0]; row++) {
+    r->path[0] = row;
+    if (lua_rawgeti(L, r->argument, row) != LUA_TTABLE) return refuse_type(r, "table");
+    int64_t length = (int64_t)lua_rawlen(L, -1);
+    if (length > 0 && summary->filled++ == 0) {
+      lua_rawgeti(L, -1, 1);
+      summary->guessed = guess(L);
+      lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+    if (__builtin_add_overflow(summary->size, length, &summary->size)) return refuse(r, "too many values");
+    r->wide[r->pending++].i = summary->size;
+    if (r->pending >= BATCH && !flush(r)) return false;
+  }
+  return flush(r);
+}
+
+/* Checks that the argument is a list, and gives its length. */
+static bool measure_list(reader *r, const char *what, int64_t *length) {
+  lua_State *L = r->frame->L;
+  if (!lua_istable(L, r->argument)) return lc_expected(r->frame, r->argument, what);
+  *length = (int64_t)lua_rawlen(L, r->argument);
+  lua_pushvalue(L, r->argument);
+  if (!check_nothing_beyond(r, *length)) return false;
+  lua_pop(L, 1);
+  return *length < INT64_MAX || refuse(r, "too many values");
+}
+
+bool lc_read_jagged(lc_frame *frame, int index, lc_device *device, lc_dtype dtype, lc_array *out) {
+  reader r;
+  row_summary summary = {.guessed = LC_FLOAT64};
+  lc_array offsets = {0};
+  int64_t rows = 0;
+  bool ok = begin(&r, frame, index, dtype) && measure_list(&r, "list of rows", &rows) && lc_array_new(&offsets, device, LC_INT64, lc_vector(rows + 1));
+  if (ok) start(&r, &offsets);
+  ok = ok && read_offsets(&r, &summary) && read_all(&r, read_rows, device, r.inferred ? summary.guessed : dtype, lc_vector(summary.size), out) &&
+       lc_attach_rows(out, &offsets, summary.filled);
+  lc_array_close(&offsets);
+  return ok;
+}
+
+bool lc_read_integers(lc_frame *frame, int index, unsigned types, lc_device *device, lc_array *out) {
+  if (lua_istable(frame->L, index) || lua_type(frame->L, index) == LUA_TNUMBER) return lc_read_dense(frame, index, device, LC_INT64, out);
+  const lc_array *array = lc_get_array(frame, index, types);
+  if (array) lc_array_share(out, array);
+  return array != NULL;
+}
+
+lc_array *lc_read_arrays(lc_frame *frame, int index, int64_t *count) {
+  reader r;
+  if (!begin(&r, frame, index, LC_ANY_DTYPE) || !measure_list(&r, "list of arrays", count)) return NULL;
+  lc_array *arrays = lc_new(frame->error, (size_t)*count, sizeof *arrays);
+  r.depth = 1;
+  for (int64_t i = 0; arrays && i < *count; i++) {
+    lua_rawgeti(frame->L, index, r.path[0] = i + 1);
+    const lc_array *array = lc_to_array(frame, -1);
+    if (!array || array->rows) {
+      refuse_type(&r, "dense array");
+      free(arrays);
+      return NULL;
+    }
+    arrays[i] = *array;
+    lua_pop(frame->L, 1);
+  }
+  return arrays;
+}
+
+bool lc_read_pointers(lc_frame *frame, int index, lc_space space, lc_pointers *out) {
+  if (!lua_istable(frame->L, index)) {
+    const lc_array *rows = lc_get_array(frame, index, LC_ON_ARRAYS);
+    return rows && lc_pointers_new(out, lc_device_of(rows), space, rows, 1, false);
+  }
+  int64_t count = 0;
+  lc_array *rows = lc_read_arrays(frame, index, &count);
+  lc_device *device = !rows ? NULL : count > 0 ? lc_device_of(rows) : lc_current_device(frame->context);
+  bool ok = device && lc_pointers_new(out, device, space, rows, count, true);
+  free(rows);
+  return ok;
+}

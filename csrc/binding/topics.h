@@ -1,0 +1,25 @@
+/* Each of these defines one file's functions. The state is on top of the stack. */
+#ifndef LC_TOPICS_H
+#define LC_TOPICS_H
+
+#include "binding/frame.h"
+
+void lc_open_handles(lua_State *L);
+void lc_open_devices(lua_State *L);
+void lc_open_memory(lua_State *L);
+void lc_open_creation(lua_State *L);
+void lc_open_bytes(lua_State *L);
+void lc_open_totable(lua_State *L);
+void lc_open_access(lua_State *L);
+void lc_open_views(lua_State *L);
+void lc_open_elementwise(lua_State *L);
+void lc_open_operations(lua_State *L);
+void lc_open_rows(lua_State *L);
+void lc_open_fuse(lua_State *L);
+void lc_open_graph(lua_State *L);
+void lc_open_kernel(lua_State *L);
+
+/* memory.c: text for an out-of-memory error. */
+void lc_push_largest_sites(lc_frame *frame);
+
+#endif

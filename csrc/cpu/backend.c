@@ -1,0 +1,98 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "core/context.h"
+#include "cpu/cpu.h"
+
+#define ALIGNMENT ((size_t)256)
+
+typedef struct {
+  lc_error *error;
+  lc_blas blas;
+} cpu;
+
+static int count(lc_error *error) { return 1; }
+
+static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
+  struct utsname system;
+  uname(&system);
+  *info = (lc_device_info){.memory = lc_host_memory()};
+  snprintf(info->model, sizeof info->model, "%s", system.machine);
+  return true;
+}
+
+static void *open_cpu(lc_error *error, int ordinal) {
+  cpu *self = lc_new(error, 1, sizeof *self);
+  if (self) self->error = error;
+  return self;
+}
+
+static bool memory(void *self, size_t *available, size_t *total) {
+  *available = (size_t)sysconf(_SC_AVPHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  *total = lc_host_memory();
+  return true;
+}
+
+static void *allocate(void *self, lc_space space, size_t bytes) {
+  void *block = aligned_alloc(ALIGNMENT, (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
+  if (!block) lc_fail_host_memory(((cpu *)self)->error);
+  return block;
+}
+
+static void release(void *self, lc_space space, void *block) { free(block); }
+
+static bool submit(void *self, const lc_command *command) {
+  const lc_operand *operands = command->operands;
+  switch (command->kind) {
+  case LC_TRANSFER: memcpy(operands[0].data, operands[1].data, (size_t)command->shape.dim[0]); break;
+  case LC_MAP: lc_cpu_map(command); break;
+  case LC_RANGE: lc_cpu_range(command); break;
+  case LC_RANDOM: lc_cpu_random(command); break;
+  case LC_FOLD: lc_cpu_fold(command); break;
+  case LC_FOLD_ROWS: lc_cpu_fold_rows(command); break;
+  case LC_SCAN_ROWS: lc_cpu_scan_rows(command); break;
+  case LC_SORT_ROWS: lc_cpu_sort_rows(command); break;
+  case LC_TAKE:
+  case LC_PUT: lc_cpu_pick(command); break;
+  case LC_NONZERO: lc_cpu_nonzero(command); break;
+  case LC_MATMUL: lc_cpu_matmul(&((cpu *)self)->blas, command); break;
+  case LC_PLAN_ROWS: lc_cpu_plan_rows(command); break;
+  case LC_READ_ROWS: lc_cpu_read_rows(command); break;
+  case LC_FENCE:
+  /* These need code, which this back end never makes. */
+  case LC_FUSED:
+  case LC_LAUNCH:
+  case LC_REPLAY: break;
+  }
+  return true;
+}
+
+static bool wait_for(void *self, int fence) { return true; }
+
+static bool scratch_bytes(void *self, const lc_command *command, size_t *bytes) {
+  *bytes = command->kind == LC_SORT_ROWS ? lc_cpu_sort_scratch(command) : 0;
+  return true;
+}
+
+static void report(char *text, size_t size) {
+  snprintf(text, size, "CBLAS: %s\n", lc_cpu_find_blas(&(lc_blas){0}) ? "found" : "not found, so matmul on the CPU is slow; install OpenBLAS");
+}
+
+const lc_backend lc_cpu_backend = {
+    .name = "cpu",
+    .is_host = true,
+    .count = count,
+    .describe = describe,
+    .open = open_cpu,
+    .close = free,
+    .memory = memory,
+    .allocate = allocate,
+    .release = release,
+    .submit = submit,
+    .wait = wait_for,
+    .scratch_bytes = scratch_bytes,
+    .report = report,
+};

@@ -1,0 +1,38 @@
+/* The CPU back end runs each command at once, in plain loops. */
+#ifndef LC_CPU_H
+#define LC_CPU_H
+
+#include "core/backend.h"
+#include "core/value.h"
+
+extern const lc_backend lc_cpu_backend;
+
+/* Elements are converted this many at a time, through buffers that stay in the cache. */
+#define LC_CHUNK 256
+
+typedef struct {
+  bool searched;
+  void *sgemm, *dgemm;
+} lc_blas;
+
+static inline char *lc_element(const lc_operand *operand, int64_t index) {
+  return operand->data + index * lc_width(operand->dtype);
+}
+
+void lc_cpu_map(const lc_command *command);
+void lc_cpu_fold(const lc_command *command);
+void lc_cpu_fold_rows(const lc_command *command);
+void lc_cpu_scan_rows(const lc_command *command);
+size_t lc_cpu_sort_scratch(const lc_command *command);
+void lc_cpu_sort_rows(const lc_command *command);
+void lc_cpu_pick(const lc_command *command);
+void lc_cpu_nonzero(const lc_command *command);
+void lc_cpu_read_rows(const lc_command *command);
+void lc_cpu_plan_rows(const lc_command *command);
+void lc_cpu_range(const lc_command *command);
+void lc_cpu_random(const lc_command *command);
+/* Looks for the system's CBLAS on the first call. */
+bool lc_cpu_find_blas(lc_blas *blas);
+void lc_cpu_matmul(lc_blas *blas, const lc_command *command);
+
+#endif

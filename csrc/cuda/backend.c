@@ -1,0 +1,261 @@
+/* The CUDA back end's table. Each entry makes the GPU's context current, and then puts back the
+   host program's. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/context.h"
+#include "cuda/blas.h"
+#include "cuda/code.h"
+#include "cuda/compiler.h"
+#include "cuda/process.h"
+
+/* driver_types.h says of these that the process must be relaunched. */
+static bool ends_context(cudaError_t status) {
+  switch (status) {
+  case cudaErrorContained:
+  case cudaErrorIllegalAddress:
+  case cudaErrorLaunchTimeout:
+  case cudaErrorAssert:
+  case cudaErrorHardwareStackError:
+  case cudaErrorIllegalInstruction:
+  case cudaErrorMisalignedAddress:
+  case cudaErrorInvalidAddressSpace:
+  case cudaErrorInvalidPc:
+  case cudaErrorLaunchFailure:
+  case cudaErrorTensorMemoryLeak:
+  case cudaErrorMpsClientTerminated:
+  case cudaErrorExternalDevice: return true;
+  default: return false;
+  }
+}
+
+static bool check_usable(void *self) {
+  const lc_gpu *gpu = self;
+  if (lc_is_forked()) return lc_fail(gpu->error, "cuda:%d is not available: " LC_FORKED_MESSAGE, gpu->ordinal);
+  return !gpu->lost || lc_fail(gpu->error, "a kernel faulted (%s), so this process can no longer use cuda:%d", cudaGetErrorString(gpu->lost), gpu->ordinal);
+}
+
+bool lc_gpu_check(lc_gpu *gpu, cudaError_t status) {
+  if (status == cudaSuccess) return true;
+  cudaGetLastError(); /* or it would be reported again */
+  if (ends_context(status)) {
+    gpu->lost = status;
+    return check_usable(gpu);
+  }
+  if (status == cudaErrorMemoryAllocation) return lc_fail_memory(gpu->error, "out of memory on cuda:%d", gpu->ordinal);
+  bool rebuild = status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion;
+  return lc_fail(gpu->error, "CUDA failed on cuda:%d: %s%s", gpu->ordinal, cudaGetErrorString(status), rebuild ? "; build lua-cuda again on this machine" : "");
+}
+
+/* Going through the driver, unlike cudaSetDevice, starts nothing on the device that is put back. */
+static CUcontext enter(const lc_gpu *gpu) {
+  CUcontext outer = NULL;
+  gpu->get_context(&outer);
+  if (outer != gpu->context) gpu->set_context(gpu->context);
+  return outer;
+}
+
+/* With no context current, a thread's device is 0 anyway. */
+static void leave(const lc_gpu *gpu, CUcontext outer) {
+  if (outer != gpu->context && (outer || gpu->ordinal != 0)) gpu->set_context(outer);
+}
+
+static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
+  struct cudaDeviceProp properties;
+  if (!lc_gpu_check(&(lc_gpu){error, ordinal}, cudaGetDeviceProperties(&properties, ordinal))) return false;
+  snprintf(info->model, sizeof info->model, "%s", properties.name);
+  snprintf(info->capability, sizeof info->capability, "%d.%d", properties.major, properties.minor);
+  info->memory = properties.totalGlobalMem;
+  return true;
+}
+
+static void close_gpu(void *self) {
+  lc_gpu *gpu = self;
+  if (gpu->context && !lc_is_forked()) {
+    CUcontext outer = enter(gpu);
+    lc_close_cublas(gpu, true);
+    for (int i = 0; i < LC_FENCE_COUNT; i++)
+      if (gpu->fences[i]) cudaEventDestroy(gpu->fences[i]);
+    if (gpu->stream) cudaStreamDestroy(gpu->stream);
+    cudaGetLastError();
+    leave(gpu, outer);
+  }
+  lc_close_cublas(gpu, false);
+  free(gpu);
+}
+
+static bool find_context_functions(lc_gpu *gpu) {
+  void *get = NULL, *set = NULL;
+  bool ok = lc_gpu_check(gpu, cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &get, 12000, cudaEnableDefault, NULL)) &&
+            lc_gpu_check(gpu, cudaGetDriverEntryPointByVersion("cuCtxSetCurrent", &set, 12000, cudaEnableDefault, NULL));
+  gpu->get_context = __extension__(__typeof__(gpu->get_context)) get;
+  gpu->set_context = __extension__(__typeof__(gpu->set_context)) set;
+  return ok;
+}
+
+static cudaError_t start(lc_gpu *gpu) {
+  int major = 0, minor = 0, built_for = 0;
+  cudaError_t status = cudaSetDevice(gpu->ordinal);
+  if (status) return status;
+  gpu->get_context(&gpu->context);
+  status = cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking);
+  for (int i = 0; !status && i < LC_FENCE_COUNT; i++) status = cudaEventCreateWithFlags(&gpu->fences[i], cudaEventDisableTiming);
+  if (!status) status = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, gpu->ordinal);
+  if (!status) status = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, gpu->ordinal);
+  if (!status) status = lc_gpu_built_for(&built_for);
+  gpu->capability = major * 10 + minor;
+  gpu->overlaps = built_for >= 90;
+  return status;
+}
+
+static void *open_gpu(lc_error *error, int ordinal) {
+  lc_gpu *gpu = lc_new(error, 1, sizeof *gpu);
+  if (!gpu) return NULL;
+  *gpu = (lc_gpu){error, ordinal};
+  bool ok = find_context_functions(gpu);
+  if (ok) {
+    CUcontext outer = NULL;
+    gpu->get_context(&outer);
+    ok = lc_gpu_check(gpu, start(gpu));
+    leave(gpu, outer);
+  }
+  if (ok) return gpu;
+  close_gpu(gpu);
+  return NULL;
+}
+
+static bool memory(void *self, size_t *available, size_t *total) {
+  if (!check_usable(self)) return false;
+  CUcontext outer = enter(self);
+  bool ok = lc_gpu_check(self, cudaMemGetInfo(available, total));
+  leave(self, outer);
+  return ok;
+}
+
+/* The only caller of cudaMalloc. */
+static void *allocate(void *self, lc_space space, size_t bytes) {
+  if (!check_usable(self)) return NULL;
+  void *block = NULL;
+  CUcontext outer = enter(self);
+  bool ok = lc_gpu_check(self, space == LC_PINNED_MEMORY ? cudaHostAlloc(&block, bytes, cudaHostAllocMapped) : cudaMalloc(&block, bytes));
+  leave(self, outer);
+  return ok ? block : NULL;
+}
+
+/* Waits for the stream, quietly: a fault stays with the context, and the next call reports it. */
+static CUcontext enter_idle(const lc_gpu *gpu) {
+  CUcontext outer = enter(gpu);
+  cudaStreamSynchronize(gpu->stream);
+  return outer;
+}
+
+static void release(void *self, lc_space space, void *block) {
+  if (lc_is_forked()) return;
+  CUcontext outer = enter_idle(self);
+  (space == LC_PINNED_MEMORY ? cudaFreeHost : cudaFree)(block);
+  cudaGetLastError();
+  leave(self, outer);
+}
+
+static void unload(void *self, void *code) {
+  if (lc_is_forked()) {
+    free(code);
+    return;
+  }
+  CUcontext outer = enter_idle(self);
+  lc_unload(code);
+  cudaGetLastError();
+  leave(self, outer);
+}
+
+static bool submit(void *self, const lc_command *command) {
+  if (!check_usable(self)) return false;
+  CUcontext outer = enter(self);
+  bool ok = lc_gpu_submit(self, command);
+  leave(self, outer);
+  return ok;
+}
+
+static bool wait_for(void *self, int fence) {
+  lc_gpu *gpu = self;
+  if (!check_usable(gpu)) return false;
+  CUcontext outer = enter(gpu);
+  bool ok = lc_gpu_check(gpu, fence == LC_EVERYTHING ? cudaStreamSynchronize(gpu->stream) : cudaEventSynchronize(gpu->fences[fence]));
+  leave(gpu, outer);
+  return ok;
+}
+
+static bool scratch_bytes(void *self, const lc_command *command, size_t *bytes) {
+  if (!check_usable(self)) return false;
+  CUcontext outer = enter(self);
+  bool ok = lc_gpu_scratch(self, command, bytes);
+  leave(self, outer);
+  return ok;
+}
+
+static bool can_fuse(void *self) {
+  lc_gpu *gpu = self;
+  if (!gpu->looked_for_nvrtc) gpu->has_nvrtc = lc_find_nvrtc(gpu->error) > 0;
+  gpu->looked_for_nvrtc = true;
+  return gpu->has_nvrtc;
+}
+
+static void *fuse(void *self, const lc_instruction *program, int length) {
+  if (!check_usable(self)) return NULL;
+  CUcontext outer = enter(self);
+  lc_code *code = lc_load_fused(self, program, length);
+  leave(self, outer);
+  return code;
+}
+
+static bool compile(lc_error *error, void *self, const lc_source *source, lc_binary *binary) {
+  return lc_compile_kernel(error, self ? ((lc_gpu *)self)->capability : LC_OLDEST_CAPABILITY, source, binary);
+}
+
+static void *load(void *self, const lc_source *source, const lc_binary *binary) {
+  if (!check_usable(self)) return NULL;
+  CUcontext outer = enter(self);
+  lc_code *code = lc_load_kernel(self, source, binary);
+  leave(self, outer);
+  return code;
+}
+
+static void *capture(void *self, const lc_command *commands, size_t count) {
+  if (!check_usable(self)) return NULL;
+  CUcontext outer = enter(self);
+  lc_code *code = lc_capture(self, commands, count);
+  leave(self, outer);
+  return code;
+}
+
+static void report(char *text, size_t size) {
+  lc_error gpus, nvrtc, cublas;
+  int driver = 0, version = lc_find_nvrtc(&nvrtc);
+  if (lc_count_gpus(&gpus) > 0 && cudaDriverGetVersion(&driver) == cudaSuccess) lc_fail(&gpus, "supports CUDA %d.%d", driver / 1000, driver % 1000 / 10);
+  if (version > 0) lc_fail(&nvrtc, "found, %d.%d", version / 100, version % 100);
+  snprintf(text, size, "CUDA: built with toolkit %d.%d in " LC_CUDA_HOME ", for " LC_ARCHITECTURES "\ndriver: %.300s%s\nNVRTC: %.500s\ncuBLAS: %.500s\n", CUDART_VERSION / 1000,
+           CUDART_VERSION % 1000 / 10, gpus.message, driver ? "" : "; check that nvidia-smi lists a GPU, and CUDA_VISIBLE_DEVICES", nvrtc.message,
+           lc_find_cublas(&cublas) ? "found" : cublas.message);
+}
+
+const lc_backend lc_cuda_backend = {
+    .name = "cuda",
+    .count = lc_count_gpus,
+    .describe = describe,
+    .open = open_gpu,
+    .close = close_gpu,
+    .memory = memory,
+    .allocate = allocate,
+    .release = release,
+    .submit = submit,
+    .wait = wait_for,
+    .scratch_bytes = scratch_bytes,
+    .check = check_usable,
+    .can_fuse = can_fuse,
+    .fuse = fuse,
+    .compile = compile,
+    .load = load,
+    .capture = capture,
+    .unload = unload,
+    .report = report,
+};

@@ -1,0 +1,29 @@
+/* Code that is made at run time: fused kernels, users' kernels and captured graphs. The GPU's
+   context is current in all of these. */
+#ifndef LC_CODE_H
+#define LC_CODE_H
+
+#include "core/backend.h"
+#include "cuda/gpu.h"
+
+typedef struct {
+  cudaLibrary_t library;
+  cudaKernel_t kernel;
+  unsigned max_threads;
+  size_t shared_allowed, max_shared; /* dynamic shared memory: as set, and as it could be */
+  cudaGraphExec_t graph;
+} lc_code;
+
+lc_code *lc_load_fused(lc_gpu *gpu, const lc_instruction *program, int length);
+lc_code *lc_load_kernel(lc_gpu *gpu, const lc_source *source, const lc_binary *binary);
+lc_code *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count);
+void lc_unload(lc_code *code);
+
+cudaError_t lc_launch_fused(const lc_gpu *gpu, const lc_command *command);
+bool lc_launch_kernel(lc_gpu *gpu, const lc_command *command);
+
+/* submit.c */
+bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes);
+bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command);
+
+#endif

@@ -1,0 +1,126 @@
+#include "cuda/compiler.h"
+
+#include <nvrtc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/context.h"
+#include "cuda/library.h"
+
+#define FUNCTIONS(X) \
+  X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcAddNameExpression) X(nvrtcCompileProgram) \
+  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetLoweredName)
+
+#define LONGEST_NAME 1000
+
+typedef struct {
+  lc_error *error;
+  FUNCTIONS(LC_DECLARE_FUNCTION)
+  nvrtcProgram program;
+} compiler;
+
+static bool find(compiler *table) {
+  char name[32];
+  snprintf(name, sizeof name, "libnvrtc.so.%d", CUDA_VERSION / 1000);
+  void *library = dlopen(name, RTLD_LAZY);
+  bool found = library != NULL;
+  if (found) {
+    FUNCTIONS(LC_FIND_FUNCTION)
+  }
+  if (!found) lc_fail(table->error, "NVRTC was not found (%s); install it, or add its folder to LD_LIBRARY_PATH", dlerror());
+  return found;
+}
+
+int lc_find_nvrtc(lc_error *error) {
+  compiler nvrtc = {error};
+  int major = 0, minor = 0;
+  if (find(&nvrtc)) nvrtc.nvrtcVersion(&major, &minor);
+  return major * 100 + minor;
+}
+
+static bool check(compiler *nvrtc, nvrtcResult result) {
+  if (result == NVRTC_SUCCESS) return true;
+  size_t size = 0;
+  if (nvrtc->program) nvrtc->nvrtcGetProgramLogSize(nvrtc->program, &size);
+  char *log = lc_new(nvrtc->error, size + 1, 1);
+  if (!log) return false;
+  if (size > 0) nvrtc->nvrtcGetProgramLog(nvrtc->program, log);
+  for (size = strlen(log); size > 0 && log[size - 1] == '\n';) log[--size] = '\0';
+  lc_fail(nvrtc->error, "cannot compile the kernel: %s\n%s", nvrtc->nvrtcGetErrorString(result), log);
+  free(log);
+  return false;
+}
+
+/* `preamble` is read before the text, in a header of its own, which keeps the line numbers. */
+static bool create(compiler *nvrtc, const char *text, const char *preamble) {
+  const char *names[LC_HEADER_COUNT + 1] = {"lc_preamble.h"}, *texts[LC_HEADER_COUNT + 1] = {preamble};
+  memcpy(names + 1, lc_header_names, sizeof lc_header_names);
+  memcpy(texts + 1, lc_header_texts, sizeof lc_header_texts);
+  return find(nvrtc) && check(nvrtc, nvrtc->nvrtcCreateProgram(&nvrtc->program, text, "kernel", LC_HEADER_COUNT + 1, texts, names));
+}
+
+/* A cubin, because the driver may be too old for this compiler's PTX. */
+static char *build(compiler *nvrtc, int capability, const char *const *flags, int flag_count) {
+  char architecture[32];
+  snprintf(architecture, sizeof architecture, "-arch=sm_%d", capability);
+  enum { OWN = 5 };
+  const char *options[OWN + LC_MAX_FLAGS] = {architecture, "--pre-include=cuda/prelude.cuh", "--pre-include=lc_preamble.h", "-I" LC_CUDA_HOME "/include", "-I" LC_CUDA_HOME "/include/cccl"};
+  for (int i = 0; i < flag_count; i++) options[OWN + i] = flags[i];
+  size_t size = 0;
+  if (!check(nvrtc, nvrtc->nvrtcCompileProgram(nvrtc->program, OWN + flag_count, options)) || !check(nvrtc, nvrtc->nvrtcGetCUBINSize(nvrtc->program, &size))) return NULL;
+  if (size == 0) {
+    lc_fail(nvrtc->error, "cannot compile the kernel: with these flags, NVRTC gives no machine code");
+    return NULL;
+  }
+  char *image = lc_new(nvrtc->error, size, 1);
+  if (image && check(nvrtc, nvrtc->nvrtcGetCUBIN(nvrtc->program, image))) return image;
+  free(image);
+  return NULL;
+}
+
+static void destroy(compiler *nvrtc) {
+  if (nvrtc->program) nvrtc->nvrtcDestroyProgram(&nvrtc->program);
+}
+
+char *lc_compile_fused(lc_error *error, int capability, const lc_instruction *program, int length) {
+  static const char *const flags[] = {"--fmad=false"};
+  compiler nvrtc = {error};
+  char *text = lc_fused_source(error, program, length);
+  char *image = text && create(&nvrtc, text, "") ? build(&nvrtc, capability, flags, 1) : NULL;
+  destroy(&nvrtc);
+  free(text);
+  return image;
+}
+
+static char *lowered(compiler *nvrtc, const char *expression) {
+  const char *name = "";
+  char *copy = check(nvrtc, nvrtc->nvrtcGetLoweredName(nvrtc->program, expression, &name)) ? lc_new(nvrtc->error, strlen(name) + 1, 1) : NULL;
+  return copy ? memcpy(copy, name, strlen(name) + 1) : NULL;
+}
+
+/* An int in a mangled name is "Li", its digits and "E". This keeps the digits, and a space. */
+static void keep_integers(char *name) {
+  char *kept = name;
+  for (const char *next = name; (next = strstr(next, "Li")); *kept++ = ' ')
+    for (next += 2; *next != 'E'; next++) *kept++ = *next;
+  *kept = '\0';
+}
+
+bool lc_compile_kernel(lc_error *error, int capability, const lc_source *source, lc_binary *binary) {
+  char address[LONGEST_NAME + 2], signature[LONGEST_NAME + 64];
+  if (strlen(source->name) > LONGEST_NAME) return lc_fail_argument(error, 2, "name is too long");
+  snprintf(address, sizeof address, "&%s", source->name);
+  snprintf(signature, sizeof signature, "&lc_signature<decltype(lc_codes_of(%s))>", address);
+
+  compiler nvrtc = {error};
+  char *preamble = lc_signature_source(error);
+  binary->capability = capability;
+  bool ok = preamble && create(&nvrtc, source->text, preamble) && check(&nvrtc, nvrtc.nvrtcAddNameExpression(nvrtc.program, address)) &&
+            check(&nvrtc, nvrtc.nvrtcAddNameExpression(nvrtc.program, signature)) && (binary->image = build(&nvrtc, capability, source->flags, source->flag_count)) &&
+            (binary->symbol = lowered(&nvrtc, address)) && (binary->signature = lowered(&nvrtc, signature));
+  if (ok) keep_integers(binary->signature);
+  destroy(&nvrtc);
+  free(preamble);
+  return ok;
+}

@@ -1,0 +1,105 @@
+/* Device code for single elements and small packs of them. nvcc and NVRTC both compile it. */
+#ifndef LC_ELEMENT_CUH
+#define LC_ELEMENT_CUH
+
+#include "core/arith.h"
+
+#define LC_DEVICE static __device__ __forceinline__
+
+/* Lets the next kernel start, and waits until the one before has finished. */
+LC_DEVICE void lc_await_predecessor() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+LC_DEVICE int64_t lc_thread_number() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
+
+template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) lc_pack {
+  T at[N];
+};
+
+template <class T, int N> LC_DEVICE lc_pack<T, N> lc_repeat(lc_scalar scalar) {
+  T value;
+  memcpy(&value, &scalar, sizeof value);
+  lc_pack<T, N> pack;
+#pragma unroll
+  for (int k = 0; k < N; k++) pack.at[k] = value;
+  return pack;
+}
+
+/* `whole` promises N contiguous, aligned elements. Otherwise the first `count` are moved. */
+template <int N, class T> LC_DEVICE lc_pack<T, N> lc_load_pack(const T *first, bool whole, int64_t count, int64_t stride = 1) {
+  if (whole) return *(const lc_pack<T, N> *)first;
+  lc_pack<T, N> pack;
+#pragma unroll
+  for (int k = 0; k < N; k++) pack.at[k] = k < count ? first[k * stride] : T();
+  return pack;
+}
+
+template <int N, class T> LC_DEVICE void lc_store_pack(T *first, lc_pack<T, N> pack, bool whole, int64_t count, int64_t stride = 1) {
+  if (whole) {
+    *(lc_pack<T, N> *)first = pack;
+    return;
+  }
+#pragma unroll
+  for (int k = 0; k < N; k++)
+    if (k < count) first[k * stride] = pack.at[k];
+}
+
+template <class To, class From, int N> LC_DEVICE lc_pack<To, N> lc_cast(lc_pack<From, N> from) {
+  lc_pack<To, N> to;
+#pragma unroll
+  for (int k = 0; k < N; k++) {
+    if constexpr (LC_IS_FLOAT(From)) to.at[k] = LC_FROM_FLOAT(To, from.at[k]);
+    else to.at[k] = (To)from.at[k];
+  }
+  return to;
+}
+
+template <class To, class From, int N> LC_DEVICE lc_pack<To, N> lc_bit_cast(lc_pack<From, N> from) {
+  lc_pack<To, N> to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+template <int Op> struct lc_op_traits;
+#define LC_DEFINE_TRAITS(id, name, operands, on, for_integers, for_floats) \
+  template <> struct lc_op_traits<id> { \
+    static constexpr int arity = operands; \
+    static constexpr lc_domain domain = on; \
+    template <class T> LC_DEVICE T apply(T a, T b, T c) { \
+      if constexpr (LC_IS_FLOAT(T)) return (T)(for_floats); \
+      else return (T)(for_integers); \
+    } \
+  };
+LC_OPS(LC_DEFINE_TRAITS)
+
+/* Tests give 0 or 1 as a T. */
+template <int Op, class T, int N> LC_DEVICE lc_pack<T, N> lc_compute(lc_pack<T, N> a, lc_pack<T, N> b, lc_pack<T, N> c) {
+#pragma unroll
+  for (int k = 0; k < N; k++) a.at[k] = lc_op_traits<Op>::apply(a.at[k], b.at[k], c.at[k]);
+  return a;
+}
+
+template <class T, int N> LC_DEVICE lc_pack<double, N> lc_residues(lc_pack<T, N> values) {
+  lc_pack<double, N> residues = {};
+  if constexpr (sizeof(T) == 8 && !LC_IS_FLOAT(T)) {
+#pragma unroll
+    for (int k = 0; k < N; k++) residues.at[k] = lc_residue((uint64_t)values.at[k], LC_IS_SIGNED(T));
+  }
+  return residues;
+}
+
+/* Where two doubles are equal, what they lost in rounding decides a comparison. */
+template <int N> LC_DEVICE void lc_break_ties(lc_pack<double, N> &a, lc_pack<double, N> &b, lc_pack<double, N> lost_a, lc_pack<double, N> lost_b) {
+#pragma unroll
+  for (int k = 0; k < N; k++) {
+    if (a.at[k] != b.at[k]) continue;
+    a.at[k] = lost_a.at[k];
+    b.at[k] = lost_b.at[k];
+  }
+}
+
+#endif

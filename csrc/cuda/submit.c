@@ -1,0 +1,47 @@
+/* Sends each kind of command to its launcher. */
+#include "cuda/blas.h"
+#include "cuda/code.h"
+
+cudaError_t lc_gpu_launch(const lc_gpu *gpu, const void *kernel, dim3 grid, unsigned threads, void **arguments, bool overlap) {
+  cudaLaunchAttribute dependent = {.id = cudaLaunchAttributeProgrammaticStreamSerialization, .val.programmaticStreamSerializationAllowed = 1};
+  cudaLaunchConfig_t config = {.gridDim = grid, .blockDim = {threads, 1, 1}, .stream = gpu->stream, .attrs = &dependent, .numAttrs = overlap};
+  return cudaLaunchKernelExC(&config, kernel, arguments);
+}
+
+bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
+  switch (command->kind) {
+  case LC_FOLD: *bytes = lc_gpu_fold_scratch(command); return true;
+  case LC_FOLD_ROWS:
+  case LC_SCAN_ROWS: *bytes = lc_gpu_rows_scratch(command->index.size); return true;
+  case LC_SORT_ROWS: return lc_gpu_check(gpu, lc_gpu_sort_scratch(command, bytes));
+  case LC_NONZERO: return lc_gpu_check(gpu, lc_gpu_nonzero_scratch(command, bytes));
+  case LC_MATMUL: return lc_open_cublas(gpu);
+  default: return true;
+  }
+}
+
+bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
+  const lc_operand *operands = command->operands;
+  cudaError_t status = cudaSuccess;
+  switch (command->kind) {
+  case LC_TRANSFER: status = cudaMemcpyAsync(operands[0].data, operands[1].data, (size_t)command->shape.dim[0], cudaMemcpyDefault, gpu->stream); break;
+  case LC_FENCE: status = cudaEventRecord(gpu->fences[command->as.fence], gpu->stream); break;
+  case LC_MAP: status = (lc_gpu_can_vectorize(command) ? lc_gpu_map_vectors : lc_gpu_map)(gpu, command); break;
+  case LC_FUSED: status = lc_launch_fused(gpu, command); break;
+  case LC_RANGE: status = lc_gpu_range(gpu, command); break;
+  case LC_RANDOM: status = lc_gpu_random(gpu, command); break;
+  case LC_FOLD: status = lc_gpu_fold(gpu, command); break;
+  case LC_FOLD_ROWS: status = lc_gpu_fold_rows(gpu, command); break;
+  case LC_SCAN_ROWS: status = lc_gpu_scan_rows(gpu, command); break;
+  case LC_SORT_ROWS: status = lc_gpu_sort(gpu, command); break;
+  case LC_TAKE:
+  case LC_PUT: status = lc_gpu_pick(gpu, command); break;
+  case LC_NONZERO: status = lc_gpu_nonzero(gpu, command); break;
+  case LC_PLAN_ROWS: status = lc_gpu_plan_rows(gpu, command); break;
+  case LC_READ_ROWS: status = lc_gpu_read_rows(gpu, command); break;
+  case LC_REPLAY: status = cudaGraphLaunch(((lc_code *)command->code)->graph, gpu->stream); break;
+  case LC_MATMUL: return lc_gpu_matmul(gpu, command);
+  case LC_LAUNCH: return lc_launch_kernel(gpu, command);
+  }
+  return lc_gpu_check(gpu, status);
+}

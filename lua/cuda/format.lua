@@ -1,0 +1,126 @@
+-- tostring for arrays and jagged arrays.
+local check = require "cuda.check"
+local core = require "cuda.core"
+
+local SHOWN_WHOLE = 1000 -- values; past this, only each axis's ends are fetched
+local EDGE = 3
+local LINE_WIDTH = 100
+local GAP = "..."
+
+---@param value any
+---@param dtype cuda.Dtype
+---@return string
+local function value_text(value, dtype)
+  if value ~= value then
+    return "nan"
+  elseif math.type(value) == "float" then
+    local whole = value % 1 == 0 and math.abs(value) < 1e14
+    return ((dtype == "float64" or whole) and "%.14g" or "%.7g"):format(value)
+  elseif dtype == "uint64" and value < 0 then
+    local tens = (value >> 1) // 5
+    return tens .. value - tens * 10
+  end
+  return tostring(value)
+end
+
+-- The array as nested lists, with GAP in place of the middle of each long axis.
+---@param array any
+---@return any
+local function ends_of(array)
+  if not core.public.type(array) then
+    return array
+  end
+  local length, list = #array, {}
+  local cut = length > 2 * EDGE
+  for place = 1, cut and 2 * EDGE + 1 or length do
+    if cut and place == EDGE + 1 then
+      list[place] = GAP
+    else
+      local entry = array[cut and place > EDGE and length + place - 2 * EDGE - 1 or place]
+      list[place] = ends_of(entry)
+      core.close(entry)
+    end
+  end
+  return list
+end
+
+-- Turns the values into text in place, and gives the greatest width.
+---@param list table
+---@param dtype cuda.Dtype
+---@return integer
+local function to_text(list, dtype)
+  local width = 0
+  for i, item in ipairs(list) do
+    if type(item) == "table" then
+      width = math.max(width, to_text(item, dtype))
+    elseif item ~= GAP then
+      list[i] = value_text(item, dtype)
+      width = math.max(width, #list[i])
+    end
+  end
+  return width
+end
+
+---@param lines string[]
+---@param cells string[]
+---@param width integer
+---@param indent string before the lines that continue a long row
+local function add_row(lines, cells, width, indent)
+  local per_line = math.max(1, (LINE_WIDTH - #indent + 2) // (width + 2))
+  for i, cell in ipairs(cells) do
+    cells[i] = (" "):rep(width - #cell) .. cell
+  end
+  for first = 1, #cells, per_line do
+    local line = table.concat(cells, "  ", first, math.min(first + per_line - 1, #cells))
+    lines[#lines + 1] = first > 1 and indent .. line or line
+  end
+  lines[#lines + 1] = #cells == 0 and "(empty)" or nil
+end
+
+---@param lines string[]
+---@param list table
+---@param ndim integer
+---@param width integer
+local function add_rows(lines, list, ndim, width)
+  for i, item in ipairs(list) do
+    lines[#lines + 1] = ndim > 2 and i > 1 and "" or nil
+    if item == GAP then
+      lines[#lines + 1] = GAP
+    elseif ndim > 2 then
+      add_rows(lines, item, ndim - 1, width)
+    else
+      add_row(lines, item, width, (" "):rep(width + 2))
+    end
+  end
+end
+
+---@param array any
+---@return string
+return function(array)
+  local kind = core.public.type(array)
+  if kind == "freed" then
+    return "array (freed)"
+  elseif kind ~= "array" and kind ~= "jagged" then
+    check.refuse("tostring", 1, array, "array")
+  end
+  local dtype, ndim, extent, size = array.dtype, array.ndim, nil, array.size
+  if kind == "jagged" then
+    local values <close> = array.values
+    ndim, size = 2, #array + #values
+    extent = ("%d rows, %d"):format(#array, #values)
+  else
+    extent = ndim == 0 and "{}" or table.concat(array.shape, "x")
+  end
+  local lines = { ("%s %s %s on %s"):format(kind, extent, dtype, array.device) }
+  if size > 0 then
+    local list = size > SHOWN_WHOLE and ends_of(array) or array:totable()
+    list = ndim == 0 and { list } or list
+    local width = to_text(list, dtype)
+    if ndim < 2 then
+      add_row(lines, list, width, "")
+    else
+      add_rows(lines, list, ndim, width)
+    end
+  end
+  return table.concat(lines, "\n")
+end

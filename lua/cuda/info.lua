@@ -1,0 +1,29 @@
+-- What a bug report needs.
+local core = require "cuda.core"
+
+local info = { VERSION = "lua-cuda 0.1.0" }
+
+---@param device cuda.Device
+---@return string
+local function device_line(device)
+  local capability = device.capability and ", compute capability " .. device.capability or ""
+  return ("device %s: %s, %.1f GiB%s"):format(device.name, device.model, device.memory / 2 ^ 30, capability)
+end
+
+-- Raises nothing, since it is most wanted when something is wrong.
+---@return string
+function info.text()
+  local lines = { ("%s, for %s"):format(info.VERSION, _VERSION), (core.report():gsub("\n$", "")) }
+  local listed, devices = pcall(core.public.devices)
+  if listed then
+    for _, device in ipairs(devices) do
+      lines[#lines + 1] = device_line(device)
+    end
+  else
+    lines[#lines + 1] = "devices: " .. devices
+  end
+  lines[#lines + 1] = "new arrays go to: " .. select(2, pcall(core.public.device))
+  return table.concat(lines, "\n")
+end
+
+return info

@@ -1,0 +1,57 @@
+-- GPU arrays for Lua 5.4. Every public name is described in library/cuda.lua.
+local check = require "cuda.check"
+local core = require "cuda.core"
+local format = require "cuda.format"
+local info = require "cuda.info"
+local npy = require "cuda.npy"
+local scope = require "cuda.scope"
+local signature = require "cuda.signature"
+
+core.set_home(debug.getinfo(1, "S").source:match "^(.*)init%.lua$" or "")
+
+core.metatables.array.__tostring = format
+-- Scripts get copies, so that none can take a finalizer away.
+for _, metatable in pairs(core.metatables) do
+  local copy = {}
+  for key, value in pairs(metatable) do
+    copy[key] = key ~= "__metatable" and value or nil
+  end
+  metatable.__metatable = copy
+end
+
+local cuda = { _VERSION = info.VERSION, info = info.text, load = npy.load, save = npy.save, scope = scope }
+for name, fn in pairs(core.public) do
+  cuda[name] = fn
+end
+
+---@param fn function
+---@return number seconds
+---@return any ...
+function cuda.time(fn, ...)
+  check.callable("time", 1, fn)
+  cuda.synchronize()
+  local start = core.now()
+  local results = table.pack(fn(...))
+  cuda.synchronize()
+  return core.now() - start, table.unpack(results, 1, results.n)
+end
+
+---@param source string
+---@param name? string
+---@param options? cuda.KernelOptions
+---@return cuda.Kernel
+function cuda.kernel(source, name, options)
+  check.text("kernel", 1, source)
+  local kernels = signature.kernels(source)
+  if name ~= nil then
+    check.text("kernel", 2, name)
+    check.that(name:find "^[%a_][%w_:<>, *-]*$", "kernel", 2, "not a kernel's name")
+  else
+    check.that(kernels[1], "kernel", 1, "there is no __global__ function")
+    check.that(not kernels[2], "kernel", 2, "name one of " .. table.concat(kernels, ", "))
+    name = kernels[1]
+  end
+  return core.compile(source, name, options, signature.parameters(source, name))
+end
+
+return cuda

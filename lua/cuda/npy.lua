@@ -1,0 +1,213 @@
+-- NumPy's .npy files. Values stream between the file and the device; only the header is read here.
+local check = require "cuda.check"
+local core = require "cuda.core"
+
+local npy = {}
+
+local MAGIC = "\x93NUMPY"
+local LONGEST_HEADER = 65535
+local MAX_DIMS = 8
+local NATIVE_ORDER = string.pack("=I2", 1) == "\1\0" and "<" or ">"
+
+---@type table<string, cuda.Dtype>
+local DTYPES = {
+  b1 = "bool", f4 = "float32", f8 = "float64",
+  i1 = "int8", i2 = "int16", i4 = "int32", i8 = "int64",
+  u1 = "uint8", u2 = "uint16", u4 = "uint32", u8 = "uint64",
+}
+local CODES = {}
+for code, dtype in pairs(DTYPES) do
+  CODES[dtype] = code
+end
+
+local OTHER_KINDS = {
+  c = "complex numbers", f = "floats of this width", O = "Python objects",
+  S = "strings", U = "strings", M = "dates", m = "time spans", V = "records",
+}
+
+---@class (private) cuda.NpyHeader
+---@field dtype cuda.Dtype
+---@field shape integer[] as stored, so reversed where `fortran` is set
+---@field bytes number a float, which cannot overflow
+---@field swapped boolean
+---@field fortran boolean
+
+---@param file file*
+---@return string? text
+---@return string? cause
+local function read_header(file)
+  local start, cause = file:read(#MAGIC + 2)
+  if not start or #start < #MAGIC + 2 or start:sub(1, #MAGIC) ~= MAGIC then
+    return nil, cause or "not a .npy file"
+  end
+  local major, minor = start:byte(-2, -1)
+  if major < 1 or major > 3 or minor ~= 0 then
+    return nil, ("unknown .npy version %d.%d"):format(major, minor)
+  end
+  local width = major == 1 and 2 or 4
+  local field = file:read(width) or ""
+  local length = #field == width and string.unpack("<I" .. width, field)
+  if length and length > LONGEST_HEADER then
+    return nil, ("header is longer than %d bytes"):format(LONGEST_HEADER)
+  end
+  local text = length and file:read(length)
+  if not text or #text < length then
+    return nil, "truncated header"
+  end
+  return text
+end
+
+-- The header is a Python dictionary, of which three entries matter.
+---@param text string
+---@param key string
+---@param pattern string
+---@return string?, string?
+local function entry(text, key, pattern)
+  return text:match("['\"]" .. key .. "['\"]%s*:%s*" .. pattern)
+end
+
+---@param text string? what stands between the brackets
+---@return integer[]?
+local function parse_shape(text)
+  local shape = {}
+  for field in (text or "?"):gsub(",%s*$", ""):gmatch "[^,]+" do
+    local length = math.tointeger(tonumber(field:match "^%s*(%d+)L?%s*$" or ""))
+    if not length then
+      return nil
+    end
+    shape[#shape + 1] = length
+  end
+  return shape
+end
+
+---@param text string
+---@return cuda.NpyHeader?
+---@return string? cause
+local function parse_header(text)
+  if entry(text, "descr", "%[") then
+    return nil, "structured records are not supported"
+  end
+  local order, code = entry(text, "descr", "['\"]([<>|=]?)([%w%[%]]+)['\"]")
+  local fortran = entry(text, "fortran_order", "(%a+)")
+  local shape = parse_shape(entry(text, "shape", "%(([^)]*)%)"))
+  if not (code and shape and (fortran == "True" or fortran == "False")) then
+    return nil, "malformed header"
+  elseif not DTYPES[code] then
+    local kind = OTHER_KINDS[code:sub(1, 1)] or "values"
+    return nil, ("%s (dtype '%s') are not supported"):format(kind, order .. code:sub(1, 20))
+  elseif #shape > MAX_DIMS then
+    return nil, ("more than %d dimensions"):format(MAX_DIMS)
+  end
+  local stored, bytes, span = {}, tonumber(code:sub(2)) + 0.0, 8.0
+  for i, length in ipairs(shape) do
+    stored[fortran == "True" and #shape + 1 - i or i] = length
+    bytes, span = bytes * length, span * math.max(length, 1)
+  end
+  if span >= 2 ^ 63 then
+    return nil, "shape is too large"
+  end
+  local swapped = (order == "<" or order == ">") and order ~= NATIVE_ORDER
+  return { dtype = DTYPES[code], shape = stored, bytes = bytes, swapped = swapped, fortran = fortran == "True" }
+end
+
+---@param file file*
+---@return cuda.Array?
+---@return string? cause
+local function read(file)
+  local text, cause = read_header(file)
+  local header
+  if text then
+    header, cause = parse_header(text)
+  end
+  if not header then
+    return nil, cause
+  end
+  local position, size = file:seek(), file:seek "end"
+  if not size then
+    return nil, "cannot tell the file's size"
+  elseif header.bytes > size - position then
+    return nil, ("truncated: %.0f bytes of values expected, got %d"):format(header.bytes, size - position)
+  end
+  local array
+  array, cause = core.read_file(file, position, header.dtype, header.shape, header.swapped)
+  if not (array and header.fortran) then
+    return array, cause
+  end
+  local stored <close> = array
+  return stored:transpose():copy()
+end
+
+---@param path string
+---@return cuda.Array?
+---@return string? message
+function npy.load(path)
+  check.text("load", 1, path)
+  local file <close>, message = io.open(path, "rb")
+  if not file then
+    return nil, message
+  end
+  local array, cause = read(file)
+  if not array then
+    return nil, ("%s: %s"):format(path, cause)
+  end
+  return array
+end
+
+-- Version 1.0, padded so that the values begin at a multiple of 64 bytes.
+---@param array cuda.Array
+---@return string
+local function header_for(array)
+  local code = CODES[array.dtype]
+  local text = ("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s%s), }"):format(
+    code:sub(2) == "1" and "|" or NATIVE_ORDER, code, table.concat(array.shape, ", "), array.ndim == 1 and "," or "")
+  local padding = -(#MAGIC + 4 + #text + 1) % 64
+  return MAGIC .. string.pack("<BBs2", 1, 0, text .. (" "):rep(padding) .. "\n")
+end
+
+---@param path string
+---@param array cuda.Array
+---@return any ok
+---@return string? cause
+local function write(path, array)
+  local header = header_for(array)
+  local file <close>, message = io.open(path, "wb")
+  if not file then
+    return nil, message and message:sub(#path + 3)
+  end
+  local ok, cause = file:write(header) ---@type any, string?
+  if ok then
+    ok, cause = core.write_file(file, array, #header)
+  end
+  if ok then
+    return file:close()
+  end
+  return nil, cause
+end
+
+---@param path string
+---@param array cuda.Array
+---@return true?
+---@return string? message
+function npy.save(path, array)
+  check.text("save", 1, path)
+  if core.public.type(array) ~= "array" then
+    check.refuse("save", 2, array, "dense array")
+  end
+  -- The address and the time keep two writers from sharing a draft.
+  local draft = ("%s.%p%.0f.tmp"):format(path, array, core.now() * 1e6)
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      os.remove(draft)
+    end,
+  })
+  local ok, cause = write(draft, array)
+  if ok then
+    ok, cause = os.rename(draft, path)
+  end
+  if not ok then
+    return nil, ("%s: %s"):format(path, cause)
+  end
+  return true
+end
+
+return npy

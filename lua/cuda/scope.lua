@@ -1,0 +1,57 @@
+-- cuda.scope. The binding adds each new array to the set that `scopes` has for its thread.
+local check = require "cuda.check"
+local core = require "cuda.core"
+
+local WEAK_KEYS = { __mode = "k" }
+local scopes = setmetatable(core.scopes, WEAK_KEYS)
+
+---@class (private) cuda.Scope
+---@field thread thread
+---@field made table<userdata, true>
+---@field outer? table<userdata, true>
+local Scope = {}
+
+function Scope:__close()
+  scopes[self.thread] = self.outer
+  for array in pairs(self.made) do
+    core.close(array)
+  end
+end
+
+-- Moves the arrays that can be reached from the results out to the enclosing scope.
+---@param scope cuda.Scope
+---@return any ...
+local function keep(scope, ...)
+  local made, outer = scope.made, scope.outer
+  local waiting, seen = { { ... } }, {}
+  local function visit(value)
+    if made[value] then
+      made[value] = nil
+      if outer then
+        outer[value] = true
+      end
+    elseif type(value) == "table" and not seen[value] then
+      seen[value] = true
+      waiting[#waiting + 1] = value
+    elseif type(value) == "userdata" and core.public.type(value) == "graph" then
+      visit(core.graph_results(value))
+    end
+  end
+  while waiting[1] do
+    for key, value in next, table.remove(waiting) do
+      visit(key)
+      visit(value)
+    end
+  end
+  return ...
+end
+
+---@param fn function
+---@return any ...
+return function(fn, ...)
+  check.callable("scope", 1, fn)
+  local thread, made = coroutine.running(), setmetatable({}, WEAK_KEYS)
+  local scope <close> = setmetatable({ thread = thread, made = made, outer = scopes[thread] }, Scope)
+  scopes[thread] = made
+  return keep(scope, fn(...))
+end

@@ -1,0 +1,126 @@
+local calls = require "spec.support.calls"
+local cuda = require "cuda"
+local support = require "spec.support"
+
+local cycle = {}
+cycle[1] = cycle
+local thread = coroutine.create(print)
+
+-- No string here names a file that could be written.
+local PLAIN = table.pack(
+  nil, true, 0, -1, 300, 1.5, 0 / 0, math.huge, 1 << 53, math.maxinteger, math.mininteger,
+  "", "/dev/null/x", ("%s\0/"):rep(300),
+  {}, { {}, {} }, { -1, 1 << 62 }, { "x" }, { 1, nil, 3 }, { unknown = 1 }, { [thread] = 1 }, cycle,
+  setmetatable({}, { __index = error, __len = error, __name = "cuda.array" }),
+  os.clock, thread, io.stdout, debug.upvalueid(support.raises, 1)
+)
+
+-- The module's own objects, made afresh because a call may free them.
+local function objects()
+  local freed, owner = cuda.zeros(3), cuda.zeros(3)
+  local list = {
+    freed, { freed }, owner:slice(1), cuda.zeros(0), cuda.zeros { 3, 0 }, cuda.array(true),
+    cuda.full(3, math.mininteger), cuda.zeros(3):to "cpu", cuda.jagged {},
+  }
+  freed:free()
+  owner:free()
+  for _, make in pairs(calls.makers) do
+    list[#list + 1] = make()
+  end
+  return list
+end
+
+-- Gives these any value at all, or hands it to the script's own function.
+local TOLERANT = { "%.type$", "%.time$", "%.scope$", "__index$", "__call$", "__close$", "%.into$" }
+
+local function tolerant(name)
+  for _, pattern in ipairs(TOLERANT) do
+    if name:find(pattern) then
+      return true
+    end
+  end
+end
+
+-- Makes the call from this file, which an error must then blame. Returns whether it succeeded.
+local function attempt(label, fn, arguments)
+  local ok, message = pcall(function()
+    fn(table.unpack(arguments, 1, arguments.n))
+    cuda.synchronize()
+  end)
+  local blamed = ok or message:find "^[^:]*arguments_spec.lua:%d+: " or message:find "calls.lua:"
+  if not blamed or not ok and message:find "arguments_spec.lua:%d+: attempt to [^c]" then
+    error(("%s: %s"):format(label, message))
+  end
+  return ok
+end
+
+local function attempt_with(call, position, value)
+  local arguments = call.arguments()
+  arguments[position] = value
+  return attempt(("%s, #%d = %s"):format(call.name, position, value), call.fn, arguments)
+end
+
+describe("every public function", function()
+  local valid, uncalled
+
+  setup(function()
+    valid, uncalled = calls.valid()
+  end)
+
+  after_each(function()
+    cuda.use(support.device)
+    calls.release()
+  end)
+
+  it("has a sample call, but for those that always refuse or need a GPU", function()
+    for _, name in ipairs(uncalled) do
+      local refuses = name:find "__l[te]$" or name:find "__newindex$" or name:find "__index$"
+      assert.is_truthy(refuses or name:find "kernel" and not support.on_gpu, name)
+    end
+  end)
+
+  it("raises a clean error or succeeds, whatever one argument is", function()
+    for _, call in ipairs(valid) do
+      for position = 1, call.arguments().n do
+        for i = 1, PLAIN.n do
+          local value = PLAIN[i]
+          local ok = attempt_with(call, position, value)
+          if ok and (value == thread or value == io.stdout) and not tolerant(call.name) then
+            error(("%s took a %s as #%d"):format(call.name, type(value), position))
+          end
+          cuda.set_memory_limit(nil)
+        end
+        for _, object in ipairs(objects()) do
+          attempt_with(call, position, object)
+        end
+      end
+    end
+    assert.same({ 2, 3 }, (cuda.range(1, 2) + 1):totable())
+  end)
+
+  it("checks the values in its option tables and lists", function()
+    for _, call in ipairs(valid) do
+      for position, argument in ipairs(call.arguments()) do
+        for key in pairs(type(argument) == "table" and argument or {}) do
+          for i = 1, PLAIN.n do
+            local arguments, value = call.arguments(), PLAIN[i]
+            arguments[position][key] = value
+            local label = ("%s, #%d[%s] = %s"):format(call.name, position, key, value)
+            assert(not attempt(label, call.fn, arguments) or value ~= thread, label)
+          end
+        end
+      end
+    end
+  end)
+
+  it("survives no arguments, and the wrong object in every place", function()
+    for _, entry in ipairs(calls.functions()) do
+      local name, _, fn = table.unpack(entry)
+      attempt(name, fn, { n = 0 })
+      for _, object in ipairs { io.stdout, table.unpack(objects()) } do
+        attempt(name, fn, { object, object, object, n = 3 })
+      end
+    end
+    assert.equal("file", io.type(io.stdout))
+  end)
+end)

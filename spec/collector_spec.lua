@@ -1,0 +1,72 @@
+local cuda = require "cuda"
+local lists = require "spec.support.lists"
+local support = require "spec.support"
+
+local MIB = 1 << 20
+
+describe("the collector", function()
+  -- Half of the garbage that a device leaves to Lua's own pace.
+  local size = support.on_gpu and 256 * MIB or 32 * MIB
+  local original
+
+  before_each(function()
+    original = collectgarbage "incremental"
+  end)
+
+  after_each(function()
+    collectgarbage "restart"
+    collectgarbage(original)
+    collectgarbage()
+    cuda.trim()
+  end)
+
+  -- The most arrays that existed at once, while the last `live` of them were kept.
+  local function peak(count, live, make)
+    local ring, before, most = {}, cuda.memory().buffers, 0
+    for i = 1, count do
+      ring[i % live] = (make or cuda.alloc)(size, "uint8")
+      most = math.max(most, cuda.memory().buffers - before)
+    end
+    return most, ring
+  end
+
+  for _, mode in ipairs { "incremental", "generational" } do
+    it("keeps up with dropped arrays in " .. mode .. " mode, and stays in it", function()
+      collectgarbage(mode)
+      assert.is_true(peak(30, 1) < 8)
+      collectgarbage()
+      assert.is_true(peak(40, 4) < 16)
+      assert.equal(mode, collectgarbage(mode))
+    end)
+
+    it("keeps up beside many live tables in " .. mode .. " mode", function()
+      local heap = lists.of(100000, function(i)
+        return { i }
+      end)
+      collectgarbage(mode)
+      assert.is_true(peak(20, 1) < (mode == "generational" and 8 or 16))
+      assert.equal(100000, #heap)
+    end)
+  end
+
+  support.it_if(not support.on_gpu, "would pin gigabytes")("keeps up with pinned arrays", function()
+    assert.is_true(peak(20, 1, cuda.pinned) < 8)
+  end)
+
+  it("is not run or restarted once the script has stopped it", function()
+    collectgarbage "stop"
+    assert.equal(6, (peak(6, 1)))
+    assert.is_false(collectgarbage "isrunning")
+  end)
+
+  -- Off the GPU a limit stands in for the device's size, which the host could not spare.
+  it("lets a script allocate and drop ten times the device's memory", function()
+    local total = support.on_gpu and cuda.memory().total or 16 * MIB
+    cuda.set_memory_limit(not support.on_gpu and total or nil)
+    for i = 1, 160 do
+      local a = cuda.alloc(total // 16, "uint8")
+      a[#a] = i
+      assert.equal(i, a[#a])
+    end
+  end)
+end)

@@ -1,0 +1,58 @@
+/* The module cuda.delayed, and the allocation functions that the linker puts in place of libc's. */
+#include <lauxlib.h>
+#include <stdlib.h>
+
+#include "delayed.h"
+
+_Thread_local delayed_controls delayed;
+
+bool delayed_should_fail(void) {
+  if (delayed.countdown == 0 || --delayed.countdown > 0) return false;
+  delayed.fired = true;
+  return true;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): --wrap chooses these names.
+void *__real_malloc(size_t bytes);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *block, size_t bytes);
+
+void *__wrap_malloc(size_t bytes) { return delayed_should_fail() ? NULL : __real_malloc(bytes); }
+void *__wrap_calloc(size_t count, size_t size) { return delayed_should_fail() ? NULL : __real_calloc(count, size); }
+void *__wrap_realloc(void *block, size_t bytes) { return delayed_should_fail() ? NULL : __real_realloc(block, bytes); }
+// NOLINTEND(bugprone-reserved-identifier)
+
+void *delayed_new(size_t bytes) {
+  void *memory = __real_calloc(1, bytes + 1);
+  if (!memory) abort();
+  return memory;
+}
+
+/* Fails the nth call from now, or none for 0. Returns whether the last one asked for happened. */
+static int fail(lua_State *L) {
+  delayed.countdown = luaL_checkinteger(L, 1);
+  lua_pushboolean(L, delayed.fired);
+  delayed.fired = false;
+  return 1;
+}
+
+static int push_count(lua_State *L, long long count) {
+  lua_pushinteger(L, count);
+  return 1;
+}
+
+static int submitted(lua_State *L) { return push_count(L, delayed.submitted); }
+static int blocks(lua_State *L) { return push_count(L, delayed.blocks); }
+static int fused(lua_State *L) { return push_count(L, delayed.fused); }
+
+/* Whether new fused programs also go through NVRTC. */
+static int compile_fused(lua_State *L) {
+  delayed.compiles_fused = lua_toboolean(L, 1);
+  return 0;
+}
+
+__attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
+  static const luaL_Reg functions[] = {{"fail", fail}, {"submitted", submitted}, {"blocks", blocks}, {"fused", fused}, {"compile_fused", compile_fused}, {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}

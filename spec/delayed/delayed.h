@@ -1,0 +1,23 @@
+/* A back end for the specs alone. It wraps the CPU's, holds commands until they are waited for and
+   can fail any call, which shows mistakes of order and of clean-up without a GPU. */
+#ifndef DELAYED_H
+#define DELAYED_H
+
+#include "core/backend.h"
+
+/* Per thread, so that states on several threads do not meet. */
+typedef struct {
+  long long countdown, submitted, blocks, fused;
+  bool fired, compiles_fused;
+} delayed_controls;
+extern _Thread_local delayed_controls delayed;
+
+/* Counts one call, and says whether it is the one to fail. */
+bool delayed_should_fail(void);
+/* Zeroed memory that is not counted, and is had or the process ends. */
+void *delayed_new(size_t bytes);
+
+/* Runs a fused command one instruction at a time. */
+void delayed_interpret(void *cpu, const lc_command *command, const lc_instruction *program, int length);
+
+#endif

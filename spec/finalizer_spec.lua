@@ -1,0 +1,41 @@
+local cuda = require "cuda"
+local support = require "spec.support"
+
+describe("a finalizer", function()
+  it("may free the operands and call the module in the middle of any call", function()
+    local output, status = support.child "print(require 'spec.support.sabotage' ())"
+    assert.matches("^%d%d%d+\t0\n$", output)
+    assert.equal(0, status)
+  end)
+
+  it("may use the module while a large table is being read back", function()
+    local a, runs, done = cuda.range(1, 600000):reshape { -1, 6 }, 0, false
+    local meddler = {}
+    function meddler.__gc()
+      if not done then
+        runs = runs + #cuda.full(1000, -1):totable() // 1000
+        setmetatable({}, meddler)
+      end
+    end
+    setmetatable({}, meddler)
+    local back = a:totable()
+    done = true
+    assert.is_true(runs > 0)
+    assert.is_true(cuda.array(back):tobytes() == a:tobytes())
+  end)
+
+  it("may free an operand during the collection that precedes 'out of memory'", function()
+    local operand = cuda.ones(1 << 16)
+    cuda.trim()
+    cuda.set_memory_limit(cuda.memory().used)
+    setmetatable({}, {
+      __gc = function()
+        operand:free()
+      end,
+    })
+    local ok, message = pcall(cuda.add, operand, 1)
+    assert.is_false(ok)
+    assert.is_truthy(message:find "freed" or message:find "out of memory", message)
+    assert.equal("freed", cuda.type(operand))
+  end)
+end)

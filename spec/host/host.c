@@ -1,0 +1,126 @@
+/* A program that embeds Lua, for the specs that need more than one state, thread or process.
+
+     host states COUNT CHUNK       runs the chunk in one state after another, then prints how many
+                                   KiB the process grew after the first tenth of them
+     host threads COUNT CHUNK      runs it in that many states at once
+     host fork BEFORE CHILD AFTER  runs three chunks in one state, the second in a forked child
+
+   A chunk gets the number of its state as `...`. Every state is closed. */
+#define _POSIX_C_SOURCE 200809L
+
+#include <lauxlib.h>
+#include <lua.h>
+#include <lualib.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_THREADS 16
+
+typedef struct {
+  const char *chunk;
+  long number;
+  bool ok;
+} job;
+
+static bool run(lua_State *L, const char *chunk, long number) {
+  int status = luaL_loadstring(L, chunk);
+  if (status == LUA_OK) {
+    lua_pushinteger(L, number);
+    status = lua_pcall(L, 1, 0, 0);
+  }
+  if (status != LUA_OK) fprintf(stderr, "%s\n", luaL_tolstring(L, -1, NULL));
+  return status == LUA_OK;
+}
+
+static lua_State *open_state(void) {
+  lua_State *L = luaL_newstate();
+  if (!L) return NULL;
+  luaL_openlibs(L);
+  if (run(L, "cuda = require 'cuda'", 0)) return L;
+  lua_close(L);
+  return NULL;
+}
+
+static void *run_job(void *argument) {
+  job *work = argument;
+  lua_State *L = open_state();
+  work->ok = L && run(L, work->chunk, work->number);
+  if (L) lua_close(L);
+  return NULL;
+}
+
+/* Negative if it cannot be read. */
+static long resident_kib(void) {
+  FILE *file = fopen("/proc/self/status", "r");
+  if (!file) return -1;
+  long kib = -1;
+  char line[256];
+  while (fgets(line, sizeof line, file))
+    if (strncmp(line, "VmRSS:", 6) == 0) kib = strtol(line + 6, NULL, 10);
+  fclose(file);
+  return kib;
+}
+
+static bool in_turn(long count, const char *chunk) {
+  long settled = -1;
+  for (long i = 0; i < count; i++) {
+    job work = {chunk, i + 1, false};
+    run_job(&work);
+    if (!work.ok) return false;
+    if (i == count / 10) settled = resident_kib();
+  }
+  printf("%ld\n", resident_kib() - settled);
+  return settled >= 0;
+}
+
+static bool at_once(long count, const char *chunk) {
+  pthread_t threads[MAX_THREADS];
+  job jobs[MAX_THREADS];
+  long started = 0;
+  for (; started < count && started < MAX_THREADS; started++) {
+    jobs[started] = (job){chunk, started + 1, false};
+    if (pthread_create(&threads[started], NULL, run_job, &jobs[started]) != 0) break;
+  }
+  bool ok = started == count;
+  for (long i = 0; i < started; i++) ok = pthread_join(threads[i], NULL) == 0 && jobs[i].ok && ok;
+  return ok;
+}
+
+static bool run_in_child(lua_State *L, const char *chunk) {
+  fflush(NULL);
+  pid_t child = fork();
+  if (child == 0) {
+    bool ok = run(L, chunk, 1);
+    lua_close(L);
+    fflush(NULL);
+    _exit(ok ? EXIT_SUCCESS : EXIT_FAILURE);
+  }
+  int status = 0;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+static bool across_fork(char **chunks) {
+  lua_State *L = open_state();
+  if (!L) return false;
+  bool ok = run(L, chunks[0], 1) && run_in_child(L, chunks[1]) && run(L, chunks[2], 1);
+  lua_close(L);
+  return ok;
+}
+
+int main(int argc, char **argv) {
+  bool ok = false;
+  if (argc == 4 && strcmp(argv[1], "states") == 0)
+    ok = in_turn(strtol(argv[2], NULL, 10), argv[3]);
+  else if (argc == 4 && strcmp(argv[1], "threads") == 0)
+    ok = at_once(strtol(argv[2], NULL, 10), argv[3]);
+  else if (argc == 5 && strcmp(argv[1], "fork") == 0)
+    ok = across_fork(argv + 2);
+  else
+    fputs("usage: host states|threads COUNT CHUNK, or host fork BEFORE CHILD AFTER\n", stderr);
+  return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,77 @@
+local cuda = require "cuda"
+local support = require "spec.support"
+
+-- Leaves objects alive, work queued, and finalizers that call the module as the state closes.
+local BUSY = [[
+  early = setmetatable({}, { __gc = function() pcall(cuda.add, a, 1) pcall(cuda.zeros, 1) end })
+  a, pinned = cuda.ones(1 << 16), cuda.pinned(1 << 16):fill(2)
+  rows = cuda.jagged { { 1 }, { 2, 3 } }
+  pointers = cuda.pointers(rows, { pinned = true })
+  graph = cuda.graph(function() return a + 1 end)
+  late = setmetatable({}, { __gc = function() made = a + 1 end })
+  for _ = 1, 10 do a:add(pinned, a) end
+]]
+
+local function silent(output, status)
+  assert.same({ "", 0 }, { output, status })
+end
+
+describe("a process", function()
+  it("exits silently with live arrays and queued work, without closing its state", function()
+    silent(support.child(BUSY .. "os.exit(0, false)"))
+  end)
+
+  it("exits silently from inside a scope, closing its state", function()
+    silent(support.child(BUSY .. "cuda.scope(function() b = a + 1 os.exit(0, true) end)"))
+  end)
+
+  it("may run commands while work is queued", function()
+    local a = cuda.pinned(3):fill(1) + 1
+    assert.is_true(os.execute "exit 0")
+    assert.equal("hello\n", (support.run("echo", "hello")))
+    assert.same({ 3, 3, 3 }, (a + 1):totable())
+  end)
+end)
+
+describe("a C host", function()
+  local host = os.getenv "LUA_CUDA_HOST"
+  local it_hosted = support.it_if(host, "needs LUA_CUDA_HOST")
+
+  it_hosted("opens, uses and closes 200 states silently, in flat memory", function()
+    -- Kept, the last array of each state would fill a GPU twice over.
+    local hoard = support.on_gpu and "hoard = cuda.alloc(cuda.memory().total // 100, 'uint8')" or ""
+    local output, status = support.run(host, "states", "200", BUSY .. hoard)
+    assert.matches("^%-?%d+\n$", output)
+    assert.equal(0, status)
+    -- AddressSanitizer holds on to freed memory, and reports leaks itself.
+    if not os.getenv "LUA_CUDA_SANITIZED" then
+      assert.is_true(tonumber(output) < 16 * 1024, output)
+    end
+  end)
+
+  it_hosted("runs states on separate threads at once", function()
+    local chunk = [[
+      local number = ...
+      local total = cuda.zeros(1000, "int64")
+      for i = 1, 300 do
+        total = total + cuda.array { number }
+        assert(total[i] == i * number)
+        assert(select(2, pcall(total.reshape, total, number)):find("to " .. number))
+      end
+      collectgarbage()
+      assert(cuda.memory().buffers <= 2)
+    ]]
+    silent(support.run(host, "threads", "4", chunk))
+  end)
+
+  it_hosted("gives a forked child a clear error from a GPU, and a CPU that works", function()
+    local refused = [[
+      for _, call in ipairs { cuda.synchronize, function() return (a + 1)[1] end } do
+        local ok, message = pcall(call)
+        assert(not ok and message:find "fork", message)
+      end
+    ]]
+    local child = (support.on_gpu and refused or "") .. "cuda.use 'cpu' assert(cuda.ones(1)[1] == 1)"
+    silent(support.run(host, "fork", BUSY, child, "assert((a + 1)[1] == 22)"))
+  end)
+end)

@@ -1,0 +1,112 @@
+local cuda = require "cuda"
+local data = require "spec.support.data"
+local model = require "spec.support.model"
+local support = require "spec.support"
+
+local nan, inf = 0 / 0, math.huge
+
+local shapes = data.plus_large(
+  { { 3, 5 }, { 65, 33 }, { 700, 3 }, { 2, 1023 }, { 3, 1024 }, { 2, 2049 }, { 4, 17, 6 } },
+  { { 130, 257 }, { 5, 9001 }, { 3, 1030, 5 } }
+)
+
+local function each_case(visit)
+  for _, dtype in ipairs(support.dtypes) do visit({ 531 }, dtype) end
+  for _, size in ipairs(data.sizes) do visit({ size }, data.choose(support.dtypes)) end
+  for _, shape in ipairs(shapes) do visit(shape, data.choose(support.dtypes)) end
+end
+
+describe("cumsum", function()
+  data.seed_each(8)
+
+  local function check(shape, dtype)
+    local values = data.values(model.size(shape), dtype)
+    for axis = 1, #shape do
+      local expected = model.along(values, shape, axis, function(line)
+        return model.cumsum(line, dtype)
+      end)
+      for _, layout in ipairs { "dense", data.choose(data.layouts) } do
+        local sums = data.array(values, dtype, layout, shape):cumsum(axis)
+        assert.same({ shape, model.result_dtype("cumsum", dtype) }, { sums.shape, sums.dtype })
+        data.same(expected, sums, data.label(shape, dtype, layout, "axis", axis))
+      end
+    end
+  end
+
+  it("agrees with a loop for every dtype, size, axis and layout", function() each_case(check) end)
+
+  data.it_if_large("carries across hundreds of tiles", function()
+    check({ 2048 * 256 + 1 }, "float64")
+    for _, shape in ipairs { { 2048 * 256 }, { 2048 * 1500 + 3 }, { 3, 2048 * 300 + 1 } } do
+      local a = (cuda.random(shape) * 1000):astype "int32"
+      local sums, axis = a:cumsum(), { axis = -1 }
+      local steps = sums:slice(2, -1, axis) - sums:slice(1, -2, axis)
+      assert.is_true(steps:eq(a:slice(2, -1, axis)):all())
+      assert.is_true(sums:slice(1, 1, axis):eq(a:slice(1, 1, axis)):all())
+    end
+  end)
+
+  it("runs along the last axis by default, and keeps NaN within its row", function()
+    data.same({ 1, nan, nan, 4, inf, inf }, cuda.array({ { 1, nan, 3 }, { 4, inf, 6 } }):cumsum())
+    assert.same({ 2, 0 }, cuda.zeros({ 2, 0 }):cumsum().shape)
+  end)
+end)
+
+describe("sort and argsort", function()
+  data.seed_each(9)
+
+  local function check(values, shape, dtype)
+    local axis, descending = math.random(#shape), math.random(2) == 1
+    local layout = data.choose { "dense", data.choose(data.layouts) }
+    local a = data.array(values, dtype, layout, shape)
+    for _, name in ipairs { "sort", "argsort" } do
+      local expected = model.along(values, shape, axis, function(line)
+        return model[name](line, dtype, descending)
+      end)
+      local label = data.label(name, shape, dtype, layout, "axis", axis, descending)
+      data.same(expected, a[name](a, axis, { descending = descending }), label)
+    end
+    data.same(values, a, "the operand")
+  end
+
+  it("agree with a stable sort for every dtype, size, axis and layout", function()
+    each_case(function(shape, dtype)
+      local size = model.size(shape)
+      local distinct = data.values(size // 3 + 1, dtype)
+      check(model.pick(distinct, data.indices(size, #distinct)), shape, dtype)
+    end)
+  end)
+
+  it("order extremes, with NaN greatest and both zeros equal", function()
+    for _, dtype in ipairs(support.numbers) do
+      local edges = { 0, 1, model.limits(dtype) }
+      if model.is_float(dtype) then edges = { nan, -nan, -0.0, -1.5, table.unpack(edges) } end
+      for _, shape in ipairs { { 60 }, { 70 }, { 9, 20 }, { 20, 9 } } do
+        check(model.pick(edges, data.indices(model.size(shape), #edges)), shape, dtype)
+      end
+    end
+  end)
+
+  it("keep the sign of each zero", function()
+    data.same({ -1, inf, -inf, inf }, 1 / cuda.array({ 0.0, -0.0, -1, 0.0 }):sort())
+  end)
+
+  it("default to the last axis, and take no values", function()
+    local a = cuda.array { { 3, 1, 2 }, { 0, 9, -1 } }
+    assert.same({ { 1, 2, 3 }, { -1, 0, 9 } }, a:sort():totable())
+    assert.same({ { 1, 3, 2 }, { 2, 1, 3 } }, a:argsort(nil, { descending = true }):totable())
+    assert.same({ 0 }, cuda.zeros(0):argsort().shape)
+    support.raises("reverse", a.sort, a, 1, { reverse = true })
+  end)
+
+  data.it_if_large("order a million values stably", function()
+    for _, dtype in ipairs { "int16", "float32", "int64" } do
+      local a = (cuda.randn(1000003) * 3000):astype(dtype)
+      local sorted, order = a:sort(), a:argsort()
+      assert.is_true(a:take(order):eq(sorted):all())
+      local this, following = sorted:slice(1, -2), sorted:slice(2)
+      local stable = this:eq(following) & order:slice(1, -2):lt(order:slice(2))
+      assert.is_true((this:lt(following) | stable):all())
+    end
+  end)
+end)

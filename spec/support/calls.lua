@@ -1,0 +1,231 @@
+-- A valid call, or several, of every public function and method, found by walking the module.
+-- One that is not elementwise needs a row in `samples`. This file does not need busted.
+local cuda = require "cuda"
+local methods = require("cuda.core").methods
+
+local calls = {}
+
+local function vector()
+  return cuda.array({ 3, 1, 2 }, "float32")
+end
+
+local function integers()
+  return cuda.array({ 3, 1, 2 }, "int32")
+end
+
+local function matrix()
+  return cuda.array({ { 1, 2, 3 }, { 4, 5, 6 }, { 7, 8, 9 } }, "float32")
+end
+
+local function turned()
+  return matrix():transpose()
+end
+
+local function mask()
+  return cuda.array { true, false, true }
+end
+
+local function rows()
+  return cuda.jagged({ { 3, 1 }, {}, { 2 } }, "float32")
+end
+
+local function integer_rows()
+  return cuda.jagged({ { 3, 1 }, {}, { 2 } }, "int32")
+end
+
+local function pointers()
+  return cuda.pointers { vector(), vector() }
+end
+
+local function formula(x, y)
+  local sum = (x or vector()) * 2 + (y or 1)
+  return sum - sum:max()
+end
+
+local function callback()
+  return formula
+end
+
+local function recordable()
+  local x = matrix()
+  return function()
+    return (x + cuda.random(3)):sum(1)
+  end
+end
+
+local function graph()
+  return cuda.graph(recordable())
+end
+
+local function fused()
+  return cuda.fuse(formula)
+end
+
+-- Harmless whatever it is launched with.
+local SOURCE = "__global__ void idle(const float *values, float **rows, int count) {}"
+local compiled
+
+local function kernel()
+  compiled = cuda.type(compiled) == "kernel" and compiled or cuda.kernel(SOURCE)
+  return compiled
+end
+
+-- Lets go of the kernel, which is kept between calls because compiling is slow.
+function calls.release()
+  compiled = nil
+end
+
+-- Removed when the state closes.
+local file = setmetatable({ os.tmpname() }, {
+  __gc = function(self)
+    os.remove(self[1])
+  end,
+})
+
+local function saved()
+  assert(cuda.save(file[1], matrix()))
+  return file[1]
+end
+
+local function list()
+  return { vector(), vector() }
+end
+
+calls.makers = { array = vector, jagged = rows, pointers = pointers, graph = graph, fused = fused }
+
+-- Argument lists by function name. A function in a list stands for what it returns.
+local samples = {}
+
+local function sample(names, ...)
+  for name in names:gmatch "%S+" do
+    samples[name] = { ... }
+  end
+end
+
+local each_type = { { vector }, { turned }, { rows }, { pointers }, { graph }, { fused } }
+sample("devices device synchronize memory trim allocations info", {})
+sample("alloc zeros ones pinned random randn", { { 2, 3 }, "float32" })
+sample("use", { cuda.device() })
+sample("set_memory_limit", { 1 << 40 })
+sample("randomseed", { 7 })
+sample("full", { 3, 7, "int8" })
+sample("array jagged", { { { 1, 2 }, { 3, 4 } }, "int8" }, { { { 1 }, { 0.5 } } })
+sample("frombytes", { "abcd", "int16", { 2, 1 } })
+sample("range linspace", { 1, 9, 2, "int32" }, { 1, 9, 2, "float32" })
+sample("time scope", { callback, vector })
+sample("fuse", { callback })
+sample("graph", { recordable })
+sample("kernel", { SOURCE, "idle", { flags = { "-DUNUSED" } } })
+sample("launch", { kernel, { grid = 1, block = 2, shared = 0 }, vector, list, 3 })
+sample("into", { fused, vector, vector, vector })
+sample("__call", { fused, vector, vector }, { fused, rows, 2 }, { graph })
+sample("load", { saved })
+sample("save", { saved, turned })
+sample("type totable tobytes copy pointer lengths __len __tostring", table.unpack(each_type))
+sample("free __close __gc", { kernel }, table.unpack(each_type))
+sample("__index", { vector, 2 }, { matrix, 2 }, { rows, 1 }, { rows, "offsets" }, { rows, "values" })
+sample("__newindex", { vector, 2, 5 }, { matrix, 2, { 1, 2, 3 } })
+sample("item", { function() return cuda.array(5) end })
+sample("fill", { turned, 7 }, { rows, 7 })
+sample("set", { matrix, turned }, { turned, { 1, 2, 3 } }, { rows, rows })
+sample("to", { turned, "cpu" }, { rows, "cpu" })
+sample("astype", { turned, "int8" }, { rows, "int8" })
+sample("slice", { matrix, 1, 2, { step = -1, axis = 2 } })
+sample("reshape", { matrix, { -1, 1 } })
+sample("transpose", { matrix, { 2, 1 } })
+sample(
+  "sum prod mean min max argmin argmax any all",
+  { turned },
+  { matrix, { axis = 1, keep = true } },
+  { rows, 2 }
+)
+sample("cumsum", { turned, 1 }, { rows, 2 })
+sample("sort argsort", { turned, 1, { descending = true } }, { rows, 2 })
+sample("take", { turned, { 1, 3, 2 }, matrix }, { vector, integer_rows })
+sample("put", { turned, { 1, 3 }, vector, "add" }, { vector, integers, 5 })
+sample("nonzero", { mask })
+sample("where", { mask, vector, 1, vector }, { function() return rows():gt(1) end, rows, 1 })
+sample("clamp", { vector, 1, vector, vector }, { rows, 1, 2 })
+sample("matmul", { turned, matrix, matrix })
+sample("concat", { list, 1 })
+sample("allclose", { turned, vector, { rtol = 0.1, atol = 0 } })
+sample("unflatten", { vector, { 1, 2 } }, { vector, function() return cuda.range(1, 2) end })
+sample("group", { vector, integers, 4 }, { vector, { 2, 1, 2 }, 2 })
+sample("pad", { rows, 0 }, { rows, 0, 1 })
+sample("pointers", { list, { pinned = true } }, { rows }, { matrix })
+
+-- For each kind of operand, the first of these that works is taken.
+local elementwise = {
+  { { integers, integers, vector }, { integers, vector } },
+  { { integer_rows, integer_rows }, { integer_rows } },
+}
+
+local function copy(value)
+  if type(value) ~= "table" then
+    return value
+  end
+  local result = {}
+  for key, item in pairs(value) do
+    result[key] = copy(item)
+  end
+  return result
+end
+
+local function call_of(name, fn, recipe)
+  local function arguments()
+    local values = { n = #recipe }
+    for i, item in ipairs(recipe) do
+      values[i] = type(item) == "function" and item() or copy(item)
+    end
+    return values
+  end
+  local works = pcall(function()
+    fn(table.unpack(arguments()))
+  end)
+  cuda.set_memory_limit(nil)
+  return works and { name = name, fn = fn, arguments = arguments } or nil
+end
+
+-- Every function once, as {name, key, fn}, in a fixed order.
+function calls.functions()
+  local owners, found, seen = { cuda = cuda }, {}, {}
+  for type_name, table_of_methods in pairs(methods) do
+    owners[type_name] = table_of_methods
+  end
+  for type_name, make in pairs(calls.makers) do
+    owners[type_name .. " metatable"] = getmetatable(make())
+  end
+  for owner, functions in pairs(owners) do
+    for key, fn in pairs(functions) do
+      found[#found + 1] = type(fn) == "function" and { owner .. "." .. key, key, fn } or nil
+    end
+  end
+  table.sort(found, function(a, b)
+    return a[1] < b[1]
+  end)
+  local distinct = {}
+  for _, entry in ipairs(found) do
+    distinct[#distinct + 1] = not seen[entry[3]] and entry or nil
+    seen[entry[3]] = true
+  end
+  return distinct
+end
+
+-- Returns the calls, as {name =, fn =, arguments = function}, and the functions that have none.
+function calls.valid()
+  local valid, uncalled = {}, {}
+  for _, entry in ipairs(calls.functions()) do
+    local name, key, fn = table.unpack(entry)
+    local before = #valid
+    for _, recipe in ipairs(samples[key] or {}) do
+      valid[#valid + 1] = call_of(name, fn, recipe)
+    end
+    for _, recipes in ipairs(samples[key] and {} or elementwise) do
+      valid[#valid + 1] = call_of(name, fn, recipes[1]) or call_of(name, fn, recipes[2])
+    end
+    uncalled[#uncalled + 1] = #valid == before and name or nil
+  end
+  return valid, uncalled
+end
+
+return calls

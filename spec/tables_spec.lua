@@ -1,0 +1,149 @@
+local cuda = require "cuda"
+local lists = require "spec.support.lists"
+local support = require "spec.support"
+local raises = support.raises
+
+describe("tables", function()
+  it("keep the extremes and the Lua type of every dtype", function()
+    for _, dtype in ipairs(support.dtypes) do
+      local extremes = lists.extremes(dtype)
+      local a = cuda.array(extremes, dtype)
+      assert.same(extremes, a:totable())
+      assert.equal(extremes[2], a[2])
+      if dtype ~= "bool" then
+        assert.equal(math.type(extremes[1]), math.type(a:totable()[1]))
+      end
+    end
+    assert.equal(string.pack("J", -2), cuda.array({ -2 }, "uint64"):tobytes())
+  end)
+
+  it("keep infinities, NaN and the sign of zero, and round to float32", function()
+    for _, dtype in ipairs(support.floats) do
+      local back = cuda.array({ math.huge, 0 / 0, -0.0 }, dtype):totable()
+      assert.equal(math.huge, back[1])
+      assert.is_true(back[2] ~= back[2])
+      assert.equal(-math.huge, 1 / back[3])
+    end
+    assert.equal(string.unpack("f", string.pack("f", 0.1)), cuda.array(0.1, "float32"):item())
+  end)
+
+  it("choose the dtype from their values", function()
+    assert.equal("int64", cuda.array({ { 1 }, { 2 } }).dtype)
+    assert.equal("float64", cuda.array({ 1, 2.0 }).dtype)
+    assert.equal("bool", cuda.array({ false }).dtype)
+    assert.equal("float64", cuda.array({}).dtype)
+    raises("[1]", cuda.array, { (1 << 53) + 1, 0.5 })
+    raises("[2]", cuda.array, { 0.5, math.maxinteger })
+    raises("[2]", cuda.array, { 1, true })
+  end)
+
+  it("become floats when the only float comes last", function()
+    local values = lists.range(1, 300000)
+    values[#values] = 0.5
+    local a = cuda.array(values)
+    assert.same({ "float64", 1, 299999, 0.5 }, { a.dtype, a[1], a[299999], a[300000] })
+  end)
+
+  it("may be empty, nested eight deep, or a single value", function()
+    local deep = { { { { { { { { 1, 2 } } } } } } } }
+    for _, value in ipairs { {}, { {}, {} }, deep, 7, true } do
+      assert.same(value, cuda.array(value):totable())
+    end
+    assert.same({ 2, 0 }, cuda.array({ {}, {} }).shape)
+    assert.same({}, cuda.array(7).shape)
+    raises("8", cuda.array, { deep })
+  end)
+
+  it("are read raw, and may share rows", function()
+    local row = setmetatable({ 1, 2 }, { __len = error, __index = error })
+    assert.same({ { 1, 2 }, { 1, 2 } }, cuda.array({ row, row }):totable())
+  end)
+
+  it("cross in several pieces when large, with rows that straddle the pieces", function()
+    local rows, width = 601, 1009
+    local back = cuda.array(lists.of(rows, function(i)
+      return lists.range((i - 1) * width + 1, i * width)
+    end))
+    assert.is_true(back:tobytes() == cuda.range(1, rows * width):tobytes())
+    local count = 0
+    for i, row in ipairs(back:totable()) do
+      for k, value in ipairs(row) do
+        count = count + (value == (i - 1) * width + k and 1 or 0)
+      end
+    end
+    assert.equal(rows * width, count)
+  end)
+
+  it("give the path of a bad value", function()
+    for _, bad in ipairs { 1.5, 300, -1, 0 / 0, math.huge, "7", true, {}, print } do
+      local message = raises("[2][3]", cuda.array, { { 1, 2, 3 }, { 4, 5, bad } }, "uint8")
+      assert.matches("bad argument #1", message)
+    end
+    raises("[1][2]", cuda.array, { { 1, nil, 3 } })
+    raises("[2]", cuda.array, { { 1 }, 2 })
+    raises("[1]", cuda.array, { 1 }, "bool")
+    raises("[1]", cuda.array, { 2.0 ^ 63 }, "int64")
+  end)
+
+  it("refuse one past either end of an integer dtype", function()
+    for _, dtype in ipairs { "int8", "int16", "int32", "uint8", "uint16", "uint32" } do
+      local low, high = table.unpack(lists.extremes(dtype))
+      raises("does not fit " .. dtype, cuda.array, { low - 1 }, dtype)
+      raises("does not fit " .. dtype, cuda.array, { high + 1.0 }, dtype)
+    end
+  end)
+
+  it("refuse cycles, with the path", function()
+    local first, later = {}, { { 1 } }
+    first[1], later[2] = first, later
+    raises("[1]", cuda.array, first)
+    raises("[2]", cuda.array, later)
+  end)
+
+  it("point to cuda.jagged when rows are uneven", function()
+    assert.matches("[2]", raises("cuda.jagged", cuda.array, { { 1, 2 }, { 3 } }), 1, true)
+    raises("cuda.jagged", cuda.array, { {}, { 3 } })
+  end)
+
+  it("give `item` for exactly one element", function()
+    assert.equal(4, cuda.array({ { 4 } }):item())
+    for _, a in ipairs { cuda.zeros(0), cuda.zeros(2) } do
+      raises("one element", a.item, a)
+    end
+  end)
+end)
+
+describe("astype", function()
+  it("converts between every pair of dtypes", function()
+    for _, from in ipairs(support.dtypes) do
+      local a = cuda.array(from == "bool" and { false, true } or { 0, 100 }, from)
+      for _, to in ipairs(support.dtypes) do
+        local expected = to == "bool" and { false, true } or { 0, from == "bool" and 1 or 100 }
+        local b = a:astype(to)
+        assert.same({ to, expected }, { b.dtype, b:totable() })
+      end
+    end
+  end)
+
+  it("truncates and saturates floats, with NaN as 0", function()
+    for _, from in ipairs(support.floats) do
+      local a = cuda.array({ 2.9, -0.9, 0 / 0, -1e30, 1e30, math.huge }, from)
+      for _, to in ipairs(support.integers) do
+        local low, high = table.unpack(lists.extremes(to))
+        assert.same({ 2, 0, 0, low, high, high }, a:astype(to):totable())
+      end
+    end
+  end)
+
+  it("wraps integers, and reads uint64 as unsigned", function()
+    assert.same({ 44, -1, -128 }, cuda.array({ 300, -1, 128 }):astype("int8"):totable())
+    assert.equal(2.0 ^ 64, cuda.array(-1, "uint64"):astype("float64"):item())
+  end)
+
+  it("always copies, as does `copy`", function()
+    local a = cuda.array { 1, 2 }
+    local same, copy = a:astype "int64", a:copy()
+    a:fill(0):free()
+    assert.same({ { 1, 2 }, { 1, 2 } }, { same:totable(), copy:totable() })
+  end)
+end)

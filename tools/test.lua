@@ -1,0 +1,49 @@
+-- Runs the specs once for each device, and once on the delayed back end, then prints the totals.
+--
+--   lua5.4 tools/test.lua BUILD [busted's arguments]
+--
+-- LUA_CUDA_DEVICE names a device that must be there. `make test` sets up the search paths.
+local cuda = require "cuda"
+
+local build = table.remove(arg, 1)
+local totals = { passed = 0, failed = 0, skipped = 0 }
+
+---@param words string[]
+---@return string
+local function command_line(words)
+  local quoted = {}
+  for i, word in ipairs(words) do
+    quoted[i] = "'" .. word:gsub("'", [['\'']]) .. "'"
+  end
+  return table.concat(quoted, " ")
+end
+
+---@param device string
+---@param title string
+---@param cpath string
+local function run(device, title, cpath)
+  print(("== %s (%s)"):format(device, title))
+  local pipe = assert(io.popen(command_line {
+    "env", "LUA_CUDA_DEVICE=" .. device, "LUA_CPATH=" .. cpath, "LUA_CUDA_HOST=" .. build .. "/host",
+    "busted", "--lua=" .. os.getenv "LUA", "--suppress-pending", table.unpack(arg),
+  }))
+  local output = pipe:read "a"
+  local exited_well = pipe:close()
+  print(output)
+  local passed, failures, errors, pending = output:match "(%d+) succ%a+ / (%d+) %a+ / (%d+) %a+ / (%d+) pending"
+  local failed = passed and failures + errors or 0
+  totals.passed = totals.passed + (passed or 0)
+  totals.failed = totals.failed + math.max(failed, exited_well and passed and 0 or 1)
+  totals.skipped = totals.skipped + (pending or 0)
+end
+
+if (os.getenv "LUA_CUDA_DEVICE" or "") ~= "" then
+  cuda.device()
+end
+for _, device in ipairs(cuda.devices()) do
+  run(device.name, device.model, package.cpath)
+end
+run("delayed:0", "for the specs only", build .. "/delayed/?.so;" .. package.cpath)
+
+print(("%d passed, %d failed, %d skipped"):format(totals.passed, totals.failed, totals.skipped))
+os.exit(totals.failed == 0)
