@@ -31,7 +31,7 @@ local function objects()
 end
 
 -- Gives these any value at all, or hands it to the script's own function.
-local TOLERANT = { "%.type$", "%.time$", "%.scope$", "__index$", "__call$", "__close$", "%.into$" }
+local TOLERANT = { "%.type$", "%.time$", "%.scope$", "__index$", "__call$", "__gc$", "%.into$" }
 
 local function tolerant(name)
   for _, pattern in ipairs(TOLERANT) do
@@ -48,7 +48,8 @@ local function attempt(label, fn, arguments)
     cuda.synchronize()
   end)
   local blamed = ok or message:find "^[^:]*arguments_spec.lua:%d+: " or message:find "calls.lua:"
-  if not blamed or not ok and message:find "arguments_spec.lua:%d+: attempt to [^c]" then
+  -- Lua's own errors, from a fault in the Lua layer, say "attempt to ... a nil value".
+  if not blamed or not ok and message:find "attempt to [%a ]+ an? [%w.*]+ value" then
     error(("%s: %s"):format(label, message))
   end
   return ok

@@ -25,7 +25,7 @@ local function run(device, title, cpath)
   print(("== %s (%s)"):format(device, title))
   local pipe = assert(io.popen(command_line {
     "env", "LUA_CUDA_DEVICE=" .. device, "LUA_CPATH=" .. cpath, "LUA_CUDA_HOST=" .. build .. "/host",
-    "busted", "--lua=" .. os.getenv "LUA", "--suppress-pending", table.unpack(arg),
+    os.getenv "LUA", "tools/busted.lua", "--suppress-pending", table.unpack(arg),
   }))
   local output = pipe:read "a"
   local exited_well = pipe:close()

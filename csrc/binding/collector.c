@@ -1,9 +1,5 @@
 #include "binding/collector.h"
 
-/* Roughly how many bytes a device fills while the collector goes through one byte of Lua's. */
-#define GPU_PACE 256
-#define HOST_PACE 4
-
 /* lua_gc would run a stopped collector too. Inside a finalizer, it answers -1. */
 static bool may_collect(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) == 1; }
 
@@ -24,8 +20,8 @@ bool lc_collect(lc_frame *frame) {
   return true;
 }
 
-bool lc_pays_for_collection(lc_frame *frame, const lc_device *device, size_t bytes) {
-  return bytes >= device->total_memory / 4 || bytes / (device->backend->is_host ? HOST_PACE : GPU_PACE) >= heap_bytes(frame->L);
+bool lc_pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes) {
+  return bytes >= pool->device->total_memory / 4 || bytes >= heap_bytes(frame->L) * pool->pace;
 }
 
 /* A step is cheap, and in generational mode finds all young garbage. Older garbage waits for a full
@@ -42,7 +38,7 @@ void lc_relieve_pressure(lc_frame *frame) {
   bool full = heap_bytes(frame->L) > 2 * frame->state->heap_at_collection;
   for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) {
     size_t growth = pool->used - pool->after_collection;
-    full |= growth >= pool->slack && growth >= pool->after_collection && lc_pays_for_collection(frame, pool->device, growth);
+    full |= growth >= pool->slack && growth >= pool->after_collection && lc_pays_for_collection(frame, pool, growth);
     pool->after_step = pool->used;
   }
   if (full) lc_collect(frame);

@@ -39,7 +39,7 @@ static bool add_result(const lc_frame *frame, batch *pending, int index) {
 static bool settle(lc_frame *frame, const lc_device *device, size_t bytes) {
   lc_context *context = frame->context;
   if (lc_list_empty(&context->deferred)) return true;
-  if (context->recording || (bytes >= LARGE_RESULT && lc_pays_for_collection(frame, device, bytes))) lc_collect(frame);
+  if (context->recording || (bytes >= LARGE_RESULT && lc_pays_for_collection(frame, &device->pools[LC_DEVICE_MEMORY], bytes))) lc_collect(frame);
   return !context->recording || lc_evaluate_all(context);
 }
 

@@ -7,8 +7,6 @@
 
 #include "core/fuse.h"
 
-#define MIB ((size_t)1 << 20)
-
 void lc_context_init(lc_context *context) {
   /* As with math.random, each run differs until the script gives a seed. */
   struct timespec now;
@@ -38,17 +36,11 @@ void lc_device_name(const lc_backend *backend, int ordinal, char *name, size_t s
   else snprintf(name, size, "%s:%d", backend->name, ordinal);
 }
 
-/* A GPU gets through memory so fast that collecting more often would show in its times. */
-static size_t slack_for(const lc_device *device, lc_space space) {
-  size_t most = device->backend->is_host || space == LC_PINNED_MEMORY ? 64 * MIB : 512 * MIB;
-  return device->total_memory / 16 < most ? device->total_memory / 16 : most;
-}
-
 static bool start_device(lc_device *device) {
   size_t available;
   if (!device->backend->memory(device->self, &available, &device->total_memory)) return false;
   for (lc_space space = 0; space < LC_SPACE_COUNT; space++)
-    lc_pool_init(&device->pools[space], device, space, slack_for(device, space));
+    lc_pool_init(&device->pools[space], device, space);
   device->staging = lc_malloc_pinned(device, sizeof *device->staging);
   if (!device->staging) return false;
   device->staging->fault.command = 0;

@@ -5,6 +5,7 @@
 #include "core/context.h"
 #include "core/value.h"
 
+#define MIB ((size_t)1 << 20)
 #define GRANULE ((size_t)256)
 
 static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
@@ -21,8 +22,12 @@ static lc_link *class_list(lc_pool *pool, size_t size) {
   return &pool->classes[(size_t)bit * 8 + (size >> (bit - 3) & 7)];
 }
 
-void lc_pool_init(lc_pool *pool, lc_device *device, lc_space space, size_t slack) {
-  *pool = (lc_pool){.device = device, .space = space, .limit = SIZE_MAX, .slack = slack};
+/* A GPU gets through memory so fast that collecting more often would show in its times. One with
+   little memory is slower. */
+void lc_pool_init(lc_pool *pool, lc_device *device, lc_space space) {
+  bool on_host = device->backend->is_host || space == LC_PINNED_MEMORY;
+  size_t most = (on_host ? 64 : 512) * MIB, slack = device->total_memory / 16 < most ? device->total_memory / 16 : most;
+  *pool = (lc_pool){.device = device, .space = space, .limit = SIZE_MAX, .slack = slack, .pace = on_host ? 4 : slack / (2 * MIB)};
   for (int i = 0; i < LC_SIZE_CLASSES; i++) lc_list_init(&pool->classes[i]);
   lc_list_init(&pool->by_age);
 }

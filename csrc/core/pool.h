@@ -22,10 +22,11 @@ typedef struct {
      collection. What lies above may be garbage. */
   size_t after_step, after_collection;
   size_t slack; /* how much garbage, or idle cache, is not worth any effort */
+  size_t pace;  /* about how many bytes get filled while Lua's collector goes through one */
   lc_link classes[LC_SIZE_CLASSES], by_age;
 } lc_pool;
 
-void lc_pool_init(lc_pool *pool, struct lc_device *device, lc_space space, size_t slack);
+void lc_pool_init(lc_pool *pool, struct lc_device *device, lc_space space);
 /* `bytes` is not 0. */
 lc_block *lc_pool_take(lc_pool *pool, size_t bytes);
 void lc_pool_give(lc_pool *pool, lc_block *block);

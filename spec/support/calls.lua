@@ -157,7 +157,7 @@ sample("pointers", { list, { pinned = true } }, { rows }, { matrix })
 -- For each kind of operand, the first of these that works is taken.
 local elementwise = {
   { { integers, integers, vector }, { integers, vector } },
-  { { integer_rows, integer_rows }, { integer_rows } },
+  { { integer_rows, integer_rows, rows }, { integer_rows, rows } },
 }
 
 local function copy(value)
@@ -221,7 +221,11 @@ function calls.valid()
       valid[#valid + 1] = call_of(name, fn, recipe)
     end
     for _, recipes in ipairs(samples[key] and {} or elementwise) do
-      valid[#valid + 1] = call_of(name, fn, recipes[1]) or call_of(name, fn, recipes[2])
+      local binary, unary = table.unpack(recipes)
+      if key:find "^__" then -- an operator has no `out`, and ignores what follows its operands
+        binary = { binary[1], key ~= "__unm" and key ~= "__bnot" and binary[2] or nil }
+      end
+      valid[#valid + 1] = call_of(name, fn, binary) or call_of(name, fn, unary)
     end
     uncalled[#uncalled + 1] = #valid == before and name or nil
   end
