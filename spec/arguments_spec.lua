@@ -48,8 +48,7 @@ local function attempt(label, fn, arguments)
     cuda.synchronize()
   end)
   local blamed = ok or message:find "^[^:]*arguments_spec.lua:%d+: " or message:find "calls.lua:"
-  -- Lua's own errors, from a fault in the Lua layer, say "attempt to ... a nil value".
-  if not blamed or not ok and message:find "attempt to [%a ]+ an? [%w.*]+ value" then
+  if not blamed or not ok and message:find "lua/cuda/" then
     error(("%s: %s"):format(label, message))
   end
   return ok

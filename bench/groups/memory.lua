@@ -5,40 +5,56 @@ local work = require "bench.work"
 
 local STEPS_IN_SCOPE = 4
 
--- Each loop takes x and y and gives a function that does STEPS_IN_SCOPE additions.
+-- Each loop does `steps` additions, beginning from a copy of y.
 local loops = {}
 
-function loops.in_place(x, y)
-  return function()
-    for _ = 1, STEPS_IN_SCOPE do
-      x:add(y, x)
-    end
+function loops.in_place(y, steps)
+  local x = y:copy()
+  for _ = 1, steps do
+    x:add(y, x)
   end
 end
 
-function loops.plain(x, y)
-  return function()
-    for _ = 1, STEPS_IN_SCOPE do
+function loops.plain(y, steps)
+  local x = y:copy()
+  for _ = 1, steps do
+    x = x + y
+  end
+  return x
+end
+
+-- Lua counts whatever is stored in an old closure's variable as old, beyond a young collection.
+function loops.upvalue(y, steps)
+  local function stepper(x)
+    return function()
       x = x + y
     end
-    return x
+  end
+  local step = stepper(y:copy())
+  for _ = 1, steps do
+    step()
   end
 end
 
 -- A scope closes what it made but not what it was given, so `<close>` sees to that.
-function loops.scope(x, y)
-  return function()
+function loops.scope(y, steps)
+  local x = y:copy()
+  for _ = 1, steps // STEPS_IN_SCOPE do
     local previous <close> = x
-    x = cuda.scope(loops.plain(previous, y))
+    cuda.scope(function()
+      for _ = 1, STEPS_IN_SCOPE do
+        x = x + y
+      end
+      return x
+    end)
   end
+  x:free()
 end
 
-function loops.ring(x, y)
-  local ring = { x, x, x, x }
-  return function()
-    for step = 1, STEPS_IN_SCOPE do
-      ring[step % #ring + 1] = ring[(step - 1) % #ring + 1] + y
-    end
+function loops.ring(y, steps)
+  local ring = { y, y, y, y }
+  for step = 1, steps do
+    ring[step % #ring + 1] = ring[(step - 1) % #ring + 1] + y
   end
 end
 
@@ -52,10 +68,12 @@ local function run(loop, bytes)
   collectgarbage()
   cuda.trim()
   local before = pool_bytes()
-  local step = loop(work.random(bytes // 4), work.random(bytes // 4))
-  -- Batches are long enough that a median cannot hide the occasional full collection.
-  local calls = work.on_gpu and math.min((20 << 30) // bytes, 2500) or 10
-  local seconds = measure.seconds(step, calls) / STEPS_IN_SCOPE
+  local y = work.random(bytes // 4)
+  -- Loops are long enough that a median cannot hide the occasional full collection.
+  local steps = work.on_gpu and math.min((128 << 30) // bytes, 10000) or 40
+  local seconds = measure.seconds(function()
+    loop(y, steps)
+  end) / steps
   return seconds, (pool_bytes() - before) / bytes
 end
 
@@ -70,6 +88,7 @@ local SMALL_HEAP = {
 }
 local LARGE_HEAP = {
   { mode = "generational", loop = "plain", within = 1.1, small_within = 1.3, peak = 8 },
+  { mode = "generational", loop = "upvalue" },
   { mode = "incremental", loop = "plain", within = 6 },
   { mode = "incremental", loop = "scope", within = 1.1 },
 }
@@ -79,12 +98,12 @@ local function run_cases(results, heap, cases, in_place)
     local name = ("%s, %s, %s."):format(case.loop, heap, case.mode:sub(1, 3))
     local function compare(bytes, within, seconds)
       local label = ("%s, %d MiB"):format(name, bytes >> 20)
-      results:versus(label, 1 / within, seconds, "in place", in_place[bytes])
+      results:versus(label, within and 1 / within, seconds, "in place", in_place[bytes])
     end
 
     local mode = collectgarbage(case.mode)
     local seconds, peak = run(loops[case.loop], BIG)
-    if case.within then
+    if case.within or not case.peak then
       compare(BIG, case.within, seconds)
     end
     if case.small_within then
@@ -108,7 +127,8 @@ return function(results)
   end
   run_cases(results, "large heap", LARGE_HEAP, in_place)
 
-  results:note(("memory: plain is `x = x + y`; scope runs %d such steps in each `cuda.scope` and "
+  results:note(("memory: plain is `x = x + y` on a local, and upvalue the same on a closure's "
+    .. "variable; scope runs %d such steps in each `cuda.scope` and "
     .. "holds the x that went in as `<close>`; ring keeps the last four results. The large heap is "
     .. "%d live tables. Peak is all that the pool grew to."):format(STEPS_IN_SCOPE, #tables))
 end

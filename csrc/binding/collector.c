@@ -1,5 +1,9 @@
 #include "binding/collector.h"
 
+#define FEW_HANDLES 128
+/* Each new array may cost the collector this many bytes of Lua's heap to go through. */
+#define HEAP_PER_HANDLE 1024
+
 /* lua_gc would run a stopped collector too. Inside a finalizer, it answers -1. */
 static bool may_collect(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) == 1; }
 
@@ -28,18 +32,22 @@ bool lc_pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes) 
    collection, which comes once the memory in use has doubled and enough of it may be garbage. */
 void lc_relieve_pressure(lc_frame *frame) {
   lc_context *context = frame->context;
-  bool pressed = false;
+  lc_state *state = frame->state;
   context->pressed = false;
+  if (!may_collect(frame->L)) return;
+  state->handle_slack = FEW_HANDLES + heap_bytes(frame->L) / HEAP_PER_HANDLE;
+  bool pressed = lc_is_crowded(state);
   for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) pressed |= lc_pool_pressed(pool);
-  if (!pressed || !may_collect(frame->L)) return;
+  if (!pressed) return;
 
   lua_gc(frame->L, LUA_GCSTEP, 0);
   /* Steps put off the full collections that Lua would make for its own sake. */
-  bool full = heap_bytes(frame->L) > 2 * frame->state->heap_at_collection;
+  bool full = heap_bytes(frame->L) > 2 * state->heap_at_collection || lc_is_crowded(state);
   for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) {
     size_t growth = pool->used - pool->after_collection;
     full |= growth >= pool->slack && growth >= pool->after_collection && lc_pays_for_collection(frame, pool, growth);
     pool->after_step = pool->used;
   }
   if (full) lc_collect(frame);
+  state->handles_kept = state->handle_count;
 }

@@ -11,4 +11,11 @@ bool lc_collect(lc_frame *frame);
 bool lc_pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes);
 void lc_relieve_pressure(lc_frame *frame);
 
+/* Small arrays press by their number. Left alone, the incremental collector falls ever further
+   behind a loop that makes only objects with finalizers. */
+static inline bool lc_is_crowded(const lc_state *state) {
+  size_t growth = state->handle_count - state->handles_kept;
+  return growth > state->handle_slack && growth > state->handles_kept;
+}
+
 #endif

@@ -38,12 +38,12 @@ int lc_raise(lc_frame *frame) {
   lua_State *L = frame->L;
   const lc_function *function = frame->function;
   lc_error error = *frame->error; /* a finalizer may fail too, meanwhile */
-  char site[sizeof frame->context->site];
+  char site[LC_SITE_BYTES];
   find_caller(frame, site, sizeof site);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   lua_pushfstring(L, "%s%s", site, site[0] ? ": " : "");
   push_cause(L, function->called ? function->called : function->name, &error);
-  if (error.out_of_memory && frame->state->tracing) lc_push_largest_sites(frame);
+  if (error.out_of_memory && frame->context->tracing) lc_push_largest_sites(frame);
   else lua_pushliteral(L, "");
   lua_concat(L, 3);
   return lua_error(L);
@@ -52,7 +52,7 @@ int lc_raise(lc_frame *frame) {
 int lc_attempt(lc_frame *frame, lc_body *body) {
   int top = lua_gettop(frame->L);
   for (bool collected = false;; collected = true) {
-    if (frame->state->tracing) find_caller(frame, frame->context->site, sizeof frame->context->site);
+    if (frame->context->tracing) find_caller(frame, frame->context->site, sizeof frame->context->site);
     int results = body(frame);
     if (results != LC_FAILED) return results;
     if (frame->made) lc_close_box(frame->made);

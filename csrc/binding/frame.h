@@ -25,7 +25,12 @@ typedef enum { LC_TYPES(LC_ENUMERATOR) LC_TYPE_COUNT } lc_type;
 typedef struct {
   lc_context context;
   lc_link handles;
-  bool closed, tracing;
+  lc_spares spare_handles;
+  /* How many are open, the fewest since the collector was last prompted, and how many more than that
+     are worth no effort. */
+  size_t handle_count, handles_kept, handle_slack;
+  bool closed;
+  bool has_scopes; /* until the first cuda.scope, new arrays need not look for one */
   lua_State *fusing;        /* the thread that is inside a fused function; only ever compared */
   size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
   char home[256];           /* how the chunk names of the module's Lua files begin */

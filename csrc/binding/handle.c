@@ -1,8 +1,7 @@
 #include "binding/handle.h"
 
-#include <stdlib.h>
-
 #include "binding/arguments.h"
+#include "binding/collector.h"
 #include "binding/topics.h"
 
 const char *lc_type_name(lc_type type) {
@@ -27,21 +26,27 @@ static void join_scope(lua_State *L) {
   lua_pop(L, 2);
 }
 
+static int scopes(lc_frame *frame) {
+  frame->state->has_scopes = true;
+  lc_push_user_value(frame->L, LC_SCOPES);
+  return 1;
+}
+
 lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
   lua_State *L = frame->L;
   lc_box *box = lua_newuserdatauv(L, sizeof *box, type >= LC_KERNEL);
   *box = (lc_box){frame->state, NULL, type};
   lc_push_user_value(L, LC_METATABLES + (int)type);
   lua_setmetatable(L, -2);
-  if (type == LC_ARRAY) join_scope(L);
+  if (type == LC_ARRAY && frame->state->has_scopes) join_scope(L);
   frame->made = box;
-  box->handle = malloc(sizeof *box->handle);
-  if (!box->handle) {
-    lc_fail_host_memory(frame->error);
-    return NULL;
-  }
-  *box->handle = (lc_handle){.type = type, .pointers = {{0}}}; /* the largest member */
+  box->handle = lc_take_spare(frame->error, &frame->state->spare_handles, sizeof *box->handle);
+  if (!box->handle) return NULL;
+  box->handle->type = type;
+  box->handle->pointers = (lc_pointers){0}; /* the largest member */
   lc_list_push(&frame->state->handles, &box->handle->link);
+  frame->state->handle_count++;
+  frame->context->pressed |= lc_is_crowded(frame->state);
   return box->handle;
 }
 
@@ -50,7 +55,7 @@ lc_array *lc_push_array(lc_frame *frame) {
   return handle ? &handle->array : NULL;
 }
 
-static void close_handle(lc_handle *handle) {
+static void close_handle(lc_state *state, lc_handle *handle) {
   switch (handle->type) {
   case LC_ARRAY: lc_array_close(&handle->array); break;
   case LC_POINTERS: lc_pointers_close(&handle->pointers); break;
@@ -58,21 +63,24 @@ static void close_handle(lc_handle *handle) {
   case LC_GRAPH: lc_graph_close(handle->graph); break;
   default: break;
   }
-  free(handle);
+  lc_give_spare(&state->spare_handles, handle);
 }
 
 void lc_close_box(lc_box *box) {
-  if (!box->handle || box->state->closed) return;
+  lc_state *state = box->state;
+  if (!box->handle || state->closed) return;
+  if (--state->handle_count < state->handles_kept) state->handles_kept = state->handle_count;
   lc_list_remove(&box->handle->link);
-  close_handle(box->handle);
+  close_handle(state, box->handle);
   box->handle = NULL;
 }
 
 void lc_close_handles(lc_state *state) {
   for (lc_link *link = state->handles.next, *next; link != &state->handles; link = next) {
     next = link->next;
-    close_handle(LC_MEMBER(lc_handle, link, link));
+    close_handle(state, LC_MEMBER(lc_handle, link, link));
   }
+  lc_free_spares(&state->spare_handles);
 }
 
 /* Unlike `free`, this leaves an array's memory to its views. */
@@ -116,8 +124,6 @@ void lc_open_handles(lua_State *L) {
   lua_getiuservalue(L, state, LC_METATABLES + LC_ARRAY);
   lua_setiuservalue(L, state, LC_METATABLES + LC_JAGGED);
   lua_getiuservalue(L, state, LC_CORE_TABLE);
-  lua_getiuservalue(L, state, LC_SCOPES);
-  lua_setfield(L, -2, "scopes");
   lua_pushvalue(L, state);
   lua_pushcclosure(L, finalize, 1);
   for (lc_type type = 0; type < LC_TYPE_COUNT; type++) {
@@ -140,6 +146,7 @@ void lc_open_handles(lua_State *L) {
       {"free", free_now, 1, FREEABLE},
       {"__close", free_now, 1, FREEABLE},
       {"type", type, 1, LC_PUBLIC},
+      {"scopes", scopes, 0, LC_PRIVATE},
   };
   LC_DEFINE(L, functions);
 }

@@ -43,7 +43,7 @@ static int set_memory_limit(lc_frame *frame) {
 }
 
 typedef struct {
-  char where[sizeof((lc_context *)0)->site];
+  char where[LC_SITE_BYTES];
   size_t bytes, buffers;
 } site;
 
@@ -61,7 +61,7 @@ static const site *push_sites(lua_State *L, const lc_device *device, size_t *cou
   for (lc_link *link = device->buffers.next; link != &device->buffers && listed < room; link = link->next) {
     const lc_buffer *buffer = LC_MEMBER(lc_buffer, link, link);
     sites[listed] = (site){"?", buffer->block ? buffer->block->bytes : 0, 1};
-    if (buffer->site[0]) memcpy(sites[listed].where, buffer->site, strlen(buffer->site) + 1);
+    if (device->context->tracing && buffer->site[0]) memcpy(sites[listed].where, buffer->site, LC_SITE_BYTES);
     listed++;
   }
   qsort(sites, listed, sizeof *sites, by_line);

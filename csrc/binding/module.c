@@ -1,7 +1,5 @@
 /* The entry point of cuda.core, the private layer under lua/cuda. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "binding/handle.h"
 #include "binding/topics.h"
@@ -34,9 +32,8 @@ static int refuse(lc_frame *frame) {
 }
 
 static void push_state(lua_State *L) {
-  const char *trace = getenv("LUA_CUDA_TRACE");
   lc_state *state = lua_newuserdatauv(L, sizeof *state, LC_USER_VALUES);
-  *state = (lc_state){.tracing = trace && strcmp(trace, "1") == 0};
+  *state = (lc_state){0};
   lc_context_init(&state->context);
   lc_list_init(&state->handles);
   lua_newtable(L);

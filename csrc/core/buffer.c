@@ -1,20 +1,15 @@
 #include "core/buffer.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/defer.h"
 
 lc_buffer *lc_buffer_new(lc_device *device, lc_space space, size_t bytes) {
   lc_context *context = device->context;
-  size_t site_bytes = strlen(context->site) + 1;
-  lc_buffer *buffer = malloc(sizeof *buffer + site_bytes);
-  if (!buffer) {
-    lc_fail_host_memory(&context->error);
-    return NULL;
-  }
+  lc_buffer *buffer = lc_take_spare(&context->error, &context->spare_buffers, sizeof *buffer + (context->tracing ? LC_SITE_BYTES : 0));
+  if (!buffer) return NULL;
   *buffer = (lc_buffer){.device = device, .space = space, .bytes = bytes, .references = 1, .serial = ++context->serial};
-  memcpy(buffer->site, context->site, site_bytes);
+  if (context->tracing) memcpy(buffer->site, context->site, LC_SITE_BYTES);
   return buffer;
 }
 
@@ -51,7 +46,7 @@ static void release(lc_buffer *buffer) {
 void lc_buffer_drop(lc_buffer *buffer) {
   if (!buffer || --buffer->references > 0) return;
   release(buffer);
-  free(buffer);
+  lc_give_spare(&buffer->device->context->spare_buffers, buffer);
 }
 
 void lc_buffer_free(lc_buffer *buffer) {

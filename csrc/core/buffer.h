@@ -18,7 +18,7 @@ typedef struct lc_buffer {
   struct lc_expression *expression; /* what it will contain, while deferred */
   struct lc_reading *reading;       /* set while deferred operations depend on it */
   lc_link link;
-  char site[];
+  char site[]; /* when tracing */
 } lc_buffer;
 
 /* Starts with one reference and no memory. */

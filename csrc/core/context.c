@@ -12,6 +12,8 @@ void lc_context_init(lc_context *context) {
   struct timespec now;
   timespec_get(&now, TIME_UTC);
   *context = (lc_context){.seed = ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^ (uintptr_t)context};
+  const char *trace = getenv("LUA_CUDA_TRACE");
+  context->tracing = trace && strcmp(trace, "1") == 0;
   lc_list_init(&context->deferred);
 }
 
@@ -29,6 +31,9 @@ void lc_context_close(lc_context *context) {
     context->devices = device->next;
     close_device(device);
   }
+  lc_free_spares(&context->spare_buffers);
+  lc_free_spares(&context->spare_expressions);
+  lc_free_spares(&context->spare_readings);
 }
 
 void lc_device_name(const lc_backend *backend, int ordinal, char *name, size_t size) {

@@ -4,6 +4,7 @@
 
 #include "core/backend.h"
 #include "core/pool.h"
+#include "core/spares.h"
 
 /* Pinned memory through which every transfer passes. One half fills while the other is sent. */
 #define LC_STAGING_HALF ((size_t)2 << 20)
@@ -29,6 +30,8 @@ typedef struct lc_device {
   struct lc_fuser *fuser;
 } lc_device;
 
+#define LC_SITE_BYTES 96
+
 typedef struct lc_context {
   lc_error error;
   lc_device *devices; /* the open ones */
@@ -38,7 +41,9 @@ typedef struct lc_context {
   struct lc_graph *recording;
   uint64_t serial;     /* numbers buffers and graphs in order of creation */
   uint64_t seed, draw; /* the state of the random numbers */
-  char site[96];       /* the line that is allocating, when tracing */
+  lc_spares spare_buffers, spare_expressions, spare_readings;
+  bool tracing;
+  char site[LC_SITE_BYTES]; /* the line that is allocating, when tracing */
 } lc_context;
 
 void lc_context_init(lc_context *context);

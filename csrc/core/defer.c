@@ -1,7 +1,5 @@
 #include "core/defer.h"
 
-#include <stdlib.h>
-
 #include "core/fuse.h"
 #include "core/queue.h"
 
@@ -19,8 +17,10 @@ static void let_go(lc_buffer *buffer) {
 
 static lc_reading *start_reading(lc_buffer *buffer) {
   if (!buffer->reading) {
-    lc_reading *reading = lc_new(lc_error_of(buffer->device), 1, sizeof *reading);
+    lc_context *context = buffer->device->context;
+    lc_reading *reading = lc_take_spare(&context->error, &context->spare_readings, sizeof *reading);
     if (!reading) return NULL;
+    reading->references = 0;
     point_at(reading, buffer);
   }
   buffer->reading->references++;
@@ -28,6 +28,7 @@ static lc_reading *start_reading(lc_buffer *buffer) {
 }
 
 void lc_forget_expression(lc_buffer *buffer) {
+  lc_context *context = buffer->device->context;
   lc_expression *expression = buffer->expression;
   buffer->expression = NULL;
   lc_list_remove(&expression->link);
@@ -35,10 +36,10 @@ void lc_forget_expression(lc_buffer *buffer) {
     lc_reading *reading = expression->readings[i];
     if (!reading || --reading->references > 0) continue;
     let_go(reading->buffer);
-    free(reading);
+    lc_give_spare(&context->spare_readings, reading);
   }
   lc_rows_drop(expression->call.rows);
-  free(expression);
+  lc_give_spare(&context->spare_expressions, expression);
 }
 
 const lc_call *lc_current_call(lc_expression *expression) {
@@ -56,8 +57,8 @@ bool lc_is_inlined(const lc_call *call, const lc_input *input) {
 
 static bool attach(const lc_call *call, lc_cost cost, lc_buffer *result) {
   lc_context *context = call->device->context;
-  lc_expression *expression = malloc(sizeof *expression);
-  if (!expression) return lc_fail_host_memory(&context->error);
+  lc_expression *expression = lc_take_spare(&context->error, &context->spare_expressions, sizeof *expression);
+  if (!expression) return false;
   expression->call = *call;
   expression->result = result;
   expression->cost = cost;
@@ -81,12 +82,11 @@ static bool attach(const lc_call *call, lc_cost cost, lc_buffer *result) {
 bool lc_defer(const lc_call *call, lc_array *result) {
   lc_device *device = call->device;
   if (!device->backend->can_fuse || !device->backend->can_fuse(device->self)) return lc_perform(call, result);
-  if (!lc_check_size(lc_error_of(device), &call->shape, call->result)) return false;
-  if (lc_size(&call->shape) == 0) return lc_perform(call, result);
-  lc_cost cost;
-  if (!lc_fit_one_kernel(call, &cost) || !lc_array_declare(result, device, LC_DEVICE_MEMORY, call->result, call->shape)) return false;
+  if (!lc_array_declare(result, device, LC_DEVICE_MEMORY, call->result, call->shape)) return false;
   result->rows = lc_rows_retain(call->rows);
-  return attach(call, cost, result->buffer);
+  if (result->buffer->bytes == 0) return lc_buffer_allocate(result->buffer);
+  lc_cost cost;
+  return lc_fit_one_kernel(call, &cost) && attach(call, cost, result->buffer);
 }
 
 bool lc_prepare_read(lc_buffer *buffer) { return !buffer->expression || lc_evaluate(&buffer, 1); }

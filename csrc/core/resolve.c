@@ -35,7 +35,8 @@ static bool fit_to_rows(const lc_call *call, lc_input *input, int argument) {
 }
 
 static bool fit_to_shape(lc_call *call, const lc_array *array, int argument) {
-  return lc_broadcast(&call->shape, &array->shape) || lc_fail_argument(lc_errors(array), argument, "shapes %s and %s do not broadcast", lc_shape_text(&call->shape).text, lc_shape_text(&array->shape).text);
+  if (call->shape.ndim == 0) call->shape = array->shape;
+  return lc_same_shape(&call->shape, &array->shape) || lc_broadcast(&call->shape, &array->shape) || lc_fail_argument(lc_errors(array), argument, "shapes %s and %s do not broadcast", lc_shape_text(&call->shape).text, lc_shape_text(&array->shape).text);
 }
 
 static bool fit_to_out(lc_call *call, const lc_array *out, int argument) {

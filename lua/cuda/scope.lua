@@ -3,7 +3,7 @@ local check = require "cuda.check"
 local core = require "cuda.core"
 
 local WEAK_KEYS = { __mode = "k" }
-local scopes = setmetatable(core.scopes, WEAK_KEYS)
+local scopes ---@type table<thread, table<userdata, true>?>
 
 ---@class (private) cuda.Scope
 ---@field thread thread
@@ -50,6 +50,7 @@ end
 ---@return any ...
 return function(fn, ...)
   check.callable("scope", 1, fn)
+  scopes = scopes or setmetatable(core.scopes(), WEAK_KEYS)
   local thread, made = coroutine.running(), setmetatable({}, WEAK_KEYS)
   local scope <close> = setmetatable({ thread = thread, made = made, outer = scopes[thread] }, Scope)
   scopes[thread] = made

@@ -154,7 +154,7 @@ sample("group", { vector, integers, 4 }, { vector, { 2, 1, 2 }, 2 })
 sample("pad", { rows, 0 }, { rows, 0, 1 })
 sample("pointers", { list, { pinned = true } }, { rows }, { matrix })
 
--- For each kind of operand, the first of these that works is taken.
+-- For each kind of operand, the arguments of a binary operation and of a unary one.
 local elementwise = {
   { { integers, integers, vector }, { integers, vector } },
   { { integer_rows, integer_rows, rows }, { integer_rows, rows } },
@@ -222,10 +222,9 @@ function calls.valid()
     end
     for _, recipes in ipairs(samples[key] and {} or elementwise) do
       local binary, unary = table.unpack(recipes)
-      if key:find "^__" then -- an operator has no `out`, and ignores what follows its operands
-        binary = { binary[1], key ~= "__unm" and key ~= "__bnot" and binary[2] or nil }
-      end
-      valid[#valid + 1] = call_of(name, fn, binary) or call_of(name, fn, unary)
+      local recipe = pcall(fn, 1) and unary or binary
+      -- An operator has no `out`.
+      valid[#valid + 1] = call_of(name, fn, { table.unpack(recipe, 1, #recipe - (key:find "^__" or 0)) })
     end
     uncalled[#uncalled + 1] = #valid == before and name or nil
   end
