@@ -1,16 +1,17 @@
 # make [all]    builds the module in build/; CUDA=0 or 1, CUDA_HOME and CUDA_ARCH steer it
 # make setup    installs the system packages that are missing
-# make demo, test, sanitize, lint, format, docs, bench, install, clean
+# make demo, test, sanitize, memcheck, lint, format, docs, bench, rock, install, clean
 
-MAKEFLAGS += -j$(shell nproc) --no-print-directory
+MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
 # LuaRocks passes a variable that it lacks as empty, so emptiness counts as unset.
 override BUILD := $(or $(BUILD),build)
 override LUA := $(or $(LUA),lua5.4)
 override LUA_INCDIR := $(or $(LUA_INCDIR),/usr/include/lua5.4)
-override CUDA_HOME := $(or $(CUDA_HOME),$(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),/usr/local/cuda)
+override CUDA_HOME := $(or $(ROCK_CUDA_HOME),$(CUDA_HOME),\
+  $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),/usr/local/cuda)
 NVCC := $(CUDA_HOME)/bin/nvcc
-override CUDA := $(or $(CUDA),$(if $(wildcard $(NVCC)),1,0))
+override CUDA := $(or $(ROCK_CUDA),$(CUDA),$(if $(wildcard $(NVCC)),1,0))
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
 # Results must not depend on the compiler's choice to fuse a multiply and an add.
@@ -30,7 +31,8 @@ ifeq ($(CUDA),1)
     $(error CUDA=1, but there is no $(NVCC); install the CUDA Toolkit or set CUDA_HOME)
   endif
   # The machine's GPUs, as 90 for sm_90. The PTX serves all others.
-  override CUDA_ARCH := $(or $(CUDA_ARCH),$(shell $(CUDA_HOME)/bin/__nvcc_device_query 2>/dev/null))
+  override CUDA_ARCH := $(or $(ROCK_CUDA_ARCH),$(CUDA_ARCH),\
+    $(shell $(CUDA_HOME)/bin/__nvcc_device_query 2>/dev/null))
   comma := ,
   ARCHITECTURES := $(sort $(patsubst sm_%,%,$(subst $(comma), ,$(CUDA_ARCH))))
   CUDA_LIBDIR := $(CUDA_HOME)/lib64
@@ -46,7 +48,7 @@ ifeq ($(CUDA),1)
   DELAYED += $(call objects,csrc/cuda/compiler.c csrc/cuda/sources.c)
 endif
 
-.PHONY: all setup demo test sanitize lint format docs bench install clean always
+.PHONY: all setup demo programs test sanitize memcheck lint format docs bench rock install clean always
 
 all: $(MODULE)
 
@@ -101,7 +103,9 @@ $(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON)
 $(BUILD)/host: spec/host/host.c $(BUILD)/options
 	@$(CC) $(CFLAGS) $(C_OPTIONS) $(LDFLAGS) -o $@ $< -llua5.4 -lpthread
 
-test: $(MODULE) $(BUILD)/delayed/cuda/core.so $(BUILD)/host
+programs: $(MODULE) $(BUILD)/delayed/cuda/core.so $(BUILD)/host
+
+test: programs
 	@$(call with_module,$(BUILD)) $(SPEC_ENV) $(LUA) tools/test.lua $(BUILD) $(SPECS)
 
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
@@ -110,12 +114,24 @@ sanitize:
 	  SPEC_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) LUA_CUDA_SANITIZED=1 \
 	  ASAN_OPTIONS=allocator_may_return_null=1"
 
+# Specs that provoke a failing CUDA call are no finding, so API errors are not reported.
+memcheck: programs
+	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=cuda compute-sanitizer --tool $(or $(TOOL),memcheck) \
+	  --target-processes application-only --report-api-errors no --error-exitcode 1 \
+	  $(LUA) tools/busted.lua $(SPECS)
+
 $(BUILD)/bench/per_row_upload: bench/per_row_upload.c $(BUILD)/options
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) -O3 $(C_OPTIONS) -o $@ $< $(CUDA_RUNTIME) $(LIBRARIES)
 
 bench: $(MODULE) $(if $(CUDA_RUNTIME),$(BUILD)/bench/per_row_upload)
 	@$(call with_module,$(BUILD)) BUILD=$(BUILD) $(LUA) bench/run.lua $(BENCH)
+
+# A rockspec whose source is this repository, and a source rock of its last commit.
+rock:
+	@mkdir -p $(BUILD)
+	sed 's|/path/to/lua-cuda|$(CURDIR)|' rockspec/lua-cuda-dev-1.rockspec > $(BUILD)/lua-cuda-dev-1.rockspec
+	cd $(BUILD) && luarocks --lua-version 5.4 pack lua-cuda-dev-1.rockspec
 
 docs:
 	@$(LUA) tools/reference.lua > docs/reference.md
@@ -125,12 +141,14 @@ C_FILES = $(wildcard csrc/*.c csrc/*/* spec/*/*.[ch] bench/*.c bench/*.cu)
 format:
 	clang-format -i $(C_FILES)
 
-lint:
+# clang-tidy cannot parse current CUDA, so for .cu files nvcc's own warnings have to do.
+TIDY_FILES = $(filter-out $(if $(CUDA_RUNTIME),,csrc/cuda/% bench/%),$(filter %.c,$(C_FILES)))
+
+lint: $(addprefix tidy/,$(TIDY_FILES))
 	clang-format --dry-run -Werror $(C_FILES)
 	luacheck -q .
-	lua-language-server --check lua --configpath $(CURDIR)/.luarc.json --logpath $(BUILD)/luals
-	@echo "clang-tidy"
-	@echo $(filter-out $(if $(CUDA_RUNTIME),,csrc/cuda/% bench/%),$(filter %.c,$(C_FILES))) | \
-	  xargs -n 8 -P $$(nproc) sh -c 'exec clang-tidy --quiet "$$@" -- $$TIDY_OPTIONS' sh
-lint: export TIDY_OPTIONS := $(filter-out -DLC_CUDA_HOME% -DLC_ARCH% compute_% sm_%,$(C_OPTIONS)) \
-  -DLC_CUDA_HOME="" -DLC_ARCHITECTURES=""
+	lua-language-server --check lua --configpath $(CURDIR)/.luarc.json --logpath $(BUILD)/log
+	@$(MAKE) -s BUILD=$(BUILD)/strict CFLAGS=-Werror NVCCFLAGS="-Werror all-warnings" programs
+
+tidy/%: always
+	@clang-tidy --quiet $* -- $(C_OPTIONS) -fno-caret-diagnostics

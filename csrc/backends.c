@@ -9,7 +9,9 @@ extern const lc_backend lc_cuda_backend;
 static int count_none(lc_error *error) { return lc_fail(error, "built without CUDA"); }
 
 static void report(char *text, size_t size) {
-  snprintf(text, size, "CUDA: built without it; for a GPU, install the CUDA Toolkit 12.8 or later and build again\n");
+  snprintf(text, size,
+           "CUDA: built without it; for a GPU, install the CUDA Toolkit 12.8 or later and build "
+           "again\n");
 }
 
 static const lc_backend lc_cuda_backend = {.name = "cuda", .count = count_none, .report = report};

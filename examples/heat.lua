@@ -53,7 +53,7 @@ local before, replays = spread(), size * size // 10000
 for _ = 1, replays do
   advance()
 end
-picture.save(arg[1] or "heat.bmp", plate)
+print(picture.save(arg[1] or "heat.bmp", plate))
 
 -- Until the heat reaches the edge, diffusion widens it by 4 * RATE in every step.
 local steps, growth = replays * STEPS_IN_GRAPH, spread() - before

@@ -30,7 +30,7 @@ local real = cuda.linspace(-2.2, 1, width)
 local imaginary = cuda.linspace(1.2, -1.2, height):reshape { height, 1 }
 local counts = steps_to_escape(cuda.fuse(step), real, imaginary)
 
-picture.save(arg[1] or "mandelbrot.bmp", cuda.sqrt(counts % STEPS / STEPS))
+print(picture.save(arg[1] or "mandelbrot.bmp", cuda.sqrt(counts % STEPS / STEPS)))
 
 -- One line of the picture again, on Lua's own numbers.
 local line = height // 3

@@ -39,6 +39,18 @@ describe("the collector", function()
       assert.equal(mode, collectgarbage(mode))
     end)
 
+    it("keeps up with many small arrays in " .. mode .. " mode", function()
+      local source = [[
+        collectgarbage(%q)
+        local a, most = cuda.zeros(1), 0
+        for i = 1, 50000 do
+          a = a + 1
+          most = i %% 100 == 0 and math.max(most, cuda.memory().buffers) or most
+        end
+        print(most)]]
+      assert.is_true(tonumber((support.child(source:format(mode)))) < 2000)
+    end)
+
     it("keeps up beside many live tables in " .. mode .. " mode", function()
       local heap = lists.of(100000, function(i)
         return { i }

@@ -8,7 +8,8 @@ end
 
 describe("lifetime", function()
   it("ends at once with `free` or <close>, and twice is harmless", function()
-    local before, kept = used()
+    local before = used()
+    local kept
     do
       local a <close> = cuda.alloc(1024, "uint8")
       local b <close> = cuda.alloc(1024, "uint8")

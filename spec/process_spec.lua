@@ -71,7 +71,8 @@ describe("a C host", function()
         assert(not ok and message:find "fork", message)
       end
     ]]
-    local child = (support.on_gpu and refused or "") .. "cuda.use 'cpu' assert(cuda.ones(1)[1] == 1)"
+    local on_cpu = "cuda.use 'cpu' assert(cuda.ones(1)[1] == 1)"
+    local child = (support.on_gpu and refused or "") .. on_cpu
     silent(support.run(host, "fork", BUSY, child, "assert((a + 1)[1] == 22)"))
   end)
 end)

@@ -18,19 +18,37 @@ local function command_line(words)
   return table.concat(quoted, " ")
 end
 
+-- A pending spec's name ends with what it needs. One line for each need is enough.
+---@param output string
+---@return string
+local function with_pending_counted(output)
+  local needs, counts = {}, {}
+  output = output:gsub("\nPending %-> [^\n]*\n[^\n]*%((needs [^\n]*)%)\n", function(need)
+    needs[#needs + 1] = not counts[need] and need or nil
+    counts[need] = (counts[need] or 0) + 1
+    return ""
+  end)
+  for _, need in ipairs(needs) do
+    output = ("%s%d pending: %s\n"):format(output, counts[need], need)
+  end
+  return output
+end
+
 ---@param device string
 ---@param title string
 ---@param cpath string
 local function run(device, title, cpath)
   print(("== %s (%s)"):format(device, title))
   local pipe = assert(io.popen(command_line {
-    "env", "LUA_CUDA_DEVICE=" .. device, "LUA_CPATH=" .. cpath, "LUA_CUDA_HOST=" .. build .. "/host",
-    os.getenv "LUA", "tools/busted.lua", "--suppress-pending", table.unpack(arg),
+    "env", "LUA_CUDA_DEVICE=" .. device, "LUA_CPATH=" .. cpath,
+    "LUA_CUDA_HOST=" .. build .. "/host",
+    os.getenv "LUA", "tools/busted.lua", table.unpack(arg),
   }))
   local output = pipe:read "a"
   local exited_well = pipe:close()
-  print(output)
-  local passed, failures, errors, pending = output:match "(%d+) succ%a+ / (%d+) %a+ / (%d+) %a+ / (%d+) pending"
+  print(with_pending_counted(output))
+  local passed, failures, errors, pending =
+    output:match "(%d+) succ%a+ / (%d+) %a+ / (%d+) %a+ / (%d+) pending"
   local failed = passed and failures + errors or 0
   totals.passed = totals.passed + (passed or 0)
   totals.failed = totals.failed + math.max(failed, exited_well and passed and 0 or 1)

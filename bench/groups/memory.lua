@@ -40,7 +40,7 @@ end
 function loops.scope(y, steps)
   local x = y:copy()
   for _ = 1, steps // STEPS_IN_SCOPE do
-    local previous <close> = x
+    local _ <close> = x
     cuda.scope(function()
       for _ = 1, STEPS_IN_SCOPE do
         x = x + y
@@ -56,6 +56,7 @@ function loops.ring(y, steps)
   for step = 1, steps do
     ring[step % #ring + 1] = ring[(step - 1) % #ring + 1] + y
   end
+  return ring
 end
 
 local function pool_bytes()

@@ -7,7 +7,9 @@
 #include "core/defer.h"
 #include "core/queue.h"
 
-static int64_t length_of(const lc_array *array) { return array->rows ? array->rows->index.rows : array->shape.ndim ? array->shape.dim[0] : 0; }
+static int64_t length_of(const lc_array *array) {
+  return array->rows ? array->rows->index.rows : array->shape.ndim ? array->shape.dim[0] : 0;
+}
 
 static void push_shape(lua_State *L, lc_shape shape) {
   lua_createtable(L, shape.ndim, 0);
@@ -32,7 +34,10 @@ static int push_property(lc_frame *frame, const char *key) {
   if (!array) return LC_FAILED;
   if (strcmp(key, "dtype") == 0) lua_pushstring(L, lc_dtype_name(array->dtype));
   else if (strcmp(key, "device") == 0) lua_pushstring(L, lc_device_of(array)->name);
-  else if (array->rows) return strcmp(key, "values") == 0 || strcmp(key, "offsets") == 0 ? push_part(frame, key[0] == 'o') : 0;
+  else if (array->rows)
+    return strcmp(key, "values") == 0 || strcmp(key, "offsets") == 0
+               ? push_part(frame, key[0] == 'o')
+               : 0;
   else if (strcmp(key, "shape") == 0) push_shape(L, array->shape);
   else if (strcmp(key, "ndim") == 0) lua_pushinteger(L, array->shape.ndim);
   else if (strcmp(key, "size") == 0) lua_pushinteger(L, lc_size(&array->shape));
@@ -71,7 +76,8 @@ static int push_first_value(lc_frame *frame, const lc_array *array) {
 static int get(lc_frame *frame) {
   lua_State *L = frame->L;
   const lc_box *box = lc_to_box(frame, 1);
-  if (box && lua_type(L, 2) == LUA_TSTRING) return push_method(L, lc_type_of(box)) ? 1 : push_property(frame, lua_tostring(L, 2));
+  if (box && lua_type(L, 2) == LUA_TSTRING)
+    return push_method(L, lc_type_of(box)) ? 1 : push_property(frame, lua_tostring(L, 2));
   const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
   if (!array) return LC_FAILED;
   int64_t place = place_of(L, array);
@@ -82,7 +88,9 @@ static int get(lc_frame *frame) {
     return push_first_value(frame, &element);
   }
   lc_array *view = lc_push_array(frame);
-  return lc_results(view && (array = lc_get_array(frame, 1, LC_ON_ARRAYS)) && select_entry(view, array, place), 1);
+  return lc_results(view && (array = lc_get_array(frame, 1, LC_ON_ARRAYS)) &&
+                        select_entry(view, array, place),
+                    1);
 }
 
 static bool holds_tables(lua_State *L, int index) {
@@ -98,7 +106,8 @@ static bool assign(lc_frame *frame, const lc_array *out, int index) {
   lc_input source = lc_of(&near);
   bool ok;
   if (lua_istable(frame->L, index)) {
-    ok = (out->rows && holds_tables(frame->L, index) ? lc_read_jagged : lc_read_dense)(frame, index, device, out->dtype, &near);
+    ok = (out->rows && holds_tables(frame->L, index) ? lc_read_jagged : lc_read_dense)(
+        frame, index, device, out->dtype, &near);
   } else {
     ok = lc_get_input(frame, index, &source);
     if (ok && source.array && lc_device_of(source.array) != device) {
@@ -114,9 +123,11 @@ static bool assign(lc_frame *frame, const lc_array *out, int index) {
 static bool refuse_key(lc_frame *frame, const lc_array *array) {
   lua_State *L = frame->L;
   lc_value key;
-  if (lua_type(L, 2) == LUA_TSTRING) return lc_fail(frame->error, "cannot set field '%.40s' of an array", lua_tostring(L, 2));
+  if (lua_type(L, 2) == LUA_TSTRING)
+    return lc_fail(frame->error, "cannot set field '%.40s' of an array", lua_tostring(L, 2));
   if (!lc_to_value(L, 2, &key)) return lc_expected(frame, 2, "index");
-  return lc_fail(frame->error, "index %s is out of range 1..%" PRId64, lc_value_text(key).text, length_of(array));
+  return lc_fail(frame->error, "index %s is out of range 1..%" PRId64, lc_value_text(key).text,
+                 length_of(array));
 }
 
 static int put(lc_frame *frame) {
@@ -124,7 +135,8 @@ static int put(lc_frame *frame) {
   if (!array) return LC_FAILED;
   int64_t place = place_of(frame->L, array);
   lc_array entry = {0};
-  bool ok = place < 0 ? refuse_key(frame, array) : select_entry(&entry, array, place) && assign(frame, &entry, 3);
+  bool ok = place < 0 ? refuse_key(frame, array)
+                      : select_entry(&entry, array, place) && assign(frame, &entry, 3);
   lc_array_close(&entry);
   return lc_results(ok, 0);
 }
@@ -140,7 +152,8 @@ static int fill(lc_frame *frame) {
   const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
   lc_value value;
   lua_pushvalue(frame->L, 1);
-  return lc_results(array && lc_get_value(frame, 2, &value) && lc_assign(array, lc_of_value(value)), 1);
+  return lc_results(array && lc_get_value(frame, 2, &value) && lc_assign(array, lc_of_value(value)),
+                    1);
 }
 
 static int length(lc_frame *frame) {
@@ -148,20 +161,26 @@ static int length(lc_frame *frame) {
   if (!handle) return LC_FAILED;
   const lc_array *array = handle->type == LC_POINTERS ? &handle->pointers.table : &handle->array;
   lua_pushinteger(frame->L, length_of(array));
-  return lc_results(array->shape.ndim > 0 || lc_fail(frame->error, "an array of shape {} has no length; use item"), 1);
+  return lc_results(array->shape.ndim > 0 ||
+                        lc_fail(frame->error, "an array of shape {} has no length; use item"),
+                    1);
 }
 
 static int item(lc_frame *frame) {
   const lc_array *array = lc_get_array(frame, 1, LC_ON(LC_ARRAY));
-  bool ok = array && (lc_size(&array->shape) == 1 || lc_refuse(frame, 1, "one element expected, got shape %s", lc_shape_text(&array->shape).text));
+  bool ok = array && (lc_size(&array->shape) == 1 ||
+                      lc_refuse(frame, 1, "one element expected, got shape %s",
+                                lc_shape_text(&array->shape).text));
   return ok ? push_first_value(frame, array) : LC_FAILED;
 }
 
 /* Whoever gets the address may write there. */
 static int pointer(lc_frame *frame) {
   const lc_array *array = lc_get_array(frame, 1, LC_ON(LC_ARRAY));
-  bool ok = array && (lc_is_contiguous(array) || lc_refuse(frame, 1, "array is not contiguous; use copy")) &&
-            lc_check_not_recording(frame->context, "wait") && lc_prepare_write(array->buffer) && lc_wait(lc_device_of(array));
+  bool ok = array &&
+            (lc_is_contiguous(array) || lc_refuse(frame, 1, "array is not contiguous; use copy")) &&
+            lc_check_not_recording(frame->context, "wait") && lc_prepare_write(array->buffer) &&
+            lc_wait(lc_device_of(array));
   if (ok) lua_pushlightuserdata(frame->L, lc_buffer_address(array->buffer, array->offset));
   return lc_results(ok, 1);
 }

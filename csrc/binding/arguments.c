@@ -13,18 +13,24 @@ bool lc_refuse(lc_frame *frame, int index, const char *format, ...) {
   va_end(values);
   int first = frame->options.first;
   if (first == 0 || index < first) return lc_fail_argument(frame->error, index, "%s", cause);
-  return lc_fail_argument(frame->error, frame->options.argument, "option '%s': %s", frame->options.names[index - first], cause);
+  return lc_fail_argument(frame->error, frame->options.argument, "option '%s': %s",
+                          frame->options.names[index - first], cause);
 }
 
 const char *lc_describe(const lc_frame *frame, int index) {
-  static const char *const open[] = {"array", "jagged array", "pointer table", "kernel", "graph", "fused function"};
+  static const char *const open[] = {"array",  "jagged array", "pointer table",
+                                     "kernel", "graph",        "fused function"};
   const lc_box *box = lc_to_box(frame, index);
-  return !box ? luaL_typename(frame->L, index) : lc_is_open(box) ? open[lc_type_of(box)] : "something that was freed";
+  return !box              ? luaL_typename(frame->L, index)
+         : lc_is_open(box) ? open[lc_type_of(box)]
+                           : "something that was freed";
 }
 
 bool lc_expected(lc_frame *frame, int index, const char *what) {
   const lc_box *box = lc_to_box(frame, index);
-  if (box && !lc_is_open(box)) return lc_refuse(frame, index, "attempt to use a freed %s", box->type == LC_POINTERS ? "pointer table" : lc_type_name(box->type));
+  if (box && !lc_is_open(box))
+    return lc_refuse(frame, index, "attempt to use a freed %s",
+                     box->type == LC_POINTERS ? "pointer table" : lc_type_name(box->type));
   return lc_refuse(frame, index, "%s expected, got %s", what, lc_describe(frame, index));
 }
 
@@ -34,7 +40,10 @@ bool lc_to_value(lua_State *L, int index, lc_value *value) {
     *value = (lc_value){LC_BOOL, {0}};
     value->as.b = lua_toboolean(L, index);
     return true;
-  case LUA_TNUMBER: *value = lua_isinteger(L, index) ? lc_integer(lua_tointeger(L, index)) : lc_real(lua_tonumber(L, index)); return true;
+  case LUA_TNUMBER:
+    *value = lua_isinteger(L, index) ? lc_integer(lua_tointeger(L, index))
+                                     : lc_real(lua_tonumber(L, index));
+    return true;
   default: return false;
   }
 }
@@ -52,17 +61,24 @@ bool lc_get_value(lc_frame *frame, int index, lc_value *value) {
 /* Lua's own check would take a numeric string. */
 static bool read_integer(lc_frame *frame, int from, int blamed, int64_t least, int64_t *integer) {
   int exact;
-  if (lua_type(frame->L, from) != LUA_TNUMBER) return lc_refuse(frame, blamed, "integer expected, got %s", lc_describe(frame, from));
+  if (lua_type(frame->L, from) != LUA_TNUMBER)
+    return lc_refuse(frame, blamed, "integer expected, got %s", lc_describe(frame, from));
   *integer = lua_tointegerx(frame->L, from, &exact);
   if (!exact) return lc_refuse(frame, blamed, "number has no integer representation");
   return *integer >= least || lc_refuse(frame, blamed, "%" PRId64 " is negative", *integer);
 }
 
-bool lc_get_integer(lc_frame *frame, int index, int64_t *integer) { return read_integer(frame, index, index, INT64_MIN, integer); }
+bool lc_get_integer(lc_frame *frame, int index, int64_t *integer) {
+  return read_integer(frame, index, index, INT64_MIN, integer);
+}
 
-bool lc_opt_integer(lc_frame *frame, int index, int64_t *integer) { return lua_isnil(frame->L, index) || lc_get_integer(frame, index, integer); }
+bool lc_opt_integer(lc_frame *frame, int index, int64_t *integer) {
+  return lua_isnil(frame->L, index) || lc_get_integer(frame, index, integer);
+}
 
-bool lc_get_count(lc_frame *frame, int index, int64_t *count) { return read_integer(frame, index, index, 0, count); }
+bool lc_get_count(lc_frame *frame, int index, int64_t *count) {
+  return read_integer(frame, index, index, 0, count);
+}
 
 bool lc_get_number(lc_frame *frame, int index, double *number) {
   *number = lua_tonumber(frame->L, index);
@@ -78,12 +94,14 @@ bool lc_opt_boolean(lc_frame *frame, int index, bool *boolean) {
 bool lc_get_function(lc_frame *frame, int index) {
   if (lua_isfunction(frame->L, index)) return true;
   const lc_box *box = lc_to_box(frame, index);
-  return (box && (box->type == LC_GRAPH || box->type == LC_FUNCTION)) || lc_expected(frame, index, "function");
+  return (box && (box->type == LC_GRAPH || box->type == LC_FUNCTION)) ||
+         lc_expected(frame, index, "function");
 }
 
 const char *lc_get_name(lc_frame *frame, int index, const char *what) {
   size_t length;
-  const char *name = lua_type(frame->L, index) == LUA_TSTRING ? lua_tolstring(frame->L, index, &length) : NULL;
+  const char *name =
+      lua_type(frame->L, index) == LUA_TSTRING ? lua_tolstring(frame->L, index, &length) : NULL;
   if (name && strlen(name) == length) return name;
   if (name) lc_refuse(frame, index, "unknown %s: it contains a zero byte", what);
   else lc_expected(frame, index, "string");
@@ -99,7 +117,9 @@ bool lc_get_dtype(lc_frame *frame, int index, lc_dtype *dtype) {
   return lc_refuse(frame, index, "unknown dtype '%.40s'; use one of" LC_DTYPES(LISTED), name);
 }
 
-bool lc_opt_dtype(lc_frame *frame, int index, lc_dtype *dtype) { return lua_isnil(frame->L, index) || lc_get_dtype(frame, index, dtype); }
+bool lc_opt_dtype(lc_frame *frame, int index, lc_dtype *dtype) {
+  return lua_isnil(frame->L, index) || lc_get_dtype(frame, index, dtype);
+}
 
 bool lc_opt_axis(lc_frame *frame, int index, lc_axis *axis) {
   *axis = (lc_axis){.given = !lua_isnil(frame->L, index)};
@@ -114,7 +134,8 @@ bool lc_get_integers(lc_frame *frame, int index, int64_t least, lc_shape *list) 
   /* Counting keys, rather than asking for the length, turns a hole or a named key into a nil. */
   list->ndim = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
-    if (++list->ndim > LC_MAX_DIMS) return lc_refuse(frame, index, "more than %d dimensions", LC_MAX_DIMS);
+    if (++list->ndim > LC_MAX_DIMS)
+      return lc_refuse(frame, index, "more than %d dimensions", LC_MAX_DIMS);
   for (int d = 0; d < list->ndim; d++) {
     lua_rawgeti(L, index, d + 1);
     if (!read_integer(frame, -1, index, least, &list->dim[d])) return false;
@@ -131,11 +152,13 @@ lc_device *lc_get_device(lc_frame *frame, int index) {
 }
 
 lc_handle *lc_get_handle(lc_frame *frame, int index, unsigned types) {
-  static const char *const wanted[] = {"dense array", "jagged array", "pointer table", "kernel", "graph", "fused function"};
+  static const char *const wanted[] = {"dense array", "jagged array", "pointer table",
+                                       "kernel",      "graph",        "fused function"};
   const lc_box *box = lc_to_box(frame, index);
   if (box && lc_is_open(box) && (types & LC_ON(lc_type_of(box)))) return box->handle;
   lc_type first = (lc_type)__builtin_ctz(types);
-  lc_expected(frame, index, first == LC_ARRAY && !(box && box->type == LC_ARRAY) ? "array" : wanted[first]);
+  lc_expected(frame, index,
+              first == LC_ARRAY && !(box && box->type == LC_ARRAY) ? "array" : wanted[first]);
   return NULL;
 }
 
@@ -146,7 +169,8 @@ lc_array *lc_get_array(lc_frame *frame, int index, unsigned types) {
 
 bool lc_get_input(lc_frame *frame, int index, lc_input *input) {
   *input = lc_of(lc_to_array(frame, index));
-  return input->array || lc_to_value(frame->L, index, &input->value) || lc_expected(frame, index, "array or number");
+  return input->array || lc_to_value(frame->L, index, &input->value) ||
+         lc_expected(frame, index, "array or number");
 }
 
 lc_array *lc_push_out(lc_frame *frame, int index) {
@@ -158,8 +182,11 @@ lc_array *lc_push_out(lc_frame *frame, int index) {
 static bool refuse_option(lc_frame *frame, int index, const char *key, const char *const *names) {
   char known[128];
   size_t length = 0;
-  for (int i = 0; names[i]; i++) length += (size_t)snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "", names[i]);
-  return key ? lc_refuse(frame, index, "unknown option '%.40s'; use %s", key, known) : lc_refuse(frame, index, "options go by name; use %s", known);
+  for (int i = 0; names[i]; i++)
+    length +=
+        (size_t)snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "", names[i]);
+  return key ? lc_refuse(frame, index, "unknown option '%.40s'; use %s", key, known)
+             : lc_refuse(frame, index, "options go by name; use %s", known);
 }
 
 int lc_get_options(lc_frame *frame, int index, const char *const *names) {

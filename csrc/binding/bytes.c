@@ -37,9 +37,14 @@ static bool upload(const lc_array *array, const char *text, FILE *file, bool swa
 
 static bool shape_for(lc_frame *frame, int64_t bytes, lc_dtype dtype, lc_shape *shape) {
   *shape = lc_vector(bytes / lc_width(dtype));
-  if (!lua_isnil(frame->L, 3) && !(lc_get_integers(frame, 3, 0, shape) && (lc_check_size(frame->error, shape, dtype) || lc_blame(frame->error, 3)))) return false;
+  if (!lua_isnil(frame->L, 3) &&
+      !(lc_get_integers(frame, 3, 0, shape) &&
+        (lc_check_size(frame->error, shape, dtype) || lc_blame(frame->error, 3))))
+    return false;
   return lc_size(shape) * lc_width(dtype) == bytes ||
-         lc_refuse(frame, 1, "%" PRId64 " bytes do not make %s of %s", bytes, lua_isnil(frame->L, 3) ? "whole elements" : lc_shape_text(shape).text, lc_dtype_name(dtype));
+         lc_refuse(frame, 1, "%" PRId64 " bytes do not make %s of %s", bytes,
+                   lua_isnil(frame->L, 3) ? "whole elements" : lc_shape_text(shape).text,
+                   lc_dtype_name(dtype));
 }
 
 static int frombytes(lc_frame *frame) {
@@ -49,9 +54,12 @@ static int frombytes(lc_frame *frame) {
   lc_dtype dtype;
   lc_shape shape;
   bool complete;
-  bool ok = out && (lua_type(L, 1) == LUA_TSTRING || lc_expected(frame, 1, "string")) && lc_get_dtype(frame, 2, &dtype) &&
-            shape_for(frame, (int64_t)lua_rawlen(L, 1), dtype, &shape) && (device = lc_current_device(frame->context)) &&
-            lc_array_new(out, device, dtype, shape) && upload(out, lua_tostring(L, 1), NULL, false, &complete);
+  bool ok = out && (lua_type(L, 1) == LUA_TSTRING || lc_expected(frame, 1, "string")) &&
+            lc_get_dtype(frame, 2, &dtype) &&
+            shape_for(frame, (int64_t)lua_rawlen(L, 1), dtype, &shape) &&
+            (device = lc_current_device(frame->context)) &&
+            lc_array_new(out, device, dtype, shape) &&
+            upload(out, lua_tostring(L, 1), NULL, false, &complete);
   return lc_results(ok, 1);
 }
 
@@ -61,7 +69,8 @@ static int tobytes(lc_frame *frame) {
   size_t size = (size_t)lc_nbytes(array);
   char *bytes = lua_newuserdatauv(frame->L, size, 0);
   lc_array flat = {0};
-  bool ok = (array = lc_get_array(frame, 1, LC_ON(LC_ARRAY))) && lc_contiguous(&flat, array, array->dtype) && lc_read_bytes(&flat, bytes);
+  bool ok = (array = lc_get_array(frame, 1, LC_ON(LC_ARRAY))) &&
+            lc_contiguous(&flat, array, array->dtype) && lc_read_bytes(&flat, bytes);
   lc_array_close(&flat);
   if (ok) lua_pushlstring(frame->L, bytes, size);
   return lc_results(ok, 1);
@@ -82,9 +91,11 @@ static int read_file(lc_frame *frame) {
   lc_dtype dtype;
   lc_shape shape;
   bool complete;
-  if (fseek(file, (long)luaL_checkinteger(L, 2), SEEK_SET) != 0) return luaL_fileresult(L, false, NULL);
-  if (!(out && lc_get_dtype(frame, 3, &dtype) && lc_get_integers(frame, 4, 0, &shape) && (device = lc_current_device(frame->context)) &&
-        lc_array_new(out, device, dtype, shape) && upload(out, NULL, file, lua_toboolean(L, 5), &complete)))
+  if (fseek(file, (long)luaL_checkinteger(L, 2), SEEK_SET) != 0)
+    return luaL_fileresult(L, false, NULL);
+  if (!(out && lc_get_dtype(frame, 3, &dtype) && lc_get_integers(frame, 4, 0, &shape) &&
+        (device = lc_current_device(frame->context)) && lc_array_new(out, device, dtype, shape) &&
+        upload(out, NULL, file, lua_toboolean(L, 5), &complete)))
     return LC_FAILED;
   if (complete) return 1;
   int cause = errno;

@@ -20,7 +20,8 @@ bool lc_collect(lc_frame *frame) {
   if (!may_collect(frame->L)) return false;
   lua_gc(frame->L, LUA_GCCOLLECT);
   frame->state->heap_at_collection = heap_bytes(frame->L);
-  for (lc_pool *pool = NULL; (pool = next_pool(frame->context, pool));) pool->after_step = pool->after_collection = pool->used;
+  for (lc_pool *pool = NULL; (pool = next_pool(frame->context, pool));)
+    pool->after_step = pool->after_collection = pool->used;
   return true;
 }
 
@@ -45,7 +46,8 @@ void lc_relieve_pressure(lc_frame *frame) {
   bool full = heap_bytes(frame->L) > 2 * state->heap_at_collection || lc_is_crowded(state);
   for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) {
     size_t growth = pool->used - pool->after_collection;
-    full |= growth >= pool->slack && growth >= pool->after_collection && lc_pays_for_collection(frame, pool, growth);
+    full |= growth >= pool->slack && growth >= pool->after_collection &&
+            lc_pays_for_collection(frame, pool, growth);
     pool->after_step = pool->used;
   }
   if (full) lc_collect(frame);

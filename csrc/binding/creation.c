@@ -12,44 +12,58 @@ typedef struct {
 /* Every function here takes its dtype last. */
 static bool begin(lc_frame *frame, request *r, lc_dtype usual) {
   r->dtype = usual;
-  return (r->out = lc_push_array(frame)) && lc_opt_dtype(frame, frame->function->arity, &r->dtype) && (r->device = lc_current_device(frame->context));
+  return (r->out = lc_push_array(frame)) &&
+         lc_opt_dtype(frame, frame->function->arity, &r->dtype) &&
+         (r->device = lc_current_device(frame->context));
 }
 
 static bool begin_with_shape(lc_frame *frame, request *r, lc_dtype usual) {
-  return begin(frame, r, usual) && lc_get_integers(frame, 1, 0, &r->shape) && (lc_check_size(frame->error, &r->shape, r->dtype) || lc_blame(frame->error, 1));
+  return begin(frame, r, usual) && lc_get_integers(frame, 1, 0, &r->shape) &&
+         (lc_check_size(frame->error, &r->shape, r->dtype) || lc_blame(frame->error, 1));
 }
 
 static int alloc(lc_frame *frame) {
   request r;
-  return lc_results(begin_with_shape(frame, &r, LC_FLOAT64) && lc_array_new_in(r.out, r.device, (lc_space)frame->function->variant, r.dtype, r.shape), 1);
+  return lc_results(
+      begin_with_shape(frame, &r, LC_FLOAT64) &&
+          lc_array_new_in(r.out, r.device, (lc_space)frame->function->variant, r.dtype, r.shape),
+      1);
 }
 
 static int zeros_or_ones(lc_frame *frame) {
   request r;
   lc_value value = lc_integer(frame->function->variant);
-  return lc_results(begin_with_shape(frame, &r, LC_FLOAT64) && lc_full(r.out, r.device, r.shape, lc_cast_value(value, lc_lua_dtype(r.dtype)), r.dtype), 1);
+  return lc_results(
+      begin_with_shape(frame, &r, LC_FLOAT64) &&
+          lc_full(r.out, r.device, r.shape, lc_cast_value(value, lc_lua_dtype(r.dtype)), r.dtype),
+      1);
 }
 
 static int full(lc_frame *frame) {
   request r;
   lc_value value;
-  return lc_results(lc_get_value(frame, 2, &value) && begin_with_shape(frame, &r, value.dtype) && lc_full(r.out, r.device, r.shape, value, r.dtype), 1);
+  return lc_results(lc_get_value(frame, 2, &value) && begin_with_shape(frame, &r, value.dtype) &&
+                        lc_full(r.out, r.device, r.shape, value, r.dtype),
+                    1);
 }
 
 static int array(lc_frame *frame) {
   request r;
-  return lc_results(begin(frame, &r, LC_ANY_DTYPE) && lc_read_dense(frame, 1, r.device, r.dtype, r.out), 1);
+  return lc_results(
+      begin(frame, &r, LC_ANY_DTYPE) && lc_read_dense(frame, 1, r.device, r.dtype, r.out), 1);
 }
 
 static int jagged(lc_frame *frame) {
   request r;
-  return lc_results(begin(frame, &r, LC_ANY_DTYPE) && lc_read_jagged(frame, 1, r.device, r.dtype, r.out), 1);
+  return lc_results(
+      begin(frame, &r, LC_ANY_DTYPE) && lc_read_jagged(frame, 1, r.device, r.dtype, r.out), 1);
 }
 
 static int range(lc_frame *frame) {
   request r;
   int64_t first, last, step = 1;
-  bool ok = lc_get_integer(frame, 1, &first) && lc_get_integer(frame, 2, &last) && lc_opt_integer(frame, 3, &step) && begin(frame, &r, LC_INT64) &&
+  bool ok = lc_get_integer(frame, 1, &first) && lc_get_integer(frame, 2, &last) &&
+            lc_opt_integer(frame, 3, &step) && begin(frame, &r, LC_INT64) &&
             lc_arange(r.out, r.device, first, last, step, r.dtype);
   return lc_results(ok, 1);
 }
@@ -58,14 +72,17 @@ static int linspace(lc_frame *frame) {
   request r;
   double first, last;
   int64_t count;
-  bool ok = lc_get_number(frame, 1, &first) && lc_get_number(frame, 2, &last) && lc_get_count(frame, 3, &count) && begin(frame, &r, LC_FLOAT64) &&
+  bool ok = lc_get_number(frame, 1, &first) && lc_get_number(frame, 2, &last) &&
+            lc_get_count(frame, 3, &count) && begin(frame, &r, LC_FLOAT64) &&
             lc_linspace(r.out, r.device, first, last, count, r.dtype);
   return lc_results(ok, 1);
 }
 
 static int random_numbers(lc_frame *frame) {
   request r;
-  return lc_results(begin_with_shape(frame, &r, LC_FLOAT64) && lc_random(r.out, r.device, r.shape, r.dtype, frame->function->variant), 1);
+  return lc_results(begin_with_shape(frame, &r, LC_FLOAT64) &&
+                        lc_random(r.out, r.device, r.shape, r.dtype, frame->function->variant),
+                    1);
 }
 
 static int randomseed(lc_frame *frame) {

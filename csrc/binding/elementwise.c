@@ -4,7 +4,8 @@
 #include "core/defer.h"
 
 static bool carry_out(const lc_frame *frame, const lc_call *call, lc_array *out) {
-  return frame->state->fusing == frame->L && !out->buffer ? lc_defer(call, out) : lc_perform(call, out);
+  return frame->state->fusing == frame->L && !out->buffer ? lc_defer(call, out)
+                                                          : lc_perform(call, out);
 }
 
 static int apply(lc_frame *frame) {
@@ -22,7 +23,8 @@ static int apply(lc_frame *frame) {
     if (!lc_get_input(frame, i + 1, &inputs[i])) return LC_FAILED;
   if (out) {
     lc_call call;
-    return lc_results(lc_resolve(frame->context, &call, op, inputs, out) && carry_out(frame, &call, out), 1);
+    return lc_results(
+        lc_resolve(frame->context, &call, op, inputs, out) && carry_out(frame, &call, out), 1);
   }
   lc_value result;
   if (!lc_apply_to_values(frame->context, op, inputs, &result)) return LC_FAILED;
@@ -31,7 +33,10 @@ static int apply(lc_frame *frame) {
 }
 
 static int refuse_order(lc_frame *frame) {
-  return lc_results(lc_fail(frame->error, "attempt to compare arrays; use lt, le, gt or ge, which give an array of bool"), 0);
+  return lc_results(
+      lc_fail(frame->error,
+              "attempt to compare arrays; use lt, le, gt or ge, which give an array of bool"),
+      0);
 }
 
 /* `copy` is `astype` without the dtype. */
@@ -54,8 +59,10 @@ static int to(lc_frame *frame) {
 
 void lc_open_elementwise(lua_State *L) {
   static const char *const operators[LC_OP_COUNT] = {
-      [LC_ADD] = "__add", [LC_SUB] = "__sub", [LC_MUL] = "__mul", [LC_DIV] = "__div", [LC_IDIV] = "__idiv", [LC_MOD] = "__mod", [LC_POW] = "__pow",
-      [LC_NEG] = "__unm", [LC_BAND] = "__band", [LC_BOR] = "__bor", [LC_BXOR] = "__bxor", [LC_BNOT] = "__bnot", [LC_SHL] = "__shl", [LC_SHR] = "__shr",
+      [LC_ADD] = "__add",   [LC_SUB] = "__sub", [LC_MUL] = "__mul",   [LC_DIV] = "__div",
+      [LC_IDIV] = "__idiv", [LC_MOD] = "__mod", [LC_POW] = "__pow",   [LC_NEG] = "__unm",
+      [LC_BAND] = "__band", [LC_BOR] = "__bor", [LC_BXOR] = "__bxor", [LC_BNOT] = "__bnot",
+      [LC_SHL] = "__shl",   [LC_SHR] = "__shr",
   };
   for (lc_op op = 0; op < LC_COPY; op++) {
     const lc_op_info *info = lc_op_describe(op);

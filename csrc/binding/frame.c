@@ -10,7 +10,8 @@
 lc_frame lc_frame_of(lua_State *L) {
   lc_state *state = lua_touserdata(L, lua_upvalueindex(1));
   if (state->closed) luaL_error(L, "the cuda module has been closed");
-  return (lc_frame){L, state, &state->context, &state->context.error, lua_touserdata(L, lua_upvalueindex(2))};
+  return (lc_frame){L, state, &state->context, &state->context.error,
+                    lua_touserdata(L, lua_upvalueindex(2))};
 }
 
 /* The innermost line of Lua that is not the module's own, or "" if there is none. */
@@ -28,10 +29,14 @@ static void find_caller(const lc_frame *frame, char *site, size_t size) {
 /* As luaL_argerror does, a method call does not count its object. */
 static void push_cause(lua_State *L, const char *name, const lc_error *error) {
   lua_Debug self;
-  bool is_method = lua_getstack(L, 0, &self) && lua_getinfo(L, "n", &self) && strcmp(self.namewhat, "method") == 0;
+  bool is_method = lua_getstack(L, 0, &self) && lua_getinfo(L, "n", &self) &&
+                   strcmp(self.namewhat, "method") == 0;
   if (error->argument == 0 || name[0] == '_') lua_pushstring(L, error->message);
-  else if (is_method && error->argument == 1) lua_pushfstring(L, "calling '%s' on bad self (%s)", name, error->message);
-  else lua_pushfstring(L, "bad argument #%d to '%s' (%s)", error->argument - is_method, name, error->message);
+  else if (is_method && error->argument == 1)
+    lua_pushfstring(L, "calling '%s' on bad self (%s)", name, error->message);
+  else
+    lua_pushfstring(L, "bad argument #%d to '%s' (%s)", error->argument - is_method, name,
+                    error->message);
 }
 
 int lc_raise(lc_frame *frame) {
@@ -52,7 +57,8 @@ int lc_raise(lc_frame *frame) {
 int lc_attempt(lc_frame *frame, lc_body *body) {
   int top = lua_gettop(frame->L);
   for (bool collected = false;; collected = true) {
-    if (frame->context->tracing) find_caller(frame, frame->context->site, sizeof frame->context->site);
+    if (frame->context->tracing)
+      find_caller(frame, frame->context->site, sizeof frame->context->site);
     int results = body(frame);
     if (results != LC_FAILED) return results;
     if (frame->made) lc_close_box(frame->made);

@@ -18,7 +18,12 @@
 /* X(enumerator, name). Jagged arrays are told from dense ones by their rows, and share their
    metatable. */
 #define LC_TYPES(X) \
-  X(LC_ARRAY, "array") X(LC_JAGGED, "jagged") X(LC_POINTERS, "pointers") X(LC_KERNEL, "kernel") X(LC_GRAPH, "graph") X(LC_FUNCTION, "fused")
+  X(LC_ARRAY, "array") \
+  X(LC_JAGGED, "jagged") \
+  X(LC_POINTERS, "pointers") \
+  X(LC_KERNEL, "kernel") \
+  X(LC_GRAPH, "graph") \
+  X(LC_FUNCTION, "fused")
 typedef enum { LC_TYPES(LC_ENUMERATOR) LC_TYPE_COUNT } lc_type;
 
 /* The userdata that a Lua state has one of. */
@@ -26,18 +31,24 @@ typedef struct {
   lc_context context;
   lc_link handles;
   lc_spares spare_handles;
-  /* How many are open, the fewest since the collector was last prompted, and how many more than that
-     are worth no effort. */
+  /* How many are open, the fewest since the collector was last prompted, and how many more than
+     that are worth no effort. */
   size_t handle_count, handles_kept, handle_slack;
   bool closed;
-  bool has_scopes; /* until the first cuda.scope, new arrays need not look for one */
-  lua_State *fusing;        /* the thread that is inside a fused function; only ever compared */
+  bool has_scopes;           /* until the first cuda.scope, new arrays need not look for one */
+  lua_State *fusing;         /* the thread that is inside a fused function; only ever compared */
   size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
-  char home[256];           /* how the chunk names of the module's Lua files begin */
+  char home[256];            /* how the chunk names of the module's Lua files begin */
 } lc_state;
 
 /* Its user values. A metatable and a table of methods follow for each type. */
-enum { LC_CORE_TABLE = 1, LC_SCOPES, LC_METATABLES, LC_METHODS = LC_METATABLES + LC_TYPE_COUNT, LC_USER_VALUES = LC_METHODS + LC_TYPE_COUNT - 1 };
+enum {
+  LC_CORE_TABLE = 1,
+  LC_SCOPES,
+  LC_METATABLES,
+  LC_METHODS = LC_METATABLES + LC_TYPE_COUNT,
+  LC_USER_VALUES = LC_METHODS + LC_TYPE_COUNT - 1
+};
 
 typedef struct lc_frame lc_frame;
 /* Returns how many results it pushed. It runs again if a collection may cure its failure. */
@@ -86,6 +97,8 @@ int lc_raise(lc_frame *frame);
 
 static inline int lc_results(bool ok, int count) { return ok ? count : LC_FAILED; }
 
-static inline void lc_push_user_value(lua_State *L, int which) { lua_getiuservalue(L, lua_upvalueindex(1), which); }
+static inline void lc_push_user_value(lua_State *L, int which) {
+  lua_getiuservalue(L, lua_upvalueindex(1), which);
+}
 
 #endif

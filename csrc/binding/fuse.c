@@ -39,7 +39,10 @@ static bool add_result(const lc_frame *frame, batch *pending, int index) {
 static bool settle(lc_frame *frame, const lc_device *device, size_t bytes) {
   lc_context *context = frame->context;
   if (lc_list_empty(&context->deferred)) return true;
-  if (context->recording || (bytes >= LARGE_RESULT && lc_pays_for_collection(frame, &device->pools[LC_DEVICE_MEMORY], bytes))) lc_collect(frame);
+  if (context->recording ||
+      (bytes >= LARGE_RESULT &&
+       lc_pays_for_collection(frame, &device->pools[LC_DEVICE_MEMORY], bytes)))
+    lc_collect(frame);
   return !context->recording || lc_evaluate_all(context);
 }
 
@@ -54,14 +57,18 @@ static int evaluate_results(lc_frame *frame) {
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
       if (!add_result(frame, &pending, -1)) return LC_FAILED;
   }
-  return lc_results(lc_evaluate(pending.buffers, pending.count) && settle(frame, pending.device, pending.bytes), top - 1);
+  return lc_results(lc_evaluate(pending.buffers, pending.count) &&
+                        settle(frame, pending.device, pending.bytes),
+                    top - 1);
 }
 
 static int store_result(lc_frame *frame) {
   const lc_array *out = lc_get_array(frame, 2, LC_ON_ARRAYS);
   lc_input result;
   if (!out) return LC_FAILED;
-  if (!lc_get_input(frame, 3, &result)) return lc_results(lc_fail(frame->error, "the function returned %s, not an array", lc_describe(frame, 3)), 0);
+  if (!lc_get_input(frame, 3, &result))
+    return lc_results(
+        lc_fail(frame->error, "the function returned %s, not an array", lc_describe(frame, 3)), 0);
   return lc_results(lc_assign(out, result) || lc_blame(frame->error, 2), 0);
 }
 
@@ -70,20 +77,25 @@ static int finish(lua_State *L, int status, lua_KContext nested) {
   frame.state->fusing = nested ? L : NULL;
   if (status != LUA_OK && status != LUA_YIELD) return lua_error(L);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  if (frame.function->variant == 1) return nested ? lua_gettop(L) - 1 : lc_attempt(&frame, evaluate_results);
+  if (frame.function->variant == 1)
+    return nested ? lua_gettop(L) - 1 : lc_attempt(&frame, evaluate_results);
 
   lua_settop(L, 3);
   lc_attempt(&frame, store_result);
   lua_settop(L, 2);
   const lc_array *out = lc_to_array(&frame, 2);
-  return nested || !out || settle(&frame, lc_device_of(out), (size_t)lc_nbytes(out)) ? 1 : lc_raise(&frame);
+  return nested || !out || settle(&frame, lc_device_of(out), (size_t)lc_nbytes(out))
+             ? 1
+             : lc_raise(&frame);
 }
 
 /* The variant is how many arguments come before the function's own. */
 static int call(lc_frame *frame) {
   lua_State *L = frame->L;
   int own = frame->function->variant;
-  if (!lc_get_handle(frame, 1, LC_ON(LC_FUNCTION)) || (own == 2 && !lc_get_array(frame, 2, LC_ON_ARRAYS))) return LC_FAILED;
+  if (!lc_get_handle(frame, 1, LC_ON(LC_FUNCTION)) ||
+      (own == 2 && !lc_get_array(frame, 2, LC_ON_ARRAYS)))
+    return LC_FAILED;
   lua_getiuservalue(L, 1, 1);
   lua_insert(L, own + 1);
   bool nested = frame->state->fusing == L;

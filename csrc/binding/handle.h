@@ -34,10 +34,13 @@ void lc_close_handles(lc_state *state);
 /* Null for a value that is not this module's. */
 static inline lc_box *lc_to_box(const lc_frame *frame, int index) {
   lc_box *box = lua_touserdata(frame->L, index);
-  return box && lua_rawlen(frame->L, index) == sizeof *box && box->state == frame->state ? box : NULL;
+  return box && lua_rawlen(frame->L, index) == sizeof *box && box->state == frame->state ? box
+                                                                                         : NULL;
 }
 
-static inline bool lc_is_open(const lc_box *box) { return box->handle && (box->type != LC_ARRAY || lc_is_live(&box->handle->array)); }
+static inline bool lc_is_open(const lc_box *box) {
+  return box->handle && (box->type != LC_ARRAY || lc_is_live(&box->handle->array));
+}
 
 /* Null for anything but a live array, dense or jagged. */
 static inline lc_array *lc_to_array(const lc_frame *frame, int index) {

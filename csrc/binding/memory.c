@@ -37,7 +37,9 @@ static int trim(lc_frame *frame) {
 
 static int set_memory_limit(lc_frame *frame) {
   int64_t bytes = -1;
-  lc_device *device = lua_isnil(frame->L, 1) || lc_get_count(frame, 1, &bytes) ? lc_current_device(frame->context) : NULL;
+  lc_device *device = lua_isnil(frame->L, 1) || lc_get_count(frame, 1, &bytes)
+                          ? lc_current_device(frame->context)
+                          : NULL;
   if (device) device->pools[LC_DEVICE_MEMORY].limit = bytes < 0 ? SIZE_MAX : (size_t)bytes;
   return lc_results(device, 0);
 }
@@ -47,7 +49,9 @@ typedef struct {
   size_t bytes, buffers;
 } site;
 
-static int by_line(const void *a, const void *b) { return strcmp(((const site *)a)->where, ((const site *)b)->where); }
+static int by_line(const void *a, const void *b) {
+  return strcmp(((const site *)a)->where, ((const site *)b)->where);
+}
 
 static int by_size(const void *left, const void *right) {
   const site *a = left, *b = right;
@@ -58,10 +62,12 @@ static int by_size(const void *left, const void *right) {
 static const site *push_sites(lua_State *L, const lc_device *device, size_t *count) {
   size_t room = device->buffer_count, listed = 0;
   site *sites = lua_newuserdatauv(L, room * sizeof *sites, 0);
-  for (lc_link *link = device->buffers.next; link != &device->buffers && listed < room; link = link->next) {
+  for (lc_link *link = device->buffers.next; link != &device->buffers && listed < room;
+       link = link->next) {
     const lc_buffer *buffer = LC_MEMBER(lc_buffer, link, link);
     sites[listed] = (site){"?", buffer->block ? buffer->block->bytes : 0, 1};
-    if (device->context->tracing && buffer->site[0]) memcpy(sites[listed].where, buffer->site, LC_SITE_BYTES);
+    if (device->context->tracing && buffer->site[0])
+      memcpy(sites[listed].where, buffer->site, LC_SITE_BYTES);
     listed++;
   }
   qsort(sites, listed, sizeof *sites, by_line);
@@ -104,7 +110,9 @@ void lc_push_largest_sites(lc_frame *frame) {
     const site *sites = push_sites(L, device, &count);
     lua_insert(L, -2);
     for (size_t i = 0; i < count && i < SITES_IN_AN_ERROR; i++) {
-      lua_pushfstring(L, "\n\t%s holds %s on %s, in %I buffers", sites[i].where, lc_bytes_text(sites[i].bytes).text, device->name, (lua_Integer)sites[i].buffers);
+      lua_pushfstring(L, "\n\t%s holds %s on %s, in %I buffers", sites[i].where,
+                      lc_bytes_text(sites[i].bytes).text, device->name,
+                      (lua_Integer)sites[i].buffers);
       lua_concat(L, 2);
     }
     lua_remove(L, -2);

@@ -48,7 +48,8 @@ static void push_state(lua_State *L) {
 }
 
 static void define_all(lua_State *L) {
-  static const lc_function functions[] = {{"set_home", set_home, 1, LC_PRIVATE}, {"refuse", refuse, 3, LC_PRIVATE}};
+  static const lc_function functions[] = {{"set_home", set_home, 1, LC_PRIVATE},
+                                          {"refuse", refuse, 3, LC_PRIVATE}};
   lc_open_handles(L);
   lc_open_devices(L);
   lc_open_memory(L);

@@ -14,7 +14,9 @@ static int reduce(lc_frame *frame) {
   const lc_array *array;
   if (lua_isnil(L, 2)) {
     lc_value value;
-    if (!(array = lc_get_array(frame, 1, LC_ON_ARRAYS)) || !lc_reduce_to_value(reduction, array, &value)) return LC_FAILED;
+    if (!(array = lc_get_array(frame, 1, LC_ON_ARRAYS)) ||
+        !lc_reduce_to_value(reduction, array, &value))
+      return LC_FAILED;
     lc_push_value(L, value);
     return 1;
   }
@@ -24,7 +26,8 @@ static int reduce(lc_frame *frame) {
   lc_array *out = first ? lc_push_out(frame, first + 2) : NULL;
   lc_axis axis;
   bool keep = false;
-  bool ok = out && (array = lc_get_array(frame, 1, LC_ON_ARRAYS)) && lc_opt_axis(frame, first, &axis) && lc_opt_boolean(frame, first + 1, &keep) &&
+  bool ok = out && (array = lc_get_array(frame, 1, LC_ON_ARRAYS)) &&
+            lc_opt_axis(frame, first, &axis) && lc_opt_boolean(frame, first + 1, &keep) &&
             lc_reduce(out, reduction, array, axis, keep);
   return lc_results(ok, 1);
 }
@@ -43,21 +46,25 @@ static int sort(lc_frame *frame) {
   lc_array *out = options ? lc_push_array(frame) : NULL;
   const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
   lc_axis axis;
-  bool ok = array && lc_opt_axis(frame, no_axis ? 3 : 2, &axis) && lc_opt_boolean(frame, options, &descending) && lc_sort(out, array, axis, descending, frame->function->variant);
+  bool ok = array && lc_opt_axis(frame, no_axis ? 3 : 2, &axis) &&
+            lc_opt_boolean(frame, options, &descending) &&
+            lc_sort(out, array, axis, descending, frame->function->variant);
   return lc_results(ok, 1);
 }
 
 static int take(lc_frame *frame) {
   lc_array *out = lc_push_out(frame, 3), indices = {0};
   const lc_array *array = out ? lc_get_array(frame, 1, DENSE) : NULL;
-  bool ok = array && lc_read_integers(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) && lc_take(out, array, &indices);
+  bool ok = array && lc_read_integers(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
+            lc_take(out, array, &indices);
   lc_array_close(&indices);
   return lc_results(ok, 1);
 }
 
 static bool check_add(lc_frame *frame) {
   const char *mode = lc_get_name(frame, 4, "mode");
-  return mode && (strcmp(mode, "add") == 0 || lc_refuse(frame, 4, "unknown mode '%.40s'; use 'add' or leave it out", mode));
+  return mode && (strcmp(mode, "add") == 0 ||
+                  lc_refuse(frame, 4, "unknown mode '%.40s'; use 'add' or leave it out", mode));
 }
 
 static int put(lc_frame *frame) {
@@ -65,8 +72,11 @@ static int put(lc_frame *frame) {
   bool add = !lua_isnil(frame->L, 4);
   lc_array indices = {0}, listed = {0};
   lc_input values = lc_of(&listed);
-  bool ok = array && (!add || check_add(frame)) && lc_read_integers(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
-            (lua_istable(frame->L, 3) ? lc_read_dense(frame, 3, lc_device_of(array), array->dtype, &listed) : lc_get_input(frame, 3, &values)) &&
+  bool ok = array && (!add || check_add(frame)) &&
+            lc_read_integers(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
+            (lua_istable(frame->L, 3)
+                 ? lc_read_dense(frame, 3, lc_device_of(array), array->dtype, &listed)
+                 : lc_get_input(frame, 3, &values)) &&
             lc_put(array, &indices, values, add);
   LC_CLOSE_ALL(&indices, &listed);
   lua_pushvalue(frame->L, 1);
@@ -81,20 +91,24 @@ static int nonzero(lc_frame *frame) {
 
 static int matmul(lc_frame *frame) {
   lc_array *out = lc_push_out(frame, 3);
-  const lc_array *a = out ? lc_get_array(frame, 1, DENSE) : NULL, *b = a ? lc_get_array(frame, 2, DENSE) : NULL;
+  const lc_array *a = out ? lc_get_array(frame, 1, DENSE) : NULL,
+                 *b = a ? lc_get_array(frame, 2, DENSE) : NULL;
   return lc_results(b && lc_matmul(out, a, b), 1);
 }
 
 static int concat(lc_frame *frame) {
   int64_t axis = 1, count = 0;
   lc_array *out = lc_push_array(frame), *parts = out ? lc_read_arrays(frame, 1, &count) : NULL;
-  bool ok = parts && (count > 0 || lc_refuse(frame, 1, "there is nothing to join")) && lc_opt_integer(frame, 2, &axis) && lc_concat(out, parts, count, axis);
+  bool ok = parts && (count > 0 || lc_refuse(frame, 1, "there is nothing to join")) &&
+            lc_opt_integer(frame, 2, &axis) && lc_concat(out, parts, count, axis);
   free(parts);
   return lc_results(ok, 1);
 }
 
 static bool opt_tolerance(lc_frame *frame, int index, double *tolerance) {
-  return lua_isnil(frame->L, index) || (lc_get_number(frame, index, tolerance) && (*tolerance >= 0 || lc_refuse(frame, index, "a tolerance cannot be negative or NaN")));
+  return lua_isnil(frame->L, index) ||
+         (lc_get_number(frame, index, tolerance) &&
+          (*tolerance >= 0 || lc_refuse(frame, index, "a tolerance cannot be negative or NaN")));
 }
 
 static int allclose(lc_frame *frame) {
@@ -103,7 +117,8 @@ static int allclose(lc_frame *frame) {
   double rtol = 1e-5, atol = 1e-8;
   lc_input a, b;
   bool close = false;
-  bool ok = options && lc_get_input(frame, 1, &a) && lc_get_input(frame, 2, &b) && opt_tolerance(frame, options, &rtol) && opt_tolerance(frame, options + 1, &atol) &&
+  bool ok = options && lc_get_input(frame, 1, &a) && lc_get_input(frame, 2, &b) &&
+            opt_tolerance(frame, options, &rtol) && opt_tolerance(frame, options + 1, &atol) &&
             lc_allclose(frame->context, a, b, rtol, atol, &close);
   lua_pushboolean(frame->L, close);
   return lc_results(ok, 1);

@@ -8,7 +8,9 @@ static int divide(lc_frame *frame) {
   const lc_array *values = out ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
   int64_t rows;
   bool ok = values && lc_read_integers(frame, 2, LC_ON(LC_ARRAY), lc_device_of(values), &labels) &&
-            (frame->function->arity == 2 ? lc_unflatten(out, values, &labels) : lc_get_count(frame, 3, &rows) && lc_group(out, values, &labels, rows));
+            (frame->function->arity == 2
+                 ? lc_unflatten(out, values, &labels)
+                 : lc_get_count(frame, 3, &rows) && lc_group(out, values, &labels, rows));
   lc_array_close(&labels);
   return lc_results(ok, 1);
 }
@@ -24,7 +26,10 @@ static int pad(lc_frame *frame) {
   const lc_array *jagged = out ? lc_get_array(frame, 1, LC_ON(LC_JAGGED)) : NULL;
   lc_value value;
   int64_t width = -1;
-  return lc_results(jagged && lc_get_value(frame, 2, &value) && (lua_isnil(frame->L, 3) || lc_get_count(frame, 3, &width)) && lc_pad(out, jagged, value, width), 1);
+  return lc_results(jagged && lc_get_value(frame, 2, &value) &&
+                        (lua_isnil(frame->L, 3) || lc_get_count(frame, 3, &width)) &&
+                        lc_pad(out, jagged, value, width),
+                    1);
 }
 
 static int pointers(lc_frame *frame) {
@@ -32,15 +37,16 @@ static int pointers(lc_frame *frame) {
   int options = lc_get_options(frame, 2, names);
   lc_handle *handle = options ? lc_push_handle(frame, LC_POINTERS) : NULL;
   bool pinned = false;
-  return lc_results(handle && lc_opt_boolean(frame, options, &pinned) && lc_read_pointers(frame, 1, pinned ? LC_PINNED_MEMORY : LC_DEVICE_MEMORY, &handle->pointers), 1);
+  return lc_results(handle && lc_opt_boolean(frame, options, &pinned) &&
+                        lc_read_pointers(frame, 1, pinned ? LC_PINNED_MEMORY : LC_DEVICE_MEMORY,
+                                         &handle->pointers),
+                    1);
 }
 
 void lc_open_rows(lua_State *L) {
   static const lc_function functions[] = {
-      {"unflatten", divide, 2, LC_PUBLIC},
-      {"group", divide, 3, LC_PUBLIC},
-      {"lengths", lengths, 1, LC_ON(LC_JAGGED)},
-      {"pad", pad, 3, LC_ON(LC_JAGGED)},
+      {"unflatten", divide, 2, LC_PUBLIC},       {"group", divide, 3, LC_PUBLIC},
+      {"lengths", lengths, 1, LC_ON(LC_JAGGED)}, {"pad", pad, 3, LC_ON(LC_JAGGED)},
       {"pointers", pointers, 2, LC_PUBLIC},
   };
   LC_DEFINE(L, functions);

@@ -9,6 +9,7 @@
 
 /* Values are pushed this many at a time, which saves popping each one. */
 #define BATCH 128
+#define PENDING 1024 /* and converted this many at a time */
 
 /* Takes values one by one and writes them to staging memory, which is sent as it fills. */
 typedef struct {
@@ -16,20 +17,22 @@ typedef struct {
   int argument, depth;
   int64_t path[LC_MAX_DIMS + 1];
   const lc_array *out;
+  lc_kind kind;
   bool inferred;
   bool met_float; /* an inferred int64 has to be read again as float64 */
   int64_t low, high;
   char *staged;
   int64_t sent, filled, room; /* bytes of the array, and of the staged piece */
   int pending;
-  lc_scalar wide[2 * BATCH];
+  lc_scalar wide[PENDING + BATCH];
 } reader;
 
 LC_PRINTF(2) static bool refuse(reader *r, const char *format, ...) {
   char path[(LC_MAX_DIMS + 1) * 22 + 4] = "", cause[200];
   size_t length = 0;
   for (int d = 0; d < r->depth; d++)
-    length += (size_t)snprintf(path + length, sizeof path - length, "%s[%" PRId64 "]", d ? "" : "at ", r->path[d]);
+    length += (size_t)snprintf(path + length, sizeof path - length, "%s[%" PRId64 "]",
+                               d ? "" : "at ", r->path[d]);
   va_list values;
   va_start(values, format);
   vsnprintf(cause, sizeof cause, format, values);
@@ -37,12 +40,16 @@ LC_PRINTF(2) static bool refuse(reader *r, const char *format, ...) {
   return lc_refuse(r->frame, r->argument, "%s%s%s", path, length ? ": " : "", cause);
 }
 
-static bool refuse_type(reader *r, const char *wanted) { return refuse(r, "%s expected, got %s", wanted, lc_describe(r->frame, -1)); }
+static bool refuse_type(reader *r, const char *wanted) {
+  return refuse(r, "%s expected, got %s", wanted, lc_describe(r->frame, -1));
+}
 
 static void start(reader *r, const lc_array *out) {
   r->out = out;
   r->sent = r->filled = r->room = r->pending = 0;
-  if (lc_kind_of(out->dtype) == LC_KIND_INTEGER) lc_integer_range(out->dtype, &r->low, &r->high);
+  r->kind = lc_kind_of(out->dtype);
+  r->low = r->high = 0;
+  if (r->kind == LC_KIND_INTEGER) lc_integer_range(out->dtype, &r->low, &r->high);
 }
 
 static bool flush(reader *r) {
@@ -55,7 +62,8 @@ static bool flush(reader *r) {
       if (!r->staged) return false;
     }
     count = lc_min(r->pending - done, (r->room - r->filled) / width);
-    lc_convert(r->staged + r->filled, dtype, 1, r->wide + done, lc_is_float(dtype) ? LC_FLOAT64 : LC_INT64, 1, count);
+    lc_convert(r->staged + r->filled, dtype, 1, r->wide + done,
+               lc_is_float(dtype) ? LC_FLOAT64 : LC_INT64, 1, count);
     r->filled += count * width;
     if (r->filled < r->room) continue;
     if (!lc_upload(r->out, r->sent, r->staged, r->room)) return false;
@@ -66,108 +74,124 @@ static bool flush(reader *r) {
   return true;
 }
 
-/* The whole rule for the value on top of the stack. read_values knows its common cases. */
-static bool read_any(reader *r, lc_scalar *wide) {
+/* The whole rule for one value. read_batch knows its common cases. */
+static bool read_any(reader *r, int index, lc_scalar *wide) {
   lc_dtype dtype = r->out->dtype;
   lc_value value;
   int64_t back;
-  if (!lc_to_value(r->frame->L, -1, &value)) return refuse_type(r, dtype == LC_BOOL ? "boolean" : "number");
+  if (!lc_to_value(r->frame->L, index, &value))
+    return refuse(r, "%s expected, got %s", dtype == LC_BOOL ? "boolean" : "number",
+                  lc_describe(r->frame, index));
   r->met_float = r->inferred && dtype == LC_INT64 && value.dtype == LC_FLOAT64;
   if (r->met_float) return false;
-  if (!lc_fits(value, dtype)) return refuse(r, "%s does not fit %s", lc_value_text(value).text, lc_dtype_name(dtype));
-  *wide = lc_cast_value(value, lc_is_float(dtype) ? LC_FLOAT64 : dtype == LC_UINT64 ? dtype : LC_INT64).as;
-  if (r->inferred && dtype == LC_FLOAT64 && value.dtype == LC_INT64 && !(lc_real_to_integer(wide->f, &back) && back == value.as.i))
+  if (!lc_fits(value, dtype))
+    return refuse(r, "%s does not fit %s", lc_value_text(value).text, lc_dtype_name(dtype));
+  *wide = lc_cast_value(value, lc_is_float(dtype)   ? LC_FLOAT64
+                               : dtype == LC_UINT64 ? dtype
+                                                    : LC_INT64)
+              .as;
+  if (r->inferred && dtype == LC_FLOAT64 && value.dtype == LC_INT64 &&
+      !(lc_real_to_integer(wide->f, &back) && back == value.as.i))
     return refuse(r, "%" PRId64 " would change as a float64; give a dtype", value.as.i);
   return true;
 }
 
-/* Reads the list on top of the stack. */
-static bool read_values(reader *r, int64_t length) {
+/* Reads `count` values of the list at the top of the stack, and leaves them above it. */
+static bool read_batch(reader *r, int list, int64_t first, int count) {
   lua_State *L = r->frame->L;
-  int list = lua_gettop(L);
-  lc_kind kind = lc_kind_of(r->out->dtype);
-  r->depth++;
-  for (int64_t i = 1; i <= length;) {
-    lc_scalar *wide = r->wide + r->pending;
-    for (int64_t last = lc_min(length, i + BATCH - 1); i <= last; i++, wide++) {
-      if (lua_rawgeti(L, list, i) == LUA_TNUMBER) {
-        if (kind == LC_KIND_FLOAT) {
-          wide->f = lua_tonumber(L, -1);
-          if (fabs(wide->f) < 0x1p53) continue;
-        } else if (kind == LC_KIND_INTEGER && lua_isinteger(L, -1)) {
-          wide->i = lua_tointeger(L, -1);
-          if (wide->i >= r->low && wide->i <= r->high) continue;
-        }
-      }
-      r->path[r->depth - 1] = i;
-      if (!read_any(r, wide)) return false;
+  lc_scalar *wide = r->wide + r->pending;
+  bool common = r->kind != LC_KIND_BOOL;
+  r->pending += count;
+  if (r->kind == LC_KIND_FLOAT) {
+    for (int k = 0; k < count; k++) {
+      common &= lua_rawgeti(L, list, first + k) == LUA_TNUMBER;
+      wide[k].f = lua_tonumber(L, -1);
     }
-    lua_settop(L, list);
-    r->pending = (int)(wide - r->wide);
-    if (r->pending >= BATCH && !flush(r)) return false;
+    for (int k = 0; r->inferred && k < count; k++) common &= fabs(wide[k].f) < 0x1p53;
+  } else {
+    for (int k = 0; k < count; k++) {
+      lua_rawgeti(L, list, first + k);
+      wide[k].i = lua_tointeger(L, -1);
+      common &= lua_isinteger(L, -1) && wide[k].i >= r->low && wide[k].i <= r->high;
+    }
   }
-  r->depth--;
-  return true;
+  for (int k = 0; !common && k < count; k++) {
+    r->path[r->depth++] = first + k;
+    if (!read_any(r, list + 1 + k, &wide[k])) return false;
+    r->depth--;
+  }
+  return r->pending < PENDING || flush(r);
 }
 
-/* Whether a traversal of the table on top begins at 1 and ends at `length`, as a plain list's does. */
-static bool looks_plain(lua_State *L, int64_t length) {
-  int table = lua_gettop(L);
+/* Whether a traversal begins at 1 and ends at `length`, as a plain list's does. */
+static bool looks_plain(lua_State *L, int list, int64_t length) {
   lua_pushnil(L);
-  bool plain = !lua_next(L, table);
-  if (!plain && length > 0 && lua_isinteger(L, -2) && lua_tointeger(L, -2) == 1) {
-    lua_pushinteger(L, length);
-    plain = !lua_next(L, table);
-  }
-  lua_settop(L, table);
-  return plain;
+  if (!lua_next(L, list)) return true;
+  if (length == 0 || lua_tointeger(L, -2) != 1) return false;
+  lua_pushinteger(L, length);
+  return !lua_next(L, list);
 }
 
-/* The length of a table with a hole may stop short of its last values. */
-static bool check_nothing_beyond(reader *r, int64_t length) {
+/* The length of a table with a hole may stop short of its last values. Leaves the stack untidy. */
+static bool check_nothing_beyond(reader *r, int list, int64_t length) {
   lua_State *L = r->frame->L;
-  if (looks_plain(L, length)) return true;
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+  if (looks_plain(L, list, length)) return true;
+  for (lua_pushnil(L); lua_next(L, list); lua_pop(L, 1)) {
     int64_t key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
     if (key > length) {
       r->path[r->depth++] = length + 1;
       return refuse(r, "a hole, before the value at %" PRId64, key);
     }
-    if (key < 1 && (length == 0 || lua_type(L, -2) == LUA_TNUMBER)) return refuse(r, "list expected, with keys from 1");
+    if (key < 1 && (length == 0 || lua_type(L, -2) == LUA_TNUMBER))
+      return refuse(r, "list expected, with keys from 1");
   }
   return true;
 }
 
-static bool read_nested(reader *r) {
+/* Reads the list at the top of the stack, and pops it. */
+static bool read_values(reader *r, int list, int64_t length) {
+  int64_t done = 0;
+  for (; length - done > BATCH; done += BATCH) {
+    if (!read_batch(r, list, done + 1, BATCH)) return false;
+    lua_settop(r->frame->L, list);
+  }
+  if (!read_batch(r, list, done + 1, (int)(length - done)) ||
+      !check_nothing_beyond(r, list, length))
+    return false;
+  lua_settop(r->frame->L, list - 1);
+  return true;
+}
+
+/* This and read_rows do the same for their kinds of table. */
+static bool read_nested(reader *r, int table) {
   lua_State *L = r->frame->L;
   const lc_shape *shape = &r->out->shape;
   int depth = r->depth;
-  if (depth == shape->ndim) return read_any(r, &r->wide[r->pending++]);
-  if (!lua_istable(L, -1)) return refuse_type(r, "table");
-  int64_t length = (int64_t)lua_rawlen(L, -1);
-  if (!check_nothing_beyond(r, length)) return false;
+  if (depth == shape->ndim) return read_any(r, table, &r->wide[r->pending++]);
+  if (!lua_istable(L, table)) return refuse_type(r, "table");
+  int64_t length = (int64_t)lua_rawlen(L, table);
   if (length != shape->dim[depth])
-    return refuse(r, "%" PRId64 " values expected, got %" PRId64 "; uneven rows need cuda.jagged", shape->dim[depth], length);
-  if (depth == shape->ndim - 1) return read_values(r, length);
+    return check_nothing_beyond(r, table, length) &&
+           refuse(r, "%" PRId64 " values expected, got %" PRId64 "; uneven rows need cuda.jagged",
+                  shape->dim[depth], length);
+  if (depth == shape->ndim - 1) return read_values(r, table, length);
   for (int64_t i = 1; i <= length; i++) {
     r->path[r->depth++] = i;
-    lua_rawgeti(L, -1, i);
-    if (!read_nested(r)) return false;
-    lua_pop(L, 1);
+    lua_rawgeti(L, table, i);
+    if (!read_nested(r, table + 1)) return false;
     r->depth--;
   }
+  if (!check_nothing_beyond(r, table, length)) return false;
+  lua_settop(L, table - 1);
   return true;
 }
 
-static bool read_rows(reader *r) {
+static bool read_rows(reader *r, int table) {
   lua_State *L = r->frame->L;
   r->depth = 1;
-  for (int64_t row = 1, rows = (int64_t)lua_rawlen(L, -1); row <= rows; row++) {
-    r->path[0] = row;
-    lua_rawgeti(L, -1, row);
-    int64_t length = (int64_t)lua_rawlen(L, -1);
-    if (!read_values(r, length) || !check_nothing_beyond(r, length)) return false;
-    lua_pop(L, 1);
+  for (int64_t row = 1, rows = (int64_t)lua_rawlen(L, table); row <= rows; row++) {
+    lua_rawgeti(L, table, r->path[0] = row);
+    if (!read_values(r, table + 1, (int64_t)lua_rawlen(L, table + 1))) return false;
   }
   return true;
 }
@@ -178,7 +202,8 @@ static lc_dtype guess(lua_State *L) {
   return lc_to_value(L, -1, &value) ? value.dtype : LC_FLOAT64;
 }
 
-static bool read_all(reader *r, bool (*walk)(reader *), lc_device *device, lc_dtype dtype, lc_shape shape, lc_array *out) {
+static bool read_all(reader *r, bool (*walk)(reader *, int), lc_device *device, lc_dtype dtype,
+                     lc_shape shape, lc_array *out) {
   lua_State *L = r->frame->L;
   int top = lua_gettop(L);
   if (!lc_array_new(out, device, dtype, shape)) return false;
@@ -186,7 +211,7 @@ static bool read_all(reader *r, bool (*walk)(reader *), lc_device *device, lc_dt
   r->depth = 0;
   r->met_float = false;
   lua_pushvalue(L, r->argument);
-  bool ok = walk(r) && flush(r);
+  bool ok = walk(r, top + 1) && flush(r);
   lua_settop(L, top);
   if (!r->met_float) return ok;
   lc_array_close(out);
@@ -207,7 +232,8 @@ bool lc_read_dense(lc_frame *frame, int index, lc_device *device, lc_dtype dtype
   reader r;
   if (!begin(&r, frame, index, dtype)) return false;
   for (lua_pushvalue(L, index); lua_istable(L, -1); lua_rawgeti(L, -1, 1)) {
-    if (shape.ndim == LC_MAX_DIMS) return refuse(&r, "a cycle, or more than %d dimensions", LC_MAX_DIMS);
+    if (shape.ndim == LC_MAX_DIMS)
+      return refuse(&r, "a cycle, or more than %d dimensions", LC_MAX_DIMS);
     shape.dim[shape.ndim++] = (int64_t)lua_rawlen(L, -1);
     r.path[r.depth++] = 1;
   }
@@ -235,9 +261,10 @@ static bool read_offsets(reader *r, row_summary *summary) {
       lua_pop(L, 1);
     }
     lua_pop(L, 1);
-    if (__builtin_add_overflow(summary->size, length, &summary->size)) return refuse(r, "too many values");
+    if (__builtin_add_overflow(summary->size, length, &summary->size))
+      return refuse(r, "too many values");
     r->wide[r->pending++].i = summary->size;
-    if (r->pending >= BATCH && !flush(r)) return false;
+    if (r->pending >= PENDING && !flush(r)) return false;
   }
   return flush(r);
 }
@@ -247,9 +274,9 @@ static bool measure_list(reader *r, const char *what, int64_t *length) {
   lua_State *L = r->frame->L;
   if (!lua_istable(L, r->argument)) return lc_expected(r->frame, r->argument, what);
   *length = (int64_t)lua_rawlen(L, r->argument);
-  lua_pushvalue(L, r->argument);
-  if (!check_nothing_beyond(r, *length)) return false;
-  lua_pop(L, 1);
+  int top = lua_gettop(L);
+  if (!check_nothing_beyond(r, r->argument, *length)) return false;
+  lua_settop(L, top);
   return *length < INT64_MAX || refuse(r, "too many values");
 }
 
@@ -258,16 +285,21 @@ bool lc_read_jagged(lc_frame *frame, int index, lc_device *device, lc_dtype dtyp
   row_summary summary = {.guessed = LC_FLOAT64};
   lc_array offsets = {0};
   int64_t rows = 0;
-  bool ok = begin(&r, frame, index, dtype) && measure_list(&r, "list of rows", &rows) && lc_array_new(&offsets, device, LC_INT64, lc_vector(rows + 1));
+  bool ok = begin(&r, frame, index, dtype) && measure_list(&r, "list of rows", &rows) &&
+            lc_array_new(&offsets, device, LC_INT64, lc_vector(rows + 1));
   if (ok) start(&r, &offsets);
-  ok = ok && read_offsets(&r, &summary) && read_all(&r, read_rows, device, r.inferred ? summary.guessed : dtype, lc_vector(summary.size), out) &&
+  ok = ok && read_offsets(&r, &summary) &&
+       read_all(&r, read_rows, device, r.inferred ? summary.guessed : dtype,
+                lc_vector(summary.size), out) &&
        lc_attach_rows(out, &offsets, summary.filled);
   lc_array_close(&offsets);
   return ok;
 }
 
-bool lc_read_integers(lc_frame *frame, int index, unsigned types, lc_device *device, lc_array *out) {
-  if (lua_istable(frame->L, index) || lua_type(frame->L, index) == LUA_TNUMBER) return lc_read_dense(frame, index, device, LC_INT64, out);
+bool lc_read_integers(lc_frame *frame, int index, unsigned types, lc_device *device,
+                      lc_array *out) {
+  if (lua_istable(frame->L, index) || lua_type(frame->L, index) == LUA_TNUMBER)
+    return lc_read_dense(frame, index, device, LC_INT64, out);
   const lc_array *array = lc_get_array(frame, index, types);
   if (array) lc_array_share(out, array);
   return array != NULL;
@@ -275,7 +307,8 @@ bool lc_read_integers(lc_frame *frame, int index, unsigned types, lc_device *dev
 
 lc_array *lc_read_arrays(lc_frame *frame, int index, int64_t *count) {
   reader r;
-  if (!begin(&r, frame, index, LC_ANY_DTYPE) || !measure_list(&r, "list of arrays", count)) return NULL;
+  if (!begin(&r, frame, index, LC_ANY_DTYPE) || !measure_list(&r, "list of arrays", count))
+    return NULL;
   lc_array *arrays = lc_new(frame->error, (size_t)*count, sizeof *arrays);
   r.depth = 1;
   for (int64_t i = 0; arrays && i < *count; i++) {
@@ -299,7 +332,9 @@ bool lc_read_pointers(lc_frame *frame, int index, lc_space space, lc_pointers *o
   }
   int64_t count = 0;
   lc_array *rows = lc_read_arrays(frame, index, &count);
-  lc_device *device = !rows ? NULL : count > 0 ? lc_device_of(rows) : lc_current_device(frame->context);
+  lc_device *device = !rows       ? NULL
+                      : count > 0 ? lc_device_of(rows)
+                                  : lc_current_device(frame->context);
   bool ok = device && lc_pointers_new(out, device, space, rows, count, true);
   free(rows);
   return ok;

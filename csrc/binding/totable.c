@@ -23,21 +23,27 @@ static stream open_stream(lua_State *L, lc_array array) {
 
 static bool refill(stream *from) {
   const lc_array *array = &from->array;
-  int64_t count = lc_min(PIECE_VALUES, lc_size(&array->shape) - from->fetched), width = lc_width(array->dtype);
-  if (!lc_is_live(array)) return lc_fail_argument(lc_errors(array), 1, "attempt to use a freed array");
+  int64_t count = lc_min(PIECE_VALUES, lc_size(&array->shape) - from->fetched),
+          width = lc_width(array->dtype);
+  if (!lc_is_live(array))
+    return lc_fail_argument(lc_errors(array), 1, "attempt to use a freed array");
   const void *piece = lc_download(array, from->fetched * width, count * width);
   if (!piece) return false;
-  lc_convert(from->values, lc_is_float(array->dtype) ? LC_FLOAT64 : LC_INT64, 1, piece, array->dtype, 1, count);
+  lc_convert(from->values, lc_is_float(array->dtype) ? LC_FLOAT64 : LC_INT64, 1, piece,
+             array->dtype, 1, count);
   from->fetched += count;
   from->next = from->values;
   from->end = from->values + count;
   return true;
 }
 
-static inline const lc_scalar *take(stream *from) { return from->next < from->end || refill(from) ? from->next++ : NULL; }
+static inline const lc_scalar *take(stream *from) {
+  return from->next < from->end || refill(from) ? from->next++ : NULL;
+}
 
 static bool push_table(lua_State *L, const stream *from, int64_t length) {
-  if (length > INT_MAX) return lc_fail_argument(lc_errors(&from->array), 1, "too many values for a Lua table");
+  if (length > INT_MAX)
+    return lc_fail_argument(lc_errors(&from->array), 1, "too many values for a Lua table");
   lua_createtable(L, (int)length, 0);
   return true;
 }
@@ -92,14 +98,19 @@ static bool push_contents(lua_State *L, const lc_array *array) {
 
 static int totable(lc_frame *frame) {
   lc_array *held = lc_push_array(frame);
-  const lc_handle *source = held ? lc_get_handle(frame, 1, LC_ON_ARRAYS | LC_ON(LC_POINTERS)) : NULL;
-  bool ok = source && (source->type == LC_POINTERS ? lc_pointers_read(held, &source->pointers) : lc_contiguous(held, &source->array, source->array.dtype)) &&
-            push_contents(frame->L, held);
+  const lc_handle *source =
+      held ? lc_get_handle(frame, 1, LC_ON_ARRAYS | LC_ON(LC_POINTERS)) : NULL;
+  bool ok =
+      source &&
+      (source->type == LC_POINTERS ? lc_pointers_read(held, &source->pointers)
+                                   : lc_contiguous(held, &source->array, source->array.dtype)) &&
+      push_contents(frame->L, held);
   if (ok) lc_close_box(frame->made);
   return lc_results(ok, 1);
 }
 
 void lc_open_totable(lua_State *L) {
-  static const lc_function functions[] = {{"totable", totable, 1, LC_ON_ARRAYS | LC_ON(LC_POINTERS)}};
+  static const lc_function functions[] = {
+      {"totable", totable, 1, LC_ON_ARRAYS | LC_ON(LC_POINTERS)}};
   LC_DEFINE(L, functions);
 }

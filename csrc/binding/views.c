@@ -16,8 +16,11 @@ static int slice(lc_frame *frame) {
   int64_t first, last = -1, step = 1, number = 1;
   int options = lc_get_options(frame, 4, names), axis;
   lc_array *view = options ? push_view(frame) : NULL;
-  bool ok = view && lc_get_integer(frame, 2, &first) && lc_opt_integer(frame, 3, &last) && lc_opt_integer(frame, options, &step) &&
-            (step != 0 || lc_refuse(frame, 4, "step is zero")) && lc_opt_integer(frame, options + 1, &number) && lc_check_axis(frame->error, 4, &view->shape, number, &axis);
+  bool ok = view && lc_get_integer(frame, 2, &first) && lc_opt_integer(frame, 3, &last) &&
+            lc_opt_integer(frame, options, &step) &&
+            (step != 0 || lc_refuse(frame, 4, "step is zero")) &&
+            lc_opt_integer(frame, options + 1, &number) &&
+            lc_check_axis(frame->error, 4, &view->shape, number, &axis);
   if (ok) lc_slice(view, axis, first, last, step);
   return lc_results(ok, 1);
 }
@@ -25,14 +28,17 @@ static int slice(lc_frame *frame) {
 static int reshape(lc_frame *frame) {
   lc_array *view = push_view(frame);
   lc_shape shape;
-  return lc_results(view && lc_get_integers(frame, 2, -1, &shape) && (lc_reshape(view, shape) || lc_blame(frame->error, 2)), 1);
+  return lc_results(view && lc_get_integers(frame, 2, -1, &shape) &&
+                        (lc_reshape(view, shape) || lc_blame(frame->error, 2)),
+                    1);
 }
 
 static int transpose(lc_frame *frame) {
   lc_array *view = push_view(frame);
   bool given = !lua_isnil(frame->L, 2);
   lc_shape axes;
-  bool ok = view && (!given || lc_get_integers(frame, 2, INT64_MIN, &axes)) && (lc_transpose(view, given ? &axes : NULL) || lc_blame(frame->error, 2));
+  bool ok = view && (!given || lc_get_integers(frame, 2, INT64_MIN, &axes)) &&
+            (lc_transpose(view, given ? &axes : NULL) || lc_blame(frame->error, 2));
   return lc_results(ok, 1);
 }
 

@@ -3,7 +3,9 @@
 
 #include "core/context.h"
 
-size_t lc_host_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE); }
+size_t lc_host_memory(void) {
+  return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+}
 
 static void *allocate(lc_device *device, lc_space space, size_t bytes) {
   /* Linux may promise more than it has, and kill the process that then uses it. */
@@ -15,9 +17,13 @@ static void *allocate(lc_device *device, lc_space space, size_t bytes) {
   return device->backend->allocate(device->self, space, bytes ? bytes : 1);
 }
 
-void *lc_malloc(lc_device *device, size_t bytes) { return allocate(device, LC_DEVICE_MEMORY, bytes); }
+void *lc_malloc(lc_device *device, size_t bytes) {
+  return allocate(device, LC_DEVICE_MEMORY, bytes);
+}
 
-void *lc_malloc_pinned(lc_device *device, size_t bytes) { return allocate(device, LC_PINNED_MEMORY, bytes); }
+void *lc_malloc_pinned(lc_device *device, size_t bytes) {
+  return allocate(device, LC_PINNED_MEMORY, bytes);
+}
 
 void lc_free(lc_device *device, lc_space space, void *block) {
   if (block) device->backend->release(device->self, space, block);

@@ -12,17 +12,22 @@ static bool over_rows(lc_array *out, const lc_array *array, lc_command command, 
   command.count = 2;
   command.operands = operands;
   command.rows = array->rows;
-  command.index = array->rows ? array->rows->index : (lc_row_index){.rows = size / length, .size = size, .length = length};
+  command.index = array->rows
+                      ? array->rows->index
+                      : (lc_row_index){.rows = size / length, .size = size, .length = length};
   ok = ok && lc_submit(lc_device_of(array), &command);
   lc_array_close(&source);
   return ok;
 }
 
-static bool along(lc_array *out, const lc_array *array, lc_axis axis, lc_command command, lc_dtype dtype) {
+static bool along(lc_array *out, const lc_array *array, lc_axis axis, lc_command command,
+                  lc_dtype dtype) {
   int64_t number = axis.given ? axis.number : -1;
   int last = array->shape.ndim - 1, chosen = last;
-  if (array->rows && number != 2 && number != -1) return lc_fail_argument(lc_errors(array), 2, "jagged arrays work along axis 2 only");
-  if (!array->rows && !lc_check_axis(lc_errors(array), 2, &array->shape, number, &chosen)) return false;
+  if (array->rows && number != 2 && number != -1)
+    return lc_fail_argument(lc_errors(array), 2, "jagged arrays work along axis 2 only");
+  if (!array->rows && !lc_check_axis(lc_errors(array), 2, &array->shape, number, &chosen))
+    return false;
   if (chosen == last) return over_rows(out, array, command, dtype);
 
   lc_array turned = *array, result = {0};

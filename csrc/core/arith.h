@@ -22,10 +22,11 @@ typedef enum {
 } lc_domain;
 
 #define LC_COMPUTES_IN(domain, T) \
-  ((domain) == LC_ON_NUMBERS ? !LC_IS_BOOL(T) \
-   : (domain) == LC_ON_FLOATS ? LC_IS_FLOAT(T) \
+  ((domain) == LC_ON_NUMBERS    ? !LC_IS_BOOL(T) \
+   : (domain) == LC_ON_FLOATS   ? LC_IS_FLOAT(T) \
    : (domain) == LC_ON_INTEGERS ? !LC_IS_BOOL(T) && !LC_IS_FLOAT(T) \
-   : (domain) == LC_ON_BITS ? !LC_IS_FLOAT(T) : 1)
+   : (domain) == LC_ON_BITS     ? !LC_IS_FLOAT(T) \
+                                : 1)
 
 /* Integers compute as uint64_t, where overflow wraps, and the result is narrowed to T. */
 #define LC_U(x) ((uint64_t)(x))

@@ -11,7 +11,8 @@ void lc_set_row_major(lc_array *array, lc_shape shape) {
   }
 }
 
-bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype, lc_shape shape) {
+bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
+                      lc_shape shape) {
   if (!lc_check_usable(device) || !lc_check_size(lc_error_of(device), &shape, dtype)) return false;
   *array = (lc_array){.dtype = dtype, .owner = true};
   lc_set_row_major(array, shape);
@@ -19,7 +20,8 @@ bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dty
   return array->buffer != NULL;
 }
 
-bool lc_array_new_in(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype, lc_shape shape) {
+bool lc_array_new_in(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
+                     lc_shape shape) {
   return lc_array_declare(array, device, space, dtype, shape) && lc_buffer_allocate(array->buffer);
 }
 
@@ -79,7 +81,8 @@ void lc_rows_drop(lc_rows *rows) {
 bool lc_is_contiguous(const lc_array *array) {
   int64_t expected = 1;
   for (int d = array->shape.ndim - 1; d >= 0; d--) {
-    if (array->shape.dim[d] != 1 && array->stride[d] != expected) return lc_size(&array->shape) == 0;
+    if (array->shape.dim[d] != 1 && array->stride[d] != expected)
+      return lc_size(&array->shape) == 0;
     expected *= array->shape.dim[d];
   }
   return true;
@@ -104,7 +107,8 @@ bool lc_may_overlap(const lc_array *a, const lc_array *b) {
 }
 
 bool lc_same_elements(const lc_array *a, const lc_array *b) {
-  if (a->buffer != b->buffer || a->offset != b->offset || !lc_same_shape(&a->shape, &b->shape)) return false;
+  if (a->buffer != b->buffer || a->offset != b->offset || !lc_same_shape(&a->shape, &b->shape))
+    return false;
   for (int d = 0; d < a->shape.ndim; d++)
     if (a->shape.dim[d] > 1 && a->stride[d] != b->stride[d]) return false;
   return lc_width(a->dtype) == lc_width(b->dtype);

@@ -29,9 +29,15 @@ typedef struct {
 
 static inline lc_shape lc_vector(int64_t length) { return (lc_shape){1, {length}}; }
 static inline lc_device *lc_device_of(const lc_array *array) { return array->buffer->device; }
-static inline lc_error *lc_errors(const lc_array *array) { return lc_error_of(lc_device_of(array)); }
-static inline bool lc_is_live(const lc_array *array) { return array->buffer && !array->buffer->freed; }
-static inline int64_t lc_nbytes(const lc_array *array) { return lc_size(&array->shape) * lc_width(array->dtype); }
+static inline lc_error *lc_errors(const lc_array *array) {
+  return lc_error_of(lc_device_of(array));
+}
+static inline bool lc_is_live(const lc_array *array) {
+  return array->buffer && !array->buffer->freed;
+}
+static inline int64_t lc_nbytes(const lc_array *array) {
+  return lc_size(&array->shape) * lc_width(array->dtype);
+}
 
 /* shape.c */
 bool lc_same_shape(const lc_shape *a, const lc_shape *b);
@@ -46,9 +52,11 @@ lc_text lc_shape_text(const lc_shape *shape);
 
 /* array.c */
 bool lc_array_new(lc_array *array, lc_device *device, lc_dtype dtype, lc_shape shape);
-bool lc_array_new_in(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype, lc_shape shape);
+bool lc_array_new_in(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
+                     lc_shape shape);
 /* Has a buffer, but no memory yet. */
-bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype, lc_shape shape);
+bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
+                      lc_shape shape);
 /* Same device, shape and rows. */
 bool lc_array_like(lc_array *array, const lc_array *model, lc_dtype dtype);
 /* A second reference to the same elements, which does not own them. */

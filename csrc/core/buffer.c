@@ -6,9 +6,14 @@
 
 lc_buffer *lc_buffer_new(lc_device *device, lc_space space, size_t bytes) {
   lc_context *context = device->context;
-  lc_buffer *buffer = lc_take_spare(&context->error, &context->spare_buffers, sizeof *buffer + (context->tracing ? LC_SITE_BYTES : 0));
+  lc_buffer *buffer = lc_take_spare(&context->error, &context->spare_buffers,
+                                    sizeof *buffer + (context->tracing ? LC_SITE_BYTES : 0));
   if (!buffer) return NULL;
-  *buffer = (lc_buffer){.device = device, .space = space, .bytes = bytes, .references = 1, .serial = ++context->serial};
+  *buffer = (lc_buffer){.device = device,
+                        .space = space,
+                        .bytes = bytes,
+                        .references = 1,
+                        .serial = ++context->serial};
   if (context->tracing) memcpy(buffer->site, context->site, LC_SITE_BYTES);
   return buffer;
 }

@@ -130,7 +130,9 @@ typedef struct {
 
 /* How BLAS is told of a matrix that has one stride of 1. */
 static inline bool lc_is_transposed(const lc_operand *matrix) { return matrix->stride[1] != 1; }
-static inline int64_t lc_leading(const lc_operand *matrix) { return matrix->stride[lc_is_transposed(matrix)]; }
+static inline int64_t lc_leading(const lc_operand *matrix) {
+  return matrix->stride[lc_is_transposed(matrix)];
+}
 
 static inline int64_t lc_size(const lc_shape *shape) {
   int64_t size = 1;

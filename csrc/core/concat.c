@@ -11,8 +11,11 @@ bool lc_concat(lc_array *out, const lc_array *parts, int64_t count, int64_t axis
     others.dim[along] = shape.dim[along];
     if (!lc_check_device(&parts[i], 1, lc_device_of(parts))) return false;
     if (!lc_same_shape(&others, &shape))
-      return lc_fail_argument(error, 1, "shapes %s and %s cannot be joined along axis %d", lc_shape_text(&parts->shape).text, lc_shape_text(&parts[i].shape).text, along + 1);
-    if (__builtin_add_overflow(shape.dim[along], parts[i].shape.dim[along], &shape.dim[along])) return lc_fail(error, "the result is too large");
+      return lc_fail_argument(error, 1, "shapes %s and %s cannot be joined along axis %d",
+                              lc_shape_text(&parts->shape).text,
+                              lc_shape_text(&parts[i].shape).text, along + 1);
+    if (__builtin_add_overflow(shape.dim[along], parts[i].shape.dim[along], &shape.dim[along]))
+      return lc_fail(error, "the result is too large");
     dtype = lc_promote(dtype, parts[i].dtype);
   }
   if (!lc_array_new(out, lc_device_of(parts), dtype, shape)) return false;

@@ -11,7 +11,8 @@ void lc_context_init(lc_context *context) {
   /* As with math.random, each run differs until the script gives a seed. */
   struct timespec now;
   timespec_get(&now, TIME_UTC);
-  *context = (lc_context){.seed = ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^ (uintptr_t)context};
+  *context = (lc_context){.seed = ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^
+                                  (uintptr_t)context};
   const char *trace = getenv("LUA_CUDA_TRACE");
   context->tracing = trace && strcmp(trace, "1") == 0;
   lc_list_init(&context->deferred);
@@ -125,12 +126,14 @@ static const lc_backend *preferred_backend(lc_error *why) {
 static lc_device *default_device(lc_context *context) {
   lc_error why = {0};
   const char *name = requested_device();
-  lc_device *device = name ? lc_find_device(context, name) : open_device(context, preferred_backend(&why), 0);
+  lc_device *device =
+      name ? lc_find_device(context, name) : open_device(context, preferred_backend(&why), 0);
   if (name && !device && !context->error.out_of_memory) {
     why = context->error;
     lc_fail(&context->error, "LUA_CUDA_DEVICE: %s", why.message);
   }
-  if (!name && device && device->backend->is_host) fprintf(stderr, "lua-cuda: using the CPU: %s\n", why.message);
+  if (!name && device && device->backend->is_host)
+    fprintf(stderr, "lua-cuda: using the CPU: %s\n", why.message);
   return device;
 }
 
@@ -142,7 +145,8 @@ void lc_current_device_name(const lc_context *context, char *name, size_t size) 
   }
   snprintf(name, size, "%s", known);
   for (const lc_backend *const *backend = lc_backends; *backend; backend++)
-    if (ordinal_in(known, *backend) >= 0) lc_device_name(*backend, ordinal_in(known, *backend), name, size);
+    if (ordinal_in(known, *backend) >= 0)
+      lc_device_name(*backend, ordinal_in(known, *backend), name, size);
 }
 
 lc_device *lc_current_device(lc_context *context) {

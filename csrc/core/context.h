@@ -36,7 +36,7 @@ typedef struct lc_context {
   lc_error error;
   lc_device *devices; /* the open ones */
   lc_device *current;
-  bool pressed;   /* some pool wants the collector to run */
+  bool pressed;     /* some pool wants the collector to run */
   lc_link deferred; /* operations not yet evaluated */
   struct lc_graph *recording;
   uint64_t serial;     /* numbers buffers and graphs in order of creation */
@@ -60,7 +60,9 @@ lc_device *lc_host_device(lc_context *context);
 
 static inline lc_error *lc_error_of(const lc_device *device) { return &device->context->error; }
 
-static inline bool lc_check_usable(const lc_device *device) { return !device->backend->check || device->backend->check(device->self); }
+static inline bool lc_check_usable(const lc_device *device) {
+  return !device->backend->check || device->backend->check(device->self);
+}
 
 /* The allocator. It returns null on failure, with the cause in the context's error. Zero bytes
    is no failure. */

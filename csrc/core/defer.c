@@ -52,12 +52,14 @@ bool lc_is_inlined(const lc_call *call, const lc_input *input) {
   const lc_array *array = input->array;
   if (!array || !array->buffer->expression || input->by_row) return false;
   const lc_call *source = &array->buffer->expression->call;
-  return source->rows == call->rows && source->result == array->dtype && lc_same_shape(&source->shape, &array->shape) && lc_is_contiguous(array);
+  return source->rows == call->rows && source->result == array->dtype &&
+         lc_same_shape(&source->shape, &array->shape) && lc_is_contiguous(array);
 }
 
 static bool attach(const lc_call *call, lc_cost cost, lc_buffer *result) {
   lc_context *context = call->device->context;
-  lc_expression *expression = lc_take_spare(&context->error, &context->spare_expressions, sizeof *expression);
+  lc_expression *expression =
+      lc_take_spare(&context->error, &context->spare_expressions, sizeof *expression);
   if (!expression) return false;
   expression->call = *call;
   expression->result = result;
@@ -81,7 +83,8 @@ static bool attach(const lc_call *call, lc_cost cost, lc_buffer *result) {
 
 bool lc_defer(const lc_call *call, lc_array *result) {
   lc_device *device = call->device;
-  if (!device->backend->can_fuse || !device->backend->can_fuse(device->self)) return lc_perform(call, result);
+  if (!device->backend->can_fuse || !device->backend->can_fuse(device->self))
+    return lc_perform(call, result);
   if (!lc_array_declare(result, device, LC_DEVICE_MEMORY, call->result, call->shape)) return false;
   result->rows = lc_rows_retain(call->rows);
   if (result->buffer->bytes == 0) return lc_buffer_allocate(result->buffer);
@@ -110,6 +113,7 @@ bool lc_prepare_write(lc_buffer *buffer) {
 /* Newest first: evaluating one releases the older ones that only it was using. */
 bool lc_evaluate_all(lc_context *context) {
   while (!lc_list_empty(&context->deferred))
-    if (!lc_prepare_read(LC_MEMBER(lc_expression, link, context->deferred.next)->result)) return false;
+    if (!lc_prepare_read(LC_MEMBER(lc_expression, link, context->deferred.next)->result))
+      return false;
   return true;
 }

@@ -26,7 +26,10 @@
 #define LC_FLOAT_DTYPES(X) \
   X(LC_FLOAT32, "float32", float) \
   X(LC_FLOAT64, "float64", double)
-#define LC_DTYPES(X) X(LC_BOOL, "bool", bool) LC_INTEGER_DTYPES(X) LC_FLOAT_DTYPES(X)
+#define LC_DTYPES(X) \
+  X(LC_BOOL, "bool", bool) \
+  LC_INTEGER_DTYPES(X) \
+  LC_FLOAT_DTYPES(X)
 
 #define LC_ENUMERATOR(id, ...) id,
 typedef enum { LC_DTYPES(LC_ENUMERATOR) LC_DTYPE_COUNT } lc_dtype;
@@ -70,12 +73,14 @@ typedef union {
 
 /* A float as a T. C leaves out-of-range integers undefined; here they saturate, with NaN as 0. */
 #define LC_FROM_FLOAT(T, x) \
-  (LC_IS_FLOAT(T) || LC_IS_BOOL(T) ? (T)(x) \
-   : (x) != (x) ? (T)0 \
+  (LC_IS_FLOAT(T) || LC_IS_BOOL(T)    ? (T)(x) \
+   : (x) != (x)                       ? (T)0 \
    : (x) <= (double)LC_INTEGER_MIN(T) ? (T)LC_INTEGER_MIN(T) \
-   : (x) >= (double)LC_INTEGER_MAX(T) ? (T)LC_INTEGER_MAX(T) : (T)(x))
+   : (x) >= (double)LC_INTEGER_MAX(T) ? (T)LC_INTEGER_MAX(T) \
+                                      : (T)(x))
 
-#define LC_CASE_LOAD_INTEGER(id, name, T) case id: return (int64_t)((const T *)data)[index];
+#define LC_CASE_LOAD_INTEGER(id, name, T) \
+  case id: return (int64_t)((const T *)data)[index];
 
 /* An element of a bool or integer dtype; uint64 as its bit pattern. */
 LC_INLINE int64_t lc_load_integer(const void *data, lc_dtype dtype, int64_t index) {

@@ -8,7 +8,9 @@
 
 lc_operand lc_input_operand(const lc_input *input, const lc_shape *shape) {
   const lc_array *array = input->array;
-  if (!array) return (lc_operand){.access = LC_IMMEDIATE, .dtype = input->value.dtype, .value = input->value.as};
+  if (!array)
+    return (lc_operand){
+        .access = LC_IMMEDIATE, .dtype = input->value.dtype, .value = input->value.as};
   lc_operand operand = lc_read(array);
   if (input->by_row) {
     operand.access = LC_BY_ROW;
@@ -48,7 +50,8 @@ void lc_simplify(lc_command *command) {
   const lc_operand *out = command->operands;
   while (!out->written) out++;
   for (int d = 1; d < shape->ndim; d++)
-    for (int e = d; e > 0 && llabs(out->stride[e - 1]) < llabs(out->stride[e]); e--) swap_dimensions(command, e - 1, e);
+    for (int e = d; e > 0 && llabs(out->stride[e - 1]) < llabs(out->stride[e]); e--)
+      swap_dimensions(command, e - 1, e);
 
   int last = 0;
   for (int d = 1; d < shape->ndim; d++) {
@@ -67,7 +70,12 @@ static bool run(const lc_call *call, const lc_array *out) {
     if (lc_is_inlined(call, &call->in[i])) return lc_fuse_into(call, out);
     operands[1 + i] = lc_input_operand(&call->in[i], &call->shape);
   }
-  lc_command command = {LC_MAP, 1 + call->arity, operands, .shape = call->shape, .rows = call->rows, .as.operation = call->operation};
+  lc_command command = {LC_MAP,
+                        1 + call->arity,
+                        operands,
+                        .shape = call->shape,
+                        .rows = call->rows,
+                        .as.operation = call->operation};
   if (call->rows) command.index = call->rows->index;
   lc_simplify(&command);
   return lc_submit(call->device, &command);
@@ -80,7 +88,9 @@ static bool run_protected(lc_call call, const lc_array *out) {
   bool ok = true;
   for (int i = 0; ok && i < call.arity; i++) {
     const lc_array *array = call.in[i].array;
-    if (!array || !lc_may_overlap(array, out) || (lc_same_elements(array, out) && !call.in[i].by_row)) continue;
+    if (!array || !lc_may_overlap(array, out) ||
+        (lc_same_elements(array, out) && !call.in[i].by_row))
+      continue;
     copies[count] = (lc_array){0};
     call.in[i].array = &copies[count];
     ok = lc_astype(&copies[count++], array, array->dtype);
@@ -103,16 +113,20 @@ bool lc_apply_to_values(lc_context *context, lc_op op, const lc_input *inputs, l
   lc_device *host = lc_host_device(context);
   if (!host) return false;
   *result = (lc_value){call.result, {0}};
-  lc_operand operands[1 + LC_MAX_ARITY] = {{.data = (char *)&result->as, .dtype = call.result, .written = true}};
+  lc_operand operands[1 + LC_MAX_ARITY] = {
+      {.data = (char *)&result->as, .dtype = call.result, .written = true}};
   for (int i = 0; i < call.arity; i++) operands[1 + i] = lc_input_operand(&call.in[i], NULL);
-  lc_command command = {LC_MAP, 1 + call.arity, operands, .shape = lc_vector(1), .as.operation = call.operation};
+  lc_command command = {LC_MAP, 1 + call.arity, operands, .shape = lc_vector(1),
+                        .as.operation = call.operation};
   /* The host runs a command at once, and no graph should keep this one. */
   return host->backend->submit(host->self, &command);
 }
 
 bool lc_apply(lc_array *out, lc_op op, lc_input a, lc_input b) {
   lc_call call;
-  return lc_resolve(lc_device_of(a.array)->context, &call, op, (lc_input[LC_MAX_ARITY]){a, b}, out) && lc_perform(&call, out);
+  return lc_resolve(lc_device_of(a.array)->context, &call, op, (lc_input[LC_MAX_ARITY]){a, b},
+                    out) &&
+         lc_perform(&call, out);
 }
 
 bool lc_astype(lc_array *out, const lc_array *array, lc_dtype dtype) {

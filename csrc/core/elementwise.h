@@ -41,7 +41,8 @@ bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input 
 
 /* resolve.c */
 /* Some input is an array, or `out` is open. */
-bool lc_resolve(lc_context *context, lc_call *call, lc_op op, const lc_input *inputs, const lc_array *out);
+bool lc_resolve(lc_context *context, lc_call *call, lc_op op, const lc_input *inputs,
+                const lc_array *out);
 lc_call lc_cast_call(const lc_array *array, lc_dtype dtype);
 /* The call that writes `source`, which is a function's second argument, into `out`. */
 bool lc_resolve_assignment(lc_call *call, const lc_array *out, lc_input source);

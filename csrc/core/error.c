@@ -3,7 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static void report(lc_error *error, int argument, bool out_of_memory, const char *format, va_list values) {
+static void report(lc_error *error, int argument, bool out_of_memory, const char *format,
+                   va_list values) {
   error->argument = argument;
   error->out_of_memory = out_of_memory;
   vsnprintf(error->message, sizeof error->message, format, values);

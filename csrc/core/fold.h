@@ -8,8 +8,14 @@
 #include "core/dtype.h"
 
 #define LC_FOLD_KINDS(X) \
-  X(LC_SUM_FLOAT) X(LC_PROD_FLOAT) X(LC_MAX_FLOAT) X(LC_ARGMAX_FLOAT) \
-  X(LC_SUM_INTEGER) X(LC_PROD_INTEGER) X(LC_MAX_INTEGER) X(LC_ARGMAX_INTEGER)
+  X(LC_SUM_FLOAT) \
+  X(LC_PROD_FLOAT) \
+  X(LC_MAX_FLOAT) \
+  X(LC_ARGMAX_FLOAT) \
+  X(LC_SUM_INTEGER) \
+  X(LC_PROD_INTEGER) \
+  X(LC_MAX_INTEGER) \
+  X(LC_ARGMAX_INTEGER)
 
 #define LC_FOLD_ENUMERATOR(id) id,
 typedef enum { LC_FOLD_KINDS(LC_FOLD_ENUMERATOR) } lc_fold_kind;
@@ -40,13 +46,15 @@ LC_INLINE lc_accumulator lc_fold_identity(lc_fold_kind kind) {
 }
 
 /* The accumulator of one widened value. */
-LC_INLINE lc_accumulator lc_fold_lift(lc_fold_kind kind, const lc_fold *fold, lc_scalar value, int64_t at) {
+LC_INLINE lc_accumulator lc_fold_lift(lc_fold_kind kind, const lc_fold *fold, lc_scalar value,
+                                      int64_t at) {
   if (kind == LC_MAX_FLOAT || kind == LC_MAX_INTEGER || LC_FOLDS_INDEX(kind)) value.u ^= fold->flip;
   lc_accumulator lifted = {value, at};
   return lifted;
 }
 
-LC_INLINE lc_scalar lc_fold_load(lc_fold_kind kind, const lc_fold *fold, const void *data, int64_t index) {
+LC_INLINE lc_scalar lc_fold_load(lc_fold_kind kind, const lc_fold *fold, const void *data,
+                                 int64_t index) {
   lc_scalar value;
   if (LC_FOLDS_FLOATS(kind)) value.f = lc_load_float(data, fold->from, index);
   else value.i = lc_load_integer(data, fold->from, index);
@@ -71,16 +79,15 @@ LC_INLINE lc_accumulator lc_fold_combine(lc_fold_kind kind, lc_accumulator a, lc
 }
 
 /* Stores the result for `count` values, of which the first was lifted at `start`. */
-LC_INLINE void lc_fold_store(lc_fold_kind kind, const lc_fold *fold, lc_accumulator total, int64_t start, int64_t count, void *out, int64_t index) {
+LC_INLINE void lc_fold_store(lc_fold_kind kind, const lc_fold *fold, lc_accumulator total,
+                             int64_t start, int64_t count, void *out, int64_t index) {
   total.value.u ^= fold->flip;
-  if (LC_FOLDS_INDEX(kind))
-    ((int64_t *)out)[index] = total.at - start + 1;
+  if (LC_FOLDS_INDEX(kind)) ((int64_t *)out)[index] = total.at - start + 1;
   else if (fold->mean)
-    lc_store_float(out, fold->to, index, (LC_FOLDS_FLOATS(kind) ? total.value.f : (double)total.value.i) / (double)count);
-  else if (LC_FOLDS_FLOATS(kind))
-    lc_store_float(out, fold->to, index, total.value.f);
-  else
-    lc_store_integer(out, fold->to, index, total.value.i);
+    lc_store_float(out, fold->to, index,
+                   (LC_FOLDS_FLOATS(kind) ? total.value.f : (double)total.value.i) / (double)count);
+  else if (LC_FOLDS_FLOATS(kind)) lc_store_float(out, fold->to, index, total.value.f);
+  else lc_store_integer(out, fold->to, index, total.value.i);
 }
 
 #endif

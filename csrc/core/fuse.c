@@ -27,10 +27,13 @@ typedef struct lc_fuser {
 } lc_fuser;
 
 static bool within_limits(lc_cost cost) {
-  return cost.instructions <= LC_MAX_INSTRUCTIONS && cost.arrays <= LC_MAX_FUSED_ARRAYS && cost.constants <= LC_MAX_FUSED_CONSTANTS;
+  return cost.instructions <= LC_MAX_INSTRUCTIONS && cost.arrays <= LC_MAX_FUSED_ARRAYS &&
+         cost.constants <= LC_MAX_FUSED_CONSTANTS;
 }
 
-static int operand_count(const lc_fuser *fuser) { return fuser->cost.arrays + fuser->cost.constants; }
+static int operand_count(const lc_fuser *fuser) {
+  return fuser->cost.arrays + fuser->cost.constants;
+}
 
 static lc_fuser *begin(const lc_call *call) {
   lc_device *device = call->device;
@@ -52,7 +55,8 @@ static int emit(lc_fuser *fuser, lc_instruction instruction) {
 static int emit_operand(lc_fuser *fuser, lc_opcode opcode, const lc_operand *operand, int stored) {
   int slot = operand_count(fuser);
   ++*(opcode == LC_CONSTANT ? &fuser->cost.constants : &fuser->cost.arrays);
-  int value = emit(fuser, (lc_instruction){(uint8_t)opcode, (uint8_t)operand->dtype, .in = {(uint16_t)stored}});
+  int value = emit(
+      fuser, (lc_instruction){(uint8_t)opcode, (uint8_t)operand->dtype, .in = {(uint16_t)stored}});
   if (within_limits(fuser->cost)) {
     fuser->operands[slot] = *operand;
     fuser->loaded_as[slot] = value;
@@ -63,7 +67,8 @@ static int emit_operand(lc_fuser *fuser, lc_opcode opcode, const lc_operand *ope
 static int emit_load(lc_fuser *fuser, const lc_operand *operand) {
   for (int slot = 0; within_limits(fuser->cost) && slot < operand_count(fuser); slot++) {
     const lc_operand *other = &fuser->operands[slot];
-    if (other->buffer == operand->buffer && other->offset == operand->offset && other->access == operand->access && other->dtype == operand->dtype &&
+    if (other->buffer == operand->buffer && other->offset == operand->offset &&
+        other->access == operand->access && other->dtype == operand->dtype &&
         memcmp(other->stride, operand->stride, (size_t)fuser->shape.ndim * sizeof(int64_t)) == 0)
       return fuser->loaded_as[slot];
   }
@@ -88,15 +93,23 @@ static int emit_input(lc_fuser *fuser, const lc_call *call, const lc_input *inpu
 
 static int emit_call(lc_fuser *fuser, const lc_call *call) {
   lc_operation operation = call->operation;
-  lc_instruction apply = {LC_APPLY, (uint8_t)call->result, (uint8_t)operation.op, (uint8_t)operation.compute, operation.exact, {0}};
-  for (int i = 0; i < call->arity; i++) apply.in[i] = (uint16_t)emit_input(fuser, call, &call->in[i]);
+  lc_instruction apply = {LC_APPLY,
+                          (uint8_t)call->result,
+                          (uint8_t)operation.op,
+                          (uint8_t)operation.compute,
+                          operation.exact,
+                          {0}};
+  for (int i = 0; i < call->arity; i++)
+    apply.in[i] = (uint16_t)emit_input(fuser, call, &call->in[i]);
   return emit(fuser, apply);
 }
 
 static bool evaluate_inputs(const lc_call *call, bool inlined_too) {
   for (int i = 0; i < call->arity; i++) {
     const lc_input *input = &call->in[i];
-    if (input->array && (inlined_too || !lc_is_inlined(call, input)) && !lc_prepare_read(input->array->buffer)) return false;
+    if (input->array && (inlined_too || !lc_is_inlined(call, input)) &&
+        !lc_prepare_read(input->array->buffer))
+      return false;
   }
   return true;
 }
@@ -106,8 +119,10 @@ static lc_cost estimate(const lc_call *call) {
   lc_cost total = {1, 0, 0};
   for (int i = 0; i < call->arity; i++) {
     const lc_array *array = call->in[i].array;
-    lc_cost part = lc_is_inlined(call, &call->in[i]) ? array->buffer->expression->cost : (lc_cost){1, array != NULL, array == NULL};
-    total = (lc_cost){total.instructions + part.instructions, total.arrays + part.arrays, total.constants + part.constants};
+    lc_cost part = lc_is_inlined(call, &call->in[i]) ? array->buffer->expression->cost
+                                                     : (lc_cost){1, array != NULL, array == NULL};
+    total = (lc_cost){total.instructions + part.instructions, total.arrays + part.arrays,
+                      total.constants + part.constants};
   }
   return total;
 }
@@ -134,10 +149,12 @@ static void *find_kernel(lc_device *device) {
   lc_fuser *fuser = device->fuser;
   int length = fuser->cost.instructions;
   size_t bytes = (size_t)length * sizeof(lc_instruction), hash = 0;
-  for (int i = 0; i < length; i++) hash = hash * 31 + fuser->program[i].op + fuser->program[i].dtype + fuser->program[i].in[0];
+  for (int i = 0; i < length; i++)
+    hash = hash * 31 + fuser->program[i].op + fuser->program[i].dtype + fuser->program[i].in[0];
   compiled **bucket = &fuser->cache[hash % BUCKETS];
   for (compiled *entry = *bucket; entry; entry = entry->next)
-    if (entry->length == length && memcmp(entry->program, fuser->program, bytes) == 0) return entry->code;
+    if (entry->length == length && memcmp(entry->program, fuser->program, bytes) == 0)
+      return entry->code;
 
   compiled *entry = lc_new(lc_error_of(device), 1, sizeof *entry + bytes);
   void *code = entry ? device->backend->fuse(device->self, fuser->program, length) : NULL;
@@ -153,7 +170,9 @@ static void *find_kernel(lc_device *device) {
 
 static bool launch(lc_device *device, lc_rows *rows) {
   lc_fuser *fuser = device->fuser;
-  lc_command command = {LC_FUSED, operand_count(fuser), fuser->operands, .shape = fuser->shape, .rows = rows, .code = find_kernel(device)};
+  lc_command command = {LC_FUSED,        operand_count(fuser),
+                        fuser->operands, .shape = fuser->shape,
+                        .rows = rows,    .code = find_kernel(device)};
   if (rows) command.index = rows->index;
   lc_simplify(&command);
   return command.code && lc_dispatch(device, &command);

@@ -27,7 +27,8 @@ struct lc_graph {
 };
 
 lc_graph *lc_graph_begin(lc_context *context) {
-  if (!lc_check_not_recording(context, "record another graph") || !lc_evaluate_all(context)) return NULL;
+  if (!lc_check_not_recording(context, "record another graph") || !lc_evaluate_all(context))
+    return NULL;
   lc_graph *graph = lc_new(&context->error, 1, sizeof *graph);
   if (graph) *graph = (lc_graph){.context = context, .serial = ++context->serial};
   context->recording = graph;
@@ -58,16 +59,19 @@ static bool use(lc_graph *graph, lc_buffer *buffer, bool written) {
   return true;
 }
 
-bool lc_graph_record(lc_graph *graph, lc_device *device, const lc_command *command, lc_buffer *scratch) {
+bool lc_graph_record(lc_graph *graph, lc_device *device, const lc_command *command,
+                     lc_buffer *scratch) {
   lc_error *error = &graph->context->error;
   if (graph->device && graph->device != device)
-    return lc_fail(error, "a graph cannot use different devices, %s and %s", graph->device->name, device->name);
+    return lc_fail(error, "a graph cannot use different devices, %s and %s", graph->device->name,
+                   device->name);
   graph->device = device;
   for (int i = 0; i < command->count; i++)
     if (!use(graph, command->operands[i].buffer, command->operands[i].written)) return false;
   if (!use(graph, scratch, true)) return false;
 
-  lc_command *commands = grown(graph, graph->commands, graph->command_count, &graph->command_room, sizeof *commands);
+  lc_command *commands =
+      grown(graph, graph->commands, graph->command_count, &graph->command_room, sizeof *commands);
   if (!commands) return false;
   graph->commands = commands;
   lc_command kept = *command;
@@ -81,7 +85,8 @@ bool lc_graph_record(lc_graph *graph, lc_device *device, const lc_command *comma
 }
 
 const lc_array *lc_graph_draw(lc_graph *graph, lc_device *device, uint64_t *draw) {
-  if (!graph->random_state.buffer && !lc_array_new(&graph->random_state, device, LC_INT64, lc_vector(2))) {
+  if (!graph->random_state.buffer &&
+      !lc_array_new(&graph->random_state, device, LC_INT64, lc_vector(2))) {
     lc_array_close(&graph->random_state);
     return NULL;
   }
@@ -106,7 +111,8 @@ bool lc_graph_end(lc_graph *graph) {
   }
   if (!check_buffers(graph)) return false;
   if (graph->command_count == 0 || !graph->device->backend->capture) return true;
-  graph->code = graph->device->backend->capture(graph->device->self, graph->commands, graph->command_count);
+  graph->code =
+      graph->device->backend->capture(graph->device->self, graph->commands, graph->command_count);
   return graph->code != NULL;
 }
 
@@ -117,7 +123,8 @@ static bool seed(lc_graph *graph) {
 
 bool lc_graph_replay(lc_graph *graph) {
   lc_device *device = graph->device;
-  if (!lc_check_not_recording(graph->context, "replay a graph") || !check_buffers(graph)) return false;
+  if (!lc_check_not_recording(graph->context, "replay a graph") || !check_buffers(graph))
+    return false;
   for (size_t i = 0; i < graph->use_count; i++)
     if (graph->uses[i].written && !lc_prepare_write(graph->uses[i].buffer)) return false;
   if (graph->draws > 0 && !seed(graph)) return false;

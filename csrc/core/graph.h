@@ -8,7 +8,8 @@ typedef struct lc_graph lc_graph;
 
 /* From begin to end, every command goes to the graph instead of its device. */
 lc_graph *lc_graph_begin(lc_context *context);
-bool lc_graph_record(lc_graph *graph, lc_device *device, const lc_command *command, lc_buffer *scratch);
+bool lc_graph_record(lc_graph *graph, lc_device *device, const lc_command *command,
+                     lc_buffer *scratch);
 bool lc_graph_end(lc_graph *graph);
 /* Counts one more array of random numbers, and gives the pair that each replay sets to the
    context's seed and draw. */

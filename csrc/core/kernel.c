@@ -30,7 +30,8 @@ static const char *keep(char **end, const char *text) {
 
 static lc_kernel *copy_source(lc_context *context, const lc_source *source) {
   size_t bytes = strlen(source->text) + strlen(source->name) + 2;
-  for (int i = 0; i < source->flag_count; i++) bytes += sizeof(char *) + strlen(source->flags[i]) + 1;
+  for (int i = 0; i < source->flag_count; i++)
+    bytes += sizeof(char *) + strlen(source->flags[i]) + 1;
   lc_kernel *kernel = lc_new(&context->error, 1, sizeof *kernel + bytes);
   if (!kernel) return NULL;
   char *end = (char *)(kernel->strings + source->flag_count);
@@ -45,9 +46,13 @@ static lc_kernel *copy_source(lc_context *context, const lc_source *source) {
 
 static bool read_signature(lc_kernel *kernel) {
   for (char *next = kernel->binary.signature; *next; next++) {
-    if (kernel->arity == LC_MAX_PARAMETERS) return lc_fail(&kernel->context->error, "a kernel can have at most %d parameters", LC_MAX_PARAMETERS);
+    if (kernel->arity == LC_MAX_PARAMETERS)
+      return lc_fail(&kernel->context->error, "a kernel can have at most %d parameters",
+                     LC_MAX_PARAMETERS);
     int code = (int)strtol(next, &next, 10);
-    kernel->parameters[kernel->arity++] = (lc_parameter){code % LC_PARAMETER_CONST, code % LC_PARAMETER_LANE / LC_PARAMETER_POINTER, code / LC_PARAMETER_LANE + 1, code & LC_PARAMETER_CONST};
+    kernel->parameters[kernel->arity++] =
+        (lc_parameter){code % LC_PARAMETER_CONST, code % LC_PARAMETER_LANE / LC_PARAMETER_POINTER,
+                       code / LC_PARAMETER_LANE + 1, code & LC_PARAMETER_CONST};
   }
   return true;
 }
@@ -58,7 +63,8 @@ static bool compile(lc_kernel *kernel) {
   if (!device) return false;
   for (const lc_backend *const *backend = lc_backends; *backend; backend++)
     if ((*backend)->compile)
-      return (*backend)->compile(error, device->backend == *backend ? device->self : NULL, &kernel->source, &kernel->binary);
+      return (*backend)->compile(error, device->backend == *backend ? device->self : NULL,
+                                 &kernel->source, &kernel->binary);
   return lc_fail(error, "cannot compile kernels: built without CUDA, so without NVRTC");
 }
 
@@ -92,13 +98,16 @@ const char *lc_kernel_name(const lc_kernel *kernel) { return kernel->source.name
 
 int lc_kernel_arity(const lc_kernel *kernel) { return kernel->arity; }
 
-const lc_parameter *lc_kernel_parameter(const lc_kernel *kernel, int index) { return &kernel->parameters[index]; }
+const lc_parameter *lc_kernel_parameter(const lc_kernel *kernel, int index) {
+  return &kernel->parameters[index];
+}
 
 static void *code_for(lc_kernel *kernel, lc_device *device) {
   for (loaded *load = kernel->loads; load; load = load->next)
     if (load->device == device) return load->code;
   if (!device->backend->load) {
-    lc_fail(lc_error_of(device), "launching a kernel needs a GPU, and the device is %s", device->name);
+    lc_fail(lc_error_of(device), "launching a kernel needs a GPU, and the device is %s",
+            device->name);
     return NULL;
   }
   loaded *load = lc_new(lc_error_of(device), 1, sizeof *load);
@@ -124,29 +133,35 @@ static lc_device *device_for(const lc_kernel *kernel, const lc_operand *bound) {
 }
 
 /* The arrays behind pointer tables are operands too, though the kernel is not handed them. */
-static bool submit_with_targets(lc_device *device, lc_command command, const lc_argument *arguments, size_t targets) {
+static bool submit_with_targets(lc_device *device, lc_command command, const lc_argument *arguments,
+                                size_t targets) {
   const lc_kernel *kernel = command.as.launch.kernel;
-  lc_operand *operands = lc_new(lc_error_of(device), (size_t)command.count + targets, sizeof *operands);
+  lc_operand *operands =
+      lc_new(lc_error_of(device), (size_t)command.count + targets, sizeof *operands);
   if (!operands) return false;
   command.operands = memcpy(operands, command.operands, (size_t)command.count * sizeof *operands);
   for (int i = 0; i < kernel->arity; i++) {
     const lc_pointers *pointers = arguments[i].pointers;
     for (int64_t k = 0; pointers && k < pointers->target_count; k++)
-      operands[command.count++] = (kernel->parameters[i].is_const ? lc_read : lc_written)(&pointers->targets[k]);
+      operands[command.count++] =
+          (kernel->parameters[i].is_const ? lc_read : lc_written)(&pointers->targets[k]);
   }
   bool ok = lc_submit(device, &command);
   free(operands);
   return ok;
 }
 
-bool lc_kernel_launch(lc_kernel *kernel, lc_launch_size size, const lc_argument *arguments, lc_operand *bound) {
+bool lc_kernel_launch(lc_kernel *kernel, lc_launch_size size, const lc_argument *arguments,
+                      lc_operand *bound) {
   lc_device *device = device_for(kernel, bound);
   void *code = device ? code_for(kernel, device) : NULL;
   if (!code) return false;
   if (size.grid[0] == 0) return true;
-  lc_command command = {LC_LAUNCH, kernel->arity, bound, .code = code, .as.launch = {kernel, size, kernel->arity}};
+  lc_command command = {LC_LAUNCH, kernel->arity, bound, .code = code,
+                        .as.launch = {kernel, size, kernel->arity}};
   size_t targets = 0;
   for (int i = 0; i < kernel->arity; i++)
     if (arguments[i].pointers) targets += (size_t)arguments[i].pointers->target_count;
-  return targets > 0 ? submit_with_targets(device, command, arguments, targets) : lc_submit(device, &command);
+  return targets > 0 ? submit_with_targets(device, command, arguments, targets)
+                     : lc_submit(device, &command);
 }

@@ -31,8 +31,10 @@ const lc_parameter *lc_kernel_parameter(const lc_kernel *kernel, int index);
 /* The parameter's type, as C spells it. */
 lc_text lc_parameter_text(const lc_parameter *parameter);
 /* Turns an argument into an operand, or says why the parameter cannot take it. */
-bool lc_bind(lc_error *error, const lc_parameter *parameter, const lc_argument *argument, lc_operand *operand);
+bool lc_bind(lc_error *error, const lc_parameter *parameter, const lc_argument *argument,
+             lc_operand *operand);
 /* `bound` has an operand for each argument. A grid of no blocks is checked but not launched. */
-bool lc_kernel_launch(lc_kernel *kernel, lc_launch_size size, const lc_argument *arguments, lc_operand *bound);
+bool lc_kernel_launch(lc_kernel *kernel, lc_launch_size size, const lc_argument *arguments,
+                      lc_operand *bound);
 
 #endif

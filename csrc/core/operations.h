@@ -17,8 +17,15 @@ bool lc_deliver(lc_array *out, lc_array *target);
 
 /* reduce.c */
 #define LC_REDUCTIONS(X) \
-  X(LC_SUM, "sum") X(LC_PROD, "prod") X(LC_MEAN, "mean") X(LC_MIN, "min") X(LC_MAX, "max") \
-  X(LC_ARGMIN, "argmin") X(LC_ARGMAX, "argmax") X(LC_ANY, "any") X(LC_ALL, "all")
+  X(LC_SUM, "sum") \
+  X(LC_PROD, "prod") \
+  X(LC_MEAN, "mean") \
+  X(LC_MIN, "min") \
+  X(LC_MAX, "max") \
+  X(LC_ARGMIN, "argmin") \
+  X(LC_ARGMAX, "argmax") \
+  X(LC_ANY, "any") \
+  X(LC_ALL, "all")
 typedef enum { LC_REDUCTIONS(LC_ENUMERATOR) LC_REDUCTION_COUNT } lc_reduction;
 
 typedef struct {
@@ -27,9 +34,11 @@ typedef struct {
 } lc_axis;
 
 lc_fold lc_fold_for(lc_reduction reduction, lc_dtype dtype);
-bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis, bool keep);
+bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis,
+               bool keep);
 bool lc_reduce_to_value(lc_reduction reduction, const lc_array *array, lc_value *value);
-bool lc_allclose(lc_context *context, lc_input a, lc_input b, double rtol, double atol, bool *close);
+bool lc_allclose(lc_context *context, lc_input a, lc_input b, double rtol, double atol,
+                 bool *close);
 
 /* along.c */
 bool lc_cumsum(lc_array *out, const lc_array *array, lc_axis axis);
@@ -48,8 +57,10 @@ bool lc_concat(lc_array *out, const lc_array *parts, int64_t count, int64_t axis
 /* generate.c */
 bool lc_full(lc_array *out, lc_device *device, lc_shape shape, lc_value value, lc_dtype dtype);
 bool lc_fill_steps(const lc_array *out, int64_t first, int64_t step);
-bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, int64_t step, lc_dtype dtype);
-bool lc_linspace(lc_array *out, lc_device *device, double first, double last, int64_t count, lc_dtype dtype);
+bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, int64_t step,
+               lc_dtype dtype);
+bool lc_linspace(lc_array *out, lc_device *device, double first, double last, int64_t count,
+                 lc_dtype dtype);
 bool lc_random(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype, bool normal);
 
 /* matmul.c */

@@ -14,7 +14,8 @@ typedef struct {
 } lc_pointers;
 
 /* As with arrays, the caller closes the table whether this succeeds or not. */
-bool lc_pointers_new(lc_pointers *pointers, lc_device *device, lc_space space, const lc_array *targets, int64_t count, bool separate);
+bool lc_pointers_new(lc_pointers *pointers, lc_device *device, lc_space space,
+                     const lc_array *targets, int64_t count, bool separate);
 void lc_pointers_close(lc_pointers *pointers);
 bool lc_pointers_check_targets(const lc_pointers *pointers);
 /* The rows as a jagged array, read by a kernel through the table. */

@@ -26,8 +26,13 @@ static lc_link *class_list(lc_pool *pool, size_t size) {
    little memory is slower. */
 void lc_pool_init(lc_pool *pool, lc_device *device, lc_space space) {
   bool on_host = device->backend->is_host || space == LC_PINNED_MEMORY;
-  size_t most = (on_host ? 64 : 512) * MIB, slack = device->total_memory / 16 < most ? device->total_memory / 16 : most;
-  *pool = (lc_pool){.device = device, .space = space, .limit = SIZE_MAX, .slack = slack, .pace = on_host ? 4 : slack / (2 * MIB)};
+  size_t most = (on_host ? 64 : 512) * MIB,
+         slack = device->total_memory / 16 < most ? device->total_memory / 16 : most;
+  *pool = (lc_pool){.device = device,
+                    .space = space,
+                    .limit = SIZE_MAX,
+                    .slack = slack,
+                    .pace = on_host ? 4 : slack / (2 * MIB)};
   for (int i = 0; i < LC_SIZE_CLASSES; i++) lc_list_init(&pool->classes[i]);
   lc_list_init(&pool->by_age);
 }
@@ -46,8 +51,10 @@ static void discard(lc_pool *pool, lc_block *block) {
 
 /* Releases the blocks that have been idle longest, until at most `keep` bytes are cached. */
 static void shrink(lc_pool *pool, size_t keep) {
-  while (pool->cached > keep)
-    discard(pool, uncache(pool, LC_MEMBER(lc_block, by_age, pool->by_age.previous)));
+  for (lc_link *oldest = pool->by_age.previous, *next; pool->cached > keep; oldest = next) {
+    next = oldest->previous;
+    discard(pool, uncache(pool, LC_MEMBER(lc_block, by_age, oldest)));
+  }
 }
 
 void lc_pool_trim(lc_pool *pool) { shrink(pool, 0); }
@@ -56,14 +63,17 @@ static bool allocate(lc_pool *pool, lc_block *block, size_t bytes) {
   if (bytes > pool->limit || pool->used + pool->cached > pool->limit - bytes)
     return lc_fail_memory(lc_error_of(pool->device), "over the limit");
   block->bytes = bytes;
-  block->data = pool->space == LC_PINNED_MEMORY ? lc_malloc_pinned(pool->device, bytes) : lc_malloc(pool->device, bytes);
+  block->data = pool->space == LC_PINNED_MEMORY ? lc_malloc_pinned(pool->device, bytes)
+                                                : lc_malloc(pool->device, bytes);
   return block->data != NULL;
 }
 
 static void explain_refusal(lc_pool *pool, size_t bytes) {
-  lc_fail_memory(lc_error_of(pool->device), "out of %smemory on %s: %s requested, %s used, %s cached, limit %s",
-                 pool->space == LC_PINNED_MEMORY ? "pinned " : "", pool->device->name, lc_bytes_text(bytes).text,
-                 lc_bytes_text(pool->used).text, lc_bytes_text(pool->cached).text,
+  lc_fail_memory(lc_error_of(pool->device),
+                 "out of %smemory on %s: %s requested, %s used, %s cached, limit %s",
+                 pool->space == LC_PINNED_MEMORY ? "pinned " : "", pool->device->name,
+                 lc_bytes_text(bytes).text, lc_bytes_text(pool->used).text,
+                 lc_bytes_text(pool->cached).text,
                  pool->limit == SIZE_MAX ? "none" : lc_bytes_text(pool->limit).text);
 }
 
@@ -73,13 +83,11 @@ static lc_block *new_block(lc_pool *pool, size_t bytes) {
   /* A large cache that could not serve this request pays for it, so changing sizes cannot grow
      the pool. */
   size_t allowed = 2 * pool->slack + pool->used;
-  if (pool->cached > allowed) shrink(pool, pool->cached - allowed > size ? pool->cached - size : allowed);
+  if (pool->cached > allowed)
+    shrink(pool, pool->cached - allowed > size ? pool->cached - size : allowed);
 
-  lc_block *block = malloc(sizeof *block);
-  if (!block) {
-    lc_fail_host_memory(error);
-    return NULL;
-  }
+  lc_block *block = lc_new(error, 1, sizeof *block);
+  if (!block) return NULL;
   if (allocate(pool, block, size)) return block;
   if (error->out_of_memory) {
     lc_pool_trim(pool);
@@ -94,7 +102,8 @@ static lc_block *new_block(lc_pool *pool, size_t bytes) {
 lc_block *lc_pool_take(lc_pool *pool, size_t bytes) {
   lc_link *list = class_list(pool, class_size(bytes));
   bool hit = !lc_list_empty(list) && pool->used + pool->cached <= pool->limit;
-  lc_block *block = hit ? uncache(pool, LC_MEMBER(lc_block, in_class, list->next)) : new_block(pool, bytes);
+  lc_block *block =
+      hit ? uncache(pool, LC_MEMBER(lc_block, in_class, list->next)) : new_block(pool, bytes);
   if (!block) return NULL;
   pool->used += block->bytes;
   if (pool->used > pool->peak) pool->peak = pool->used;

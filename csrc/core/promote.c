@@ -3,11 +3,13 @@
 
 const lc_op_info *lc_op_describe(lc_op op) {
 #define INFO(id, name, arity, domain, ...) {name, arity, domain},
-  static const lc_op_info table[] = {LC_OPS(INFO)};
+  static const lc_op_info table[] = { LC_OPS(INFO) };
   return &table[op];
 }
 
-static lc_dtype dtype_of(const lc_input *input) { return input->array ? input->array->dtype : input->value.dtype; }
+static lc_dtype dtype_of(const lc_input *input) {
+  return input->array ? input->array->dtype : input->value.dtype;
+}
 
 /* Arrays promote each other. A Lua value counts only where it is of a later kind than they are. */
 static lc_dtype common_dtype(const lc_input *inputs, int count) {
@@ -25,9 +27,12 @@ static bool make_integers(lc_error *error, lc_call *call) {
   for (int i = 0; i < call->arity; i++) {
     lc_input *input = &call->in[i];
     if (!lc_is_float(dtype_of(input))) continue;
-    if (input->array) return lc_fail_argument(error, i + 1, "integer or bool expected, got %s", lc_dtype_name(input->array->dtype));
+    if (input->array)
+      return lc_fail_argument(error, i + 1, "integer or bool expected, got %s",
+                              lc_dtype_name(input->array->dtype));
     int64_t integer;
-    if (!lc_real_to_integer(input->value.as.f, &integer)) return lc_fail_argument(error, i + 1, "number has no integer representation");
+    if (!lc_real_to_integer(input->value.as.f, &integer))
+      return lc_fail_argument(error, i + 1, "number has no integer representation");
     input->value = lc_integer(integer);
   }
   return true;
@@ -68,13 +73,18 @@ bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input 
     return lc_fail_argument(error, 1, "bool expected, got %s", lc_dtype_name(dtype_of(&inputs[0])));
   lc_dtype compute = common_dtype(call->in, call->arity);
   if (compute == LC_BOOL && !LC_COMPUTES_IN(domain, bool))
-    return lc_fail_argument(error, 1, "arithmetic on bool needs a numeric operand; use astype, or & | ~");
-  if (bitwise && lc_is_float(compute)) return lc_fail_argument(error, 2, "no integer dtype holds both uint64 and signed values; use astype");
+    return lc_fail_argument(error, 1,
+                            "arithmetic on bool needs a numeric operand; use astype, or & | ~");
+  if (bitwise && lc_is_float(compute))
+    return lc_fail_argument(error, 2,
+                            "no integer dtype holds both uint64 and signed values; use astype");
   for (int i = 0; compute == LC_UINT64 && domain == LC_ON_FLOATS && i < call->arity; i++)
-    if (!call->in[i].array && call->in[i].value.dtype == LC_INT64) call->in[i].value = lc_real((double)call->in[i].value.as.u);
+    if (!call->in[i].array && call->in[i].value.dtype == LC_INT64)
+      call->in[i].value = lc_real((double)call->in[i].value.as.u);
   if (domain == LC_ON_FLOATS && !lc_is_float(compute)) compute = LC_FLOAT64;
 
-  call->operation.exact = domain == LC_ON_ALL_TEST && call->arity == 2 && (would_change(&inputs[0], compute) || would_change(&inputs[1], compute));
+  call->operation.exact = domain == LC_ON_ALL_TEST && call->arity == 2 &&
+                          (would_change(&inputs[0], compute) || would_change(&inputs[1], compute));
   call->operation.compute = call->operation.exact ? LC_FLOAT64 : compute;
   call->result = domain == LC_ON_ALL_TEST ? LC_BOOL : compute;
   return call->operation.exact || adapt_values(error, call);

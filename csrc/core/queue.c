@@ -21,7 +21,9 @@ lc_operand lc_written(const lc_array *array) {
 bool lc_submit(lc_device *device, lc_command *command) {
   for (int i = command->count - 1; i >= 0; i--) {
     lc_buffer *buffer = command->operands[i].buffer;
-    if (buffer && !(command->operands[i].written ? lc_prepare_write(buffer) : lc_prepare_read(buffer))) return false;
+    if (buffer &&
+        !(command->operands[i].written ? lc_prepare_write(buffer) : lc_prepare_read(buffer)))
+      return false;
   }
   return lc_dispatch(device, command);
 }
@@ -32,7 +34,9 @@ bool lc_dispatch(lc_device *device, lc_command *command) {
     lc_operand *operand = &command->operands[i];
     if (operand->buffer) operand->data = lc_buffer_address(operand->buffer, operand->offset);
   }
-  if (backend->scratch_bytes && !backend->scratch_bytes(device->self, command, &command->scratch_bytes)) return false;
+  if (backend->scratch_bytes &&
+      !backend->scratch_bytes(device->self, command, &command->scratch_bytes))
+    return false;
   lc_buffer *scratch = NULL;
   if (command->scratch_bytes > 0) {
     scratch = lc_buffer_allocated(device, LC_DEVICE_MEMORY, command->scratch_bytes);
@@ -40,22 +44,27 @@ bool lc_dispatch(lc_device *device, lc_command *command) {
     command->scratch = lc_buffer_address(scratch, 0);
   }
   lc_graph *graph = device->context->recording;
-  bool ok = graph ? lc_graph_record(graph, device, command, scratch) : backend->submit(device->self, command);
+  bool ok = graph ? lc_graph_record(graph, device, command, scratch)
+                  : backend->submit(device->self, command);
   lc_buffer_drop(scratch);
   return ok;
 }
 
 bool lc_check_not_recording(lc_context *context, const char *action) {
-  return !context->recording || lc_fail(&context->error, "cannot %s while recording a graph", action);
+  return !context->recording ||
+         lc_fail(&context->error, "cannot %s while recording a graph", action);
 }
 
 bool lc_wait(lc_device *device) {
-  if (!lc_check_not_recording(device->context, "wait") || !device->backend->wait(device->self, LC_EVERYTHING)) return false;
+  if (!lc_check_not_recording(device->context, "wait") ||
+      !device->backend->wait(device->self, LC_EVERYTHING))
+    return false;
   device->staged = 0;
   lc_fault fault = device->staging->fault;
   if (fault.command == 0) return true;
   device->staging->fault.command = 0;
-  return lc_fail(lc_error_of(device), "index %" PRId64 " is out of range 1..%" PRId64 " in '%s'", fault.index, fault.bound, fault.command == LC_TAKE ? "take" : "put");
+  return lc_fail(lc_error_of(device), "index %" PRId64 " is out of range 1..%" PRId64 " in '%s'",
+                 fault.index, fault.bound, fault.command == LC_TAKE ? "take" : "put");
 }
 
 bool lc_wait_for_all(lc_context *context) {

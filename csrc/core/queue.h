@@ -9,7 +9,8 @@ lc_operand lc_read(const lc_array *array);
 lc_operand lc_written(const lc_array *array);
 /* Brings deferred operations up to date with the command's operands, then dispatches it. */
 bool lc_submit(lc_device *device, lc_command *command);
-/* Finds addresses and scratch, and gives the command to the back end or the graph being recorded. */
+/* Finds addresses and scratch, and gives the command to the back end or the graph being recorded.
+ */
 bool lc_dispatch(lc_device *device, lc_command *command);
 /* Also reports an index that was found out of range. */
 bool lc_wait(lc_device *device);

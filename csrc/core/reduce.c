@@ -3,10 +3,13 @@
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 
-static bool is_extreme(lc_reduction reduction) { return reduction >= LC_MIN && reduction <= LC_ARGMAX; }
+static bool is_extreme(lc_reduction reduction) {
+  return reduction >= LC_MIN && reduction <= LC_ARGMAX;
+}
 
 lc_fold lc_fold_for(lc_reduction reduction, lc_dtype dtype) {
-  if (reduction == LC_ANY || reduction == LC_ALL) return lc_fold_for(reduction == LC_ANY ? LC_MAX : LC_MIN, LC_BOOL);
+  if (reduction == LC_ANY || reduction == LC_ALL)
+    return lc_fold_for(reduction == LC_ANY ? LC_MAX : LC_MIN, LC_BOOL);
   /* The sum behind a mean must not wrap. */
   if (reduction == LC_MEAN && lc_width(dtype) == 8) dtype = LC_FLOAT64;
   bool real = lc_is_float(dtype);
@@ -30,9 +33,11 @@ lc_fold lc_fold_for(lc_reduction reduction, lc_dtype dtype) {
 
 /* The result for no values, as a Lua value. */
 static lc_value identity(lc_reduction reduction, lc_dtype dtype) {
-  if (dtype == LC_BOOL) return (lc_value){LC_BOOL, {.b = reduction == LC_MIN || reduction == LC_ALL}};
+  if (dtype == LC_BOOL)
+    return (lc_value){LC_BOOL, {.b = reduction == LC_MIN || reduction == LC_ALL}};
   if (reduction == LC_MEAN) return lc_real(NAN);
-  if (reduction != LC_MIN && reduction != LC_MAX) return lc_cast_value(lc_integer(reduction == LC_PROD), lc_lua_dtype(dtype));
+  if (reduction != LC_MIN && reduction != LC_MAX)
+    return lc_cast_value(lc_integer(reduction == LC_PROD), lc_lua_dtype(dtype));
   if (lc_is_float(dtype)) return lc_real(reduction == LC_MIN ? INFINITY : -INFINITY);
   int64_t low = 0, high = -1;
   if (dtype != LC_UINT64) lc_integer_range(dtype, &low, &high);
@@ -40,7 +45,8 @@ static lc_value identity(lc_reduction reduction, lc_dtype dtype) {
 }
 
 static bool check_has_values(lc_reduction reduction, const lc_array *array) {
-  return array->rows || !is_extreme(reduction) || lc_fail_argument(lc_errors(array), 1, "an empty array has no least or greatest value");
+  return array->rows || !is_extreme(reduction) ||
+         lc_fail_argument(lc_errors(array), 1, "an empty array has no least or greatest value");
 }
 
 static bool submit_fold(lc_command command, lc_operand out, const lc_array *array) {
@@ -65,9 +71,11 @@ static lc_shape split(const lc_shape *shape, int first, int end, bool keep, lc_s
   return three;
 }
 
-static bool plan(lc_command *command, lc_shape *result, const lc_array *array, lc_axis axis, bool keep) {
+static bool plan(lc_command *command, lc_shape *result, const lc_array *array, lc_axis axis,
+                 bool keep) {
   if (array->rows && axis.given) {
-    if (axis.number != 2 && axis.number != -1) return lc_fail_argument(lc_errors(array), 2, "jagged arrays reduce along axis 2 only");
+    if (axis.number != 2 && axis.number != -1)
+      return lc_fail_argument(lc_errors(array), 2, "jagged arrays reduce along axis 2 only");
     command->kind = LC_FOLD_ROWS;
     command->rows = array->rows;
     command->index = array->rows->index;
@@ -75,14 +83,17 @@ static bool plan(lc_command *command, lc_shape *result, const lc_array *array, l
     return true;
   }
   int first = 0;
-  if (axis.given && !lc_check_axis(lc_errors(array), 2, &array->shape, axis.number, &first)) return false;
+  if (axis.given && !lc_check_axis(lc_errors(array), 2, &array->shape, axis.number, &first))
+    return false;
   command->kind = LC_FOLD;
-  command->shape = split(&array->shape, first, axis.given ? first + 1 : array->shape.ndim, keep, result);
+  command->shape =
+      split(&array->shape, first, axis.given ? first + 1 : array->shape.ndim, keep, result);
   if (array->rows && keep) *result = (lc_shape){2, {1, 1}};
   return true;
 }
 
-bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis, bool keep) {
+bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis,
+               bool keep) {
   lc_command command = {.as.fold = lc_fold_for(reduction, array->dtype)};
   lc_result result = {.dtype = command.as.fold.to, .inputs = {array}};
   if (!plan(&command, &result.shape, array, axis, keep)) return false;
@@ -92,14 +103,17 @@ bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_
   lc_array target = {0};
   bool ok = lc_open_target(&target, &result, out, 2) &&
             (!some_empty || lc_assign(&target, lc_of_value(identity(reduction, result.dtype)))) &&
-            (lc_size(&array->shape) == 0 || submit_fold(command, lc_written(&target), array)) && lc_deliver(out, &target);
+            (lc_size(&array->shape) == 0 || submit_fold(command, lc_written(&target), array)) &&
+            lc_deliver(out, &target);
   lc_array_close(&target);
   return ok;
 }
 
 bool lc_reduce_to_value(lc_reduction reduction, const lc_array *array, lc_value *value) {
   lc_device *device = lc_device_of(array);
-  lc_command command = {.kind = LC_FOLD, .shape = {3, {1, lc_size(&array->shape), 1}}, .as.fold = lc_fold_for(reduction, array->dtype)};
+  lc_command command = {.kind = LC_FOLD,
+                        .shape = {3, {1, lc_size(&array->shape), 1}},
+                        .as.fold = lc_fold_for(reduction, array->dtype)};
   lc_dtype dtype = command.as.fold.to;
   if (!lc_check_not_recording(device->context, "wait")) return false;
   if (lc_size(&array->shape) == 0) {
@@ -118,8 +132,10 @@ static bool as_doubles(lc_array *out, lc_input input, lc_device *device) {
 }
 
 /* |a - b| - rtol |b| is NaN where b is infinite, so there only equality counts. */
-bool lc_allclose(lc_context *context, lc_input a, lc_input b, double rtol, double atol, bool *close) {
-  lc_device *device = a.array || b.array ? lc_device_of(a.array ? a.array : b.array) : lc_host_device(context);
+bool lc_allclose(lc_context *context, lc_input a, lc_input b, double rtol, double atol,
+                 bool *close) {
+  lc_device *device =
+      a.array || b.array ? lc_device_of(a.array ? a.array : b.array) : lc_host_device(context);
   if (!device) return false;
   lc_array x = {0}, y = {0}, near = {0}, excess = {0}, allowed = {0}, within = {0};
   lc_input none = {0};
@@ -132,7 +148,8 @@ bool lc_allclose(lc_context *context, lc_input a, lc_input b, double rtol, doubl
             lc_apply(&allowed, LC_MUL, lc_of(&allowed), lc_of_value(lc_real(rtol))) &&
             lc_apply(&excess, LC_SUB, lc_of(&excess), lc_of(&allowed)) &&
             lc_apply(&within, LC_LE, lc_of(&excess), lc_of_value(lc_real(atol))) &&
-            lc_apply(&near, LC_BOR, lc_of(&near), lc_of(&within)) && lc_reduce_to_value(LC_ALL, &near, &all);
+            lc_apply(&near, LC_BOR, lc_of(&near), lc_of(&within)) &&
+            lc_reduce_to_value(LC_ALL, &near, &all);
   *close = all.as.b;
   LC_CLOSE_ALL(&x, &y, &near, &excess, &allowed, &within);
   return ok;

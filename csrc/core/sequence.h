@@ -11,9 +11,11 @@ typedef struct {
   lc_scalar first, step, last;
 } lc_range;
 
-LC_INLINE void lc_store_range(const lc_range *range, int64_t size, void *out, lc_dtype dtype, int64_t i) {
+LC_INLINE void lc_store_range(const lc_range *range, int64_t size, void *out, lc_dtype dtype,
+                              int64_t i) {
   if (range->real) {
-    lc_store_float(out, dtype, i, i == size - 1 ? range->last.f : range->first.f + (double)i * range->step.f);
+    lc_store_float(out, dtype, i,
+                   i == size - 1 ? range->last.f : range->first.f + (double)i * range->step.f);
     return;
   }
   int64_t value = (int64_t)(range->first.u + (uint64_t)i * range->step.u);
@@ -32,7 +34,8 @@ typedef union {
    1, 2, 3". Each array drawn has its own `draw`, and `block` counts through it. */
 LC_INLINE lc_random_block lc_philox(uint64_t seed, uint64_t draw, uint64_t block) {
   uint32_t key0 = (uint32_t)seed, key1 = (uint32_t)(seed >> 32);
-  lc_random_block x = {{(uint32_t)block, (uint32_t)(block >> 32), (uint32_t)draw, (uint32_t)(draw >> 32)}};
+  lc_random_block x = {
+      {(uint32_t)block, (uint32_t)(block >> 32), (uint32_t)draw, (uint32_t)(draw >> 32)}};
   for (int pass = 0; pass < 10; pass++) {
     uint64_t p = (uint64_t)0xD2511F53 * x.bits[0], q = (uint64_t)0xCD9E8D57 * x.bits[2];
     x.bits[0] = (uint32_t)(q >> 32) ^ x.bits[1] ^ key0;
@@ -60,7 +63,8 @@ LC_INLINE lc_random_block lc_random_singles(lc_random_block random, bool normal)
 LC_INLINE lc_random_block lc_random_doubles(lc_random_block random, bool normal) {
   lc_random_block x;
   for (int i = 0; i < 4; i += 2)
-    x.doubles[i / 2] = (double)((uint64_t)random.bits[i] << 21 | random.bits[i + 1] >> 11) * 0x1p-53;
+    x.doubles[i / 2] =
+        (double)((uint64_t)random.bits[i] << 21 | random.bits[i + 1] >> 11) * 0x1p-53;
   if (normal) {
     double radius = sqrt(-2 * log(1 - x.doubles[0])), angle = 6.283185307179586 * x.doubles[1];
     x.doubles[0] = radius * cos(angle);

@@ -15,7 +15,8 @@ bool lc_check_size(lc_error *error, const lc_shape *shape, lc_dtype dtype) {
   int64_t bytes = lc_width(dtype);
   for (int d = 0; d < shape->ndim; d++)
     if (__builtin_mul_overflow(bytes, lc_max(shape->dim[d], 1), &bytes))
-      return lc_fail(error, "shape %s of %s is too large", lc_shape_text(shape).text, lc_dtype_name(dtype));
+      return lc_fail(error, "shape %s of %s is too large", lc_shape_text(shape).text,
+                     lc_dtype_name(dtype));
   return true;
 }
 
@@ -41,7 +42,8 @@ bool lc_broadcasts_to(const lc_shape *from, const lc_shape *to) {
 
 bool lc_check_axis(lc_error *error, int argument, const lc_shape *shape, int64_t axis, int *index) {
   if (axis == 0 || axis > shape->ndim || axis < -shape->ndim)
-    return lc_fail_argument(error, argument, "axis %" PRId64 " is out of range for shape %s", axis, lc_shape_text(shape).text);
+    return lc_fail_argument(error, argument, "axis %" PRId64 " is out of range for shape %s", axis,
+                            lc_shape_text(shape).text);
   *index = (int)(axis > 0 ? axis - 1 : axis + shape->ndim);
   return true;
 }
@@ -50,6 +52,7 @@ lc_text lc_shape_text(const lc_shape *shape) {
   lc_text result = {"{}"};
   size_t length = 0;
   for (int d = 0; d < shape->ndim; d++)
-    length += (size_t)snprintf(result.text + length, sizeof result.text - length, "%s%" PRId64, d ? "x" : "", shape->dim[d]);
+    length += (size_t)snprintf(result.text + length, sizeof result.text - length, "%s%" PRId64,
+                               d ? "x" : "", shape->dim[d]);
   return result;
 }

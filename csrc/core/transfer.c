@@ -47,7 +47,8 @@ static bool write_piece(const lc_array *array, int64_t at, const void *piece, in
 
 bool lc_write_bytes(const lc_array *array, const void *bytes) {
   for (int64_t at = 0, total = lc_nbytes(array); at < total; at += LC_PIECE)
-    if (!write_piece(array, at, (const char *)bytes + at, lc_min(LC_PIECE, total - at))) return false;
+    if (!write_piece(array, at, (const char *)bytes + at, lc_min(LC_PIECE, total - at)))
+      return false;
   return true;
 }
 
@@ -63,7 +64,8 @@ bool lc_read_bytes(const lc_array *array, void *bytes) {
 
 bool lc_send(lc_array *copy, const lc_array *array, lc_device *device) {
   lc_array source = {0};
-  bool ok = lc_array_new(copy, device, array->dtype, array->shape) && lc_contiguous(&source, array, array->dtype);
+  bool ok = lc_array_new(copy, device, array->dtype, array->shape) &&
+            lc_contiguous(&source, array, array->dtype);
   for (int64_t at = 0, total = lc_nbytes(array); ok && at < total; at += LC_PIECE) {
     int64_t length = lc_min(LC_PIECE, total - at);
     const void *piece = lc_download(&source, at, length);

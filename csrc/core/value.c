@@ -6,13 +6,13 @@
 
 const char *lc_dtype_name(lc_dtype dtype) {
 #define NAME(id, name, T) name,
-  static const char *const names[] = {LC_DTYPES(NAME)};
+  static const char *const names[] = { LC_DTYPES(NAME) };
   return names[dtype];
 }
 
 const char *lc_c_name(lc_dtype dtype) {
 #define C_NAME(id, name, T) #T,
-  static const char *const names[] = {"bool", LC_INTEGER_DTYPES(C_NAME) LC_FLOAT_DTYPES(C_NAME)};
+  static const char *const names[] = { "bool", LC_INTEGER_DTYPES(C_NAME) LC_FLOAT_DTYPES(C_NAME) };
   return names[dtype];
 }
 
@@ -33,7 +33,8 @@ lc_dtype lc_lua_dtype(lc_dtype dtype) {
 
 /* Casts go through int64_t, uint64_t or double, whichever holds the source exactly, so they need
    4 loops for each dtype rather than 11. */
-static void widen(lc_scalar *wide, const void *from, lc_dtype dtype, int64_t stride, int64_t count) {
+static void widen(lc_scalar *wide, const void *from, lc_dtype dtype, int64_t stride,
+                  int64_t count) {
 #define WIDEN(id, name, T) \
   case id: \
     for (int64_t k = 0; k < count; k++) { \
@@ -48,7 +49,8 @@ static void widen(lc_scalar *wide, const void *from, lc_dtype dtype, int64_t str
   }
 }
 
-static void narrow(void *to, lc_dtype dtype, int64_t stride, const lc_scalar *wide, lc_dtype source, int64_t count) {
+static void narrow(void *to, lc_dtype dtype, int64_t stride, const lc_scalar *wide, lc_dtype source,
+                   int64_t count) {
 #define NARROW(id, name, T) \
   case id: \
     if (lc_is_float(source)) \
@@ -64,10 +66,16 @@ static void narrow(void *to, lc_dtype dtype, int64_t stride, const lc_scalar *wi
   }
 }
 
-void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from, lc_dtype from_dtype, int64_t from_stride, int64_t count) {
+void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from,
+                lc_dtype from_dtype, int64_t from_stride, int64_t count) {
   enum { BATCH = 256 };
   if (to_dtype == from_dtype && to_stride == 1 && from_stride == 1) {
     memmove(to, from, (size_t)(count * lc_width(to_dtype)));
+    return;
+  }
+  /* Most tables go up this way. */
+  if (from_dtype == LC_FLOAT64 && to_dtype == LC_FLOAT32 && to_stride == 1 && from_stride == 1) {
+    for (int64_t k = 0; k < count; k++) ((float *)to)[k] = (float)((const double *)from)[k];
     return;
   }
   /* Floats move as integers, which keeps every NaN's bits. */
@@ -76,8 +84,10 @@ void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from
   for (int64_t done = 0; done < count; done += BATCH) {
     lc_scalar wide[BATCH];
     int64_t batch = lc_min(BATCH, count - done);
-    widen(wide, (const char *)from + done * from_stride * lc_width(from_dtype), from_dtype, from_stride, batch);
-    narrow((char *)to + done * to_stride * lc_width(to_dtype), to_dtype, to_stride, wide, from_dtype, batch);
+    widen(wide, (const char *)from + done * from_stride * lc_width(from_dtype), from_dtype,
+          from_stride, batch);
+    narrow((char *)to + done * to_stride * lc_width(to_dtype), to_dtype, to_stride, wide,
+           from_dtype, batch);
   }
 }
 
@@ -114,13 +124,16 @@ bool lc_fits(lc_value value, lc_dtype dtype) {
 }
 
 bool lc_check_fit(lc_error *error, int argument, lc_value value, lc_dtype dtype) {
-  return lc_fits(value, dtype) || lc_fail_argument(error, argument, "%s does not fit %s", lc_value_text(value).text, lc_dtype_name(dtype));
+  return lc_fits(value, dtype) || lc_fail_argument(error, argument, "%s does not fit %s",
+                                                   lc_value_text(value).text, lc_dtype_name(dtype));
 }
 
 lc_text lc_value_text(lc_value value) {
   lc_text result;
-  if (value.dtype == LC_BOOL) snprintf(result.text, sizeof result.text, value.as.b ? "true" : "false");
-  else if (value.dtype == LC_INT64) snprintf(result.text, sizeof result.text, "%" PRId64, value.as.i);
+  if (value.dtype == LC_BOOL)
+    snprintf(result.text, sizeof result.text, value.as.b ? "true" : "false");
+  else if (value.dtype == LC_INT64)
+    snprintf(result.text, sizeof result.text, "%" PRId64, value.as.i);
   else snprintf(result.text, sizeof result.text, "%.16g", value.as.f);
   return result;
 }

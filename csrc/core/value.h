@@ -29,7 +29,8 @@ lc_dtype lc_promote(lc_dtype a, lc_dtype b);
 lc_dtype lc_lua_dtype(lc_dtype dtype);
 
 /* Casts `count` elements as astype does. Strides are in elements. */
-void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from, lc_dtype from_dtype, int64_t from_stride, int64_t count);
+void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from,
+                lc_dtype from_dtype, int64_t from_stride, int64_t count);
 lc_value lc_cast_value(lc_value value, lc_dtype dtype);
 
 /* The Lua integers that an integer dtype holds. uint64 holds all, as bit patterns. */

@@ -47,7 +47,8 @@ static bool complete_shape(const lc_array *view, lc_shape *shape) {
   int64_t size = lc_size(&view->shape), known = lc_size(shape);
   if (unknown >= 0 && known > 0) shape->dim[unknown] = size / known;
   if (lc_size(shape) == size && (unknown < 0 || known > 0)) return true;
-  return lc_fail(error, "cannot reshape %s to %s", lc_shape_text(&view->shape).text, lc_shape_text(&asked).text);
+  return lc_fail(error, "cannot reshape %s to %s", lc_shape_text(&view->shape).text,
+                 lc_shape_text(&asked).text);
 }
 
 bool lc_reshape(lc_array *view, lc_shape shape) {
@@ -66,7 +67,8 @@ bool lc_reshape(lc_array *view, lc_shape shape) {
       if (old.shape.dim[next] == 1) continue;
       if (run == 1) spacing = old.stride[next];
       if (old.stride[next] != run * spacing)
-        return lc_fail(lc_errors(view), "this view cannot be seen as %s; reshape its copy()", lc_shape_text(&shape).text);
+        return lc_fail(lc_errors(view), "this view cannot be seen as %s; reshape its copy()",
+                       lc_shape_text(&shape).text);
       run *= old.shape.dim[next];
     }
     view->stride[d] = spacing;
@@ -81,7 +83,8 @@ bool lc_transpose(lc_array *view, const lc_shape *axes) {
   lc_error *error = lc_errors(view);
   lc_array old = *view;
   int ndim = old.shape.ndim;
-  if (axes && axes->ndim != ndim) return lc_fail(error, "%d axes expected, got %d", ndim, axes->ndim);
+  if (axes && axes->ndim != ndim)
+    return lc_fail(error, "%d axes expected, got %d", ndim, axes->ndim);
   bool seen[LC_MAX_DIMS] = {false};
   for (int d = 0; d < ndim; d++) {
     int axis = ndim - 1 - d;

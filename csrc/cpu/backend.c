@@ -47,7 +47,9 @@ static void release(void *self, lc_space space, void *block) { free(block); }
 static bool submit(void *self, const lc_command *command) {
   const lc_operand *operands = command->operands;
   switch (command->kind) {
-  case LC_TRANSFER: memcpy(operands[0].data, operands[1].data, (size_t)command->shape.dim[0]); break;
+  case LC_TRANSFER:
+    memcpy(operands[0].data, operands[1].data, (size_t)command->shape.dim[0]);
+    break;
   case LC_MAP: lc_cpu_map(command); break;
   case LC_RANGE: lc_cpu_range(command); break;
   case LC_RANDOM: lc_cpu_random(command); break;
@@ -78,7 +80,10 @@ static bool scratch_bytes(void *self, const lc_command *command, size_t *bytes) 
 }
 
 static void report(char *text, size_t size) {
-  snprintf(text, size, "CBLAS: %s\n", lc_cpu_find_blas(&(lc_blas){0}) ? "found" : "not found, so matmul on the CPU is slow; install OpenBLAS");
+  snprintf(text, size, "CBLAS: %s\n",
+           lc_cpu_find_blas(&(lc_blas){0})
+               ? "found"
+               : "not found, so matmul on the CPU is slow; install OpenBLAS");
 }
 
 const lc_backend lc_cpu_backend = {

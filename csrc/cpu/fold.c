@@ -10,24 +10,31 @@ typedef struct {
   int64_t start, pitch, width;
 } block;
 
-static void widen(lc_scalar *wide, const lc_operand *in, int64_t start, int64_t stride, int64_t count) {
-  lc_convert(wide, lc_is_float(in->dtype) ? LC_FLOAT64 : LC_INT64, 1, lc_element(in, start), in->dtype, stride, count);
+static void widen(lc_scalar *wide, const lc_operand *in, int64_t start, int64_t stride,
+                  int64_t count) {
+  lc_convert(wide, lc_is_float(in->dtype) ? LC_FLOAT64 : LC_INT64, 1, lc_element(in, start),
+             in->dtype, stride, count);
 }
 
-LC_INLINE lc_accumulator fold_as(lc_fold_kind kind, const lc_fold *fold, const lc_scalar *values, int64_t first, int64_t count) {
+LC_INLINE lc_accumulator fold_as(lc_fold_kind kind, const lc_fold *fold, const lc_scalar *values,
+                                 int64_t first, int64_t count) {
   lc_accumulator total = lc_fold_identity(kind);
-  for (int64_t k = 0; k < count; k++) total = lc_fold_combine(kind, total, lc_fold_lift(kind, fold, values[k], first + k));
+  for (int64_t k = 0; k < count; k++)
+    total = lc_fold_combine(kind, total, lc_fold_lift(kind, fold, values[k], first + k));
   return total;
 }
 
-static lc_accumulator fold_chunk(const lc_fold *fold, const lc_scalar *values, int64_t first, int64_t count) {
-#define FOLD_AS(kind) case kind: return fold_as(kind, fold, values, first, count);
+static lc_accumulator fold_chunk(const lc_fold *fold, const lc_scalar *values, int64_t first,
+                                 int64_t count) {
+#define FOLD_AS(kind) \
+  case kind: return fold_as(kind, fold, values, first, count);
   switch (fold->kind) { LC_FOLD_KINDS(FOLD_AS) }
   __builtin_unreachable();
 }
 
 /* Folds rows `first` to `first + count` of each column. */
-static void fold_block(const lc_fold *fold, const block *values, int64_t first, int64_t count, lc_accumulator *totals) {
+static void fold_block(const lc_fold *fold, const block *values, int64_t first, int64_t count,
+                       lc_accumulator *totals) {
   if (count <= LC_CHUNK) {
     for (int64_t column = 0; column < values->width; column++) {
       lc_scalar wide[LC_CHUNK];
@@ -39,7 +46,8 @@ static void fold_block(const lc_fold *fold, const block *values, int64_t first, 
   lc_accumulator later[COLUMNS];
   fold_block(fold, values, first, count / 2, totals);
   fold_block(fold, values, first + count / 2, count - count / 2, later);
-  for (int64_t column = 0; column < values->width; column++) totals[column] = lc_fold_combine(fold->kind, totals[column], later[column]);
+  for (int64_t column = 0; column < values->width; column++)
+    totals[column] = lc_fold_combine(fold->kind, totals[column], later[column]);
 }
 
 static void fold_into(const lc_command *command, block values, int64_t count, int64_t place) {
@@ -47,14 +55,16 @@ static void fold_into(const lc_command *command, block values, int64_t count, in
   lc_accumulator totals[COLUMNS];
   fold_block(fold, &values, 0, count, totals);
   for (int64_t column = 0; column < values.width; column++)
-    lc_fold_store(fold->kind, fold, totals[column], 0, count, command->operands[0].data, place + column);
+    lc_fold_store(fold->kind, fold, totals[column], 0, count, command->operands[0].data,
+                  place + column);
 }
 
 void lc_cpu_fold(const lc_command *command) {
   int64_t count = command->shape.dim[1], inner = command->shape.dim[2];
   for (int64_t outer = 0; outer < command->shape.dim[0]; outer++) {
     for (int64_t column = 0; column < inner; column += COLUMNS) {
-      block values = {&command->operands[1], outer * count * inner + column, inner, lc_min(COLUMNS, inner - column)};
+      block values = {&command->operands[1], outer * count * inner + column, inner,
+                      lc_min(COLUMNS, inner - column)};
       fold_into(command, values, count, outer * inner + column);
     }
   }
@@ -64,7 +74,8 @@ void lc_cpu_fold_rows(const lc_command *command) {
   const int64_t *offsets = command->index.offsets;
   for (int64_t row = 0; row < command->index.rows; row++)
     if (offsets[row + 1] > offsets[row])
-      fold_into(command, (block){&command->operands[1], offsets[row], 1, 1}, offsets[row + 1] - offsets[row], row);
+      fold_into(command, (block){&command->operands[1], offsets[row], 1, 1},
+                offsets[row + 1] - offsets[row], row);
 }
 
 /* Each chunk is summed from zero and then added to what came before. */
@@ -87,5 +98,6 @@ static void scan_row(const lc_command *command, int64_t start, int64_t end) {
 
 void lc_cpu_scan_rows(const lc_command *command) {
   const lc_row_index *index = &command->index;
-  for (int64_t row = 0; row < index->rows; row++) scan_row(command, lc_row_start(index, row), lc_row_start(index, row + 1));
+  for (int64_t row = 0; row < index->rows; row++)
+    scan_row(command, lc_row_start(index, row), lc_row_start(index, row + 1));
 }

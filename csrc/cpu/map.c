@@ -46,18 +46,22 @@ typedef struct {
 typedef lc_scalar chunk[LC_CHUNK];
 
 /* The operand's elements from `at`, the place along each of the command's dimensions. */
-static run locate(const lc_command *command, lc_operand *operand, const int64_t *at, int64_t count, chunk gathered) {
+static run locate(const lc_command *command, lc_operand *operand, const int64_t *at, int64_t count,
+                  chunk gathered) {
   if (operand->access == LC_IMMEDIATE) return (run){(char *)&operand->value, operand->dtype, 0};
   if (operand->access == LC_BY_ROW) {
     for (int64_t k = 0; k < count; k++) {
-      const char *element = lc_element(operand, lc_row_at(&command->index, at[0] + k) * operand->stride[0]);
-      lc_convert((char *)gathered + k * lc_width(operand->dtype), operand->dtype, 1, element, operand->dtype, 1, 1);
+      const char *element =
+          lc_element(operand, lc_row_at(&command->index, at[0] + k) * operand->stride[0]);
+      lc_convert((char *)gathered + k * lc_width(operand->dtype), operand->dtype, 1, element,
+                 operand->dtype, 1, 1);
     }
     return (run){(char *)gathered, operand->dtype, 1};
   }
   int64_t index = 0;
   for (int d = 0; d < command->shape.ndim; d++) index += at[d] * operand->stride[d];
-  return (run){lc_element(operand, index), operand->dtype, operand->stride[command->shape.ndim - 1]};
+  return (run){lc_element(operand, index), operand->dtype,
+               operand->stride[command->shape.ndim - 1]};
 }
 
 static void convert(run to, run from, int64_t count) {
@@ -84,7 +88,7 @@ static void map_chunk(const lc_command *command, const int64_t *at, int64_t coun
     if (!ready) convert((run){(char *)cast[i], operation.compute, 1}, from[i], count);
     in[i] = ready ? from[i].data : (char *)cast[i];
   }
-  for (int64_t k = 0; operation.exact && k < count; k++) {
+  for (int64_t k = 0; command->count == 3 && operation.exact && k < count; k++) {
     if (cast[0][k].f != cast[1][k].f) continue;
     cast[0][k].f = residue(from[0], k);
     cast[1][k].f = residue(from[1], k);

@@ -31,8 +31,11 @@ static bool ends_context(cudaError_t status) {
 
 static bool check_usable(void *self) {
   const lc_gpu *gpu = self;
-  if (lc_is_forked()) return lc_fail(gpu->error, "cuda:%d is not available: " LC_FORKED_MESSAGE, gpu->ordinal);
-  return !gpu->lost || lc_fail(gpu->error, "a kernel faulted (%s), so this process can no longer use cuda:%d", cudaGetErrorString(gpu->lost), gpu->ordinal);
+  if (lc_is_forked())
+    return lc_fail(gpu->error, "cuda:%d is not available: " LC_FORKED_MESSAGE, gpu->ordinal);
+  return !gpu->lost ||
+         lc_fail(gpu->error, "a kernel faulted (%s), so this process can no longer use cuda:%d",
+                 cudaGetErrorString(gpu->lost), gpu->ordinal);
 }
 
 bool lc_gpu_check(lc_gpu *gpu, cudaError_t status) {
@@ -42,9 +45,13 @@ bool lc_gpu_check(lc_gpu *gpu, cudaError_t status) {
     gpu->lost = status;
     return check_usable(gpu);
   }
-  if (status == cudaErrorMemoryAllocation) return lc_fail_memory(gpu->error, "out of memory on cuda:%d", gpu->ordinal);
-  bool rebuild = status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion;
-  return lc_fail(gpu->error, "CUDA failed on cuda:%d: %s%s", gpu->ordinal, cudaGetErrorString(status), rebuild ? "; build lua-cuda again on this machine" : "");
+  if (status == cudaErrorMemoryAllocation)
+    return lc_fail_memory(gpu->error, "out of memory on cuda:%d", gpu->ordinal);
+  bool rebuild =
+      status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion;
+  return lc_fail(gpu->error, "CUDA failed on cuda:%d: %s%s", gpu->ordinal,
+                 cudaGetErrorString(status),
+                 rebuild ? "; build lua-cuda again on this machine" : "");
 }
 
 /* Going through the driver, unlike cudaSetDevice, starts nothing on the device that is put back. */
@@ -62,7 +69,8 @@ static void leave(const lc_gpu *gpu, CUcontext outer) {
 
 static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
   struct cudaDeviceProp properties;
-  if (!lc_gpu_check(&(lc_gpu){error, ordinal}, cudaGetDeviceProperties(&properties, ordinal))) return false;
+  if (!lc_gpu_check(&(lc_gpu){error, ordinal}, cudaGetDeviceProperties(&properties, ordinal)))
+    return false;
   snprintf(info->model, sizeof info->model, "%s", properties.name);
   snprintf(info->capability, sizeof info->capability, "%d.%d", properties.major, properties.minor);
   info->memory = properties.totalGlobalMem;
@@ -86,8 +94,10 @@ static void close_gpu(void *self) {
 
 static bool find_context_functions(lc_gpu *gpu) {
   void *get = NULL, *set = NULL;
-  bool ok = lc_gpu_check(gpu, cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &get, 12000, cudaEnableDefault, NULL)) &&
-            lc_gpu_check(gpu, cudaGetDriverEntryPointByVersion("cuCtxSetCurrent", &set, 12000, cudaEnableDefault, NULL));
+  bool ok = lc_gpu_check(gpu, cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &get, 12000,
+                                                               cudaEnableDefault, NULL)) &&
+            lc_gpu_check(gpu, cudaGetDriverEntryPointByVersion("cuCtxSetCurrent", &set, 12000,
+                                                               cudaEnableDefault, NULL));
   gpu->get_context = __extension__(__typeof__(gpu->get_context)) get;
   gpu->set_context = __extension__(__typeof__(gpu->set_context)) set;
   return ok;
@@ -99,9 +109,12 @@ static cudaError_t start(lc_gpu *gpu) {
   if (status) return status;
   gpu->get_context(&gpu->context);
   status = cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking);
-  for (int i = 0; !status && i < LC_FENCE_COUNT; i++) status = cudaEventCreateWithFlags(&gpu->fences[i], cudaEventDisableTiming);
-  if (!status) status = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, gpu->ordinal);
-  if (!status) status = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, gpu->ordinal);
+  for (int i = 0; !status && i < LC_FENCE_COUNT; i++)
+    status = cudaEventCreateWithFlags(&gpu->fences[i], cudaEventDisableTiming);
+  if (!status)
+    status = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, gpu->ordinal);
+  if (!status)
+    status = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, gpu->ordinal);
   if (!status) status = lc_gpu_built_for(&built_for);
   gpu->capability = major * 10 + minor;
   gpu->overlaps = built_for >= 90;
@@ -137,7 +150,9 @@ static void *allocate(void *self, lc_space space, size_t bytes) {
   if (!check_usable(self)) return NULL;
   void *block = NULL;
   CUcontext outer = enter(self);
-  bool ok = lc_gpu_check(self, space == LC_PINNED_MEMORY ? cudaHostAlloc(&block, bytes, cudaHostAllocMapped) : cudaMalloc(&block, bytes));
+  bool ok = lc_gpu_check(self, space == LC_PINNED_MEMORY
+                                   ? cudaHostAlloc(&block, bytes, cudaHostAllocMapped)
+                                   : cudaMalloc(&block, bytes));
   leave(self, outer);
   return ok ? block : NULL;
 }
@@ -180,7 +195,8 @@ static bool wait_for(void *self, int fence) {
   lc_gpu *gpu = self;
   if (!check_usable(gpu)) return false;
   CUcontext outer = enter(gpu);
-  bool ok = lc_gpu_check(gpu, fence == LC_EVERYTHING ? cudaStreamSynchronize(gpu->stream) : cudaEventSynchronize(gpu->fences[fence]));
+  bool ok = lc_gpu_check(gpu, fence == LC_EVERYTHING ? cudaStreamSynchronize(gpu->stream)
+                                                     : cudaEventSynchronize(gpu->fences[fence]));
   leave(gpu, outer);
   return ok;
 }
@@ -209,7 +225,8 @@ static void *fuse(void *self, const lc_instruction *program, int length) {
 }
 
 static bool compile(lc_error *error, void *self, const lc_source *source, lc_binary *binary) {
-  return lc_compile_kernel(error, self ? ((lc_gpu *)self)->capability : LC_OLDEST_CAPABILITY, source, binary);
+  return lc_compile_kernel(error, self ? ((lc_gpu *)self)->capability : LC_OLDEST_CAPABILITY,
+                           source, binary);
 }
 
 static void *load(void *self, const lc_source *source, const lc_binary *binary) {
@@ -231,11 +248,15 @@ static void *capture(void *self, const lc_command *commands, size_t count) {
 static void report(char *text, size_t size) {
   lc_error gpus, nvrtc, cublas;
   int driver = 0, version = lc_find_nvrtc(&nvrtc);
-  if (lc_count_gpus(&gpus) > 0 && cudaDriverGetVersion(&driver) == cudaSuccess) lc_fail(&gpus, "supports CUDA %d.%d", driver / 1000, driver % 1000 / 10);
+  if (lc_count_gpus(&gpus) > 0 && cudaDriverGetVersion(&driver) == cudaSuccess)
+    lc_fail(&gpus, "supports CUDA %d.%d", driver / 1000, driver % 1000 / 10);
   if (version > 0) lc_fail(&nvrtc, "found, %d.%d", version / 100, version % 100);
-  snprintf(text, size, "CUDA: built with toolkit %d.%d in " LC_CUDA_HOME ", for " LC_ARCHITECTURES "\ndriver: %.300s%s\nNVRTC: %.500s\ncuBLAS: %.500s\n", CUDART_VERSION / 1000,
-           CUDART_VERSION % 1000 / 10, gpus.message, driver ? "" : "; check that nvidia-smi lists a GPU, and CUDA_VISIBLE_DEVICES", nvrtc.message,
-           lc_find_cublas(&cublas) ? "found" : cublas.message);
+  snprintf(text, size,
+           "CUDA: built with toolkit %d.%d in " LC_CUDA_HOME ", for " LC_ARCHITECTURES
+           "\ndriver: %.300s%s\nNVRTC: %.500s\ncuBLAS: %.500s\n",
+           CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, gpus.message,
+           driver ? "" : "; check that nvidia-smi lists a GPU, and CUDA_VISIBLE_DEVICES",
+           nvrtc.message, lc_find_cublas(&cublas) ? "found" : cublas.message);
 }
 
 const lc_backend lc_cuda_backend = {

@@ -19,9 +19,13 @@ static lc_code *load(lc_gpu *gpu, const char *image, const char *symbol) {
   if (!code) return NULL;
   struct cudaFuncAttributes attributes;
   int block_shared;
-  if (!lc_gpu_check(gpu, cudaLibraryLoadData(&code->library, image, NULL, NULL, 0, NULL, NULL, 0)) ||
-      !lc_gpu_check(gpu, cudaLibraryGetKernel(&code->kernel, code->library, symbol)) || !lc_gpu_check(gpu, cudaFuncGetAttributes(&attributes, code->kernel)) ||
-      !lc_gpu_check(gpu, cudaDeviceGetAttribute(&block_shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu->ordinal))) {
+  if (!lc_gpu_check(gpu,
+                    cudaLibraryLoadData(&code->library, image, NULL, NULL, 0, NULL, NULL, 0)) ||
+      !lc_gpu_check(gpu, cudaLibraryGetKernel(&code->kernel, code->library, symbol)) ||
+      !lc_gpu_check(gpu, cudaFuncGetAttributes(&attributes, code->kernel)) ||
+      !lc_gpu_check(gpu,
+                    cudaDeviceGetAttribute(&block_shared, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                                           gpu->ordinal))) {
     lc_unload(code);
     return NULL;
   }
@@ -39,22 +43,27 @@ lc_code *lc_load_fused(lc_gpu *gpu, const lc_instruction *program, int length) {
 }
 
 lc_code *lc_load_kernel(lc_gpu *gpu, const lc_source *source, const lc_binary *binary) {
-  if (!gpu->flushes_at_exit && strstr(source->text, "printf")) gpu->flushes_at_exit = lc_flush_at_exit(gpu->ordinal);
+  if (!gpu->flushes_at_exit && strstr(source->text, "printf"))
+    gpu->flushes_at_exit = lc_flush_at_exit(gpu->ordinal);
   if (binary->capability == gpu->capability) return load(gpu, binary->image, binary->symbol);
   lc_binary own = {0};
-  lc_code *code = lc_compile_kernel(gpu->error, gpu->capability, source, &own) ? load(gpu, own.image, own.symbol) : NULL;
+  lc_code *code = lc_compile_kernel(gpu->error, gpu->capability, source, &own)
+                      ? load(gpu, own.image, own.symbol)
+                      : NULL;
   lc_binary_close(&own);
   return code;
 }
 
 lc_code *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count) {
   lc_code *code = lc_new(gpu->error, 1, sizeof *code);
-  bool ok = code && lc_gpu_check(gpu, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed));
+  bool ok =
+      code && lc_gpu_check(gpu, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed));
   if (ok) {
     for (size_t i = 0; ok && i < count; i++) ok = lc_gpu_submit(gpu, &commands[i]);
     cudaGraph_t graph = NULL;
     cudaError_t ended = cudaStreamEndCapture(gpu->stream, &graph);
-    ok = ok && lc_gpu_check(gpu, ended) && lc_gpu_check(gpu, cudaGraphInstantiate(&code->graph, graph, 0));
+    ok = ok && lc_gpu_check(gpu, ended) &&
+         lc_gpu_check(gpu, cudaGraphInstantiate(&code->graph, graph, 0));
     if (graph) cudaGraphDestroy(graph);
   }
   if (ok) return code;
@@ -69,18 +78,27 @@ cudaError_t lc_launch_fused(const lc_gpu *gpu, const lc_command *command) {
   lc_scalar constants[LC_MAX_FUSED_CONSTANTS];
   constants[0].u = 0;
   for (int i = 0, count = 0; i < command->count; i++)
-    if (command->operands[i].access == LC_IMMEDIATE) constants[count++] = command->operands[i].value;
+    if (command->operands[i].access == LC_IMMEDIATE)
+      constants[count++] = command->operands[i].value;
   dim3 grid = {(unsigned)lc_plan_walk(command, &walk, ports, false), 1, 1};
-  return lc_gpu_launch(gpu, ((lc_code *)command->code)->kernel, grid, LC_BLOCK, (void *[]){&walk, ports, constants}, gpu->capability >= 90);
+  return lc_gpu_launch(gpu, ((lc_code *)command->code)->kernel, grid, LC_BLOCK,
+                       (void *[]){&walk, ports, constants}, gpu->capability >= 90);
 }
 
 static bool check_limits(lc_gpu *gpu, lc_code *code, const lc_launch_size *size) {
   unsigned threads = size->block[0] * size->block[1] * size->block[2];
-  if (threads > code->max_threads) return lc_fail_argument(gpu->error, 2, "a block of this kernel can have %u threads, not %u", code->max_threads, threads);
+  if (threads > code->max_threads)
+    return lc_fail_argument(gpu->error, 2, "a block of this kernel can have %u threads, not %u",
+                            code->max_threads, threads);
   if (size->shared > code->max_shared)
-    return lc_fail_argument(gpu->error, 2, "a block of this kernel can have %zu bytes of shared memory, not %zu", code->max_shared, size->shared);
+    return lc_fail_argument(gpu->error, 2,
+                            "a block of this kernel can have %zu bytes of shared memory, not %zu",
+                            code->max_shared, size->shared);
   if (size->shared <= code->shared_allowed) return true;
-  if (!lc_gpu_check(gpu, cudaFuncSetAttribute(code->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)size->shared))) return false;
+  if (!lc_gpu_check(gpu,
+                    cudaFuncSetAttribute(code->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                         (int)size->shared)))
+    return false;
   code->shared_allowed = size->shared;
   return true;
 }
@@ -92,8 +110,12 @@ bool lc_launch_kernel(lc_gpu *gpu, const lc_command *command) {
   void *arguments[LC_MAX_PARAMETERS];
   for (int i = 0; i < command->as.launch.parameters; i++) {
     lc_operand *operand = &command->operands[i];
-    arguments[i] = operand->access == LC_IMMEDIATE ? (void *)&operand->value : (void *)&operand->data;
+    arguments[i] =
+        operand->access == LC_IMMEDIATE ? (void *)&operand->value : (void *)&operand->data;
   }
-  dim3 grid = {size->grid[0], size->grid[1], size->grid[2]}, block = {size->block[0], size->block[1], size->block[2]};
-  return check_limits(gpu, code, size) && lc_gpu_check(gpu, cudaLaunchKernel(code->kernel, grid, block, arguments, size->shared, gpu->stream));
+  dim3 grid = {size->grid[0], size->grid[1], size->grid[2]},
+       block = {size->block[0], size->block[1], size->block[2]};
+  return check_limits(gpu, code, size) &&
+         lc_gpu_check(gpu, cudaLaunchKernel(code->kernel, grid, block, arguments, size->shared,
+                                            gpu->stream));
 }

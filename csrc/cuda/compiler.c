@@ -9,8 +9,17 @@
 #include "cuda/library.h"
 
 #define FUNCTIONS(X) \
-  X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcAddNameExpression) X(nvrtcCompileProgram) \
-  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetLoweredName)
+  X(nvrtcVersion) \
+  X(nvrtcGetErrorString) \
+  X(nvrtcCreateProgram) \
+  X(nvrtcDestroyProgram) \
+  X(nvrtcAddNameExpression) \
+  X(nvrtcCompileProgram) \
+  X(nvrtcGetProgramLogSize) \
+  X(nvrtcGetProgramLog) \
+  X(nvrtcGetCUBINSize) \
+  X(nvrtcGetCUBIN) \
+  X(nvrtcGetLoweredName)
 
 #define LONGEST_NAME 1000
 
@@ -28,7 +37,10 @@ static bool find(compiler *table) {
   if (found) {
     FUNCTIONS(LC_FIND_FUNCTION)
   }
-  if (!found) lc_fail(table->error, "NVRTC was not found (%s); install it, or add its folder to LD_LIBRARY_PATH", dlerror());
+  if (!found)
+    lc_fail(table->error,
+            "NVRTC was not found (%s); install it, or add its folder to LD_LIBRARY_PATH",
+            dlerror());
   return found;
 }
 
@@ -47,17 +59,20 @@ static bool check(compiler *nvrtc, nvrtcResult result) {
   if (!log) return false;
   if (size > 0) nvrtc->nvrtcGetProgramLog(nvrtc->program, log);
   for (size = strlen(log); size > 0 && log[size - 1] == '\n';) log[--size] = '\0';
-  lc_fail(nvrtc->error, "cannot compile the kernel: %s\n%s", nvrtc->nvrtcGetErrorString(result), log);
+  lc_fail(nvrtc->error, "cannot compile the kernel: %s\n%s", nvrtc->nvrtcGetErrorString(result),
+          log);
   free(log);
   return false;
 }
 
 /* `preamble` is read before the text, in a header of its own, which keeps the line numbers. */
 static bool create(compiler *nvrtc, const char *text, const char *preamble) {
-  const char *names[LC_HEADER_COUNT + 1] = {"lc_preamble.h"}, *texts[LC_HEADER_COUNT + 1] = {preamble};
+  const char *names[LC_HEADER_COUNT + 1] = {"lc_preamble.h"},
+                                      *texts[LC_HEADER_COUNT + 1] = {preamble};
   memcpy(names + 1, lc_header_names, sizeof lc_header_names);
   memcpy(texts + 1, lc_header_texts, sizeof lc_header_texts);
-  return find(nvrtc) && check(nvrtc, nvrtc->nvrtcCreateProgram(&nvrtc->program, text, "kernel", LC_HEADER_COUNT + 1, texts, names));
+  return find(nvrtc) && check(nvrtc, nvrtc->nvrtcCreateProgram(&nvrtc->program, text, "kernel",
+                                                               LC_HEADER_COUNT + 1, texts, names));
 }
 
 /* A cubin, because the driver may be too old for this compiler's PTX. */
@@ -65,12 +80,17 @@ static char *build(compiler *nvrtc, int capability, const char *const *flags, in
   char architecture[32];
   snprintf(architecture, sizeof architecture, "-arch=sm_%d", capability);
   enum { OWN = 5 };
-  const char *options[OWN + LC_MAX_FLAGS] = {architecture, "--pre-include=cuda/prelude.cuh", "--pre-include=lc_preamble.h", "-I" LC_CUDA_HOME "/include", "-I" LC_CUDA_HOME "/include/cccl"};
+  const char *options[OWN + LC_MAX_FLAGS] = {
+      architecture, "--pre-include=cuda/prelude.cuh", "--pre-include=lc_preamble.h",
+      "-I" LC_CUDA_HOME "/include", "-I" LC_CUDA_HOME "/include/cccl"};
   for (int i = 0; i < flag_count; i++) options[OWN + i] = flags[i];
   size_t size = 0;
-  if (!check(nvrtc, nvrtc->nvrtcCompileProgram(nvrtc->program, OWN + flag_count, options)) || !check(nvrtc, nvrtc->nvrtcGetCUBINSize(nvrtc->program, &size))) return NULL;
+  if (!check(nvrtc, nvrtc->nvrtcCompileProgram(nvrtc->program, OWN + flag_count, options)) ||
+      !check(nvrtc, nvrtc->nvrtcGetCUBINSize(nvrtc->program, &size)))
+    return NULL;
   if (size == 0) {
-    lc_fail(nvrtc->error, "cannot compile the kernel: with these flags, NVRTC gives no machine code");
+    lc_fail(nvrtc->error,
+            "cannot compile the kernel: with these flags, NVRTC gives no machine code");
     return NULL;
   }
   char *image = lc_new(nvrtc->error, size, 1);
@@ -95,7 +115,9 @@ char *lc_compile_fused(lc_error *error, int capability, const lc_instruction *pr
 
 static char *lowered(compiler *nvrtc, const char *expression) {
   const char *name = "";
-  char *copy = check(nvrtc, nvrtc->nvrtcGetLoweredName(nvrtc->program, expression, &name)) ? lc_new(nvrtc->error, strlen(name) + 1, 1) : NULL;
+  char *copy = check(nvrtc, nvrtc->nvrtcGetLoweredName(nvrtc->program, expression, &name))
+                   ? lc_new(nvrtc->error, strlen(name) + 1, 1)
+                   : NULL;
   return copy ? memcpy(copy, name, strlen(name) + 1) : NULL;
 }
 
@@ -107,7 +129,8 @@ static void keep_integers(char *name) {
   *kept = '\0';
 }
 
-bool lc_compile_kernel(lc_error *error, int capability, const lc_source *source, lc_binary *binary) {
+bool lc_compile_kernel(lc_error *error, int capability, const lc_source *source,
+                       lc_binary *binary) {
   char address[LONGEST_NAME + 2], signature[LONGEST_NAME + 64];
   if (strlen(source->name) > LONGEST_NAME) return lc_fail_argument(error, 2, "name is too long");
   snprintf(address, sizeof address, "&%s", source->name);
@@ -116,9 +139,12 @@ bool lc_compile_kernel(lc_error *error, int capability, const lc_source *source,
   compiler nvrtc = {error};
   char *preamble = lc_signature_source(error);
   binary->capability = capability;
-  bool ok = preamble && create(&nvrtc, source->text, preamble) && check(&nvrtc, nvrtc.nvrtcAddNameExpression(nvrtc.program, address)) &&
-            check(&nvrtc, nvrtc.nvrtcAddNameExpression(nvrtc.program, signature)) && (binary->image = build(&nvrtc, capability, source->flags, source->flag_count)) &&
-            (binary->symbol = lowered(&nvrtc, address)) && (binary->signature = lowered(&nvrtc, signature));
+  bool ok = preamble && create(&nvrtc, source->text, preamble) &&
+            check(&nvrtc, nvrtc.nvrtcAddNameExpression(nvrtc.program, address)) &&
+            check(&nvrtc, nvrtc.nvrtcAddNameExpression(nvrtc.program, signature)) &&
+            (binary->image = build(&nvrtc, capability, source->flags, source->flag_count)) &&
+            (binary->symbol = lowered(&nvrtc, address)) &&
+            (binary->signature = lowered(&nvrtc, signature));
   if (ok) keep_integers(binary->signature);
   destroy(&nvrtc);
   free(preamble);

@@ -6,10 +6,13 @@
 
 #define LC_DEVICE static __device__ __forceinline__
 
-/* Lets the next kernel start, and waits until the one before has finished. */
+#define LC_SMALL_GRID 4096
+
+/* Waits until the kernel before has finished. A small one first lets the next start; in a large
+   one, saying so would slow the turnover of blocks. */
 LC_DEVICE void lc_await_predecessor() {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
+  if (gridDim.x * gridDim.y <= LC_SMALL_GRID) asm volatile("griddepcontrol.launch_dependents;");
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
@@ -30,7 +33,9 @@ template <class T, int N> LC_DEVICE lc_pack<T, N> lc_repeat(lc_scalar scalar) {
 }
 
 /* `whole` promises N contiguous, aligned elements. Otherwise the first `count` are moved. */
-template <int N, class T> LC_DEVICE lc_pack<T, N> lc_load_pack(const T *first, bool whole, int64_t count, int64_t stride = 1) {
+template <int N, class T>
+LC_DEVICE lc_pack<T, N> lc_load_pack(const T *first, bool whole, int64_t count,
+                                     int64_t stride = 1) {
   if (whole) return *(const lc_pack<T, N> *)first;
   lc_pack<T, N> pack;
 #pragma unroll
@@ -38,7 +43,9 @@ template <int N, class T> LC_DEVICE lc_pack<T, N> lc_load_pack(const T *first, b
   return pack;
 }
 
-template <int N, class T> LC_DEVICE void lc_store_pack(T *first, lc_pack<T, N> pack, bool whole, int64_t count, int64_t stride = 1) {
+template <int N, class T>
+LC_DEVICE void lc_store_pack(T *first, lc_pack<T, N> pack, bool whole, int64_t count,
+                             int64_t stride = 1) {
   if (whole) {
     *(lc_pack<T, N> *)first = pack;
     return;
@@ -77,7 +84,8 @@ template <int Op> struct lc_op_traits;
 LC_OPS(LC_DEFINE_TRAITS)
 
 /* Tests give 0 or 1 as a T. */
-template <int Op, class T, int N> LC_DEVICE lc_pack<T, N> lc_compute(lc_pack<T, N> a, lc_pack<T, N> b, lc_pack<T, N> c) {
+template <int Op, class T, int N>
+LC_DEVICE lc_pack<T, N> lc_compute(lc_pack<T, N> a, lc_pack<T, N> b, lc_pack<T, N> c) {
 #pragma unroll
   for (int k = 0; k < N; k++) a.at[k] = lc_op_traits<Op>::apply(a.at[k], b.at[k], c.at[k]);
   return a;
@@ -87,13 +95,16 @@ template <class T, int N> LC_DEVICE lc_pack<double, N> lc_residues(lc_pack<T, N>
   lc_pack<double, N> residues = {};
   if constexpr (sizeof(T) == 8 && !LC_IS_FLOAT(T)) {
 #pragma unroll
-    for (int k = 0; k < N; k++) residues.at[k] = lc_residue((uint64_t)values.at[k], LC_IS_SIGNED(T));
+    for (int k = 0; k < N; k++)
+      residues.at[k] = lc_residue((uint64_t)values.at[k], LC_IS_SIGNED(T));
   }
   return residues;
 }
 
 /* Where two doubles are equal, what they lost in rounding decides a comparison. */
-template <int N> LC_DEVICE void lc_break_ties(lc_pack<double, N> &a, lc_pack<double, N> &b, lc_pack<double, N> lost_a, lc_pack<double, N> lost_b) {
+template <int N>
+LC_DEVICE void lc_break_ties(lc_pack<double, N> &a, lc_pack<double, N> &b,
+                             lc_pack<double, N> lost_a, lc_pack<double, N> lost_b) {
 #pragma unroll
   for (int k = 0; k < N; k++) {
     if (a.at[k] != b.at[k]) continue;

@@ -12,7 +12,9 @@ cudaError_t lc_gpu_range(const lc_gpu *gpu, const lc_command *command) {
 }
 
 /* `out` is a new array, and so aligned. */
-template <class T, bool Normal> __global__ void fill_random(T *out, int64_t size, uint64_t seed, uint64_t draw, const uint64_t *state) {
+template <class T, bool Normal>
+__global__ void fill_random(T *out, int64_t size, uint64_t seed, uint64_t draw,
+                            const uint64_t *state) {
   constexpr int N = sizeof(lc_random_block) / sizeof(T);
   int64_t first = lc_thread_number() * N;
   lc_await_predecessor();
@@ -22,7 +24,8 @@ template <class T, bool Normal> __global__ void fill_random(T *out, int64_t size
     draw += state[1];
   }
   lc_random_block bits = lc_philox(seed, draw, (uint64_t)lc_thread_number());
-  lc_random_block numbers = sizeof(T) == sizeof(float) ? lc_random_singles(bits, Normal) : lc_random_doubles(bits, Normal);
+  lc_random_block numbers = sizeof(T) == sizeof(float) ? lc_random_singles(bits, Normal)
+                                                       : lc_random_doubles(bits, Normal);
   lc_pack<T, N> pack;
   memcpy(&pack, &numbers, sizeof pack);
   lc_store_pack(out + first, pack, size - first >= N, size - first);
@@ -30,11 +33,15 @@ template <class T, bool Normal> __global__ void fill_random(T *out, int64_t size
 
 template <class T> static cudaError_t launch_random(const lc_gpu *gpu, const lc_command *command) {
   int64_t size = command->shape.dim[0];
-  const uint64_t *state = command->count > 1 ? (const uint64_t *)command->operands[1].data : nullptr;
+  const uint64_t *state =
+      command->count > 1 ? (const uint64_t *)command->operands[1].data : nullptr;
   auto kernel = command->as.random.normal ? fill_random<T, true> : fill_random<T, false>;
-  return lc_launch_each(gpu, kernel, lc_ceil_div(size, sizeof(lc_random_block) / sizeof(T)), (T *)command->operands[0].data, size, command->as.random.seed, command->as.random.draw, state);
+  return lc_launch_each(gpu, kernel, lc_ceil_div(size, sizeof(lc_random_block) / sizeof(T)),
+                        (T *)command->operands[0].data, size, command->as.random.seed,
+                        command->as.random.draw, state);
 }
 
 cudaError_t lc_gpu_random(const lc_gpu *gpu, const lc_command *command) {
-  return command->operands[0].dtype == LC_FLOAT32 ? launch_random<float>(gpu, command) : launch_random<double>(gpu, command);
+  return command->operands[0].dtype == LC_FLOAT32 ? launch_random<float>(gpu, command)
+                                                  : launch_random<double>(gpu, command);
 }

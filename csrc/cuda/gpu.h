@@ -32,7 +32,8 @@ bool lc_gpu_check(lc_gpu *gpu, cudaError_t status);
 
 /* Queues a kernel of ours. With `overlap` it may start before the one ahead of it has finished, and
    so must begin with lc_await_predecessor. */
-cudaError_t lc_gpu_launch(const lc_gpu *gpu, const void *kernel, dim3 grid, unsigned threads, void **arguments, bool overlap);
+cudaError_t lc_gpu_launch(const lc_gpu *gpu, const void *kernel, dim3 grid, unsigned threads,
+                          void **arguments, bool overlap);
 
 /* The architecture whose code the built-in kernels run here: 90 for sm_90. */
 cudaError_t lc_gpu_built_for(int *capability);
@@ -59,7 +60,8 @@ cudaError_t lc_gpu_read_rows(const lc_gpu *gpu, const lc_command *command);
 /* walk.c. Returns how many blocks cover the command. */
 struct lc_walk;
 struct lc_port;
-int64_t lc_plan_walk(const lc_command *command, struct lc_walk *walk, struct lc_port *ports, bool immediates_too);
+int64_t lc_plan_walk(const lc_command *command, struct lc_walk *walk, struct lc_port *ports,
+                     bool immediates_too);
 
 #ifdef __cplusplus
 }

@@ -14,7 +14,8 @@ struct picking {
 };
 
 /* Threads that race here leave different indices, any of which is a true answer. */
-LC_DEVICE void report(volatile lc_fault *fault, lc_command_kind kind, int64_t index, int64_t bound) {
+LC_DEVICE void report(volatile lc_fault *fault, lc_command_kind kind, int64_t index,
+                      int64_t bound) {
   if (fault->command != 0) return;
   fault->index = index;
   fault->bound = bound;
@@ -27,23 +28,28 @@ template <class T> LC_DEVICE void add_atomically(T *address, T value) {
   } else if constexpr (sizeof(T) >= 4) {
     atomicAdd(address, value);
   } else { /* inside its word, without a carry into the neighbours */
-    unsigned *word = (unsigned *)((uintptr_t)address & ~(uintptr_t)3), shift = (uintptr_t)address % 4 * 8;
+    unsigned *word = (unsigned *)((uintptr_t)address & ~(uintptr_t)3),
+             shift = (uintptr_t)address % 4 * 8;
     unsigned mask = (unsigned)LC_ALL_BITS(T) << shift, seen = *word, expected;
     do {
       expected = seen;
-      seen = atomicCAS(word, expected, (expected & ~mask) | ((expected + ((unsigned)value << shift)) & mask));
+      seen = atomicCAS(word, expected,
+                       (expected & ~mask) | ((expected + ((unsigned)value << shift)) & mask));
     } while (seen != expected);
   }
 }
 
 template <action Action, class Unit> __global__ void pick(picking job) {
-  int64_t number = lc_thread_number(), which = number, within = job.run > 1 ? lc_divide(which, job.run) : 0;
+  int64_t number = lc_thread_number(), which = number,
+          within = job.run > 1 ? lc_divide(which, job.run) : 0;
   lc_await_predecessor();
   if (which >= job.count) return;
   int64_t index = lc_load_integer(job.indices, job.index_dtype, which);
-  if (index < 1 || index > job.bound) return report(job.fault, Action == TAKE ? LC_TAKE : LC_PUT, index, job.bound);
+  if (index < 1 || index > job.bound)
+    return report(job.fault, Action == TAKE ? LC_TAKE : LC_PUT, index, job.bound);
   if (job.run == 0) return;
-  Unit *entry = (Unit *)job.table + (index - 1) * job.spacing + within, *other = (Unit *)job.picked + number;
+  Unit *entry = (Unit *)job.table + (index - 1) * job.spacing + within,
+       *other = (Unit *)job.picked + number;
   if constexpr (Action == TAKE) *other = *entry;
   else if constexpr (Action == PUT) *entry = *other;
   else add_atomically(entry, *other);
@@ -58,17 +64,27 @@ template <action Action> static kernel mover(int width) {
 
 static kernel adder(lc_dtype dtype) {
   if (lc_is_float(dtype)) return dtype == LC_FLOAT32 ? pick<ADD, float> : pick<ADD, double>;
-  return lc_with_width(lc_width(dtype), [](auto tag) -> kernel { return pick<ADD, LC_TYPE_OF(tag)>; });
+  return lc_with_width(lc_width(dtype),
+                       [](auto tag) -> kernel { return pick<ADD, LC_TYPE_OF(tag)>; });
 }
 
 cudaError_t lc_gpu_pick(const lc_gpu *gpu, const lc_command *command) {
   bool takes = command->kind == LC_TAKE, adds = command->as.pick.add;
-  const lc_operand *table = &command->operands[takes], *picked = &command->operands[!takes], *indices = &command->operands[2];
-  int64_t width = lc_width(table->dtype), run = command->shape.dim[1] * width, spacing = table->stride[0] * width;
-  int64_t alignments = (intptr_t)table->data | (intptr_t)picked->data | run | spacing | (adds ? width : (int64_t)sizeof(uint4));
+  const lc_operand *table = &command->operands[takes], *picked = &command->operands[!takes],
+                   *indices = &command->operands[2];
+  int64_t width = lc_width(table->dtype), run = command->shape.dim[1] * width,
+          spacing = table->stride[0] * width;
+  int64_t alignments = (intptr_t)table->data | (intptr_t)picked->data | run | spacing |
+                       (adds ? width : (int64_t)sizeof(uint4));
   int unit = (int)(alignments & -alignments);
-  picking job = {table->data, picked->data, indices->data, indices->dtype, command->shape.dim[0], run / unit, spacing / unit, command->as.pick.bound, command->as.pick.fault};
-  return lc_launch_each(gpu, adds ? adder(table->dtype) : takes ? mover<TAKE>(unit) : mover<PUT>(unit), job.count * lc_max(job.run, 1), job);
+  picking job = {table->data,    picked->data,           indices->data,
+                 indices->dtype, command->shape.dim[0],  run / unit,
+                 spacing / unit, command->as.pick.bound, command->as.pick.fault};
+  return lc_launch_each(gpu,
+                        adds    ? adder(table->dtype)
+                        : takes ? mover<TAKE>(unit)
+                                : mover<PUT>(unit),
+                        job.count * lc_max(job.run, 1), job);
 }
 
 static __global__ void plan_rows(lc_row_word *words, lc_row_index index, int64_t ranks) {
@@ -78,7 +94,9 @@ static __global__ void plan_rows(lc_row_word *words, lc_row_index index, int64_t
 }
 
 cudaError_t lc_gpu_plan_rows(const lc_gpu *gpu, const lc_command *command) {
-  return lc_launch_each(gpu, plan_rows, lc_ceil_div(command->index.size, 64), (lc_row_word *)command->operands[0].data, command->index, command->shape.dim[0]);
+  return lc_launch_each(gpu, plan_rows, lc_ceil_div(command->index.size, 64),
+                        (lc_row_word *)command->operands[0].data, command->index,
+                        command->shape.dim[0]);
 }
 
 template <class T> __global__ void read_rows(T *out, const T *const *table, lc_row_index index) {
@@ -93,6 +111,7 @@ cudaError_t lc_gpu_read_rows(const lc_gpu *gpu, const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   return lc_with_width(lc_width(out->dtype), [&](auto tag) {
     using T = LC_TYPE_OF(tag);
-    return lc_launch_each(gpu, read_rows<T>, command->index.size, (T *)out->data, (const T *const *)command->operands[1].data, command->index);
+    return lc_launch_each(gpu, read_rows<T>, command->index.size, (T *)out->data,
+                          (const T *const *)command->operands[1].data, command->index);
   });
 }

@@ -9,24 +9,26 @@
 #include "cuda/walk.h"
 
 /* Carries a type into a generic lambda. */
-template <class T> struct lc_tag {
-  using type = T;
-};
+template <class T> struct lc_tag { using type = T; };
 #define LC_TYPE_OF(tag) typename decltype(tag)::type
 
 template <class... Parameters>
-static cudaError_t lc_launch(const lc_gpu *gpu, void (*kernel)(Parameters...), dim3 grid, unsigned threads, typename lc_tag<Parameters>::type... arguments) {
+static cudaError_t lc_launch(const lc_gpu *gpu, void (*kernel)(Parameters...), dim3 grid,
+                             unsigned threads, typename lc_tag<Parameters>::type... arguments) {
   void *addresses[] = {&arguments...};
   return lc_gpu_launch(gpu, (const void *)kernel, grid, threads, addresses, gpu->overlaps);
 }
 
 /* A thread for each of `count` items. */
-template <class Kernel, class... Arguments> static cudaError_t lc_launch_each(const lc_gpu *gpu, Kernel kernel, int64_t count, Arguments... arguments) {
+template <class Kernel, class... Arguments>
+static cudaError_t lc_launch_each(const lc_gpu *gpu, Kernel kernel, int64_t count,
+                                  Arguments... arguments) {
   return lc_launch(gpu, kernel, (unsigned)lc_ceil_div(count, LC_BLOCK), LC_BLOCK, arguments...);
 }
 
 template <class Body> static auto lc_with_dtype(lc_dtype dtype, Body body) {
-#define LC_CASE_DTYPE(id, name, T) case id: return body(lc_tag<T>());
+#define LC_CASE_DTYPE(id, name, T) \
+  case id: return body(lc_tag<T>());
   switch (dtype) {
     LC_INTEGER_DTYPES(LC_CASE_DTYPE)
     LC_FLOAT_DTYPES(LC_CASE_DTYPE)

@@ -11,6 +11,7 @@
 
 /* For a list of functions, X(name): members of a table, and lines that fill it from `library`. */
 #define LC_DECLARE_FUNCTION(name) __typeof__(name) *name;
-#define LC_FIND_FUNCTION(name) found = (table->name = __extension__(__typeof__(name) *) dlsym(library, LC_QUOTE(name))) && found;
+#define LC_FIND_FUNCTION(name) \
+  found = (table->name = __extension__(__typeof__(name) *) dlsym(library, LC_QUOTE(name))) && found;
 
 #endif

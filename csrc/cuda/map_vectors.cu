@@ -15,17 +15,21 @@ struct rows {
 
 template <class T, int N> LC_DEVICE lc_pack<T, N> load(rows from, int64_t first, int64_t count) {
   if (!from.data) return lc_repeat<T, N>(from.value);
-  return lc_load_pack<N>((const T *)(from.data + blockIdx.y * from.pitch) + first, count >= N, count);
+  return lc_load_pack<N>((const T *)(from.data + blockIdx.y * from.pitch) + first, count >= N,
+                         count);
 }
 
-template <int Op, class T> __global__ void __launch_bounds__(LC_BLOCK) map_vectors(int64_t length, rows out, rows a, rows b) {
+template <int Op, class T>
+__global__ void __launch_bounds__(LC_BLOCK) map_vectors(int64_t length, rows out, rows a, rows b) {
   constexpr int N = VECTOR_BYTES / sizeof(T);
   using Result = std::conditional_t<lc_op_traits<Op>::domain == LC_ON_ALL_TEST, bool, T>;
   int64_t first = lc_thread_number() * N, count = length - first;
   lc_await_predecessor();
   if (count <= 0) return;
-  auto x = load<T, N>(a, first, count), y = lc_op_traits<Op>::arity > 1 ? load<T, N>(b, first, count) : x;
-  lc_store_pack((Result *)(out.data + blockIdx.y * out.pitch) + first, lc_cast<Result>(lc_compute<Op>(x, y, y)), count >= N, count);
+  auto x = load<T, N>(a, first, count),
+       y = lc_op_traits<Op>::arity > 1 ? load<T, N>(b, first, count) : x;
+  lc_store_pack((Result *)(out.data + blockIdx.y * out.pitch) + first,
+                lc_cast<Result>(lc_compute<Op>(x, y, y)), count >= N, count);
 }
 
 using kernel = void (*)(int64_t, rows, rows, rows);
@@ -33,14 +37,19 @@ using kernel = void (*)(int64_t, rows, rows, rows);
 /* Slow arithmetic gains nothing here, and would only lengthen the build. */
 template <int Op, class T> static kernel instantiate() {
   constexpr bool slow = Op == LC_IDIV || Op == LC_MOD || Op == LC_ATAN2 || Op == LC_TAN;
-  if constexpr (!slow && Op != LC_COPY && lc_op_traits<Op>::arity < 3 && LC_COMPUTES_IN(lc_op_traits<Op>::domain, T)) return map_vectors<Op, T>;
+  if constexpr (!slow && Op != LC_COPY && lc_op_traits<Op>::arity < 3 &&
+                LC_COMPUTES_IN(lc_op_traits<Op>::domain, T))
+    return map_vectors<Op, T>;
   else return nullptr;
 }
 
 static kernel find_kernel(lc_operation operation) {
-  if (operation.op == LC_COPY) return lc_with_width(lc_width(operation.compute), [](auto tag) -> kernel { return map_vectors<LC_COPY, LC_TYPE_OF(tag)>; });
+  if (operation.op == LC_COPY)
+    return lc_with_width(lc_width(operation.compute),
+                         [](auto tag) -> kernel { return map_vectors<LC_COPY, LC_TYPE_OF(tag)>; });
   return lc_with_dtype(operation.compute, [&](auto tag) -> kernel {
-#define CASE(id, ...) case id: return instantiate<id, LC_TYPE_OF(tag)>();
+#define CASE(id, ...) \
+  case id: return instantiate<id, LC_TYPE_OF(tag)>();
     switch (operation.op) {
       LC_OPS(CASE)
     default: return nullptr;
@@ -50,21 +59,25 @@ static kernel find_kernel(lc_operation operation) {
 
 static rows rows_of(const lc_command *command, int which) {
   const lc_operand *operand = &command->operands[which < command->count ? which : 1];
-  rows found = {operand->data, {command->shape.ndim == 2 ? operand->stride[0] * lc_width(operand->dtype) : 0}};
+  rows found = {operand->data,
+                {command->shape.ndim == 2 ? operand->stride[0] * lc_width(operand->dtype) : 0}};
   if (operand->access == LC_IMMEDIATE) found.value = operand->value;
   return found;
 }
 
 bool lc_gpu_can_vectorize(const lc_command *command) {
 #define DOMAIN_OF(id, name, arity, domain, ...) domain,
-  static const lc_domain domains[] = {LC_OPS(DOMAIN_OF)};
+  static const lc_domain domains[] = { LC_OPS(DOMAIN_OF) };
   lc_operation operation = command->as.operation;
   const lc_shape *shape = &command->shape;
-  bool long_rows = shape->ndim == 2 && shape->dim[0] <= MAX_ROWS && shape->dim[1] * lc_width(operation.compute) >= LC_BLOCK * VECTOR_BYTES;
+  bool long_rows = shape->ndim == 2 && shape->dim[0] <= MAX_ROWS &&
+                   shape->dim[1] * lc_width(operation.compute) >= LC_BLOCK * VECTOR_BYTES;
   if (operation.exact || (shape->ndim > 1 && !long_rows)) return false;
   for (int i = 0; i < command->count; i++) {
     const lc_operand *operand = &command->operands[i];
-    if (operand->dtype != (i == 0 && domains[operation.op] == LC_ON_ALL_TEST ? LC_BOOL : operation.compute)) return false;
+    if (operand->dtype !=
+        (i == 0 && domains[operation.op] == LC_ON_ALL_TEST ? LC_BOOL : operation.compute))
+      return false;
     if (operand->access == LC_IMMEDIATE) continue;
     if (operand->access == LC_BY_ROW || operand->stride[shape->ndim - 1] != 1) return false;
     if (((intptr_t)operand->data | rows_of(command, i).pitch) % VECTOR_BYTES != 0) return false;
@@ -74,9 +87,12 @@ bool lc_gpu_can_vectorize(const lc_command *command) {
 
 cudaError_t lc_gpu_map_vectors(const lc_gpu *gpu, const lc_command *command) {
   const lc_shape *shape = &command->shape;
-  int64_t length = shape->dim[shape->ndim - 1], per_block = LC_BLOCK * VECTOR_BYTES / lc_width(command->as.operation.compute);
-  dim3 grid((unsigned)lc_ceil_div(length, per_block), shape->ndim == 2 ? (unsigned)shape->dim[0] : 1);
-  return lc_launch(gpu, find_kernel(command->as.operation), grid, LC_BLOCK, length, rows_of(command, 0), rows_of(command, 1), rows_of(command, 2));
+  int64_t length = shape->dim[shape->ndim - 1],
+          per_block = LC_BLOCK * VECTOR_BYTES / lc_width(command->as.operation.compute);
+  dim3 grid((unsigned)lc_ceil_div(length, per_block),
+            shape->ndim == 2 ? (unsigned)shape->dim[0] : 1);
+  return lc_launch(gpu, find_kernel(command->as.operation), grid, LC_BLOCK, length,
+                   rows_of(command, 0), rows_of(command, 1), rows_of(command, 2));
 }
 
 cudaError_t lc_gpu_built_for(int *capability) {

@@ -7,9 +7,12 @@
 /* CUB's count of what it selected comes first in the scratch memory. Core knows it already. */
 #define COUNT_BYTES 256
 
-static cudaError_t select(const lc_command *command, void *storage, size_t &bytes, cudaStream_t stream) {
-  return cub::DeviceSelect::Flagged(storage, bytes, thrust::counting_iterator<int64_t>(command->as.origin), (const bool *)command->operands[1].data,
-                                    (int64_t *)command->operands[0].data, (int64_t *)command->scratch, command->shape.dim[0], stream);
+static cudaError_t select(const lc_command *command, void *storage, size_t &bytes,
+                          cudaStream_t stream) {
+  return cub::DeviceSelect::Flagged(
+      storage, bytes, thrust::counting_iterator<int64_t>(command->as.origin),
+      (const bool *)command->operands[1].data, (int64_t *)command->operands[0].data,
+      (int64_t *)command->scratch, command->shape.dim[0], stream);
 }
 
 cudaError_t lc_gpu_nonzero_scratch(const lc_command *command, size_t *bytes) {

@@ -28,8 +28,11 @@ int lc_count_gpus(lc_error *error) {
   cudaDriverGetVersion(&driver);
   if (driver == 0) return lc_fail(error, "no NVIDIA driver is installed");
   if (status == cudaErrorInsufficientDriver)
-    return lc_fail(error, "the NVIDIA driver is too old: it supports CUDA %d.%d, and this build needs %d", driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
-  if (status == cudaSuccess || status == cudaErrorNoDevice) return lc_fail(error, "the NVIDIA driver sees no device");
+    return lc_fail(error,
+                   "the NVIDIA driver is too old: it supports CUDA %d.%d, and this build needs %d",
+                   driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+  if (status == cudaSuccess || status == cudaErrorNoDevice)
+    return lc_fail(error, "the NVIDIA driver sees no device");
   return lc_fail(error, "CUDA does not start: %s", cudaGetErrorString(status));
 }
 
@@ -38,4 +41,6 @@ static void flush(int exit_status, void *ordinal) {
 }
 
 /* Handlers run newest first, so this one comes before the runtime's own. */
-bool lc_flush_at_exit(int ordinal) { return on_exit(flush, (void *)(intptr_t)ordinal) == 0; } // NOLINT(performance-no-int-to-ptr)
+bool lc_flush_at_exit(int ordinal) {
+  return on_exit(flush, (void *)(intptr_t)ordinal) == 0; // NOLINT(performance-no-int-to-ptr)
+}

@@ -1,26 +1,44 @@
 /* Makes NVRTC tell the types of a kernel's parameters, typedefs resolved: they become the codes of
    backend.h, in the mangled name of lc_signature. The compiler's caller supplies the constants, and
    the specialisations for single numbers. Names have a prefix, to be safe from users' macros. */
-template <int lc_n> struct lc_number {
-  static constexpr int lc_value = lc_n;
-};
+template <int lc_n> struct lc_number { static constexpr int lc_value = lc_n; };
 
 template <class lc_t> struct lc_code : lc_number<lc_unknown> {};
 template <> struct lc_code<void> : lc_number<lc_void> {};
 template <class lc_t> struct lc_code<const lc_t> : lc_number<lc_code<lc_t>::lc_value | lc_const> {};
 template <class lc_t> struct lc_code<volatile lc_t> : lc_code<lc_t> {};
 template <class lc_t> struct lc_code<const volatile lc_t> : lc_code<const lc_t> {};
-template <class lc_t> struct lc_code<lc_t *> : lc_number<(lc_code<lc_t>::lc_value % lc_lane < 3 * lc_pointer ? lc_code<lc_t>::lc_value + lc_pointer : lc_code<lc_t>::lc_value)> {};
+template <class lc_t>
+struct lc_code<lc_t *> : lc_number<(lc_code<lc_t>::lc_value % lc_lane < 3 * lc_pointer
+                                        ? lc_code<lc_t>::lc_value + lc_pointer
+                                        : lc_code<lc_t>::lc_value)> {};
 template <class lc_t> struct lc_code<lc_t *const> : lc_code<lc_t *> {};
 template <class lc_t> struct lc_code<lc_t *__restrict__> : lc_code<lc_t *> {};
 
 #define LC_VECTOR(name, lanes) \
-  template <> struct lc_code<name##lanes> : lc_number<lc_code<decltype(name##lanes::x)>::lc_value + (lanes - 1) * lc_lane> {};
-#define LC_VECTORS(name) LC_VECTOR(name, 1) LC_VECTOR(name, 2) LC_VECTOR(name, 3) LC_VECTOR(name, 4)
+  template <> \
+  struct lc_code<name##lanes> \
+      : lc_number<lc_code<decltype(name##lanes::x)>::lc_value + (lanes - 1) * lc_lane> {};
+#define LC_VECTORS(name) \
+  LC_VECTOR(name, 1) \
+  LC_VECTOR(name, 2) \
+  LC_VECTOR(name, 3) \
+  LC_VECTOR(name, 4)
 #define LC_ALL_VECTORS \
-  LC_VECTORS(char) LC_VECTORS(uchar) LC_VECTORS(short) LC_VECTORS(ushort) LC_VECTORS(int) LC_VECTORS(uint) \
-  LC_VECTORS(long) LC_VECTORS(ulong) LC_VECTORS(longlong) LC_VECTORS(ulonglong) LC_VECTORS(float) LC_VECTORS(double)
+  LC_VECTORS(char) \
+  LC_VECTORS(uchar) \
+  LC_VECTORS(short) \
+  LC_VECTORS(ushort) \
+  LC_VECTORS(int) \
+  LC_VECTORS(uint) \
+  LC_VECTORS(long) \
+  LC_VECTORS(ulong) \
+  LC_VECTORS(longlong) \
+  LC_VECTORS(ulonglong) \
+  LC_VECTORS(float) \
+  LC_VECTORS(double)
 
 template <int... lc_n> struct lc_codes {};
-template <class... lc_t> __device__ lc_codes<lc_code<lc_t>::lc_value...> lc_codes_of(void (*)(lc_t...));
+template <class... lc_t>
+__device__ lc_codes<lc_code<lc_t>::lc_value...> lc_codes_of(void (*)(lc_t...));
 template <class lc_t> __global__ void lc_signature() {}

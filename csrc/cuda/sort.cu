@@ -14,32 +14,51 @@ struct job {
 };
 
 static job job_for(const lc_command *command) {
-  return {command->index, command->operands[1].data, command->operands[0].data, command->operands[1].dtype, command->as.sort.descending, command->as.sort.indices};
+  return {command->index,
+          command->operands[1].data,
+          command->operands[0].data,
+          command->operands[1].dtype,
+          command->as.sort.descending,
+          command->as.sort.indices};
 }
 
-static bool sorts_floats(const job &work) { return work.dtype == LC_FLOAT32 && work.index.rows == 1 && !work.indices; }
+static bool sorts_floats(const job &work) {
+  return work.dtype == LC_FLOAT32 && work.index.rows == 1 && !work.indices;
+}
 
 /* The scratch memory holds arrays of this size, and then CUB's own storage. */
-static size_t array_bytes(const job &work) { return (size_t)lc_ceil_div(work.index.size * (sorts_floats(work) ? 4 : 8), 256) * 256; }
-static size_t all_array_bytes(const job &work) { return array_bytes(work) * (sorts_floats(work) ? 1 : 4); }
+static size_t array_bytes(const job &work) {
+  return (size_t)lc_ceil_div(work.index.size * (sorts_floats(work) ? 4 : 8), 256) * 256;
+}
+static size_t all_array_bytes(const job &work) {
+  return array_bytes(work) * (sorts_floats(work) ? 1 : 4);
+}
 
-/* CUB orders NaNs by their sign, so they lose it. Descending order is that of the negated values. */
-static __global__ void turn_floats(uint32_t *out, const uint32_t *in, int64_t size, bool clear_nans, bool negate) {
+/* CUB orders NaNs by their sign, so they lose it. Descending order is that of the negated values.
+ */
+static __global__ void turn_floats(uint32_t *out, const uint32_t *in, int64_t size, bool clear_nans,
+                                   bool negate) {
   constexpr uint32_t SIGN = 0x80000000, INFINITE = 0x7f800000;
   int64_t first = lc_thread_number() * LC_QUAD, count = size - first;
   lc_await_predecessor();
   auto bits = lc_load_pack<LC_QUAD>(in + first, count >= LC_QUAD && (uintptr_t)in % 16 == 0, count);
-  for (uint32_t &x : bits.at) x = (clear_nans && (x & ~SIGN) > INFINITE ? x & ~SIGN : x) ^ (negate ? SIGN : 0);
+  for (uint32_t &x : bits.at)
+    x = (clear_nans && (x & ~SIGN) > INFINITE ? x & ~SIGN : x) ^ (negate ? SIGN : 0);
   lc_store_pack(out + first, bits, count >= LC_QUAD, count);
 }
 
-static cudaError_t sort_floats(const lc_gpu *gpu, const job &work, char *scratch, size_t storage_bytes) {
+static cudaError_t sort_floats(const lc_gpu *gpu, const job &work, char *scratch,
+                               size_t storage_bytes) {
   int64_t size = work.index.size, quads = lc_ceil_div(size, LC_QUAD);
   cub::DoubleBuffer<float> keys((float *)work.out, (float *)scratch);
-  cudaError_t status = lc_launch_each(gpu, turn_floats, quads, (uint32_t *)work.out, (const uint32_t *)work.in, size, true, work.descending);
-  if (!status) status = cub::DeviceRadixSort::SortKeys(scratch + all_array_bytes(work), storage_bytes, keys, size, 0, 32, gpu->stream);
+  cudaError_t status = lc_launch_each(gpu, turn_floats, quads, (uint32_t *)work.out,
+                                      (const uint32_t *)work.in, size, true, work.descending);
+  if (!status)
+    status = cub::DeviceRadixSort::SortKeys(scratch + all_array_bytes(work), storage_bytes, keys,
+                                            size, 0, 32, gpu->stream);
   if (status || (keys.Current() == work.out && !work.descending)) return status;
-  return lc_launch_each(gpu, turn_floats, quads, (uint32_t *)work.out, (const uint32_t *)keys.Current(), size, false, work.descending);
+  return lc_launch_each(gpu, turn_floats, quads, (uint32_t *)work.out,
+                        (const uint32_t *)keys.Current(), size, false, work.descending);
 }
 
 /* The row's rank goes above the value where there is room, so that one sort does all the rows. */
@@ -62,23 +81,35 @@ static __global__ void gather(job work, const int64_t *positions) {
   int64_t i = lc_thread_number();
   lc_await_predecessor();
   if (i >= work.index.size) return;
-  lc_dtype bits = !lc_is_float(work.dtype) ? work.dtype : work.dtype == LC_FLOAT32 ? LC_INT32 : LC_INT64;
-  if (work.indices) ((int64_t *)work.out)[i] = positions[i] - lc_row_start(&work.index, lc_row_at(&work.index, i)) + 1;
+  lc_dtype bits = !lc_is_float(work.dtype)   ? work.dtype
+                  : work.dtype == LC_FLOAT32 ? LC_INT32
+                                             : LC_INT64;
+  if (work.indices)
+    ((int64_t *)work.out)[i] =
+        positions[i] - lc_row_start(&work.index, lc_row_at(&work.index, i)) + 1;
   else lc_store_integer(work.out, bits, i, lc_load_integer(work.in, bits, positions[i]));
 }
 
-static cudaError_t sort_pairs(const lc_gpu *gpu, const job &work, char *scratch, size_t storage_bytes) {
+static cudaError_t sort_pairs(const lc_gpu *gpu, const job &work, char *scratch,
+                              size_t storage_bytes) {
   size_t bytes = array_bytes(work);
   int64_t size = work.index.size;
   cub::DoubleBuffer<uint64_t> keys((uint64_t *)scratch, (uint64_t *)(scratch + bytes));
-  cub::DoubleBuffer<int64_t> positions((int64_t *)(scratch + 2 * bytes), (int64_t *)(scratch + 3 * bytes));
-  auto sort = [&](int bits) { return cub::DeviceRadixSort::SortPairs(scratch + all_array_bytes(work), storage_bytes, keys, positions, size, 0, bits, gpu->stream); };
-  int value_bits = 8 * lc_width(work.dtype), rank_bits = work.index.rows > 1 ? 64 - __builtin_clzll(work.index.rows - 1) : 0;
+  cub::DoubleBuffer<int64_t> positions((int64_t *)(scratch + 2 * bytes),
+                                       (int64_t *)(scratch + 3 * bytes));
+  auto sort = [&](int bits) {
+    return cub::DeviceRadixSort::SortPairs(scratch + all_array_bytes(work), storage_bytes, keys,
+                                           positions, size, 0, bits, gpu->stream);
+  };
+  int value_bits = 8 * lc_width(work.dtype),
+      rank_bits = work.index.rows > 1 ? 64 - __builtin_clzll(work.index.rows - 1) : 0;
   bool together = value_bits + rank_bits <= 64;
 
-  cudaError_t status = lc_launch_each(gpu, key_by_value, size, work, keys.Current(), positions.Current(), together && rank_bits > 0);
+  cudaError_t status = lc_launch_each(gpu, key_by_value, size, work, keys.Current(),
+                                      positions.Current(), together && rank_bits > 0);
   if (!status) status = sort(value_bits + (together ? rank_bits : 0));
-  if (!status && !together) status = lc_launch_each(gpu, key_by_rank, size, work, keys.Current(), positions.Current());
+  if (!status && !together)
+    status = lc_launch_each(gpu, key_by_rank, size, work, keys.Current(), positions.Current());
   if (!status && !together) status = sort(rank_bits);
   return status ? status : lc_launch_each(gpu, gather, size, work, positions.Current());
 }
@@ -88,13 +119,16 @@ cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes) {
   cub::DoubleBuffer<float> floats;
   cub::DoubleBuffer<uint64_t> keys;
   cub::DoubleBuffer<int64_t> positions;
-  cudaError_t status = sorts_floats(work) ? cub::DeviceRadixSort::SortKeys(nullptr, *bytes, floats, work.index.size)
-                                          : cub::DeviceRadixSort::SortPairs(nullptr, *bytes, keys, positions, work.index.size);
+  cudaError_t status =
+      sorts_floats(work)
+          ? cub::DeviceRadixSort::SortKeys(nullptr, *bytes, floats, work.index.size)
+          : cub::DeviceRadixSort::SortPairs(nullptr, *bytes, keys, positions, work.index.size);
   *bytes += all_array_bytes(work);
   return status;
 }
 
 cudaError_t lc_gpu_sort(const lc_gpu *gpu, const lc_command *command) {
   job work = job_for(command);
-  return (sorts_floats(work) ? sort_floats : sort_pairs)(gpu, work, (char *)command->scratch, command->scratch_bytes - all_array_bytes(work));
+  return (sorts_floats(work) ? sort_floats : sort_pairs)(
+      gpu, work, (char *)command->scratch, command->scratch_bytes - all_array_bytes(work));
 }

@@ -7,15 +7,30 @@
 
 /* The Makefile knows that this file depends on every header. */
 #define EMBEDDED(X) \
-  X(dtype, "core/dtype.h") X(arith, "core/arith.h") X(row_index, "core/row_index.h") X(walk, "cuda/walk.h") X(element, "cuda/element.cuh") \
-  X(quad, "cuda/quad.cuh") X(prelude, "cuda/prelude.cuh") X(signature, "cuda/signature.cuh") X(math, "cuda/math.cuh")
+  X(dtype, "core/dtype.h") \
+  X(arith, "core/arith.h") \
+  X(row_index, "core/row_index.h") \
+  X(walk, "cuda/walk.h") \
+  X(element, "cuda/element.cuh") \
+  X(quad, "cuda/quad.cuh") \
+  X(prelude, "cuda/prelude.cuh") \
+  X(signature, "cuda/signature.cuh") \
+  X(math, "cuda/math.cuh")
 #define EMBED(name, path) \
-  __asm__(".pushsection .rodata\nlc_text_of_" #name ":\n.incbin \"csrc/" path "\"\n.byte 0\n.popsection"); \
+  __asm__(".pushsection .rodata\nlc_text_of_" #name ":\n.incbin \"csrc/" path \
+          "\"\n.byte 0\n.popsection"); \
   __attribute__((visibility("hidden"))) extern const char lc_text_of_##name[];
 EMBEDDED(EMBED)
 
 /* What these declare is in the prelude, or built into NVRTC. */
-#define EMPTY(X) X("stdint.h") X("stdbool.h") X("stddef.h") X("stdio.h") X("stdlib.h") X("assert.h") X("cuda_runtime.h")
+#define EMPTY(X) \
+  X("stdint.h") \
+  X("stdbool.h") \
+  X("stddef.h") \
+  X("stdio.h") \
+  X("stdlib.h") \
+  X("assert.h") \
+  X("cuda_runtime.h")
 
 #define PATH_OF(name, path) path,
 #define TEXT_OF(name, path) lc_text_of_##name,
@@ -47,16 +62,27 @@ static void write_step(FILE *file, int value, lc_instruction step, int *ports, i
   const char *type = lc_c_name(step.dtype);
   int port = *ports;
   if (step.opcode == LC_STORE) {
-    fprintf(file, "lc_store(ports.at[%d], place.offset[%d], place.count, lc_cast<%s>(v%d));\n", port, port, type, step.in[0]);
+    fprintf(file, "lc_store(ports.at[%d], place.offset[%d], place.count, lc_cast<%s>(v%d));\n",
+            port, port, type, step.in[0]);
   } else {
     fprintf(file, "auto v%d = ", value);
   }
   switch (step.opcode) {
-  case LC_LOAD: fprintf(file, "lc_load<%s>(ports.at[%d], place.offset[%d], place.count);\n", type, port, port); break;
-  case LC_LOAD_BY_ROW: fprintf(file, "lc_load_by_row<%s>(ports.at[%d], lc_rows_of(walk.index, place.column, place.count));\n", type, port); break;
-  case LC_CONSTANT: fprintf(file, "lc_repeat<%s, LC_QUAD>(constants.at[%d]);\n", type, (*constants)++); return;
+  case LC_LOAD:
+    fprintf(file, "lc_load<%s>(ports.at[%d], place.offset[%d], place.count);\n", type, port, port);
+    break;
+  case LC_LOAD_BY_ROW:
+    fprintf(
+        file,
+        "lc_load_by_row<%s>(ports.at[%d], lc_rows_of(walk.index, place.column, place.count));\n",
+        type, port);
+    break;
+  case LC_CONSTANT:
+    fprintf(file, "lc_repeat<%s, LC_QUAD>(constants.at[%d]);\n", type, (*constants)++);
+    return;
   case LC_APPLY:
-    fprintf(file, "lc_step<%d, %s, %s, %d>(v%d, v%d, v%d);\n", step.op, lc_c_name(step.compute), type, step.exact, step.in[0], step.in[1], step.in[2]);
+    fprintf(file, "lc_step<%d, %s, %s, %d>(v%d, v%d, v%d);\n", step.op, lc_c_name(step.compute),
+            type, step.exact, step.in[0], step.in[1], step.in[2]);
     return;
   default: break;
   }
@@ -73,8 +99,10 @@ char *lc_fused_source(lc_error *error, const lc_instruction *program, int length
   if (!begin(error, &out)) return NULL;
   fprintf(out.file,
           "#include \"cuda/quad.cuh\"\n"
-          "extern \"C\" __global__ void __launch_bounds__(LC_BLOCK) " LC_FUSED_KERNEL "(const __grid_constant__ lc_walk walk,\n"
-          "  const __grid_constant__ lc_several<lc_port, %d> ports, lc_several<lc_scalar, %d> constants) {\n"
+          "extern \"C\" __global__ void __launch_bounds__(LC_BLOCK) " LC_FUSED_KERNEL
+          "(const __grid_constant__ lc_walk walk,\n"
+          "  const __grid_constant__ lc_several<lc_port, %d> ports, lc_several<lc_scalar, %d> "
+          "constants) {\n"
           "auto place = lc_locate(walk, ports);\n"
           "lc_await_predecessor();\n"
           "if (place.count <= 0) return;\n",
@@ -92,11 +120,14 @@ static void write_code(FILE *file, const char *type, lc_dtype dtype) {
 char *lc_signature_source(lc_error *error) {
   writer out;
   if (!begin(error, &out)) return NULL;
-  fprintf(out.file,
-          "constexpr int lc_void = %d, lc_unknown = %d, lc_const = %d, lc_pointer = %d, lc_lane = %d;\n"
-          "#include \"cuda/signature.cuh\"\n",
-          LC_PARAMETER_VOID, LC_PARAMETER_UNKNOWN, LC_PARAMETER_CONST, LC_PARAMETER_POINTER, LC_PARAMETER_LANE);
-  for (lc_dtype dtype = 0; dtype < LC_DTYPE_COUNT; dtype++) write_code(out.file, lc_c_name(dtype), dtype);
+  fprintf(
+      out.file,
+      "constexpr int lc_void = %d, lc_unknown = %d, lc_const = %d, lc_pointer = %d, lc_lane = %d;\n"
+      "#include \"cuda/signature.cuh\"\n",
+      LC_PARAMETER_VOID, LC_PARAMETER_UNKNOWN, LC_PARAMETER_CONST, LC_PARAMETER_POINTER,
+      LC_PARAMETER_LANE);
+  for (lc_dtype dtype = 0; dtype < LC_DTYPE_COUNT; dtype++)
+    write_code(out.file, lc_c_name(dtype), dtype);
   write_code(out.file, "char", LC_IS_SIGNED(char) ? LC_INT8 : LC_UINT8);
   write_code(out.file, "long long", LC_INT64);
   write_code(out.file, "unsigned long long", LC_UINT64);

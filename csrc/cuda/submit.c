@@ -2,9 +2,15 @@
 #include "cuda/blas.h"
 #include "cuda/code.h"
 
-cudaError_t lc_gpu_launch(const lc_gpu *gpu, const void *kernel, dim3 grid, unsigned threads, void **arguments, bool overlap) {
-  cudaLaunchAttribute dependent = {.id = cudaLaunchAttributeProgrammaticStreamSerialization, .val.programmaticStreamSerializationAllowed = 1};
-  cudaLaunchConfig_t config = {.gridDim = grid, .blockDim = {threads, 1, 1}, .stream = gpu->stream, .attrs = &dependent, .numAttrs = overlap};
+cudaError_t lc_gpu_launch(const lc_gpu *gpu, const void *kernel, dim3 grid, unsigned threads,
+                          void **arguments, bool overlap) {
+  cudaLaunchAttribute dependent = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                   .val.programmaticStreamSerializationAllowed = 1};
+  cudaLaunchConfig_t config = {.gridDim = grid,
+                               .blockDim = {threads, 1, 1},
+                               .stream = gpu->stream,
+                               .attrs = &dependent,
+                               .numAttrs = overlap};
   return cudaLaunchKernelExC(&config, kernel, arguments);
 }
 
@@ -24,9 +30,14 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *operands = command->operands;
   cudaError_t status = cudaSuccess;
   switch (command->kind) {
-  case LC_TRANSFER: status = cudaMemcpyAsync(operands[0].data, operands[1].data, (size_t)command->shape.dim[0], cudaMemcpyDefault, gpu->stream); break;
+  case LC_TRANSFER:
+    status = cudaMemcpyAsync(operands[0].data, operands[1].data, (size_t)command->shape.dim[0],
+                             cudaMemcpyDefault, gpu->stream);
+    break;
   case LC_FENCE: status = cudaEventRecord(gpu->fences[command->as.fence], gpu->stream); break;
-  case LC_MAP: status = (lc_gpu_can_vectorize(command) ? lc_gpu_map_vectors : lc_gpu_map)(gpu, command); break;
+  case LC_MAP:
+    status = (lc_gpu_can_vectorize(command) ? lc_gpu_map_vectors : lc_gpu_map)(gpu, command);
+    break;
   case LC_FUSED: status = lc_launch_fused(gpu, command); break;
   case LC_RANGE: status = lc_gpu_range(gpu, command); break;
   case LC_RANDOM: status = lc_gpu_random(gpu, command); break;

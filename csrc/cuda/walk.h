@@ -16,14 +16,18 @@
 typedef struct lc_walk {
   int ndim;
   bool patched;
-  int64_t count;                /* of quads, or of patches */
-  int64_t steps[LC_MAX_DIMS];   /* the same, along each dimension */
-  int64_t rows, columns;        /* the last two dimensions, in elements */
+  int64_t count;              /* of quads, or of patches */
+  int64_t steps[LC_MAX_DIMS]; /* the same, along each dimension */
+  int64_t rows, columns;      /* the last two dimensions, in elements */
   lc_row_index index;
 } lc_walk;
 
-typedef enum { LC_PORT_PACKED, /* every whole quad is contiguous and aligned */
-               LC_PORT_STRIDED, LC_PORT_BY_ROW, LC_PORT_IMMEDIATE } lc_port_mode;
+typedef enum {
+  LC_PORT_PACKED, /* every whole quad is contiguous and aligned */
+  LC_PORT_STRIDED,
+  LC_PORT_BY_ROW,
+  LC_PORT_IMMEDIATE
+} lc_port_mode;
 
 typedef struct lc_port {
   union {

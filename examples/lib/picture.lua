@@ -18,6 +18,7 @@ end
 ---Saves a matrix of brightnesses from 0 to 1, with its first row at the top.
 ---@param path string
 ---@param brightness any
+---@return string report
 function picture.save(path, brightness)
   local height, width = table.unpack(brightness.shape)
   local pixels = cuda.zeros({ height, (width + 3) // 4 * 4 }, "uint8") -- rows are padded to 4 bytes
@@ -29,7 +30,7 @@ function picture.save(path, brightness)
   local file <close> = assert(io.open(path, "wb"))
   assert(file:write(header, layout, pixels:tobytes()))
   assert(file:flush())
-  print(("Wrote %s, %d by %d"):format(path, width, height))
+  return ("Wrote %s, %d by %d"):format(path, width, height)
 end
 
 return picture

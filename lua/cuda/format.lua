@@ -103,7 +103,8 @@ return function(array)
   elseif kind ~= "array" and kind ~= "jagged" then
     check.refuse("tostring", 1, array, "array")
   end
-  local dtype, ndim, extent, size = array.dtype, array.ndim, nil, array.size
+  local dtype, ndim, size = array.dtype, array.ndim, array.size
+  local extent
   if kind == "jagged" then
     local values <close> = array.values
     ndim, size = 2, #array + #values

@@ -7,7 +7,8 @@ local info = { VERSION = "lua-cuda 0.1.0" }
 ---@return string
 local function device_line(device)
   local capability = device.capability and ", compute capability " .. device.capability or ""
-  return ("device %s: %s, %.1f GiB%s"):format(device.name, device.model, device.memory / 2 ^ 30, capability)
+  local gibibytes = device.memory / 2 ^ 30
+  return ("device %s: %s, %.1f GiB%s"):format(device.name, device.model, gibibytes, capability)
 end
 
 -- Raises nothing, since it is most wanted when something is wrong.

@@ -1,4 +1,4 @@
--- GPU arrays for Lua 5.4. Every public name is described in library/cuda.lua.
+-- GPU arrays for Lua 5.4. Every public name is described in types.lua.
 local check = require "cuda.check"
 local core = require "cuda.core"
 local format = require "cuda.format"
@@ -19,7 +19,13 @@ for _, metatable in pairs(core.metatables) do
   metatable.__metatable = copy
 end
 
-local cuda = { _VERSION = info.VERSION, info = info.text, load = npy.load, save = npy.save, scope = scope }
+local cuda = {
+  _VERSION = info.VERSION,
+  info = info.text,
+  load = npy.load,
+  save = npy.save,
+  scope = scope,
+}
 for name, fn in pairs(core.public) do
   cuda[name] = fn
 end
@@ -54,4 +60,4 @@ function cuda.kernel(source, name, options)
   return core.compile(source, name, options, signature.parameters(source, name))
 end
 
-return cuda
+return cuda --[[@as cuda]]

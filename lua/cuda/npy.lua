@@ -106,8 +106,13 @@ local function parse_header(text)
   if span >= 2 ^ 63 then
     return nil, "shape is too large"
   end
-  local swapped = (order == "<" or order == ">") and order ~= NATIVE_ORDER
-  return { dtype = DTYPES[code], shape = stored, bytes = bytes, swapped = swapped, fortran = fortran == "True" }
+  return {
+    dtype = DTYPES[code],
+    shape = stored,
+    bytes = bytes,
+    swapped = (order == "<" or order == ">") and order ~= NATIVE_ORDER,
+    fortran = fortran == "True",
+  }
 end
 
 ---@param file file*
@@ -126,7 +131,8 @@ local function read(file)
   if not size then
     return nil, "cannot tell the file's size"
   elseif header.bytes > size - position then
-    return nil, ("truncated: %.0f bytes of values expected, got %d"):format(header.bytes, size - position)
+    local shortfall = "truncated: %.0f bytes of values expected, got %d"
+    return nil, shortfall:format(header.bytes, size - position)
   end
   local array
   array, cause = core.read_file(file, position, header.dtype, header.shape, header.swapped)
@@ -158,8 +164,9 @@ end
 ---@return string
 local function header_for(array)
   local code = CODES[array.dtype]
-  local text = ("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s%s), }"):format(
-    code:sub(2) == "1" and "|" or NATIVE_ORDER, code, table.concat(array.shape, ", "), array.ndim == 1 and "," or "")
+  local descr = (code:sub(2) == "1" and "|" or NATIVE_ORDER) .. code
+  local shape = table.concat(array.shape, ", ") .. (array.ndim == 1 and "," or "")
+  local text = ("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }"):format(descr, shape)
   local padding = -(#MAGIC + 4 + #text + 1) % 64
   return MAGIC .. string.pack("<BBs2", 1, 0, text .. (" "):rep(padding) .. "\n")
 end

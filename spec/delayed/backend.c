@@ -38,7 +38,9 @@ typedef struct {
   lc_instruction program[];
 } code;
 
-static bool inject(lc_error *error) { return delayed_should_fail() && !lc_fail(error, "injected failure"); }
+static bool inject(lc_error *error) {
+  return delayed_should_fail() && !lc_fail(error, "injected failure");
+}
 
 static void hold(queue *list, const lc_command *command) {
   size_t bytes = (size_t)command->count * sizeof(lc_operand);
@@ -53,10 +55,12 @@ static void run(device *self, const lc_command *command) {
   const code *made = command->code;
   if (command->scratch) memset(command->scratch, 0xA5, command->scratch_bytes);
   if (command->kind == LC_FENCE) self->fences[command->as.fence]--;
-  else if (command->kind == LC_FUSED) delayed_interpret(self->cpu, command, made->program, made->length);
+  else if (command->kind == LC_FUSED)
+    delayed_interpret(self->cpu, command, made->program, made->length);
   else if (command->kind != LC_REPLAY) lc_cpu_backend.submit(self->cpu, command);
   else
-    for (const held *step = made->commands.first; step; step = step->next) run(self, &step->command);
+    for (const held *step = made->commands.first; step; step = step->next)
+      run(self, &step->command);
 }
 
 /* Runs no more than it must. */

@@ -18,8 +18,12 @@ void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *block, size_t bytes);
 
 void *__wrap_malloc(size_t bytes) { return delayed_should_fail() ? NULL : __real_malloc(bytes); }
-void *__wrap_calloc(size_t count, size_t size) { return delayed_should_fail() ? NULL : __real_calloc(count, size); }
-void *__wrap_realloc(void *block, size_t bytes) { return delayed_should_fail() ? NULL : __real_realloc(block, bytes); }
+void *__wrap_calloc(size_t count, size_t size) {
+  return delayed_should_fail() ? NULL : __real_calloc(count, size);
+}
+void *__wrap_realloc(void *block, size_t bytes) {
+  return delayed_should_fail() ? NULL : __real_realloc(block, bytes);
+}
 // NOLINTEND(bugprone-reserved-identifier)
 
 void *delayed_new(size_t bytes) {
@@ -52,7 +56,9 @@ static int compile_fused(lua_State *L) {
 }
 
 __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
-  static const luaL_Reg functions[] = {{"fail", fail}, {"submitted", submitted}, {"blocks", blocks}, {"fused", fused}, {"compile_fused", compile_fused}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"fail", fail},   {"submitted", submitted},         {"blocks", blocks},
+      {"fused", fused}, {"compile_fused", compile_fused}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -18,6 +18,7 @@ bool delayed_should_fail(void);
 void *delayed_new(size_t bytes);
 
 /* Runs a fused command one instruction at a time. */
-void delayed_interpret(void *cpu, const lc_command *command, const lc_instruction *program, int length);
+void delayed_interpret(void *cpu, const lc_command *command, const lc_instruction *program,
+                       int length);
 
 #endif

@@ -4,7 +4,8 @@
 #include "delayed.h"
 
 static lc_operand new_value(const lc_shape *shape, lc_dtype dtype) {
-  lc_operand value = {.data = delayed_new((size_t)(lc_size(shape) * lc_width(dtype))), .dtype = dtype};
+  lc_operand value = {.data = delayed_new((size_t)(lc_size(shape) * lc_width(dtype))),
+                      .dtype = dtype};
   int64_t stride = 1;
   for (int d = shape->ndim - 1; d >= 0; d--) {
     value.stride[d] = stride;
@@ -13,15 +14,18 @@ static lc_operand new_value(const lc_shape *shape, lc_dtype dtype) {
   return value;
 }
 
-void delayed_interpret(void *cpu, const lc_command *command, const lc_instruction *program, int length) {
+void delayed_interpret(void *cpu, const lc_command *command, const lc_instruction *program,
+                       int length) {
 #define ARITY(id, name, arity, ...) arity,
-  static const int arities[] = {LC_OPS(ARITY)};
+  static const int arities[] = { LC_OPS(ARITY) };
   lc_operand *values = delayed_new((size_t)length * sizeof *values);
   const lc_operand *next = command->operands;
   for (int i = 0; i < length; i++) {
     lc_instruction step = program[i];
     lc_operand operands[4];
-    lc_command map = {LC_MAP, 2, operands, command->shape, command->index, .as.operation = {LC_COPY, step.dtype, false}};
+    lc_command map = {LC_MAP,         2,
+                      operands,       command->shape,
+                      command->index, .as.operation = {LC_COPY, step.dtype, false}};
     if (step.opcode == LC_STORE) {
       operands[0] = *next++;
       operands[1] = values[step.in[0]];

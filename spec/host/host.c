@@ -6,8 +6,6 @@
      host fork BEFORE CHILD AFTER  runs three chunks in one state, the second in a forked child
 
    A chunk gets the number of its state as `...`. Every state is closed. */
-#define _POSIX_C_SOURCE 200809L
-
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
@@ -114,13 +112,10 @@ static bool across_fork(char **chunks) {
 
 int main(int argc, char **argv) {
   bool ok = false;
-  if (argc == 4 && strcmp(argv[1], "states") == 0)
-    ok = in_turn(strtol(argv[2], NULL, 10), argv[3]);
+  if (argc == 4 && strcmp(argv[1], "states") == 0) ok = in_turn(strtol(argv[2], NULL, 10), argv[3]);
   else if (argc == 4 && strcmp(argv[1], "threads") == 0)
     ok = at_once(strtol(argv[2], NULL, 10), argv[3]);
-  else if (argc == 5 && strcmp(argv[1], "fork") == 0)
-    ok = across_fork(argv + 2);
-  else
-    fputs("usage: host states|threads COUNT CHUNK, or host fork BEFORE CHILD AFTER\n", stderr);
+  else if (argc == 5 && strcmp(argv[1], "fork") == 0) ok = across_fork(argv + 2);
+  else fputs("usage: host states|threads COUNT CHUNK, or host fork BEFORE CHILD AFTER\n", stderr);
   return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -123,7 +123,10 @@ sample("load", { saved })
 sample("save", { saved, turned })
 sample("type totable tobytes copy pointer lengths __len __tostring", table.unpack(each_type))
 sample("free __close __gc", { kernel }, table.unpack(each_type))
-sample("__index", { vector, 2 }, { matrix, 2 }, { rows, 1 }, { rows, "offsets" }, { rows, "values" })
+sample(
+  "__index",
+  { vector, 2 }, { matrix, 2 }, { rows, 1 }, { rows, "offsets" }, { rows, "values" }
+)
 sample("__newindex", { vector, 2, 5 }, { matrix, 2, { 1, 2, 3 } })
 sample("item", { function() return cuda.array(5) end })
 sample("fill", { turned, 7 }, { rows, 7 })
@@ -223,8 +226,8 @@ function calls.valid()
     for _, recipes in ipairs(samples[key] and {} or elementwise) do
       local binary, unary = table.unpack(recipes)
       local recipe = pcall(fn, 1) and unary or binary
-      -- An operator has no `out`.
-      valid[#valid + 1] = call_of(name, fn, { table.unpack(recipe, 1, #recipe - (key:find "^__" or 0)) })
+      local count = key:find "^__" and #recipe - 1 or #recipe -- an operator has no `out`
+      valid[#valid + 1] = call_of(name, fn, { table.unpack(recipe, 1, count) })
     end
     uncalled[#uncalled + 1] = #valid == before and name or nil
   end

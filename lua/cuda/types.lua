@@ -1,0 +1,370 @@
+---@meta _
+-- The types that editors read, and the source of docs/reference.md. A line that begins with "--#"
+-- is a heading there, and the plain comment after it is its introduction.
+
+---@alias cuda.Dtype "bool"|cuda.IntegerDtype|"float32"|"float64"
+---@alias cuda.IntegerDtype "int8"|"int16"|"int32"|"int64"|"uint8"|"uint16"|"uint32"|"uint64"
+---@alias cuda.Shape integer|integer[]
+---@alias cuda.Value number|boolean
+---@alias cuda.Any cuda.Array|cuda.Jagged
+---@alias cuda.Operand cuda.Any|cuda.Value
+---@alias cuda.Indices cuda.Any|integer[]|integer
+
+---@alias cuda.Unary fun(a: cuda.Operand, out?: cuda.Any): cuda.Array
+---@alias cuda.Binary fun(a: cuda.Operand, b: cuda.Operand, out?: cuda.Any): cuda.Array
+---@alias cuda.Reduction fun(a: cuda.Any, axis?: integer|cuda.ReduceOptions): cuda.Array|any
+---@alias cuda.Sort fun(a: cuda.Any, axis?: integer, options?: cuda.SortOptions): cuda.Array
+---@alias cuda.Maker fun(shape: cuda.Shape, dtype?: cuda.Dtype): cuda.Array
+
+---@alias cuda.Device { name: string, model: string, memory: integer, capability: string? }
+---@alias cuda.Site { where: string, bytes: integer, buffers: integer }
+---@alias cuda.ReduceOptions { axis: integer?, keep: boolean?, out: cuda.Array? }
+---@alias cuda.SortOptions { descending: boolean? }
+---@alias cuda.SliceOptions { step: integer?, axis: integer? }
+---@alias cuda.Tolerances { rtol: number?, atol: number? }
+---@alias cuda.KernelOptions { flags: string[]? }
+---@alias cuda.Launch { grid: cuda.Shape, block: cuda.Shape, shared: integer? }
+
+--# The module
+-- The dtypes are `bool`, `int8` to `int64`, `uint8` to `uint64`, `float32` and `float64`. A shape
+-- is an integer or a list of up to 8, and `{}` holds one value. A dtype that is left out is
+-- `float64`, unless the entry says otherwise.
+
+---@class cuda: cuda.Operations, cuda.DenseOperations
+---The name and version of this release.
+---@field _VERSION string
+---Text for a bug report: the build, the driver, the devices and any library that is missing.
+---@field info fun(): string
+---Each device's `name`, `model`, `memory` and `capability`. The last is `"cpu"`.
+---@field devices fun(): cuda.Device[]
+---The device that new arrays go to.
+---@field device fun(): string
+---Sends new arrays to `"cpu"`, `"cuda"` or `"cuda:N"`, and returns the previous name.
+---@field use fun(name: string): string
+---Returns when all queued work is done. Waits.
+---@field synchronize fun()
+---The seconds that `fn` and its device work took, then its results. Waits.
+---@field time fun(fn: function, ...): number, ...
+---`"array"`, `"jagged"`, `"pointers"`, `"kernel"`, `"graph"`, `"fused"`, `"freed"` or nil.
+---@field type fun(value: any): string?
+---An array that is not initialised.
+---@field alloc cuda.Maker
+---An array of 0, or false.
+---@field zeros cuda.Maker
+---An array of 1, or true.
+---@field ones cuda.Maker
+---An array of one value, by default of that value's own type.
+---@field full fun(shape: cuda.Shape, value: cuda.Value, dtype?: cuda.Dtype): cuda.Array
+---From a nested rectangular table, read raw, or one value. By default integers give `int64`, any
+---float `float64` and booleans `bool`.
+---@field array fun(value: table|cuda.Value, dtype?: cuda.Dtype): cuda.Array
+---From row-major bytes in native order; 1-D by default.
+---@field frombytes fun(bytes: string, dtype: cuda.Dtype, shape?: cuda.Shape): cuda.Array
+---The integers of a numeric `for`, by default as `int64`.
+---@field range fun(first: integer, last: integer, step?: integer, dtype?: cuda.Dtype): cuda.Array
+---`n` evenly spaced values, both ends included.
+---@field linspace fun(first: number, last: number, n: integer, dtype?: cuda.Dtype): cuda.Array
+---An uninitialised array in page-locked host memory, which the current device uses in place.
+---@field pinned cuda.Maker
+---Uniform floats in [0, 1).
+---@field random cuda.Maker
+---Standard normal floats.
+---@field randn cuda.Maker
+---Restarts the random numbers. A seed gives the same uniform numbers on every device.
+---@field randomseed fun(seed: integer)
+---Joins arrays along an axis, by default the first.
+---@field concat fun(list: cuda.Array[], axis?: integer): cuda.Array
+---Reads a `.npy` file of version 1 to 3, in any byte or memory order, with a header under 64 KiB.
+---A missing or malformed file gives nil and a message.
+---@field load fun(path: string): cuda.Array?, string?
+---Writes a version 1 `.npy` file, and replaces an old one only once it is whole. Gives true, or nil
+---and a message. Waits.
+---@field save fun(path: string, a: cuda.Array): boolean?, string?
+---From a list of lists, with the dtype chosen as by `cuda.array`.
+---@field jagged fun(rows: cuda.Value[][], dtype?: cuda.Dtype): cuda.Jagged
+---Rows over a 1-D array, sharing its memory. The lengths are checked and copied. Waits.
+---@field unflatten fun(values: cuda.Array, lengths: cuda.Array|integer[]): cuda.Jagged
+---Row `k` holds the values whose key is `k`, in order. Waits.
+---@field group fun(values: cuda.Array, keys: cuda.Array|integer[], nrows: integer): cuda.Jagged
+---A `T **` table over a jagged array, a matrix or a list of 1-D arrays, which it keeps alive. It is
+---in device memory, or with `{pinned = true}` in pinned memory.
+---@field pointers fun(rows: cuda.Any|cuda.Array[], options?: { pinned: boolean? }): cuda.Pointers
+---Calls `fn`, then closes the arrays that it made and did not return.
+---@field scope fun(fn: function, ...): ...
+---Figures for the current device.
+---@field memory fun(): cuda.Memory
+---The `bytes` and `buffers` that each line (`where`) holds on the current device, largest first.
+---Lines are known only with `LUA_CUDA_TRACE=1`.
+---@field allocations fun(): cuda.Site[]
+---Returns every device's cached blocks to the driver. Waits.
+---@field trim fun()
+---Refuses allocations that would take `used + cached` past the limit; nil lifts it.
+---@field set_memory_limit fun(bytes: integer?)
+---A function like `fn`, whose elementwise operations run as one kernel.
+---@field fuse fun(fn: function): cuda.Fused
+---Compiles CUDA C. `name` may be left out where there is one kernel; `flags` go to NVRTC.
+---@field kernel fun(source: string, name?: string, options?: cuda.KernelOptions): cuda.Kernel
+---Records the operations that `fn` issues, without running them.
+---@field graph fun(fn: function): cuda.Graph
+
+--# Operations
+-- Each is a function, `cuda.add(a, b)`, and a method of arrays and jagged arrays, `a:add(b)`.
+-- Elementwise ones broadcast, and return a new array or `out`; with Lua values alone and no `out`,
+-- they return a Lua value. Jagged operands that do not share their row lengths wait, to compare.
+--
+-- A reduction with no axis covers all values, waits and returns a Lua value. With an axis, or with
+-- `{axis =, keep =, out =}`, it returns an array and does not wait. Jagged rows are axis 2.
+
+---@class cuda.Operations
+---`a + b`. Integers wrap.
+---@field add cuda.Binary
+---`a - b`.
+---@field sub cuda.Binary
+---`a * b`.
+---@field mul cuda.Binary
+---`a / b`, always a float.
+---@field div cuda.Binary
+---`a // b`, rounding down. An integer divided by a zero element gives 0.
+---@field idiv cuda.Binary
+---`a % b`, with the sign of `b`.
+---@field mod cuda.Binary
+---`a ^ b`, always a float.
+---@field pow cuda.Binary
+---`-a`.
+---@field neg cuda.Unary
+---`a & b`; on `bool`, and.
+---@field band cuda.Binary
+---`a | b`; on `bool`, or.
+---@field bor cuda.Binary
+---`a ~ b`; on `bool`, exclusive or.
+---@field bxor cuda.Binary
+---`~a`; on `bool`, not.
+---@field bnot cuda.Unary
+---`a << b`.
+---@field shl cuda.Binary
+---`a >> b`, filling with zeros.
+---@field shr cuda.Binary
+---The lesser, or NaN if either is.
+---@field minimum cuda.Binary
+---The greater, or NaN if either is.
+---@field maximum cuda.Binary
+---`a`, kept from `low` to `high`.
+---@field clamp fun(a: cuda.Operand, low: cuda.Operand, high: cuda.Operand, out?): cuda.Array
+---`a` where the `bool` mask is true, and `b` elsewhere.
+---@field where fun(mask: cuda.Operand, a: cuda.Operand, b: cuda.Operand, out?): cuda.Array
+---The absolute value.
+---@field abs cuda.Unary
+---Rounds down, keeping the dtype.
+---@field floor cuda.Unary
+---Rounds up, keeping the dtype.
+---@field ceil cuda.Unary
+---Rounds to the nearest, with ties to even, keeping the dtype.
+---@field round cuda.Unary
+---The square root. This and the next seven give `float64` from integers.
+---@field sqrt cuda.Unary
+---The exponential.
+---@field exp cuda.Unary
+---The natural logarithm.
+---@field log cuda.Unary
+---The sine.
+---@field sin cuda.Unary
+---The cosine.
+---@field cos cuda.Unary
+---The tangent.
+---@field tan cuda.Unary
+---The hyperbolic tangent.
+---@field tanh cuda.Unary
+---The angle of the point (`b`, `a`).
+---@field atan2 cuda.Binary
+---Whether each value is NaN.
+---@field isnan cuda.Unary
+---Equal, as `bool`. Comparisons between dtypes are exact.
+---@field eq cuda.Binary
+---Not equal.
+---@field ne cuda.Binary
+---Less.
+---@field lt cuda.Binary
+---Less or equal.
+---@field le cuda.Binary
+---Greater.
+---@field gt cuda.Binary
+---Greater or equal.
+---@field ge cuda.Binary
+---The sum, accumulated in 64 bits; integer results are 64-bit too. An empty row gives 0.
+---@field sum cuda.Reduction
+---The product, likewise. An empty row gives 1.
+---@field prod cuda.Reduction
+---The mean, `float64` from integers. An empty row gives NaN.
+---@field mean cuda.Reduction
+---The least value, or NaN if there is one. An empty row gives the dtype's greatest value or
+---infinity; an empty dense array is an error, as for the next three.
+---@field min cuda.Reduction
+---The greatest value, likewise.
+---@field max cuda.Reduction
+---The index of the first least value or NaN, from 1. An empty row gives 0.
+---@field argmin cuda.Reduction
+---The index of the first greatest value or NaN, likewise.
+---@field argmax cuda.Reduction
+---Whether some value is true, or not 0.
+---@field any cuda.Reduction
+---Whether every value is.
+---@field all cuda.Reduction
+---Running sums, by default along the last axis or within each row.
+---@field cumsum fun(a: cuda.Any, axis?: integer): cuda.Array
+---A stably sorted copy, along the same axis, with NaN greatest. Takes `{descending = true}`.
+---@field sort cuda.Sort
+---The indices that would sort it.
+---@field argsort cuda.Sort
+---Whether `abs(a - b) <= atol + rtol * abs(b)` everywhere; by default 1e-8 and 1e-5. Waits.
+---@field allclose fun(a: cuda.Operand, b: cuda.Operand, options?: cuda.Tolerances): boolean
+
+--# Operations on dense arrays
+-- These too are both functions and methods. Indices count from 1 and may be a Lua list. One that is
+-- out of range touches no memory, and raises an error at the next wait.
+
+---@class cuda.DenseOperations
+---Picks along the first axis. Jagged indices into a 1-D array give a jagged result.
+---@field take fun(a: cuda.Array, indices: cuda.Indices, out?: cuda.Any): cuda.Array
+---Writes along the first axis, or with `"add"` adds, and returns `a`. Which duplicate a write keeps
+---is unspecified, and so on a GPU is the order in which duplicates are added.
+---@field put fun(a: cuda.Array, indices: cuda.Indices, values: any, mode?: "add"): cuda.Array
+---The row-major indices of the values that are true, or not 0. Waits.
+---@field nonzero fun(mask: cuda.Array): cuda.Array
+---The product of float matrices or vectors.
+---@field matmul fun(a: cuda.Array, b: cuda.Array, out?: cuda.Array): cuda.Array
+
+--# Arrays and jagged arrays
+-- `tostring(a)` waits, and past 1,000 values fetches only the ends of each axis. `<close>` frees.
+
+---@class cuda.Common: cuda.Operations
+---@operator add(any): cuda.Array
+---@operator sub(any): cuda.Array
+---@operator mul(any): cuda.Array
+---@operator div(any): cuda.Array
+---@operator idiv(any): cuda.Array
+---@operator mod(any): cuda.Array
+---@operator pow(any): cuda.Array
+---@operator band(any): cuda.Array
+---@operator bor(any): cuda.Array
+---@operator bxor(any): cuda.Array
+---@operator shl(any): cuda.Array
+---@operator shr(any): cuda.Array
+---@operator unm: cuda.Array
+---@operator bnot: cuda.Array
+---@operator len: integer
+---The type of the elements.
+---@field dtype cuda.Dtype
+---The name of the device.
+---@field device string
+---Writes one value everywhere, and returns the array.
+---@field fill fun(self, value: cuda.Value): self
+---Writes a value, a table or an array, broadcasting, and returns the array. From another device it
+---waits.
+---@field set fun(self, source: table|cuda.Operand): self
+---The values as nested tables. Waits.
+---@field totable fun(self): table
+---A contiguous copy.
+---@field copy fun(self): self
+---A copy in another dtype. Floats truncate and saturate to integers, with NaN as 0; integers wrap.
+---@field astype fun(self, dtype: cuda.Dtype): self
+---A copy on a device. To another device it waits.
+---@field to fun(self, device: string): self
+---Releases the array at once, and with it, if it owns the memory, its views.
+---@field free fun(self)
+
+--# Arrays
+-- `#a` is the first dimension. `a[i]` counts from 1, and is nil outside; it gives a view, or of a
+-- 1-D array a value, which waits. `a[i] = v` takes what `set` takes.
+
+---@class cuda.Array: cuda.Common, cuda.DenseOperations
+---@field [integer] any
+---The dimensions, as a new list.
+---@field shape integer[]
+---How many dimensions there are.
+---@field ndim integer
+---How many elements there are.
+---@field size integer
+---How many bytes they take.
+---@field nbytes integer
+---The only element. Waits.
+---@field item fun(self): any
+---The elements as row-major bytes in native order. Waits.
+---@field tobytes fun(self): string
+---A view, with the bounds of `string.sub`. The options are `axis` and `step`; a negative step walks
+---the same range backwards.
+---@field slice fun(self, first: integer, last?: integer, options?: cuda.SliceOptions): cuda.Array
+---A view of another shape, in which one dimension may be -1. Where there is none, use `copy` first.
+---@field reshape fun(self, shape: cuda.Shape): cuda.Array
+---A view with the axes in this order, by default reversed.
+---@field transpose fun(self, axes?: integer[]): cuda.Array
+---The address of a contiguous array, valid while the array is. Waits.
+---@field pointer fun(self): lightuserdata
+
+--# Jagged arrays
+-- `#j` is the number of rows, and `j[i]` a view of one, which waits. Arithmetic takes a Lua value,
+-- a jagged array of the same row lengths, or one value for each row (shape `{#j}` or `{#j, 1}`).
+
+---@class cuda.Jagged: cuda.Common
+---@field [integer] cuda.Array
+---A 1-D view of all the values.
+---@field values cuda.Array
+---A read-only view of where rows begin: `#j + 1` values of `int64`, from 0.
+---@field offsets cuda.Array
+---The row lengths, as `int64`.
+---@field lengths fun(self): cuda.Array
+---A matrix as wide as the longest row, or as `width`, filled up with `value`. Waits.
+---@field pad fun(self, value: cuda.Value, width?: integer): cuda.Array
+
+--# Pointer tables
+-- `#p` is the number of rows. `<close>` frees.
+
+---@class cuda.Pointers
+---@operator len: integer
+---The rows, as a kernel reads them through the table. Waits.
+---@field totable fun(self): table
+---Releases the table, and leaves the rows alone.
+---@field free fun(self)
+
+--# Fused functions
+-- `f(...)` calls the function.
+
+---@class cuda.Fused
+---@overload fun(...): ...
+---Writes the function's first result into `out`, and returns `out`.
+---@field into fun(self, out: cuda.Any, ...): cuda.Any
+
+--# Kernels
+-- `<close>` frees.
+
+---@class cuda.Kernel
+---Queues the kernel. `size` is a least number of threads, or `{grid =, block =, shared =}`.
+---@field launch fun(self, size: integer|cuda.Launch, ...)
+---Unloads the kernel, once no graph uses it. Waits.
+---@field free fun(self)
+
+--# Graphs
+-- `g()` runs the operations as one launch, and returns the function's results. `<close>` frees.
+
+---@class cuda.Graph
+---@overload fun(): ...
+---Releases the graph and what only it kept alive. Waits.
+---@field free fun(self)
+
+--# What `cuda.memory` returns
+-- Sizes are in bytes, and count whole blocks of device memory.
+
+---@class cuda.Memory
+---Held by arrays, including those that are not yet collected.
+---@field used integer
+---Kept by the pool for reuse.
+---@field cached integer
+---The most that `used` has been.
+---@field peak integer
+---How many buffers exist, pinned ones included.
+---@field buffers integer
+---As set by `cuda.set_memory_limit`.
+---@field limit integer?
+---What the driver has left.
+---@field free integer
+---What the device has.
+---@field total integer

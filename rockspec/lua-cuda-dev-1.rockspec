@@ -1,0 +1,36 @@
+rockspec_format = "3.0"
+package = "lua-cuda"
+version = "dev-1"
+
+-- `luarocks make` builds the checkout and ignores this. `make rock` fills in the checkout's path.
+source = { url = "git+file:///path/to/lua-cuda" }
+
+description = {
+  summary = "GPU arrays for Lua 5.4",
+  detailed = [[
+Dense and jagged arrays on NVIDIA GPUs, with garbage collection, fused functions, CUDA C kernels
+and graphs. Without the CUDA Toolkit or a GPU, the same programs run on the CPU.]],
+  license = "MIT",
+  labels = { "cuda", "gpu", "array", "math" },
+}
+
+supported_platforms = { "linux" }
+dependencies = { "lua >= 5.4, < 5.5" }
+
+build = {
+  type = "make",
+  variables = {
+    BUILD = "build/rock",
+    CFLAGS = "$(CFLAGS)",
+    LUA_INCDIR = "$(LUA_INCDIR)",
+    INST_LIBDIR = "$(LIBDIR)",
+    INST_LUADIR = "$(LUADIR)",
+    -- Under other names, since one that is not given would hide the environment's.
+    ROCK_CUDA = "$(CUDA)",
+    ROCK_CUDA_ARCH = "$(CUDA_ARCH)",
+    ROCK_CUDA_HOME = "$(CUDA_HOME)",
+  },
+  copy_directories = { "docs", "examples" },
+}
+
+test = { type = "command", command = "make test" }

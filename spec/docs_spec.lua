@@ -1,0 +1,74 @@
+local core = require "cuda.core"
+local cuda = require "cuda"
+local support = require "spec.support"
+
+local function read(path)
+  local file <close> = assert(io.open(path))
+  return file:read "a"
+end
+
+describe("the manual", function()
+  local pages = { "README.md" }
+  for page in read("README.md"):gmatch "%((docs/%a+%.md)%) |" do
+    pages[#pages + 1] = page
+  end
+
+  for _, page in ipairs(pages) do
+    local number = 0
+    for code, rest in read(page):gmatch "```lua\n(.-)```\n()" do
+      number = number + 1
+      local it_runs = code:find ":launch" and support.it_on_gpu or it
+      it_runs(("shows the real output of example %d in %s"):format(number, page), function()
+        local lines = {}
+        local function record(...)
+          local words = table.pack(...)
+          for i = 1, words.n do
+            words[i] = tostring(words[i])
+          end
+          lines[#lines + 1] = table.concat(words, "\t") .. "\n"
+        end
+        assert(load(code, "=" .. page, "t", setmetatable({ print = record }, { __index = _G })))()
+        local shown = assert(read(page):match("^```text\n(.-)```", rest), "no output is shown")
+        assert.equal(shown:gsub("cuda:0", support.device), table.concat(lines))
+      end)
+    end
+  end
+
+  it("has a reference that is up to date with the types", function()
+    assert.equal(support.run(support.lua, "tools/reference.lua"), read "docs/reference.md")
+  end)
+
+  it("describes every public name, and no other", function()
+    local classes = {}
+    local types = read "lua/cuda/types.lua" .. "\n"
+    for name, parents, body in types:gmatch "@class ([%w.]+)([^\n]*)(.-)\n\n" do
+      classes[name] = { parents = parents, body = body }
+    end
+    local function described(name, names)
+      for field in classes[name].body:gmatch "@field ([%w_]+)" do
+        names[field] = true
+      end
+      for parent in classes[name].parents:gmatch "[%w.]+" do
+        described(parent, names)
+      end
+      return names
+    end
+
+    local samples = { array = cuda.zeros(1), jagged = cuda.jagged {} }
+    local function compare(class, functions, sample)
+      local names = described(class, {})
+      for name in pairs(functions) do
+        assert.is_truthy(names[name], ("%s lacks %s"):format(class, name))
+      end
+      for name in pairs(names) do
+        assert.is_truthy((sample or functions)[name], ("%s has no %s"):format(class, name))
+      end
+    end
+    compare("cuda", cuda)
+    cuda.set_memory_limit(1 << 40)
+    compare("cuda.Memory", cuda.memory())
+    for kind, methods in pairs(core.methods) do
+      compare("cuda." .. kind:gsub("^.", string.upper), methods, samples[kind])
+    end
+  end)
+end)
