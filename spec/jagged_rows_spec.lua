@@ -115,14 +115,25 @@ describe("per row of a jagged array", function()
     assert.same({ 0, 3, total - 4 * long, 0, 1 }, (j - j:min(2)):sum(2):totable())
   end)
 
-  data.it_if_large("carries cross groups of 256 tiles", function()
-    local group = 2048 * 256
+  data.it_if_large("carries cross groups of tiles", function()
+    local group = 1024 * 512
     local lengths = { group - 1, 1, 0, group + 5, 7, 2048 * 3 }
     local values = data.values(model.sum(lengths), "float32")
     for _, name in ipairs { "sum", "argmax" } do
       check_reduction(name, values, "float32", lengths, "groups")
     end
     check_per_row("cumsum", values, "float64", lengths, "groups")
+  end)
+
+  support.it_on_gpu("carries hold where each block of them takes several groups", function()
+    local lengths = cuda.concat { cuda.array { 70000001, 0 }, cuda.range(1, 20000) * 7919 % 9001 }
+    local ends = lengths:cumsum()
+    local starts = ends - lengths
+    local j = cuda.unflatten(cuda.range(1, ends[#ends]), lengths)
+    local function triangle(n) return n * (n + 1) // 2 end
+    assert.is_true(j:sum(2):eq(triangle(ends) - triangle(starts)):all())
+    assert.is_true(j:argmax(2):eq(lengths):all())
+    assert.is_true(j:cumsum():eq(triangle(j) - triangle(starts)):all())
   end)
 
   it("float results repeat bit for bit", function()

@@ -39,7 +39,7 @@ template <class T> LC_DEVICE void add_atomically(T *address, T value) {
   }
 }
 
-template <action Action, class Unit> __global__ void pick(picking job) {
+template <action Action, class Unit> __global__ void pick(const __grid_constant__ picking job) {
   int64_t number = lc_thread_number(), which = number,
           within = job.run > 1 ? lc_divide(which, job.run) : 0;
   lc_await_predecessor();

@@ -9,7 +9,7 @@
 
 #include "cuda/total.cuh"
 
-#define THREADS 128
+#define THREADS 64
 #define PER_THREAD 16
 #define TILE (THREADS * PER_THREAD)
 #define CARRY_THREADS 512
@@ -84,13 +84,20 @@ __global__ void __launch_bounds__(THREADS)
   int first_slot = ends ? (int)(lc_rank_at(&work.index, first) - first_rank) : 0, slot = first_slot;
 
   total open = total::identity();
+  /* Arithmetic limits this kernel, and inside a long row a warp can do without half of it. */
+  if (__any_sync(~0u, ends)) {
 #pragma unroll
-  for (int k = 0; k < PER_THREAD; k++) {
-    open = open + total::lift(work.fold, values.at[k], first + k);
-    if (ends >> k & 1) {
-      finished[slot++] = open;
-      open = total::identity();
+    for (int k = 0; k < PER_THREAD; k++) {
+      open = open + total::lift(work.fold, values.at[k], first + k);
+      if (ends >> k & 1) {
+        finished[slot++] = open;
+        open = total::identity();
+      }
     }
+  } else {
+#pragma unroll
+    for (int k = 0; k < PER_THREAD; k++)
+      open = open + total::lift(work.fold, values.at[k], first + k);
   }
   stretch<Kind> before, whole;
   stretch_scan<Kind, THREADS>().ExclusiveScan({open, slot - first_slot}, before,

@@ -4,7 +4,7 @@
 
 #include "delayed.h"
 
-_Thread_local delayed_controls delayed;
+_Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
 
 bool delayed_should_fail(void) {
   if (delayed.countdown == 0 || --delayed.countdown > 0) return false;

@@ -5,12 +5,13 @@
 
 #include "core/backend.h"
 
-/* Per thread, so that states on several threads do not meet. */
+/* Per thread, so that states on several threads do not meet. LeakSanitizer can crash on the kind of
+   thread storage that a loaded library gets by default. */
 typedef struct {
   long long countdown, submitted, blocks, fused;
   bool fired, compiles_fused;
 } delayed_controls;
-extern _Thread_local delayed_controls delayed;
+extern _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
 
 /* Counts one call, and says whether it is the one to fail. */
 bool delayed_should_fail(void);

@@ -5,7 +5,7 @@ local model = require "spec.support.model"
 
 local rows = {}
 
-local TILE = 2048
+local TILE = 1024
 
 local function repeated(count, length)
   return model.list(count, function() return length end)
