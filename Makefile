@@ -13,6 +13,10 @@ override CUDA_HOME := $(or $(ROCK_CUDA_HOME),$(CUDA_HOME),\
 NVCC := $(CUDA_HOME)/bin/nvcc
 override CUDA := $(or $(ROCK_CUDA),$(CUDA),$(if $(wildcard $(NVCC)),1,0))
 
+ifeq ($(filter 0 1,$(CUDA)),)
+  $(error CUDA is 0 or 1, not "$(CUDA)"; the toolkit goes in CUDA_HOME)
+endif
+
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
 # Results must not depend on the compiler's choice to fuse a multiply and an add.
 C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Icsrc -isystem $(LUA_INCDIR) $(WARNINGS) \
@@ -55,7 +59,7 @@ all: $(MODULE)
 $(MODULE): $(BACKENDS) $(COMMON)
 	@mkdir -p $(@D)
 	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) -o $@ $^ $(CUDA_RUNTIME) $(LIBRARIES)
-	@echo "built $@ $(if $(CUDA_RUNTIME),with CUDA,for the CPU only: CUDA=0, or no nvcc was found)"
+	@echo "built $@ $(if $(CUDA_RUNTIME),with CUDA,for the CPU only: $(if $(wildcard $(NVCC)),CUDA=0,there is no $(NVCC)))"
 
 # Changes when the options do, which rebuilds all that was made with the old ones.
 $(BUILD)/options: export OPTIONS := $(CC) $(C_OPTIONS) $(CFLAGS) $(NVCC_OPTIONS) $(NVCCFLAGS)
@@ -77,6 +81,7 @@ $(call objects,csrc/cuda/sources.c): $(wildcard csrc/core/*.h csrc/cuda/*.h csrc
 -include $(patsubst %.o,%.d,$(COMMON) $(BACKENDS) $(DELAYED))
 
 install: $(MODULE)
+	$(if $(and $(INST_LIBDIR),$(INST_LUADIR)),,$(error use luarocks, or set INST_LIBDIR and INST_LUADIR))
 	install -D $(MODULE) "$(INST_LIBDIR)/cuda/core.so"
 	install -D -m 644 -t "$(INST_LUADIR)/cuda" lua/cuda/*.lua
 
@@ -92,7 +97,7 @@ setup:
 	@tools/setup
 
 demo: $(MODULE)
-	@$(call with_module,$(BUILD)) $(LUA) examples/demo.lua
+	@$(call with_module,$(BUILD)) $(LUA) $(or $(SCRIPT),examples/demo.lua)
 
 # One library holds both cuda.core and cuda.delayed.
 $(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON)

@@ -33,8 +33,9 @@ local features, labels = data:slice(1, -2, { axis = 2 }), data:transpose()[data.
 assert((labels:eq(0) | labels:eq(1)):all(), "the last column must hold only 0 and 1")
 
 -- With every feature on the same scale, one step size suits any data.
-local centred = features - features:mean(1)
-local scale = (centred * centred):mean(1):sqrt():maximum(1e-12)
+local varies = features:max(1):gt(features:min(1))
+local centred = cuda.where(varies, features - features:mean(1), 0)
+local scale = cuda.where(varies, (centred * centred):mean(1):sqrt(), 1)
 local x = centred / scale
 local rate = 4 / x.shape[2]
 

@@ -56,6 +56,7 @@ describe("creation", function()
       { 1.5, "integer" },
       { { 2, 0 / 0 }, "integer" },
       { { 2, "3" }, "string" },
+      { { 2, x = 3 }, "named keys" },
       { lists.range(1, 9), "8" },
       { math.maxinteger, "too large" },
       { { 1 << 32, 1 << 32 }, "too large" },

@@ -98,6 +98,17 @@ describe("a graph", function()
     assert.equal(27, x:sum())
   end)
 
+  it("takes no arguments, and frees what a failed recording made", function()
+    local x, made = cuda.ones(3), nil
+    support.raises("set the arrays", cuda.graph(function() return x + 1 end), x)
+    support.raises("called with none", cuda.graph, print, x)
+    support.raises("record", cuda.graph, function()
+      made = x * 5
+      return made:sum()
+    end)
+    assert.same({ "freed", 3 }, { cuda.type(made), x:sum() })
+  end)
+
   it("keeps what it touches through collections while recording and between replays", function()
     local total, litter = cuda.zeros(1000), { cuda.ones(1000), cuda.graph(function() end) }
     local g = cuda.graph(function()

@@ -98,6 +98,15 @@ describe("a jagged array", function()
     end
   end)
 
+  it("leaves the offsets that it shares alone when freed", function()
+    local offsets, doubled = cuda.scope(function()
+      local j = cuda.jagged { { 1 }, { 2, 3 } }
+      return j.offsets, j * 2
+    end)
+    doubled:free()
+    assert.same({ 0, 1, 3 }, offsets:totable())
+  end)
+
   support.it_on_delayed("takes as many commands and buffers for many rows as for few", function()
     local delayed = require "cuda.delayed"
     local function cost(count)

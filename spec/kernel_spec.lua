@@ -14,7 +14,9 @@ local it_compiles = support.it_if(has_nvrtc, "needs NVRTC")
 
 describe("compiling a kernel", function()
   it("works, or says that NVRTC is missing", function()
-    if not has_nvrtc then assert.matches("NVRTC", failure) end
+    local missing = not has_nvrtc
+      and (failure:find "NVRTC was not found" or failure:find "without CUDA")
+    assert.is_truthy(has_nvrtc or missing, tostring(failure))
     assert.is_true(has_nvrtc or not support.on_gpu)
   end)
 
@@ -45,9 +47,21 @@ __global__ void __launch_bounds__(256) third(int *__restrict__ a /* , int b */) 
     assert.equal("kernel", cuda.type(kernel))
   end)
 
+  it_compiles("can include the toolkit's headers and C's", function()
+    local kernel <close> = cuda.kernel [[
+#include <stdint.h>
+#include <cooperative_groups.h>
+#include <cuda_fp16.h>
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+__global__ void k(float *x, uint64_t n) { *x = n > INT_MAX + UINT32_C(1) ? FLT_MAX : M_PI; }]]
+    assert.equal("kernel", cuda.type(kernel))
+  end)
+
   it_compiles("passes flags on", function()
     local source = "__global__ void k(int *out) { *out = ANSWER; }"
-    assert.equal("kernel", cuda.type(cuda.kernel(source, nil, { flags = { "-DANSWER=42" } })))
+    assert.equal("kernel", cuda.type(cuda.kernel(source, { flags = { "-DANSWER=42" } })))
     support.raises("ANSWER", cuda.kernel, source)
     support.raises("options", cuda.kernel, source, "k", { options = {} })
   end)

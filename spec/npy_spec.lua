@@ -142,6 +142,17 @@ describe(".npy files", function()
     end
   end)
 
+  it("keep their permissions and their links when saved again", function()
+    local link = path .. ".link"
+    finally(function() os.remove(link) end)
+    support.run("chmod", "640", path)
+    support.run("ln", "-s", path, link)
+    assert(cuda.save(link, cuda.range(1, 3)))
+    assert.same({ 1, 2, 3 }, cuda.load(path):totable())
+    assert.equal("640\n777\n", (support.run("stat", "-c", "%a", path, link)))
+    assert.same({ nil, "spec: not a regular file" }, { cuda.save("spec", cuda.ones(1)) })
+  end)
+
   it("stay as they were when a save fails", function()
     assert(cuda.save(path, cuda.range(1, 3)))
     local before, freed = saved_bytes(), cuda.ones(5)

@@ -149,6 +149,7 @@ describe("operators", function()
     assert.same({ 2.0 ^ 63, 2.0 ^ 62, 3.5 }, (a / 2):totable())
     assert.same({ true, true, false }, a:gt(cuda.array { -1, math.maxinteger, 7 }):totable())
     assert.same({ 2, 1 }, (a / (1 << 63)):slice(1, 2):totable())
+    assert.same({ 0.5 }, (cuda.array({ 2 }, "uint64") ^ -1):totable())
     support.raises("uint64", cuda.band, a, cuda.ones(3, "int8"))
   end)
 

@@ -85,6 +85,34 @@ describe("tables", function()
     raises("[1]", cuda.array, { 2.0 ^ 63 }, "int64")
   end)
 
+  it("refuse a hole, in whatever order they were filled", function()
+    math.randomseed(3)
+    for _ = 1, 300 do
+      local keys, values, rows = lists.range(1, 10), {}, {}
+      table.remove(keys, math.random(9))
+      while keys[1] do
+        local key = table.remove(keys, math.random(#keys))
+        values[key], rows[key] = key, { key }
+      end
+      raises("bad argument #1", cuda.array, values)
+      raises("bad argument #1", cuda.jagged, rows)
+    end
+    raises("hole", cuda.array, { [1] = 1, [5] = 5, [2] = 2 })
+    local long = lists.range(1, 1 << 15)
+    long[1 << 20] = 1
+    raises("hole", cuda.array, long)
+  end)
+
+  it("may have named keys beside their values", function()
+    assert.same({ { 1 }, {} }, cuda.jagged({ table.pack(1), table.pack() }):totable())
+    raises("list expected", cuda.array, { x = 1 })
+  end)
+
+  it("show enough digits to tell why a float does not fit", function()
+    raises("3.0000000000000004 does not fit", cuda.array, { 0.1 * 3 * 10 }, "int32")
+    raises("0.1 does not fit", cuda.array, { 0.1 }, "int32")
+  end)
+
   it("refuse one past either end of an integer dtype", function()
     for _, dtype in ipairs { "int8", "int16", "int32", "uint8", "uint16", "uint32" } do
       local low, high = table.unpack(lists.extremes(dtype))
@@ -103,6 +131,8 @@ describe("tables", function()
   it("point to cuda.jagged when rows are uneven", function()
     assert.matches("[2]", raises("cuda.jagged", cuda.array, { { 1, 2 }, { 3 } }), 1, true)
     raises("cuda.jagged", cuda.array, { {}, { 3 } })
+    cuda.set_memory_limit(cuda.memory().used + 1024)
+    raises("cuda.jagged", cuda.array, { lists.range(1, 1000), { 1 } })
   end)
 
   it("give `item` for exactly one element", function()

@@ -36,6 +36,14 @@ describe("indexing", function()
     assert.same(lists.range(1, 6), seen)
   end)
 
+  it("points to take and put when given an array or a list", function()
+    local m = matrix()
+    for _, key in ipairs { { 1 }, cuda.array(1) } do
+      raises("take", getmetatable(m).__index, m, key)
+      raises("put", assign, m, key, 1)
+    end
+  end)
+
   it("refuses writes outside, to properties, or of values that do not fit", function()
     local m = matrix()
     for _, key in ipairs { 0, -1, 3, math.maxinteger } do
@@ -117,6 +125,9 @@ describe("reshape and transpose", function()
     local m = matrix()
     raises("cannot reshape 2x3 to 4", m.reshape, m, 4)
     raises("cannot reshape", m.reshape, m, { 0, -1 })
+    raises("{2, 3}", m.reshape, m, -1, 1)
+    raises("{2, 1}", m.transpose, m, 2, 1)
+    raises("{2, 3}", cuda.zeros, 2, 3)
     raises("only one", m.reshape, m, { -1, -1 })
     raises("repeated", m.transpose, m, { 1, -2 })
     raises("2 axes", m.transpose, m, { 1 })

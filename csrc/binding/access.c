@@ -73,6 +73,13 @@ static int push_first_value(lc_frame *frame, const lc_array *array) {
   return 1;
 }
 
+/* Nil would be a misleading answer to NumPy's a[mask]. */
+static bool check_not_indices(lc_frame *frame, const char *instead) {
+  return !(lua_istable(frame->L, 2) || lc_to_box(frame, 2)) ||
+         lc_fail(frame->error, "an index is one integer, not %s; use %s, with nonzero for a mask",
+                 lua_istable(frame->L, 2) ? "a table" : "an array", instead);
+}
+
 static int get(lc_frame *frame) {
   lua_State *L = frame->L;
   const lc_box *box = lc_to_box(frame, 1);
@@ -81,7 +88,7 @@ static int get(lc_frame *frame) {
   const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
   if (!array) return LC_FAILED;
   int64_t place = place_of(L, array);
-  if (place < 0) return 0;
+  if (place < 0) return lc_results(check_not_indices(frame, "take"), 0);
   if (array->shape.ndim == 1 && !array->rows) {
     lc_array element = *array;
     lc_select(&element, place);
@@ -122,11 +129,11 @@ static bool assign(lc_frame *frame, const lc_array *out, int index) {
 
 static bool refuse_key(lc_frame *frame, const lc_array *array) {
   lua_State *L = frame->L;
-  lc_value key;
+  int64_t key;
   if (lua_type(L, 2) == LUA_TSTRING)
     return lc_fail(frame->error, "cannot set field '%.40s' of an array", lua_tostring(L, 2));
-  if (!lc_to_value(L, 2, &key)) return lc_expected(frame, 2, "index");
-  return lc_fail(frame->error, "index %s is out of range 1..%" PRId64, lc_value_text(key).text,
+  return check_not_indices(frame, "put") && lc_get_integer(frame, 2, &key) &&
+         lc_fail(frame->error, "index %" PRId64 " is out of range 1..%" PRId64, key,
                  length_of(array));
 }
 

@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#define DESCRIPTION(id, name, description) description,
+static const char *const descriptions[] = {LC_TYPES(DESCRIPTION)};
+
 bool lc_refuse(lc_frame *frame, int index, const char *format, ...) {
   char cause[512];
   va_list values;
@@ -18,19 +21,17 @@ bool lc_refuse(lc_frame *frame, int index, const char *format, ...) {
 }
 
 const char *lc_describe(const lc_frame *frame, int index) {
-  static const char *const open[] = {"array",  "jagged array", "pointer table",
-                                     "kernel", "graph",        "fused function"};
+
   const lc_box *box = lc_to_box(frame, index);
   return !box              ? luaL_typename(frame->L, index)
-         : lc_is_open(box) ? open[lc_type_of(box)]
+         : lc_is_open(box) ? descriptions[lc_type_of(box)]
                            : "something that was freed";
 }
 
 bool lc_expected(lc_frame *frame, int index, const char *what) {
   const lc_box *box = lc_to_box(frame, index);
   if (box && !lc_is_open(box))
-    return lc_refuse(frame, index, "attempt to use a freed %s",
-                     box->type == LC_POINTERS ? "pointer table" : lc_type_name(box->type));
+    return lc_refuse(frame, index, "attempt to use a freed %s", descriptions[box->type]);
   return lc_refuse(frame, index, "%s expected, got %s", what, lc_describe(frame, index));
 }
 
@@ -109,6 +110,8 @@ const char *lc_get_name(lc_frame *frame, int index, const char *what) {
 }
 
 bool lc_get_dtype(lc_frame *frame, int index, lc_dtype *dtype) {
+  if (lua_type(frame->L, index) == LUA_TNUMBER)
+    return lc_refuse(frame, index, "dtype expected, got number; a shape is a list, as in {2, 3}");
   const char *name = lc_get_name(frame, index, "dtype");
   if (!name) return false;
   for (*dtype = 0; *dtype < LC_DTYPE_COUNT; ++*dtype)
@@ -137,7 +140,8 @@ bool lc_get_integers(lc_frame *frame, int index, int64_t least, lc_shape *list) 
     if (++list->ndim > LC_MAX_DIMS)
       return lc_refuse(frame, index, "more than %d dimensions", LC_MAX_DIMS);
   for (int d = 0; d < list->ndim; d++) {
-    lua_rawgeti(L, index, d + 1);
+    if (lua_rawgeti(L, index, d + 1) == LUA_TNIL)
+      return lc_refuse(frame, index, "list of integers expected, with no holes or named keys");
     if (!read_integer(frame, -1, index, least, &list->dim[d])) return false;
     lua_pop(L, 1);
   }
@@ -152,13 +156,13 @@ lc_device *lc_get_device(lc_frame *frame, int index) {
 }
 
 lc_handle *lc_get_handle(lc_frame *frame, int index, unsigned types) {
-  static const char *const wanted[] = {"dense array", "jagged array", "pointer table",
-                                       "kernel",      "graph",        "fused function"};
+
   const lc_box *box = lc_to_box(frame, index);
   if (box && lc_is_open(box) && (types & LC_ON(lc_type_of(box)))) return box->handle;
   lc_type first = (lc_type)__builtin_ctz(types);
   lc_expected(frame, index,
-              first == LC_ARRAY && !(box && box->type == LC_ARRAY) ? "array" : wanted[first]);
+              first == LC_ARRAY && box && box->type == LC_ARRAY ? "dense array"
+                                                                : descriptions[first]);
   return NULL;
 }
 

@@ -1,7 +1,10 @@
 /* Arrays to and from raw bytes, in strings and in open files. */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "binding/arguments.h"
 #include "binding/topics.h"
@@ -104,9 +107,28 @@ static int read_file(lc_frame *frame) {
   return luaL_fileresult(L, false, NULL);
 }
 
-/* (file, array, position): true, or nil and a message. */
+/* (path): the file that saving would replace, links followed, and its permissions; just the path if
+   there is none; or nil and a message. */
+static int find_target(lc_frame *frame) {
+  const char *path = luaL_checkstring(frame->L, 1);
+  char resolved[PATH_MAX];
+  struct stat status;
+  if (!realpath(path, resolved) || stat(resolved, &status) != 0)
+    return errno == ENOENT ? 1 : luaL_fileresult(frame->L, false, NULL);
+  if (!S_ISREG(status.st_mode)) {
+    lua_pushnil(frame->L);
+    lua_pushliteral(frame->L, "not a regular file");
+    return 2;
+  }
+  lua_pushstring(frame->L, resolved);
+  lua_pushinteger(frame->L, status.st_mode & 0777);
+  return 2;
+}
+
+/* (file, array, position, permissions?): true, or nil and a message. */
 static int write_file(lc_frame *frame) {
   FILE *file = check_file(frame->L);
+  if (lua_isinteger(frame->L, 4)) fchmod(fileno(file), (mode_t)lua_tointeger(frame->L, 4));
   bool written = fseek(file, (long)luaL_checkinteger(frame->L, 3), SEEK_SET) == 0;
   const lc_array *array = lc_get_array(frame, 2, LC_ON(LC_ARRAY));
   lc_array flat = {0};
@@ -126,7 +148,8 @@ void lc_open_bytes(lua_State *L) {
       {"frombytes", frombytes, 3, LC_PUBLIC},
       {"tobytes", tobytes, 1, LC_ON(LC_ARRAY)},
       {"read_file", read_file, 5, LC_PRIVATE, .called = "load"},
-      {"write_file", write_file, 3, LC_PRIVATE, .called = "save"},
+      {"find_target", find_target, 1, LC_PRIVATE},
+      {"write_file", write_file, 4, LC_PRIVATE, .called = "save"},
   };
   LC_DEFINE(L, functions);
 }

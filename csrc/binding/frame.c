@@ -71,9 +71,15 @@ int lc_attempt(lc_frame *frame, lc_body *body) {
 
 static int enter(lua_State *L) {
   lc_frame frame = lc_frame_of(L);
-  if (frame.function->arity != LC_VARIADIC) lua_settop(L, frame.function->arity);
+  const lc_function *function = frame.function;
+  if (function->surplus && !lua_isnoneornil(L, function->arity + 1)) {
+    lc_fail_argument(frame.error, function->arity + 1, "one argument too many; %s",
+                     function->surplus);
+    return lc_raise(&frame);
+  }
+  if (function->arity != LC_VARIADIC) lua_settop(L, function->arity);
   if (frame.context->pressed) lc_relieve_pressure(&frame);
-  return lc_attempt(&frame, frame.function->body);
+  return lc_attempt(&frame, function->body);
 }
 
 static void push_table_for(lua_State *L, int state, int place, const char *name) {

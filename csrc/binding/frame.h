@@ -15,15 +15,15 @@
 #error "lua-cuda needs the headers of Lua 5.4"
 #endif
 
-/* X(enumerator, name). Jagged arrays are told from dense ones by their rows, and share their
-   metatable. */
+/* X(enumerator, name, description). Jagged arrays are told from dense ones by their rows, and share
+   their metatable. */
 #define LC_TYPES(X) \
-  X(LC_ARRAY, "array") \
-  X(LC_JAGGED, "jagged") \
-  X(LC_POINTERS, "pointers") \
-  X(LC_KERNEL, "kernel") \
-  X(LC_GRAPH, "graph") \
-  X(LC_FUNCTION, "fused")
+  X(LC_ARRAY, "array", "array") \
+  X(LC_JAGGED, "jagged", "jagged array") \
+  X(LC_POINTERS, "pointers", "pointer table") \
+  X(LC_KERNEL, "kernel", "kernel") \
+  X(LC_GRAPH, "graph", "graph") \
+  X(LC_FUNCTION, "fused", "fused function")
 typedef enum { LC_TYPES(LC_ENUMERATOR) LC_TYPE_COUNT } lc_type;
 
 /* The userdata that a Lua state has one of. */
@@ -67,8 +67,9 @@ typedef struct {
   lc_body *body;
   int arity; /* missing arguments become nil, and extra ones are dropped */
   unsigned places;
-  int variant;        /* for a body that serves several functions */
-  const char *called; /* in errors, where that is not `name` */
+  int variant;         /* for a body that serves several functions */
+  const char *called;  /* in errors, where that is not `name` */
+  const char *surplus; /* refuses one more argument, where a script would expect it to count */
 } lc_function;
 
 struct lc_frame {

@@ -62,8 +62,8 @@ static int results(lc_frame *frame) {
 
 void lc_open_graph(lua_State *L) {
   static const lc_function functions[] = {
-      {"graph", record, 1, LC_PUBLIC},
-      {"__call", replay, 1, LC_ON(LC_GRAPH)},
+      {"graph", record, 1, LC_PUBLIC, .surplus = "the function is called with none"},
+      {"__call", replay, 1, LC_ON(LC_GRAPH), .surplus = "set the arrays that the graph reads"},
       {"graph_results", results, 1, LC_PRIVATE},
   };
   LC_DEFINE(L, functions);

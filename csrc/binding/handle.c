@@ -4,8 +4,8 @@
 #include "binding/collector.h"
 #include "binding/topics.h"
 
-const char *lc_type_name(lc_type type) {
-#define NAME(id, name) name,
+static const char *type_name(lc_type type) {
+#define NAME(id, name, description) name,
   static const char *const names[] = {LC_TYPES(NAME)};
   return names[type];
 }
@@ -104,7 +104,7 @@ static int free_now(lc_frame *frame) {
 
 static int type(lc_frame *frame) {
   const lc_box *box = lc_to_box(frame, 1);
-  lua_pushstring(frame->L, !box ? NULL : lc_is_open(box) ? lc_type_name(lc_type_of(box)) : "freed");
+  lua_pushstring(frame->L, !box ? NULL : lc_is_open(box) ? type_name(lc_type_of(box)) : "freed");
   return 1;
 }
 
@@ -114,7 +114,7 @@ static void publish(lua_State *L, int state, const char *field, int first) {
   luaL_getsubtable(L, -1, field);
   for (lc_type type = 0; type < LC_TYPE_COUNT; type++) {
     lua_getiuservalue(L, state, first + (int)type);
-    lua_setfield(L, -2, lc_type_name(type));
+    lua_setfield(L, -2, type_name(type));
   }
   lua_settop(L, state);
 }
@@ -131,7 +131,7 @@ void lc_open_handles(lua_State *L) {
     lua_getiuservalue(L, state, LC_METATABLES + (int)type);
     lua_pushvalue(L, -2);
     lua_setfield(L, -2, "__gc");
-    lua_pushfstring(L, "cuda.%s", lc_type_name(type));
+    lua_pushfstring(L, "cuda.%s", type_name(type));
     lua_setfield(L, -2, "__name");
     lua_getiuservalue(L, state, LC_METHODS + (int)type);
     lua_setfield(L, -2, "__index");

@@ -50,6 +50,5 @@ static inline lc_array *lc_to_array(const lc_frame *frame, int index) {
 
 /* LC_JAGGED where the box holds rows. */
 lc_type lc_type_of(const lc_box *box);
-const char *lc_type_name(lc_type type);
 
 #endif

@@ -108,6 +108,7 @@ static bool get_argument(lc_frame *frame, int index, const lc_parameter *paramet
     argument->pointers = &box->handle->pointers;
     return true;
   }
+  if (parameter->stars == 1 && !box) return lc_expected(frame, index, "array");
   if (parameter->stars != 2) return lc_get_input(frame, index, &argument->input);
   lc_pointers *table = &made->tables[made->count++];
   *table = (lc_pointers){0};

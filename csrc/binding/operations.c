@@ -125,10 +125,11 @@ static int allclose(lc_frame *frame) {
 }
 
 void lc_open_operations(lua_State *L) {
-#define REDUCTION(id, name) {name, reduce, 2, LC_PUBLIC | LC_ON_ARRAYS, id},
+#define REDUCTION(id, name) \
+  {name, reduce, 2, LC_PUBLIC | LC_ON_ARRAYS, id, .surplus = "use {axis =, keep =, out =}"},
   static const lc_function reductions[] = {LC_REDUCTIONS(REDUCTION)};
   static const lc_function functions[] = {
-      {"cumsum", cumsum, 2, LC_PUBLIC | LC_ON_ARRAYS},
+      {"cumsum", cumsum, 2, LC_PUBLIC | LC_ON_ARRAYS, .surplus = "the result is a new array"},
       {"sort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, false},
       {"argsort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, true},
       {"allclose", allclose, 3, LC_PUBLIC | LC_ON_ARRAYS},

@@ -11,6 +11,10 @@
 #define BATCH 128
 #define PENDING 1024 /* and converted this many at a time */
 
+/* Going through a list's keys takes twice as long as reading it, so past this many values it is
+   done only for lists of lists, and for those that look suspect. */
+#define THOROUGH_VALUES 16384
+
 /* Takes values one by one and writes them to staging memory, which is sent as it fills. */
 typedef struct {
   lc_frame *frame;
@@ -20,7 +24,7 @@ typedef struct {
   lc_kind kind;
   bool inferred;
   bool met_float; /* an inferred int64 has to be read again as float64 */
-  int64_t low, high;
+  int64_t low, high, thorough_left;
   char *staged;
   int64_t sent, filled, room; /* bytes of the array, and of the staged piece */
   int pending;
@@ -49,6 +53,7 @@ static void start(reader *r, const lc_array *out) {
   r->sent = r->filled = r->room = r->pending = 0;
   r->kind = lc_kind_of(out->dtype);
   r->low = r->high = 0;
+  r->thorough_left = THOROUGH_VALUES;
   if (r->kind == LC_KIND_INTEGER) lc_integer_range(out->dtype, &r->low, &r->high);
 }
 
@@ -80,8 +85,9 @@ static bool read_any(reader *r, int index, lc_scalar *wide) {
   lc_value value;
   int64_t back;
   if (!lc_to_value(r->frame->L, index, &value))
-    return refuse(r, "%s expected, got %s", dtype == LC_BOOL ? "boolean" : "number",
-                  lc_describe(r->frame, index));
+    return refuse(r, "%s expected, got %s%s", dtype == LC_BOOL ? "boolean" : "number",
+                  lc_describe(r->frame, index),
+                  lc_to_array(r->frame, index) ? "; use copy or cuda.concat" : "");
   r->met_float = r->inferred && dtype == LC_INT64 && value.dtype == LC_FLOAT64;
   if (r->met_float) return false;
   if (!lc_fits(value, dtype))
@@ -123,7 +129,8 @@ static bool read_batch(reader *r, int list, int64_t first, int count) {
   return r->pending < PENDING || flush(r);
 }
 
-/* Whether a traversal begins at 1 and ends at `length`, as a plain list's does. */
+/* Whether a traversal begins at 1 and ends at `length`, as a plain list's does. Rarely, that of a
+   table that was filled out of order does too. */
 static bool looks_plain(lua_State *L, int list, int64_t length) {
   lua_pushnil(L);
   if (!lua_next(L, list)) return true;
@@ -135,14 +142,13 @@ static bool looks_plain(lua_State *L, int list, int64_t length) {
 /* The length of a table with a hole may stop short of its last values. Leaves the stack untidy. */
 static bool check_nothing_beyond(reader *r, int list, int64_t length) {
   lua_State *L = r->frame->L;
-  if (looks_plain(L, list, length)) return true;
   for (lua_pushnil(L); lua_next(L, list); lua_pop(L, 1)) {
     int64_t key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
     if (key > length) {
       r->path[r->depth++] = length + 1;
       return refuse(r, "a hole, before the value at %" PRId64, key);
     }
-    if (key < 1 && (length == 0 || lua_type(L, -2) == LUA_TNUMBER))
+    if (key < 1 && (length + r->depth == 0 || lua_type(L, -2) == LUA_TNUMBER))
       return refuse(r, "list expected, with keys from 1");
   }
   return true;
@@ -155,11 +161,22 @@ static bool read_values(reader *r, int list, int64_t length) {
     if (!read_batch(r, list, done + 1, BATCH)) return false;
     lua_settop(r->frame->L, list);
   }
-  if (!read_batch(r, list, done + 1, (int)(length - done)) ||
+  if (!read_batch(r, list, done + 1, (int)(length - done))) return false;
+  bool thorough = length < r->thorough_left;
+  if (thorough) r->thorough_left -= length + 1;
+  if ((thorough || !looks_plain(r->frame->L, list, length)) &&
       !check_nothing_beyond(r, list, length))
     return false;
   lua_settop(r->frame->L, list - 1);
   return true;
+}
+
+static bool check_length(reader *r, int table, int64_t expected) {
+  int64_t length = (int64_t)lua_rawlen(r->frame->L, table);
+  return length == expected ||
+         (check_nothing_beyond(r, table, length) &&
+          refuse(r, "%" PRId64 " values expected, got %" PRId64 "; uneven rows need cuda.jagged",
+                 expected, length));
 }
 
 /* This and read_rows do the same for their kinds of table. */
@@ -169,11 +186,8 @@ static bool read_nested(reader *r, int table) {
   int depth = r->depth;
   if (depth == shape->ndim) return read_any(r, table, &r->wide[r->pending++]);
   if (!lua_istable(L, table)) return refuse_type(r, "table");
-  int64_t length = (int64_t)lua_rawlen(L, table);
-  if (length != shape->dim[depth])
-    return check_nothing_beyond(r, table, length) &&
-           refuse(r, "%" PRId64 " values expected, got %" PRId64 "; uneven rows need cuda.jagged",
-                  shape->dim[depth], length);
+  int64_t length = shape->dim[depth];
+  if (!check_length(r, table, length)) return false;
   if (depth == shape->ndim - 1) return read_values(r, table, length);
   for (int64_t i = 1; i <= length; i++) {
     r->path[r->depth++] = i;
@@ -239,7 +253,17 @@ bool lc_read_dense(lc_frame *frame, int index, lc_device *device, lc_dtype dtype
   }
   if (r.inferred) dtype = guess(L);
   lua_pop(L, shape.ndim + 1);
-  return read_all(&r, read_nested, device, dtype, shape, out);
+  if (read_all(&r, read_nested, device, dtype, shape, out)) return true;
+  /* The shape came from the first row, so one long row can make uneven rows look too large. */
+  r.depth = 1;
+  for (int64_t row = 1; frame->error->out_of_memory && shape.ndim > 1 && row <= shape.dim[0];
+       row++) {
+    if (lua_rawgeti(L, index, r.path[0] = row) != LUA_TTABLE ||
+        !check_length(&r, lua_gettop(L), shape.dim[1]))
+      break;
+    lua_pop(L, 1);
+  }
+  return false;
 }
 
 typedef struct {

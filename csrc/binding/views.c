@@ -45,8 +45,8 @@ static int transpose(lc_frame *frame) {
 void lc_open_views(lua_State *L) {
   static const lc_function functions[] = {
       {"slice", slice, 4, LC_ON(LC_ARRAY)},
-      {"reshape", reshape, 2, LC_ON(LC_ARRAY)},
-      {"transpose", transpose, 2, LC_ON(LC_ARRAY)},
+      {"reshape", reshape, 2, LC_ON(LC_ARRAY), .surplus = "give a list, as in {2, 3}"},
+      {"transpose", transpose, 2, LC_ON(LC_ARRAY), .surplus = "give a list, as in {2, 1}"},
   };
   LC_DEFINE(L, functions);
 }

@@ -37,7 +37,7 @@ bool lc_array_like(lc_array *array, const lc_array *model, lc_dtype dtype) {
 
 void lc_array_share(lc_array *view, const lc_array *array) {
   *view = *array;
-  view->owner = false;
+  view->owner = view->owns_rows = false;
   lc_buffer_retain(view->buffer);
   lc_rows_retain(view->rows);
 }
@@ -61,7 +61,9 @@ void lc_array_close_all(lc_array *const *until_null) {
 
 void lc_array_free(lc_array *array) {
   if (array->buffer && array->owner) lc_buffer_free(array->buffer);
-  if (array->rows && array->rows->references == 1) lc_buffer_free(array->rows->offsets);
+  /* Results that share the rows still need their offsets. */
+  if (array->rows && array->owns_rows && array->rows->references == 1)
+    lc_buffer_free(array->rows->offsets);
   lc_array_close(array);
 }
 

@@ -22,7 +22,7 @@ typedef struct {
   lc_rows *rows;
   int64_t offset; /* in bytes */
   lc_dtype dtype;
-  bool owner, readonly;
+  bool owner, owns_rows, readonly;
   lc_shape shape;
   int64_t stride[LC_MAX_DIMS]; /* in elements */
 } lc_array;

@@ -32,6 +32,18 @@ typedef struct {
   int64_t stride[LC_MAX_DIMS]; /* in elements, along the command's shape */
 } lc_operand;
 
+typedef struct {
+  const char *name;
+  int arity;
+  lc_domain domain;
+} lc_op_info;
+
+static inline const lc_op_info *lc_op_describe(lc_op op) {
+#define LC_OP_INFO(id, name, arity, domain, ...) {name, arity, domain},
+  static const lc_op_info table[] = { LC_OPS(LC_OP_INFO) };
+  return &table[op];
+}
+
 /* Operands are cast to `compute` first. */
 typedef struct {
   lc_op op;

@@ -28,14 +28,7 @@ typedef struct {
   lc_rows *rows;
 } lc_call;
 
-typedef struct {
-  const char *name;
-  int arity;
-  lc_domain domain;
-} lc_op_info;
-
 /* promote.c */
-const lc_op_info *lc_op_describe(lc_op op);
 /* Starts a call: chooses its dtypes and adapts Lua values to them. */
 bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input *inputs);
 

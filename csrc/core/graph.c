@@ -21,6 +21,7 @@ struct lc_graph {
   size_t command_count, command_room;
   buffer_use *uses;
   size_t use_count, use_room;
+  bool complete;
   void *code;
   lc_array random_state;
   uint64_t draws;
@@ -110,10 +111,12 @@ bool lc_graph_end(lc_graph *graph) {
     if (!entry->held) lc_buffer_unhold(entry->buffer);
   }
   if (!check_buffers(graph)) return false;
-  if (graph->command_count == 0 || !graph->device->backend->capture) return true;
-  graph->code =
-      graph->device->backend->capture(graph->device->self, graph->commands, graph->command_count);
-  return graph->code != NULL;
+  bool captures = graph->command_count > 0 && graph->device->backend->capture;
+  if (captures)
+    graph->code =
+        graph->device->backend->capture(graph->device->self, graph->commands, graph->command_count);
+  graph->complete = !captures || graph->code;
+  return graph->complete;
 }
 
 static bool seed(lc_graph *graph) {
@@ -148,8 +151,11 @@ void lc_graph_close(lc_graph *graph) {
     free(command->operands);
   }
   for (size_t i = 0; i < graph->use_count; i++) {
-    if (graph->uses[i].held) lc_buffer_unhold(graph->uses[i].buffer);
-    lc_buffer_drop(graph->uses[i].buffer);
+    lc_buffer *buffer = graph->uses[i].buffer;
+    /* What a failed recording made will never get its values. */
+    if (!graph->complete && buffer->serial > graph->serial) lc_buffer_free(buffer);
+    if (graph->uses[i].held) lc_buffer_unhold(buffer);
+    lc_buffer_drop(buffer);
   }
   lc_array_close(&graph->random_state);
   free(graph->commands);

@@ -60,6 +60,7 @@ static bool plan_rows(lc_rows *rows, const lc_array *offsets, int64_t size, int6
 }
 
 bool lc_attach_rows(lc_array *values, const lc_array *offsets, int64_t filled) {
+  values->owns_rows = true;
   values->rows = lc_rows_retain(lc_new(lc_errors(values), 1, sizeof *values->rows));
   if (values->rows && plan_rows(values->rows, offsets, values->shape.dim[0], filled)) return true;
   lc_rows_drop(values->rows);
@@ -123,12 +124,12 @@ static bool check_within(const lc_array *array, const char *what, int64_t low, i
 static bool check_total(const lc_array *lengths, int64_t size) {
   lc_value total;
   if (!lc_reduce_to_value(LC_SUM, lengths, &total)) return false;
-  if (total.as.i == size)
-    return check_within(lengths, "length", 0, size); /* the sum may have wrapped */
-  return check_within(lengths, "length", 0, INT64_MAX) &&
-         lc_fail_argument(lc_errors(lengths), 2,
-                          "lengths add up to %" PRId64 ", but there are %" PRId64 " values",
-                          total.as.i, size);
+  /* The range comes first, because the sum may have wrapped. */
+  return check_within(lengths, "length", 0, size) &&
+         (total.as.i == size ||
+          lc_fail_argument(lc_errors(lengths), 2,
+                           "lengths add up to %" PRId64 ", but there are %" PRId64 " values",
+                           total.as.i, size));
 }
 
 static bool attach_lengths(lc_array *values, const lc_array *lengths) {

@@ -1,12 +1,6 @@
 /* The dtype rules of elementwise operations. */
 #include "core/elementwise.h"
 
-const lc_op_info *lc_op_describe(lc_op op) {
-#define INFO(id, name, arity, domain, ...) {name, arity, domain},
-  static const lc_op_info table[] = { LC_OPS(INFO) };
-  return &table[op];
-}
-
 static lc_dtype dtype_of(const lc_input *input) {
   return input->array ? input->array->dtype : input->value.dtype;
 }
@@ -78,7 +72,10 @@ bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input 
   if (bitwise && lc_is_float(compute))
     return lc_fail_argument(error, 2,
                             "no integer dtype holds both uint64 and signed values; use astype");
-  for (int i = 0; compute == LC_UINT64 && domain == LC_ON_FLOATS && i < call->arity; i++)
+  /* Beside uint64 a Lua integer is a bit pattern, as in u / u:max(); but no exponent is that large.
+   */
+  for (int i = 0; compute == LC_UINT64 && domain == LC_ON_FLOATS && op != LC_POW && i < call->arity;
+       i++)
     if (!call->in[i].array && call->in[i].value.dtype == LC_INT64)
       call->in[i].value = lc_real((double)call->in[i].value.as.u);
   if (domain == LC_ON_FLOATS && !lc_is_float(compute)) compute = LC_FLOAT64;

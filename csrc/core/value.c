@@ -1,6 +1,7 @@
 #include "core/value.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -128,13 +129,18 @@ bool lc_check_fit(lc_error *error, int argument, lc_value value, lc_dtype dtype)
                                                    lc_value_text(value).text, lc_dtype_name(dtype));
 }
 
+/* Lua's 14 digits would show such a float as an integer. */
+static bool is_nearly_whole(double real) { return fabs(real - rint(real)) < fabs(real) * 1e-13; }
+
 lc_text lc_value_text(lc_value value) {
   lc_text result;
   if (value.dtype == LC_BOOL)
     snprintf(result.text, sizeof result.text, value.as.b ? "true" : "false");
   else if (value.dtype == LC_INT64)
     snprintf(result.text, sizeof result.text, "%" PRId64, value.as.i);
-  else snprintf(result.text, sizeof result.text, "%.16g", value.as.f);
+  else
+    snprintf(result.text, sizeof result.text, "%.*g", is_nearly_whole(value.as.f) ? 17 : 14,
+             value.as.f);
   return result;
 }
 

@@ -33,9 +33,6 @@ LC_FLOAT_DTYPES(DEFINE_FOR_FLOATS)
 #define APPLY(dtype, ...) apply_##dtype,
 static void (*const apply[])(lc_op, void *, const void *const *, int64_t) = {LC_DTYPES(APPLY)};
 
-#define DOMAIN_OF(id, name, arity, domain, ...) domain,
-static const lc_domain domains[] = {LC_OPS(DOMAIN_OF)};
-
 /* Evenly spaced elements. */
 typedef struct {
   char *data;
@@ -93,7 +90,8 @@ static void map_chunk(const lc_command *command, const int64_t *at, int64_t coun
     cast[0][k].f = residue(from[0], k);
     cast[1][k].f = residue(from[1], k);
   }
-  lc_dtype result = domains[operation.op] == LC_ON_ALL_TEST ? LC_BOOL : operation.compute;
+  lc_dtype result =
+      lc_op_describe(operation.op)->domain == LC_ON_ALL_TEST ? LC_BOOL : operation.compute;
   bool direct = out.dtype == result && out.stride == 1;
   apply[operation.compute](operation.op, direct ? out.data : (char *)results, in, count);
   if (!direct) convert(out, (run){(char *)results, result, 1}, count);

@@ -79,10 +79,14 @@ static bool create(compiler *nvrtc, const char *text, const char *preamble) {
 static char *build(compiler *nvrtc, int capability, const char *const *flags, int flag_count) {
   char architecture[32];
   snprintf(architecture, sizeof architecture, "-arch=sm_%d", capability);
-  enum { OWN = 5 };
-  const char *options[OWN + LC_MAX_FLAGS] = {
-      architecture, "--pre-include=cuda/prelude.cuh", "--pre-include=lc_preamble.h",
-      "-I" LC_CUDA_HOME "/include", "-I" LC_CUDA_HOME "/include/cccl"};
+  /* Warning 47 is for macros that the toolkit's headers define again. */
+  enum { OWN = 6 };
+  const char *options[OWN + LC_MAX_FLAGS] = {architecture,
+                                             "--diag-suppress=47",
+                                             "--pre-include=cuda/prelude.cuh",
+                                             "--pre-include=lc_preamble.h",
+                                             "-I" LC_CUDA_HOME "/include",
+                                             "-I" LC_CUDA_HOME "/include/cccl"};
   for (int i = 0; i < flag_count; i++) options[OWN + i] = flags[i];
   size_t size = 0;
   if (!check(nvrtc, nvrtc->nvrtcCompileProgram(nvrtc->program, OWN + flag_count, options)) ||

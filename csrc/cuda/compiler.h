@@ -18,7 +18,7 @@ char *lc_compile_fused(lc_error *error, int capability, const lc_instruction *pr
 char *lc_fused_source(lc_error *error, const lc_instruction *program, int length);
 char *lc_signature_source(lc_error *error);
 /* The headers that NVRTC is given. */
-#define LC_HEADER_COUNT 17
+#define LC_HEADER_COUNT 24
 extern const char *const lc_header_names[LC_HEADER_COUNT], *const lc_header_texts[LC_HEADER_COUNT];
 
 #endif

@@ -66,8 +66,6 @@ static rows rows_of(const lc_command *command, int which) {
 }
 
 bool lc_gpu_can_vectorize(const lc_command *command) {
-#define DOMAIN_OF(id, name, arity, domain, ...) domain,
-  static const lc_domain domains[] = { LC_OPS(DOMAIN_OF) };
   lc_operation operation = command->as.operation;
   const lc_shape *shape = &command->shape;
   bool long_rows = shape->ndim == 2 && shape->dim[0] <= MAX_ROWS &&
@@ -75,8 +73,9 @@ bool lc_gpu_can_vectorize(const lc_command *command) {
   if (operation.exact || (shape->ndim > 1 && !long_rows)) return false;
   for (int i = 0; i < command->count; i++) {
     const lc_operand *operand = &command->operands[i];
-    if (operand->dtype !=
-        (i == 0 && domains[operation.op] == LC_ON_ALL_TEST ? LC_BOOL : operation.compute))
+    if (operand->dtype != (i == 0 && lc_op_describe(operation.op)->domain == LC_ON_ALL_TEST
+                               ? LC_BOOL
+                               : operation.compute))
       return false;
     if (operand->access == LC_IMMEDIATE) continue;
     if (operand->access == LC_BY_ROW || operand->stride[shape->ndim - 1] != 1) return false;

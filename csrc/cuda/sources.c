@@ -15,29 +15,44 @@
   X(quad, "cuda/quad.cuh") \
   X(prelude, "cuda/prelude.cuh") \
   X(signature, "cuda/signature.cuh") \
-  X(math, "cuda/math.cuh")
+  X(constants, "cuda/constants.cuh")
 #define EMBED(name, path) \
   __asm__(".pushsection .rodata\nlc_text_of_" #name ":\n.incbin \"csrc/" path \
           "\"\n.byte 0\n.popsection"); \
   __attribute__((visibility("hidden"))) extern const char lc_text_of_##name[];
 EMBEDDED(EMBED)
 
-/* What these declare is in the prelude, or built into NVRTC. */
-#define EMPTY(X) \
-  X("stdint.h") \
-  X("stdbool.h") \
-  X("stddef.h") \
-  X("stdio.h") \
-  X("stdlib.h") \
-  X("assert.h") \
-  X("cuda_runtime.h")
+#define CONSTANTS "#include \"cuda/constants.cuh\"\n"
 
-#define PATH_OF(name, path) path,
-#define TEXT_OF(name, path) lc_text_of_##name,
-#define AS_IS(path) path,
-#define NO_TEXT(path) "",
-const char *const lc_header_names[] = {EMBEDDED(PATH_OF) EMPTY(AS_IS) "math.h"};
-const char *const lc_header_texts[] = {EMBEDDED(TEXT_OF) EMPTY(NO_TEXT) lc_text_of_math};
+/* X(name, text) for the C headers. What the empty ones declare is built into NVRTC. */
+#define STANDARD(X) \
+  X("stdint.h", CONSTANTS) \
+  X("cstdint", CONSTANTS) \
+  X("math.h", CONSTANTS) \
+  X("cmath", CONSTANTS) \
+  X("float.h", CONSTANTS) \
+  X("limits.h", CONSTANTS) \
+  X("stdbool.h", "") \
+  X("stddef.h", "") \
+  X("stdio.h", "") \
+  X("cstdio", "") \
+  X("stdlib.h", "") \
+  X("string.h", "") \
+  X("assert.h", "") \
+  X("cuda.h", "") \
+  X("cuda_runtime.h", "")
+
+#define EMBEDDED_NAME(name, path) path,
+#define EMBEDDED_TEXT(name, path) lc_text_of_##name,
+#define STANDARD_NAME(name, text) name,
+#define STANDARD_TEXT(name, text) text,
+const char *const lc_header_names[] = {EMBEDDED(EMBEDDED_NAME) STANDARD(STANDARD_NAME)};
+const char *const lc_header_texts[] = {EMBEDDED(EMBEDDED_TEXT) STANDARD(STANDARD_TEXT)};
+_Static_assert(sizeof((const char *[]) {
+                 EMBEDDED(EMBEDDED_NAME)
+                 STANDARD(STANDARD_NAME)
+               }) == sizeof lc_header_names,
+               "LC_HEADER_COUNT is wrong");
 
 typedef struct {
   FILE *file;
@@ -129,8 +144,8 @@ char *lc_signature_source(lc_error *error) {
   for (lc_dtype dtype = 0; dtype < LC_DTYPE_COUNT; dtype++)
     write_code(out.file, lc_c_name(dtype), dtype);
   write_code(out.file, "char", LC_IS_SIGNED(char) ? LC_INT8 : LC_UINT8);
-  write_code(out.file, "long long", LC_INT64);
-  write_code(out.file, "unsigned long long", LC_UINT64);
+  write_code(out.file, "long", LC_INT64);
+  write_code(out.file, "unsigned long", LC_UINT64);
   fputs("LC_ALL_VECTORS\n", out.file);
   return end(error, &out);
 }

@@ -11,9 +11,13 @@ local edges = {}
 -- What a header may call the two columns.
 local SOURCE = { source = true, src = true, from = true }
 local TARGET = { target = true, dst = true, to = true }
+local ROW_NUMBER = { id = true, index = true, edge = true, edge_id = true, row = true }
 
 local function split(line)
   local fields, separator = {}, line:match ";" or line:match "\t" or line:match ","
+  if line:find "^%d+ +%d+%f[%s]" or line:find "^%d+\t\t+%d+$" then
+    separator = nil -- white space parts the ids, whatever follows them
+  end
   local pattern = separator and "(.-)" .. separator or "(%S+)"
   for field in (line .. (separator or "")):gmatch(pattern) do
     field = field:match "^%s*(.-)%s*$"
@@ -84,7 +88,7 @@ local function parse_matrix_market(text, banner)
 end
 
 local function is_header(record)
-  return not (tonumber(record.fields[1]) or tonumber(record.fields[2] or ""))
+  return not (record.fields[1]:find "^[-+]?%d" or (record.fields[2] or ""):find "^[-+]?%d")
 end
 
 -- The columns of the sources and the targets: those that the header names, or else the first two.
@@ -98,6 +102,8 @@ local function columns(header)
     return source, target
   elseif header.fields[1] == "" then
     return 2, 3 -- a data frame's unnamed row numbers come first
+  elseif #header.fields > 2 and ROW_NUMBER[header.fields[1]:lower()] then
+    refuse(header, "columns called source and target, since the first does not look like either")
   end
   return 1, 2
 end
@@ -119,7 +125,9 @@ local function parse_edge_list(text)
     if not header and #graph.ids == 0 and is_header(record) then
       header, from, to = record, columns(record)
     elseif not (source and target) then
-      refuse(record, "two node ids in plain digits, or a # comment")
+      local titled = header and #graph.ids == 0 and is_header(record)
+      local hint = titled and ("; if line %d is a title, begin it with #"):format(header.number)
+      refuse(record, "two node ids in plain digits, or a # comment" .. (hint or ""))
     elseif header and #record.fields > #header.fields then
       refuse(record, ("no more columns than the header on line %d"):format(header.number))
     else

@@ -19,8 +19,8 @@ end
 ---@param wanted string
 function check.refuse(name, position, value, wanted)
   local kind = core.public.type(value) or type(value)
-  check.that(kind ~= "freed", name, position, "attempt to use a freed array")
-  core.refuse(name, position, ("%s expected, got %s"):format(wanted, kind))
+  local found = kind == "freed" and "something that was freed" or kind
+  core.refuse(name, position, ("%s expected, got %s"):format(wanted, found))
 end
 
 ---@param name string

@@ -23,7 +23,9 @@ function info.text()
   else
     lines[#lines + 1] = "devices: " .. devices
   end
-  lines[#lines + 1] = "new arrays go to: " .. select(2, pcall(core.public.device))
+  local opened, device = pcall(core.public.device)
+  lines[#lines + 1] = opened and "new arrays go to: " .. device
+    or "no default device: " .. device:gsub("^.-:%d+: ", "")
   return table.concat(lines, "\n")
 end
 

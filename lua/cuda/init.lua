@@ -43,15 +43,20 @@ function cuda.time(fn, ...)
 end
 
 ---@param source string
----@param name? string
+---@param name? string|cuda.KernelOptions
 ---@param options? cuda.KernelOptions
 ---@return cuda.Kernel
 function cuda.kernel(source, name, options)
   check.text("kernel", 1, source)
+  if type(name) == "table" and options == nil then
+    name, options = nil, name
+  end
   local kernels = signature.kernels(source)
-  if name ~= nil then
+  if name ~= nil then ---@cast name string
     check.text("kernel", 2, name)
     check.that(name:find "^[%a_][%w_:<>, *-]*$", "kernel", 2, "not a kernel's name")
+    local may_exist = source:find(name:match "^[%w_]+", 1, true) or source:find "#" -- by a macro
+    check.that(may_exist, "kernel", 2, ("the source has no '%s'"):format(name:sub(1, 40)))
   else
     check.that(kernels[1], "kernel", 1, "there is no __global__ function")
     check.that(not kernels[2], "kernel", 2, "name one of " .. table.concat(kernels, ", "))

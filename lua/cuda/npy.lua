@@ -173,9 +173,10 @@ end
 
 ---@param path string
 ---@param array cuda.Array
+---@param permissions integer?
 ---@return any ok
 ---@return string? cause
-local function write(path, array)
+local function write(path, array, permissions)
   local header = header_for(array)
   local file <close>, message = io.open(path, "wb")
   if not file then
@@ -183,10 +184,34 @@ local function write(path, array)
   end
   local ok, cause = file:write(header) ---@type any, string?
   if ok then
-    ok, cause = core.write_file(file, array, #header)
+    ok, cause = core.write_file(file, array, #header, permissions)
   end
   if ok then
     return file:close()
+  end
+  return nil, cause
+end
+
+-- Writes a draft beside the file, and renames it once it is whole.
+---@param path string
+---@param array cuda.Array
+---@return any ok
+---@return string? cause
+local function replace(path, array)
+  local target, permissions_or_cause = core.find_target(path)
+  if not target then
+    return nil, permissions_or_cause
+  end
+  -- The address and the time keep two writers from sharing a draft.
+  local draft = ("%s.%p-%.0f.tmp"):format(target:match "^.*/" or "", array, core.now() * 1e6)
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      os.remove(draft)
+    end,
+  })
+  local ok, cause = write(draft, array, permissions_or_cause)
+  if ok then
+    return os.rename(draft, target)
   end
   return nil, cause
 end
@@ -200,17 +225,7 @@ function npy.save(path, array)
   if core.public.type(array) ~= "array" then
     check.refuse("save", 2, array, "dense array")
   end
-  -- The address and the time keep two writers from sharing a draft.
-  local draft = ("%s.%p%.0f.tmp"):format(path, array, core.now() * 1e6)
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      os.remove(draft)
-    end,
-  })
-  local ok, cause = write(draft, array)
-  if ok then
-    ok, cause = os.rename(draft, path)
-  end
+  local ok, cause = replace(path, array)
   if not ok then
     return nil, ("%s: %s"):format(path, cause)
   end

@@ -3,6 +3,7 @@ local check = require "cuda.check"
 local core = require "cuda.core"
 
 local WEAK_KEYS = { __mode = "k" }
+local MAY_HOLD_ARRAYS = { table = true, userdata = true }
 local scopes ---@type table<thread, table<userdata, true>?>
 
 ---@class (private) cuda.Scope
@@ -23,24 +24,30 @@ end
 ---@return any ...
 local function keep(scope, ...)
   local made, outer = scope.made, scope.outer
-  local waiting, seen = { { ... } }, {}
+  local waiting, seen = { next(made) and { ... } }, {}
   local function visit(value)
     if made[value] then
       made[value] = nil
       if outer then
         outer[value] = true
       end
-    elseif type(value) == "table" and not seen[value] then
+    elseif not seen[value] then
       seen[value] = true
-      waiting[#waiting + 1] = value
-    elseif type(value) == "userdata" and core.public.type(value) == "graph" then
-      visit(core.graph_results(value))
+      if type(value) == "table" then
+        waiting[#waiting + 1] = value
+      elseif core.public.type(value) == "graph" then
+        waiting[#waiting + 1] = core.graph_results(value)
+      end
     end
   end
   while waiting[1] do
     for key, value in next, table.remove(waiting) do
-      visit(key)
-      visit(value)
+      if MAY_HOLD_ARRAYS[type(key)] then
+        visit(key)
+      end
+      if MAY_HOLD_ARRAYS[type(value)] then
+        visit(value)
+      end
     end
   end
   return ...

@@ -226,7 +226,7 @@
 ---Picks along the first axis. Jagged indices into a 1-D array give a jagged result.
 ---@field take fun(a: cuda.Array, indices: cuda.Indices, out?: cuda.Any): cuda.Array
 ---Writes along the first axis, or with `"add"` adds, and returns `a`. Which duplicate a write keeps
----is unspecified, and so on a GPU is the order in which duplicates are added.
+---is unspecified. A GPU adds atomically: in any order, and with `float32` subnormals as 0.
 ---@field put fun(a: cuda.Array, indices: cuda.Indices, values: any, mode?: "add"): cuda.Array
 ---The row-major indices of the values that are true, or not 0. Waits.
 ---@field nonzero fun(mask: cuda.Array): cuda.Array
@@ -234,7 +234,8 @@
 ---@field matmul fun(a: cuda.Array, b: cuda.Array, out?: cuda.Array): cuda.Array
 
 --# Arrays and jagged arrays
--- `tostring(a)` waits, and past 1,000 values fetches only the ends of each axis. `<close>` frees.
+-- `tostring(a)` waits, and past 1,000 values and rows fetches only the ends of each axis.
+-- `<close>` frees.
 
 ---@class cuda.Common: cuda.Operations
 ---@operator add(any): cuda.Array

@@ -16,8 +16,7 @@ static lc_operand new_value(const lc_shape *shape, lc_dtype dtype) {
 
 void delayed_interpret(void *cpu, const lc_command *command, const lc_instruction *program,
                        int length) {
-#define ARITY(id, name, arity, ...) arity,
-  static const int arities[] = { LC_OPS(ARITY) };
+
   lc_operand *values = delayed_new((size_t)length * sizeof *values);
   const lc_operand *next = command->operands;
   for (int i = 0; i < length; i++) {
@@ -31,7 +30,7 @@ void delayed_interpret(void *cpu, const lc_command *command, const lc_instructio
       operands[1] = values[step.in[0]];
     } else if (step.opcode == LC_APPLY) {
       operands[0] = values[i] = new_value(&command->shape, step.dtype);
-      map.count = 1 + arities[step.op];
+      map.count = 1 + lc_op_describe(step.op)->arity;
       map.as.operation = (lc_operation){step.op, step.compute, step.exact};
       for (int k = 1; k < map.count; k++) operands[k] = values[step.in[k - 1]];
     } else {
