@@ -152,6 +152,8 @@ TIDY_FILES = $(filter-out $(if $(CUDA_RUNTIME),,csrc/cuda/% bench/%),$(filter %.
 lint: $(addprefix tidy/,$(TIDY_FILES))
 	clang-format --dry-run -Werror $(C_FILES)
 	luacheck -q .
+	pyflakes3 bench spec
+	shellcheck .ci/run tools/setup tools/try-rock
 	lua-language-server --check lua --configpath $(CURDIR)/.luarc.json --logpath $(BUILD)/log
 	@$(MAKE) -s BUILD=$(BUILD)/strict CFLAGS=-Werror NVCCFLAGS="-Werror all-warnings" programs
 

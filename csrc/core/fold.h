@@ -53,14 +53,6 @@ LC_INLINE lc_accumulator lc_fold_lift(lc_fold_kind kind, const lc_fold *fold, lc
   return lifted;
 }
 
-LC_INLINE lc_scalar lc_fold_load(lc_fold_kind kind, const lc_fold *fold, const void *data,
-                                 int64_t index) {
-  lc_scalar value;
-  if (LC_FOLDS_FLOATS(kind)) value.f = lc_load_float(data, fold->from, index);
-  else value.i = lc_load_integer(data, fold->from, index);
-  return value;
-}
-
 /* NaN is greatest and ties go to the earlier index, so the operands may come in either order. */
 LC_INLINE lc_accumulator lc_fold_combine(lc_fold_kind kind, lc_accumulator a, lc_accumulator b) {
   lc_scalar x = a.value, y = b.value;

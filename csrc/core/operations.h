@@ -26,7 +26,7 @@ bool lc_deliver(lc_array *out, lc_array *target);
   X(LC_ARGMAX, "argmax") \
   X(LC_ANY, "any") \
   X(LC_ALL, "all")
-typedef enum { LC_REDUCTIONS(LC_ENUMERATOR) LC_REDUCTION_COUNT } lc_reduction;
+typedef enum { LC_REDUCTIONS(LC_ENUMERATOR) } lc_reduction;
 
 typedef struct {
   bool given;
