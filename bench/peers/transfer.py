@@ -49,9 +49,10 @@ def run(torch, cupy, sizes):
         "through numpy.fromiter or pyarrow, and starting PyTorch where CuPy is installed."
     )
 
-    values = random_list(sizes.list)
-    peer.compare("list to device", lambda: partial(upload_list, peer, values), "numpy.fromiter")
-    del values
+    def prepare_list():
+        return partial(upload_list, peer, random_list(sizes.list))
+
+    peer.compare("list to device", prepare_list, "numpy.fromiter")
     peer.compare_on_random("device to list", lambda a: a.tolist(), sizes.list)
 
     rows = [random_list(1 + i % 31) for i in range(1, sizes.rows + 1)]
