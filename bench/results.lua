@@ -14,7 +14,7 @@
 
 ---@class bench.Results
 ---@field rows bench.Row[]
----@field notes string[]
+---@field notes table a list, and a set of the same
 ---@field private fastest table<string, {name: string, seconds: number}>
 ---@field private copied {row: bench.Row, bytes: number}?
 local Results = {}
@@ -25,9 +25,17 @@ function Results.new()
   return setmetatable({ rows = {}, notes = {}, fastest = {} }, Results)
 end
 
+-- Of the rounds, a comparison keeps each side's best time, and a row with a limit its worst value.
 ---@private
 function Results:add(row)
   row.unit = row.unit or "seconds"
+  for _, earlier in ipairs(self.rows) do
+    if earlier.name == row.name and earlier.rival == row.rival then
+      earlier.ours = (row.limit and math.max or math.min)(earlier.ours, row.ours)
+      earlier.theirs = row.theirs and math.min(earlier.theirs or math.huge, row.theirs)
+      return earlier
+    end
+  end
   table.insert(self.rows, row)
   return row
 end
@@ -78,7 +86,11 @@ end
 
 ---@param text string
 function Results:note(text)
-  table.insert(self.notes, (text:gsub("%s+", " ")))
+  text = text:gsub("%s+", " ")
+  if not self.notes[text] then
+    self.notes[text] = true
+    table.insert(self.notes, text)
+  end
 end
 
 ---@param work string

@@ -15,6 +15,17 @@ local work = require "bench.work"
 
 local GROUPS = { "arrays", "transfer", "memory", "maths", "jagged", "kernels" }
 
+-- A shared host's speed changes from second to second, so each side gets several tries.
+local ROUNDS = 3
+
+local function repeated(groups)
+  local all = {}
+  for _ = 1, ROUNDS do
+    table.move(groups, 1, #groups, #all + 1, all)
+  end
+  return all
+end
+
 local function parse_arguments()
   local known, groups, alone = {}, {}, false
   for _, group in ipairs(GROUPS) do
@@ -30,7 +41,7 @@ local function parse_arguments()
       os.exit(2)
     end
   end
-  return #groups > 0 and groups or GROUPS, alone
+  return repeated(#groups > 0 and groups or GROUPS), alone
 end
 
 local function sizes()

@@ -8,7 +8,7 @@ local HOST_LIMIT = 64 << 20
 local function lists(results)
   local list = work.random_list(work.sizes.list)
   results:versus_peers("list to device", 2.5, measure.seconds(function()
-    return cuda.array(list, "float32")
+    cuda.array(list, "float32"):free() -- as Python does, when it drops the result
   end))
   local array = work.random(work.sizes.list)
   results:versus_peers("device to list", 2, measure.seconds(function()
@@ -22,7 +22,7 @@ local function uneven_rows(results)
     rows[i] = work.random_list(1 + i % 31)
   end
   local seconds = measure.seconds(function()
-    return cuda.jagged(rows, "float32")
+    cuda.jagged(rows, "float32"):free()
   end)
   results:versus_peers("jagged upload", 3, seconds)
 

@@ -7,6 +7,7 @@ from functools import partial
 import measure
 
 ADDS_IN_GRAPH = 100
+first_calls_seen = set()
 
 
 def formula(a, b, c):
@@ -18,7 +19,8 @@ def compiled(torch, n, first_call_as=None):
     start = time.perf_counter()
     call()
     torch.wait()
-    if first_call_as:
+    if first_call_as and first_call_as not in first_calls_seen:
+        first_calls_seen.add(first_call_as)
         measure.record(first_call_as, "torch.compile", time.perf_counter() - start)
     return call
 

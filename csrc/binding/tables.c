@@ -108,17 +108,14 @@ static bool read_batch(reader *r, int list, int64_t first, int count) {
   lc_scalar *wide = r->wide + r->pending;
   bool common = r->kind != LC_KIND_BOOL;
   r->pending += count;
+  for (int k = 0; k < count; k++) common &= lua_rawgeti(L, list, first + k) == LUA_TNUMBER;
   if (r->kind == LC_KIND_FLOAT) {
-    for (int k = 0; k < count; k++) {
-      common &= lua_rawgeti(L, list, first + k) == LUA_TNUMBER;
-      wide[k].f = lua_tonumber(L, -1);
-    }
+    for (int k = 0; k < count; k++) wide[k].f = lua_tonumber(L, list + 1 + k);
     for (int k = 0; r->inferred && k < count; k++) common &= fabs(wide[k].f) < 0x1p53;
   } else {
     for (int k = 0; k < count; k++) {
-      lua_rawgeti(L, list, first + k);
-      wide[k].i = lua_tointeger(L, -1);
-      common &= lua_isinteger(L, -1) && wide[k].i >= r->low && wide[k].i <= r->high;
+      wide[k].i = lua_tointeger(L, list + 1 + k);
+      common &= lua_isinteger(L, list + 1 + k) && wide[k].i >= r->low && wide[k].i <= r->high;
     }
   }
   for (int k = 0; !common && k < count; k++) {
