@@ -74,6 +74,14 @@ void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from
     memmove(to, from, (size_t)(count * lc_width(to_dtype)));
     return;
   }
+  /* One value is cast once, and then doubled until there are enough. */
+  if (from_stride == 0 && to_stride == 1 && count > 1) {
+    lc_convert(to, to_dtype, 1, from, from_dtype, 1, 1);
+    int64_t bytes = count * lc_width(to_dtype);
+    for (int64_t done = lc_width(to_dtype); done < bytes; done *= 2)
+      memcpy((char *)to + done, to, (size_t)lc_min(done, bytes - done));
+    return;
+  }
   /* Most tables go up this way. */
   if (from_dtype == LC_FLOAT64 && to_dtype == LC_FLOAT32 && to_stride == 1 && from_stride == 1) {
     for (int64_t k = 0; k < count; k++) ((float *)to)[k] = (float)((const double *)from)[k];

@@ -100,9 +100,11 @@ static void map_chunk(const lc_command *command, const int64_t *at, int64_t coun
 void lc_cpu_map(const lc_command *command) {
   const int64_t *dim = command->shape.dim;
   int last = command->shape.ndim - 1;
-  int64_t at[LC_MAX_DIMS] = {0};
+  /* A plain copy goes through no buffer. */
+  bool direct = command->as.operation.op == LC_COPY && command->operands[1].access != LC_BY_ROW;
+  int64_t at[LC_MAX_DIMS] = {0}, longest = direct ? 16 * LC_CHUNK : LC_CHUNK;
   while (at[0] < dim[0]) {
-    int64_t count = lc_min(LC_CHUNK, dim[last] - at[last]);
+    int64_t count = lc_min(longest, dim[last] - at[last]);
     map_chunk(command, at, count);
     at[last] += count;
     for (int d = last; d > 0 && at[d] == dim[d]; d--) {
