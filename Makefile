@@ -119,11 +119,12 @@ sanitize:
 	  SPEC_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) LUA_CUDA_SANITIZED=1 \
 	  ASAN_OPTIONS=allocator_may_return_null=1"
 
-# Specs that provoke a failing CUDA call are no finding, so API errors are not reported.
+# Specs that provoke a failing CUDA call are no finding, so API errors are not reported. The
+# few that are tagged do not finish under the tool: they start a child, or make very many calls.
 memcheck: programs
 	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=cuda compute-sanitizer --tool $(or $(TOOL),memcheck) \
 	  --target-processes application-only --report-api-errors no --error-exitcode 1 \
-	  $(LUA) tools/busted.lua $(SPECS)
+	  $(LUA) tools/busted.lua --exclude-tags=no_memcheck $(SPECS)
 
 $(BUILD)/bench/per_row_upload: bench/per_row_upload.c $(BUILD)/options
 	@mkdir -p $(@D)

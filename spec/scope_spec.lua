@@ -121,7 +121,7 @@ describe("cuda.scope", function()
     assert.equal(1, abandoned:item())
   end)
 
-  it("refuses what it cannot call, and nests until Lua's stack is full", function()
+  it("refuses what it cannot call, and nests until Lua's stack is full #no_memcheck", function()
     support.raises("function expected", cuda.scope, 5)
     local function nest()
       return cuda.zeros(1), cuda.scope(nest)
