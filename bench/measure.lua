@@ -1,5 +1,6 @@
 -- Timing, and measurements made by other processes. bench/peers/measure.py times the same way.
 local cuda = require "cuda"
+local shell = require "tools.shell"
 
 local BATCH_SECONDS = 0.015
 
@@ -34,13 +35,8 @@ end
 ---@param words string[]
 ---@return string, boolean
 function measure.run(words)
-  local quoted = {}
-  for i, word in ipairs(words) do
-    quoted[i] = "'" .. word:gsub("'", [['\'']]) .. "'"
-  end
-  local pipe = assert(io.popen(table.concat(quoted, " ") .. " 2>&1"))
-  local output = pipe:read "a"
-  return output, pipe:close() == true
+  local output, status = shell.run(words)
+  return output, status == 0
 end
 
 ---The number that a command prints, or nil and what it printed instead.

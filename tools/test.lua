@@ -4,19 +4,10 @@
 --
 -- LUA_CUDA_DEVICE names a device that must be there. `make test` sets up the search paths.
 local cuda = require "cuda"
+local shell = require "tools.shell"
 
 local build = table.remove(arg, 1)
 local totals = { passed = 0, failed = 0, skipped = 0 }
-
----@param words string[]
----@return string
-local function command_line(words)
-  local quoted = {}
-  for i, word in ipairs(words) do
-    quoted[i] = "'" .. word:gsub("'", [['\'']]) .. "'"
-  end
-  return table.concat(quoted, " ")
-end
 
 -- A pending spec's name ends with what it needs. One line for each need is enough.
 ---@param output string
@@ -39,19 +30,17 @@ end
 ---@param cpath string
 local function run(device, title, cpath)
   print(("== %s (%s)"):format(device, title))
-  local pipe = assert(io.popen(command_line {
+  local output, status = shell.run {
     "env", "LUA_CUDA_DEVICE=" .. device, "LUA_CPATH=" .. cpath,
     "LUA_CUDA_HOST=" .. build .. "/host",
     os.getenv "LUA", "tools/busted.lua", table.unpack(arg),
-  }))
-  local output = pipe:read "a"
-  local exited_well = pipe:close()
+  }
   print(with_pending_counted(output))
   local passed, failures, errors, pending =
     output:match "(%d+) succ%a+ / (%d+) %a+ / (%d+) %a+ / (%d+) pending"
   local failed = passed and failures + errors or 0
   totals.passed = totals.passed + (passed or 0)
-  totals.failed = totals.failed + math.max(failed, exited_well and passed and 0 or 1)
+  totals.failed = totals.failed + math.max(failed, status == 0 and passed and 0 or 1)
   totals.skipped = totals.skipped + (pending or 0)
 end
 

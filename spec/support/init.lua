@@ -2,6 +2,7 @@
 local assert = require "luassert"
 local busted = require "busted"
 local cuda = require "cuda"
+local shell = require "tools.shell"
 
 local support = {}
 
@@ -36,20 +37,9 @@ function support.raises(text, fn, ...)
   return message
 end
 
-local function quote(word)
-  return "'" .. word:gsub("'", [['\'']]) .. "'"
-end
-
 -- Runs a command, given word by word. Returns its stdout and stderr together, and its status.
 function support.run(...)
-  local words = { ... }
-  for i, word in ipairs(words) do
-    words[i] = quote(word)
-  end
-  local pipe = assert(io.popen(table.concat(words, " ") .. " 2>&1"))
-  local output = pipe:read "a"
-  local _, how, status = pipe:close()
-  return output, how == "exit" and status or 128 + status
+  return shell.run { ... }
 end
 
 support.lua = os.getenv "LUA" or "lua5.4"
