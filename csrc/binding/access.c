@@ -6,6 +6,7 @@
 #include "binding/topics.h"
 #include "core/defer.h"
 #include "core/queue.h"
+#include "core/transfer.h"
 
 static int64_t length_of(const lc_array *array) {
   return array->rows ? array->rows->index.rows : array->shape.ndim ? array->shape.dim[0] : 0;

@@ -21,7 +21,6 @@ bool lc_refuse(lc_frame *frame, int index, const char *format, ...) {
 }
 
 const char *lc_describe(const lc_frame *frame, int index) {
-
   const lc_box *box = lc_to_box(frame, index);
   return !box              ? luaL_typename(frame->L, index)
          : lc_is_open(box) ? descriptions[lc_type_of(box)]
@@ -156,7 +155,6 @@ lc_device *lc_get_device(lc_frame *frame, int index) {
 }
 
 lc_handle *lc_get_handle(lc_frame *frame, int index, unsigned types) {
-
   const lc_box *box = lc_to_box(frame, index);
   if (box && lc_is_open(box) && (types & LC_ON(lc_type_of(box)))) return box->handle;
   lc_type first = (lc_type)__builtin_ctz(types);

@@ -38,8 +38,7 @@ lc_handle *lc_get_handle(lc_frame *frame, int index, unsigned types);
 lc_array *lc_get_array(lc_frame *frame, int index, unsigned types);
 /* An array, a jagged array or a value. */
 bool lc_get_input(lc_frame *frame, int index, lc_input *input);
-/* Pushes the array at `index`, or a new closed one if that is nil. Call it before fetching others.
- */
+/* Pushes the array at `index`, or a new closed one for nil. Call it before fetching others. */
 lc_array *lc_push_out(lc_frame *frame, int index);
 
 /* Pushes the values of an optional table, in the order of `names`, which ends with null. Returns

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "binding/tables.h"
+#include "binding/lists.h"
 #include "binding/topics.h"
 
 #define USUAL_BLOCK 256

@@ -55,6 +55,7 @@ static void define_all(lua_State *L) {
   lc_open_memory(L);
   lc_open_creation(L);
   lc_open_bytes(L);
+  lc_open_files(L);
   lc_open_totable(L);
   lc_open_access(L);
   lc_open_views(L);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "binding/lists.h"
 #include "binding/tables.h"
 #include "binding/topics.h"
 

@@ -1,4 +1,5 @@
 /* Between dense arrays, jagged arrays and pointer tables. */
+#include "binding/lists.h"
 #include "binding/tables.h"
 #include "binding/topics.h"
 

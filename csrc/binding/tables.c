@@ -1,11 +1,9 @@
 #include "binding/tables.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-#include "core/queue.h"
+#include "binding/path.h"
+#include "core/transfer.h"
 
 /* Values are pushed this many at a time, which saves popping each one. */
 #define BATCH 128
@@ -17,9 +15,8 @@
 
 /* Takes values one by one and writes them to staging memory, which is sent as it fills. */
 typedef struct {
-  lc_frame *frame;
-  int argument, depth;
-  int64_t path[LC_MAX_DIMS + 1];
+  lua_State *L;
+  lc_path at;
   const lc_array *out;
   lc_kind kind;
   bool inferred;
@@ -30,23 +27,6 @@ typedef struct {
   int pending;
   lc_scalar wide[PENDING + BATCH];
 } reader;
-
-LC_PRINTF(2) static bool refuse(reader *r, const char *format, ...) {
-  char path[(LC_MAX_DIMS + 1) * 22 + 4] = "", cause[200];
-  size_t length = 0;
-  for (int d = 0; d < r->depth; d++)
-    length += (size_t)snprintf(path + length, sizeof path - length, "%s[%" PRId64 "]",
-                               d ? "" : "at ", r->path[d]);
-  va_list values;
-  va_start(values, format);
-  vsnprintf(cause, sizeof cause, format, values);
-  va_end(values);
-  return lc_refuse(r->frame, r->argument, "%s%s%s", path, length ? ": " : "", cause);
-}
-
-static bool refuse_type(reader *r, const char *wanted) {
-  return refuse(r, "%s expected, got %s", wanted, lc_describe(r->frame, -1));
-}
 
 static void start(reader *r, const lc_array *out) {
   r->out = out;
@@ -67,8 +47,7 @@ static bool flush(reader *r) {
       if (!r->staged) return false;
     }
     count = lc_min(r->pending - done, (r->room - r->filled) / width);
-    lc_convert(r->staged + r->filled, dtype, 1, r->wide + done,
-               lc_is_float(dtype) ? LC_FLOAT64 : LC_INT64, 1, count);
+    lc_convert(r->staged + r->filled, dtype, 1, r->wide + done, lc_wide_dtype(dtype), 1, count);
     r->filled += count * width;
     if (r->filled < r->room) continue;
     if (!lc_upload(r->out, r->sent, r->staged, r->room)) return false;
@@ -84,27 +63,25 @@ static bool read_any(reader *r, int index, lc_scalar *wide) {
   lc_dtype dtype = r->out->dtype;
   lc_value value;
   int64_t back;
-  if (!lc_to_value(r->frame->L, index, &value))
-    return refuse(r, "%s expected, got %s%s", dtype == LC_BOOL ? "boolean" : "number",
-                  lc_describe(r->frame, index),
-                  lc_to_array(r->frame, index) ? "; use copy or cuda.concat" : "");
+  if (!lc_to_value(r->L, index, &value))
+    return lc_refuse_at(&r->at, "%s expected, got %s%s", dtype == LC_BOOL ? "boolean" : "number",
+                        lc_describe(r->at.frame, index),
+                        lc_to_array(r->at.frame, index) ? "; use copy or cuda.concat" : "");
   r->met_float = r->inferred && dtype == LC_INT64 && value.dtype == LC_FLOAT64;
   if (r->met_float) return false;
   if (!lc_fits(value, dtype))
-    return refuse(r, "%s does not fit %s", lc_value_text(value).text, lc_dtype_name(dtype));
-  *wide = lc_cast_value(value, lc_is_float(dtype)   ? LC_FLOAT64
-                               : dtype == LC_UINT64 ? dtype
-                                                    : LC_INT64)
-              .as;
+    return lc_refuse_at(&r->at, "%s does not fit %s", lc_value_text(value).text,
+                        lc_dtype_name(dtype));
+  *wide = lc_cast_value(value, lc_wide_dtype(dtype)).as;
   if (r->inferred && dtype == LC_FLOAT64 && value.dtype == LC_INT64 &&
       !(lc_real_to_integer(wide->f, &back) && back == value.as.i))
-    return refuse(r, "%" PRId64 " would change as a float64; give a dtype", value.as.i);
+    return lc_refuse_at(&r->at, "%" PRId64 " would change as a float64; give a dtype", value.as.i);
   return true;
 }
 
 /* Reads `count` values of the list at the top of the stack, and leaves them above it. */
 static bool read_batch(reader *r, int list, int64_t first, int count) {
-  lua_State *L = r->frame->L;
+  lua_State *L = r->L;
   lc_scalar *wide = r->wide + r->pending;
   bool common = r->kind != LC_KIND_BOOL;
   r->pending += count;
@@ -119,36 +96,11 @@ static bool read_batch(reader *r, int list, int64_t first, int count) {
     }
   }
   for (int k = 0; !common && k < count; k++) {
-    r->path[r->depth++] = first + k;
+    r->at.keys[r->at.depth++] = first + k;
     if (!read_any(r, list + 1 + k, &wide[k])) return false;
-    r->depth--;
+    r->at.depth--;
   }
   return r->pending < PENDING || flush(r);
-}
-
-/* Whether a traversal begins at 1 and ends at `length`, as a plain list's does. Rarely, that of a
-   table that was filled out of order does too. */
-static bool looks_plain(lua_State *L, int list, int64_t length) {
-  lua_pushnil(L);
-  if (!lua_next(L, list)) return true;
-  if (length == 0 || lua_tointeger(L, -2) != 1) return false;
-  lua_pushinteger(L, length);
-  return !lua_next(L, list);
-}
-
-/* The length of a table with a hole may stop short of its last values. Leaves the stack untidy. */
-static bool check_nothing_beyond(reader *r, int list, int64_t length) {
-  lua_State *L = r->frame->L;
-  for (lua_pushnil(L); lua_next(L, list); lua_pop(L, 1)) {
-    int64_t key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
-    if (key > length) {
-      r->path[r->depth++] = length + 1;
-      return refuse(r, "a hole, before the value at %" PRId64, key);
-    }
-    if (key < 1 && (length + r->depth == 0 || lua_type(L, -2) == LUA_TNUMBER))
-      return refuse(r, "list expected, with keys from 1");
-  }
-  return true;
 }
 
 /* Reads the list at the top of the stack, and pops it. */
@@ -156,52 +108,52 @@ static bool read_values(reader *r, int list, int64_t length) {
   int64_t done = 0;
   for (; length - done > BATCH; done += BATCH) {
     if (!read_batch(r, list, done + 1, BATCH)) return false;
-    lua_settop(r->frame->L, list);
+    lua_settop(r->L, list);
   }
   if (!read_batch(r, list, done + 1, (int)(length - done))) return false;
   bool thorough = length < r->thorough_left;
   if (thorough) r->thorough_left -= length + 1;
-  if ((thorough || !looks_plain(r->frame->L, list, length)) &&
-      !check_nothing_beyond(r, list, length))
+  if ((thorough || !lc_looks_plain(r->L, list, length)) && !lc_check_no_hole(&r->at, list, length))
     return false;
-  lua_settop(r->frame->L, list - 1);
+  lua_settop(r->L, list - 1);
   return true;
 }
 
 static bool check_length(reader *r, int table, int64_t expected) {
-  int64_t length = (int64_t)lua_rawlen(r->frame->L, table);
+  int64_t length = (int64_t)lua_rawlen(r->L, table);
   return length == expected ||
-         (check_nothing_beyond(r, table, length) &&
-          refuse(r, "%" PRId64 " values expected, got %" PRId64 "; uneven rows need cuda.jagged",
-                 expected, length));
+         (lc_check_no_hole(&r->at, table, length) &&
+          lc_refuse_at(&r->at,
+                       "%" PRId64 " values expected, got %" PRId64 "; uneven rows need cuda.jagged",
+                       expected, length));
 }
 
 /* This and read_rows do the same for their kinds of table. */
 static bool read_nested(reader *r, int table) {
-  lua_State *L = r->frame->L;
+  lua_State *L = r->L;
   const lc_shape *shape = &r->out->shape;
-  int depth = r->depth;
+  int depth = r->at.depth;
   if (depth == shape->ndim) return read_any(r, table, &r->wide[r->pending++]);
-  if (!lua_istable(L, table)) return refuse_type(r, "table");
+  if (!lua_istable(L, table)) return lc_expected_at(&r->at, "table");
   int64_t length = shape->dim[depth];
   if (!check_length(r, table, length)) return false;
   if (depth == shape->ndim - 1) return read_values(r, table, length);
   for (int64_t i = 1; i <= length; i++) {
-    r->path[r->depth++] = i;
+    r->at.keys[r->at.depth++] = i;
     lua_rawgeti(L, table, i);
     if (!read_nested(r, table + 1)) return false;
-    r->depth--;
+    r->at.depth--;
   }
-  if (!check_nothing_beyond(r, table, length)) return false;
+  if (!lc_check_no_hole(&r->at, table, length)) return false;
   lua_settop(L, table - 1);
   return true;
 }
 
 static bool read_rows(reader *r, int table) {
-  lua_State *L = r->frame->L;
-  r->depth = 1;
+  lua_State *L = r->L;
+  r->at.depth = 1;
   for (int64_t row = 1, rows = (int64_t)lua_rawlen(L, table); row <= rows; row++) {
-    lua_rawgeti(L, table, r->path[0] = row);
+    lua_rawgeti(L, table, r->at.keys[0] = row);
     if (!read_values(r, table + 1, (int64_t)lua_rawlen(L, table + 1))) return false;
   }
   return true;
@@ -215,13 +167,13 @@ static lc_dtype guess(lua_State *L) {
 
 static bool read_all(reader *r, bool (*walk)(reader *, int), lc_device *device, lc_dtype dtype,
                      lc_shape shape, lc_array *out) {
-  lua_State *L = r->frame->L;
+  lua_State *L = r->L;
   int top = lua_gettop(L);
   if (!lc_array_new(out, device, dtype, shape)) return false;
   start(r, out);
-  r->depth = 0;
+  r->at.depth = 0;
   r->met_float = false;
-  lua_pushvalue(L, r->argument);
+  lua_pushvalue(L, r->at.argument);
   bool ok = walk(r, top + 1) && flush(r);
   lua_settop(L, top);
   if (!r->met_float) return ok;
@@ -230,9 +182,8 @@ static bool read_all(reader *r, bool (*walk)(reader *, int), lc_device *device, 
 }
 
 static bool begin(reader *r, lc_frame *frame, int index, lc_dtype dtype) {
-  r->frame = frame;
-  r->argument = index;
-  r->depth = 0;
+  r->L = frame->L;
+  r->at = (lc_path){frame, index};
   r->inferred = dtype == LC_ANY_DTYPE;
   return lua_checkstack(frame->L, BATCH + LUA_MINSTACK) || lc_fail(frame->error, "stack overflow");
 }
@@ -244,18 +195,18 @@ bool lc_read_dense(lc_frame *frame, int index, lc_device *device, lc_dtype dtype
   if (!begin(&r, frame, index, dtype)) return false;
   for (lua_pushvalue(L, index); lua_istable(L, -1); lua_rawgeti(L, -1, 1)) {
     if (shape.ndim == LC_MAX_DIMS)
-      return refuse(&r, "a cycle, or more than %d dimensions", LC_MAX_DIMS);
+      return lc_refuse_at(&r.at, "a cycle, or more than %d dimensions", LC_MAX_DIMS);
     shape.dim[shape.ndim++] = (int64_t)lua_rawlen(L, -1);
-    r.path[r.depth++] = 1;
+    r.at.keys[r.at.depth++] = 1;
   }
   if (r.inferred) dtype = guess(L);
   lua_pop(L, shape.ndim + 1);
   if (read_all(&r, read_nested, device, dtype, shape, out)) return true;
   /* The shape came from the first row, so one long row can make uneven rows look too large. */
-  r.depth = 1;
+  r.at.depth = 1;
   for (int64_t row = 1; frame->error->out_of_memory && shape.ndim > 1 && row <= shape.dim[0];
        row++) {
-    if (lua_rawgeti(L, index, r.path[0] = row) != LUA_TTABLE ||
+    if (lua_rawgeti(L, index, r.at.keys[0] = row) != LUA_TTABLE ||
         !check_length(&r, lua_gettop(L), shape.dim[1]))
       break;
     lua_pop(L, 1);
@@ -269,12 +220,12 @@ typedef struct {
 } row_summary;
 
 static bool read_offsets(reader *r, row_summary *summary) {
-  lua_State *L = r->frame->L;
+  lua_State *L = r->L;
   r->wide[r->pending++].i = 0;
-  r->depth = 1;
+  r->at.depth = 1;
   for (int64_t row = 1; row < r->out->shape.dim[0]; row++) {
-    r->path[0] = row;
-    if (lua_rawgeti(L, r->argument, row) != LUA_TTABLE) return refuse_type(r, "table");
+    r->at.keys[0] = row;
+    if (lua_rawgeti(L, r->at.argument, row) != LUA_TTABLE) return lc_expected_at(&r->at, "table");
     int64_t length = (int64_t)lua_rawlen(L, -1);
     if (length > 0 && summary->filled++ == 0) {
       lua_rawgeti(L, -1, 1);
@@ -283,22 +234,11 @@ static bool read_offsets(reader *r, row_summary *summary) {
     }
     lua_pop(L, 1);
     if (__builtin_add_overflow(summary->size, length, &summary->size))
-      return refuse(r, "too many values");
+      return lc_refuse_at(&r->at, "too many values");
     r->wide[r->pending++].i = summary->size;
     if (r->pending >= PENDING && !flush(r)) return false;
   }
   return flush(r);
-}
-
-/* Checks that the argument is a list, and gives its length. */
-static bool measure_list(reader *r, const char *what, int64_t *length) {
-  lua_State *L = r->frame->L;
-  if (!lua_istable(L, r->argument)) return lc_expected(r->frame, r->argument, what);
-  *length = (int64_t)lua_rawlen(L, r->argument);
-  int top = lua_gettop(L);
-  if (!check_nothing_beyond(r, r->argument, *length)) return false;
-  lua_settop(L, top);
-  return *length < INT64_MAX || refuse(r, "too many values");
 }
 
 bool lc_read_jagged(lc_frame *frame, int index, lc_device *device, lc_dtype dtype, lc_array *out) {
@@ -306,7 +246,7 @@ bool lc_read_jagged(lc_frame *frame, int index, lc_device *device, lc_dtype dtyp
   row_summary summary = {.guessed = LC_FLOAT64};
   lc_array offsets = {0};
   int64_t rows = 0;
-  bool ok = begin(&r, frame, index, dtype) && measure_list(&r, "list of rows", &rows) &&
+  bool ok = begin(&r, frame, index, dtype) && lc_measure_list(&r.at, "list of rows", &rows) &&
             lc_array_new(&offsets, device, LC_INT64, lc_vector(rows + 1));
   if (ok) start(&r, &offsets);
   ok = ok && read_offsets(&r, &summary) &&
@@ -324,39 +264,4 @@ bool lc_read_integers(lc_frame *frame, int index, unsigned types, lc_device *dev
   const lc_array *array = lc_get_array(frame, index, types);
   if (array) lc_array_share(out, array);
   return array != NULL;
-}
-
-lc_array *lc_read_arrays(lc_frame *frame, int index, int64_t *count) {
-  reader r;
-  if (!begin(&r, frame, index, LC_ANY_DTYPE) || !measure_list(&r, "list of arrays", count))
-    return NULL;
-  lc_array *arrays = lc_new(frame->error, (size_t)*count, sizeof *arrays);
-  r.depth = 1;
-  for (int64_t i = 0; arrays && i < *count; i++) {
-    lua_rawgeti(frame->L, index, r.path[0] = i + 1);
-    const lc_array *array = lc_to_array(frame, -1);
-    if (!array || array->rows) {
-      refuse_type(&r, "dense array");
-      free(arrays);
-      return NULL;
-    }
-    arrays[i] = *array;
-    lua_pop(frame->L, 1);
-  }
-  return arrays;
-}
-
-bool lc_read_pointers(lc_frame *frame, int index, lc_space space, lc_pointers *out) {
-  if (!lua_istable(frame->L, index)) {
-    const lc_array *rows = lc_get_array(frame, index, LC_ON_ARRAYS);
-    return rows && lc_pointers_new(out, lc_device_of(rows), space, rows, 1, false);
-  }
-  int64_t count = 0;
-  lc_array *rows = lc_read_arrays(frame, index, &count);
-  lc_device *device = !rows       ? NULL
-                      : count > 0 ? lc_device_of(rows)
-                                  : lc_current_device(frame->context);
-  bool ok = device && lc_pointers_new(out, device, space, rows, count, true);
-  free(rows);
-  return ok;
 }

@@ -9,6 +9,7 @@ void lc_open_devices(lua_State *L);
 void lc_open_memory(lua_State *L);
 void lc_open_creation(lua_State *L);
 void lc_open_bytes(lua_State *L);
+void lc_open_files(lua_State *L);
 void lc_open_totable(lua_State *L);
 void lc_open_access(lua_State *L);
 void lc_open_views(lua_State *L);

@@ -4,7 +4,7 @@
 
 #include "binding/arguments.h"
 #include "binding/topics.h"
-#include "core/queue.h"
+#include "core/transfer.h"
 
 #define PIECE_VALUES (LC_PIECE / (int64_t)sizeof(lc_scalar))
 
@@ -29,8 +29,7 @@ static bool refill(stream *from) {
     return lc_fail_argument(lc_errors(array), 1, "attempt to use a freed array");
   const void *piece = lc_download(array, from->fetched * width, count * width);
   if (!piece) return false;
-  lc_convert(from->values, lc_is_float(array->dtype) ? LC_FLOAT64 : LC_INT64, 1, piece,
-             array->dtype, 1, count);
+  lc_convert(from->values, lc_wide_dtype(array->dtype), 1, piece, array->dtype, 1, count);
   from->fetched += count;
   from->next = from->values;
   from->end = from->values + count;

@@ -6,6 +6,7 @@
 #include "core/defer.h"
 #include "core/kernel.h"
 #include "core/queue.h"
+#include "core/transfer.h"
 
 typedef struct {
   lc_buffer *buffer;

@@ -4,6 +4,7 @@
 #include "core/defer.h"
 #include "core/operations.h"
 #include "core/queue.h"
+#include "core/transfer.h"
 
 static lc_input integer(int64_t value) { return lc_of_value(lc_integer(value)); }
 
@@ -132,7 +133,7 @@ static bool check_total(const lc_array *lengths, int64_t size) {
                            total.as.i, size));
 }
 
-static bool attach_lengths(lc_array *values, const lc_array *lengths) {
+bool lc_attach_lengths(lc_array *values, const lc_array *lengths) {
   int64_t rows = lengths->shape.dim[0];
   lc_array steps = {0}, offsets = {0};
   bool ok = lc_full(&steps, lc_device_of(values), lc_vector(rows + 1), lc_integer(0), LC_INT64);
@@ -148,7 +149,7 @@ static bool attach_lengths(lc_array *values, const lc_array *lengths) {
 bool lc_unflatten(lc_array *out, const lc_array *values, const lc_array *lengths) {
   if (!check_labels(values, lengths) || !check_total(lengths, values->shape.dim[0])) return false;
   lc_array_share(out, values);
-  return attach_lengths(out, lengths);
+  return lc_attach_lengths(out, lengths);
 }
 
 bool lc_group(lc_array *out, const lc_array *values, const lc_array *keys, int64_t rows) {
@@ -162,7 +163,7 @@ bool lc_group(lc_array *out, const lc_array *values, const lc_array *keys, int64
             lc_full(&lengths, lc_device_of(keys), lc_vector(rows), lc_integer(0), LC_INT64) &&
             lc_put(&lengths, keys, integer(1), true) &&
             lc_sort(&order, keys, (lc_axis){0}, false, true) && lc_take(out, values, &order) &&
-            attach_lengths(out, &lengths);
+            lc_attach_lengths(out, &lengths);
   LC_CLOSE_ALL(&order, &lengths);
   return ok;
 }

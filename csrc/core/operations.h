@@ -37,6 +37,8 @@ lc_fold lc_fold_for(lc_reduction reduction, lc_dtype dtype);
 bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis,
                bool keep);
 bool lc_reduce_to_value(lc_reduction reduction, const lc_array *array, lc_value *value);
+
+/* allclose.c */
 bool lc_allclose(lc_context *context, lc_input a, lc_input b, double rtol, double atol,
                  bool *close);
 
@@ -70,6 +72,8 @@ bool lc_matmul(lc_array *out, const lc_array *a, const lc_array *b);
 /* Makes 1-D `values` jagged, taking over sound offsets. `filled` is how many rows are not empty,
    or -1 to wait and find out. */
 bool lc_attach_rows(lc_array *values, const lc_array *offsets, int64_t filled);
+/* The same from sound lengths. Waits. */
+bool lc_attach_lengths(lc_array *values, const lc_array *lengths);
 /* These two borrow: they take no reference. */
 lc_array lc_offsets(const lc_rows *rows);
 lc_array lc_values(const lc_array *jagged);

@@ -5,6 +5,7 @@
 #include "core/defer.h"
 #include "core/operations.h"
 #include "core/queue.h"
+#include "core/transfer.h"
 
 static int64_t address_of(const lc_array *array) {
   return (int64_t)(intptr_t)lc_buffer_address(array->buffer, array->offset);
@@ -91,13 +92,13 @@ static bool new_rows(lc_array *out, const lc_pointers *pointers) {
   lc_device *device = lc_device_of(&pointers->table);
   int64_t size = 0;
   for (int64_t i = 0; i < pointers->target_count; i++) size += lc_size(&target[i].shape);
-  lc_array values = {0}, lengths = {0};
-  bool ok = lc_array_new(&values, device, pointers->dtype, lc_vector(size)) &&
+  lc_array lengths = {0};
+  bool ok = lc_array_new(out, device, pointers->dtype, lc_vector(size)) &&
             lc_array_like(&lengths, &pointers->table, LC_INT64) &&
             (pointers->separate ? write_each(&lengths, pointers, length_of)
                                 : lc_fill_steps(&lengths, target->shape.dim[1], 0)) &&
-            lc_unflatten(out, &values, &lengths);
-  LC_CLOSE_ALL(&values, &lengths);
+            lc_attach_lengths(out, &lengths);
+  lc_array_close(&lengths);
   return ok;
 }
 

@@ -72,8 +72,7 @@ bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input 
   if (bitwise && lc_is_float(compute))
     return lc_fail_argument(error, 2,
                             "no integer dtype holds both uint64 and signed values; use astype");
-  /* Beside uint64 a Lua integer is a bit pattern, as in u / u:max(); but no exponent is that large.
-   */
+  /* Beside uint64 a Lua integer is a bit pattern, as in u / u:max(), unless it is an exponent. */
   for (int i = 0; compute == LC_UINT64 && domain == LC_ON_FLOATS && op != LC_POW && i < call->arity;
        i++)
     if (!call->in[i].array && call->in[i].value.dtype == LC_INT64)

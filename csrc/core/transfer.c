@@ -1,3 +1,5 @@
+#include "core/transfer.h"
+
 #include <string.h>
 
 #include "core/elementwise.h"
@@ -33,46 +35,65 @@ bool lc_upload(const lc_array *array, int64_t at, void *staged, int64_t bytes) {
   return transfer(array, at, staged, bytes, true);
 }
 
-const void *lc_download(const lc_array *array, int64_t at, int64_t bytes) {
+void *lc_download(const lc_array *array, int64_t at, int64_t bytes) {
   lc_device *device = lc_device_of(array);
   if (!lc_check_not_recording(device->context, "wait")) return NULL;
   void *staged = lc_stage(device, bytes);
   return staged && transfer(array, at, staged, bytes, false) && lc_wait(device) ? staged : NULL;
 }
 
-static bool write_piece(const lc_array *array, int64_t at, const void *piece, int64_t bytes) {
-  void *staged = lc_stage(lc_device_of(array), bytes);
-  return staged && lc_upload(array, at, memcpy(staged, piece, (size_t)bytes), bytes);
+/* Kernels count on a bool being 0 or 1. */
+static void make_bools(unsigned char *bytes, int64_t count) {
+  for (int64_t i = 0; i < count; i++) bytes[i] = bytes[i] != 0;
+}
+
+bool lc_upload_pieces(const lc_array *array, lc_piece_handler *fill, void *source) {
+  for (int64_t at = 0, total = lc_nbytes(array); at < total; at += LC_PIECE) {
+    int64_t bytes = lc_min(LC_PIECE, total - at);
+    void *piece = lc_stage(lc_device_of(array), bytes);
+    if (!piece || !fill(source, piece, at, bytes)) return false;
+    if (array->dtype == LC_BOOL) make_bools(piece, bytes);
+    if (!lc_upload(array, at, piece, bytes)) return false;
+  }
+  return true;
+}
+
+bool lc_download_pieces(const lc_array *array, lc_piece_handler *take, void *sink) {
+  lc_array flat = {0};
+  bool ok = lc_contiguous(&flat, array, array->dtype);
+  for (int64_t at = 0, total = lc_nbytes(array); ok && at < total; at += LC_PIECE) {
+    int64_t bytes = lc_min(LC_PIECE, total - at);
+    void *piece = lc_download(&flat, at, bytes);
+    ok = piece && take(sink, piece, at, bytes);
+  }
+  lc_array_close(&flat);
+  return ok;
+}
+
+static bool copy_in(void *source, void *piece, int64_t at, int64_t bytes) {
+  return memcpy(piece, (char *)source + at, (size_t)bytes);
 }
 
 bool lc_write_bytes(const lc_array *array, const void *bytes) {
-  for (int64_t at = 0, total = lc_nbytes(array); at < total; at += LC_PIECE)
-    if (!write_piece(array, at, (const char *)bytes + at, lc_min(LC_PIECE, total - at)))
-      return false;
-  return true;
+  return lc_upload_pieces(array, copy_in, (void *)bytes);
+}
+
+static bool copy_out(void *sink, void *piece, int64_t at, int64_t bytes) {
+  return memcpy((char *)sink + at, piece, (size_t)bytes);
 }
 
 bool lc_read_bytes(const lc_array *array, void *bytes) {
-  for (int64_t at = 0, total = lc_nbytes(array); at < total; at += LC_PIECE) {
-    int64_t length = lc_min(LC_PIECE, total - at);
-    const void *piece = lc_download(array, at, length);
-    if (!piece) return false;
-    memcpy((char *)bytes + at, piece, (size_t)length);
-  }
-  return true;
+  return lc_download_pieces(array, copy_out, bytes);
+}
+
+static bool pass_on(void *copy, void *piece, int64_t at, int64_t bytes) {
+  void *staged = lc_stage(lc_device_of(copy), bytes);
+  return staged && lc_upload(copy, at, memcpy(staged, piece, (size_t)bytes), bytes);
 }
 
 bool lc_send(lc_array *copy, const lc_array *array, lc_device *device) {
-  lc_array source = {0};
-  bool ok = lc_array_new(copy, device, array->dtype, array->shape) &&
-            lc_contiguous(&source, array, array->dtype);
-  for (int64_t at = 0, total = lc_nbytes(array); ok && at < total; at += LC_PIECE) {
-    int64_t length = lc_min(LC_PIECE, total - at);
-    const void *piece = lc_download(&source, at, length);
-    ok = piece && write_piece(copy, at, piece, length);
-  }
-  lc_array_close(&source);
-  return ok;
+  return lc_array_new(copy, device, array->dtype, array->shape) &&
+         lc_download_pieces(array, pass_on, copy);
 }
 
 bool lc_read_value(const lc_array *array, lc_value *value) {

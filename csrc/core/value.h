@@ -27,6 +27,10 @@ const char *lc_c_name(lc_dtype dtype);
 lc_dtype lc_promote(lc_dtype a, lc_dtype b);
 /* The dtype of the Lua values that stand for a dtype's elements. */
 lc_dtype lc_lua_dtype(lc_dtype dtype);
+/* The 8-byte dtype that an lc_scalar holds a dtype's elements in. */
+static inline lc_dtype lc_wide_dtype(lc_dtype dtype) {
+  return lc_is_float(dtype) ? LC_FLOAT64 : dtype == LC_UINT64 ? LC_UINT64 : LC_INT64;
+}
 
 /* Casts `count` elements as astype does. Strides are in elements. */
 void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from,

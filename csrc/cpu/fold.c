@@ -4,7 +4,7 @@
 
 #define COLUMNS 32
 
-/* `count` rows of `width` neighbouring columns. Rows are `pitch` elements apart. */
+/* `width` neighbouring columns, whose rows are `pitch` elements apart. */
 typedef struct {
   const lc_operand *in;
   int64_t start, pitch, width;
@@ -12,8 +12,7 @@ typedef struct {
 
 static void widen(lc_scalar *wide, const lc_operand *in, int64_t start, int64_t stride,
                   int64_t count) {
-  lc_convert(wide, lc_is_float(in->dtype) ? LC_FLOAT64 : LC_INT64, 1, lc_element(in, start),
-             in->dtype, stride, count);
+  lc_convert(wide, lc_wide_dtype(in->dtype), 1, lc_element(in, start), in->dtype, stride, count);
 }
 
 LC_INLINE lc_accumulator fold_as(lc_fold_kind kind, const lc_fold *fold, const lc_scalar *values,
@@ -92,7 +91,7 @@ static void scan_row(const lc_command *command, int64_t start, int64_t end) {
       else wide[k].u = before.u + (sum.u += wide[k].u);
     }
     before = wide[count - 1];
-    lc_convert(lc_element(out, start), out->dtype, 1, wide, real ? LC_FLOAT64 : LC_INT64, 1, count);
+    lc_convert(lc_element(out, start), out->dtype, 1, wide, lc_wide_dtype(out->dtype), 1, count);
   }
 }
 

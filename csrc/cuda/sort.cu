@@ -34,8 +34,7 @@ static size_t all_array_bytes(const job &work) {
   return array_bytes(work) * (sorts_floats(work) ? 1 : 4);
 }
 
-/* CUB orders NaNs by their sign, so they lose it. Descending order is that of the negated values.
- */
+/* CUB orders NaNs by their sign, so they lose it. To descend, the values are negated. */
 static __global__ void turn_floats(uint32_t *out, const uint32_t *in, int64_t size, bool clear_nans,
                                    bool negate) {
   constexpr uint32_t SIGN = 0x80000000, INFINITE = 0x7f800000;
