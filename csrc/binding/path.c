@@ -21,8 +21,15 @@ bool lc_expected_at(const lc_path *path, const char *what) {
   return lc_refuse_at(path, "%s expected, got %s", what, lc_describe(path->frame, -1));
 }
 
-bool lc_check_no_hole(lc_path *path, int list, int64_t length) {
+static int64_t count_keys(lua_State *L, int table) {
+  int64_t count = 0;
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) count++;
+  return count;
+}
+
+bool lc_check_nothing_beyond(lc_path *path, int list, int64_t length) {
   lua_State *L = path->frame->L;
+  if (count_keys(L, list) == length) return true;
   for (lua_pushnil(L); lua_next(L, list); lua_pop(L, 1)) {
     int64_t key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
     if (key > length) {
@@ -47,6 +54,6 @@ bool lc_measure_list(lc_path *path, const char *what, int64_t *length) {
   lua_State *L = path->frame->L;
   if (!lua_istable(L, path->argument)) return lc_expected(path->frame, path->argument, what);
   *length = (int64_t)lua_rawlen(L, path->argument);
-  return lc_check_no_hole(path, path->argument, *length) &&
+  return lc_check_nothing_beyond(path, path->argument, *length) &&
          (*length < INT64_MAX || lc_refuse_at(path, "too many values"));
 }

@@ -9,7 +9,7 @@
 #define BATCH 128
 #define PENDING 1024 /* and converted this many at a time */
 
-/* Going through a list's keys takes twice as long as reading it, so past this many values it is
+/* Going through a list's keys takes longer than reading it, so past this many values it is
    done only for lists of lists, and for those that look suspect. */
 #define THOROUGH_VALUES 16384
 
@@ -79,13 +79,22 @@ static bool read_any(reader *r, int index, lc_scalar *wide) {
   return true;
 }
 
+typedef int getter(lua_State *, int, lua_Integer);
+
+/* lua_geti is the faster, and as good as raw for a table that has no metatable. */
+static getter *raw_getter(lua_State *L, int table) {
+  if (!lua_getmetatable(L, table)) return lua_geti;
+  lua_pop(L, 1);
+  return lua_rawgeti;
+}
+
 /* Reads `count` values of the list at the top of the stack, and leaves them above it. */
-static bool read_batch(reader *r, int list, int64_t first, int count) {
+static inline bool read_batch(reader *r, getter *get, int list, int64_t first, int count) {
   lua_State *L = r->L;
   lc_scalar *wide = r->wide + r->pending;
   bool common = r->kind != LC_KIND_BOOL;
   r->pending += count;
-  for (int k = 0; k < count; k++) common &= lua_rawgeti(L, list, first + k) == LUA_TNUMBER;
+  for (int k = 0; k < count; k++) common &= get(L, list, first + k) == LUA_TNUMBER;
   if (r->kind == LC_KIND_FLOAT) {
     for (int k = 0; k < count; k++) wide[k].f = lua_tonumber(L, list + 1 + k);
     for (int k = 0; r->inferred && k < count; k++) common &= fabs(wide[k].f) < 0x1p53;
@@ -105,15 +114,17 @@ static bool read_batch(reader *r, int list, int64_t first, int count) {
 
 /* Reads the list at the top of the stack, and pops it. */
 static bool read_values(reader *r, int list, int64_t length) {
+  getter *get = raw_getter(r->L, list);
   int64_t done = 0;
   for (; length - done > BATCH; done += BATCH) {
-    if (!read_batch(r, list, done + 1, BATCH)) return false;
+    if (!read_batch(r, get, list, done + 1, BATCH)) return false;
     lua_settop(r->L, list);
   }
-  if (!read_batch(r, list, done + 1, (int)(length - done))) return false;
+  if (!read_batch(r, get, list, done + 1, (int)(length - done))) return false;
   bool thorough = length < r->thorough_left;
   if (thorough) r->thorough_left -= length + 1;
-  if ((thorough || !lc_looks_plain(r->L, list, length)) && !lc_check_no_hole(&r->at, list, length))
+  if ((thorough || !lc_looks_plain(r->L, list, length)) &&
+      !lc_check_nothing_beyond(&r->at, list, length))
     return false;
   lua_settop(r->L, list - 1);
   return true;
@@ -122,7 +133,7 @@ static bool read_values(reader *r, int list, int64_t length) {
 static bool check_length(reader *r, int table, int64_t expected) {
   int64_t length = (int64_t)lua_rawlen(r->L, table);
   return length == expected ||
-         (lc_check_no_hole(&r->at, table, length) &&
+         (lc_check_nothing_beyond(&r->at, table, length) &&
           lc_refuse_at(&r->at,
                        "%" PRId64 " values expected, got %" PRId64 "; uneven rows need cuda.jagged",
                        expected, length));
@@ -144,7 +155,7 @@ static bool read_nested(reader *r, int table) {
     if (!read_nested(r, table + 1)) return false;
     r->at.depth--;
   }
-  if (!lc_check_no_hole(&r->at, table, length)) return false;
+  if (!lc_check_nothing_beyond(&r->at, table, length)) return false;
   lua_settop(L, table - 1);
   return true;
 }
