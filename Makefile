@@ -42,7 +42,8 @@ ifeq ($(CUDA),1)
   CUDA_LIBDIR := $(CUDA_HOME)/lib64
   C_OPTIONS += -isystem $(CUDA_HOME)/include -DLC_WITH_CUDA -DLC_CUDA_HOME='"$(CUDA_HOME)"' \
     -DLC_ARCHITECTURES='"$(strip $(ARCHITECTURES:%=sm_%) compute_75)"'
-  NVCC_OPTIONS := -std=c++17 -O3 -Icsrc --fmad=false -Xcompiler -fPIC,-fvisibility=hidden \
+  # CUB's profiler marks hang in a child of a process that is under compute-sanitizer.
+  NVCC_OPTIONS := -std=c++17 -O3 -Icsrc --fmad=false -DNVTX_DISABLE -Xcompiler -fPIC,-fvisibility=hidden \
     $(foreach arch,$(ARCHITECTURES),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     -gencode arch=compute_75,code=compute_75
   CUDA_RUNTIME := -L$(CUDA_LIBDIR) -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -lrt -lpthread
@@ -106,7 +107,7 @@ $(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON)
 	@ln -sf core.so $(@D)/delayed.so
 
 $(BUILD)/host: spec/host/host.c $(BUILD)/options
-	@$(CC) $(CFLAGS) $(C_OPTIONS) $(LDFLAGS) -o $@ $< -llua5.4 -lpthread
+	@$(CC) $(CFLAGS) $(C_OPTIONS) $(LDFLAGS) -o $@ $< -llua5.4 -lpthread -ldl
 
 programs: $(MODULE) $(BUILD)/delayed/cuda/core.so $(BUILD)/host
 
@@ -119,12 +120,12 @@ sanitize:
 	  SPEC_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) LUA_CUDA_SANITIZED=1 \
 	  ASAN_OPTIONS=allocator_may_return_null=1"
 
-# Specs that provoke a failing CUDA call are no finding, so API errors are not reported. The
-# few that are tagged do not finish under the tool: they start a child, or make very many calls.
+# Specs that provoke a failing CUDA call are no finding, so API errors are not reported.
 memcheck: programs
-	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=cuda compute-sanitizer --tool $(or $(TOOL),memcheck) \
+	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=cuda LUA_CUDA_HOST=$(BUILD)/host \
+	  compute-sanitizer --tool $(or $(TOOL),memcheck) \
 	  --target-processes application-only --report-api-errors no --error-exitcode 1 \
-	  $(LUA) tools/busted.lua --exclude-tags=no_memcheck $(SPECS)
+	  $(LUA) tools/busted.lua $(SPECS)
 
 $(BUILD)/bench/per_row_upload: bench/per_row_upload.c $(BUILD)/options
 	@mkdir -p $(@D)

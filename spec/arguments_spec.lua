@@ -60,7 +60,7 @@ local function attempt_with(call, position, value)
   return attempt(("%s, #%d = %s"):format(call.name, position, value), call.fn, arguments)
 end
 
-describe("every public function #no_memcheck", function()
+describe("every public function", function()
   local valid, uncalled
 
   setup(function()

@@ -64,7 +64,7 @@ describe("examples", function()
   end)
 
   -- The device prints to the process's own stdout, so this one needs a child.
-  support.it_on_gpu("runs kernels/rows #no_memcheck", function()
+  support.it_on_gpu("runs kernels/rows", function()
     local output, status = support.run(support.lua, "examples/kernels/rows.lua")
     assert_holds("row 3: 12 13 14 15\nrow 4: 16 17 18 19\n", output)
     assert_holds("row 0: 0 1 2\nrow 1: 3\nrow 2:\nrow 3: 4 5 6 7 8\n", output)

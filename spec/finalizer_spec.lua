@@ -2,7 +2,7 @@ local cuda = require "cuda"
 local support = require "spec.support"
 
 describe("a finalizer", function()
-  it("may free the operands and call the module in the middle of any call #no_memcheck", function()
+  it("may free the operands and call the module in the middle of any call", function()
     local output, status = support.child "print(require 'spec.support.sabotage' ())"
     assert.matches("^%d%d%d+\t0\n$", output)
     assert.equal(0, status)

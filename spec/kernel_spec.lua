@@ -188,6 +188,15 @@ __global__ void writes(int64_t *offsets) {}]]
     assert.matches("n is 7", output)
   end)
 
+  support.it_on_gpu("prints by the time a reduction gives its number", function()
+    local output = support.child [[
+      local x = cuda.ones(9)
+      x:sum()
+      cuda.kernel('__global__ void k() { printf("kernel, "); }'):launch(1)
+      io.write(x:sum())]]
+    assert.equal("kernel, 9.0", output)
+  end)
+
   support.it_on_gpu("that faults gives one clear error and a quiet, clean exit", function()
     local output, status = support.child [[
       local x, pinned = cuda.ones(9), cuda.pinned(9)

@@ -64,6 +64,17 @@ describe("a C host", function()
     silent(support.run(host, "threads", "4", chunk))
   end)
 
+  support.it_if(host and support.on_gpu, "needs a GPU")("keeps its own CUDA context", function()
+    local chunk = BUSY .. [[
+      local square = cuda.fuse(function(x) return x * x end)
+      assert(cuda.matmul(square(graph()), a:sort()):item() == 22 * 22 * 21 << 16)
+      cuda.kernel("__global__ void k(double *x) { *x = 5; }"):launch(1, a)
+      assert(a:min() == 5)
+      cuda.trim()
+    ]]
+    assert.same({ "kept, kept\n", 0 }, { support.run(host, "context", chunk) })
+  end)
+
   it_hosted("gives a forked child a clear error from a GPU, and a CPU that works", function()
     local refused = [[
       for _, call in ipairs { cuda.synchronize, function() return (a + 1)[1] end } do

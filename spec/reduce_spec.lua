@@ -145,3 +145,24 @@ describe("reductions", function()
     assert.same({ 3, 2, 5 }, a:take({ 1, size - 1, size }):totable())
   end)
 end)
+
+describe("a reduction to a number", function()
+  it("gives each call its own result, however much work is queued", function()
+    local small, large = cuda.zeros(3, "int32"), cuda.zeros(1 << 20, "int32")
+    for i = 1, 50 do
+      for _ = 1, i % 10 == 0 and 40 or 0 do
+        large:add(1, large)
+      end
+      assert.equal(3 * i, small:fill(i):sum())
+      assert.equal(i // 10 * 40, large:max())
+    end
+  end)
+
+  it("may have any bits, even those that mark a result as not yet written", function()
+    local mark = 0xa5c3e1f0b4d29687
+    assert.equal(mark, cuda.array({ mark, 0 }):sum())
+    for value = 0, 255 do
+      assert.equal(value, cuda.full(2, value, "uint8"):max())
+    end
+  end)
+end)

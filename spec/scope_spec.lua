@@ -121,10 +121,11 @@ describe("cuda.scope", function()
     assert.equal(1, abandoned:item())
   end)
 
-  it("refuses what it cannot call, and nests until Lua's stack is full #no_memcheck", function()
+  it("refuses what it cannot call, and nests until Lua's stack is full", function()
     support.raises("function expected", cuda.scope, 5)
+    local viewed = cuda.zeros(1)
     local function nest()
-      return cuda.zeros(1), cuda.scope(nest)
+      return viewed:slice(1), cuda.scope(nest)
     end
     support.raises("stack overflow", nest)
   end)

@@ -128,6 +128,14 @@ describe("an index out of range", function()
     end
     support.raises("out of range", function() return cuda.zeros(0):take({ 1 }):totable() end)
   end)
+
+  it("is an error in a reduction to a number, which is a wait too", function()
+    local a, indices = cuda.range(1, 5), cuda.array { 2, 6 }
+    for _ = 1, 200 do
+      support.raises("index 6 is out of range", function() return a:take(indices):sum() end)
+      assert.equal(15, a:sum())
+    end
+  end)
 end)
 
 describe("nonzero", function()

@@ -130,7 +130,7 @@ bool lc_opt_axis(lc_frame *frame, int index, lc_axis *axis) {
 
 bool lc_get_integers(lc_frame *frame, int index, int64_t least, lc_shape *list) {
   lua_State *L = frame->L;
-  *list = lc_vector(0);
+  list->ndim = 1;
   if (lua_type(L, index) == LUA_TNUMBER) return read_integer(frame, index, index, least, list->dim);
   if (!lua_istable(L, index)) return lc_expected(frame, index, "integer or list of integers");
   /* Counting keys, rather than asking for the length, turns a hole or a named key into a nil. */
@@ -170,7 +170,8 @@ lc_array *lc_get_array(lc_frame *frame, int index, unsigned types) {
 }
 
 bool lc_get_input(lc_frame *frame, int index, lc_input *input) {
-  *input = lc_of(lc_to_array(frame, index));
+  *input = (lc_input){0};
+  input->array = lc_to_array(frame, index);
   return input->array || lc_to_value(frame->L, index, &input->value) ||
          lc_expected(frame, index, "array or number");
 }

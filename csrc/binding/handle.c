@@ -43,7 +43,8 @@ lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
   box->handle = lc_take_spare(frame->error, &frame->state->spare_handles, sizeof *box->handle);
   if (!box->handle) return NULL;
   box->handle->type = type;
-  box->handle->pointers = (lc_pointers){0}; /* the largest member */
+  if (type == LC_ARRAY) lc_array_init(&box->handle->array);
+  else box->handle->pointers = (lc_pointers){0}; /* the largest member */
   lc_list_push(&frame->state->handles, &box->handle->link);
   frame->state->handle_count++;
   frame->context->pressed |= lc_is_crowded(frame->state);

@@ -1,9 +1,11 @@
 #include "core/array.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void lc_set_row_major(lc_array *array, lc_shape shape) {
   array->shape = shape;
+  memset(array->stride, 0, sizeof array->stride);
   int64_t stride = 1;
   for (int d = shape.ndim - 1; d >= 0; d--) {
     array->stride[d] = stride;
@@ -14,7 +16,10 @@ void lc_set_row_major(lc_array *array, lc_shape shape) {
 bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
                       lc_shape shape) {
   if (!lc_check_usable(device) || !lc_check_size(lc_error_of(device), &shape, dtype)) return false;
-  *array = (lc_array){.dtype = dtype, .owner = true};
+  array->offset = 0;
+  array->dtype = dtype;
+  array->owner = true;
+  array->owns_rows = array->readonly = false;
   lc_set_row_major(array, shape);
   array->buffer = lc_buffer_new(device, space, (size_t)lc_nbytes(array));
   return array->buffer != NULL;
@@ -44,15 +49,13 @@ void lc_array_share(lc_array *view, const lc_array *array) {
 
 void lc_array_move(lc_array *to, lc_array *from) {
   *to = *from;
-  from->buffer = NULL;
-  from->rows = NULL;
+  lc_array_init(from);
 }
 
 void lc_array_close(lc_array *array) {
   lc_buffer_drop(array->buffer);
   lc_rows_drop(array->rows);
-  array->buffer = NULL;
-  array->rows = NULL;
+  lc_array_init(array);
 }
 
 void lc_array_close_all(lc_array *const *until_null) {

@@ -1,7 +1,8 @@
 /* Arrays, dense and jagged, and their views.
 
-   A function that makes an array fills in a closed one: all zeros, or one that has been through
-   lc_array_close. Its caller closes it afterwards, whether the function succeeded or not. */
+   A function that makes an array fills in a closed one: all zeros, or as lc_array_init and
+   lc_array_close leave it. Its caller closes it afterwards, whether the function succeeded or not.
+ */
 #ifndef LC_ARRAY_H
 #define LC_ARRAY_H
 
@@ -27,6 +28,10 @@ typedef struct {
   int64_t stride[LC_MAX_DIMS]; /* in elements */
 } lc_array;
 
+static inline void lc_array_init(lc_array *array) {
+  array->buffer = NULL;
+  array->rows = NULL;
+}
 static inline lc_shape lc_vector(int64_t length) { return (lc_shape){1, {length}}; }
 static inline lc_device *lc_device_of(const lc_array *array) { return array->buffer->device; }
 static inline lc_error *lc_errors(const lc_array *array) {

@@ -64,6 +64,9 @@ typedef struct lc_backend {
   bool (*wait)(void *self, int fence);
 
   bool (*scratch_bytes)(void *self, const lc_command *, size_t *bytes);
+  /* Whether a word of pinned memory, which the last command writes last, was soon seen to change.
+   */
+  bool (*watch)(void *self, const volatile uint64_t *word, uint64_t unwritten);
 
   /* Fails once the device is lost for good. */
   bool (*check)(void *self);

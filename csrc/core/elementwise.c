@@ -6,19 +6,20 @@
 #include "core/fuse.h"
 #include "core/queue.h"
 
-lc_operand lc_input_operand(const lc_input *input, const lc_shape *shape) {
+void lc_input_operand(lc_operand *operand, const lc_input *input, const lc_shape *shape) {
   const lc_array *array = input->array;
-  if (!array)
-    return (lc_operand){
-        .access = LC_IMMEDIATE, .dtype = input->value.dtype, .value = input->value.as};
-  lc_operand operand = lc_read(array);
+  if (!array) {
+    *operand =
+        (lc_operand){.access = LC_IMMEDIATE, .dtype = input->value.dtype, .value = input->value.as};
+    return;
+  }
+  lc_set_operand(operand, array, false);
   if (input->by_row) {
-    operand.access = LC_BY_ROW;
-    return operand;
+    operand->access = LC_BY_ROW;
+    return;
   }
   for (int d = 0, own = array->shape.ndim - shape->ndim; d < shape->ndim; d++, own++)
-    operand.stride[d] = own >= 0 && array->shape.dim[own] != 1 ? array->stride[own] : 0;
-  return operand;
+    operand->stride[d] = own >= 0 && array->shape.dim[own] != 1 ? array->stride[own] : 0;
 }
 
 static void swap(int64_t *values, int a, int b) {
@@ -65,10 +66,10 @@ void lc_simplify(lc_command *command) {
 
 static bool run(const lc_call *call, const lc_array *out) {
   lc_operand operands[1 + LC_MAX_ARITY];
-  operands[0] = lc_written(out);
+  lc_set_operand(&operands[0], out, true);
   for (int i = 0; i < call->arity; i++) {
     if (lc_is_inlined(call, &call->in[i])) return lc_fuse_into(call, out);
-    operands[1 + i] = lc_input_operand(&call->in[i], &call->shape);
+    lc_input_operand(&operands[1 + i], &call->in[i], &call->shape);
   }
   lc_command command = {LC_MAP,
                         1 + call->arity,
@@ -115,7 +116,7 @@ bool lc_apply_to_values(lc_context *context, lc_op op, const lc_input *inputs, l
   *result = (lc_value){call.result, {0}};
   lc_operand operands[1 + LC_MAX_ARITY] = {
       {.data = (char *)&result->as, .dtype = call.result, .written = true}};
-  for (int i = 0; i < call.arity; i++) operands[1 + i] = lc_input_operand(&call.in[i], NULL);
+  for (int i = 0; i < call.arity; i++) lc_input_operand(&operands[1 + i], &call.in[i], NULL);
   lc_command command = {LC_MAP, 1 + call.arity, operands, .shape = lc_vector(1),
                         .as.operation = call.operation};
   /* The host runs a command at once, and no graph should keep this one. */

@@ -47,7 +47,7 @@ bool lc_check_rows(const lc_array *jagged, int argument, const lc_rows *rows);
 /* elementwise.c */
 bool lc_perform(const lc_call *call, lc_array *out);
 /* An input as the operand of a command over `shape`. */
-lc_operand lc_input_operand(const lc_input *input, const lc_shape *shape);
+void lc_input_operand(lc_operand *operand, const lc_input *input, const lc_shape *shape);
 /* Gives an elementwise command the fewest dimensions that describe it, and at least one. */
 void lc_simplify(lc_command *command);
 /* For inputs that are all values. */

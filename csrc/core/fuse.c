@@ -87,7 +87,8 @@ static int emit_expression(lc_fuser *fuser, lc_expression *expression) {
 
 static int emit_input(lc_fuser *fuser, const lc_call *call, const lc_input *input) {
   if (lc_is_inlined(call, input)) return emit_expression(fuser, input->array->buffer->expression);
-  lc_operand operand = lc_input_operand(input, &fuser->shape);
+  lc_operand operand;
+  lc_input_operand(&operand, input, &fuser->shape);
   return input->array ? emit_load(fuser, &operand) : emit_operand(fuser, LC_CONSTANT, &operand, 0);
 }
 
@@ -107,20 +108,21 @@ static int emit_call(lc_fuser *fuser, const lc_call *call) {
 static bool evaluate_inputs(const lc_call *call, bool inlined_too) {
   for (int i = 0; i < call->arity; i++) {
     const lc_input *input = &call->in[i];
-    if (input->array && (inlined_too || !lc_is_inlined(call, input)) &&
-        !lc_prepare_read(input->array->buffer))
+    if (!input->array || !input->array->buffer->expression) continue;
+    if ((inlined_too || !lc_is_inlined(call, input)) && !lc_prepare_read(input->array->buffer))
       return false;
   }
   return true;
 }
 
-/* Counts what is shared once for each use, which is quick and never too little. */
+/* Counts what is shared once for each use, which is quick and never too little. An input that is
+   still deferred by now is inlined. */
 static lc_cost estimate(const lc_call *call) {
   lc_cost total = {1, 0, 0};
   for (int i = 0; i < call->arity; i++) {
     const lc_array *array = call->in[i].array;
-    lc_cost part = lc_is_inlined(call, &call->in[i]) ? array->buffer->expression->cost
-                                                     : (lc_cost){1, array != NULL, array == NULL};
+    lc_cost part = array && array->buffer->expression ? array->buffer->expression->cost
+                                                      : (lc_cost){1, array != NULL, array == NULL};
     total = (lc_cost){total.instructions + part.instructions, total.arrays + part.arrays,
                       total.constants + part.constants};
   }

@@ -121,13 +121,14 @@ static void *code_for(lc_kernel *kernel, lc_device *device) {
   return code;
 }
 
-static lc_device *device_for(const lc_kernel *kernel, const lc_operand *bound) {
+static lc_device *device_for(const lc_kernel *kernel, const lc_argument *arguments) {
   lc_device *device = NULL;
   for (int i = 0; i < kernel->arity; i++) {
-    lc_array array = {.buffer = bound[i].buffer};
-    if (!array.buffer) continue;
-    if (!device) device = lc_device_of(&array);
-    if (!lc_check_device(&array, 3 + i, device)) return NULL;
+    const lc_pointers *pointers = arguments[i].pointers;
+    const lc_array *array = pointers ? &pointers->table : arguments[i].input.array;
+    if (!array) continue;
+    if (!device) device = lc_device_of(array);
+    if (!lc_check_device(array, 3 + i, device)) return NULL;
   }
   return device ? device : lc_current_device(kernel->context);
 }
@@ -153,7 +154,7 @@ static bool submit_with_targets(lc_device *device, lc_command command, const lc_
 
 bool lc_kernel_launch(lc_kernel *kernel, lc_launch_size size, const lc_argument *arguments,
                       lc_operand *bound) {
-  lc_device *device = device_for(kernel, bound);
+  lc_device *device = device_for(kernel, arguments);
   void *code = device ? code_for(kernel, device) : NULL;
   if (!code) return false;
   if (size.grid[0] == 0) return true;

@@ -44,8 +44,7 @@ static bool bind_array(lc_error *error, const lc_parameter *parameter, const lc_
       parameter->lanes == 3 ? 1 : lc_min(16, (int64_t)parameter->lanes * lc_width(array->dtype));
   if (array->offset % alignment != 0)
     return lc_fail(error, "view is not aligned to %" PRId64 " bytes; use copy", alignment);
-  *operand = lc_read(array);
-  operand->written = !parameter->is_const;
+  lc_set_operand(operand, array, !parameter->is_const);
   return true;
 }
 

@@ -58,7 +58,8 @@ static bool adapt_values(lc_error *error, lc_call *call) {
 bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input *inputs) {
   const lc_op_info *info = lc_op_describe(op);
   lc_domain domain = info->domain;
-  *call = (lc_call){.operation.op = op, .arity = info->arity};
+  call->operation.op = op;
+  call->arity = info->arity;
   for (int i = 0; i < info->arity; i++) call->in[i] = inputs[i];
 
   bool bitwise = domain == LC_ON_BITS || domain == LC_ON_INTEGERS;

@@ -1,20 +1,26 @@
 #include "core/queue.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "core/defer.h"
 #include "core/graph.h"
 
+void lc_set_operand(lc_operand *operand, const lc_array *array, bool written) {
+  *operand = (lc_operand){array->buffer, array->offset, .dtype = array->dtype, .written = written};
+  memcpy(operand->stride, array->stride, sizeof operand->stride);
+}
+
 lc_operand lc_read(const lc_array *array) {
-  lc_operand operand = {.buffer = array->buffer, .offset = array->offset, .dtype = array->dtype};
-  memcpy(operand.stride, array->stride, sizeof operand.stride);
+  lc_operand operand;
+  lc_set_operand(&operand, array, false);
   return operand;
 }
 
 lc_operand lc_written(const lc_array *array) {
-  lc_operand operand = lc_read(array);
-  operand.written = true;
+  lc_operand operand;
+  lc_set_operand(&operand, array, true);
   return operand;
 }
 
@@ -55,16 +61,39 @@ bool lc_check_not_recording(lc_context *context, const char *action) {
          lc_fail(&context->error, "cannot %s while recording a graph", action);
 }
 
-bool lc_wait(lc_device *device) {
-  if (!lc_check_not_recording(device->context, "wait") ||
-      !device->backend->wait(device->self, LC_EVERYTHING))
-    return false;
-  device->staged = 0;
+static bool check_no_fault(lc_device *device) {
   lc_fault fault = device->staging->fault;
   if (fault.command == 0) return true;
   device->staging->fault.command = 0;
   return lc_fail(lc_error_of(device), "index %" PRId64 " is out of range 1..%" PRId64 " in '%s'",
                  fault.index, fault.bound, fault.command == LC_TAKE ? "take" : "put");
+}
+
+bool lc_wait(lc_device *device) {
+  if (!lc_check_not_recording(device->context, "wait") ||
+      !device->backend->wait(device->self, LC_EVERYTHING))
+    return false;
+  device->staged = 0;
+  return check_no_fault(device);
+}
+
+/* A result that happens to look like this only takes a whole wait. */
+#define UNWRITTEN 0xa5c3e1f0b4d29687
+
+lc_operand lc_result_slot(lc_device *device, lc_dtype dtype) {
+  device->staging->result.u = UNWRITTEN;
+  return (lc_operand){.data = (char *)&device->staging->result, .dtype = dtype, .written = true};
+}
+
+/* Only a whole wait is sure to show the host what was written to pinned arrays. */
+bool lc_wait_for_result(lc_device *device, lc_scalar *result) {
+  const lc_backend *backend = device->backend;
+  bool seen = backend->watch && device->pools[LC_PINNED_MEMORY].used == 0 &&
+              backend->watch(device->self, &device->staging->result.u, UNWRITTEN);
+  atomic_thread_fence(memory_order_acquire);
+  if (!(seen ? check_no_fault(device) : lc_wait(device))) return false;
+  *result = device->staging->result;
+  return true;
 }
 
 bool lc_wait_for_all(lc_context *context) {

@@ -6,12 +6,18 @@
 
 lc_operand lc_read(const lc_array *array);
 lc_operand lc_written(const lc_array *array);
+/* The same in place, where copying the result would show in the time of a small operation. */
+void lc_set_operand(lc_operand *operand, const lc_array *array, bool written);
+
 /* Brings deferred operations up to date with the command's operands, then dispatches it. */
 bool lc_submit(lc_device *device, lc_command *command);
 /* Finds addresses and scratch, and gives the command to the back end or a recording graph. */
 bool lc_dispatch(lc_device *device, lc_command *command);
 /* Also reports an index that was found out of range. */
 bool lc_wait(lc_device *device);
+/* For a command that ends by writing one value for the host: where it goes, and the wait for it. */
+lc_operand lc_result_slot(lc_device *device, lc_dtype dtype);
+bool lc_wait_for_result(lc_device *device, lc_scalar *result);
 bool lc_wait_for_all(lc_context *context);
 bool lc_check_not_recording(lc_context *context, const char *action);
 

@@ -120,8 +120,11 @@ bool lc_reduce_to_value(lc_reduction reduction, const lc_array *array, lc_value 
     *value = identity(reduction, dtype);
     return check_has_values(reduction, array);
   }
-  lc_operand out = {.data = (char *)&device->staging->result, .dtype = dtype, .written = true};
-  if (!submit_fold(command, out, array) || !lc_wait(device)) return false;
-  *value = lc_cast_value((lc_value){dtype, device->staging->result}, lc_lua_dtype(dtype));
+  /* A narrow result would too often look as if it had not been written. */
+  lc_value result = {command.as.fold.to = lc_is_float(dtype) ? dtype : lc_wide_dtype(dtype)};
+  if (!submit_fold(command, lc_result_slot(device, result.dtype), array) ||
+      !lc_wait_for_result(device, &result.as))
+    return false;
+  *value = lc_cast_value(result, lc_lua_dtype(dtype));
   return true;
 }

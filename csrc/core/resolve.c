@@ -70,6 +70,9 @@ static bool fit_to_out(lc_call *call, const lc_array *out, int argument) {
 
 /* The inputs are the arguments from `first` on. */
 static bool place(lc_call *call, int first, const lc_array *out, int out_argument) {
+  call->device = NULL;
+  call->rows = NULL;
+  call->shape = (lc_shape){0};
   for (int i = 0; i <= call->arity; i++) {
     const lc_array *array = i < call->arity ? call->in[i].array : out;
     if (array == out ? !out->buffer : !array) continue;

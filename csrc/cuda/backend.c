@@ -9,51 +9,6 @@
 #include "cuda/compiler.h"
 #include "cuda/process.h"
 
-/* driver_types.h says of these that the process must be relaunched. */
-static bool ends_context(cudaError_t status) {
-  switch (status) {
-  case cudaErrorContained:
-  case cudaErrorIllegalAddress:
-  case cudaErrorLaunchTimeout:
-  case cudaErrorAssert:
-  case cudaErrorHardwareStackError:
-  case cudaErrorIllegalInstruction:
-  case cudaErrorMisalignedAddress:
-  case cudaErrorInvalidAddressSpace:
-  case cudaErrorInvalidPc:
-  case cudaErrorLaunchFailure:
-  case cudaErrorTensorMemoryLeak:
-  case cudaErrorMpsClientTerminated:
-  case cudaErrorExternalDevice: return true;
-  default: return false;
-  }
-}
-
-static bool check_usable(void *self) {
-  const lc_gpu *gpu = self;
-  if (lc_is_forked())
-    return lc_fail(gpu->error, "cuda:%d is not available: " LC_FORKED_MESSAGE, gpu->ordinal);
-  return !gpu->lost ||
-         lc_fail(gpu->error, "a kernel faulted (%s), so this process can no longer use cuda:%d",
-                 cudaGetErrorString(gpu->lost), gpu->ordinal);
-}
-
-bool lc_gpu_check(lc_gpu *gpu, cudaError_t status) {
-  if (status == cudaSuccess) return true;
-  cudaGetLastError(); /* or it would be reported again */
-  if (ends_context(status)) {
-    gpu->lost = status;
-    return check_usable(gpu);
-  }
-  if (status == cudaErrorMemoryAllocation)
-    return lc_fail_memory(gpu->error, "out of memory on cuda:%d", gpu->ordinal);
-  bool rebuild =
-      status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion;
-  return lc_fail(gpu->error, "CUDA failed on cuda:%d: %s%s", gpu->ordinal,
-                 cudaGetErrorString(status),
-                 rebuild ? "; build lua-cuda again on this machine" : "");
-}
-
 /* Going through the driver, unlike cudaSetDevice, starts nothing on the device that is put back. */
 static CUcontext enter(const lc_gpu *gpu) {
   CUcontext outer = NULL;
@@ -92,16 +47,14 @@ static void close_gpu(void *self) {
   free(gpu);
 }
 
-static bool find_context_functions(lc_gpu *gpu) {
-  void *get = NULL, *set = NULL;
-  bool ok = lc_gpu_check(gpu, cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &get, 12000,
-                                                               cudaEnableDefault, NULL)) &&
-            lc_gpu_check(gpu, cudaGetDriverEntryPointByVersion("cuCtxSetCurrent", &set, 12000,
-                                                               cudaEnableDefault, NULL));
-  gpu->get_context = __extension__(__typeof__(gpu->get_context)) get;
-  gpu->set_context = __extension__(__typeof__(gpu->set_context)) set;
-  return ok;
+/* The module is not linked with the driver, so that it loads where there is none. */
+static void *find_in_driver(lc_gpu *gpu, const char *name) {
+  void *function = NULL;
+  cudaError_t status =
+      cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, NULL);
+  return lc_gpu_check(gpu, status || function ? status : cudaErrorSymbolNotFound) ? function : NULL;
 }
+#define FIND_IN_DRIVER(gpu, name) __extension__(__typeof__(name) *) find_in_driver(gpu, #name)
 
 static cudaError_t start(lc_gpu *gpu) {
   int major = 0, minor = 0, built_for = 0;
@@ -125,7 +78,9 @@ static void *open_gpu(lc_error *error, int ordinal) {
   lc_gpu *gpu = lc_new(error, 1, sizeof *gpu);
   if (!gpu) return NULL;
   *gpu = (lc_gpu){error, ordinal};
-  bool ok = find_context_functions(gpu);
+  bool ok = (gpu->get_context = FIND_IN_DRIVER(gpu, cuCtxGetCurrent)) &&
+            (gpu->set_context = FIND_IN_DRIVER(gpu, cuCtxSetCurrent)) &&
+            (gpu->launch = FIND_IN_DRIVER(gpu, cuLaunchKernelEx));
   if (ok) {
     CUcontext outer = NULL;
     gpu->get_context(&outer);
@@ -138,7 +93,7 @@ static void *open_gpu(lc_error *error, int ordinal) {
 }
 
 static bool memory(void *self, size_t *available, size_t *total) {
-  if (!check_usable(self)) return false;
+  if (!lc_gpu_usable(self)) return false;
   CUcontext outer = enter(self);
   bool ok = lc_gpu_check(self, cudaMemGetInfo(available, total));
   leave(self, outer);
@@ -147,7 +102,7 @@ static bool memory(void *self, size_t *available, size_t *total) {
 
 /* The only caller of cudaMalloc. */
 static void *allocate(void *self, lc_space space, size_t bytes) {
-  if (!check_usable(self)) return NULL;
+  if (!lc_gpu_usable(self)) return NULL;
   void *block = NULL;
   CUcontext outer = enter(self);
   bool ok = lc_gpu_check(self, space == LC_PINNED_MEMORY
@@ -184,7 +139,7 @@ static void unload(void *self, void *code) {
 }
 
 static bool submit(void *self, const lc_command *command) {
-  if (!check_usable(self)) return false;
+  if (!lc_gpu_usable(self)) return false;
   CUcontext outer = enter(self);
   bool ok = lc_gpu_submit(self, command);
   leave(self, outer);
@@ -193,16 +148,26 @@ static bool submit(void *self, const lc_command *command) {
 
 static bool wait_for(void *self, int fence) {
   lc_gpu *gpu = self;
-  if (!check_usable(gpu)) return false;
+  if (!lc_gpu_usable(gpu)) return false;
   CUcontext outer = enter(gpu);
   bool ok = lc_gpu_check(gpu, fence == LC_EVERYTHING ? cudaStreamSynchronize(gpu->stream)
                                                      : cudaEventSynchronize(gpu->fences[fence]));
   leave(gpu, outer);
+  if (fence == LC_EVERYTHING) gpu->may_have_printed = false;
   return ok;
 }
 
+/* A result arrives some microseconds before the driver says that its kernel has ended. */
+static bool watch(void *self, const volatile uint64_t *word, uint64_t unwritten) {
+  enum { ABOUT_A_MILLISECOND = 1 << 21 };
+  if (((lc_gpu *)self)->may_have_printed) return false;
+  for (int looks = 0; looks < ABOUT_A_MILLISECOND; looks++)
+    if (*word != unwritten) return true;
+  return false;
+}
+
 static bool scratch_bytes(void *self, const lc_command *command, size_t *bytes) {
-  if (!check_usable(self)) return false;
+  if (!lc_gpu_usable(self)) return false;
   CUcontext outer = enter(self);
   bool ok = lc_gpu_scratch(self, command, bytes);
   leave(self, outer);
@@ -217,7 +182,7 @@ static bool can_fuse(void *self) {
 }
 
 static void *fuse(void *self, const lc_instruction *program, int length) {
-  if (!check_usable(self)) return NULL;
+  if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
   lc_code *code = lc_load_fused(self, program, length);
   leave(self, outer);
@@ -230,7 +195,7 @@ static bool compile(lc_error *error, void *self, const lc_source *source, lc_bin
 }
 
 static void *load(void *self, const lc_source *source, const lc_binary *binary) {
-  if (!check_usable(self)) return NULL;
+  if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
   lc_code *code = lc_load_kernel(self, source, binary);
   leave(self, outer);
@@ -238,7 +203,7 @@ static void *load(void *self, const lc_source *source, const lc_binary *binary) 
 }
 
 static void *capture(void *self, const lc_command *commands, size_t count) {
-  if (!check_usable(self)) return NULL;
+  if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
   lc_code *code = lc_capture(self, commands, count);
   leave(self, outer);
@@ -271,7 +236,8 @@ const lc_backend lc_cuda_backend = {
     .submit = submit,
     .wait = wait_for,
     .scratch_bytes = scratch_bytes,
-    .check = check_usable,
+    .watch = watch,
+    .check = lc_gpu_usable,
     .can_fuse = can_fuse,
     .fuse = fuse,
     .compile = compile,

@@ -80,8 +80,9 @@ cudaError_t lc_launch_fused(const lc_gpu *gpu, const lc_command *command) {
   for (int i = 0, count = 0; i < command->count; i++)
     if (command->operands[i].access == LC_IMMEDIATE)
       constants[count++] = command->operands[i].value;
-  dim3 grid = {(unsigned)lc_plan_walk(command, &walk, ports, false), 1, 1};
-  return lc_gpu_launch(gpu, ((lc_code *)command->code)->kernel, grid, LC_BLOCK,
+  lc_launch_size size = {{(unsigned)lc_plan_walk(command, &walk, ports, false), 1, 1},
+                         {LC_BLOCK, 1, 1}};
+  return lc_gpu_launch(gpu, (CUfunction)((lc_code *)command->code)->kernel, &size,
                        (void *[]){&walk, ports, constants}, gpu->capability >= 90);
 }
 
@@ -113,9 +114,6 @@ bool lc_launch_kernel(lc_gpu *gpu, const lc_command *command) {
     arguments[i] =
         operand->access == LC_IMMEDIATE ? (void *)&operand->value : (void *)&operand->data;
   }
-  dim3 grid = {size->grid[0], size->grid[1], size->grid[2]},
-       block = {size->block[0], size->block[1], size->block[2]};
   return check_limits(gpu, code, size) &&
-         lc_gpu_check(gpu, cudaLaunchKernel(code->kernel, grid, block, arguments, size->shared,
-                                            gpu->stream));
+         lc_gpu_check(gpu, lc_gpu_launch(gpu, (CUfunction)code->kernel, size, arguments, false));
 }

@@ -119,7 +119,7 @@ static pass plan(const lc_command *command, int64_t length, bool is_last) {
 }
 
 template <lc_fold_kind Kind, class In>
-static cudaError_t run(const lc_gpu *gpu, const pass &job, const void *in) {
+static cudaError_t run(lc_gpu *gpu, const pass &job, const void *in) {
   unsigned blocks = (unsigned)(lc_ceil_div(job.outer * job.inner, job.width) * job.parts);
   return lc_launch(gpu, job.inner == 1 ? fold_runs<Kind, In> : fold_columns<Kind, In>, blocks,
                    LC_BLOCK, job, (const In *)in);
@@ -135,7 +135,7 @@ size_t lc_gpu_fold_scratch(const lc_command *command) {
   return job.parts > 1 ? (size_t)(job.outer * job.parts * job.inner) * LC_LARGEST_TOTAL : 0;
 }
 
-cudaError_t lc_gpu_fold(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_fold(lc_gpu *gpu, const lc_command *command) {
   const int64_t *dim = command->shape.dim;
   if (has_short_runs(&command->shape)) {
     lc_command by_rows = *command;

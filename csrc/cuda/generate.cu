@@ -5,7 +5,7 @@ static __global__ void fill_range(lc_range range, int64_t size, void *out, lc_dt
   if (lc_thread_number() < size) lc_store_range(&range, size, out, dtype, lc_thread_number());
 }
 
-cudaError_t lc_gpu_range(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_range(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   int64_t size = command->shape.dim[0];
   return lc_launch_each(gpu, fill_range, size, command->as.range, size, out->data, out->dtype);
@@ -31,7 +31,7 @@ __global__ void fill_random(T *out, int64_t size, uint64_t seed, uint64_t draw,
   lc_store_pack(out + first, pack, size - first >= N, size - first);
 }
 
-template <class T> static cudaError_t launch_random(const lc_gpu *gpu, const lc_command *command) {
+template <class T> static cudaError_t launch_random(lc_gpu *gpu, const lc_command *command) {
   int64_t size = command->shape.dim[0];
   const uint64_t *state =
       command->count > 1 ? (const uint64_t *)command->operands[1].data : nullptr;
@@ -41,7 +41,7 @@ template <class T> static cudaError_t launch_random(const lc_gpu *gpu, const lc_
                         command->as.random.draw, state);
 }
 
-cudaError_t lc_gpu_random(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_random(lc_gpu *gpu, const lc_command *command) {
   return command->operands[0].dtype == LC_FLOAT32 ? launch_random<float>(gpu, command)
                                                   : launch_random<double>(gpu, command);
 }

@@ -20,6 +20,7 @@ LC_DEVICE void report(volatile lc_fault *fault, lc_command_kind kind, int64_t in
   fault->index = index;
   fault->bound = bound;
   fault->command = kind;
+  __threadfence_system(); /* the host looks here as soon as it has a later kernel's result */
 }
 
 template <class T> LC_DEVICE void add_atomically(T *address, T value) {
@@ -68,7 +69,7 @@ static kernel adder(lc_dtype dtype) {
                        [](auto tag) -> kernel { return pick<ADD, LC_TYPE_OF(tag)>; });
 }
 
-cudaError_t lc_gpu_pick(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_pick(lc_gpu *gpu, const lc_command *command) {
   bool takes = command->kind == LC_TAKE, adds = command->as.pick.add;
   const lc_operand *table = &command->operands[takes], *picked = &command->operands[!takes],
                    *indices = &command->operands[2];
@@ -93,7 +94,7 @@ static __global__ void plan_rows(lc_row_word *words, lc_row_index index, int64_t
   if (word * 64 < index.size) words[word] = lc_plan_word(&index, ranks, word);
 }
 
-cudaError_t lc_gpu_plan_rows(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_plan_rows(lc_gpu *gpu, const lc_command *command) {
   return lc_launch_each(gpu, plan_rows, lc_ceil_div(command->index.size, 64),
                         (lc_row_word *)command->operands[0].data, command->index,
                         command->shape.dim[0]);
@@ -107,7 +108,7 @@ template <class T> __global__ void read_rows(T *out, const T *const *table, lc_r
   out[position] = table[row][position - index.offsets[row]];
 }
 
-cudaError_t lc_gpu_read_rows(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_read_rows(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   return lc_with_width(lc_width(out->dtype), [&](auto tag) {
     using T = LC_TYPE_OF(tag);

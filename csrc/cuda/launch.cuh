@@ -13,15 +13,16 @@ template <class T> struct lc_tag { using type = T; };
 #define LC_TYPE_OF(tag) typename decltype(tag)::type
 
 template <class... Parameters>
-static cudaError_t lc_launch(const lc_gpu *gpu, void (*kernel)(Parameters...), dim3 grid,
+static cudaError_t lc_launch(lc_gpu *gpu, void (*kernel)(Parameters...), dim3 grid,
                              unsigned threads, typename lc_tag<Parameters>::type... arguments) {
   void *addresses[] = {&arguments...};
-  return lc_gpu_launch(gpu, (const void *)kernel, grid, threads, addresses, gpu->overlaps);
+  lc_launch_size size = {{grid.x, grid.y, 1}, {threads, 1, 1}};
+  return lc_gpu_launch_built_in(gpu, (const void *)kernel, &size, addresses);
 }
 
 /* A thread for each of `count` items. */
 template <class Kernel, class... Arguments>
-static cudaError_t lc_launch_each(const lc_gpu *gpu, Kernel kernel, int64_t count,
+static cudaError_t lc_launch_each(lc_gpu *gpu, Kernel kernel, int64_t count,
                                   Arguments... arguments) {
   return lc_launch(gpu, kernel, (unsigned)lc_ceil_div(count, LC_BLOCK), LC_BLOCK, arguments...);
 }

@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(LC_BLOCK)
                lc_bit_cast<uint64_t>(lc_cast<Wide>(result)), operation.compute);
 }
 
-cudaError_t lc_gpu_map(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_map(lc_gpu *gpu, const lc_command *command) {
   lc_walk walk;
   ports all = {};
   unsigned blocks = (unsigned)lc_plan_walk(command, &walk, all.at, true);

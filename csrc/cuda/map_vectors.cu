@@ -84,7 +84,7 @@ bool lc_gpu_can_vectorize(const lc_command *command) {
   return find_kernel(operation) != nullptr;
 }
 
-cudaError_t lc_gpu_map_vectors(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_map_vectors(lc_gpu *gpu, const lc_command *command) {
   const lc_shape *shape = &command->shape;
   int64_t length = shape->dim[shape->ndim - 1],
           per_block = LC_BLOCK * VECTOR_BYTES / lc_width(command->as.operation.compute);

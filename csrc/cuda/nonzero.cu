@@ -21,7 +21,7 @@ cudaError_t lc_gpu_nonzero_scratch(const lc_command *command, size_t *bytes) {
   return status;
 }
 
-cudaError_t lc_gpu_nonzero(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_nonzero(lc_gpu *gpu, const lc_command *command) {
   size_t bytes = command->scratch_bytes - COUNT_BYTES;
   return select(command, (char *)command->scratch + COUNT_BYTES, bytes, gpu->stream);
 }

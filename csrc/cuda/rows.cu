@@ -183,7 +183,7 @@ static job job_for(const lc_command *command, void *out) {
 }
 
 template <lc_fold_kind Kind, class In>
-static cudaError_t fold(const lc_gpu *gpu, const lc_command *command, void *out) {
+static cudaError_t fold(lc_gpu *gpu, const lc_command *command, void *out) {
   job work = job_for(command, out);
   auto *summaries = (summary<Kind> *)command->scratch;
   cudaError_t status = lc_launch(gpu, fold_tiles<Kind, In>, (unsigned)work.tiles, THREADS, work,
@@ -194,13 +194,13 @@ static cudaError_t fold(const lc_gpu *gpu, const lc_command *command, void *out)
                    work, summaries, per_block);
 }
 
-cudaError_t lc_gpu_fold_rows(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_fold_rows(lc_gpu *gpu, const lc_command *command) {
   return lc_with_fold(command->as.fold, [&](auto kind, auto tag) {
     return fold<decltype(kind)::value, LC_TYPE_OF(tag)>(gpu, command, command->operands[0].data);
   });
 }
 
-cudaError_t lc_gpu_scan_rows(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_scan_rows(lc_gpu *gpu, const lc_command *command) {
   job work = job_for(command, command->operands[0].data);
   auto scan = [&](auto kind, auto tag) {
     constexpr lc_fold_kind Kind = decltype(kind)::value;

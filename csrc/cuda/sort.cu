@@ -46,8 +46,7 @@ static __global__ void turn_floats(uint32_t *out, const uint32_t *in, int64_t si
   lc_store_pack(out + first, bits, count >= LC_QUAD, count);
 }
 
-static cudaError_t sort_floats(const lc_gpu *gpu, const job &work, char *scratch,
-                               size_t storage_bytes) {
+static cudaError_t sort_floats(lc_gpu *gpu, const job &work, char *scratch, size_t storage_bytes) {
   int64_t size = work.index.size, quads = lc_ceil_div(size, LC_QUAD);
   cub::DoubleBuffer<float> keys((float *)work.out, (float *)scratch);
   cudaError_t status = lc_launch_each(gpu, turn_floats, quads, (uint32_t *)work.out,
@@ -89,8 +88,7 @@ static __global__ void gather(job work, const int64_t *positions) {
   else lc_store_integer(work.out, bits, i, lc_load_integer(work.in, bits, positions[i]));
 }
 
-static cudaError_t sort_pairs(const lc_gpu *gpu, const job &work, char *scratch,
-                              size_t storage_bytes) {
+static cudaError_t sort_pairs(lc_gpu *gpu, const job &work, char *scratch, size_t storage_bytes) {
   size_t bytes = array_bytes(work);
   int64_t size = work.index.size;
   cub::DoubleBuffer<uint64_t> keys((uint64_t *)scratch, (uint64_t *)(scratch + bytes));
@@ -126,7 +124,7 @@ cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes) {
   return status;
 }
 
-cudaError_t lc_gpu_sort(const lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_sort(lc_gpu *gpu, const lc_command *command) {
   job work = job_for(command);
   return (sorts_floats(work) ? sort_floats : sort_pairs)(
       gpu, work, (char *)command->scratch, command->scratch_bytes - all_array_bytes(work));

@@ -2,18 +2,6 @@
 #include "cuda/blas.h"
 #include "cuda/code.h"
 
-cudaError_t lc_gpu_launch(const lc_gpu *gpu, const void *kernel, dim3 grid, unsigned threads,
-                          void **arguments, bool overlap) {
-  cudaLaunchAttribute dependent = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-                                   .val.programmaticStreamSerializationAllowed = 1};
-  cudaLaunchConfig_t config = {.gridDim = grid,
-                               .blockDim = {threads, 1, 1},
-                               .stream = gpu->stream,
-                               .attrs = &dependent,
-                               .numAttrs = overlap};
-  return cudaLaunchKernelExC(&config, kernel, arguments);
-}
-
 bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
   switch (command->kind) {
   case LC_FOLD: *bytes = lc_gpu_fold_scratch(command); return true;
@@ -29,6 +17,7 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
 bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *operands = command->operands;
   cudaError_t status = cudaSuccess;
+  gpu->may_have_printed |= command->kind == LC_LAUNCH || command->kind == LC_REPLAY;
   switch (command->kind) {
   case LC_TRANSFER:
     status = cudaMemcpyAsync(operands[0].data, operands[1].data, (size_t)command->shape.dim[0],

@@ -4,8 +4,12 @@
                                    KiB the process grew after the first tenth of them
      host threads COUNT CHUNK      runs it in that many states at once
      host fork BEFORE CHILD AFTER  runs three chunks in one state, the second in a forked child
+     host context CHUNK            runs it while a CUDA context of the host's own is current, and
+                                   prints whether that is still so, before and after the state
+   closes
 
    A chunk gets the number of its state as `...`. Every state is closed. */
+#include <dlfcn.h>
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
@@ -110,12 +114,32 @@ static bool across_fork(char **chunks) {
   return ok;
 }
 
+/* The types are cuda.h's, which need not be installed. */
+static bool in_own_context(const char *chunk) {
+  void *driver = dlopen("libcuda.so.1", RTLD_LAZY), *own = NULL, *open = NULL, *closed = NULL;
+  if (!driver) return false;
+  int (*init)(unsigned) = __extension__(__typeof__(init)) dlsym(driver, "cuInit");
+  int (*create)(void **, unsigned, int) =
+      __extension__(__typeof__(create)) dlsym(driver, "cuCtxCreate_v2");
+  int (*current)(void **) = __extension__(__typeof__(current)) dlsym(driver, "cuCtxGetCurrent");
+  lua_State *L = init(0) == 0 && create(&own, 0, 0) == 0 ? open_state() : NULL;
+  if (!L) return false;
+  bool ok = run(L, chunk, 1) && current(&open) == 0;
+  lua_close(L);
+  ok = ok && current(&closed) == 0;
+  printf("%s, %s\n", open == own ? "kept" : "changed", closed == own ? "kept" : "changed");
+  return ok;
+}
+
 int main(int argc, char **argv) {
   bool ok = false;
   if (argc == 4 && strcmp(argv[1], "states") == 0) ok = in_turn(strtol(argv[2], NULL, 10), argv[3]);
   else if (argc == 4 && strcmp(argv[1], "threads") == 0)
     ok = at_once(strtol(argv[2], NULL, 10), argv[3]);
   else if (argc == 5 && strcmp(argv[1], "fork") == 0) ok = across_fork(argv + 2);
-  else fputs("usage: host states|threads COUNT CHUNK, or host fork BEFORE CHILD AFTER\n", stderr);
+  else if (argc == 3 && strcmp(argv[1], "context") == 0) ok = in_own_context(argv[2]);
+  else
+    fputs("usage: host states|threads COUNT CHUNK | fork BEFORE CHILD AFTER | context CHUNK\n",
+          stderr);
   return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

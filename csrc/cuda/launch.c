@@ -1,0 +1,25 @@
+/* Launches go straight to the driver, because the runtime's lookups would add a tenth to the time
+   of a small operation. The two number their errors alike. */
+#include "cuda/gpu.h"
+
+cudaError_t lc_gpu_launch(const lc_gpu *gpu, CUfunction kernel, const lc_launch_size *size,
+                          void **arguments, bool overlap) {
+  CUlaunchAttribute dependent = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                 .value.programmaticStreamSerializationAllowed = 1};
+  CUlaunchConfig config = {size->grid[0],  size->grid[1],  size->grid[2],          size->block[0],
+                           size->block[1], size->block[2], (unsigned)size->shared, gpu->stream,
+                           &dependent,     overlap};
+  return (cudaError_t)gpu->launch(&config, kernel, arguments, NULL);
+}
+
+cudaError_t lc_gpu_launch_built_in(lc_gpu *gpu, const void *symbol, const lc_launch_size *size,
+                                   void **arguments) {
+  lc_known_kernel *known = &gpu->known[(uintptr_t)symbol % LC_KNOWN_KERNELS];
+  if (known->symbol != symbol) {
+    CUfunction function;
+    cudaError_t status = cudaGetFuncBySymbol(&function, symbol);
+    if (status) return status;
+    *known = (lc_known_kernel){symbol, function};
+  }
+  return lc_gpu_launch(gpu, known->function, size, arguments, gpu->overlaps);
+}
