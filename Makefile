@@ -122,7 +122,7 @@ sanitize:
 
 # Specs that provoke a failing CUDA call are no finding, so API errors are not reported.
 memcheck: programs
-	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=cuda LUA_CUDA_HOST=$(BUILD)/host \
+	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=cuda LUA_CUDA_HOST=$(BUILD)/host LUA_CUDA_STRIDE=23 \
 	  compute-sanitizer --tool $(or $(TOOL),memcheck) \
 	  --target-processes application-only --report-api-errors no --error-exitcode 1 \
 	  $(LUA) tools/busted.lua $(SPECS)

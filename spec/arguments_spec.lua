@@ -41,6 +41,14 @@ local function tolerant(name)
   end
 end
 
+-- Under compute-sanitizer all the attempts would take many minutes, so it asks for every nth.
+local STRIDE, counted = tonumber(os.getenv "LUA_CUDA_STRIDE") or 1, 0
+
+local function due()
+  counted = counted + 1
+  return counted % STRIDE == 0
+end
+
 -- Makes the call from this file, which an error must then blame. Returns whether it succeeded.
 local function attempt(label, fn, arguments)
   local ok, message = pcall(function()
@@ -84,13 +92,13 @@ describe("every public function", function()
       for position = 1, call.arguments().n do
         for i = 1, PLAIN.n do
           local value = PLAIN[i]
-          local ok = attempt_with(call, position, value)
+          local ok = due() and attempt_with(call, position, value)
           if ok and (value == thread or value == io.stdout) and not tolerant(call.name) then
             error(("%s took a %s as #%d"):format(call.name, type(value), position))
           end
           cuda.set_memory_limit(nil)
         end
-        for _, object in ipairs(objects()) do
+        for _, object in ipairs(due() and objects() or {}) do
           attempt_with(call, position, object)
         end
       end
@@ -102,7 +110,7 @@ describe("every public function", function()
     for _, call in ipairs(valid) do
       for position, argument in ipairs(call.arguments()) do
         for key in pairs(type(argument) == "table" and argument or {}) do
-          for i = 1, PLAIN.n do
+          for i = 1, PLAIN.n, STRIDE do
             local arguments, value = call.arguments(), PLAIN[i]
             arguments[position][key] = value
             local label = ("%s, #%d[%s] = %s"):format(call.name, position, key, value)
@@ -117,7 +125,7 @@ describe("every public function", function()
     for _, entry in ipairs(calls.functions()) do
       local name, _, fn = table.unpack(entry)
       attempt(name, fn, { n = 0 })
-      for _, object in ipairs { io.stdout, table.unpack(objects()) } do
+      for _, object in ipairs { io.stdout, table.unpack(due() and objects() or {}) } do
         attempt(name, fn, { object, object, object, n = 3 })
       end
     end

@@ -193,7 +193,7 @@ __global__ void writes(int64_t *offsets) {}]]
       local x = cuda.ones(9)
       x:sum()
       cuda.kernel('__global__ void k() { printf("kernel, "); }'):launch(1)
-      io.write(x:sum())]]
+      io.write(tostring(x:sum()))]]
     assert.equal("kernel, 9.0", output)
   end)
 
