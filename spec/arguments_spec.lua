@@ -132,3 +132,30 @@ describe("every public function", function()
     assert.equal("file", io.type(io.stdout))
   end)
 end)
+
+describe("an argument too many", function()
+  it("is an error where it would seem to choose a device, a dtype or an `out`", function()
+    local a = cuda.ones(3)
+    for hint, mistakes in pairs {
+      ["cuda.use"] = {
+        { cuda.zeros, 3, "float32", "cpu" }, { cuda.array, { 1 }, "int8", "cpu" },
+        { cuda.device, "cpu" }, { cuda.memory, "cpu" }, { cuda.set_memory_limit, 1, "cpu" },
+      },
+      astype = { { a.copy, a, "int8" }, { a.to, a, "cpu", "int8" }, { cuda.load, "", "int8" } },
+      ["new array"] = {
+        { cuda.concat, { a }, 1, a }, { a.sort, a, 1, {}, a }, { a.cumsum, a, 1, a },
+      },
+    } do
+      for _, mistake in ipairs(mistakes) do
+        assert.matches(hint, support.raises("too many", table.unpack(mistake)), 1, true)
+      end
+    end
+  end)
+end)
+
+describe("a table in place of an array", function()
+  it("is an error that says how to make one", function()
+    support.raises("got table; make one with cuda.array", cuda.add, cuda.ones(1), { 1 })
+    support.raises("got table; make one with cuda.array", cuda.sum, { 1 })
+  end)
+end)

@@ -191,10 +191,14 @@ __global__ void writes(int64_t *offsets) {}]]
   support.it_on_gpu("prints by the time a reduction gives its number", function()
     local output = support.child [[
       local x = cuda.ones(9)
+      local kernel = cuda.kernel '__global__ void k() { printf("kernel "); }'
+      local graph = cuda.graph(function() kernel:launch(1) end)
       x:sum()
-      cuda.kernel('__global__ void k() { printf("kernel, "); }'):launch(1)
-      io.write(tostring(x:sum()))]]
-    assert.equal("kernel, 9.0", output)
+      kernel:launch(1)
+      print(x:sum())
+      graph()
+      print(x:sum())]]
+    assert.equal("kernel 9.0\nkernel 9.0\n", output)
   end)
 
   support.it_on_gpu("that faults gives one clear error and a quiet, clean exit", function()

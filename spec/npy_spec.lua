@@ -153,6 +153,28 @@ describe(".npy files", function()
     assert.same({ nil, "spec: not a regular file" }, { cuda.save("spec", cuda.ones(1)) })
   end)
 
+  it("are made where a link points, and a loop of links is refused", function()
+    local link = path .. ".link"
+    finally(function() os.remove(link) end)
+    os.remove(path)
+    support.run("ln", "-s", path:match "[^/]*$", link)
+    assert(cuda.save(link, cuda.range(1, 3)))
+    assert.same({ 1, 2, 3 }, cuda.load(path):totable())
+    os.remove(path)
+    support.run("ln", "-s", link, path)
+    assert.matches("symbolic links", select(2, cuda.save(link, cuda.range(1, 3))))
+    os.remove(path)
+  end)
+
+  it("are replaced only by someone who may write to them", function()
+    assert(cuda.save(path, cuda.range(1, 3)))
+    support.run("chmod", "444", path)
+    finally(function() support.run("chmod", "600", path) end)
+    local writable <close> = io.open(path, "ab") -- as it is for root
+    assert.equal(writable and true, (cuda.save(path, cuda.range(1, 2))))
+    assert.equal(writable and 2 or 3, #cuda.load(path))
+  end)
+
   it("stay as they were when a save fails", function()
     assert(cuda.save(path, cuda.range(1, 3)))
     local before, freed = saved_bytes(), cuda.ones(5)

@@ -114,7 +114,14 @@ describe("tables", function()
 
   it("may have named keys beside their values", function()
     assert.same({ { 1 }, {} }, cuda.jagged({ table.pack(1), table.pack() }):totable())
+    assert.same({}, cuda.array(table.pack()):totable())
+  end)
+
+  it("are not mistaken for empty lists when they are records", function()
     raises("list expected", cuda.array, { x = 1 })
+    raises("at [1]: list expected", cuda.array, { { x = 1, y = 2 }, { x = 3, y = 4 } })
+    raises("at [2]: list expected", cuda.jagged, { { 1 }, { n = 2 } })
+    raises("at [2]: list expected", cuda.jagged, { lists.range(1, 1 << 15), { ["1"] = 1 } })
   end)
 
   it("show enough digits to tell why a float does not fit", function()

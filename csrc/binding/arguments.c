@@ -31,7 +31,9 @@ bool lc_expected(lc_frame *frame, int index, const char *what) {
   const lc_box *box = lc_to_box(frame, index);
   if (box && !lc_is_open(box))
     return lc_refuse(frame, index, "attempt to use a freed %s", descriptions[box->type]);
-  return lc_refuse(frame, index, "%s expected, got %s", what, lc_describe(frame, index));
+  bool needs_upload = lua_istable(frame->L, index) && strncmp(what, "array", 5) == 0;
+  return lc_refuse(frame, index, "%s expected, got %s%s", what, lc_describe(frame, index),
+                   needs_upload ? "; make one with cuda.array" : "");
 }
 
 bool lc_to_value(lua_State *L, int index, lc_value *value) {
@@ -110,7 +112,8 @@ const char *lc_get_name(lc_frame *frame, int index, const char *what) {
 
 bool lc_get_dtype(lc_frame *frame, int index, lc_dtype *dtype) {
   if (lua_type(frame->L, index) == LUA_TNUMBER)
-    return lc_refuse(frame, index, "dtype expected, got number; a shape is a list, as in {2, 3}");
+    return lc_refuse(frame, index,
+                     "dtype expected, got number; a shape or values go in a list, as in {2, 3}");
   const char *name = lc_get_name(frame, index, "dtype");
   if (!name) return false;
   for (*dtype = 0; *dtype < LC_DTYPE_COUNT; ++*dtype)

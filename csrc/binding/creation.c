@@ -95,17 +95,17 @@ static int randomseed(lc_frame *frame) {
 
 void lc_open_creation(lua_State *L) {
   static const lc_function functions[] = {
-      {"alloc", alloc, 2, LC_PUBLIC, LC_DEVICE_MEMORY},
-      {"pinned", alloc, 2, LC_PUBLIC, LC_PINNED_MEMORY},
-      {"zeros", zeros_or_ones, 2, LC_PUBLIC, 0},
-      {"ones", zeros_or_ones, 2, LC_PUBLIC, 1},
-      {"full", full, 3, LC_PUBLIC},
-      {"array", array, 2, LC_PUBLIC},
-      {"jagged", jagged, 2, LC_PUBLIC},
-      {"range", range, 4, LC_PUBLIC},
-      {"linspace", linspace, 4, LC_PUBLIC},
-      {"random", random_numbers, 2, LC_PUBLIC, false},
-      {"randn", random_numbers, 2, LC_PUBLIC, true},
+      {"alloc", alloc, 2, LC_PUBLIC, LC_DEVICE_MEMORY, .surplus = LC_NO_DEVICE},
+      {"pinned", alloc, 2, LC_PUBLIC, LC_PINNED_MEMORY, .surplus = LC_NO_DEVICE},
+      {"zeros", zeros_or_ones, 2, LC_PUBLIC, 0, .surplus = LC_NO_DEVICE},
+      {"ones", zeros_or_ones, 2, LC_PUBLIC, 1, .surplus = LC_NO_DEVICE},
+      {"full", full, 3, LC_PUBLIC, .surplus = LC_NO_DEVICE},
+      {"array", array, 2, LC_PUBLIC, .surplus = LC_NO_DEVICE},
+      {"jagged", jagged, 2, LC_PUBLIC, .surplus = LC_NO_DEVICE},
+      {"range", range, 4, LC_PUBLIC, .surplus = LC_NO_DEVICE},
+      {"linspace", linspace, 4, LC_PUBLIC, .surplus = LC_NO_DEVICE},
+      {"random", random_numbers, 2, LC_PUBLIC, false, .surplus = LC_NO_DEVICE},
+      {"randn", random_numbers, 2, LC_PUBLIC, true, .surplus = LC_NO_DEVICE},
       {"randomseed", randomseed, 1, LC_PUBLIC},
   };
   LC_DEFINE(L, functions);

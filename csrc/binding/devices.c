@@ -70,7 +70,7 @@ static int report(lc_frame *frame) {
 
 void lc_open_devices(lua_State *L) {
   static const lc_function functions[] = {
-      {"devices", devices, 0, LC_PUBLIC}, {"device", device, 0, LC_PUBLIC},
+      {"devices", devices, 0, LC_PUBLIC}, {"device", device, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
       {"use", use, 1, LC_PUBLIC},         {"synchronize", synchronize, 0, LC_PUBLIC},
       {"now", now, 0, LC_PRIVATE},        {"report", report, 0, LC_PRIVATE},
   };

@@ -75,9 +75,9 @@ void lc_open_elementwise(lua_State *L) {
   static const lc_function functions[] = {
       {"__lt", refuse_order, 0, LC_ON(LC_ARRAY)},
       {"__le", refuse_order, 0, LC_ON(LC_ARRAY)},
-      {"copy", convert, 1, LC_ON_ARRAYS},
-      {"astype", convert, 2, LC_ON_ARRAYS},
-      {"to", to, 2, LC_ON_ARRAYS},
+      {"copy", convert, 1, LC_ON_ARRAYS, .surplus = LC_NO_DTYPE},
+      {"astype", convert, 2, LC_ON_ARRAYS, .surplus = LC_NO_OUT},
+      {"to", to, 2, LC_ON_ARRAYS, .surplus = LC_NO_DTYPE},
   };
   LC_DEFINE(L, functions);
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "binding/arguments.h"
 #include "binding/topics.h"
@@ -92,9 +93,19 @@ static int find_target(lc_frame *frame) {
     lua_pushliteral(frame->L, "not a regular file");
     return 2;
   }
+  /* Renaming over a file would not ask. */
+  if (access(resolved, W_OK) != 0) return luaL_fileresult(frame->L, false, NULL);
   lua_pushstring(frame->L, resolved);
   lua_pushinteger(frame->L, status.st_mode & 0777);
   return 2;
+}
+
+/* (path): what the symbolic link says, or nothing if it is not one. */
+static int read_link(lc_frame *frame) {
+  char text[PATH_MAX];
+  ssize_t length = readlink(luaL_checkstring(frame->L, 1), text, sizeof text);
+  if (length > 0) lua_pushlstring(frame->L, text, (size_t)length);
+  return length > 0;
 }
 
 void lc_open_files(lua_State *L) {
@@ -102,6 +113,7 @@ void lc_open_files(lua_State *L) {
       {"read_file", read_file, 5, LC_PRIVATE, .called = "load"},
       {"write_file", write_file, 4, LC_PRIVATE, .called = "save"},
       {"find_target", find_target, 1, LC_PRIVATE},
+      {"read_link", read_link, 1, LC_PRIVATE},
   };
   LC_DEFINE(L, functions);
 }

@@ -72,6 +72,11 @@ typedef struct {
   const char *surplus; /* refuses one more argument, where a script would expect it to count */
 } lc_function;
 
+/* What to say of a surplus argument that was probably meant as one of these. */
+#define LC_NO_DEVICE "choose the device with cuda.use"
+#define LC_NO_OUT "the result is a new array"
+#define LC_NO_DTYPE "convert with astype"
+
 struct lc_frame {
   lua_State *L;
   lc_state *state;

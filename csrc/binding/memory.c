@@ -121,10 +121,10 @@ void lc_push_largest_sites(lc_frame *frame) {
 
 void lc_open_memory(lua_State *L) {
   static const lc_function functions[] = {
-      {"memory", memory, 0, LC_PUBLIC},
+      {"memory", memory, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
       {"trim", trim, 0, LC_PUBLIC},
-      {"set_memory_limit", set_memory_limit, 1, LC_PUBLIC},
-      {"allocations", allocations, 0, LC_PUBLIC},
+      {"set_memory_limit", set_memory_limit, 1, LC_PUBLIC, .surplus = LC_NO_DEVICE},
+      {"allocations", allocations, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
   };
   LC_DEFINE(L, functions);
 }

@@ -130,15 +130,15 @@ void lc_open_operations(lua_State *L) {
   {name, reduce, 2, LC_PUBLIC | LC_ON_ARRAYS, id, .surplus = "use {axis =, keep =, out =}"},
   static const lc_function reductions[] = {LC_REDUCTIONS(REDUCTION)};
   static const lc_function functions[] = {
-      {"cumsum", cumsum, 2, LC_PUBLIC | LC_ON_ARRAYS, .surplus = "the result is a new array"},
-      {"sort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, false},
-      {"argsort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, true},
+      {"cumsum", cumsum, 2, LC_PUBLIC | LC_ON_ARRAYS, .surplus = LC_NO_OUT},
+      {"sort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, false, .surplus = LC_NO_OUT},
+      {"argsort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, true, .surplus = LC_NO_OUT},
       {"allclose", allclose, 3, LC_PUBLIC | LC_ON_ARRAYS},
       {"take", take, 3, LC_PUBLIC | DENSE},
       {"put", put, 4, LC_PUBLIC | DENSE},
-      {"nonzero", nonzero, 1, LC_PUBLIC | DENSE},
+      {"nonzero", nonzero, 1, LC_PUBLIC | DENSE, .surplus = LC_NO_OUT},
       {"matmul", matmul, 3, LC_PUBLIC | DENSE},
-      {"concat", concat, 2, LC_PUBLIC},
+      {"concat", concat, 2, LC_PUBLIC, .surplus = LC_NO_OUT},
   };
   LC_DEFINE(L, reductions);
   LC_DEFINE(L, functions);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 bool lc_refuse_at(const lc_path *path, const char *format, ...) {
   char place[(LC_MAX_DIMS + 1) * 22 + 4] = "", cause[200];
@@ -27,6 +28,12 @@ static int64_t count_keys(lua_State *L, int table) {
   return count;
 }
 
+/* Whether the key and value on top of the stack are all that table.pack() has. */
+static bool is_empty_pack(lua_State *L) {
+  return lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), "n") == 0 &&
+         lua_isinteger(L, -1) && lua_tointeger(L, -1) == 0;
+}
+
 bool lc_check_nothing_beyond(lc_path *path, int list, int64_t length) {
   lua_State *L = path->frame->L;
   if (count_keys(L, list) == length) return true;
@@ -36,7 +43,7 @@ bool lc_check_nothing_beyond(lc_path *path, int list, int64_t length) {
       path->keys[path->depth++] = length + 1;
       return lc_refuse_at(path, "a hole, before the value at %" PRId64, key);
     }
-    if (key < 1 && (length + path->depth == 0 || lua_type(L, -2) == LUA_TNUMBER))
+    if (key < 1 && (length == 0 ? !is_empty_pack(L) : lua_type(L, -2) == LUA_TNUMBER))
       return lc_refuse_at(path, "list expected, with keys from 1");
   }
   return true;

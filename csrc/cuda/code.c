@@ -59,7 +59,10 @@ lc_code *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count) {
   bool ok =
       code && lc_gpu_check(gpu, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed));
   if (ok) {
-    for (size_t i = 0; ok && i < count; i++) ok = lc_gpu_submit(gpu, &commands[i]);
+    for (size_t i = 0; ok && i < count; i++) {
+      code->may_print |= commands[i].kind == LC_LAUNCH;
+      ok = lc_gpu_submit(gpu, &commands[i]);
+    }
     cudaGraph_t graph = NULL;
     cudaError_t ended = cudaStreamEndCapture(gpu->stream, &graph);
     ok = ok && lc_gpu_check(gpu, ended) &&
@@ -70,6 +73,11 @@ lc_code *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count) {
   cudaGetLastError();
   free(code);
   return NULL;
+}
+
+cudaError_t lc_launch_graph(lc_gpu *gpu, const lc_code *code) {
+  gpu->may_have_printed |= code->may_print;
+  return cudaGraphLaunch(code->graph, gpu->stream);
 }
 
 cudaError_t lc_launch_fused(const lc_gpu *gpu, const lc_command *command) {
@@ -114,6 +122,7 @@ bool lc_launch_kernel(lc_gpu *gpu, const lc_command *command) {
     arguments[i] =
         operand->access == LC_IMMEDIATE ? (void *)&operand->value : (void *)&operand->data;
   }
+  gpu->may_have_printed = true;
   return check_limits(gpu, code, size) &&
          lc_gpu_check(gpu, lc_gpu_launch(gpu, (CUfunction)code->kernel, size, arguments, false));
 }

@@ -12,6 +12,7 @@ typedef struct {
   unsigned max_threads;
   size_t shared_allowed, max_shared; /* dynamic shared memory: as set, and as it could be */
   cudaGraphExec_t graph;
+  bool may_print; /* the graph has a user's kernel */
 } lc_code;
 
 lc_code *lc_load_fused(lc_gpu *gpu, const lc_instruction *program, int length);
@@ -20,6 +21,7 @@ lc_code *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count);
 void lc_unload(lc_code *code);
 
 cudaError_t lc_launch_fused(const lc_gpu *gpu, const lc_command *command);
+cudaError_t lc_launch_graph(lc_gpu *gpu, const lc_code *code);
 bool lc_launch_kernel(lc_gpu *gpu, const lc_command *command);
 
 /* submit.c */

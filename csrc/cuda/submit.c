@@ -17,7 +17,6 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
 bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *operands = command->operands;
   cudaError_t status = cudaSuccess;
-  gpu->may_have_printed |= command->kind == LC_LAUNCH || command->kind == LC_REPLAY;
   switch (command->kind) {
   case LC_TRANSFER:
     status = cudaMemcpyAsync(operands[0].data, operands[1].data, (size_t)command->shape.dim[0],
@@ -39,7 +38,7 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   case LC_NONZERO: status = lc_gpu_nonzero(gpu, command); break;
   case LC_PLAN_ROWS: status = lc_gpu_plan_rows(gpu, command); break;
   case LC_READ_ROWS: status = lc_gpu_read_rows(gpu, command); break;
-  case LC_REPLAY: status = cudaGraphLaunch(((lc_code *)command->code)->graph, gpu->stream); break;
+  case LC_REPLAY: status = lc_launch_graph(gpu, command->code); break;
   case LC_MATMUL: return lc_gpu_matmul(gpu, command);
   case LC_LAUNCH: return lc_launch_kernel(gpu, command);
   }

@@ -108,7 +108,7 @@ return function(array)
   if kind == "jagged" then
     local values <close> = array.values
     ndim, size = 2, #array + #values
-    extent = ("%d rows, %d"):format(#array, #values)
+    extent = ("%d row%s, %d"):format(#array, #array == 1 and "" or "s", #values)
   else
     extent = ndim == 0 and "{}" or table.concat(array.shape, "x")
   end

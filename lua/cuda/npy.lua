@@ -144,10 +144,12 @@ local function read(file)
 end
 
 ---@param path string
+---@param surplus any refused if it is a dtype, which a script would expect to count
 ---@return cuda.Array?
 ---@return string? message
-function npy.load(path)
+function npy.load(path, surplus)
   check.text("load", 1, path)
+  check.that(not CODES[surplus], "load", 2, "one argument too many; convert with astype")
   local file <close>, message = io.open(path, "rb")
   if not file then
     return nil, message
@@ -202,8 +204,12 @@ local function replace(path, array)
   if not target then
     return nil, permissions_or_cause
   end
+  local folder, unmade = target:match "^.*/" or "", core.read_link(target)
+  if unmade then -- a link to a file that is not there yet
+    return replace(unmade:find "^/" and unmade or folder .. unmade, array)
+  end
   -- The address and the time keep two writers from sharing a draft.
-  local draft = ("%s.%p-%.0f.tmp"):format(target:match "^.*/" or "", array, core.now() * 1e6)
+  local draft = ("%s.%p-%.0f.tmp"):format(folder, array, core.now() * 1e6)
   local _ <close> = setmetatable({}, {
     __close = function()
       os.remove(draft)

@@ -100,7 +100,7 @@
 ---@field trim fun()
 ---Refuses allocations that would take `used + cached` past the limit; nil lifts it.
 ---@field set_memory_limit fun(bytes: integer?)
----A function like `fn`, whose elementwise operations run as one kernel.
+---A callable object that runs `fn`, whose elementwise operations run as one kernel.
 ---@field fuse fun(fn: function): cuda.Fused
 ---Compiles CUDA C. `name` may be left out where there is one kernel; `flags` go to NVRTC.
 ---@field kernel fun(source: string, name?: string, options?: cuda.KernelOptions): cuda.Kernel

@@ -143,6 +143,11 @@ static bool wait_for(void *opened, int fence) {
   return true;
 }
 
+static bool watch(void *opened, const volatile uint64_t *word, uint64_t unwritten) {
+  catch_up(opened, LC_EVERYTHING);
+  return *word != unwritten;
+}
+
 static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes) {
   return lc_cpu_backend.scratch_bytes(((device *)opened)->cpu, command, bytes);
 }
@@ -202,6 +207,7 @@ static const lc_backend delayed_backend = {
     .submit = submit,
     .wait = wait_for,
     .scratch_bytes = scratch_bytes,
+    .watch = watch,
     .can_fuse = can_fuse,
     .fuse = fuse,
 #ifdef LC_WITH_CUDA

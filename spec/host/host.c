@@ -4,9 +4,8 @@
                                    KiB the process grew after the first tenth of them
      host threads COUNT CHUNK      runs it in that many states at once
      host fork BEFORE CHILD AFTER  runs three chunks in one state, the second in a forked child
-     host context CHUNK            runs it while a CUDA context of the host's own is current, and
-                                   prints whether that is still so, before and after the state
-   closes
+     host context CHUNK            runs it in a CUDA context of the host's own, and prints whether
+                                   that is still current before and after the state closes
 
    A chunk gets the number of its state as `...`. Every state is closed. */
 #include <dlfcn.h>
