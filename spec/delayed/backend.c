@@ -143,7 +143,9 @@ static bool wait_for(void *opened, int fence) {
   return true;
 }
 
+/* Watching cannot fail, so it gives way to the wait while a failure is due. */
 static bool watch(void *opened, const volatile uint64_t *word, uint64_t unwritten) {
+  if (delayed.countdown > 0) return false;
   catch_up(opened, LC_EVERYTHING);
   return *word != unwritten;
 }

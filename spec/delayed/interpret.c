@@ -16,7 +16,6 @@ static lc_operand new_value(const lc_shape *shape, lc_dtype dtype) {
 
 void delayed_interpret(void *cpu, const lc_command *command, const lc_instruction *program,
                        int length) {
-
   lc_operand *values = delayed_new((size_t)length * sizeof *values);
   const lc_operand *next = command->operands;
   for (int i = 0; i < length; i++) {
