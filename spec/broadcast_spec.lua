@@ -1,5 +1,6 @@
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 local support = require "spec.support"
 
@@ -137,7 +138,7 @@ describe("out", function()
   it("may overlap an operand that is shifted or reversed", function()
     local size = data.large and 300001 or 20001
     local values = data.values(size, "float32")
-    local sums = model.list(size - 1, function(i) return values[i] + values[i + 1] end)
+    local sums = lists.of(size - 1, function(i) return values[i] + values[i + 1] end)
     for _, target in ipairs { 1, 2 } do
       local x = cuda.array(values, "float32")
       local halves = { x:slice(1, -2), x:slice(2) }

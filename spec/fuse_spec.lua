@@ -1,5 +1,6 @@
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 local support = require "spec.support"
 
@@ -118,12 +119,12 @@ describe("fuse", function()
       for i = 1, 300 do a = a * 3 + i end
       return a
     end, x)
-    local inputs = model.list(40, function(i) return x * i end)
+    local inputs = lists.of(40, function(i) return x * i end)
     check(function(total, ...)
       for _, a in ipairs { ... } do total = total ~ a end
       return total
     end, table.unpack(inputs))
-    check(function(a) return table.unpack(model.list(20, function(i) return a + i end)) end, x)
+    check(function(a) return table.unpack(lists.of(20, function(i) return a + i end)) end, x)
   end)
 
   it("computes a shared subexpression once", function()

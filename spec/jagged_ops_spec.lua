@@ -1,12 +1,13 @@
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 local rows = require "spec.support.rows"
 local support = require "spec.support"
 
 -- Maps `fn(value, row, place in the row)` over lists.
-local function map_rows(lists, fn)
-  return model.map(lists, function(list, row)
+local function map_rows(plain, fn)
+  return model.map(plain, function(list, row)
     return model.map(list, function(value, i) return fn(value, row, i) end)
   end)
 end
@@ -56,11 +57,11 @@ describe("jagged arithmetic", function()
   end)
 
   it("reads values for each row before it overwrites them", function()
-    local lengths = model.list(5000, function() return 2 end)
-    local j, lists = rows.make(data.values(10000, "int64"), "int64", lengths)
-    local flat = model.join(lists)
+    local lengths = lists.of(5000, function() return 2 end)
+    local j, plain = rows.make(data.values(10000, "int64"), "int64", lengths)
+    local flat = model.join(plain)
     j:add(j.values:slice(1, 5000), j)
-    rows.same(map_rows(lists, function(x, row) return x + flat[row] end), j, "overlap")
+    rows.same(map_rows(plain, function(x, row) return x + flat[row] end), j, "overlap")
   end)
 
   it("refuses operands with other rows", function()
@@ -82,8 +83,8 @@ describe("jagged structure", function()
     local values = data.values(100, "float32")
     local a = cuda.array(values, "float32")
     rows.each_shape(function(lengths, count, label)
-      local j, lists = rows.make(data.indices(count, 100), data.choose(support.integers), lengths)
-      rows.same(map_rows(lists, function(index) return values[index] end), a:take(j), label)
+      local j, plain = rows.make(data.indices(count, 100), data.choose(support.integers), lengths)
+      rows.same(map_rows(plain, function(index) return values[index] end), a:take(j), label)
     end)
     support.raises("index 101 is out of range", function()
       return a:take(cuda.jagged { {}, { 101 } }):totable()
@@ -93,13 +94,13 @@ describe("jagged structure", function()
   it("pad fills or cuts each row", function()
     rows.each_shape(function(lengths, count, label)
       local dtype = data.choose(support.numbers)
-      local j, lists = rows.make(data.values(count, dtype), dtype, lengths)
+      local j, plain = rows.make(data.values(count, dtype), dtype, lengths)
       local longest = math.max(0, table.unpack(lengths))
       for _, width in ipairs { 0, 5, longest * #lengths < 200000 and longest or 33 } do
         local matrix = j:pad(9, width ~= longest and width or nil)
         assert.same({ dtype, { #lengths, width } }, { matrix.dtype, matrix.shape })
-        data.same(model.join(model.map(lists, function(list)
-          return model.list(width, function(i) return list[i] or 9 end)
+        data.same(model.join(model.map(plain, function(list)
+          return lists.of(width, function(i) return list[i] or 9 end)
         end)), matrix, data.label(label, width))
       end
     end)
@@ -111,11 +112,11 @@ describe("jagged structure", function()
   it("group keeps the order of each key's values", function()
     rows.each_shape(function(lengths, count, label)
       local keys = model.join(model.map(lengths, function(length, key)
-        return model.list(length, function() return key end)
+        return lists.of(length, function() return key end)
       end))
       keys = model.pick(keys, data.indices(count, count))
       local dtype = data.choose(support.dtypes)
-      local values, expected = data.values(count, dtype), model.list(#lengths, function()
+      local values, expected = data.values(count, dtype), lists.of(#lengths, function()
         return {}
       end)
       for i, key in ipairs(keys) do table.insert(expected[key], values[i]) end

@@ -1,5 +1,6 @@
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 local rows = require "spec.support.rows"
 local support = require "spec.support"
@@ -7,19 +8,19 @@ local support = require "spec.support"
 local nan, inf = 0 / 0, math.huge
 
 local function check_reduction(name, values, dtype, lengths, label)
-  local j, lists = rows.make(values, dtype, lengths)
+  local j, plain = rows.make(values, dtype, lengths)
   local result = j[name](j, 2)
   assert.equal(model.result_dtype(name, dtype), result.dtype)
-  local expected = model.map(lists, function(row) return model[name](row, dtype) end)
+  local expected = model.map(plain, function(row) return model[name](row, dtype) end)
   data.same(expected, result, data.label(name, dtype, label))
   if #values > 0 then data.same({ model[name](values, dtype) }, { j[name](j) }, label) end
 end
 
 local function check_per_row(name, values, dtype, lengths, label, descending)
-  local j, lists = rows.make(values, dtype, lengths)
+  local j, plain = rows.make(values, dtype, lengths)
   local result = descending and j[name](j, 2, { descending = true }) or j[name](j)
   assert.equal(model.result_dtype(name, dtype), result.dtype)
-  local expected = model.map(lists, function(row) return model[name](row, dtype, descending) end)
+  local expected = model.map(plain, function(row) return model[name](row, dtype, descending) end)
   rows.same(expected, result, data.label(name, dtype, label))
 end
 
@@ -59,7 +60,7 @@ describe("per row of a jagged array", function()
 
   it("NaN, infinities and ties stay within their row", function()
     rows.each_shape(function(lengths, count, label)
-      local values = model.list(count, function()
+      local values = lists.of(count, function()
         return math.random(400) == 1 and data.choose { nan, inf, -inf } or math.random(3) + 0.0
       end)
       for _, name in ipairs { "sum", "min", "argmin", "argmax" } do

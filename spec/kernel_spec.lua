@@ -1,6 +1,6 @@
 local cuda = require "cuda"
 local data = require "spec.support.data"
-local model = require "spec.support.model"
+local lists = require "spec.support.lists"
 local support = require "spec.support"
 
 local SCALE = [[
@@ -82,7 +82,7 @@ describe("launching a kernel", function()
       local x = cuda.range(0, size, 1, "float32")
       local out = cuda.zeros(size, "float32")
       scale:launch(size, out, x:slice(2), 2, size)
-      data.same(model.list(size, function(i) return 2 * i + 1 end), out + 1, size)
+      data.same(lists.of(size, function(i) return 2 * i + 1 end), out + 1, size)
     end
   end)
 

@@ -1,10 +1,10 @@
 local cuda = require "cuda"
 local data = require "spec.support.data"
-local model = require "spec.support.model"
+local lists = require "spec.support.lists"
 local support = require "spec.support"
 
 local function product(a, b, rows, inner, columns)
-  return model.list(rows * columns, function(at)
+  return lists.of(rows * columns, function(at)
     local row, column, total = (at - 1) // columns, (at - 1) % columns + 1, 0
     for k = 1, inner do total = total + a[row * inner + k] * b[(k - 1) * columns + column] end
     return total

@@ -1,5 +1,6 @@
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 local support = require "spec.support"
 
@@ -52,7 +53,7 @@ describe(".npy files", function()
   it("load in every version, byte order and memory order", function()
     for _, dtype in ipairs(support.dtypes) do
       local values = data.values(24, dtype)
-      local by_column = model.list(24, function(i)
+      local by_column = lists.of(24, function(i)
         return values[(i - 1) % 2 * 12 + (i - 1) // 2 % 3 * 4 + (i - 1) // 6 + 1]
       end)
       for version = 1, 3 do

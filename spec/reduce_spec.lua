@@ -1,5 +1,6 @@
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 local support = require "spec.support"
 
@@ -10,7 +11,7 @@ local function check(name, shape, dtype, layouts)
   local values = data.values_for(name, model.size(shape), dtype)
   local function reduce(line) return model[name](line, dtype) end
   local whole = { reduce(values) }
-  local along = model.list(#shape, function(axis)
+  local along = lists.of(#shape, function(axis)
     return #shape == 1 and whole or model.along(values, shape, axis, reduce)
   end)
   for _, layout in ipairs(layouts) do

@@ -1,11 +1,12 @@
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 local support = require "spec.support"
 
 -- The row-major positions of whole rows.
 local function positions(rows, width)
-  return model.list(#rows * width, function(i)
+  return lists.of(#rows * width, function(i)
     return (rows[(i - 1) // width + 1] - 1) * width + (i - 1) % width + 1
   end)
 end
@@ -105,7 +106,7 @@ describe("put", function()
   it("reads its inputs before it writes", function()
     local order = model.argsort(data.values(20000, "int32"), "int32")
     local a = cuda.array(order)
-    data.same(model.list(#order, math.tointeger), a:put(a, a))
+    data.same(lists.of(#order, math.tointeger), a:put(a, a))
     data.same(model.argsort(order, "int64"), a:put(order, a))
   end)
 end)

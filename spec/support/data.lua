@@ -1,6 +1,7 @@
 -- Random operands in every memory layout, and quick comparisons of long results.
 local busted = require "busted"
 local cuda = require "cuda"
+local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 local support = require "spec.support"
 
@@ -30,12 +31,12 @@ function data.choose(list) return list[math.random(#list)] end
 -- Floats are eighths and 64-bit integers stay below 2^32, so that sums are exact in any order.
 function data.values(count, dtype)
   local random = math.random
-  if dtype == "bool" then return model.list(count, function() return random(2) == 1 end) end
+  if dtype == "bool" then return lists.of(count, function() return random(2) == 1 end) end
   if model.is_float(dtype) then
-    return model.list(count, function() return random(-80000, 80000) / 8 end)
+    return lists.of(count, function() return random(-80000, 80000) / 8 end)
   end
   local low, high = model.limits((dtype:gsub("64", "32")))
-  return model.list(count, function() return random(low, high) end)
+  return lists.of(count, function() return random(low, high) end)
 end
 
 -- Values whose product is exact in any order and never zero.
@@ -61,7 +62,7 @@ function data.values_for(name, count, dtype)
 end
 
 function data.indices(count, limit)
-  return model.list(count, function() return math.random(limit) end)
+  return lists.of(count, function() return math.random(limit) end)
 end
 
 local function with_last(shape, extent)
@@ -88,7 +89,7 @@ local views = {
     return view
   end,
   transposed = function(shape, dtype)
-    return cuda.zeros(model.list(#shape, function(i) return shape[#shape + 1 - i] end), dtype)
+    return cuda.zeros(lists.of(#shape, function(i) return shape[#shape + 1 - i] end), dtype)
       :transpose()
   end,
 }

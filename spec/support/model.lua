@@ -1,4 +1,6 @@
 -- What the operations should give, as plain Lua loops over lists.
+local lists = require "spec.support.lists"
+
 local model = {}
 
 local formats = {
@@ -14,11 +16,8 @@ function model.bits(dtype) return 8 * string.packsize(formats[dtype]) end
 
 -- The least and greatest values of a dtype.
 function model.limits(dtype)
-  if dtype == "bool" then return false, true end
   if model.is_float(dtype) then return -math.huge, math.huge end
-  local all = -1 >> (64 - model.bits(dtype))
-  if dtype:find "^u" then return 0, all end
-  return ~(all >> 1), all >> 1
+  return table.unpack(lists.extremes(dtype))
 end
 
 -- Gives the function that narrows a Lua number to the dtype.
@@ -32,21 +31,15 @@ function model.narrowing(dtype)
   return function(x) return ((x - low) & (high - low)) + low end
 end
 
-function model.list(count, value_at)
-  local list = {}
-  for i = 1, count do list[i] = value_at(i) end
-  return list
-end
-
 function model.map(list, fn)
   local mapped = {}
   for i = 1, #list do mapped[i] = fn(list[i], i) end
   return mapped
 end
 
-function model.join(lists)
+function model.join(parts)
   local joined = {}
-  for _, list in ipairs(lists) do table.move(list, 1, #list, #joined + 1, joined) end
+  for _, list in ipairs(parts) do table.move(list, 1, #list, #joined + 1, joined) end
   return joined
 end
 
@@ -142,7 +135,7 @@ function model.cumsum(list, dtype)
 end
 
 function model.argsort(list, dtype, descending)
-  local less, order = less_in(dtype), model.list(#list, math.tointeger)
+  local less, order = less_in(dtype), lists.of(#list, math.tointeger)
   table.sort(order, function(i, k)
     local a, b = list[i], list[k]
     if descending then a, b = b, a end
@@ -183,7 +176,7 @@ end
 
 -- Repeats row-major values of shape `from` out to the shape `to`.
 function model.broadcast(values, from, to)
-  return model.list(model.size(to), function(i)
+  return lists.of(model.size(to), function(i)
     local rest, index, stride = i - 1, 1, 1
     for back = 0, #from - 1 do
       local extent, own = to[#to - back], from[#from - back]

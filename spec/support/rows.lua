@@ -1,6 +1,7 @@
 -- Row lengths that stress jagged arrays, and jagged operands with their plain Lua twins.
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 
 local rows = {}
@@ -8,15 +9,15 @@ local rows = {}
 local TILE = 1024
 
 local function repeated(count, length)
-  return model.list(count, function() return length end)
+  return lists.of(count, function() return length end)
 end
 
 local function between(count, low, high)
-  return model.list(count, function() return math.random(low, high) end)
+  return lists.of(count, function() return math.random(low, high) end)
 end
 
 local function skewed(count, longest)
-  return model.list(count, function() return math.floor(longest ^ (math.random() ^ 4)) - 1 end)
+  return lists.of(count, function() return math.floor(longest ^ (math.random() ^ 4)) - 1 end)
 end
 
 local function shapes()
