@@ -1,0 +1,61 @@
+-- Runs a release's programs, and turns the values that they pin into lines of text.
+local cuda = require "cuda"
+
+local transcript = {}
+
+transcript.programs = {
+  ["0.1.0"] = {
+    "creation", "arithmetic", "reductions", "indexing", "jagged", "lifetimes", "functions", "files",
+    "environment", "kernels",
+  },
+}
+
+local function text_of(value)
+  local kind = cuda.type(value)
+  if kind == "array" or kind == "jagged" then
+    local shape = kind == "array" and table.concat(value.shape, "x") or "jagged"
+    return ("%s[%s]%s"):format(value.dtype, shape, text_of(value:totable()))
+  elseif kind then
+    return kind
+  elseif type(value) == "table" then
+    local items = {}
+    for i, item in ipairs(value) do items[i] = text_of(item) end
+    return "{" .. table.concat(items, " ") .. "}"
+  elseif math.type(value) == "float" then
+    local short = tostring(value)
+    return value ~= value and "nan" or tonumber(short) == value and short or ("%.17g"):format(value)
+  elseif type(value) == "string" then
+    return (("%q"):format(value):gsub("\n", "n"):gsub("[\128-\255]", function(byte)
+      return "\\" .. byte:byte()
+    end))
+  end
+  return tostring(value)
+end
+
+-- Returns the text for each label, and the labels in order. A program gets these functions:
+--   pin(label, ...)           the values stay as they are
+--   near(label, ...)          they stay within the last places; the label gets a "~"
+--   try(pin, label, fn, ...)  pins what fn returns, unless it raises: errors may become results
+function transcript.run(release, program)
+  local texts, labels = {}, {}
+  local function pin(label, ...)
+    local values = table.pack(...)
+    for i = 1, values.n do values[i] = text_of(values[i]) end
+    assert(not texts[label], "a second " .. label)
+    texts[label] = table.concat(values, " "):gsub(cuda.device(), "DEVICE")
+    labels[#labels + 1] = label
+  end
+  local function near(label, ...) pin("~" .. label, ...) end
+  local function try(keep, label, fn, ...)
+    local results = table.pack(pcall(fn, ...))
+    if results[1] then keep(label, table.unpack(results, 2, results.n)) end
+  end
+  assert(loadfile(("spec/released/%s/%s.lua"):format(release, program)))(pin, near, try)
+  return texts, labels
+end
+
+function transcript.path(release, program)
+  return ("spec/released/%s/%s.txt"):format(release, program)
+end
+
+return transcript
