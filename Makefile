@@ -25,7 +25,7 @@ LINK_OPTIONS := -shared -Wl,-z,nodelete,--exclude-libs,ALL
 LIBRARIES := -lm -ldl
 
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(wildcard $(1)))
-COMMON := $(call objects,csrc/binding/*.c csrc/core/*.c csrc/cpu/*.c)
+COMMON := $(call objects,$(patsubst %,csrc/%/*.c,binding kernel ops program array device cpu))
 BACKENDS := $(call objects,csrc/backends.c)
 DELAYED := $(call objects,spec/delayed/*.c)
 MODULE := $(BUILD)/cuda/core.so
@@ -78,7 +78,7 @@ $(BUILD)/objects/%.cu.o: %.cu $(BUILD)/options
 	@echo "nvcc $<"
 	@$(NVCC) $(NVCC_OPTIONS) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
-$(call objects,csrc/cuda/sources.c): $(wildcard csrc/core/*.h csrc/cuda/*.h csrc/cuda/*.cuh)
+$(call objects,csrc/cuda/sources.c): $(wildcard csrc/shared/*.h csrc/cuda/*.h csrc/cuda/*.cuh)
 -include $(patsubst %.o,%.d,$(COMMON) $(BACKENDS) $(DELAYED))
 
 install: $(MODULE)
@@ -153,6 +153,7 @@ TIDY_FILES = $(filter-out $(if $(CUDA_RUNTIME),,csrc/cuda/% bench/%),$(filter %.
 
 lint: $(addprefix tidy/,$(TIDY_FILES))
 	clang-format --dry-run -Werror $(C_FILES)
+	$(LUA) tools/floors.lua $(wildcard csrc/*/*)
 	luacheck -q .
 	pyflakes3 bench spec
 	shellcheck .ci/run tools/setup tools/try-rock

@@ -2,11 +2,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "array/view.h"
 #include "binding/tables.h"
 #include "binding/topics.h"
-#include "core/defer.h"
-#include "core/queue.h"
-#include "core/transfer.h"
+#include "device/queue.h"
+#include "ops/elementwise.h"
+#include "ops/jagged.h"
+#include "ops/stream.h"
+#include "program/defer.h"
 
 static int64_t length_of(const lc_array *array) {
   return array->rows ? array->rows->index.rows : array->shape.ndim ? array->shape.dim[0] : 0;
@@ -69,7 +72,7 @@ static bool select_entry(lc_array *view, const lc_array *array, int64_t place) {
 
 static int push_first_value(lc_frame *frame, const lc_array *array) {
   lc_value value;
-  if (!lc_read_value(array, &value)) return LC_FAILED;
+  if (!lc_download_value(array, &value)) return LC_FAILED;
   lc_push_value(frame->L, value);
   return 1;
 }
@@ -114,7 +117,7 @@ static bool assign(lc_frame *frame, const lc_array *out, int index) {
   lc_input source = lc_of(&near);
   bool ok;
   if (lua_istable(frame->L, index)) {
-    ok = (out->rows && holds_tables(frame->L, index) ? lc_read_jagged : lc_read_dense)(
+    ok = (out->rows && holds_tables(frame->L, index) ? lc_jagged_from_table : lc_dense_from_table)(
         frame, index, device, out->dtype, &near);
   } else {
     ok = lc_get_input(frame, index, &source);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define DESCRIPTION(id, name, description) description,
+#define DESCRIPTION(id, name, description, ...) description,
 static const char *const descriptions[] = {LC_TYPES(DESCRIPTION)};
 
 bool lc_refuse(lc_frame *frame, int index, const char *format, ...) {
@@ -118,7 +118,7 @@ bool lc_get_dtype(lc_frame *frame, int index, lc_dtype *dtype) {
   if (!name) return false;
   for (*dtype = 0; *dtype < LC_DTYPE_COUNT; ++*dtype)
     if (strcmp(name, lc_dtype_name(*dtype)) == 0) return true;
-#define LISTED(id, name, T) " " name
+#define LISTED(id, name, T, ...) " " name
   return lc_refuse(frame, index, "unknown dtype '%.40s'; use one of" LC_DTYPES(LISTED), name);
 }
 

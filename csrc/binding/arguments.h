@@ -4,7 +4,6 @@
 #define LC_ARGUMENTS_H
 
 #include "binding/handle.h"
-#include "core/operations.h"
 
 /* These return false. */
 bool lc_refuse(lc_frame *frame, int index, const char *format, ...) LC_PRINTF(3);

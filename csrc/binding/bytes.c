@@ -3,7 +3,7 @@
 
 #include "binding/arguments.h"
 #include "binding/topics.h"
-#include "core/transfer.h"
+#include "ops/stream.h"
 
 static bool shape_for(lc_frame *frame, int64_t bytes, lc_dtype dtype, lc_shape *shape) {
   *shape = lc_vector(bytes / lc_width(dtype));
@@ -27,7 +27,7 @@ static int frombytes(lc_frame *frame) {
             lc_get_dtype(frame, 2, &dtype) &&
             shape_for(frame, (int64_t)lua_rawlen(L, 1), dtype, &shape) &&
             (device = lc_current_device(frame->context)) &&
-            lc_array_new(out, device, dtype, shape) && lc_write_bytes(out, lua_tostring(L, 1));
+            lc_array_new(out, device, dtype, shape) && lc_upload_bytes(out, lua_tostring(L, 1));
   return lc_results(ok, 1);
 }
 
@@ -36,7 +36,7 @@ static int tobytes(lc_frame *frame) {
   if (!array) return LC_FAILED;
   size_t size = (size_t)lc_nbytes(array);
   char *bytes = lua_newuserdatauv(frame->L, size, 0);
-  bool ok = (array = lc_get_array(frame, 1, LC_ON(LC_ARRAY))) && lc_read_bytes(array, bytes);
+  bool ok = (array = lc_get_array(frame, 1, LC_ON(LC_ARRAY))) && lc_download_bytes(array, bytes);
   if (ok) lua_pushlstring(frame->L, bytes, size);
   return lc_results(ok, 1);
 }

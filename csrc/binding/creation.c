@@ -1,6 +1,7 @@
 /* New arrays on the current device. */
 #include "binding/tables.h"
 #include "binding/topics.h"
+#include "ops/generate.h"
 
 typedef struct {
   lc_array *out;
@@ -50,13 +51,14 @@ static int full(lc_frame *frame) {
 static int array(lc_frame *frame) {
   request r;
   return lc_results(
-      begin(frame, &r, LC_ANY_DTYPE) && lc_read_dense(frame, 1, r.device, r.dtype, r.out), 1);
+      begin(frame, &r, LC_ANY_DTYPE) && lc_dense_from_table(frame, 1, r.device, r.dtype, r.out), 1);
 }
 
 static int jagged(lc_frame *frame) {
   request r;
-  return lc_results(
-      begin(frame, &r, LC_ANY_DTYPE) && lc_read_jagged(frame, 1, r.device, r.dtype, r.out), 1);
+  return lc_results(begin(frame, &r, LC_ANY_DTYPE) &&
+                        lc_jagged_from_table(frame, 1, r.device, r.dtype, r.out),
+                    1);
 }
 
 static int range(lc_frame *frame) {

@@ -3,7 +3,7 @@
 
 #include "binding/arguments.h"
 #include "binding/topics.h"
-#include "core/queue.h"
+#include "device/queue.h"
 
 static void set_string(lua_State *L, const char *key, const char *text) {
   lua_pushstring(L, text[0] ? text : NULL);

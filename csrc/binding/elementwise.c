@@ -1,11 +1,14 @@
 /* Elementwise operations as functions, methods and operators, and the copying conversions. */
+#include "ops/elementwise.h"
 #include "binding/arguments.h"
 #include "binding/topics.h"
-#include "core/defer.h"
+#include "ops/jagged.h"
+#include "program/defer.h"
 
 static bool carry_out(const lc_frame *frame, const lc_call *call, lc_array *out) {
-  return frame->state->fusing == frame->L && !out->buffer ? lc_defer(call, out)
-                                                          : lc_perform(call, out);
+  return frame->state->fusing == frame->L && !out->buffer && lc_may_defer(call)
+             ? lc_defer(call, out)
+             : lc_perform(call, out);
 }
 
 static int apply(lc_frame *frame) {
@@ -64,8 +67,9 @@ void lc_open_elementwise(lua_State *L) {
       [LC_BAND] = "__band", [LC_BOR] = "__bor", [LC_BXOR] = "__bxor", [LC_BNOT] = "__bnot",
       [LC_SHL] = "__shl",   [LC_SHR] = "__shr",
   };
-  for (lc_op op = 0; op < LC_COPY; op++) {
+  for (lc_op op = 0; op < LC_OP_COUNT; op++) {
     const lc_op_info *info = lc_op_describe(op);
+    if (info->form == LC_PRIVATE_OP) continue;
     lc_function forms[] = {
         {info->name, apply, info->arity + 1, LC_PUBLIC | LC_ON_ARRAYS, (int)op},
         {operators[op], apply, info->arity, LC_ON(LC_ARRAY), (int)op, info->name},

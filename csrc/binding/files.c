@@ -8,7 +8,7 @@
 
 #include "binding/arguments.h"
 #include "binding/topics.h"
-#include "core/transfer.h"
+#include "ops/stream.h"
 
 typedef struct {
   FILE *file;

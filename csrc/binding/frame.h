@@ -9,21 +9,21 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include "core/context.h"
+#include "device/context.h"
 
 #if LUA_VERSION_NUM != 504
 #error "lua-cuda needs the headers of Lua 5.4"
 #endif
 
-/* X(enumerator, name, description). Jagged arrays are told from dense ones by their rows, and share
-   their metatable. */
+/* X(enumerator, name, description, user values, whether it has `free`). Jagged arrays are told from
+   dense ones by their rows, and share their metatable. */
 #define LC_TYPES(X) \
-  X(LC_ARRAY, "array", "array") \
-  X(LC_JAGGED, "jagged", "jagged array") \
-  X(LC_POINTERS, "pointers", "pointer table") \
-  X(LC_KERNEL, "kernel", "kernel") \
-  X(LC_GRAPH, "graph", "graph") \
-  X(LC_FUNCTION, "fused", "fused function")
+  X(LC_ARRAY, "array", "array", 0, true) \
+  X(LC_JAGGED, "jagged", "jagged array", 0, true) \
+  X(LC_POINTERS, "pointers", "pointer table", 0, true) \
+  X(LC_KERNEL, "kernel", "kernel", 1, true) \
+  X(LC_GRAPH, "graph", "graph", 1, true) \
+  X(LC_FUNCTION, "fused", "fused function", 1, false)
 typedef enum { LC_TYPES(LC_ENUMERATOR) LC_TYPE_COUNT } lc_type;
 
 /* The userdata that a Lua state has one of. */
@@ -90,16 +90,10 @@ struct lc_frame {
   } options;
 };
 
-/* The state is on top of the stack. */
-void lc_define(lua_State *L, const lc_function *functions, size_t count);
-#define LC_DEFINE(L, functions) lc_define(L, functions, sizeof(functions) / sizeof *(functions))
-
 /* For a continuation, whose first frame is gone. */
 lc_frame lc_frame_of(lua_State *L);
-/* Runs a body, and raises its failure. A body that has called Lua must not run twice, so it ends
-   with one of these two. */
-int lc_attempt(lc_frame *frame, lc_body *body);
-int lc_raise(lc_frame *frame);
+/* The innermost line of Lua that is not the module's own, or "" if there is none. */
+void lc_find_caller(const lc_frame *frame, char *site, size_t size);
 
 static inline int lc_results(bool ok, int count) { return ok ? count : LC_FAILED; }
 

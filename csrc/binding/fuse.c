@@ -1,10 +1,10 @@
 /* cuda.fuse. While the function runs, its thread's elementwise operations are deferred; when it
    returns, its results are evaluated together. */
-#include "core/fuse.h"
-
 #include "binding/arguments.h"
 #include "binding/collector.h"
 #include "binding/topics.h"
+#include "ops/elementwise.h"
+#include "program/defer.h"
 
 /* Below this, a copy on the device takes less time than any collection. */
 #define LARGE_RESULT ((size_t)8 << 20)

@@ -3,8 +3,8 @@
 #define LC_HANDLE_H
 
 #include "binding/frame.h"
-#include "core/graph.h"
-#include "core/kernel.h"
+#include "kernel/kernel.h"
+#include "program/graph.h"
 
 /* Lives outside the userdata, so that the state's list stays whole if a finalizer cannot run. */
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct lc_box {
   lc_type type;
 } lc_box;
 
-/* Pushes a userdata whose handle is empty. Types from LC_KERNEL on have one user value. */
+/* Pushes a userdata whose handle is empty. */
 lc_handle *lc_push_handle(lc_frame *frame, lc_type type);
 /* The same, for a closed array that will be dense or jagged. */
 lc_array *lc_push_array(lc_frame *frame);

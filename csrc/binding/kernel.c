@@ -113,7 +113,7 @@ static bool get_argument(lc_frame *frame, int index, const lc_parameter *paramet
   lc_pointers *table = &made->tables[made->count++];
   *table = (lc_pointers){0};
   argument->pointers = table;
-  return lc_read_pointers(frame, index, LC_DEVICE_MEMORY, table);
+  return lc_get_pointers(frame, index, LC_DEVICE_MEMORY, table);
 }
 
 static bool check_count(lc_frame *frame, const lc_kernel *kernel, int given) {

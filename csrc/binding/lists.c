@@ -4,7 +4,7 @@
 
 #include "binding/path.h"
 
-lc_array *lc_read_arrays(lc_frame *frame, int index, int64_t *count) {
+lc_array *lc_get_arrays(lc_frame *frame, int index, int64_t *count) {
   lc_path path = {frame, index};
   if (!lc_measure_list(&path, "list of arrays", count)) return NULL;
   lc_array *arrays = lc_new(frame->error, (size_t)*count, sizeof *arrays);
@@ -23,13 +23,13 @@ lc_array *lc_read_arrays(lc_frame *frame, int index, int64_t *count) {
   return arrays;
 }
 
-bool lc_read_pointers(lc_frame *frame, int index, lc_space space, lc_pointers *out) {
+bool lc_get_pointers(lc_frame *frame, int index, lc_space space, lc_pointers *out) {
   if (!lua_istable(frame->L, index)) {
     const lc_array *rows = lc_get_array(frame, index, LC_ON_ARRAYS);
     return rows && lc_pointers_new(out, lc_device_of(rows), space, rows, 1, false);
   }
   int64_t count = 0;
-  lc_array *rows = lc_read_arrays(frame, index, &count);
+  lc_array *rows = lc_get_arrays(frame, index, &count);
   lc_device *device = !rows       ? NULL
                       : count > 0 ? lc_device_of(rows)
                                   : lc_current_device(frame->context);

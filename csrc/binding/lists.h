@@ -5,8 +5,8 @@
 #include "binding/arguments.h"
 
 /* Borrows the dense arrays of a list, into memory that the caller frees. */
-lc_array *lc_read_arrays(lc_frame *frame, int index, int64_t *count);
+lc_array *lc_get_arrays(lc_frame *frame, int index, int64_t *count);
 /* From a list of arrays, a matrix or a jagged array. */
-bool lc_read_pointers(lc_frame *frame, int index, lc_space space, lc_pointers *out);
+bool lc_get_pointers(lc_frame *frame, int index, lc_space space, lc_pointers *out);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "binding/handle.h"
 #include "binding/topics.h"
+#include "program/hooks.h"
 
 #define STATE_KEY "lua-cuda state"
 
@@ -34,7 +35,7 @@ static int refuse(lc_frame *frame) {
 static void push_state(lua_State *L) {
   lc_state *state = lua_newuserdatauv(L, sizeof *state, LC_USER_VALUES);
   *state = (lc_state){0};
-  lc_context_init(&state->context);
+  lc_context_init(&state->context, &lc_program_hooks);
   lc_list_init(&state->handles);
   lua_newtable(L);
   lua_pushvalue(L, -2);
@@ -50,7 +51,7 @@ static void push_state(lua_State *L) {
 static void define_all(lua_State *L) {
   static const lc_function functions[] = {{"set_home", set_home, 1, LC_PRIVATE},
                                           {"refuse", refuse, 3, LC_PRIVATE}};
-  lc_open_handles(L);
+  lc_open_lifetimes(L);
   lc_open_devices(L);
   lc_open_memory(L);
   lc_open_creation(L);

@@ -5,6 +5,12 @@
 #include "binding/lists.h"
 #include "binding/tables.h"
 #include "binding/topics.h"
+#include "ops/allclose.h"
+#include "ops/along.h"
+#include "ops/concat.h"
+#include "ops/indexing.h"
+#include "ops/matmul.h"
+#include "ops/reduce.h"
 
 #define DENSE LC_ON(LC_ARRAY)
 
@@ -56,7 +62,7 @@ static int sort(lc_frame *frame) {
 static int take(lc_frame *frame) {
   lc_array *out = lc_push_out(frame, 3), indices = {0};
   const lc_array *array = out ? lc_get_array(frame, 1, DENSE) : NULL;
-  bool ok = array && lc_read_integers(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
+  bool ok = array && lc_get_integer_array(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
             lc_take(out, array, &indices);
   lc_array_close(&indices);
   return lc_results(ok, 1);
@@ -74,9 +80,9 @@ static int put(lc_frame *frame) {
   lc_array indices = {0}, listed = {0};
   lc_input values = lc_of(&listed);
   bool ok = array && (!add || check_add(frame)) &&
-            lc_read_integers(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
+            lc_get_integer_array(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
             (lua_istable(frame->L, 3)
-                 ? lc_read_dense(frame, 3, lc_device_of(array), array->dtype, &listed)
+                 ? lc_dense_from_table(frame, 3, lc_device_of(array), array->dtype, &listed)
                  : lc_get_input(frame, 3, &values)) &&
             lc_put(array, &indices, values, add);
   LC_CLOSE_ALL(&indices, &listed);
@@ -99,7 +105,7 @@ static int matmul(lc_frame *frame) {
 
 static int concat(lc_frame *frame) {
   int64_t axis = 1, count = 0;
-  lc_array *out = lc_push_array(frame), *parts = out ? lc_read_arrays(frame, 1, &count) : NULL;
+  lc_array *out = lc_push_array(frame), *parts = out ? lc_get_arrays(frame, 1, &count) : NULL;
   bool ok = parts && (count > 0 || lc_refuse(frame, 1, "there is nothing to join")) &&
             lc_opt_integer(frame, 2, &axis) && lc_concat(out, parts, count, axis);
   free(parts);
@@ -126,7 +132,7 @@ static int allclose(lc_frame *frame) {
 }
 
 void lc_open_operations(lua_State *L) {
-#define REDUCTION(id, name) \
+#define REDUCTION(id, name, ...) \
   {name, reduce, 2, LC_PUBLIC | LC_ON_ARRAYS, id, .surplus = "use {axis =, keep =, out =}"},
   static const lc_function reductions[] = {LC_REDUCTIONS(REDUCTION)};
   static const lc_function functions[] = {

@@ -2,13 +2,15 @@
 #include "binding/lists.h"
 #include "binding/tables.h"
 #include "binding/topics.h"
+#include "ops/jagged.h"
 
 /* unflatten, or with a third argument, group. */
 static int divide(lc_frame *frame) {
   lc_array *out = lc_push_array(frame), labels = {0};
   const lc_array *values = out ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
   int64_t rows;
-  bool ok = values && lc_read_integers(frame, 2, LC_ON(LC_ARRAY), lc_device_of(values), &labels) &&
+  bool ok = values &&
+            lc_get_integer_array(frame, 2, LC_ON(LC_ARRAY), lc_device_of(values), &labels) &&
             (frame->function->arity == 2
                  ? lc_unflatten(out, values, &labels)
                  : lc_get_count(frame, 3, &rows) && lc_group(out, values, &labels, rows));
@@ -39,8 +41,8 @@ static int pointers(lc_frame *frame) {
   lc_handle *handle = options ? lc_push_handle(frame, LC_POINTERS) : NULL;
   bool pinned = false;
   return lc_results(handle && lc_opt_boolean(frame, options, &pinned) &&
-                        lc_read_pointers(frame, 1, pinned ? LC_PINNED_MEMORY : LC_DEVICE_MEMORY,
-                                         &handle->pointers),
+                        lc_get_pointers(frame, 1, pinned ? LC_PINNED_MEMORY : LC_DEVICE_MEMORY,
+                                        &handle->pointers),
                     1);
 }
 

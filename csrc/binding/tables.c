@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 #include "binding/path.h"
-#include "core/transfer.h"
+#include "device/transfer.h"
+#include "ops/jagged.h"
 
 /* Values are pushed this many at a time, which saves popping each one. */
 #define BATCH 128
@@ -50,7 +51,7 @@ static bool flush(reader *r) {
     lc_convert(r->staged + r->filled, dtype, 1, r->wide + done, lc_wide_dtype(dtype), 1, count);
     r->filled += count * width;
     if (r->filled < r->room) continue;
-    if (!lc_upload(r->out, r->sent, r->staged, r->room)) return false;
+    if (!lc_upload(r->out->buffer, r->sent, r->staged, r->room)) return false;
     r->sent += r->room;
     r->filled = r->room = 0;
   }
@@ -199,7 +200,8 @@ static bool begin(reader *r, lc_frame *frame, int index, lc_dtype dtype) {
   return lua_checkstack(frame->L, BATCH + LUA_MINSTACK) || lc_fail(frame->error, "stack overflow");
 }
 
-bool lc_read_dense(lc_frame *frame, int index, lc_device *device, lc_dtype dtype, lc_array *out) {
+bool lc_dense_from_table(lc_frame *frame, int index, lc_device *device, lc_dtype dtype,
+                         lc_array *out) {
   lua_State *L = frame->L;
   lc_shape shape = {0};
   reader r;
@@ -252,7 +254,8 @@ static bool read_offsets(reader *r, row_summary *summary) {
   return flush(r);
 }
 
-bool lc_read_jagged(lc_frame *frame, int index, lc_device *device, lc_dtype dtype, lc_array *out) {
+bool lc_jagged_from_table(lc_frame *frame, int index, lc_device *device, lc_dtype dtype,
+                          lc_array *out) {
   reader r;
   row_summary summary = {.guessed = LC_FLOAT64};
   lc_array offsets = {0};
@@ -268,10 +271,10 @@ bool lc_read_jagged(lc_frame *frame, int index, lc_device *device, lc_dtype dtyp
   return ok;
 }
 
-bool lc_read_integers(lc_frame *frame, int index, unsigned types, lc_device *device,
-                      lc_array *out) {
+bool lc_get_integer_array(lc_frame *frame, int index, unsigned types, lc_device *device,
+                          lc_array *out) {
   if (lua_istable(frame->L, index) || lua_type(frame->L, index) == LUA_TNUMBER)
-    return lc_read_dense(frame, index, device, LC_INT64, out);
+    return lc_dense_from_table(frame, index, device, LC_INT64, out);
   const lc_array *array = lc_get_array(frame, index, types);
   if (array) lc_array_share(out, array);
   return array != NULL;

@@ -2,9 +2,9 @@
 #ifndef LC_TOPICS_H
 #define LC_TOPICS_H
 
-#include "binding/frame.h"
+#include "binding/entry.h"
 
-void lc_open_handles(lua_State *L);
+void lc_open_lifetimes(lua_State *L);
 void lc_open_devices(lua_State *L);
 void lc_open_memory(lua_State *L);
 void lc_open_creation(lua_State *L);
@@ -19,8 +19,5 @@ void lc_open_rows(lua_State *L);
 void lc_open_fuse(lua_State *L);
 void lc_open_graph(lua_State *L);
 void lc_open_kernel(lua_State *L);
-
-/* memory.c: text for an out-of-memory error. */
-void lc_push_largest_sites(lc_frame *frame);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include "binding/arguments.h"
 #include "binding/topics.h"
-#include "core/transfer.h"
+#include "ops/stream.h"
+#include "program/perform.h"
 
 #define PIECE_VALUES (LC_PIECE / (int64_t)sizeof(lc_scalar))
 
@@ -27,7 +28,8 @@ static bool refill(stream *from) {
           width = lc_width(array->dtype);
   if (!lc_is_live(array))
     return lc_fail_argument(lc_errors(array), 1, "attempt to use a freed array");
-  const void *piece = lc_download(array, from->fetched * width, count * width);
+  const void *piece =
+      lc_download(array->buffer, array->offset + from->fetched * width, count * width);
   if (!piece) return false;
   lc_convert(from->values, lc_wide_dtype(array->dtype), 1, piece, array->dtype, 1, count);
   from->fetched += count;
@@ -87,7 +89,7 @@ static bool push_rows(lua_State *L, stream *values, const lc_rows *rows) {
 static bool push_contents(lua_State *L, const lc_array *array) {
   if (array->shape.ndim == 0) {
     lc_value value;
-    if (!lc_read_value(array, &value)) return false;
+    if (!lc_download_value(array, &value)) return false;
     lc_push_value(L, value);
     return true;
   }
@@ -101,7 +103,7 @@ static int totable(lc_frame *frame) {
       held ? lc_get_handle(frame, 1, LC_ON_ARRAYS | LC_ON(LC_POINTERS)) : NULL;
   bool ok =
       source &&
-      (source->type == LC_POINTERS ? lc_pointers_read(held, &source->pointers)
+      (source->type == LC_POINTERS ? lc_pointers_follow(held, &source->pointers)
                                    : lc_contiguous(held, &source->array, source->array.dtype)) &&
       push_contents(frame->L, held);
   if (ok) lc_close_box(frame->made);

@@ -1,4 +1,5 @@
 /* slice, reshape and transpose. */
+#include "array/view.h"
 #include "binding/arguments.h"
 #include "binding/topics.h"
 

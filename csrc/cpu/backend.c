@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "core/context.h"
 #include "cpu/cpu.h"
 
 #define ALIGNMENT ((size_t)256)
@@ -62,7 +61,7 @@ static bool submit(void *self, const lc_command *command) {
   case LC_NONZERO: lc_cpu_nonzero(command); break;
   case LC_MATMUL: lc_cpu_matmul(&((cpu *)self)->blas, command); break;
   case LC_PLAN_ROWS: lc_cpu_plan_rows(command); break;
-  case LC_READ_ROWS: lc_cpu_read_rows(command); break;
+  case LC_FOLLOW_POINTERS: lc_cpu_follow_pointers(command); break;
   case LC_FENCE:
   /* These need code, which this back end never makes. */
   case LC_FUSED:

@@ -2,8 +2,7 @@
 #ifndef LC_CPU_H
 #define LC_CPU_H
 
-#include "core/backend.h"
-#include "core/value.h"
+#include "device/backend.h"
 
 extern const lc_backend lc_cpu_backend;
 
@@ -27,7 +26,7 @@ size_t lc_cpu_sort_scratch(const lc_command *command);
 void lc_cpu_sort_rows(const lc_command *command);
 void lc_cpu_pick(const lc_command *command);
 void lc_cpu_nonzero(const lc_command *command);
-void lc_cpu_read_rows(const lc_command *command);
+void lc_cpu_follow_pointers(const lc_command *command);
 void lc_cpu_plan_rows(const lc_command *command);
 void lc_cpu_range(const lc_command *command);
 void lc_cpu_random(const lc_command *command);

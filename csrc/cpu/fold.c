@@ -25,7 +25,7 @@ LC_INLINE lc_accumulator fold_as(lc_fold_kind kind, const lc_fold *fold, const l
 
 static lc_accumulator fold_chunk(const lc_fold *fold, const lc_scalar *values, int64_t first,
                                  int64_t count) {
-#define FOLD_AS(kind) \
+#define FOLD_AS(kind, ...) \
   case kind: return fold_as(kind, fold, values, first, count);
   switch (fold->kind) { LC_FOLD_KINDS(FOLD_AS) }
   __builtin_unreachable();

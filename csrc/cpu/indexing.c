@@ -42,7 +42,7 @@ void lc_cpu_nonzero(const lc_command *command) {
     if (mask[i]) *out++ = i + command->as.origin;
 }
 
-void lc_cpu_read_rows(const lc_command *command) {
+void lc_cpu_follow_pointers(const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   const char *const *table = (const char *const *)command->operands[1].data;
   const int64_t *offsets = command->index.offsets;

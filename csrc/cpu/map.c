@@ -2,18 +2,20 @@
    contiguous loop for each dtype. */
 #include "cpu/cpu.h"
 
-#define LOOP(id, arity, domain, result) \
+#define LOOP(id, arity, domain, form, result) \
   case id: \
     for (int64_t k = 0; LC_COMPUTES_IN(domain, T) && k < count; k++) { \
       T a = x[k], b = (arity) > 1 ? y[k] : a, c = (arity) > 2 ? z[k] : b; \
       (void)c; \
       __typeof__(result) value = (result); \
-      if ((domain) == LC_ON_ALL_TEST) ((bool *)out)[k] = (bool)value; \
+      if ((form) == LC_TEST) ((bool *)out)[k] = (bool)value; \
       else ((T *)out)[k] = (T)value; \
     } \
     break;
-#define INTEGER_LOOP(id, name, arity, domain, integer, real) LOOP(id, arity, domain, integer)
-#define FLOAT_LOOP(id, name, arity, domain, integer, real) LOOP(id, arity, domain, real)
+#define INTEGER_LOOP(id, name, arity, domain, form, effort, own_kernels, integer, real) \
+  LOOP(id, arity, domain, form, integer)
+#define FLOAT_LOOP(id, name, arity, domain, form, effort, own_kernels, integer, real) \
+  LOOP(id, arity, domain, form, real)
 
 #define DEFINE_APPLY(dtype, Type, LOOPS) \
   static void apply_##dtype(lc_op op, void *out, const void *const *in, int64_t count) { \
@@ -24,9 +26,9 @@
     default: break; \
     } \
   }
-#define DEFINE_FOR_INTEGERS(dtype, name, Type) DEFINE_APPLY(dtype, Type, INTEGER_LOOP)
-#define DEFINE_FOR_FLOATS(dtype, name, Type) DEFINE_APPLY(dtype, Type, FLOAT_LOOP)
-DEFINE_FOR_INTEGERS(LC_BOOL, "bool", bool)
+#define DEFINE_FOR_INTEGERS(dtype, name, Type, ...) DEFINE_APPLY(dtype, Type, INTEGER_LOOP)
+#define DEFINE_FOR_FLOATS(dtype, name, Type, ...) DEFINE_APPLY(dtype, Type, FLOAT_LOOP)
+DEFINE_APPLY(LC_BOOL, bool, INTEGER_LOOP)
 LC_INTEGER_DTYPES(DEFINE_FOR_INTEGERS)
 LC_FLOAT_DTYPES(DEFINE_FOR_FLOATS)
 
@@ -90,8 +92,7 @@ static void map_chunk(const lc_command *command, const int64_t *at, int64_t coun
     cast[0][k].f = residue(from[0], k);
     cast[1][k].f = residue(from[1], k);
   }
-  lc_dtype result =
-      lc_op_describe(operation.op)->domain == LC_ON_ALL_TEST ? LC_BOOL : operation.compute;
+  lc_dtype result = lc_op_describe(operation.op)->form == LC_TEST ? LC_BOOL : operation.compute;
   bool direct = out.dtype == result && out.stride == 1;
   apply[operation.compute](operation.op, direct ? out.data : (char *)results, in, count);
   if (!direct) convert(out, (run){(char *)results, result, 1}, count);

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/sort_key.h"
 #include "cpu/cpu.h"
+#include "shared/sort_key.h"
 
 typedef struct {
   uint64_t key;

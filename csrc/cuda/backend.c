@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/context.h"
 #include "cuda/blas.h"
-#include "cuda/code.h"
+#include "cuda/capture.h"
 #include "cuda/compiler.h"
 #include "cuda/process.h"
+#include "cuda/submit.h"
 
 /* Going through the driver, unlike cudaSetDevice, starts nothing on the device that is put back. */
 static CUcontext enter(const lc_gpu *gpu) {
@@ -184,7 +184,7 @@ static bool can_fuse(void *self) {
 static void *fuse(void *self, const lc_instruction *program, int length) {
   if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
-  lc_code *code = lc_load_fused(self, program, length);
+  lc_loaded *code = lc_load_fused(self, program, length);
   leave(self, outer);
   return code;
 }
@@ -197,7 +197,7 @@ static bool compile(lc_error *error, void *self, const lc_source *source, lc_bin
 static void *load(void *self, const lc_source *source, const lc_binary *binary) {
   if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
-  lc_code *code = lc_load_kernel(self, source, binary);
+  lc_loaded *code = lc_load_kernel(self, source, binary);
   leave(self, outer);
   return code;
 }
@@ -205,7 +205,7 @@ static void *load(void *self, const lc_source *source, const lc_binary *binary) 
 static void *capture(void *self, const lc_command *commands, size_t count) {
   if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
-  lc_code *code = lc_capture(self, commands, count);
+  lc_loaded *code = lc_capture(self, commands, count);
   leave(self, outer);
   return code;
 }

@@ -3,7 +3,6 @@
 #include <cublas_v2.h>
 #include <stdlib.h>
 
-#include "core/context.h"
 #include "cuda/library.h"
 
 #define FUNCTIONS(X) \

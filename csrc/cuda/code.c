@@ -3,19 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/context.h"
 #include "cuda/compiler.h"
 #include "cuda/process.h"
+#include "cuda/sources.h"
 #include "cuda/walk.h"
 
-void lc_unload(lc_code *code) {
+void lc_unload(lc_loaded *code) {
   if (code->library) cudaLibraryUnload(code->library);
   if (code->graph) cudaGraphExecDestroy(code->graph);
   free(code);
 }
 
-static lc_code *load(lc_gpu *gpu, const char *image, const char *symbol) {
-  lc_code *code = lc_new(gpu->error, 1, sizeof *code);
+static lc_loaded *load(lc_gpu *gpu, const char *image, const char *symbol) {
+  lc_loaded *code = lc_new(gpu->error, 1, sizeof *code);
   if (!code) return NULL;
   struct cudaFuncAttributes attributes;
   int block_shared;
@@ -35,47 +35,26 @@ static lc_code *load(lc_gpu *gpu, const char *image, const char *symbol) {
   return code;
 }
 
-lc_code *lc_load_fused(lc_gpu *gpu, const lc_instruction *program, int length) {
+lc_loaded *lc_load_fused(lc_gpu *gpu, const lc_instruction *program, int length) {
   char *image = lc_compile_fused(gpu->error, gpu->capability, program, length);
-  lc_code *code = image ? load(gpu, image, LC_FUSED_KERNEL) : NULL;
+  lc_loaded *code = image ? load(gpu, image, LC_FUSED_KERNEL) : NULL;
   free(image);
   return code;
 }
 
-lc_code *lc_load_kernel(lc_gpu *gpu, const lc_source *source, const lc_binary *binary) {
+lc_loaded *lc_load_kernel(lc_gpu *gpu, const lc_source *source, const lc_binary *binary) {
   if (!gpu->flushes_at_exit && strstr(source->text, "printf"))
     gpu->flushes_at_exit = lc_flush_at_exit(gpu->ordinal);
   if (binary->capability == gpu->capability) return load(gpu, binary->image, binary->symbol);
   lc_binary own = {0};
-  lc_code *code = lc_compile_kernel(gpu->error, gpu->capability, source, &own)
-                      ? load(gpu, own.image, own.symbol)
-                      : NULL;
+  lc_loaded *code = lc_compile_kernel(gpu->error, gpu->capability, source, &own)
+                        ? load(gpu, own.image, own.symbol)
+                        : NULL;
   lc_binary_close(&own);
   return code;
 }
 
-lc_code *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count) {
-  lc_code *code = lc_new(gpu->error, 1, sizeof *code);
-  bool ok =
-      code && lc_gpu_check(gpu, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed));
-  if (ok) {
-    for (size_t i = 0; ok && i < count; i++) {
-      code->may_print |= commands[i].kind == LC_LAUNCH;
-      ok = lc_gpu_submit(gpu, &commands[i]);
-    }
-    cudaGraph_t graph = NULL;
-    cudaError_t ended = cudaStreamEndCapture(gpu->stream, &graph);
-    ok = ok && lc_gpu_check(gpu, ended) &&
-         lc_gpu_check(gpu, cudaGraphInstantiate(&code->graph, graph, 0));
-    if (graph) cudaGraphDestroy(graph);
-  }
-  if (ok) return code;
-  cudaGetLastError();
-  free(code);
-  return NULL;
-}
-
-cudaError_t lc_launch_graph(lc_gpu *gpu, const lc_code *code) {
+cudaError_t lc_launch_graph(lc_gpu *gpu, const lc_loaded *code) {
   gpu->may_have_printed |= code->may_print;
   return cudaGraphLaunch(code->graph, gpu->stream);
 }
@@ -90,11 +69,11 @@ cudaError_t lc_launch_fused(const lc_gpu *gpu, const lc_command *command) {
       constants[count++] = command->operands[i].value;
   lc_launch_size size = {{(unsigned)lc_plan_walk(command, &walk, ports, false), 1, 1},
                          {LC_BLOCK, 1, 1}};
-  return lc_gpu_launch(gpu, (CUfunction)((lc_code *)command->code)->kernel, &size,
+  return lc_gpu_launch(gpu, (CUfunction)((lc_loaded *)command->code)->kernel, &size,
                        (void *[]){&walk, ports, constants}, gpu->capability >= 90);
 }
 
-static bool check_limits(lc_gpu *gpu, lc_code *code, const lc_launch_size *size) {
+static bool check_limits(lc_gpu *gpu, lc_loaded *code, const lc_launch_size *size) {
   unsigned threads = size->block[0] * size->block[1] * size->block[2];
   if (threads > code->max_threads)
     return lc_fail_argument(gpu->error, 2, "a block of this kernel can have %u threads, not %u",
@@ -114,7 +93,7 @@ static bool check_limits(lc_gpu *gpu, lc_code *code, const lc_launch_size *size)
 
 /* A user's kernel does not wait for its predecessor, so it is launched the plain way. */
 bool lc_launch_kernel(lc_gpu *gpu, const lc_command *command) {
-  lc_code *code = command->code;
+  lc_loaded *code = command->code;
   const lc_launch_size *size = &command->as.launch.size;
   void *arguments[LC_MAX_PARAMETERS];
   for (int i = 0; i < command->as.launch.parameters; i++) {

@@ -3,7 +3,6 @@
 #ifndef LC_CODE_H
 #define LC_CODE_H
 
-#include "core/backend.h"
 #include "cuda/gpu.h"
 
 typedef struct {
@@ -13,19 +12,14 @@ typedef struct {
   size_t shared_allowed, max_shared; /* dynamic shared memory: as set, and as it could be */
   cudaGraphExec_t graph;
   bool may_print; /* the graph has a user's kernel */
-} lc_code;
+} lc_loaded;
 
-lc_code *lc_load_fused(lc_gpu *gpu, const lc_instruction *program, int length);
-lc_code *lc_load_kernel(lc_gpu *gpu, const lc_source *source, const lc_binary *binary);
-lc_code *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count);
-void lc_unload(lc_code *code);
+lc_loaded *lc_load_fused(lc_gpu *gpu, const lc_instruction *program, int length);
+lc_loaded *lc_load_kernel(lc_gpu *gpu, const lc_source *source, const lc_binary *binary);
+void lc_unload(lc_loaded *code);
 
 cudaError_t lc_launch_fused(const lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_launch_graph(lc_gpu *gpu, const lc_code *code);
+cudaError_t lc_launch_graph(lc_gpu *gpu, const lc_loaded *code);
 bool lc_launch_kernel(lc_gpu *gpu, const lc_command *command);
-
-/* submit.c */
-bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes);
-bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command);
 
 #endif

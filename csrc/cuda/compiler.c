@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/context.h"
 #include "cuda/library.h"
+#include "cuda/sources.h"
 
 #define FUNCTIONS(X) \
   X(nvrtcVersion) \

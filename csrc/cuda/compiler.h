@@ -2,10 +2,9 @@
 #ifndef LC_COMPILER_H
 #define LC_COMPILER_H
 
-#include "core/backend.h"
+#include "device/backend.h"
 
 #define LC_OLDEST_CAPABILITY 75
-#define LC_FUSED_KERNEL "fused"
 
 /* Gives NVRTC's version, as 1300 for 13.0, or 0. */
 int lc_find_nvrtc(lc_error *error);
@@ -13,12 +12,5 @@ int lc_find_nvrtc(lc_error *error);
 bool lc_compile_kernel(lc_error *error, int capability, const lc_source *source, lc_binary *binary);
 /* A cubin, which the caller frees. Its kernel takes a walk, then the ports, then the constants. */
 char *lc_compile_fused(lc_error *error, int capability, const lc_instruction *program, int length);
-
-/* sources.c. The caller frees the text. */
-char *lc_fused_source(lc_error *error, const lc_instruction *program, int length);
-char *lc_signature_source(lc_error *error);
-/* The headers that NVRTC is given. */
-#define LC_HEADER_COUNT 24
-extern const char *const lc_header_names[LC_HEADER_COUNT], *const lc_header_texts[LC_HEADER_COUNT];
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef LC_ELEMENT_CUH
 #define LC_ELEMENT_CUH
 
-#include "core/arith.h"
+#include "shared/arith.h"
 
 #define LC_DEVICE static __device__ __forceinline__
 
@@ -72,10 +72,12 @@ template <class To, class From, int N> LC_DEVICE lc_pack<To, N> lc_bit_cast(lc_p
 }
 
 template <int Op> struct lc_op_traits;
-#define LC_DEFINE_TRAITS(id, name, operands, on, for_integers, for_floats) \
+#define LC_DEFINE_TRAITS(id, name, operands, on, form, effort, own_kernels, for_integers, \
+                         for_floats) \
   template <> struct lc_op_traits<id> { \
     static constexpr int arity = operands; \
     static constexpr lc_domain domain = on; \
+    static constexpr bool is_test = form == LC_TEST, has_own_kernels = own_kernels; \
     template <class T> LC_DEVICE T apply(T a, T b, T c) { \
       if constexpr (LC_IS_FLOAT(T)) return (T)(for_floats); \
       else return (T)(for_integers); \

@@ -5,13 +5,15 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include "core/command.h"
+#include <stdlib.h>
+
+#include "device/command.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#include "core/backend.h"
+#include "device/backend.h"
 
 #define LC_KNOWN_KERNELS 251
 
@@ -69,7 +71,7 @@ cudaError_t lc_gpu_pick(lc_gpu *gpu, const lc_command *command);
 cudaError_t lc_gpu_nonzero_scratch(const lc_command *command, size_t *bytes);
 cudaError_t lc_gpu_nonzero(lc_gpu *gpu, const lc_command *command);
 cudaError_t lc_gpu_plan_rows(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_read_rows(lc_gpu *gpu, const lc_command *command);
+cudaError_t lc_gpu_follow_pointers(lc_gpu *gpu, const lc_command *command);
 
 /* walk.c. Returns how many blocks cover the command. */
 struct lc_walk;

@@ -100,7 +100,8 @@ cudaError_t lc_gpu_plan_rows(lc_gpu *gpu, const lc_command *command) {
                         command->shape.dim[0]);
 }
 
-template <class T> __global__ void read_rows(T *out, const T *const *table, lc_row_index index) {
+template <class T>
+__global__ void follow_pointers(T *out, const T *const *table, lc_row_index index) {
   int64_t position = lc_thread_number();
   lc_await_predecessor();
   if (position >= index.size) return;
@@ -108,11 +109,11 @@ template <class T> __global__ void read_rows(T *out, const T *const *table, lc_r
   out[position] = table[row][position - index.offsets[row]];
 }
 
-cudaError_t lc_gpu_read_rows(lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_follow_pointers(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   return lc_with_width(lc_width(out->dtype), [&](auto tag) {
     using T = LC_TYPE_OF(tag);
-    return lc_launch_each(gpu, read_rows<T>, command->index.size, (T *)out->data,
+    return lc_launch_each(gpu, follow_pointers<T>, command->index.size, (T *)out->data,
                           (const T *const *)command->operands[1].data, command->index);
   });
 }

@@ -28,7 +28,7 @@ static cudaError_t lc_launch_each(lc_gpu *gpu, Kernel kernel, int64_t count,
 }
 
 template <class Body> static auto lc_with_dtype(lc_dtype dtype, Body body) {
-#define LC_CASE_DTYPE(id, name, T) \
+#define LC_CASE_DTYPE(id, name, T, ...) \
   case id: return body(lc_tag<T>());
   switch (dtype) {
     LC_INTEGER_DTYPES(LC_CASE_DTYPE)

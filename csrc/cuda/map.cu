@@ -20,7 +20,7 @@ LC_DEVICE lc_quad<T> load_as(const lc_walk &walk, const lc_port &port, const lc_
 static __device__ __noinline__ lc_quad<uint64_t>
 load_wide(const lc_walk &walk, const lc_port &port, int64_t column, int count, int64_t offset) {
   lc_place<PORTS> place = {column, count};
-#define LOAD_INTEGERS(id, name, T) \
+#define LOAD_INTEGERS(id, name, T, ...) \
   case id: return lc_cast<uint64_t>(load_as<T>(walk, port, place, offset));
   switch (port.dtype) {
     LC_INTEGER_DTYPES(LOAD_INTEGERS)
@@ -37,7 +37,7 @@ template <class T> LC_DEVICE lc_quad<T> narrow(lc_quad<uint64_t> wide, lc_dtype 
 
 static __device__ __noinline__ void store_wide(const lc_port &port, int64_t offset, int count,
                                                lc_quad<uint64_t> wide, lc_dtype source) {
-#define STORE(id, name, T) \
+#define STORE(id, name, T, ...) \
   case id: return lc_store(port, offset, count, narrow<T>(wide, source));
   switch (port.dtype) {
     LC_DTYPES(STORE)

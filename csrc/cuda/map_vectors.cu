@@ -22,7 +22,7 @@ template <class T, int N> LC_DEVICE lc_pack<T, N> load(rows from, int64_t first,
 template <int Op, class T>
 __global__ void __launch_bounds__(LC_BLOCK) map_vectors(int64_t length, rows out, rows a, rows b) {
   constexpr int N = VECTOR_BYTES / sizeof(T);
-  using Result = std::conditional_t<lc_op_traits<Op>::domain == LC_ON_ALL_TEST, bool, T>;
+  using Result = std::conditional_t<lc_op_traits<Op>::is_test, bool, T>;
   int64_t first = lc_thread_number() * N, count = length - first;
   lc_await_predecessor();
   if (count <= 0) return;
@@ -36,8 +36,7 @@ using kernel = void (*)(int64_t, rows, rows, rows);
 
 /* Slow arithmetic gains nothing here, and would only lengthen the build. */
 template <int Op, class T> static kernel instantiate() {
-  constexpr bool slow = Op == LC_IDIV || Op == LC_MOD || Op == LC_ATAN2 || Op == LC_TAN;
-  if constexpr (!slow && Op != LC_COPY && lc_op_traits<Op>::arity < 3 &&
+  if constexpr (lc_op_traits<Op>::has_own_kernels && Op != LC_COPY &&
                 LC_COMPUTES_IN(lc_op_traits<Op>::domain, T))
     return map_vectors<Op, T>;
   else return nullptr;
@@ -73,9 +72,8 @@ bool lc_gpu_can_vectorize(const lc_command *command) {
   if (operation.exact || (shape->ndim > 1 && !long_rows)) return false;
   for (int i = 0; i < command->count; i++) {
     const lc_operand *operand = &command->operands[i];
-    if (operand->dtype != (i == 0 && lc_op_describe(operation.op)->domain == LC_ON_ALL_TEST
-                               ? LC_BOOL
-                               : operation.compute))
+    if (operand->dtype !=
+        (i == 0 && lc_op_describe(operation.op)->form == LC_TEST ? LC_BOOL : operation.compute))
       return false;
     if (operand->access == LC_IMMEDIATE) continue;
     if (operand->access == LC_BY_ROW || operand->stride[shape->ndim - 1] != 1) return false;

@@ -4,7 +4,8 @@
 
 #include "cuda/gpu.h"
 
-/* CUB's count of what it selected comes first in the scratch memory. Core knows it already. */
+/* CUB's count of what it selected comes first in the scratch memory. The caller knows it already.
+ */
 #define COUNT_BYTES 256
 
 static cudaError_t select(const lc_command *command, void *storage, size_t &bytes,

@@ -2,7 +2,7 @@
 #ifndef LC_PROCESS_H
 #define LC_PROCESS_H
 
-#include "core/error.h"
+#include "device/backend.h"
 
 /* How many GPUs there are; 0 comes with a reason. This starts the driver. */
 int lc_count_gpus(lc_error *error);

@@ -3,22 +3,25 @@
    the specialisations for single numbers. Names have a prefix, to be safe from users' macros. */
 template <int lc_n> struct lc_number { static constexpr int lc_value = lc_n; };
 
-template <class lc_t> struct lc_code : lc_number<lc_unknown> {};
-template <> struct lc_code<void> : lc_number<lc_void> {};
-template <class lc_t> struct lc_code<const lc_t> : lc_number<lc_code<lc_t>::lc_value | lc_const> {};
-template <class lc_t> struct lc_code<volatile lc_t> : lc_code<lc_t> {};
-template <class lc_t> struct lc_code<const volatile lc_t> : lc_code<const lc_t> {};
+template <class lc_t> struct lc_type_code : lc_number<lc_unknown> {};
+template <> struct lc_type_code<void> : lc_number<lc_void> {};
 template <class lc_t>
-struct lc_code<lc_t *> : lc_number<(lc_code<lc_t>::lc_value % lc_lane < 3 * lc_pointer
-                                        ? lc_code<lc_t>::lc_value + lc_pointer
-                                        : lc_code<lc_t>::lc_value)> {};
-template <class lc_t> struct lc_code<lc_t *const> : lc_code<lc_t *> {};
-template <class lc_t> struct lc_code<lc_t *__restrict__> : lc_code<lc_t *> {};
+struct lc_type_code<const lc_t>
+    : lc_number<lc_type_code<lc_t>::lc_value +
+                (lc_type_code<lc_t>::lc_value % lc_pointer < lc_const ? lc_const : 0)> {};
+template <class lc_t> struct lc_type_code<volatile lc_t> : lc_type_code<lc_t> {};
+template <class lc_t> struct lc_type_code<const volatile lc_t> : lc_type_code<const lc_t> {};
+template <class lc_t>
+struct lc_type_code<lc_t *> : lc_number<(lc_type_code<lc_t>::lc_value % lc_lane < 3 * lc_pointer
+                                             ? lc_type_code<lc_t>::lc_value + lc_pointer
+                                             : lc_type_code<lc_t>::lc_value)> {};
+template <class lc_t> struct lc_type_code<lc_t *const> : lc_type_code<lc_t *> {};
+template <class lc_t> struct lc_type_code<lc_t *__restrict__> : lc_type_code<lc_t *> {};
 
 #define LC_VECTOR(name, lanes) \
   template <> \
-  struct lc_code<name##lanes> \
-      : lc_number<lc_code<decltype(name##lanes::x)>::lc_value + (lanes - 1) * lc_lane> {};
+  struct lc_type_code<name##lanes> \
+      : lc_number<lc_type_code<decltype(name##lanes::x)>::lc_value + (lanes - 1) * lc_lane> {};
 #define LC_VECTORS(name) \
   LC_VECTOR(name, 1) \
   LC_VECTOR(name, 2) \
@@ -40,5 +43,5 @@ template <class lc_t> struct lc_code<lc_t *__restrict__> : lc_code<lc_t *> {};
 
 template <int... lc_n> struct lc_codes {};
 template <class... lc_t>
-__device__ lc_codes<lc_code<lc_t>::lc_value...> lc_codes_of(void (*)(lc_t...));
+__device__ lc_codes<lc_type_code<lc_t>::lc_value...> lc_codes_of(void (*)(lc_t...));
 template <class lc_t> __global__ void lc_signature() {}

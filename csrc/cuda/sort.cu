@@ -2,8 +2,8 @@
    two: float32 values alone, and for everything else 64-bit keys with their positions. */
 #include <cub/device/device_radix_sort.cuh>
 
-#include "core/sort_key.h"
 #include "cuda/launch.cuh"
+#include "shared/sort_key.h"
 
 struct job {
   lc_row_index index;

@@ -1,15 +1,13 @@
-/* The text that NVRTC is given: headers built into the module, and generated code. */
+#include "cuda/sources.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/value.h"
-#include "cuda/compiler.h"
-
 /* The Makefile knows that this file depends on every header. */
 #define EMBEDDED(X) \
-  X(dtype, "core/dtype.h") \
-  X(arith, "core/arith.h") \
-  X(row_index, "core/row_index.h") \
+  X(dtype, "shared/dtype.h") \
+  X(arith, "shared/arith.h") \
+  X(row_index, "shared/row_index.h") \
   X(walk, "cuda/walk.h") \
   X(element, "cuda/element.cuh") \
   X(quad, "cuda/quad.cuh") \
@@ -129,7 +127,7 @@ char *lc_fused_source(lc_error *error, const lc_instruction *program, int length
 }
 
 static void write_code(FILE *file, const char *type, lc_dtype dtype) {
-  fprintf(file, "template <> struct lc_code<%s> : lc_number<%d> {};\n", type, dtype);
+  fprintf(file, "template <> struct lc_type_code<%s> : lc_number<%d> {};\n", type, dtype);
 }
 
 char *lc_signature_source(lc_error *error) {

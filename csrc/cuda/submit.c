@@ -1,4 +1,5 @@
-/* Sends each kind of command to its launcher. */
+#include "cuda/submit.h"
+
 #include "cuda/blas.h"
 #include "cuda/code.h"
 
@@ -37,7 +38,7 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   case LC_PUT: status = lc_gpu_pick(gpu, command); break;
   case LC_NONZERO: status = lc_gpu_nonzero(gpu, command); break;
   case LC_PLAN_ROWS: status = lc_gpu_plan_rows(gpu, command); break;
-  case LC_READ_ROWS: status = lc_gpu_read_rows(gpu, command); break;
+  case LC_FOLLOW_POINTERS: status = lc_gpu_follow_pointers(gpu, command); break;
   case LC_REPLAY: status = lc_launch_graph(gpu, command->code); break;
   case LC_MATMUL: return lc_gpu_matmul(gpu, command);
   case LC_LAUNCH: return lc_launch_kernel(gpu, command);

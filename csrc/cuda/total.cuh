@@ -30,7 +30,7 @@ template <lc_fold_kind Kind> struct alignas(LC_FOLDS_INDEX(Kind) ? 16 : 8) lc_to
   template <class In> LC_DEVICE lc_total lift(const lc_fold &fold, In value, int64_t at) {
     lc_scalar wide;
     if constexpr (LC_IS_FLOAT(In)) wide.f = value;
-    else wide.i = fold.from > LC_INT64 ? (int64_t)value : (std::make_signed_t<In>)value;
+    else wide.i = fold.from_signed ? (std::make_signed_t<In>)value : (int64_t)value;
     return from(lc_fold_lift(Kind, &fold, wide, at));
   }
 
@@ -58,7 +58,7 @@ static cudaError_t lc_with_input(lc_dtype dtype, Body body) {
 }
 
 template <class Body> static cudaError_t lc_with_fold(const lc_fold &fold, Body body) {
-#define LC_CASE_FOLD(kind) \
+#define LC_CASE_FOLD(kind, ...) \
   case kind: return lc_with_input<kind>(fold.from, body);
   switch (fold.kind) { LC_FOLD_KINDS(LC_CASE_FOLD) }
   return cudaErrorInvalidValue;

@@ -3,7 +3,7 @@
 #ifndef LC_WALK_H
 #define LC_WALK_H
 
-#include "core/row_index.h"
+#include "shared/row_index.h"
 
 #define LC_BLOCK 256
 #define LC_QUAD 4

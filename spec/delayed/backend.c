@@ -1,7 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/context.h"
 #include "cpu/cpu.h"
 #include "delayed.h"
 

@@ -3,7 +3,7 @@
 #ifndef DELAYED_H
 #define DELAYED_H
 
-#include "core/backend.h"
+#include "device/backend.h"
 
 /* Per thread, so that states on several threads do not meet. LeakSanitizer can crash on the kind of
    thread storage that a loaded library gets by default. */

@@ -1,0 +1,120 @@
+#include "array/array.h"
+
+#include <string.h>
+
+void lc_set_row_major(lc_array *array, lc_shape shape) {
+  array->shape = shape;
+  memset(array->stride, 0, sizeof array->stride);
+  int64_t stride = 1;
+  for (int d = shape.ndim - 1; d >= 0; d--) {
+    array->stride[d] = stride;
+    stride *= lc_max(shape.dim[d], 1);
+  }
+}
+
+bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
+                      lc_shape shape) {
+  if (!lc_check_usable(device) || !lc_check_size(lc_error_of(device), &shape, dtype)) return false;
+  array->offset = 0;
+  array->dtype = dtype;
+  array->owner = true;
+  array->owns_rows = array->readonly = false;
+  lc_set_row_major(array, shape);
+  array->buffer = lc_buffer_new(device, space, (size_t)lc_nbytes(array));
+  return array->buffer != NULL;
+}
+
+bool lc_array_new_in(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
+                     lc_shape shape) {
+  return lc_array_declare(array, device, space, dtype, shape) && lc_buffer_allocate(array->buffer);
+}
+
+bool lc_array_new(lc_array *array, lc_device *device, lc_dtype dtype, lc_shape shape) {
+  return lc_array_new_in(array, device, LC_DEVICE_MEMORY, dtype, shape);
+}
+
+bool lc_array_like(lc_array *array, const lc_array *model, lc_dtype dtype) {
+  if (!lc_array_new(array, lc_device_of(model), dtype, model->shape)) return false;
+  array->rows = lc_rows_retain(model->rows);
+  return true;
+}
+
+void lc_array_share(lc_array *view, const lc_array *array) {
+  *view = *array;
+  view->owner = view->owns_rows = false;
+  lc_buffer_retain(view->buffer);
+  lc_rows_retain(view->rows);
+}
+
+void lc_array_move(lc_array *to, lc_array *from) {
+  *to = *from;
+  lc_array_init(from);
+}
+
+void lc_array_close(lc_array *array) {
+  lc_buffer_drop(array->buffer);
+  lc_rows_drop(array->rows);
+  lc_array_init(array);
+}
+
+void lc_array_close_all(lc_array *const *until_null) {
+  while (*until_null) lc_array_close(*until_null++);
+}
+
+void lc_array_free(lc_array *array) {
+  if (array->buffer && array->owner) lc_buffer_free(array->buffer);
+  /* Results that share the rows still need their offsets. */
+  if (array->rows && array->owns_rows && array->rows->references == 1)
+    lc_buffer_free(array->rows->offsets);
+  lc_array_close(array);
+}
+
+lc_array lc_offsets(const lc_rows *rows) {
+  return (lc_array){.buffer = rows->offsets,
+                    .dtype = LC_INT64,
+                    .readonly = true,
+                    .shape = lc_vector(rows->index.rows + 1),
+                    .stride = {1}};
+}
+
+lc_array lc_values(const lc_array *jagged) {
+  lc_array values = *jagged;
+  values.rows = NULL;
+  return values;
+}
+
+bool lc_is_contiguous(const lc_array *array) {
+  int64_t expected = 1;
+  for (int d = array->shape.ndim - 1; d >= 0; d--) {
+    if (array->shape.dim[d] != 1 && array->stride[d] != expected)
+      return lc_size(&array->shape) == 0;
+    expected *= array->shape.dim[d];
+  }
+  return true;
+}
+
+/* The bytes from the lowest element to the end of the highest. */
+static void extent(const lc_array *array, int64_t *start, int64_t *end) {
+  *start = array->offset;
+  *end = array->offset + lc_width(array->dtype);
+  for (int d = 0; d < array->shape.ndim; d++) {
+    int64_t reach = (array->shape.dim[d] - 1) * array->stride[d] * lc_width(array->dtype);
+    *(reach < 0 ? start : end) += reach;
+  }
+}
+
+bool lc_may_overlap(const lc_array *a, const lc_array *b) {
+  if (a->buffer != b->buffer || lc_size(&a->shape) == 0 || lc_size(&b->shape) == 0) return false;
+  int64_t a_start, a_end, b_start, b_end;
+  extent(a, &a_start, &a_end);
+  extent(b, &b_start, &b_end);
+  return a_start < b_end && b_start < a_end;
+}
+
+bool lc_same_elements(const lc_array *a, const lc_array *b) {
+  if (a->buffer != b->buffer || a->offset != b->offset || !lc_same_shape(&a->shape, &b->shape))
+    return false;
+  for (int d = 0; d < a->shape.ndim; d++)
+    if (a->shape.dim[d] > 1 && a->stride[d] != b->stride[d]) return false;
+  return lc_width(a->dtype) == lc_width(b->dtype);
+}

@@ -1,0 +1,90 @@
+#include "array/promote.h"
+
+static lc_dtype dtype_of(const lc_input *input) {
+  return input->array ? input->array->dtype : input->value.dtype;
+}
+
+/* Arrays promote each other. A Lua value counts only where it is of a kind that they cannot store.
+ */
+static lc_dtype common_dtype(const lc_input *inputs, int count) {
+  lc_dtype arrays = LC_BOOL, values = LC_BOOL;
+  for (int i = 0; i < count; i++) {
+    lc_dtype dtype = dtype_of(&inputs[i]);
+    if (inputs[i].array) arrays = lc_promote(arrays, dtype);
+    else values = lc_promote(values, dtype);
+  }
+  return lc_may_store(values, arrays) ? arrays : values;
+}
+
+/* As in Lua, a bitwise operation takes a float that is an integer. */
+static bool make_integers(lc_error *error, lc_call *call) {
+  for (int i = 0; i < call->arity; i++) {
+    lc_input *input = &call->in[i];
+    if (!lc_is_float(dtype_of(input))) continue;
+    if (input->array)
+      return lc_fail_argument(error, i + 1, "integer or bool expected, got %s",
+                              lc_dtype_name(input->array->dtype));
+    int64_t integer;
+    if (!lc_real_to_integer(input->value.as.f, &integer))
+      return lc_fail_argument(error, i + 1, "number has no integer representation");
+    input->value = lc_integer(integer);
+  }
+  return true;
+}
+
+/* Whether casting to `compute` could change an integer operand of a comparison. */
+static bool would_change(const lc_input *input, lc_dtype compute) {
+  if (lc_kind_of(dtype_of(input)) != LC_KIND_INTEGER) return false;
+  if (input->array) return lc_is_float(compute) && lc_width(input->array->dtype) == 8;
+  if (!lc_is_float(compute)) return !lc_fits(input->value, compute);
+  int64_t exact_up_to = (int64_t)1 << lc_dtype_describe(compute).digits;
+  return input->value.as.i > exact_up_to || input->value.as.i < -exact_up_to;
+}
+
+static bool adapt_values(lc_error *error, lc_call *call) {
+  lc_op op = call->operation.op;
+  lc_dtype compute = call->operation.compute;
+  for (int i = 0; i < call->arity; i++) {
+    lc_value *value = &call->in[i].value;
+    if (call->in[i].array) continue;
+    if (value->dtype != LC_BOOL && !lc_check_fit(error, i + 1, *value, compute)) return false;
+    *value = lc_cast_value(*value, compute);
+    if (i == 1 && lc_op_describe(op)->form == LC_QUOTIENT && !lc_is_float(compute) &&
+        value->as.u == 0)
+      return lc_fail(error, "attempt to perform 'n%s0'", op == LC_IDIV ? "//" : "%%");
+  }
+  return true;
+}
+
+bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input *inputs) {
+  const lc_op_info *info = lc_op_describe(op);
+  lc_domain domain = info->domain;
+  call->operation.op = op;
+  call->arity = info->arity;
+  for (int i = 0; i < info->arity; i++) call->in[i] = inputs[i];
+
+  bool bitwise = domain == LC_BITS || domain == LC_INTEGERS;
+  if (bitwise && !make_integers(error, call)) return false;
+  if (info->form == LC_CHOICE && dtype_of(&inputs[0]) != LC_BOOL)
+    return lc_fail_argument(error, 1, "bool expected, got %s", lc_dtype_name(dtype_of(&inputs[0])));
+  lc_dtype compute = common_dtype(call->in, call->arity);
+  if (compute == LC_BOOL && !LC_COMPUTES_IN(domain, bool))
+    return lc_fail_argument(error, 1,
+                            "arithmetic on bool needs a numeric operand; use astype, or & | ~");
+  if (bitwise && lc_is_float(compute))
+    return lc_fail_argument(error, 2,
+                            "no integer dtype holds both uint64 and signed values; use astype");
+  /* Beside uint64 a Lua integer is a bit pattern, as in u / u:max(), unless it is an exponent. */
+  for (int i = 0;
+       compute == LC_UINT64 && domain == LC_FLOATS && info->form != LC_POWER && i < call->arity;
+       i++)
+    if (!call->in[i].array && call->in[i].value.dtype == LC_INT64)
+      call->in[i].value = lc_real((double)call->in[i].value.as.u);
+  if (domain == LC_FLOATS && !lc_is_float(compute)) compute = LC_FLOAT64;
+
+  call->operation.exact = info->form == LC_TEST && call->arity == 2 &&
+                          (would_change(&inputs[0], compute) || would_change(&inputs[1], compute));
+  call->operation.compute = call->operation.exact ? LC_FLOAT64 : compute;
+  call->result = info->form == LC_TEST ? LC_BOOL : compute;
+  return call->operation.exact || adapt_values(error, call);
+}

@@ -1,0 +1,19 @@
+/* The row lengths of a jagged array, shared with all that is computed from it. They never change.
+ */
+#ifndef LC_ROWS_H
+#define LC_ROWS_H
+
+#include "device/buffer.h"
+
+typedef struct lc_rows {
+  size_t references;
+  lc_row_index index;
+  lc_buffer *offsets, *words;
+  lc_buffer *ranked; /* only if some row is empty */
+} lc_rows;
+
+/* Both take null too. */
+lc_rows *lc_rows_retain(lc_rows *rows);
+void lc_rows_drop(lc_rows *rows);
+
+#endif

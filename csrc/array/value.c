@@ -1,0 +1,80 @@
+#include "array/value.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool holds(lc_dtype wide, lc_dtype narrow) {
+  return lc_may_store(narrow, wide) && (lc_is_signed(wide) || !lc_is_signed(narrow)) &&
+         lc_dtype_describe(wide).digits >= lc_dtype_describe(narrow).digits;
+}
+
+/* The narrowest that holds both, with an integer before a float; failing that, float64. */
+lc_dtype lc_promote(lc_dtype a, lc_dtype b) {
+  if (a == b || b == LC_BOOL) return a;
+  if (a == LC_BOOL) return b;
+  lc_dtype best = LC_FLOAT64;
+  for (lc_dtype dtype = 0; dtype < LC_DTYPE_COUNT; dtype++) {
+    bool better =
+        lc_width(dtype) == lc_width(best) ? !lc_is_float(dtype) : lc_width(dtype) < lc_width(best);
+    if (better && holds(dtype, a) && holds(dtype, b)) best = dtype;
+  }
+  return best;
+}
+
+lc_dtype lc_lua_dtype(lc_dtype dtype) {
+  return dtype == LC_BOOL ? LC_BOOL : lc_is_float(dtype) ? LC_FLOAT64 : LC_INT64;
+}
+
+lc_value lc_cast_value(lc_value value, lc_dtype dtype) {
+  lc_value cast = {dtype, {0}};
+  lc_convert(&cast.as, dtype, 1, &value.as, value.dtype, 1, 1);
+  return cast;
+}
+
+void lc_integer_range(lc_dtype dtype, int64_t *low, int64_t *high) {
+  bool is_signed = !lc_is_unsigned(dtype) || dtype == LC_UINT64;
+  *high = (int64_t)(UINT64_MAX >> (64 - 8 * lc_width(dtype) + is_signed));
+  *low = is_signed ? -*high - 1 : 0;
+}
+
+bool lc_real_to_integer(double real, int64_t *integer) {
+  if (!(real >= -0x1p63 && real < 0x1p63)) return false;
+  *integer = (int64_t)real;
+  return (double)*integer == real;
+}
+
+bool lc_fits(lc_value value, lc_dtype dtype) {
+  if (value.dtype == LC_BOOL || dtype == LC_BOOL) return value.dtype == dtype;
+  if (lc_is_float(dtype)) return true;
+  /* Only integers stand for bit patterns; a float means its value, and is integral from 2^53. */
+  if (value.dtype == LC_FLOAT64 && dtype == LC_UINT64) {
+    if (value.as.f < 0) return false;
+    if (value.as.f >= 0x1p63) return value.as.f < 0x1p64;
+  }
+  int64_t integer = value.as.i, low, high;
+  if (value.dtype == LC_FLOAT64 && !lc_real_to_integer(value.as.f, &integer)) return false;
+  lc_integer_range(dtype, &low, &high);
+  return integer >= low && integer <= high;
+}
+
+bool lc_check_fit(lc_error *error, int argument, lc_value value, lc_dtype dtype) {
+  return lc_fits(value, dtype) || lc_fail_argument(error, argument, "%s does not fit %s",
+                                                   lc_value_text(value).text, lc_dtype_name(dtype));
+}
+
+/* Lua's 14 digits would show such a float as an integer. */
+static bool is_nearly_whole(double real) { return fabs(real - rint(real)) < fabs(real) * 1e-13; }
+
+lc_text lc_value_text(lc_value value) {
+  lc_text result;
+  if (value.dtype == LC_BOOL)
+    snprintf(result.text, sizeof result.text, value.as.b ? "true" : "false");
+  else if (value.dtype == LC_INT64)
+    snprintf(result.text, sizeof result.text, "%" PRId64, value.as.i);
+  else
+    snprintf(result.text, sizeof result.text, "%.*g", is_nearly_whole(value.as.f) ? 17 : 14,
+             value.as.f);
+  return result;
+}

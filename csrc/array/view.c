@@ -1,0 +1,98 @@
+#include "array/view.h"
+
+void lc_select(lc_array *view, int64_t index) {
+  lc_narrow(view, 0, index, 1, 1);
+  view->shape.ndim--;
+  for (int d = 0; d < view->shape.ndim; d++) {
+    view->shape.dim[d] = view->shape.dim[d + 1];
+    view->stride[d] = view->stride[d + 1];
+  }
+}
+
+void lc_narrow(lc_array *view, int axis, int64_t start, int64_t count, int64_t step) {
+  view->shape.dim[axis] = count;
+  if (lc_size(&view->shape) > 0) view->offset += start * view->stride[axis] * lc_width(view->dtype);
+  if (count > 1) view->stride[axis] *= step;
+}
+
+void lc_swap_axes(lc_array *view, int a, int b) {
+  int64_t dim = view->shape.dim[a], stride = view->stride[a];
+  view->shape.dim[a] = view->shape.dim[b];
+  view->stride[a] = view->stride[b];
+  view->shape.dim[b] = dim;
+  view->stride[b] = stride;
+}
+
+void lc_slice(lc_array *view, int axis, int64_t first, int64_t last, int64_t step) {
+  int64_t length = view->shape.dim[axis];
+  first = lc_max(first < 0 ? length + first + 1 : first, 1);
+  last = lc_min(last < 0 ? length + last + 1 : last, length);
+  int64_t count = 0;
+  if (first <= last) count = (step > 0 ? (last - first) / step : -((last - first) / step)) + 1;
+  lc_narrow(view, axis, count == 0 ? 0 : (step > 0 ? first : last) - 1, count, step);
+}
+
+/* Replaces a -1 with the length that makes `size` elements. */
+static bool complete_shape(const lc_array *view, lc_shape *shape) {
+  lc_error *error = lc_errors(view);
+  lc_shape asked = *shape;
+  int unknown = -1;
+  for (int d = 0; d < shape->ndim; d++) {
+    if (shape->dim[d] != -1) continue;
+    if (unknown >= 0) return lc_fail(error, "only one dimension can be -1");
+    unknown = d;
+    shape->dim[d] = 1;
+  }
+  if (!lc_check_size(error, shape, view->dtype)) return false;
+  int64_t size = lc_size(&view->shape), known = lc_size(shape);
+  if (unknown >= 0 && known > 0) shape->dim[unknown] = size / known;
+  if (lc_size(shape) == size && (unknown < 0 || known > 0)) return true;
+  return lc_fail(error, "cannot reshape %s to %s", lc_shape_text(&view->shape).text,
+                 lc_shape_text(&asked).text);
+}
+
+bool lc_reshape(lc_array *view, lc_shape shape) {
+  if (!complete_shape(view, &shape)) return false;
+  if (lc_is_contiguous(view)) {
+    lc_set_row_major(view, shape);
+    return true;
+  }
+  /* From the innermost out, each new dimension is cut from an evenly spaced run of elements. A run
+     can grow by the next old dimension only where that continues its spacing. */
+  lc_array old = *view;
+  int next = old.shape.ndim - 1;
+  int64_t run = 1, spacing = 1;
+  for (int d = shape.ndim - 1; d >= 0; d--) {
+    for (; run % shape.dim[d] != 0; next--) {
+      if (old.shape.dim[next] == 1) continue;
+      if (run == 1) spacing = old.stride[next];
+      if (old.stride[next] != run * spacing)
+        return lc_fail(lc_errors(view), "this view cannot be seen as %s; reshape its copy()",
+                       lc_shape_text(&shape).text);
+      run *= old.shape.dim[next];
+    }
+    view->stride[d] = spacing;
+    spacing *= shape.dim[d];
+    run /= shape.dim[d];
+  }
+  view->shape = shape;
+  return true;
+}
+
+bool lc_transpose(lc_array *view, const lc_shape *axes) {
+  lc_error *error = lc_errors(view);
+  lc_array old = *view;
+  int ndim = old.shape.ndim;
+  if (axes && axes->ndim != ndim)
+    return lc_fail(error, "%d axes expected, got %d", ndim, axes->ndim);
+  bool seen[LC_MAX_DIMS] = {false};
+  for (int d = 0; d < ndim; d++) {
+    int axis = ndim - 1 - d;
+    if (axes && !lc_check_axis(error, 0, &old.shape, axes->dim[d], &axis)) return false;
+    if (seen[axis]) return lc_fail(error, "axis %d is repeated", axis + 1);
+    seen[axis] = true;
+    view->shape.dim[d] = old.shape.dim[axis];
+    view->stride[d] = old.stride[axis];
+  }
+  return true;
+}

@@ -1,0 +1,9 @@
+/* Turning commands into a CUDA graph. */
+#ifndef LC_CAPTURE_H
+#define LC_CAPTURE_H
+
+#include "cuda/code.h"
+
+lc_loaded *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count);
+
+#endif

@@ -1,0 +1,23 @@
+#include "device/allocator.h"
+
+static void *allocate(lc_device *device, lc_space space, size_t bytes) {
+  /* Linux may promise more than it has, and kill the process that then uses it. */
+  if ((device->backend->is_host || space == LC_PINNED_MEMORY) && bytes >= lc_host_memory()) {
+    lc_fail_host_memory(lc_error_of(device));
+    return NULL;
+  }
+  /* An empty request gets a byte, so that null always means failure. */
+  return device->backend->allocate(device->self, space, bytes ? bytes : 1);
+}
+
+void *lc_malloc(lc_device *device, size_t bytes) {
+  return allocate(device, LC_DEVICE_MEMORY, bytes);
+}
+
+void *lc_malloc_pinned(lc_device *device, size_t bytes) {
+  return allocate(device, LC_PINNED_MEMORY, bytes);
+}
+
+void lc_free(lc_device *device, lc_space space, void *block) {
+  if (block) device->backend->release(device->self, space, block);
+}

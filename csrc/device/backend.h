@@ -1,0 +1,98 @@
+/* What the module needs of a kind of device, and all that a back end sees of the module. A function
+ * that fails says why with lc_fail. */
+#ifndef LC_BACKEND_H
+#define LC_BACKEND_H
+
+#include <stdlib.h>
+
+#include "device/command.h"
+#include "device/convert.h"
+#include "device/host.h"
+
+typedef enum { LC_DEVICE_MEMORY, LC_PINNED_MEMORY, LC_SPACE_COUNT } lc_space;
+
+/* Fences are numbered from 0; waiting for this one waits for all work. */
+#define LC_EVERYTHING (-1)
+#define LC_FENCE_COUNT 2
+
+typedef struct {
+  char model[256];
+  char capability[16]; /* empty where the device has none */
+  size_t memory;
+} lc_device_info;
+
+/* One of a user's kernels, compiled. */
+typedef struct {
+  int capability; /* what it was compiled for: 90 is sm_90 */
+  char *image;
+  char *symbol;
+  char *signature; /* each parameter's lc_parameter code in decimal, followed by a space */
+} lc_binary;
+
+static inline void lc_binary_close(lc_binary *binary) {
+  free(binary->image);
+  free(binary->symbol);
+  free(binary->signature);
+}
+
+typedef struct {
+  const char *text, *name;
+  const char *const *flags;
+  int flag_count;
+} lc_source;
+
+#define LC_MAX_FLAGS 64
+#define LC_MAX_PARAMETERS 64
+
+/* A parameter's code: its lc_dtype or one of the first two, plus any of the others. */
+enum {
+  LC_PARAMETER_VOID = LC_DTYPE_COUNT,
+  LC_PARAMETER_UNKNOWN,
+  LC_PARAMETER_CONST,                            /* the elements are const */
+  LC_PARAMETER_POINTER = 2 * LC_PARAMETER_CONST, /* once for each star, up to 3 */
+  LC_PARAMETER_LANE = 4 * LC_PARAMETER_POINTER   /* once for each further element, as in float2 */
+};
+
+/* `self` is what `open` returned. Functions from `scratch_bytes` on may be null. */
+typedef struct lc_backend {
+  const char *name;
+  bool is_host; /* the one device that is always there, and has no number */
+
+  /* 0 comes with a reason. */
+  int (*count)(lc_error *);
+  bool (*describe)(lc_error *, int ordinal, lc_device_info *);
+  void *(*open)(lc_error *, int ordinal);
+  void (*close)(void *self);
+  bool (*memory)(void *self, size_t *available, size_t *total);
+
+  void *(*allocate)(void *self, lc_space, size_t bytes);
+  /* Never fails, and lets queued work finish with the block first. So does `unload`. */
+  void (*release)(void *self, lc_space, void *block);
+  bool (*submit)(void *self, const lc_command *);
+  bool (*wait)(void *self, int fence);
+
+  bool (*scratch_bytes)(void *self, const lc_command *, size_t *bytes);
+  /* Whether a word of pinned memory, which the last command writes last, was soon seen to change.
+   */
+  bool (*watch)(void *self, const volatile uint64_t *word, uint64_t unwritten);
+
+  /* Fails once the device is lost for good. */
+  bool (*check)(void *self);
+
+  bool (*can_fuse)(void *self);
+  void *(*fuse)(void *self, const lc_instruction *, int count);
+  /* With a null `self`, compiles for the oldest device that the back end supports. */
+  bool (*compile)(lc_error *, void *self, const lc_source *, lc_binary *);
+  /* Compiles again if the binary is for another kind of device. */
+  void *(*load)(void *self, const lc_source *, const lc_binary *);
+  void *(*capture)(void *self, const lc_command *, size_t count);
+  void (*unload)(void *self, void *code);
+
+  /* Lines for a bug report: versions, libraries, and what to do about those that are missing. */
+  void (*report)(char *text, size_t size);
+} lc_backend;
+
+/* In order of preference, ending with the host's and then a null. */
+extern const lc_backend *const lc_backends[];
+
+#endif

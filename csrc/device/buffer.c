@@ -1,0 +1,63 @@
+#include "device/buffer.h"
+
+#include <string.h>
+
+lc_buffer *lc_buffer_new(lc_device *device, lc_space space, size_t bytes) {
+  lc_context *context = device->context;
+  lc_buffer *buffer = lc_take_spare(&context->error, &context->spare_buffers,
+                                    sizeof *buffer + (context->tracing ? LC_SITE_BYTES : 0));
+  if (!buffer) return NULL;
+  *buffer = (lc_buffer){.device = device,
+                        .space = space,
+                        .bytes = bytes,
+                        .references = 1,
+                        .serial = ++context->serial};
+  if (context->tracing) memcpy(buffer->site, context->site, LC_SITE_BYTES);
+  return buffer;
+}
+
+bool lc_buffer_allocate(lc_buffer *buffer) {
+  lc_device *device = buffer->device;
+  if (buffer->has_memory) return true;
+  if (buffer->bytes > 0) {
+    buffer->block = lc_pool_take(&device->pools[buffer->space], buffer->bytes);
+    if (!buffer->block) return false;
+  }
+  buffer->has_memory = true;
+  lc_list_push(&device->buffers, &buffer->link);
+  device->buffer_count++;
+  return true;
+}
+
+lc_buffer *lc_buffer_allocated(lc_device *device, lc_space space, size_t bytes) {
+  lc_buffer *buffer = lc_buffer_new(device, space, bytes);
+  if (buffer && lc_buffer_allocate(buffer)) return buffer;
+  lc_buffer_drop(buffer);
+  return NULL;
+}
+
+static void release(lc_buffer *buffer) {
+  if (buffer->expression) buffer->device->context->hooks->forget_expression(buffer);
+  if (!buffer->has_memory) return;
+  if (buffer->block && buffer->owner == LC_OWNED_BY_POOL)
+    lc_pool_give(&buffer->device->pools[buffer->space], buffer->block);
+  buffer->block = NULL;
+  buffer->has_memory = false;
+  lc_list_remove(&buffer->link);
+  buffer->device->buffer_count--;
+}
+
+void lc_buffer_drop(lc_buffer *buffer) {
+  if (!buffer || --buffer->references > 0) return;
+  release(buffer);
+  lc_give_spare(&buffer->device->context->spare_buffers, buffer);
+}
+
+void lc_buffer_free(lc_buffer *buffer) {
+  buffer->freed = true;
+  if (buffer->holds == 0) release(buffer);
+}
+
+void lc_buffer_unhold(lc_buffer *buffer) {
+  if (--buffer->holds == 0 && buffer->freed) release(buffer);
+}

@@ -1,0 +1,56 @@
+/* The memory that an array and its views share. */
+#ifndef LC_BUFFER_H
+#define LC_BUFFER_H
+
+#include "device/pool.h"
+
+typedef enum { LC_OWNED_BY_POOL, LC_OWNED_ELSEWHERE } lc_owner;
+
+typedef struct lc_buffer {
+  lc_device *device;
+  lc_space space;
+  lc_owner owner;
+  bool address_has_left; /* the module, and so for good */
+  size_t bytes;
+  lc_block *block; /* null while deferred, once released, and for 0 bytes */
+  size_t references;
+  size_t holds; /* references that keep the memory even after a free */
+  bool freed, has_memory;
+  uint64_t serial;
+  uint64_t recorded_in; /* the serial of the last graph that used it, and its place there */
+  size_t recorded_at;
+  struct lc_expression *expression; /* what it will contain, while deferred */
+  struct lc_version *version;       /* set while deferred operations depend on it */
+  lc_link link;
+  char site[]; /* when tracing */
+} lc_buffer;
+
+/* Starts with one reference and no memory. */
+lc_buffer *lc_buffer_new(lc_device *device, lc_space space, size_t bytes);
+bool lc_buffer_allocate(lc_buffer *buffer);
+/* Both of the above. */
+lc_buffer *lc_buffer_allocated(lc_device *device, lc_space space, size_t bytes);
+
+static inline lc_buffer *lc_buffer_retain(lc_buffer *buffer) {
+  buffer->references++;
+  return buffer;
+}
+/* Takes null too. */
+void lc_buffer_drop(lc_buffer *buffer);
+
+/* Makes every later use an error, and releases the memory as soon as nothing holds it. */
+void lc_buffer_free(lc_buffer *buffer);
+/* Whoever holds a buffer also has a reference to it. */
+void lc_buffer_unhold(lc_buffer *buffer);
+
+/* Whether code outside the module may read or write it between two calls. */
+static inline bool lc_is_exposed(const lc_buffer *buffer) {
+  return buffer->space == LC_PINNED_MEMORY || buffer->owner != LC_OWNED_BY_POOL ||
+         buffer->address_has_left;
+}
+
+static inline char *lc_buffer_address(const lc_buffer *buffer, int64_t offset) {
+  return buffer->block ? buffer->block->data + offset : NULL;
+}
+
+#endif

@@ -1,0 +1,73 @@
+#include "device/convert.h"
+
+#include <string.h>
+
+/* Casts go through int64_t, uint64_t or double, whichever holds the source exactly, so they need
+   4 loops for each dtype rather than 11. */
+static void widen(lc_scalar *wide, const void *from, lc_dtype dtype, int64_t stride,
+                  int64_t count) {
+#define WIDEN(id, name, T, ...) \
+  case id: \
+    for (int64_t k = 0; k < count; k++) { \
+      T x = ((const T *)from)[k * stride]; \
+      if (LC_IS_FLOAT(T)) wide[k].f = (double)x; \
+      else wide[k].i = (int64_t)x; \
+    } \
+    break;
+  switch (dtype) {
+    LC_INTEGER_DTYPES(WIDEN)
+    LC_FLOAT_DTYPES(WIDEN)
+  default: /* an uninitialised bool can be any byte */
+    for (int64_t k = 0; k < count; k++) wide[k].i = ((const uint8_t *)from)[k * stride] != 0;
+  }
+}
+
+static void narrow(void *to, lc_dtype dtype, int64_t stride, const lc_scalar *wide, lc_dtype source,
+                   int64_t count) {
+#define NARROW(id, name, T, ...) \
+  case id: \
+    if (lc_is_float(source)) \
+      for (int64_t k = 0; k < count; k++) ((T *)to)[k * stride] = LC_FROM_FLOAT(T, wide[k].f); \
+    else if (source == LC_UINT64) \
+      for (int64_t k = 0; k < count; k++) ((T *)to)[k * stride] = (T)wide[k].u; \
+    else \
+      for (int64_t k = 0; k < count; k++) ((T *)to)[k * stride] = (T)wide[k].i; \
+    break;
+  switch (dtype) {
+    LC_DTYPES(NARROW)
+  default: break;
+  }
+}
+
+void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from,
+                lc_dtype from_dtype, int64_t from_stride, int64_t count) {
+  enum { BATCH = 256 };
+  if (to_dtype == from_dtype && to_stride == 1 && from_stride == 1) {
+    memmove(to, from, (size_t)(count * lc_width(to_dtype)));
+    return;
+  }
+  /* One value is cast once, and then doubled until there are enough. */
+  if (from_stride == 0 && to_stride == 1 && count > 1) {
+    lc_convert(to, to_dtype, 1, from, from_dtype, 1, 1);
+    int64_t bytes = count * lc_width(to_dtype);
+    for (int64_t done = lc_width(to_dtype); done < bytes; done *= 2)
+      memcpy((char *)to + done, to, (size_t)lc_min(done, bytes - done));
+    return;
+  }
+  /* Most tables go up this way. */
+  if (from_dtype == LC_FLOAT64 && to_dtype == LC_FLOAT32 && to_stride == 1 && from_stride == 1) {
+    for (int64_t k = 0; k < count; k++) ((float *)to)[k] = (float)((const double *)from)[k];
+    return;
+  }
+  /* Floats move as integers, which keeps every NaN's bits. */
+  if (to_dtype == from_dtype && lc_is_float(to_dtype))
+    to_dtype = from_dtype = to_dtype == LC_FLOAT32 ? LC_INT32 : LC_INT64;
+  for (int64_t done = 0; done < count; done += BATCH) {
+    lc_scalar wide[BATCH];
+    int64_t batch = lc_min(BATCH, count - done);
+    widen(wide, (const char *)from + done * from_stride * lc_width(from_dtype), from_dtype,
+          from_stride, batch);
+    narrow((char *)to + done * to_stride * lc_width(to_dtype), to_dtype, to_stride, wide,
+           from_dtype, batch);
+  }
+}

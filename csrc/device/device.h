@@ -1,0 +1,70 @@
+/* An open device, and the context that it belongs to. */
+#ifndef LC_DEVICE_H
+#define LC_DEVICE_H
+
+#include "device/backend.h"
+#include "device/list.h"
+#include "device/spares.h"
+
+/* Pinned memory through which every transfer passes. One half fills while the other is sent. */
+#define LC_STAGING_HALF ((size_t)2 << 20)
+typedef struct {
+  lc_fault fault;
+  lc_scalar result; /* a reduction writes here directly, which saves a copy */
+  _Alignas(16) char halves[LC_FENCE_COUNT][LC_STAGING_HALF];
+} lc_staging;
+
+typedef struct lc_device {
+  struct lc_context *context;
+  struct lc_device *next;
+  const lc_backend *backend;
+  void *self;
+  char name[32];
+  size_t total_memory;
+  struct lc_pool *pools; /* one for each space */
+  lc_link buffers;
+  size_t buffer_count; /* of those that have memory */
+  lc_staging *staging;
+  int half;
+  size_t staged; /* bytes of that half in use */
+  struct lc_fuser *fuser;
+} lc_device;
+
+#define LC_SITE_BYTES 96
+
+struct lc_buffer;
+struct lc_graph;
+
+/* The work that this floor causes on the one that defers and records. */
+typedef struct {
+  /* Bring deferred work up to date, before a command uses the buffer. */
+  bool (*prepare_read)(struct lc_buffer *);
+  bool (*prepare_write)(struct lc_buffer *);
+  void (*forget_expression)(struct lc_buffer *);
+  /* Takes a command in place of its device. */
+  bool (*record)(struct lc_graph *, lc_device *, lc_command *);
+  void (*close_device)(lc_device *);
+} lc_hooks;
+
+typedef struct lc_context {
+  lc_error error;
+  const lc_hooks *hooks;
+  lc_device *devices; /* the open ones */
+  lc_device *current;
+  bool pressed;     /* some pool wants the collector to run */
+  lc_link deferred; /* operations not yet evaluated */
+  struct lc_graph *recording;
+  uint64_t serial;     /* numbers buffers and graphs in order of creation */
+  uint64_t seed, draw; /* the state of the random numbers */
+  lc_spares spare_buffers, spare_expressions, spare_versions;
+  bool tracing;
+  char site[LC_SITE_BYTES]; /* the line that is allocating, when tracing */
+} lc_context;
+
+static inline lc_error *lc_error_of(const lc_device *device) { return &device->context->error; }
+
+static inline bool lc_check_usable(const lc_device *device) {
+  return !device->backend->check || device->backend->check(device->self);
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* A cache of blocks over the allocator. Each device has one stream, so a block that is given
+   back can be handed out again at once: its new work queues behind its old. */
+#ifndef LC_POOL_H
+#define LC_POOL_H
+
+#include "device/device.h"
+
+#define LC_SIZE_CLASSES (64 * 8)
+
+typedef struct lc_block {
+  char *data;
+  size_t bytes;
+  lc_link in_class, by_age; /* while cached */
+} lc_block;
+
+typedef struct lc_pool {
+  lc_device *device;
+  lc_space space;
+  size_t used, cached, peak, limit;
+  /* The least that `used` has been since the binding's last collector step and its last full
+     collection. What lies above may be garbage. */
+  size_t after_step, after_collection;
+  size_t slack; /* how much garbage, or idle cache, is not worth any effort */
+  size_t pace;  /* about how many bytes get filled while Lua's collector goes through one */
+  lc_link classes[LC_SIZE_CLASSES], by_age;
+} lc_pool;
+
+void lc_pool_init(lc_pool *pool, lc_device *device, lc_space space);
+/* `bytes` is not 0. */
+lc_block *lc_pool_take(lc_pool *pool, size_t bytes);
+void lc_pool_give(lc_pool *pool, lc_block *block);
+void lc_pool_trim(lc_pool *pool);
+
+/* Whether enough has been taken since the last step to look for garbage. */
+static inline bool lc_pool_pressed(const lc_pool *pool) {
+  size_t growth = pool->used - pool->after_step;
+  return growth >= pool->slack && growth >= pool->after_step / 2;
+}
+
+#endif

@@ -1,0 +1,85 @@
+#include "device/queue.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+
+bool lc_enqueue(lc_device *device, lc_command *command) {
+  const lc_hooks *hooks = device->context->hooks;
+  for (int i = command->count - 1; i >= 0; i--) {
+    lc_buffer *buffer = command->operands[i].buffer;
+    if (!buffer || !(buffer->expression || buffer->version)) continue;
+    if (!(command->operands[i].written ? hooks->prepare_write : hooks->prepare_read)(buffer))
+      return false;
+  }
+  return lc_enqueue_prepared(device, command);
+}
+
+bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
+  const lc_backend *backend = device->backend;
+  for (int i = 0; i < command->count; i++) {
+    lc_operand *operand = &command->operands[i];
+    if (operand->buffer) operand->data = lc_buffer_address(operand->buffer, operand->offset);
+  }
+  lc_context *context = device->context;
+  command->recorded = context->recording != NULL;
+  if (backend->scratch_bytes &&
+      !backend->scratch_bytes(device->self, command, &command->scratch_bytes))
+    return false;
+  if (command->recorded) return context->hooks->record(context->recording, device, command);
+  lc_buffer *scratch = NULL;
+  if (command->scratch_bytes > 0) {
+    scratch = lc_buffer_allocated(device, LC_DEVICE_MEMORY, command->scratch_bytes);
+    if (!scratch) return false;
+    command->scratch = lc_buffer_address(scratch, 0);
+  }
+  bool ok = backend->submit(device->self, command);
+  lc_buffer_drop(scratch);
+  return ok;
+}
+
+bool lc_check_not_recording(lc_context *context, const char *action) {
+  return !context->recording ||
+         lc_fail(&context->error, "cannot %s while recording a graph", action);
+}
+
+static bool check_no_fault(lc_device *device) {
+  lc_fault fault = device->staging->fault;
+  if (fault.command == 0) return true;
+  device->staging->fault.command = 0;
+  return lc_fail(lc_error_of(device), "index %" PRId64 " is out of range 1..%" PRId64 " in '%s'",
+                 fault.index, fault.bound, fault.command == LC_TAKE ? "take" : "put");
+}
+
+bool lc_wait(lc_device *device) {
+  if (!lc_check_not_recording(device->context, "wait") ||
+      !device->backend->wait(device->self, LC_EVERYTHING))
+    return false;
+  device->staged = 0;
+  return check_no_fault(device);
+}
+
+/* A result that happens to look like this only takes a whole wait. */
+#define UNWRITTEN 0xa5c3e1f0b4d29687
+
+lc_operand lc_result_slot(lc_device *device, lc_dtype dtype) {
+  device->staging->result.u = UNWRITTEN;
+  return (lc_operand){.data = (char *)&device->staging->result, .dtype = dtype, .written = true};
+}
+
+/* Only a whole wait is sure to show the host what was written to pinned arrays. */
+bool lc_wait_for_result(lc_device *device, lc_scalar *result) {
+  const lc_backend *backend = device->backend;
+  bool seen = backend->watch && device->pools[LC_PINNED_MEMORY].used == 0 &&
+              backend->watch(device->self, &device->staging->result.u, UNWRITTEN);
+  atomic_thread_fence(memory_order_acquire);
+  if (!(seen ? check_no_fault(device) : lc_wait(device))) return false;
+  *result = device->staging->result;
+  return true;
+}
+
+bool lc_wait_for_all(lc_context *context) {
+  if (!lc_check_not_recording(context, "wait")) return false;
+  for (lc_device *device = context->devices; device; device = device->next)
+    if (!lc_wait(device)) return false;
+  return true;
+}

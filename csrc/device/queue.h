@@ -1,0 +1,19 @@
+/* Sending work to a device, and waiting for it. */
+#ifndef LC_QUEUE_H
+#define LC_QUEUE_H
+
+#include "device/buffer.h"
+
+/* Brings deferred operations up to date with the command's operands, then enqueues it. */
+bool lc_enqueue(lc_device *device, lc_command *command);
+/* Finds addresses and scratch, and gives the command to the back end or a recording graph. */
+bool lc_enqueue_prepared(lc_device *device, lc_command *command);
+/* Also reports an index that was found out of range. */
+bool lc_wait(lc_device *device);
+/* For a command that ends by writing one value for the host: where it goes, and the wait for it. */
+lc_operand lc_result_slot(lc_device *device, lc_dtype dtype);
+bool lc_wait_for_result(lc_device *device, lc_scalar *result);
+bool lc_wait_for_all(lc_context *context);
+bool lc_check_not_recording(lc_context *context, const char *action);
+
+#endif

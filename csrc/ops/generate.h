@@ -1,0 +1,15 @@
+/* Arrays made from a rule: constants, ranges and random numbers. */
+#ifndef LC_GENERATE_H
+#define LC_GENERATE_H
+
+#include "array/array.h"
+
+bool lc_full(lc_array *out, lc_device *device, lc_shape shape, lc_value value, lc_dtype dtype);
+bool lc_fill_steps(const lc_array *out, int64_t first, int64_t step);
+bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, int64_t step,
+               lc_dtype dtype);
+bool lc_linspace(lc_array *out, lc_device *device, double first, double last, int64_t count,
+                 lc_dtype dtype);
+bool lc_random(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype, bool normal);
+
+#endif

@@ -1,0 +1,108 @@
+#include "ops/indexing.h"
+
+#include "array/operand.h"
+#include "array/view.h"
+#include "device/queue.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
+#include "ops/target.h"
+
+bool lc_check_integers(const lc_array *array, int argument) {
+  return lc_kind_of(array->dtype) == LC_KIND_INTEGER ||
+         lc_fail_argument(lc_errors(array), argument, "integers expected, got %s%s",
+                          lc_dtype_name(array->dtype),
+                          array->dtype == LC_BOOL ? "; nonzero gives a mask's indices" : "");
+}
+
+/* The shape of what `indices` pick: theirs, then the array's after its first dimension. */
+static bool picked_shape(lc_shape *shape, const lc_array *array, const lc_array *indices) {
+  lc_error *error = lc_errors(array);
+  if (!lc_check_device(indices, 2, lc_device_of(array)) || !lc_check_integers(indices, 2))
+    return false;
+  if (array->shape.ndim == 0)
+    return lc_fail_argument(error, 1, "an array of shape {} has no axis to index");
+  if (indices->rows && array->shape.ndim > 1)
+    return lc_fail_argument(error, 1, "jagged indices need a 1-D array");
+  if (indices->shape.ndim + array->shape.ndim - 1 > LC_MAX_DIMS)
+    return lc_fail_argument(error, 2, "the result would have more than %d dimensions", LC_MAX_DIMS);
+  *shape = indices->shape;
+  for (int d = 1; d < array->shape.ndim; d++) shape->dim[shape->ndim++] = array->shape.dim[d];
+  return lc_check_size(error, shape, array->dtype);
+}
+
+/* Kernels take any spacing along the first axis, as long as the rest is contiguous. */
+static bool as_table(lc_array *table, const lc_array *array) {
+  lc_array entry = *array;
+  lc_select(&entry, 0);
+  if (!lc_is_contiguous(&entry)) return lc_astype(table, array, array->dtype);
+  lc_array_share(table, array);
+  return true;
+}
+
+static bool pick(lc_command_kind kind, const lc_array *table, const lc_array *picked,
+                 const lc_array *indices, bool add) {
+  lc_device *device = lc_device_of(table);
+  int64_t count = lc_size(&indices->shape);
+  if (count == 0) return true;
+  bool takes = kind == LC_TAKE;
+  lc_operand operands[] = {lc_as_target(takes ? picked : table),
+                           lc_as_source(takes ? table : picked), lc_as_source(indices)};
+  lc_command command = {kind, 3, operands, .shape = {2, {count, lc_size(&picked->shape) / count}},
+                        .as.pick = {table->shape.dim[0], add, &device->staging->fault}};
+  return lc_enqueue(device, &command);
+}
+
+bool lc_take(lc_array *out, const lc_array *array, const lc_array *indices) {
+  lc_result result = {.dtype = array->dtype, .rows = indices->rows, .inputs = {array, indices}};
+  lc_array target = {0}, table = {0}, flat = {0};
+  bool ok = picked_shape(&result.shape, array, indices) &&
+            lc_open_target(&target, &result, out, 3) && as_table(&table, array) &&
+            lc_contiguous(&flat, indices, indices->dtype) &&
+            pick(LC_TAKE, &table, &target, &flat, false) && lc_deliver(out, &target);
+  LC_CLOSE_ALL(&target, &table, &flat);
+  return ok;
+}
+
+/* One contiguous value for each picked element, out of reach of the writes to `array`. */
+static bool spread(lc_array *out, lc_input values, const lc_array *array, lc_shape shape,
+                   lc_rows *rows) {
+  const lc_array *given = values.array;
+  if (given && given->dtype == array->dtype && given->rows == rows &&
+      lc_same_shape(&given->shape, &shape) && lc_device_of(given) == lc_device_of(array) &&
+      !lc_may_overlap(given, array))
+    return lc_contiguous(out, given, given->dtype);
+  if (!lc_array_new(out, lc_device_of(array), array->dtype, shape)) return false;
+  out->rows = lc_rows_retain(rows);
+  return lc_assign(out, values) || lc_blame(lc_errors(array), 3);
+}
+
+bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, bool add) {
+  if (add && array->dtype == LC_BOOL)
+    return lc_fail_argument(lc_errors(array), 1, "cannot add to bool");
+  lc_shape shape = {0};
+  lc_array table = {0}, source = {0}, flat = {0};
+  bool ok = lc_check_writable(array, 1, array->dtype) && picked_shape(&shape, array, indices) &&
+            spread(&source, values, array, shape, indices->rows) &&
+            (lc_may_overlap(indices, array) ? lc_astype : lc_contiguous)(&flat, indices,
+                                                                         indices->dtype) &&
+            as_table(&table, array) && pick(LC_PUT, &table, &source, &flat, add) &&
+            (table.buffer == array->buffer || lc_assign(array, lc_of(&table)));
+  LC_CLOSE_ALL(&table, &source, &flat);
+  return ok;
+}
+
+bool lc_nonzero(lc_array *out, const lc_array *mask, int64_t count, int64_t origin) {
+  lc_array flags = {0};
+  lc_value found = lc_integer(count);
+  bool ok = lc_contiguous(&flags, mask, LC_BOOL) &&
+            (count >= 0 || lc_reduce_to_value(LC_SUM, &flags, &found)) &&
+            lc_array_new(out, lc_device_of(mask), LC_INT64, lc_vector(found.as.i));
+  if (ok && found.as.i > 0) {
+    lc_operand operands[] = {lc_as_target(out), lc_as_source(&flags)};
+    lc_command command = {LC_NONZERO, 2, operands, .shape = lc_vector(lc_size(&mask->shape)),
+                          .as.origin = origin};
+    ok = lc_enqueue(lc_device_of(mask), &command);
+  }
+  lc_array_close(&flags);
+  return ok;
+}

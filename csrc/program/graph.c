@@ -1,0 +1,180 @@
+#include "program/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/queue.h"
+#include "device/transfer.h"
+#include "program/defer.h"
+
+typedef struct {
+  lc_buffer *buffer;
+  bool written;
+  bool held; /* always while recording; afterwards, for temporaries that the function freed */
+} buffer_use;
+
+struct lc_graph {
+  lc_context *context;
+  lc_device *device; /* null until the first command */
+  uint64_t serial;
+  lc_command *commands;
+  size_t command_count, command_room;
+  buffer_use *uses;
+  size_t use_count, use_room;
+  lc_buffer *scratch; /* the largest so far, and one of the uses */
+  bool complete;
+  void *code;
+  lc_array random_state;
+  uint64_t draws;
+};
+
+lc_graph *lc_graph_begin(lc_context *context) {
+  if (!lc_check_not_recording(context, "record another graph") || !lc_evaluate_all(context))
+    return NULL;
+  lc_graph *graph = lc_new(&context->error, 1, sizeof *graph);
+  if (graph) *graph = (lc_graph){.context = context, .serial = ++context->serial};
+  context->recording = graph;
+  return graph;
+}
+
+/* The list with room for one more item, or null. */
+static void *grown(lc_graph *graph, void *items, size_t count, size_t *room, size_t size) {
+  if (count < *room) return items;
+  void *larger = realloc(items, (2 * count + 8) * size);
+  if (larger) *room = 2 * count + 8;
+  else lc_fail_host_memory(&graph->context->error);
+  return larger;
+}
+
+static bool use(lc_graph *graph, lc_buffer *buffer, bool written) {
+  if (!buffer) return true;
+  if (buffer->recorded_in != graph->serial) {
+    buffer_use *uses = grown(graph, graph->uses, graph->use_count, &graph->use_room, sizeof *uses);
+    if (!uses) return false;
+    graph->uses = uses;
+    buffer->recorded_in = graph->serial;
+    buffer->recorded_at = graph->use_count++;
+    buffer->holds++;
+    uses[buffer->recorded_at] = (buffer_use){lc_buffer_retain(buffer), false, true};
+  }
+  graph->uses[buffer->recorded_at].written |= written;
+  return true;
+}
+
+/* Commands run in order, so they can share their scratch memory. */
+static bool lend_scratch(lc_graph *graph, lc_command *command) {
+  if (!graph->scratch || graph->scratch->bytes < command->scratch_bytes) {
+    lc_buffer *larger =
+        lc_buffer_allocated(graph->device, LC_DEVICE_MEMORY, command->scratch_bytes);
+    bool kept = larger && use(graph, larger, true);
+    lc_buffer_drop(larger);
+    if (!kept) return false;
+    graph->scratch = larger;
+  }
+  command->scratch = lc_buffer_address(graph->scratch, 0);
+  return true;
+}
+
+bool lc_graph_record(lc_graph *graph, lc_device *device, lc_command *command) {
+  lc_error *error = &graph->context->error;
+  if (graph->device && graph->device != device)
+    return lc_fail(error, "a graph cannot use different devices, %s and %s", graph->device->name,
+                   device->name);
+  graph->device = device;
+  for (int i = 0; i < command->count; i++)
+    if (!use(graph, command->operands[i].buffer, command->operands[i].written)) return false;
+  if (command->scratch_bytes > 0 && !lend_scratch(graph, command)) return false;
+
+  lc_command *commands =
+      grown(graph, graph->commands, graph->command_count, &graph->command_room, sizeof *commands);
+  if (!commands) return false;
+  graph->commands = commands;
+  lc_command kept = *command;
+  kept.operands = lc_new(error, (size_t)kept.count, sizeof *kept.operands);
+  if (!kept.operands) return false;
+  memcpy(kept.operands, command->operands, (size_t)kept.count * sizeof *kept.operands);
+  lc_rows_retain(kept.rows);
+  if (kept.code_owner) kept.code_owner->references++;
+  commands[graph->command_count++] = kept;
+  return true;
+}
+
+const lc_array *lc_graph_draw(lc_graph *graph, lc_device *device, uint64_t *draw) {
+  if (!graph->random_state.buffer &&
+      !lc_array_new(&graph->random_state, device, LC_INT64, lc_vector(2))) {
+    lc_array_close(&graph->random_state);
+    return NULL;
+  }
+  *draw = graph->draws++;
+  return &graph->random_state;
+}
+
+static bool check_buffers(const lc_graph *graph) {
+  for (size_t i = 0; i < graph->use_count; i++)
+    if (graph->uses[i].buffer->freed && !graph->uses[i].held)
+      return lc_fail(&graph->context->error, "the graph uses an array that was freed");
+  return true;
+}
+
+bool lc_graph_end(lc_graph *graph) {
+  if (!lc_evaluate_all(graph->context)) return false;
+  graph->context->recording = NULL;
+  for (size_t i = 0; i < graph->use_count; i++) {
+    buffer_use *entry = &graph->uses[i];
+    entry->held = entry->buffer->freed && entry->buffer->serial > graph->serial;
+    if (!entry->held) lc_buffer_unhold(entry->buffer);
+  }
+  if (!check_buffers(graph)) return false;
+  bool captures = graph->command_count > 0 && graph->device->backend->capture;
+  if (captures)
+    graph->code =
+        graph->device->backend->capture(graph->device->self, graph->commands, graph->command_count);
+  graph->complete = !captures || graph->code;
+  return graph->complete;
+}
+
+static bool seed(lc_graph *graph) {
+  uint64_t state[] = {graph->context->seed, graph->context->draw};
+  void *staged = lc_stage(graph->device, sizeof state);
+  return staged && lc_upload(graph->random_state.buffer, 0, memcpy(staged, state, sizeof state),
+                             sizeof state);
+}
+
+bool lc_graph_replay(lc_graph *graph) {
+  lc_device *device = graph->device;
+  if (!lc_check_not_recording(graph->context, "replay a graph") || !check_buffers(graph))
+    return false;
+  for (size_t i = 0; i < graph->use_count; i++)
+    if (graph->uses[i].written && !lc_prepare_write(graph->uses[i].buffer)) return false;
+  if (graph->draws > 0 && !seed(graph)) return false;
+
+  lc_command whole = {.kind = LC_REPLAY, .code = graph->code};
+  const lc_command *commands = graph->code ? &whole : graph->commands;
+  for (size_t i = 0; i < (graph->code ? 1 : graph->command_count); i++)
+    if (!device->backend->submit(device->self, &commands[i])) return false;
+  graph->context->draw += graph->draws;
+  return true;
+}
+
+void lc_graph_close(lc_graph *graph) {
+  if (!graph) return;
+  if (graph->context->recording == graph) graph->context->recording = NULL;
+  if (graph->code) graph->device->backend->unload(graph->device->self, graph->code);
+  for (size_t i = 0; i < graph->command_count; i++) {
+    lc_command *command = &graph->commands[i];
+    lc_counted_drop(command->code_owner);
+    lc_rows_drop(command->rows);
+    free(command->operands);
+  }
+  for (size_t i = 0; i < graph->use_count; i++) {
+    lc_buffer *buffer = graph->uses[i].buffer;
+    /* What a failed recording made will never get its values. */
+    if (!graph->complete && buffer->serial > graph->serial) lc_buffer_free(buffer);
+    if (graph->uses[i].held) lc_buffer_unhold(buffer);
+    lc_buffer_drop(buffer);
+  }
+  lc_array_close(&graph->random_state);
+  free(graph->commands);
+  free(graph->uses);
+  free(graph);
+}

@@ -1,0 +1,21 @@
+/* A graph is a kept list of commands, with the buffers that they use. */
+#ifndef LC_GRAPH_H
+#define LC_GRAPH_H
+
+#include "array/array.h"
+
+typedef struct lc_graph lc_graph;
+
+/* From begin to end, every command goes to the graph instead of its device. */
+lc_graph *lc_graph_begin(lc_context *context);
+bool lc_graph_record(lc_graph *graph, lc_device *device, lc_command *command);
+bool lc_graph_end(lc_graph *graph);
+/* Counts one more array of random numbers, and gives the pair that each replay sets to the
+   context's seed and draw. */
+const lc_array *lc_graph_draw(lc_graph *graph, lc_device *device, uint64_t *draw);
+
+bool lc_graph_replay(lc_graph *graph);
+/* Also ends a recording. Takes null too. */
+void lc_graph_close(lc_graph *graph);
+
+#endif

@@ -1,0 +1,127 @@
+/* The arithmetic of every elementwise operation. C, nvcc and NVRTC all compile this header, with
+   FMA contraction off, so that eager and fused code round alike. */
+#ifndef LC_ARITH_H
+#define LC_ARITH_H
+
+#include "shared/dtype.h"
+
+#ifdef __cplusplus
+#include <math.h>
+#else
+#include <tgmath.h>
+#endif
+
+/* The dtypes that an operation computes in. Bits are integers and bool. */
+typedef enum { LC_ANY_KIND, LC_NUMBERS, LC_FLOATS, LC_INTEGERS, LC_BITS } lc_domain;
+
+/* What sets an operation's operands or result apart. */
+typedef enum {
+  LC_PLAIN,
+  LC_TEST,     /* gives bool */
+  LC_QUOTIENT, /* refuses a Lua integer 0 as its second operand */
+  LC_POWER,    /* its second operand is a number, and never a bit pattern */
+  LC_CHOICE,   /* its first operand is a mask */
+  LC_PRIVATE_OP
+} lc_op_form;
+
+/* Only the last comes from a maths library, whose versions may round differently. */
+typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_effort;
+
+#define LC_COMPUTES_IN(domain, T) \
+  ((domain) == LC_NUMBERS    ? !LC_IS_BOOL(T) \
+   : (domain) == LC_FLOATS   ? LC_IS_FLOAT(T) \
+   : (domain) == LC_INTEGERS ? !LC_IS_BOOL(T) && !LC_IS_FLOAT(T) \
+   : (domain) == LC_BITS     ? !LC_IS_FLOAT(T) \
+                             : 1)
+
+/* Integers compute as uint64_t, where overflow wraps, and the result is narrowed to T. */
+#define LC_U(x) ((uint64_t)(x))
+#define LC_LESSER(x, y) ((y) < (x) || (y) != (y) ? (y) : (x))
+#define LC_GREATER(x, y) ((y) > (x) || (y) != (y) ? (y) : (x))
+
+/* X(enumerator, name, operands, domain, form, effort, whether it has GPU kernels of its own, result
+   for integers and bool, result for floats), over the operands a, b and c of type T. LC_COPY serves
+   fill, set and astype. */
+// clang-format off
+#define LC_OPS(X) \
+  X(LC_ADD,     "add",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_U(a) + LC_U(b), a + b) \
+  X(LC_SUB,     "sub",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_U(a) - LC_U(b), a - b) \
+  X(LC_MUL,     "mul",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_U(a) * LC_U(b), a * b) \
+  X(LC_DIV,     "div",     2, LC_FLOATS,   LC_PLAIN,      LC_HEAVY,          true,  0, a / b) \
+  X(LC_IDIV,    "idiv",    2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, lc_idiv(LC_U(a), LC_U(b), LC_IS_SIGNED(T)), floor(a / b)) \
+  X(LC_MOD,     "mod",     2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, lc_imod(LC_U(a), LC_U(b), LC_IS_SIGNED(T)), lc_floor_remainder(fmod(a, b), b)) \
+  X(LC_POW,     "pow",     2, LC_FLOATS,   LC_POWER,      LC_TRANSCENDENTAL, true,  0, b == 2 ? a * a : pow(a, b)) \
+  X(LC_NEG,     "neg",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0 - LC_U(a), -a) \
+  X(LC_BAND,    "band",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  a & b, 0) \
+  X(LC_BOR,     "bor",     2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  a | b, 0) \
+  X(LC_BXOR,    "bxor",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  a ^ b, 0) \
+  X(LC_BNOT,    "bnot",    1, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_IS_BOOL(T) ? LC_U(!a) : 0 - LC_U(a) - 1, 0) \
+  X(LC_SHL,     "shl",     2, LC_INTEGERS, LC_PLAIN,      LC_LIGHT,          true,  lc_shift(LC_U(a) & LC_ALL_BITS(T), lc_distance(LC_U(b), LC_IS_SIGNED(T))), 0) \
+  X(LC_SHR,     "shr",     2, LC_INTEGERS, LC_PLAIN,      LC_LIGHT,          true,  lc_shift(LC_U(a) & LC_ALL_BITS(T), -lc_distance(LC_U(b), LC_IS_SIGNED(T))), 0) \
+  X(LC_MINIMUM, "minimum", 2, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          true,  b < a ? b : a, LC_LESSER(a, b)) \
+  X(LC_MAXIMUM, "maximum", 2, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          true,  b > a ? b : a, LC_GREATER(a, b)) \
+  X(LC_CLAMP,   "clamp",   3, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          false, a > c || b > c ? c : a < b ? b : a, LC_LESSER(LC_GREATER(a, b), c)) \
+  X(LC_ABS,     "abs",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  a > 0 ? LC_U(a) : 0 - LC_U(a), fabs(a)) \
+  X(LC_FLOOR,   "floor",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  a, floor(a)) \
+  X(LC_CEIL,    "ceil",    1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  a, ceil(a)) \
+  X(LC_ROUND,   "round",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  a, rint(a)) \
+  X(LC_SQRT,    "sqrt",    1, LC_FLOATS,   LC_PLAIN,      LC_HEAVY,          true,  0, sqrt(a)) \
+  X(LC_EXP,     "exp",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, exp(a)) \
+  X(LC_LOG,     "log",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, log(a)) \
+  X(LC_SIN,     "sin",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, sin(a)) \
+  X(LC_COS,     "cos",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, cos(a)) \
+  X(LC_TAN,     "tan",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, tan(a)) \
+  X(LC_TANH,    "tanh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, tanh(a)) \
+  X(LC_ATAN2,   "atan2",   2, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, atan2(a, b)) \
+  X(LC_ISNAN,   "isnan",   1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0, a != a) \
+  X(LC_WHERE,   "where",   3, LC_ANY_KIND, LC_CHOICE,     LC_LIGHT,          false, a != 0 ? b : c, a != 0 ? b : c) \
+  X(LC_EQ,      "eq",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a == b, a == b) \
+  X(LC_NE,      "ne",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a != b, a != b) \
+  X(LC_LT,      "lt",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a < b, a < b) \
+  X(LC_LE,      "le",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a <= b, a <= b) \
+  X(LC_GT,      "gt",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a > b, a > b) \
+  X(LC_GE,      "ge",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a >= b, a >= b) \
+  X(LC_COPY,    "copy",    1, LC_ANY_KIND, LC_PRIVATE_OP, LC_LIGHT,          true,  a, a)
+// clang-format on
+
+typedef enum { LC_OPS(LC_ENUMERATOR) LC_OP_COUNT } lc_op;
+
+/* Rounds down. The divisors 0 and -1 are kept from the hardware, which traps on them. */
+LC_INLINE uint64_t lc_idiv(uint64_t a, uint64_t b, bool is_signed) {
+  if (b == 0) return 0;
+  if (!is_signed) return a / b;
+  int64_t n = (int64_t)a, d = (int64_t)b;
+  if (d == -1) return 0 - a;
+  int64_t quotient = n / d;
+  return (uint64_t)(quotient - (quotient * d != n && (n < 0) != (d < 0)));
+}
+
+LC_INLINE uint64_t lc_imod(uint64_t a, uint64_t b, bool is_signed) {
+  return b == 0 ? 0 : a - lc_idiv(a, b, is_signed) * b;
+}
+
+/* Turns the remainder of a truncating division into that of a division that rounds down. */
+LC_INLINE double lc_floor_remainder(double remainder, double divisor) {
+  return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
+}
+
+/* A shift count, limited to -64..64. */
+LC_INLINE int64_t lc_distance(uint64_t count, bool is_signed) {
+  if (is_signed && (int64_t)count < 0) return lc_max((int64_t)count, -64);
+  return count < 64 ? (int64_t)count : 64;
+}
+
+LC_INLINE uint64_t lc_shift(uint64_t bits, int64_t left) {
+  if (left <= -64 || left >= 64) return 0;
+  return left < 0 ? bits >> -left : bits << left;
+}
+
+/* What a 64-bit integer loses on becoming a double. Two values that become the same double
+   compare as their residues do, which makes comparisons between any dtypes exact. */
+LC_INLINE double lc_residue(uint64_t bits, bool is_signed) {
+  uint64_t high = bits & ~(uint64_t)0xffffffff;
+  double rounded = is_signed ? (double)(int64_t)bits : (double)bits;
+  return ((is_signed ? (double)(int64_t)high : (double)high) - rounded) + (double)(bits - high);
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* The order that sorts follow, for C and nvcc. */
+#ifndef LC_SORT_KEY_H
+#define LC_SORT_KEY_H
+
+#include "shared/dtype.h"
+
+/* An unsigned number, as wide as the dtype, that orders as the element does: both zeros are
+   equal, and every NaN is greatest. */
+LC_INLINE uint64_t lc_sort_key(const void *data, lc_dtype dtype, int64_t index, bool descending) {
+  uint64_t all = ~(uint64_t)0 >> (64 - 8 * lc_width(dtype)), sign = all ^ (all >> 1), key;
+  if (lc_is_float(dtype)) {
+    double value = lc_load_float(data, dtype, index);
+    key = (uint64_t)lc_load_integer(data, dtype == LC_FLOAT32 ? LC_UINT32 : LC_UINT64, index);
+    key = value != value ? all : value < 0 ? ~key : key | sign;
+  } else {
+    key = (uint64_t)lc_load_integer(data, dtype, index) ^ (lc_is_unsigned(dtype) ? 0 : sign);
+  }
+  return (descending ? ~key : key) & all;
+}
+
+#endif
