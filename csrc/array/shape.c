@@ -42,8 +42,11 @@ bool lc_broadcasts_to(const lc_shape *from, const lc_shape *to) {
 
 bool lc_check_axis(lc_error *error, int argument, const lc_shape *shape, int64_t axis, int *index) {
   if (axis == 0 || axis > shape->ndim || axis < -shape->ndim)
-    return lc_fail_argument(error, argument, "axis %" PRId64 " is out of range for shape %s", axis,
-                            lc_shape_text(shape).text);
+    return lc_fail_argument(error, argument, "axis %" PRId64 " is out of range for shape %s%s",
+                            axis, lc_shape_text(shape).text,
+                            shape->ndim == 0 ? "; reshape(1) gives it an axis"
+                            : axis == 0      ? "; axes count from 1, or back from -1"
+                                             : "");
   *index = (int)(axis > 0 ? axis - 1 : axis + shape->ndim);
   return true;
 }

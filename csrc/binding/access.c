@@ -192,8 +192,10 @@ static int pointer(lc_frame *frame) {
             (lc_is_contiguous(array) || lc_refuse(frame, 1, "array is not contiguous; use copy")) &&
             lc_check_not_recording(frame->context, "wait") && lc_prepare_write(array->buffer) &&
             lc_wait(lc_device_of(array));
-  if (ok) lua_pushlightuserdata(frame->L, lc_buffer_address(array->buffer, array->offset));
-  return lc_results(ok, 1);
+  if (!ok) return LC_FAILED;
+  array->buffer->address_has_left = true;
+  lua_pushlightuserdata(frame->L, lc_buffer_address(array->buffer, array->offset));
+  return 1;
 }
 
 void lc_open_access(lua_State *L) {

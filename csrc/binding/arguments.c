@@ -36,6 +36,37 @@ bool lc_expected(lc_frame *frame, int index, const char *what) {
                    needs_upload ? "; make one with cuda.array" : "");
 }
 
+/* Replaces the table on top of the stack with its metatable's field. luaL_getmetafield could run
+   the collector. */
+static int to_metafield(lua_State *L, const char *name) {
+  int table = lua_gettop(L);
+  bool found = false;
+  if (lua_getmetatable(L, table)) {
+    for (lua_pushnil(L); lua_next(L, table + 1); lua_pop(L, 1))
+      if ((found = lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), name) == 0)) break;
+  }
+  if (!found) lua_pushnil(L);
+  lua_replace(L, table);
+  lua_settop(L, table);
+  return lua_type(L, table);
+}
+
+/* An empty instance of a class is no proxy: its __index tables hold only methods. */
+bool lc_is_proxy(lua_State *L, int table) {
+  enum { LONGEST_CHAIN = 16 };
+  int top = lua_gettop(L);
+  if (!lua_getmetatable(L, table)) return false;
+  lua_pushvalue(L, table);
+  bool proxy = to_metafield(L, "__len") != LUA_TNIL;
+  lua_pushvalue(L, table);
+  for (int links = 0, type; !proxy && (type = to_metafield(L, "__index")) != LUA_TNIL; links++) {
+    if (links == LONGEST_CHAIN) break;
+    proxy = type != LUA_TTABLE || lua_rawlen(L, -1) > 0;
+  }
+  lua_settop(L, top);
+  return proxy;
+}
+
 bool lc_to_value(lua_State *L, int index, lc_value *value) {
   switch (lua_type(L, index)) {
   case LUA_TBOOLEAN:
@@ -141,6 +172,7 @@ bool lc_get_integers(lc_frame *frame, int index, int64_t least, lc_shape *list) 
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
     if (++list->ndim > LC_MAX_DIMS)
       return lc_refuse(frame, index, "more than %d dimensions", LC_MAX_DIMS);
+  if (list->ndim == 0 && lc_is_proxy(L, index)) return lc_refuse(frame, index, LC_PROXY_REFUSAL);
   for (int d = 0; d < list->ndim; d++) {
     if (lua_rawgeti(L, index, d + 1) == LUA_TNIL)
       return lc_refuse(frame, index, "list of integers expected, with no holes or named keys");

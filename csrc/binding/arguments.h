@@ -11,6 +11,10 @@ bool lc_expected(lc_frame *frame, int index, const char *what);
 /* What an error calls the value's type. */
 const char *lc_describe(const lc_frame *frame, int index);
 
+/* Whether a table's metatable may give it values that a raw read would miss. */
+bool lc_is_proxy(lua_State *L, int table);
+#define LC_PROXY_REFUSAL "tables are read without __len and __index; copy this one to a plain list"
+
 /* A number or a boolean. Reports nothing. */
 bool lc_to_value(lua_State *L, int index, lc_value *value);
 void lc_push_value(lua_State *L, lc_value value);

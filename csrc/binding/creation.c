@@ -70,11 +70,16 @@ static int range(lc_frame *frame) {
   return lc_results(ok, 1);
 }
 
+static bool get_end(lc_frame *frame, int index, lc_value *end) {
+  return lua_type(frame->L, index) == LUA_TNUMBER ? lc_to_value(frame->L, index, end)
+                                                  : lc_expected(frame, index, "number");
+}
+
 static int linspace(lc_frame *frame) {
   request r;
-  double first, last;
+  lc_value first, last;
   int64_t count;
-  bool ok = lc_get_number(frame, 1, &first) && lc_get_number(frame, 2, &last) &&
+  bool ok = get_end(frame, 1, &first) && get_end(frame, 2, &last) &&
             lc_get_count(frame, 3, &count) && begin(frame, &r, LC_FLOAT64) &&
             lc_linspace(r.out, r.device, first, last, count, r.dtype);
   return lc_results(ok, 1);
@@ -90,8 +95,7 @@ static int random_numbers(lc_frame *frame) {
 static int randomseed(lc_frame *frame) {
   int64_t seed;
   if (!lc_get_integer(frame, 1, &seed)) return LC_FAILED;
-  frame->context->seed = (uint64_t)seed;
-  frame->context->draw = 0;
+  lc_seed(frame->context, (uint64_t)seed);
   return 0;
 }
 

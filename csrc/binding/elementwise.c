@@ -11,12 +11,26 @@ static bool carry_out(const lc_frame *frame, const lc_call *call, lc_array *out)
              : lc_perform(call, out);
 }
 
+/* Elsewhere, a number in the place of `out` is a count of digits or a base. */
+static bool refuse_number_as_out(lc_frame *frame, lc_op op, int index) {
+  static const char *const advice[LC_OP_COUNT] = {
+      [LC_ROUND] = "; for 2 digits, write (a * 100):round() / 100",
+      [LC_LOG] = "; for another base, write a:log() / math.log(base)",
+      [LC_MINIMUM] = "; for three operands, write a:minimum(b):minimum(c)",
+      [LC_MAXIMUM] = "; for three operands, write a:maximum(b):maximum(c)",
+  };
+  return lc_refuse(frame, index, "array for the result expected, got number%s",
+                   advice[op] ? advice[op] : "");
+}
+
 static int apply(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_op op = (lc_op)frame->function->variant;
   int arity = lc_op_describe(op)->arity;
   if (frame->function->arity == arity) lua_pushnil(L); /* an operator has no `out` */
-  bool values_only = lua_isnil(L, arity + 1);
+  int out_type = lua_type(L, arity + 1);
+  if (out_type == LUA_TNUMBER) return lc_results(refuse_number_as_out(frame, op, arity + 1), 0);
+  bool values_only = out_type == LUA_TNIL;
   for (int i = 1; values_only && i <= arity; i++) values_only = lua_type(L, i) != LUA_TUSERDATA;
 
   lc_array *out = values_only ? NULL : lc_push_out(frame, arity + 1);

@@ -24,7 +24,7 @@ int lc_raise(lc_frame *frame) {
   const lc_function *function = frame->function;
   lc_error error = *frame->error; /* a finalizer may fail too, meanwhile */
   char site[LC_SITE_BYTES];
-  lc_find_caller(frame, site, sizeof site);
+  lc_name_caller(frame, site, sizeof site);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   lua_pushfstring(L, "%s%s", site, site[0] ? ": " : "");
   push_cause(L, function->called ? function->called : function->name, &error);
@@ -38,7 +38,7 @@ int lc_attempt(lc_frame *frame, lc_body *body) {
   int top = lua_gettop(frame->L);
   for (bool collected = false;; collected = true) {
     if (frame->context->tracing)
-      lc_find_caller(frame, frame->context->site, sizeof frame->context->site);
+      lc_name_caller(frame, frame->context->site, sizeof frame->context->site);
     int results = body(frame);
     if (results != LC_FAILED) return results;
     if (frame->made) lc_close_box(frame->made);

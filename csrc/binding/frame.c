@@ -10,13 +10,19 @@ lc_frame lc_frame_of(lua_State *L) {
                     lua_touserdata(L, lua_upvalueindex(2))};
 }
 
-void lc_find_caller(const lc_frame *frame, char *site, size_t size) {
+bool lc_find_caller(const lc_frame *frame, lua_Debug *level) {
   const char *home = frame->state->home;
+  for (int n = 1; lua_getstack(frame->L, n, level); n++) {
+    lua_getinfo(frame->L, "Sl", level);
+    if (level->currentline > 0 && !(home[0] && strncmp(level->source, home, strlen(home)) == 0))
+      return true;
+  }
+  return false;
+}
+
+void lc_name_caller(const lc_frame *frame, char *site, size_t size) {
   lua_Debug level;
   site[0] = '\0';
-  for (int n = 1; !site[0] && lua_getstack(frame->L, n, &level); n++) {
-    lua_getinfo(frame->L, "Sl", &level);
-    if (level.currentline > 0 && !(home[0] && strncmp(level.source, home, strlen(home)) == 0))
-      snprintf(site, size, "%s:%d", level.short_src, level.currentline);
-  }
+  if (lc_find_caller(frame, &level))
+    snprintf(site, size, "%s:%d", level.short_src, level.currentline);
 }

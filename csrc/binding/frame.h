@@ -8,6 +8,8 @@
 
 #include <lauxlib.h>
 #include <lua.h>
+#include <pthread.h>
+#include <sys/types.h>
 
 #include "device/context.h"
 
@@ -35,6 +37,10 @@ typedef struct {
      that are worth no effort. */
   size_t handle_count, handles_kept, handle_slack;
   bool closed;
+  struct {
+    pid_t process; /* 0 until indices are first used */
+    pthread_t thread;
+  } indexer;
   bool has_scopes;           /* until the first cuda.scope, new arrays need not look for one */
   lua_State *fusing;         /* the thread that is inside a fused function; only ever compared */
   size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
@@ -92,8 +98,10 @@ struct lc_frame {
 
 /* For a continuation, whose first frame is gone. */
 lc_frame lc_frame_of(lua_State *L);
-/* The innermost line of Lua that is not the module's own, or "" if there is none. */
-void lc_find_caller(const lc_frame *frame, char *site, size_t size);
+/* The innermost line of Lua that is not the module's own, if there is one. */
+bool lc_find_caller(const lc_frame *frame, lua_Debug *level);
+/* The same as text, or "". */
+void lc_name_caller(const lc_frame *frame, char *site, size_t size);
 
 static inline int lc_results(bool ok, int count) { return ok ? count : LC_FAILED; }
 

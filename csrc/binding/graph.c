@@ -1,4 +1,6 @@
 /* cuda.graph. A graph's user value is the list of its function's results. */
+#include <string.h>
+
 #include "binding/arguments.h"
 #include "binding/collector.h"
 #include "binding/topics.h"
@@ -20,6 +22,13 @@ static void keep_results(lua_State *L) {
   lua_setiuservalue(L, 2, 1);
 }
 
+/* Lua's own message blames a C call, which the script cannot see. */
+static bool tried_to_yield(lua_State *L) {
+  const char *message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
+  return strstr(message, "attempt to yield across a C-call boundary") ||
+         strstr(message, "attempt to yield from outside a coroutine");
+}
+
 static int record(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_handle *handle = lc_get_function(frame, 1) ? lc_push_handle(frame, LC_GRAPH) : NULL;
@@ -31,7 +40,10 @@ static int record(lc_frame *frame) {
   /* With no continuation, a yield is an error. */
   if (lua_pcall(L, 0, LUA_MULTRET, 0) != LUA_OK) {
     lc_close_box(frame->made);
-    return lua_error(L);
+    if (!tried_to_yield(L)) return lua_error(L);
+    lc_fail(frame->error,
+            "cannot yield while recording a graph; yield before it, or between its calls");
+    return lc_raise(frame);
   }
   drop_dead_expressions(frame);
   if (!lc_graph_end(handle->graph)) {

@@ -39,7 +39,10 @@ static inline lc_box *lc_to_box(const lc_frame *frame, int index) {
 }
 
 static inline bool lc_is_open(const lc_box *box) {
-  return box->handle && (box->type != LC_ARRAY || lc_is_live(&box->handle->array));
+  if (!box->handle) return false;
+  return box->type == LC_ARRAY
+             ? lc_is_live(&box->handle->array)
+             : box->type != LC_POINTERS || lc_is_live(&box->handle->pointers.table);
 }
 
 /* Null for anything but a live array, dense or jagged. */

@@ -19,7 +19,7 @@ static bool get_flags(lc_frame *frame, int index, const char **flags, int *count
       return lc_refuse(frame, index, "list of strings expected");
     flags[(*count)++] = lua_tostring(L, -1);
   }
-  return true;
+  return *count > 0 || !lc_is_proxy(L, index) || lc_refuse(frame, index, LC_PROXY_REFUSAL);
 }
 
 /* (source, name, options, spellings) */
@@ -104,7 +104,7 @@ static bool get_argument(lc_frame *frame, int index, const lc_parameter *paramet
                          lc_argument *argument, temporaries *made) {
   const lc_box *box = lc_to_box(frame, index);
   *argument = (lc_argument){0};
-  if (box && box->type == LC_POINTERS && box->handle) {
+  if (box && box->type == LC_POINTERS && lc_is_open(box)) {
     argument->pointers = &box->handle->pointers;
     return true;
   }

@@ -8,6 +8,11 @@ static const char *type_name(lc_type type) {
   return names[type];
 }
 
+static int running(lc_frame *frame) {
+  lua_pushthread(frame->L);
+  return 1;
+}
+
 static int scopes(lc_frame *frame) {
   frame->state->has_scopes = true;
   lc_push_user_value(frame->L, LC_SCOPES);
@@ -25,6 +30,7 @@ static int free_now(lc_frame *frame) {
   lc_box *box = lc_to_box(frame, 1);
   if (!box) return lc_results(lc_expected(frame, 1, "array"), 0);
   if (box->handle && box->type == LC_ARRAY) lc_array_free(&box->handle->array);
+  if (box->handle && box->type == LC_POINTERS) lc_array_free(&box->handle->pointers.table);
   lc_close_box(box);
   if (box->type == LC_GRAPH) { /* lets go of its results */
     lua_pushnil(frame->L);
@@ -75,10 +81,9 @@ void lc_open_lifetimes(lua_State *L) {
 #define IF_FREEABLE(id, name, description, user_values, freeable) | ((freeable) ? LC_ON(id) : 0)
   enum { FREEABLE = 0 LC_TYPES(IF_FREEABLE) };
   static const lc_function functions[] = {
-      {"free", free_now, 1, FREEABLE},
-      {"__close", free_now, 1, FREEABLE},
-      {"type", type, 1, LC_PUBLIC},
-      {"scopes", scopes, 0, LC_PRIVATE},
+      {"free", free_now, 1, FREEABLE},     {"__close", free_now, 1, FREEABLE},
+      {"type", type, 1, LC_PUBLIC},        {"scopes", scopes, 0, LC_PRIVATE},
+      {"running", running, 0, LC_PRIVATE},
   };
   LC_DEFINE(L, functions);
 }

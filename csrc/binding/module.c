@@ -1,7 +1,9 @@
 /* The entry point of cuda.core, the private layer under lua/cuda. */
 #include <stdio.h>
+#include <string.h>
 
 #include "binding/handle.h"
+#include "binding/indices.h"
 #include "binding/topics.h"
 #include "program/hooks.h"
 
@@ -12,14 +14,21 @@ static int close_state(lua_State *L) {
   lc_state *state = lua_touserdata(L, lua_upvalueindex(1));
   if (state->closed) return 0;
   state->closed = true;
+  lc_report_unheard(state);
   lc_close_handles(state);
   lc_context_close(&state->context);
   return 0;
 }
 
-/* Errors and traces pass over Lua files whose chunk names begin with this. */
+/* Errors and traces pass over the Lua files in the folder of the init.lua that calls this. */
 static int set_home(lc_frame *frame) {
-  snprintf(frame->state->home, sizeof frame->state->home, "%s", luaL_checkstring(frame->L, 1));
+  lua_Debug caller;
+  const char *file = lua_getstack(frame->L, 1, &caller) && lua_getinfo(frame->L, "S", &caller)
+                         ? strrchr(caller.source, '/')
+                         : NULL;
+  if (file && strcmp(file, "/init.lua") == 0)
+    snprintf(frame->state->home, sizeof frame->state->home, "%.*s", (int)(file + 1 - caller.source),
+             caller.source);
   return 0;
 }
 
@@ -49,7 +58,7 @@ static void push_state(lua_State *L) {
 }
 
 static void define_all(lua_State *L) {
-  static const lc_function functions[] = {{"set_home", set_home, 1, LC_PRIVATE},
+  static const lc_function functions[] = {{"set_home", set_home, 0, LC_PRIVATE},
                                           {"refuse", refuse, 3, LC_PRIVATE}};
   lc_open_lifetimes(L);
   lc_open_devices(L);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "binding/indices.h"
 #include "binding/lists.h"
 #include "binding/tables.h"
 #include "binding/topics.h"
@@ -39,22 +40,31 @@ static int reduce(lc_frame *frame) {
   return lc_results(ok, 1);
 }
 
+/* The second argument is an axis, or a table that may have one. */
+static bool get_axis(lc_frame *frame, lc_axis *axis) {
+  static const char *const names[] = {"axis", NULL};
+  int index = lua_istable(frame->L, 2) ? lc_get_options(frame, 2, names) : 2;
+  return index && lc_opt_axis(frame, index, axis);
+}
+
 static int cumsum(lc_frame *frame) {
-  lc_array *out = lc_push_array(frame);
-  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
   lc_axis axis;
-  return lc_results(array && lc_opt_axis(frame, 2, &axis) && lc_cumsum(out, array, axis), 1);
+  lc_array *out = get_axis(frame, &axis) ? lc_push_array(frame) : NULL;
+  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
+  return lc_results(array && lc_cumsum(out, array, axis), 1);
 }
 
 static int sort(lc_frame *frame) {
-  static const char *const names[] = {"descending", NULL};
-  bool no_axis = lua_istable(frame->L, 2) && lua_isnil(frame->L, 3), descending = false;
-  int options = lc_get_options(frame, no_axis ? 2 : 3, names);
+  static const char *const names[] = {"axis", "descending", NULL};
+  lua_State *L = frame->L;
+  bool bare = !lua_isnil(L, 2) && !(lua_istable(L, 2) && lua_isnil(L, 3)), descending = false;
+  int options = lc_get_options(frame, bare || lua_isnil(L, 2) ? 3 : 2, names);
   lc_array *out = options ? lc_push_array(frame) : NULL;
   const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
   lc_axis axis;
-  bool ok = array && lc_opt_axis(frame, no_axis ? 3 : 2, &axis) &&
-            lc_opt_boolean(frame, options, &descending) &&
+  bool ok = array && lc_opt_axis(frame, bare ? 2 : options, &axis) &&
+            (!bare || lua_isnil(L, options) || lc_refuse(frame, 3, "the axis is given twice")) &&
+            lc_opt_boolean(frame, options + 1, &descending) &&
             lc_sort(out, array, axis, descending, frame->function->variant);
   return lc_results(ok, 1);
 }
@@ -62,6 +72,7 @@ static int sort(lc_frame *frame) {
 static int take(lc_frame *frame) {
   lc_array *out = lc_push_out(frame, 3), indices = {0};
   const lc_array *array = out ? lc_get_array(frame, 1, DENSE) : NULL;
+  if (array) lc_watch_indices(frame);
   bool ok = array && lc_get_integer_array(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
             lc_take(out, array, &indices);
   lc_array_close(&indices);
@@ -79,6 +90,7 @@ static int put(lc_frame *frame) {
   bool add = !lua_isnil(frame->L, 4);
   lc_array indices = {0}, listed = {0};
   lc_input values = lc_of(&listed);
+  if (array) lc_watch_indices(frame);
   bool ok = array && (!add || check_add(frame)) &&
             lc_get_integer_array(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
             (lua_istable(frame->L, 3)
@@ -104,10 +116,12 @@ static int matmul(lc_frame *frame) {
 }
 
 static int concat(lc_frame *frame) {
-  int64_t axis = 1, count = 0;
-  lc_array *out = lc_push_array(frame), *parts = out ? lc_get_arrays(frame, 1, &count) : NULL;
+  int64_t count = 0;
+  lc_axis axis;
+  lc_array *out = get_axis(frame, &axis) ? lc_push_array(frame) : NULL,
+           *parts = out ? lc_get_arrays(frame, 1, &count) : NULL;
   bool ok = parts && (count > 0 || lc_refuse(frame, 1, "there is nothing to join")) &&
-            lc_opt_integer(frame, 2, &axis) && lc_concat(out, parts, count, axis);
+            lc_concat(out, parts, count, axis.given ? axis.number : 1);
   free(parts);
   return lc_results(ok, 1);
 }

@@ -36,6 +36,7 @@ static bool is_empty_pack(lua_State *L) {
 
 bool lc_check_nothing_beyond(lc_path *path, int list, int64_t length) {
   lua_State *L = path->frame->L;
+  if (length == 0 && lc_is_proxy(L, list)) return lc_refuse_at(path, LC_PROXY_REFUSAL);
   if (count_keys(L, list) == length) return true;
   for (lua_pushnil(L); lua_next(L, list); lua_pop(L, 1)) {
     int64_t key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
@@ -47,14 +48,6 @@ bool lc_check_nothing_beyond(lc_path *path, int list, int64_t length) {
       return lc_refuse_at(path, "list expected, with keys from 1");
   }
   return true;
-}
-
-bool lc_looks_plain(lua_State *L, int list, int64_t length) {
-  lua_pushnil(L);
-  if (!lua_next(L, list)) return true;
-  if (length == 0 || lua_tointeger(L, -2) != 1) return false;
-  lua_pushinteger(L, length);
-  return !lua_next(L, list);
 }
 
 bool lc_measure_list(lc_path *path, const char *what, int64_t *length) {

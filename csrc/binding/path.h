@@ -16,11 +16,9 @@ bool lc_refuse_at(const lc_path *path, const char *format, ...) LC_PRINTF(2);
 bool lc_expected_at(const lc_path *path, const char *what);
 
 /* The length of a table with a hole may stop short of its last values. This goes through all its
-   keys to find out. A hole below `length` is left for the reader to meet. */
+   keys to find out. A hole below `length` is left for the reader to meet. A proxy, which
+   looks empty, is refused too. */
 bool lc_check_nothing_beyond(lc_path *path, int list, int64_t length);
-/* Whether a traversal begins at 1 and ends at `length`, as a plain list's does. Rarely, that of a
-   table that was filled out of order does too. Leaves the stack untidy. */
-bool lc_looks_plain(lua_State *L, int list, int64_t length);
 /* Checks that the argument itself is a list, and gives its length. */
 bool lc_measure_list(lc_path *path, const char *what, int64_t *length);
 

@@ -3,14 +3,32 @@
 
 #include "cpu/cpu.h"
 
-static void add_run(char *to, const char *from, lc_dtype dtype, int64_t count) {
+static void add_run(char *to, int64_t step, const char *from, lc_dtype dtype, int64_t count) {
   for (int64_t k = 0; k < count; k++) {
     if (lc_is_float(dtype))
-      lc_store_float(to, dtype, k, lc_load_float(to, dtype, k) + lc_load_float(from, dtype, k));
+      lc_store_float(to, dtype, k * step,
+                     lc_load_float(to, dtype, k * step) + lc_load_float(from, dtype, k));
     else
-      lc_store_integer(
-          to, dtype, k,
-          (int64_t)(LC_U(lc_load_integer(to, dtype, k)) + LC_U(lc_load_integer(from, dtype, k))));
+      lc_store_integer(to, dtype, k * step,
+                       (int64_t)(LC_U(lc_load_integer(to, dtype, k * step)) +
+                                 LC_U(lc_load_integer(from, dtype, k))));
+  }
+}
+
+/* Moves one entry of the table, a run along its last dimension at a time. */
+static void move_entry(const lc_command *command, char *entry, char *other) {
+  const lc_shape *shape = &command->shape;
+  const lc_operand *table = &command->operands[command->kind == LC_TAKE];
+  lc_dtype dtype = table->dtype;
+  int last = shape->ndim - 1;
+  int64_t length = shape->dim[last], step = table->stride[last], width = lc_width(dtype);
+  for (int64_t run = 0; run * length < lc_size(shape); run++, other += length * width) {
+    char *first = entry;
+    for (int64_t d = last - 1, rest = run; d >= 0; rest /= shape->dim[d--])
+      first += rest % shape->dim[d] * table->stride[d] * width;
+    if (command->as.pick.add) add_run(first, step, other, dtype, length);
+    else if (command->kind == LC_TAKE) lc_convert(other, dtype, 1, first, dtype, step, length);
+    else lc_convert(first, dtype, step, other, dtype, 1, length);
   }
 }
 
@@ -18,26 +36,21 @@ void lc_cpu_pick(const lc_command *command) {
   bool takes = command->kind == LC_TAKE;
   const lc_operand *table = &command->operands[takes], *picked = &command->operands[!takes],
                    *indices = &command->operands[2];
-  int64_t run = command->shape.dim[1], bound = command->as.pick.bound;
-  lc_fault *fault = command->as.pick.fault;
-  for (int64_t i = 0; i < command->shape.dim[0]; i++) {
+  int64_t size = lc_size(&command->shape);
+  for (int64_t i = 0; i < command->as.pick.count; i++) {
     int64_t index = lc_load_integer(indices->data, indices->dtype, i);
-    if (index < 1 || index > bound) {
-      if (!fault->command) *fault = (lc_fault){command->kind, index, bound};
-    } else if (run > 0) {
-      char *entry = lc_element(table, (index - 1) * table->stride[0]),
-           *other = lc_element(picked, i * run);
-      if (command->as.pick.add) add_run(entry, other, table->dtype, run);
-      else
-        memcpy(takes ? other : entry, takes ? entry : other,
-               (size_t)(run * lc_width(table->dtype)));
-    }
+    if (!lc_check_index(&command->as.pick.check, index) || size == 0) continue;
+    char *entry = lc_element(table, (index - 1) * command->as.pick.pitch),
+         *other = lc_element(picked, i * size);
+    if (size == 1 && !command->as.pick.add)
+      memcpy(takes ? other : entry, takes ? entry : other, (size_t)lc_width(table->dtype));
+    else move_entry(command, entry, other);
   }
 }
 
 void lc_cpu_nonzero(const lc_command *command) {
   int64_t *out = (int64_t *)command->operands[0].data;
-  const bool *mask = (const bool *)command->operands[1].data;
+  const uint8_t *mask = (const uint8_t *)command->operands[1].data;
   for (int64_t i = 0; i < command->shape.dim[0]; i++)
     if (mask[i]) *out++ = i + command->as.origin;
 }

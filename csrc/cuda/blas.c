@@ -9,6 +9,7 @@
   X(cublasCreate) \
   X(cublasDestroy) \
   X(cublasSetStream) \
+  X(cublasSetWorkspace) \
   X(cublasSgemm_64) \
   X(cublasDgemm_64) \
   X(cublasGetStatusString)
@@ -60,6 +61,14 @@ void lc_close_cublas(lc_gpu *gpu, bool destroy) {
   gpu->cublas = NULL;
 }
 
+/* Given none, cuBLAS has each captured product allocate its own, outside the pool. It needs 16 KiB
+   and asks for up to 32 MiB. */
+size_t lc_gpu_matmul_scratch(const lc_command *command) {
+  const int64_t *mnk = command->shape.dim;
+  int64_t factors = (mnk[0] + mnk[1]) * mnk[2] * lc_width(command->operands[0].dtype);
+  return command->recorded ? (size_t)lc_min(lc_max(factors, 16 << 10), 32 << 20) : 0;
+}
+
 /* cuBLAS counts by columns, so it sees every matrix transposed, and is asked for B'A'. */
 bool lc_gpu_matmul(lc_gpu *gpu, const lc_command *command) {
   const lc_cublas *cublas = gpu->cublas;
@@ -71,7 +80,13 @@ bool lc_gpu_matmul(lc_gpu *gpu, const lc_command *command) {
 #define GEMM(name, T) \
   cublas->name(cublas->handle, turn_b, turn_a, n, m, k, &(T){1}, (T *)b->data, lc_leading(b), \
                (T *)a->data, lc_leading(a), &(T){0}, (T *)out->data, n)
-  return check(gpu, cublas,
-               out->dtype == LC_FLOAT32 ? GEMM(cublasSgemm_64, float)
-                                        : GEMM(cublasDgemm_64, double));
+  if (command->scratch &&
+      !check(gpu, cublas,
+             cublas->cublasSetWorkspace(cublas->handle, command->scratch, command->scratch_bytes)))
+    return false;
+  cublasStatus_t status =
+      out->dtype == LC_FLOAT32 ? GEMM(cublasSgemm_64, float) : GEMM(cublasDgemm_64, double);
+  /* Setting the stream brings back cuBLAS's own workspace. */
+  if (command->scratch) cublas->cublasSetStream(cublas->handle, gpu->stream);
+  return check(gpu, cublas, status);
 }

@@ -9,19 +9,11 @@ struct picking {
   char *table, *picked;
   const void *indices;
   lc_dtype index_dtype;
-  int64_t count, run, spacing, bound;
-  lc_fault *fault;
+  int64_t count, run, pitch;
+  lc_index_check check;
+  int ndim; /* of an entry, with the innermost first */
+  int64_t dim[LC_MAX_DIMS], stride[LC_MAX_DIMS];
 };
-
-/* Threads that race here leave different indices, any of which is a true answer. */
-LC_DEVICE void report(volatile lc_fault *fault, lc_command_kind kind, int64_t index,
-                      int64_t bound) {
-  if (fault->command != 0) return;
-  fault->index = index;
-  fault->bound = bound;
-  fault->command = kind;
-  __threadfence_system(); /* the host looks here as soon as it has a later kernel's result */
-}
 
 template <class T> LC_DEVICE void add_atomically(T *address, T value) {
   if constexpr (std::is_same_v<T, uint64_t>) {
@@ -46,10 +38,10 @@ template <action Action, class Unit> __global__ void pick(const __grid_constant_
   lc_await_predecessor();
   if (which >= job.count) return;
   int64_t index = lc_load_integer(job.indices, job.index_dtype, which);
-  if (index < 1 || index > job.bound)
-    return report(job.fault, Action == TAKE ? LC_TAKE : LC_PUT, index, job.bound);
-  if (job.run == 0) return;
-  Unit *entry = (Unit *)job.table + (index - 1) * job.spacing + within,
+  if (!lc_check_index(&job.check, index) || job.run == 0) return;
+  int64_t offset = (index - 1) * job.pitch;
+  for (int d = 0; d < job.ndim - 1; d++) offset += lc_divide(within, job.dim[d]) * job.stride[d];
+  Unit *entry = (Unit *)job.table + offset + within * job.stride[job.ndim - 1],
        *other = (Unit *)job.picked + number;
   if constexpr (Action == TAKE) *other = *entry;
   else if constexpr (Action == PUT) *entry = *other;
@@ -73,14 +65,21 @@ cudaError_t lc_gpu_pick(lc_gpu *gpu, const lc_command *command) {
   bool takes = command->kind == LC_TAKE, adds = command->as.pick.add;
   const lc_operand *table = &command->operands[takes], *picked = &command->operands[!takes],
                    *indices = &command->operands[2];
-  int64_t width = lc_width(table->dtype), run = command->shape.dim[1] * width,
-          spacing = table->stride[0] * width;
-  int64_t alignments = (intptr_t)table->data | (intptr_t)picked->data | run | spacing |
-                       (adds ? width : (int64_t)sizeof(uint4));
+  const lc_shape *shape = &command->shape;
+  int last = shape->ndim - 1;
+  int64_t width = lc_width(table->dtype), pitch = command->as.pick.pitch * width;
+  bool widens = !adds && table->stride[last] == 1;
+  int64_t alignments = (intptr_t)table->data | (intptr_t)picked->data | pitch |
+                       shape->dim[last] * width | (widens ? (int64_t)sizeof(uint4) : width);
+  for (int d = 0; d < last; d++) alignments |= table->stride[d] * width;
   int unit = (int)(alignments & -alignments);
   picking job = {table->data,    picked->data,           indices->data,
-                 indices->dtype, command->shape.dim[0],  run / unit,
-                 spacing / unit, command->as.pick.bound, command->as.pick.fault};
+                 indices->dtype, command->as.pick.count, lc_size(shape) * width / unit,
+                 pitch / unit,   command->as.pick.check, shape->ndim};
+  for (int d = 0; d <= last; d++) {
+    job.dim[d] = d == 0 ? shape->dim[last] * width / unit : shape->dim[last - d];
+    job.stride[d] = d == 0 ? table->stride[last] : table->stride[last - d] * width / unit;
+  }
   return lc_launch_each(gpu,
                         adds    ? adder(table->dtype)
                         : takes ? mover<TAKE>(unit)

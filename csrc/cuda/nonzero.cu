@@ -13,7 +13,7 @@ static cudaError_t select(const lc_command *command, void *storage, size_t &byte
   return cub::DeviceSelect::Flagged(
       storage, bytes, thrust::counting_iterator<int64_t>(command->as.origin),
       (const bool *)command->operands[1].data, (int64_t *)command->operands[0].data,
-      (int64_t *)command->scratch, command->shape.dim[0], stream);
+      (int64_t *)command->scratch, (int)command->shape.dim[0], stream);
 }
 
 cudaError_t lc_gpu_nonzero_scratch(const lc_command *command, size_t *bytes) {

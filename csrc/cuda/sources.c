@@ -6,6 +6,7 @@
 /* The Makefile knows that this file depends on every header. */
 #define EMBEDDED(X) \
   X(dtype, "shared/dtype.h") \
+  X(fault, "shared/fault.h") \
   X(arith, "shared/arith.h") \
   X(row_index, "shared/row_index.h") \
   X(walk, "cuda/walk.h") \

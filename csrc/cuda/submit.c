@@ -10,7 +10,7 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
   case LC_SCAN_ROWS: *bytes = lc_gpu_rows_scratch(command->index.size); return true;
   case LC_SORT_ROWS: return lc_gpu_check(gpu, lc_gpu_sort_scratch(command, bytes));
   case LC_NONZERO: return lc_gpu_check(gpu, lc_gpu_nonzero_scratch(command, bytes));
-  case LC_MATMUL: return lc_open_cublas(gpu);
+  case LC_MATMUL: *bytes = lc_gpu_matmul_scratch(command); return lc_open_cublas(gpu);
   default: return true;
   }
 }

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "shared/arith.h"
+#include "shared/fault.h"
 #include "shared/fold.h"
 #include "shared/row_index.h"
 #include "shared/sequence.h"
@@ -55,12 +56,6 @@ typedef struct {
   lc_dtype compute;
   bool exact; /* a comparison that has to consult lc_residue */
 } lc_operation;
-
-/* Where a kernel leaves the first index that it found out of range. */
-typedef struct {
-  int64_t command; /* an lc_command_kind, or 0 while there is no fault */
-  int64_t index, bound;
-} lc_fault;
 
 typedef struct {
   unsigned grid[3], block[3];
@@ -120,12 +115,12 @@ typedef struct {
     struct {
       bool descending, indices;
     } sort;
-    /* Shape is the number of indices and the elements that each one moves. The table has `bound`
-       such runs, stride[0] apart. */
+    /* Shape is that of one entry of the table, and the table's strides go along it. Entries are
+       `pitch` elements apart. */
     struct {
-      int64_t bound;
+      int64_t count, pitch;
       bool add;
-      lc_fault *fault;
+      lc_index_check check;
     } pick;
     struct {
       lc_launch_size size;

@@ -12,8 +12,8 @@ void lc_context_init(lc_context *context, const lc_hooks *hooks) {
   struct timespec now;
   timespec_get(&now, TIME_UTC);
   *context = (lc_context){.hooks = hooks,
-                          .seed = ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^
-                                  (uintptr_t)context};
+                          .generator.seed = ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^
+                                            (uintptr_t)context};
   const char *trace = getenv("LUA_CUDA_TRACE");
   context->tracing = trace && strcmp(trace, "1") == 0;
   lc_list_init(&context->deferred);
@@ -50,7 +50,7 @@ static bool start_device(lc_device *device) {
     lc_pool_init(&device->pools[space], device, space);
   device->staging = lc_malloc_pinned(device, sizeof *device->staging);
   if (!device->staging) return false;
-  device->staging->fault.command = 0;
+  device->staging->fault.culprit = 0;
   return true;
 }
 

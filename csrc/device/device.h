@@ -25,12 +25,26 @@ typedef struct lc_device {
   lc_link buffers;
   size_t buffer_count; /* of those that have memory */
   lc_staging *staging;
+  bool unchecked; /* work that may find a bad index has been queued since the last wait */
   int half;
   size_t staged; /* bytes of that half in use */
   struct lc_fuser *fuser;
 } lc_device;
 
 #define LC_SITE_BYTES 96
+
+#define LC_MAX_CHUNKS 256
+
+/* The chunks that have called take or put, and the latest call. */
+typedef struct {
+  char chunks[LC_MAX_CHUNKS][64];
+  int chunk_count, chunk, line;
+} lc_callers;
+
+/* The state of the random numbers. */
+typedef struct {
+  uint64_t seed, draw;
+} lc_generator;
 
 struct lc_buffer;
 struct lc_graph;
@@ -54,9 +68,10 @@ typedef struct lc_context {
   bool pressed;     /* some pool wants the collector to run */
   lc_link deferred; /* operations not yet evaluated */
   struct lc_graph *recording;
-  uint64_t serial;     /* numbers buffers and graphs in order of creation */
-  uint64_t seed, draw; /* the state of the random numbers */
+  uint64_t serial; /* numbers buffers and graphs in order of creation */
+  lc_generator generator;
   lc_spares spare_buffers, spare_expressions, spare_versions;
+  lc_callers callers;
   bool tracing;
   char site[LC_SITE_BYTES]; /* the line that is allocating, when tracing */
 } lc_context;

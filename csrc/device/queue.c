@@ -1,7 +1,8 @@
 #include "device/queue.h"
 
-#include <inttypes.h>
 #include <stdatomic.h>
+
+#include "device/blame.h"
 
 bool lc_enqueue(lc_device *device, lc_command *command) {
   const lc_hooks *hooks = device->context->hooks;
@@ -42,20 +43,12 @@ bool lc_check_not_recording(lc_context *context, const char *action) {
          lc_fail(&context->error, "cannot %s while recording a graph", action);
 }
 
-static bool check_no_fault(lc_device *device) {
-  lc_fault fault = device->staging->fault;
-  if (fault.command == 0) return true;
-  device->staging->fault.command = 0;
-  return lc_fail(lc_error_of(device), "index %" PRId64 " is out of range 1..%" PRId64 " in '%s'",
-                 fault.index, fault.bound, fault.command == LC_TAKE ? "take" : "put");
-}
-
 bool lc_wait(lc_device *device) {
   if (!lc_check_not_recording(device->context, "wait") ||
       !device->backend->wait(device->self, LC_EVERYTHING))
     return false;
   device->staged = 0;
-  return check_no_fault(device);
+  return lc_check_no_fault(device);
 }
 
 /* A result that happens to look like this only takes a whole wait. */
@@ -72,7 +65,7 @@ bool lc_wait_for_result(lc_device *device, lc_scalar *result) {
   bool seen = backend->watch && device->pools[LC_PINNED_MEMORY].used == 0 &&
               backend->watch(device->self, &device->staging->result.u, UNWRITTEN);
   atomic_thread_fence(memory_order_acquire);
-  if (!(seen ? check_no_fault(device) : lc_wait(device))) return false;
+  if (!(seen ? lc_check_no_fault(device) : lc_wait(device))) return false;
   *result = device->staging->result;
   return true;
 }

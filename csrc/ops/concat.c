@@ -1,5 +1,7 @@
 #include "ops/concat.h"
 
+#include <inttypes.h>
+
 #include "array/view.h"
 #include "ops/elementwise.h"
 
@@ -8,6 +10,12 @@ bool lc_concat(lc_array *out, const lc_array *parts, int64_t count, int64_t axis
   lc_shape shape = parts->shape;
   lc_dtype dtype = parts->dtype;
   int along;
+  for (int64_t i = 0; i < count; i++)
+    if (parts[i].shape.ndim == 0)
+      return lc_fail_argument(error, 1,
+                              "at [%" PRId64
+                              "]: an array of shape {} has no axis to join along; use reshape(1)",
+                              i + 1);
   if (!lc_check_axis(error, 2, &shape, axis, &along)) return false;
   for (int64_t i = 1; i < count; i++) {
     lc_shape others = parts[i].shape;

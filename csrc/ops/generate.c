@@ -36,20 +36,52 @@ bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, in
          lc_fill_steps(out, first, step);
 }
 
-bool lc_linspace(lc_array *out, lc_device *device, double first, double last, int64_t count,
+static lc_range real_range(double first, double last, int64_t count) {
+  lc_range range = {true, {.f = first}, .last.f = last, .start = first + last, .scale = 1};
+  if (count < 3 || isinf(first) || isinf(last)) return range;
+  range.scale = isinf(last - first) ? 2 : 1;
+  range.start = first / range.scale;
+  range.step.f = (last / range.scale - range.start) / (double)(count - 1);
+  return range;
+}
+
+/* Rounds down, exactly. */
+static lc_range integer_range(lc_value first, lc_value last, int64_t count, lc_dtype dtype) {
+  lc_scalar from = lc_cast_value(first, dtype).as, to = lc_cast_value(last, dtype).as;
+  bool falls = dtype == LC_UINT64 ? to.u < from.u : to.i < from.i;
+  uint64_t gaps = (uint64_t)lc_max(count - 1, 1), span = falls ? from.u - to.u : to.u - from.u;
+  uint64_t step = span / gaps, remainder = count > 1 ? span % gaps : 0;
+  if (!falls) return (lc_range){.first = from, .step.u = step, .remainder = remainder};
+  return (lc_range){.first = from,
+                    .step.u = 0 - step - (remainder > 0),
+                    .remainder = remainder > 0 ? gaps - remainder : 0};
+}
+
+static double as_real(lc_value value) { return lc_cast_value(value, LC_FLOAT64).as.f; }
+
+static lc_value rounded_down(lc_value value) {
+  return value.dtype == LC_INT64 ? value : lc_real(floor(value.as.f));
+}
+
+static bool needs_integers(lc_value end, lc_dtype dtype) {
+  return fabs(as_real(end)) >= 0x1p53 || (dtype == LC_UINT64 && as_real(end) < 0);
+}
+
+bool lc_linspace(lc_array *out, lc_device *device, lc_value first, lc_value last, int64_t count,
                  lc_dtype dtype) {
-  lc_range range = {true,
-                    {.f = first},
-                    {.f = count > 1 ? (last - first) / (double)(count - 1) : 0},
-                    {.f = count > 1 ? last : first}};
   if (lc_is_float(dtype))
-    return lc_array_new(out, device, dtype, lc_vector(count)) && fill_range(out, range);
-  /* For integers NumPy rounds down. */
+    return lc_array_new(out, device, dtype, lc_vector(count)) &&
+           fill_range(out, real_range(as_real(first), as_real(last), count));
   lc_error *error = lc_error_of(device);
+  if (!lc_check_fit(error, 1, rounded_down(first), dtype) ||
+      !lc_check_fit(error, 2, rounded_down(last), dtype))
+    return false;
+  if (needs_integers(first, dtype) || needs_integers(last, dtype))
+    return lc_array_new(out, device, dtype, lc_vector(count)) &&
+           fill_range(out, integer_range(rounded_down(first), rounded_down(last), count, dtype));
+  /* Where doubles can tell the integers apart, they are rounded down, as in NumPy. */
   lc_array reals = {0};
-  bool ok = lc_check_fit(error, 1, lc_real(floor(first)), dtype) &&
-            lc_check_fit(error, 2, lc_real(floor(last)), dtype) &&
-            lc_linspace(&reals, device, first, last, count, LC_FLOAT64) &&
+  bool ok = lc_linspace(&reals, device, first, last, count, LC_FLOAT64) &&
             lc_apply(&reals, LC_FLOOR, lc_of(&reals), (lc_input){0}) &&
             lc_astype(out, &reals, dtype);
   lc_array_close(&reals);
@@ -66,13 +98,18 @@ bool lc_random(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
   lc_operand operands[2] = {lc_as_target(out)};
   lc_command command = {LC_RANDOM, 1, operands, .shape = lc_vector(lc_size(&shape)),
                         .as.random.normal = normal};
-  if (context->recording) {
-    const lc_array *state = lc_graph_draw(context->recording, device, &command.as.random.draw);
-    if (!state) return false;
-    operands[command.count++] = lc_as_source(state);
-  } else {
-    command.as.random.seed = context->seed;
-    command.as.random.draw = context->draw++;
-  }
+  const lc_array *base = NULL;
+  lc_generator *generator = context->recording
+                                ? lc_graph_generator(context->recording, device, &base)
+                                : &context->generator;
+  if (!generator) return false;
+  if (base) operands[command.count++] = lc_as_source(base);
+  command.as.random.seed = generator->seed;
+  command.as.random.draw = generator->draw++;
   return lc_enqueue(device, &command);
+}
+
+void lc_seed(lc_context *context, uint64_t seed) {
+  if (context->recording) lc_graph_seed(context->recording, seed);
+  else context->generator = (lc_generator){seed};
 }

@@ -8,8 +8,9 @@ bool lc_full(lc_array *out, lc_device *device, lc_shape shape, lc_value value, l
 bool lc_fill_steps(const lc_array *out, int64_t first, int64_t step);
 bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, int64_t step,
                lc_dtype dtype);
-bool lc_linspace(lc_array *out, lc_device *device, double first, double last, int64_t count,
+bool lc_linspace(lc_array *out, lc_device *device, lc_value first, lc_value last, int64_t count,
                  lc_dtype dtype);
 bool lc_random(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype, bool normal);
+void lc_seed(lc_context *context, uint64_t seed);
 
 #endif

@@ -1,7 +1,10 @@
 #include "ops/indexing.h"
 
+#include <string.h>
+
 #include "array/operand.h"
 #include "array/view.h"
+#include "device/blame.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
@@ -30,36 +33,38 @@ static bool picked_shape(lc_shape *shape, const lc_array *array, const lc_array 
   return lc_check_size(error, shape, array->dtype);
 }
 
-/* Kernels take any spacing along the first axis, as long as the rest is contiguous. */
-static bool as_table(lc_array *table, const lc_array *array) {
-  lc_array entry = *array;
-  lc_select(&entry, 0);
-  if (!lc_is_contiguous(&entry)) return lc_astype(table, array, array->dtype);
-  lc_array_share(table, array);
-  return true;
-}
-
 static bool pick(lc_command_kind kind, const lc_array *table, const lc_array *picked,
                  const lc_array *indices, bool add) {
   lc_device *device = lc_device_of(table);
   int64_t count = lc_size(&indices->shape);
   if (count == 0) return true;
+  lc_array entry = *table;
+  lc_select(&entry, 0);
+  lc_array moved = entry;
+  lc_set_row_major(&moved, entry.shape);
+  lc_operand both[] = {lc_as_target(&moved), lc_as_source(&entry)};
+  lc_command layout = {.count = 2, .operands = both, .shape = entry.shape};
+  if (lc_size(&entry.shape) > 0) lc_simplify(&layout);
+  else layout.shape = lc_vector(0);
+
   bool takes = kind == LC_TAKE;
   lc_operand operands[] = {lc_as_target(takes ? picked : table),
                            lc_as_source(takes ? table : picked), lc_as_source(indices)};
-  lc_command command = {kind, 3, operands, .shape = {2, {count, lc_size(&picked->shape) / count}},
-                        .as.pick = {table->shape.dim[0], add, &device->staging->fault}};
+  memcpy(operands[takes].stride, both[1].stride, sizeof both[1].stride);
+  lc_command command = {kind, 3, operands, .shape = layout.shape,
+                        .as.pick = {count, table->stride[0], add,
+                                    lc_index_check_for(device, kind, table->shape.dim[0])}};
   return lc_enqueue(device, &command);
 }
 
 bool lc_take(lc_array *out, const lc_array *array, const lc_array *indices) {
   lc_result result = {.dtype = array->dtype, .rows = indices->rows, .inputs = {array, indices}};
-  lc_array target = {0}, table = {0}, flat = {0};
+  lc_array target = {0}, flat = {0};
   bool ok = picked_shape(&result.shape, array, indices) &&
-            lc_open_target(&target, &result, out, 3) && as_table(&table, array) &&
+            lc_open_target(&target, &result, out, 3) &&
             lc_contiguous(&flat, indices, indices->dtype) &&
-            pick(LC_TAKE, &table, &target, &flat, false) && lc_deliver(out, &target);
-  LC_CLOSE_ALL(&target, &table, &flat);
+            pick(LC_TAKE, array, &target, &flat, false) && lc_deliver(out, &target);
+  LC_CLOSE_ALL(&target, &flat);
   return ok;
 }
 
@@ -80,29 +85,50 @@ bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, boo
   if (add && array->dtype == LC_BOOL)
     return lc_fail_argument(lc_errors(array), 1, "cannot add to bool");
   lc_shape shape = {0};
-  lc_array table = {0}, source = {0}, flat = {0};
+  lc_array source = {0}, flat = {0};
   bool ok = lc_check_writable(array, 1, array->dtype) && picked_shape(&shape, array, indices) &&
             spread(&source, values, array, shape, indices->rows) &&
             (lc_may_overlap(indices, array) ? lc_astype : lc_contiguous)(&flat, indices,
                                                                          indices->dtype) &&
-            as_table(&table, array) && pick(LC_PUT, &table, &source, &flat, add) &&
-            (table.buffer == array->buffer || lc_assign(array, lc_of(&table)));
-  LC_CLOSE_ALL(&table, &source, &flat);
+            pick(LC_PUT, array, &source, &flat, add);
+  LC_CLOSE_ALL(&source, &flat);
   return ok;
+}
+
+static bool count_true(const lc_array *flags, int64_t *count) {
+  lc_value sum = {0};
+  bool ok = lc_reduce_to_value(LC_SUM, flags, &sum);
+  *count = sum.as.i;
+  return ok;
+}
+
+/* A back end may take only so many flags at once. */
+static bool find_true(const lc_array *out, const lc_array *flags, int64_t origin) {
+  lc_device *device = lc_device_of(flags);
+  int64_t size = flags->shape.dim[0], longest = device->backend->longest_mask, found;
+  for (int64_t start = 0, done = 0, length; done < out->shape.dim[0] && start < size;
+       start += length, done += found) {
+    lc_array piece = *flags, positions = *out;
+    length = longest > 0 ? lc_min(longest, size - start) : size;
+    found = out->shape.dim[0] - done;
+    lc_narrow(&piece, 0, start, length, 1);
+    lc_narrow(&positions, 0, done, found, 1);
+    lc_operand operands[] = {lc_as_target(&positions), lc_as_source(&piece)};
+    lc_command command = {LC_NONZERO, 2, operands, .shape = piece.shape,
+                          .as.origin = origin + start};
+    if ((start + length < size && !count_true(&piece, &found)) || !lc_enqueue(device, &command))
+      return false;
+  }
+  return true;
 }
 
 bool lc_nonzero(lc_array *out, const lc_array *mask, int64_t count, int64_t origin) {
   lc_array flags = {0};
-  lc_value found = lc_integer(count);
-  bool ok = lc_contiguous(&flags, mask, LC_BOOL) &&
-            (count >= 0 || lc_reduce_to_value(LC_SUM, &flags, &found)) &&
-            lc_array_new(out, lc_device_of(mask), LC_INT64, lc_vector(found.as.i));
-  if (ok && found.as.i > 0) {
-    lc_operand operands[] = {lc_as_target(out), lc_as_source(&flags)};
-    lc_command command = {LC_NONZERO, 2, operands, .shape = lc_vector(lc_size(&mask->shape)),
-                          .as.origin = origin};
-    ok = lc_enqueue(lc_device_of(mask), &command);
-  }
+  bool ok = lc_contiguous(&flags, mask, LC_BOOL);
+  lc_set_row_major(&flags, lc_vector(lc_size(&mask->shape)));
+  ok = ok && (count >= 0 || count_true(&flags, &count)) &&
+       lc_array_new(out, lc_device_of(mask), LC_INT64, lc_vector(count)) &&
+       find_true(out, &flags, origin);
   lc_array_close(&flags);
   return ok;
 }

@@ -9,6 +9,7 @@
 #include "ops/jagged.h"
 #include "ops/stream.h"
 #include "program/fuse.h"
+#include "program/graph.h"
 
 static int64_t address_of(const lc_array *array) {
   return (int64_t)(intptr_t)lc_buffer_address(array->buffer, array->offset);
@@ -67,14 +68,19 @@ bool lc_pointers_new(lc_pointers *pointers, lc_device *device, lc_space space,
   int64_t rows = separate        ? count
                  : targets->rows ? targets->rows->index.rows
                                  : targets->shape.dim[0];
-  return lc_array_new_in(&pointers->table, device, space, LC_UINT64, lc_vector(rows)) &&
-         write_table(pointers);
+  /* The addresses never change, so even in a recording they are written now. */
+  struct lc_graph *recording = device->context->recording;
+  device->context->recording = NULL;
+  bool ok = lc_array_new_in(&pointers->table, device, space, LC_UINT64, lc_vector(rows)) &&
+            write_table(pointers);
+  device->context->recording = recording;
+  return ok;
 }
 
 void lc_pointers_close(lc_pointers *pointers) {
   for (int64_t i = 0; i < pointers->target_count; i++) lc_array_close(&pointers->targets[i]);
   free(pointers->targets);
-  lc_array_free(&pointers->table);
+  lc_array_close(&pointers->table);
   *pointers = (lc_pointers){0};
 }
 

@@ -25,7 +25,8 @@ struct lc_graph {
   bool complete;
   void *code;
   lc_array random_state;
-  uint64_t draws;
+  lc_generator generator;
+  bool seeded;
 };
 
 lc_graph *lc_graph_begin(lc_context *context) {
@@ -99,14 +100,19 @@ bool lc_graph_record(lc_graph *graph, lc_device *device, lc_command *command) {
   return true;
 }
 
-const lc_array *lc_graph_draw(lc_graph *graph, lc_device *device, uint64_t *draw) {
-  if (!graph->random_state.buffer &&
-      !lc_array_new(&graph->random_state, device, LC_INT64, lc_vector(2))) {
-    lc_array_close(&graph->random_state);
-    return NULL;
-  }
-  *draw = graph->draws++;
-  return &graph->random_state;
+lc_generator *lc_graph_generator(lc_graph *graph, lc_device *device, const lc_array **base) {
+  if (graph->seeded) return &graph->generator;
+  *base = &graph->random_state;
+  if (graph->random_state.buffer ||
+      lc_array_new(&graph->random_state, device, LC_INT64, lc_vector(2)))
+    return &graph->generator;
+  lc_array_close(&graph->random_state);
+  return NULL;
+}
+
+void lc_graph_seed(lc_graph *graph, uint64_t seed) {
+  graph->generator = (lc_generator){seed};
+  graph->seeded = true;
 }
 
 static bool check_buffers(const lc_graph *graph) {
@@ -133,8 +139,8 @@ bool lc_graph_end(lc_graph *graph) {
   return graph->complete;
 }
 
-static bool seed(lc_graph *graph) {
-  uint64_t state[] = {graph->context->seed, graph->context->draw};
+static bool send_generator(lc_graph *graph) {
+  uint64_t state[] = {graph->context->generator.seed, graph->context->generator.draw};
   void *staged = lc_stage(graph->device, sizeof state);
   return staged && lc_upload(graph->random_state.buffer, 0, memcpy(staged, state, sizeof state),
                              sizeof state);
@@ -146,13 +152,15 @@ bool lc_graph_replay(lc_graph *graph) {
     return false;
   for (size_t i = 0; i < graph->use_count; i++)
     if (graph->uses[i].written && !lc_prepare_write(graph->uses[i].buffer)) return false;
-  if (graph->draws > 0 && !seed(graph)) return false;
+  if (graph->random_state.buffer && !send_generator(graph)) return false;
 
+  if (device) device->unchecked = true;
   lc_command whole = {.kind = LC_REPLAY, .code = graph->code};
   const lc_command *commands = graph->code ? &whole : graph->commands;
   for (size_t i = 0; i < (graph->code ? 1 : graph->command_count); i++)
     if (!device->backend->submit(device->self, &commands[i])) return false;
-  graph->context->draw += graph->draws;
+  if (graph->seeded) graph->context->generator = graph->generator;
+  else graph->context->generator.draw += graph->generator.draw;
   return true;
 }
 

@@ -10,9 +10,10 @@ typedef struct lc_graph lc_graph;
 lc_graph *lc_graph_begin(lc_context *context);
 bool lc_graph_record(lc_graph *graph, lc_device *device, lc_command *command);
 bool lc_graph_end(lc_graph *graph);
-/* Counts one more array of random numbers, and gives the pair that each replay sets to the
-   context's seed and draw. */
-const lc_array *lc_graph_draw(lc_graph *graph, lc_device *device, uint64_t *draw);
+/* The generator that recorded draws count on. Until a seed is recorded it counts from `base`, a
+   pair that each replay sets to the context's own. */
+lc_generator *lc_graph_generator(lc_graph *graph, lc_device *device, const lc_array **base);
+void lc_graph_seed(lc_graph *graph, uint64_t seed);
 
 bool lc_graph_replay(lc_graph *graph);
 /* Also ends a recording. Takes null too. */

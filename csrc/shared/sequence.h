@@ -6,19 +6,30 @@
 
 #include "shared/dtype.h"
 
+/* Value i is first + i * step, in integers or in doubles. */
 typedef struct {
-  bool real; /* the scalars are doubles, and otherwise int64_t */
+  bool real;
   lc_scalar first, step, last;
+  /* Between its ends, a real range counts from `start` in units of `scale`, so as not to overflow.
+   */
+  double start, scale;
+  uint64_t remainder; /* an integer step has this many size - 1ths more */
 } lc_range;
 
 LC_INLINE void lc_store_range(const lc_range *range, int64_t size, void *out, lc_dtype dtype,
                               int64_t i) {
   if (range->real) {
     lc_store_float(out, dtype, i,
-                   i == size - 1 ? range->last.f : range->first.f + (double)i * range->step.f);
+                   i == 0          ? range->first.f
+                   : i == size - 1 ? range->last.f
+                                   : (range->start + (double)i * range->step.f) * range->scale);
     return;
   }
-  int64_t value = (int64_t)(range->first.u + (uint64_t)i * range->step.u);
+  uint64_t carried = range->remainder == 0
+                         ? 0
+                         : (uint64_t)(__extension__(unsigned __int128) range->remainder *
+                                      (uint64_t)i / (uint64_t)(size - 1));
+  int64_t value = (int64_t)(range->first.u + (uint64_t)i * range->step.u + carried);
   if (lc_is_float(dtype)) lc_store_float(out, dtype, i, (double)value);
   else lc_store_integer(out, dtype, i, value);
 }

@@ -8,10 +8,23 @@
 
 local edges = {}
 
--- What a header may call the two columns.
-local SOURCE = { source = true, src = true, from = true }
-local TARGET = { target = true, dst = true, to = true }
-local ROW_NUMBER = { id = true, index = true, edge = true, edge_id = true, row = true }
+-- What a header may call the two columns, alone or as a word in a name such as "src_id".
+local ROLES = {
+  source = "source", src = "source", from = "source", origin = "source",
+  target = "target", dst = "target", to = "target", dest = "target", destination = "target",
+  tgt = "target",
+}
+local ID_WORDS = { id = true, node = true, vertex = true, user = true, page = true }
+local NOT_A_NODE = {
+  id = true, index = true, edge = true, row = true, time = true, timestamp = true, date = true,
+  ts = true, weight = true, year = true,
+}
+
+-- The usual "^%s*(.-)%s*$" takes quadratic time over a run of spaces.
+local function trim(text)
+  local first = text:find "%S"
+  return first and text:match(".*%S", first) or ""
+end
 
 local function split(line)
   local fields, separator = {}, line:match ";" or line:match "\t" or line:match ","
@@ -20,7 +33,7 @@ local function split(line)
   end
   local pattern = separator and "(.-)" .. separator or "(%S+)"
   for field in (line .. (separator or "")):gmatch(pattern) do
-    field = field:match "^%s*(.-)%s*$"
+    field = trim(field)
     table.insert(fields, field:match '^"(.*)"$' or field)
   end
   return fields
@@ -32,7 +45,7 @@ local function records(text)
   return function()
     for line in lines do
       number = number + 1
-      local content = line:match "^[^#%%]*":match "^%s*(.-)%s*$"
+      local content = trim(line:match "^[^#%%]*")
       if line:find "^%s*#N/A" or line:find "^%s*#[%u/%d]+[!?]" then
         content = line -- a spreadsheet's error value, which is no comment
       end
@@ -47,9 +60,16 @@ local function refuse(record, expected)
   error(("line %d: expected %s, got '%.60s'"):format(record.number, expected, record.text), 0)
 end
 
--- "12.0" is 12, but "12.000" is refused, since it may mean twelve thousand.
+-- "12.0" is 12. "12.000" may mean twelve thousand, and "1.23457E+11" has lost digits to a
+-- spreadsheet, so both are refused. NumPy's "1.200000000000000000e+01" has kept them all.
 local function integer(field)
-  return field and not field:find "%d%.000$" and math.tointeger(tonumber(field)) or nil
+  local decimals, exponent = (field or ""):match "^[-+]?%d%.?(%d*)[eE]%+?(%d+)$"
+  local number = field and math.tointeger(tonumber(field))
+  if not number or field:find "%d%.000$" or exponent and tonumber(exponent) > #decimals then
+    return nil
+  end
+  local rounded = math.type(tonumber(field)) == "float" and math.abs(number + 0.0) >= 2 ^ 53
+  return not rounded and number or nil
 end
 
 local function add_edge(graph, source, target)
@@ -91,21 +111,42 @@ local function is_header(record)
   return not (record.fields[1]:find "^[-+]?%d" or (record.fields[2] or ""):find "^[-+]?%d")
 end
 
+-- The words of "FromNodeId", "src_id" or "Source ID", in lower case.
+local function words(name)
+  return name:gsub("(%l)(%u)", "%1 %2"):lower():gmatch "%a+"
+end
+
+-- Whether a column holds the "source" or the "target". One like "src_port" holds neither.
+local function role(name)
+  local found
+  for word in words(name) do
+    if ROLES[word] and not found then
+      found = ROLES[word]
+    elseif not ID_WORDS[word] then
+      return nil
+    end
+  end
+  return found
+end
+
 -- The columns of the sources and the targets: those that the header names, or else the first two.
 local function columns(header)
-  local source, target
+  local named = {}
   for column, name in ipairs(header.fields) do
-    source = source or SOURCE[name:lower()] and column
-    target = target or TARGET[name:lower()] and column
+    local its_role = role(name) or "other"
+    named[its_role] = named[its_role] or column
   end
-  if source and target then
-    return source, target
-  elseif header.fields[1] == "" then
-    return 2, 3 -- a data frame's unnamed row numbers come first
-  elseif #header.fields > 2 and ROW_NUMBER[header.fields[1]:lower()] then
-    refuse(header, "columns called source and target, since the first does not look like either")
+  if named.source and named.target then
+    return named.source, named.target
   end
-  return 1, 2
+  local first = header.fields[1] == "" and 2 or 1 -- a data frame's row numbers have no name
+  for column = first, #header.fields > first + 1 and first + 1 or 0 do
+    local name = header.fields[column]
+    if NOT_A_NODE[words(name)()] and not name:find "%d" then
+      refuse(header, "columns called source and target, since the first two do not look like them")
+    end
+  end
+  return first, first + 1
 end
 
 local function parse_edge_list(text)

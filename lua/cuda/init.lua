@@ -7,7 +7,7 @@ local npy = require "cuda.npy"
 local scope = require "cuda.scope"
 local signature = require "cuda.signature"
 
-core.set_home(debug.getinfo(1, "S").source:match "^(.*)init%.lua$" or "")
+core.set_home()
 
 core.metatables.array.__tostring = format
 -- Scripts get copies, so that none can take a finalizer away.

@@ -20,6 +20,21 @@ for code, dtype in pairs(DTYPES) do
   CODES[dtype] = code
 end
 
+-- NumPy's other spellings. A long is 64 bits wide, as on Linux.
+local SPELLINGS = {
+  b1 = "? bool bool_ bool8", f4 = "f single", f8 = "d double float float_",
+  i1 = "b byte", i2 = "h short", i4 = "i intc", i8 = "l q n p int int_ intp long longlong",
+  u1 = "B ubyte", u2 = "H ushort", u4 = "I uintc", u8 = "L Q N P uint uintp ulong ulonglong",
+  f2 = "e half float16", f16 = "g longdouble float128",
+  c16 = "F D G complex complex64 complex128 csingle cdouble", O = "object", U = "str", S = "bytes",
+}
+local STANDARD = setmetatable({}, { __index = CODES })
+for code, spellings in pairs(SPELLINGS) do
+  for spelling in spellings:gmatch "%S+" do
+    STANDARD[spelling] = code
+  end
+end
+
 local OTHER_KINDS = {
   c = "complex numbers", f = "floats of this width", O = "Python objects",
   S = "strings", U = "strings", M = "dates", m = "time spans", V = "records",
@@ -87,14 +102,15 @@ local function parse_header(text)
   if entry(text, "descr", "%[") then
     return nil, "structured records are not supported"
   end
-  local order, code = entry(text, "descr", "['\"]([<>|=]?)([%w%[%]]+)['\"]")
+  local order, spelling = entry(text, "descr", "['\"]([<>|=]?)([%w_?%[%]]+)['\"]")
+  local code = STANDARD[spelling] or spelling
   local fortran = entry(text, "fortran_order", "(%a+)")
   local shape = parse_shape(entry(text, "shape", "%(([^)]*)%)"))
-  if not (code and shape and (fortran == "True" or fortran == "False")) then
+  if not (spelling and code and shape and (fortran == "True" or fortran == "False")) then
     return nil, "malformed header"
   elseif not DTYPES[code] then
     local kind = OTHER_KINDS[code:sub(1, 1)] or "values"
-    return nil, ("%s (dtype '%s') are not supported"):format(kind, order .. code:sub(1, 20))
+    return nil, ("%s (dtype '%s') are not supported"):format(kind, order .. spelling:sub(1, 20))
   elseif #shape > MAX_DIMS then
     return nil, ("more than %d dimensions"):format(MAX_DIMS)
   end
@@ -149,6 +165,7 @@ end
 ---@return string? message
 function npy.load(path, surplus)
   check.text("load", 1, path)
+  check.that(io, "load", 0, "cuda.load needs the io library")
   check.that(not CODES[surplus], "load", 2, "one argument too many; convert with astype")
   local file <close>, message = io.open(path, "rb")
   if not file then
@@ -228,6 +245,7 @@ end
 ---@return string? message
 function npy.save(path, array)
   check.text("save", 1, path)
+  check.that(io and os, "save", 0, "cuda.save needs the io and os libraries")
   if core.public.type(array) ~= "array" then
     check.refuse("save", 2, array, "dense array")
   end

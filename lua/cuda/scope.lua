@@ -58,7 +58,7 @@ end
 return function(fn, ...)
   check.callable("scope", 1, fn)
   scopes = scopes or setmetatable(core.scopes(), WEAK_KEYS)
-  local thread, made = coroutine.running(), setmetatable({}, WEAK_KEYS)
+  local thread, made = core.running(), setmetatable({}, WEAK_KEYS)
   local scope <close> =
     setmetatable({ thread = thread, made = made, outer = scopes[thread] }, Scope)
   scopes[thread] = made

@@ -13,13 +13,14 @@
 ---@alias cuda.Unary fun(a: cuda.Operand, out?: cuda.Any): cuda.Array
 ---@alias cuda.Binary fun(a: cuda.Operand, b: cuda.Operand, out?: cuda.Any): cuda.Array
 ---@alias cuda.Reduction fun(a: cuda.Any, axis?: integer|cuda.ReduceOptions): cuda.Array|any
----@alias cuda.Sort fun(a: cuda.Any, axis?: integer, options?: cuda.SortOptions): cuda.Array
+---@alias cuda.Sort fun(a: cuda.Any, axis?: cuda.Axis, options?: cuda.SortOptions): cuda.Array
 ---@alias cuda.Maker fun(shape: cuda.Shape, dtype?: cuda.Dtype): cuda.Array
 
 ---@alias cuda.Device { name: string, model: string, memory: integer, capability: string? }
 ---@alias cuda.Site { where: string, bytes: integer, buffers: integer }
 ---@alias cuda.ReduceOptions { axis: integer?, keep: boolean?, out: cuda.Array? }
----@alias cuda.SortOptions { descending: boolean? }
+---@alias cuda.SortOptions { axis: integer?, descending: boolean? }
+---@alias cuda.Axis integer|{ axis: integer? }
 ---@alias cuda.SliceOptions { step: integer?, axis: integer? }
 ---@alias cuda.Tolerances { rtol: number?, atol: number? }
 ---@alias cuda.KernelOptions { flags: string[]? }
@@ -62,7 +63,7 @@
 ---@field frombytes fun(bytes: string, dtype: cuda.Dtype, shape?: cuda.Shape): cuda.Array
 ---The integers of a numeric `for`, by default as `int64`.
 ---@field range fun(first: integer, last: integer, step?: integer, dtype?: cuda.Dtype): cuda.Array
----`n` evenly spaced values, both ends included.
+---`n` evenly spaced values, both ends included. An integer dtype rounds down.
 ---@field linspace fun(first: number, last: number, n: integer, dtype?: cuda.Dtype): cuda.Array
 ---An uninitialised array in page-locked host memory, which the current device uses in place.
 ---@field pinned cuda.Maker
@@ -73,7 +74,7 @@
 ---Restarts the random numbers. A seed gives the same uniform numbers on every device.
 ---@field randomseed fun(seed: integer)
 ---Joins arrays along an axis, by default the first.
----@field concat fun(list: cuda.Array[], axis?: integer): cuda.Array
+---@field concat fun(list: cuda.Array[], axis?: cuda.Axis): cuda.Array
 ---Reads a `.npy` file of version 1 to 3, in any byte or memory order, with a header under 64 KiB.
 ---A missing or malformed file gives nil and a message.
 ---@field load fun(path: string): cuda.Array?, string?
@@ -111,6 +112,8 @@
 -- Each is a function, `cuda.add(a, b)`, and a method of arrays and jagged arrays, `a:add(b)`.
 -- Elementwise ones broadcast, and return a new array or `out`; with Lua values alone and no `out`,
 -- they return a Lua value. Jagged operands that do not share their row lengths wait, to compare.
+--
+-- Axes count from 1, or back from -1. Wherever there is an `axis?`, `{axis =}` serves too.
 --
 -- A reduction with no axis covers all values, waits and returns a Lua value. With an axis, or with
 -- `{axis =, keep =, out =}`, it returns an array and does not wait. Jagged rows are axis 2.
@@ -210,7 +213,7 @@
 ---Whether every value is.
 ---@field all cuda.Reduction
 ---Running sums, by default along the last axis or within each row.
----@field cumsum fun(a: cuda.Any, axis?: integer): cuda.Array
+---@field cumsum fun(a: cuda.Any, axis?: cuda.Axis): cuda.Array
 ---A stably sorted copy, along the same axis, with NaN greatest. Takes `{descending = true}`.
 ---@field sort cuda.Sort
 ---The indices that would sort it.

@@ -50,6 +50,21 @@ describe(".npy files", function()
     assert.matches(text, message, 1, true)
   end
 
+  it("load under NumPy's other spellings of a dtype", function()
+    for descr, dtype in pairs {
+      ["<d"] = "float64", [">f"] = "float32", ["<q"] = "int64", ["?"] = "bool", ["|b"] = "int8",
+      float64 = "float64", uint16 = "uint16", B = "uint8", ["=i"] = "int32", double = "float64",
+      [">H"] = "uint16", L = "uint64", bool_ = "bool",
+    } do
+      local values = data.values(3, dtype)
+      local body = packed(values, dtype, descr:match "^[<>]" or "=")
+      local a = assert(load_bytes(file_bytes(header(descr, "3,"), body)))
+      assert.same({ dtype, values }, { a.dtype, a:totable() }, descr)
+    end
+    refused("floats of this width (dtype '<e')", file_bytes(header("<e", "0,"), ""))
+    refused("complex numbers", file_bytes(header("complex64", "0,"), ""))
+  end)
+
   it("load in every version, byte order and memory order", function()
     for _, dtype in ipairs(support.dtypes) do
       local values = data.values(24, dtype)

@@ -112,6 +112,51 @@ describe("tables", function()
     raises("hole", cuda.array, long)
   end)
 
+  it("refuse a hole however many values come before it", function()
+    math.randomseed(4)
+    local rows = lists.of(5000, function() return { 1, 2, 3, 4 } end)
+    local orders = { { 5, 2, 10, 3, 1, 4 } }
+    for i = 2, 40 do
+      local keys = { 1, 2, 3, 4, math.random(6, 20) }
+      orders[i] = lists.of(5, function() return table.remove(keys, math.random(#keys)) end)
+    end
+    for _, order in ipairs(orders) do
+      rows[5001] = {}
+      for _, key in ipairs(order) do rows[5001][key] = key end
+      raises("at [5001][", cuda.jagged, rows)
+      raises("at [5001]", cuda.array, rows)
+    end
+  end)
+
+  it("are read in the order of their keys, however they were filled", function()
+    local backwards = { ["1"] = 0 }
+    for key = 3000, 1, -1 do backwards[key] = key end
+    assert.same(lists.range(1, 3000), cuda.array(backwards):totable())
+    raises("[3]", cuda.array, { [1] = 1, [2] = 2, ["3"] = 3, [4] = 4 })
+  end)
+
+  it("are refused when only a metatable has their values", function()
+    local hidden = { 1, 2 }
+    for _, metatable in ipairs {
+      { __len = function() return 2 end },
+      { __index = function(_, key) return hidden[key] end },
+      { __index = hidden },
+      { __index = setmetatable({}, { __index = hidden }) },
+    } do
+      local proxy, v = setmetatable({}, metatable), cuda.ones(2)
+      for _, call in ipairs {
+        { cuda.array, proxy }, { cuda.array, { proxy } }, { cuda.jagged, proxy },
+        { cuda.jagged, { { 1 }, proxy } }, { cuda.zeros, proxy }, { cuda.concat, proxy },
+        { cuda.pointers, proxy }, { v.take, v, proxy }, { v.set, v, proxy },
+      } do
+        raises("copy this one to a plain list", table.unpack(call))
+      end
+    end
+    local List = { push = table.insert }
+    List.__index = List
+    assert.same({ {} }, cuda.jagged({ setmetatable({}, List) }):totable())
+  end)
+
   it("may have named keys beside their values", function()
     assert.same({ { 1 }, {} }, cuda.jagged({ table.pack(1), table.pack() }):totable())
     assert.same({}, cuda.array(table.pack()):totable())

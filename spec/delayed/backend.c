@@ -10,6 +10,7 @@
 
 #define MEMORY ((size_t)1 << 30)
 #define POISONED_BYTES ((size_t)1 << 20)
+#define LONGEST_MASK 1000
 #define HEADER 256 /* keeps a block's size in front of it, and the block aligned */
 
 typedef struct held {
@@ -129,6 +130,8 @@ static void release(void *opened, lc_space space, void *block) {
 static bool submit(void *opened, const lc_command *command) {
   device *self = opened;
   if (inject(self->error)) return false;
+  if (command->kind == LC_NONZERO && command->shape.dim[0] > LONGEST_MASK)
+    return lc_fail(self->error, "the mask is too long");
   hold(&self->waiting, command);
   if (command->kind == LC_FENCE) self->fences[command->as.fence]++;
   else delayed.submitted++;
@@ -169,6 +172,7 @@ static void *fuse(void *opened, const lc_instruction *program, int length) {
   made->length = length;
   memcpy(made->program, program, (size_t)length * sizeof *program);
   delayed.fused++;
+  delayed.steps = length;
   return made;
 }
 
@@ -198,6 +202,7 @@ static void unload(void *self, void *loaded) {
 
 static const lc_backend delayed_backend = {
     .name = "delayed",
+    .longest_mask = LONGEST_MASK,
     .count = count,
     .describe = describe,
     .open = open_device,

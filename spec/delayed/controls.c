@@ -48,6 +48,8 @@ static int push_count(lua_State *L, long long count) {
 static int submitted(lua_State *L) { return push_count(L, delayed.submitted); }
 static int blocks(lua_State *L) { return push_count(L, delayed.blocks); }
 static int fused(lua_State *L) { return push_count(L, delayed.fused); }
+/* Of the newest fused program. */
+static int steps(lua_State *L) { return push_count(L, delayed.steps); }
 
 /* Whether new fused programs also go through NVRTC. */
 static int compile_fused(lua_State *L) {
@@ -57,8 +59,8 @@ static int compile_fused(lua_State *L) {
 
 __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"fail", fail},   {"submitted", submitted},         {"blocks", blocks},
-      {"fused", fused}, {"compile_fused", compile_fused}, {NULL, NULL}};
+      {"fail", fail},   {"submitted", submitted},         {"blocks", blocks}, {"fused", fused},
+      {"steps", steps}, {"compile_fused", compile_fused}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -8,7 +8,7 @@
 /* Per thread, so that states on several threads do not meet. LeakSanitizer can crash on the kind of
    thread storage that a loaded library gets by default. */
 typedef struct {
-  long long countdown, submitted, blocks, fused;
+  long long countdown, submitted, blocks, fused, steps;
   bool fired, compiles_fused;
 } delayed_controls;
 extern _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));

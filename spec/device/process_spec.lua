@@ -25,6 +25,20 @@ describe("a process", function()
     silent(support.child(BUSY .. "cuda.scope(function() b = a + 1 os.exit(0, true) end)"))
   end)
 
+  it("needs no library but base, package, string, table and math", function()
+    local output, status = support.run(support.lua, "-e", [[
+      for name in ("debug coroutine io os utf8"):gmatch "%a+%d?" do
+        _G[name], package.loaded[name] = nil, nil
+      end
+      local cuda = require "cuda"
+      print(cuda.scope(function() return cuda.ones(2, "int8") end):sum())
+      print(select(2, pcall(function() cuda.time(1) end)))
+      print(select(2, pcall(cuda.load, "a.npy")))
+    ]])
+    assert.matches("^2\n%(command line%):6: bad argument #1 to 'time'.*needs the io library", output)
+    assert.equal(0, status)
+  end)
+
   it("may run commands while work is queued", function()
     local a = cuda.pinned(3):fill(1) + 1
     assert.is_true(os.execute "exit 0")

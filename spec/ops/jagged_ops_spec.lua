@@ -157,4 +157,10 @@ describe("jagged structure", function()
     end
     support.raises("bad argument #1", cuda.unflatten, cuda.ones { 2, 2 }, { 2, 2 })
   end)
+
+  it("can be put in order by argsort and the offsets", function()
+    local j = cuda.jagged { { 3, 1 }, {}, { 9, 5, 7 } }
+    local sorted = j.values:take(j:argsort() + j.offsets:slice(1, -2))
+    assert.same({ { 1, 3 }, {}, { 5, 7, 9 } }, sorted:totable())
+  end)
 end)

@@ -109,4 +109,15 @@ describe("sort and argsort", function()
       assert.is_true((this:lt(following) | stable):all())
     end
   end)
+
+  it("takes its axis as an option, as do cumsum and concat", function()
+    local m = cuda.array { { 3, 1 }, { 2, 4 } }
+    assert.same({ { 2, 1 }, { 3, 4 } }, m:sort({ axis = 1 }):totable())
+    assert.same({ { 1, 2 }, { 2, 1 } }, m:argsort({ axis = -2, descending = true }):totable())
+    assert.same({ { 3, 1 }, { 5, 5 } }, m:cumsum({ axis = 1 }):totable())
+    assert.same({ 2, 4 }, cuda.concat({ m, m }, { axis = 2 }).shape)
+    assert.same({ 4, 2 }, cuda.concat({ m, m }, {}).shape)
+    support.raises("given twice", m.sort, m, 1, { axis = 2 })
+    support.raises("unknown option 'keep'", m.cumsum, m, { keep = true })
+  end)
 end)

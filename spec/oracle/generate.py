@@ -1,4 +1,4 @@
-"""Prints NumPy 2's answers for spec/numpy_spec.lua.
+"""Prints NumPy 2's answers for spec/ops/numpy_spec.lua.
 
     python3 spec/oracle/generate.py > spec/oracle/numpy.txt
 

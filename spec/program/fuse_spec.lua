@@ -233,6 +233,34 @@ describe("fuse", function()
     assert.equal(before + 1, delayed.fused())
   end)
 
+  support.it_on_delayed("has one step for a value however often it is used", function()
+    local x = cuda.range(1, 5)
+    local function steps(fn)
+      cuda.fuse(fn)(x)
+      return delayed.steps()
+    end
+    local once = steps(function(a) return (a ~ 77) | a end)
+    assert.equal(once + 1, steps(function(a)
+      local shared = a ~ 77
+      return shared | a & shared
+    end))
+  end)
+
+  support.it_on_delayed("stores several results with one command", function()
+    local x = cuda.range(1, 5)
+    local before = delayed.submitted()
+    cuda.fuse(function(a) return a + 1, a * 2, { a - 3 } end)(x)
+    assert.equal(before + 1, delayed.submitted())
+  end)
+
+  it("reads pinned memory at the call", function()
+    local host, escaped = cuda.pinned(2):fill(1), nil
+    cuda.fuse(function() escaped = host + 1 end)()
+    local before = delayed and delayed.submitted()
+    assert.same({ 2, 2 }, escaped:totable())
+    assert.equal(before and before + 1, delayed and delayed.submitted())
+  end)
+
   local it_compiles = support.it_if(delayed and has_nvrtc, "needs NVRTC and the delayed back end")
   it_compiles("generates source that the real NVRTC compiles", function()
     math.randomseed(16)

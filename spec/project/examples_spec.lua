@@ -173,6 +173,9 @@ describe("the PageRank example's reader", function()
       "FromNodeId\tToNodeId\n0\t7\n7\t30\n",
       '"a","b"\n"0","7"\n"7","30"\n',
       "weight,Target,Source\n1,7,0\n1,30,7\n",
+      "timestamp,src_id,dst_id\n99,0,7\n98,7,30\n",
+      "src_port,ToNodeId,FromNodeId\n1,7,0\n1,30,7\n",
+      "0.000000000000000000e+00 7.000000000000000000e+00\n7 3.0e1\n",
       ",a,b\n0,0,7\n1,7,30\n",
     } do
       assert.same({ expected }, { edges.parse(text) }, text)
@@ -193,6 +196,10 @@ describe("the PageRank example's reader", function()
       ["1 2\r\n\r\n3\r\n"] = "line 3: expected two node ids",
       ["1 x\n2 3\n"] = "line 1: expected two node ids",
       ["1 2\n2.5 3\n"] = "line 2: expected two node ids",
+      ["1,1.23457E+11\n"] = "line 1: expected two node ids",
+      ["1,9007199254740993.0\n"] = "line 1: expected two node ids",
+      ["1,18446744073709551616\n"] = "line 1: expected two node ids",
+      ["time,a,b\n7,1,2\n"] = "line 1: expected columns called source and target",
       ["1;12.000\n"] = "line 1: expected two node ids",
       ["1,2\n#REF!,3\n"] = "line 2: expected two node ids",
       ["1O 2O\n2 3\n"] = "line 1: expected two node ids",
@@ -214,6 +221,13 @@ describe("the PageRank example's reader", function()
       local graph, message = edges.parse(text)
       assert.is_nil(graph, text)
       assert_holds(expected, message)
+    end
+  end)
+
+  it("gets through runs of spaces that a quadratic search would take hours for", function()
+    local gap = (" "):rep(1 << 20)
+    for _, text in ipairs { "1" .. gap .. "2", "1,2,a" .. gap .. "b", gap .. "\n1;2" .. gap } do
+      assert.same({ 1, 2 }, edges.parse(text).ids)
     end
   end)
 

@@ -142,7 +142,7 @@ sample(
   { matrix, { axis = 1, keep = true } },
   { rows, 2 }
 )
-sample("cumsum", { turned, 1 }, { rows, 2 })
+sample("cumsum", { turned, { axis = 1 } }, { rows, 2 })
 sample("sort argsort", { turned, 1, { descending = true } }, { rows, 2 })
 sample("take", { turned, { 1, 3, 2 }, matrix }, { vector, integer_rows })
 sample("put", { turned, { 1, 3 }, vector, "add" }, { vector, integers, 5 })

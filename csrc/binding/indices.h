@@ -1,0 +1,12 @@
+/* Sees to it that an index which is out of range is heard of, with its line. */
+#ifndef LC_INDICES_H
+#define LC_INDICES_H
+
+#include "binding/frame.h"
+
+/* Call it before take or put, once their device is open. */
+void lc_watch_indices(lc_frame *frame);
+/* Reports on stderr what nothing has waited for. Exiting without closing the state does so too. */
+void lc_report_unheard(lc_state *state);
+
+#endif

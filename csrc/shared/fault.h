@@ -1,0 +1,32 @@
+/* How a kernel tells the host of an index that is out of range. C, nvcc and NVRTC all compile this
+   header. */
+#ifndef LC_FAULT_H
+#define LC_FAULT_H
+
+#include "shared/dtype.h"
+
+typedef struct {
+  int64_t culprit; /* the call, as the host numbers it; 0 while there is no fault */
+  int64_t index, bound;
+} lc_fault;
+
+typedef struct {
+  lc_fault *fault;
+  int64_t culprit, bound;
+} lc_index_check;
+
+/* Keeps the first fault. Threads that race here leave different indices, any of which is true. */
+LC_INLINE bool lc_check_index(const lc_index_check *check, int64_t index) {
+  if (index >= 1 && index <= check->bound) return true;
+  volatile lc_fault *fault = check->fault;
+  if (fault->culprit != 0) return false;
+  fault->index = index;
+  fault->bound = check->bound;
+  fault->culprit = check->culprit;
+#ifdef __CUDA_ARCH__
+  __threadfence_system(); /* the host looks here as soon as it has a later kernel's result */
+#endif
+  return false;
+}
+
+#endif
