@@ -16,9 +16,10 @@ void __cxa_finalize(void *key);
 static void report(void *argument) {
   lc_state *state = argument;
   lc_context *context = &state->context;
-  if (state->indexer.process != getpid() || context->recording ||
+  if (state->indexer.process != getpid() ||
       !(state->closed || pthread_equal(state->indexer.thread, pthread_self())))
     return;
+  context->recording = NULL;
   for (lc_device *device = context->devices; device; device = device->next)
     if (device->unchecked && !lc_wait(device))
       fprintf(stderr, "lua-cuda: nothing waited for this error: %s\n", context->error.message);

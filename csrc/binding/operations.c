@@ -57,8 +57,9 @@ static int cumsum(lc_frame *frame) {
 static int sort(lc_frame *frame) {
   static const char *const names[] = {"axis", "descending", NULL};
   lua_State *L = frame->L;
-  bool bare = !lua_isnil(L, 2) && !(lua_istable(L, 2) && lua_isnil(L, 3)), descending = false;
-  int options = lc_get_options(frame, bare || lua_isnil(L, 2) ? 3 : 2, names);
+  bool alone = lua_istable(L, 2) && lua_isnil(L, 3), bare = !alone && !lua_isnil(L, 2),
+       descending = false;
+  int options = lc_get_options(frame, alone ? 2 : 3, names);
   lc_array *out = options ? lc_push_array(frame) : NULL;
   const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
   lc_axis axis;

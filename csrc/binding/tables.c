@@ -6,7 +6,9 @@
 #include "device/transfer.h"
 #include "ops/jagged.h"
 
-#define PENDING 1024 /* values are converted this many at a time */
+/* Values are pushed this many at a time, which saves popping each one. */
+#define BATCH 128
+#define PENDING 1024 /* and converted this many at a time */
 
 /* Takes values one by one and writes them to staging memory, which is sent as it fills. */
 typedef struct {
@@ -20,7 +22,7 @@ typedef struct {
   char *staged;
   int64_t sent, filled, room; /* bytes of the array, and of the staged piece */
   int pending;
-  lc_scalar wide[PENDING];
+  lc_scalar wide[PENDING + BATCH];
 } reader;
 
 static void start(reader *r, const lc_array *out) {
@@ -52,7 +54,7 @@ static bool flush(reader *r) {
   return true;
 }
 
-/* The whole rule for one value. read_common knows its common cases. */
+/* The whole rule for one value. read_batch knows its common cases. */
 static bool read_any(reader *r, int index, lc_scalar *wide) {
   lc_dtype dtype = r->out->dtype;
   lc_value value;
@@ -73,46 +75,51 @@ static bool read_any(reader *r, int index, lc_scalar *wide) {
   return true;
 }
 
-static inline bool read_common(const reader *r, lc_scalar *wide) {
-  lua_State *L = r->L;
-  if (r->kind == LC_KIND_FLOAT) {
-    wide->f = lua_tonumber(L, -1);
-    return lua_type(L, -1) == LUA_TNUMBER && (!r->inferred || fabs(wide->f) < 0x1p53);
-  }
-  wide->i = lua_tointeger(L, -1);
-  return r->kind == LC_KIND_INTEGER && lua_isinteger(L, -1) && wide->i >= r->low &&
-         wide->i <= r->high;
+typedef int getter(lua_State *, int, lua_Integer);
+
+/* lua_geti is the faster, and as good as raw for a table that has no metatable. */
+static getter *raw_getter(lua_State *L, int table) {
+  if (!lua_getmetatable(L, table)) return lua_geti;
+  lua_pop(L, 1);
+  return lua_rawgeti;
 }
 
-/* Reads the value on top of the stack, and pops it. */
-static inline bool read_entry(reader *r, int64_t key) {
-  lc_scalar *wide = &r->wide[r->pending++];
-  if (!read_common(r, wide)) {
-    r->at.keys[r->at.depth++] = key;
-    if (!read_any(r, -1, wide)) return false;
+/* Reads `count` values of the list at the top of the stack, and leaves them above it. */
+static inline bool read_batch(reader *r, getter *get, int list, int64_t first, int count) {
+  lua_State *L = r->L;
+  lc_scalar *wide = r->wide + r->pending;
+  bool common = r->kind != LC_KIND_BOOL;
+  r->pending += count;
+  for (int k = 0; k < count; k++) common &= get(L, list, first + k) == LUA_TNUMBER;
+  if (r->kind == LC_KIND_FLOAT) {
+    for (int k = 0; k < count; k++) wide[k].f = lua_tonumber(L, list + 1 + k);
+    for (int k = 0; r->inferred && k < count; k++) common &= fabs(wide[k].f) < 0x1p53;
+  } else {
+    for (int k = 0; k < count; k++) {
+      wide[k].i = lua_tointeger(L, list + 1 + k);
+      common &= lua_isinteger(L, list + 1 + k) && wide[k].i >= r->low && wide[k].i <= r->high;
+    }
+  }
+  for (int k = 0; !common && k < count; k++) {
+    r->at.keys[r->at.depth++] = first + k;
+    if (!read_any(r, list + 1 + k, &wide[k])) return false;
     r->at.depth--;
   }
-  lua_pop(r->L, 1);
   return r->pending < PENDING || flush(r);
 }
 
-/* Reads the list at the top of the stack, and pops it. Only a traversal shows every key, so the
-   values come from that same traversal for as long as it goes in order. */
+/* Reads the list at the top of the stack, and pops it. Taking the values from the traversal that
+   looks for holes would need six calls for each, where this needs four. */
 static bool read_values(reader *r, int list, int64_t length) {
-  lua_State *L = r->L;
-  int64_t key = 1;
-  bool more;
-  lua_pushnil(L);
-  for (; (more = lua_next(L, list)) && key <= length; key++) {
-    if (lua_tointeger(L, -2) != key || !lua_isinteger(L, -2)) break;
-    if (!read_entry(r, key)) return false;
+  getter *get = raw_getter(r->L, list);
+  int64_t done = 0;
+  for (; length - done > BATCH; done += BATCH) {
+    if (!read_batch(r, get, list, done + 1, BATCH)) return false;
+    lua_settop(r->L, list);
   }
-  for (; key <= length; key++) {
-    lua_rawgeti(L, list, key);
-    if (!read_entry(r, key)) return false;
-  }
-  if ((more || length == 0) && !lc_check_nothing_beyond(&r->at, list, length)) return false;
-  lua_settop(L, list - 1);
+  if (!read_batch(r, get, list, done + 1, (int)(length - done))) return false;
+  if (!lc_check_nothing_beyond(&r->at, list, length)) return false;
+  lua_settop(r->L, list - 1);
   return true;
 }
 
@@ -182,7 +189,7 @@ static bool begin(reader *r, lc_frame *frame, int index, lc_dtype dtype) {
   r->L = frame->L;
   r->at = (lc_path){frame, index};
   r->inferred = dtype == LC_ANY_DTYPE;
-  return lua_checkstack(frame->L, 2 * LUA_MINSTACK) || lc_fail(frame->error, "stack overflow");
+  return lua_checkstack(frame->L, BATCH + LUA_MINSTACK) || lc_fail(frame->error, "stack overflow");
 }
 
 bool lc_dense_from_table(lc_frame *frame, int index, lc_device *device, lc_dtype dtype,

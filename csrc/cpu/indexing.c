@@ -36,15 +36,16 @@ void lc_cpu_pick(const lc_command *command) {
   bool takes = command->kind == LC_TAKE;
   const lc_operand *table = &command->operands[takes], *picked = &command->operands[!takes],
                    *indices = &command->operands[2];
-  int64_t size = lc_size(&command->shape);
+  int64_t size = lc_size(&command->shape), bytes = size * lc_width(table->dtype),
+          pitch = command->as.pick.pitch * lc_width(table->dtype);
+  bool packed = command->shape.ndim == 1 && (size == 1 || table->stride[0] == 1);
   for (int64_t i = 0; i < command->as.pick.count; i++) {
     int64_t index = lc_load_integer(indices->data, indices->dtype, i);
     if (!lc_check_index(&command->as.pick.check, index) || size == 0) continue;
-    char *entry = lc_element(table, (index - 1) * command->as.pick.pitch),
-         *other = lc_element(picked, i * size);
-    if (size == 1 && !command->as.pick.add)
-      memcpy(takes ? other : entry, takes ? entry : other, (size_t)lc_width(table->dtype));
-    else move_entry(command, entry, other);
+    char *entry = table->data + (index - 1) * pitch, *other = picked->data + i * bytes;
+    if (!packed) move_entry(command, entry, other);
+    else if (command->as.pick.add) add_run(entry, 1, other, table->dtype, size);
+    else memcpy(takes ? other : entry, takes ? entry : other, (size_t)bytes);
   }
 }
 

@@ -154,11 +154,12 @@ bool lc_graph_replay(lc_graph *graph) {
     if (graph->uses[i].written && !lc_prepare_write(graph->uses[i].buffer)) return false;
   if (graph->random_state.buffer && !send_generator(graph)) return false;
 
-  if (device) device->unchecked = true;
   lc_command whole = {.kind = LC_REPLAY, .code = graph->code};
   const lc_command *commands = graph->code ? &whole : graph->commands;
-  for (size_t i = 0; i < (graph->code ? 1 : graph->command_count); i++)
+  for (size_t i = 0; i < (graph->code ? 1 : graph->command_count); i++) {
+    device->unchecked = true;
     if (!device->backend->submit(device->self, &commands[i])) return false;
+  }
   if (graph->seeded) graph->context->generator = graph->generator;
   else graph->context->generator.draw += graph->generator.draw;
   return true;

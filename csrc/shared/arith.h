@@ -38,10 +38,13 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_effort;
 #define LC_U(x) ((uint64_t)(x))
 #define LC_LESSER(x, y) ((y) < (x) || (y) != (y) ? (y) : (x))
 #define LC_GREATER(x, y) ((y) > (x) || (y) != (y) ? (y) : (x))
-#define LC_POWER_OF(T, x, y) \
-  ((y) == 2                     ? (x) * (x) \
-   : sizeof(T) == sizeof(float) ? (T)lc_power_single((float)(x), (float)(y)) \
-                                : (T)lc_power(x, y))
+
+/* The host's pow is exact wherever it can be. */
+#ifdef __CUDA_ARCH__
+#define LC_POW_OF(x, y) lc_power(x, y)
+#else
+#define LC_POW_OF(x, y) pow(x, y)
+#endif
 
 /* X(enumerator, name, operands, domain, form, effort, whether it has GPU kernels of its own, result
    for integers and bool, result for floats), over the operands a, b and c of type T. LC_COPY serves
@@ -54,7 +57,7 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_effort;
   X(LC_DIV,     "div",     2, LC_FLOATS,   LC_PLAIN,      LC_HEAVY,          true,  0, a / b) \
   X(LC_IDIV,    "idiv",    2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, lc_idiv(LC_U(a), LC_U(b), LC_IS_SIGNED(T)), floor(a / b)) \
   X(LC_MOD,     "mod",     2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, lc_imod(LC_U(a), LC_U(b), LC_IS_SIGNED(T)), lc_floor_remainder(fmod(a, b), b)) \
-  X(LC_POW,     "pow",     2, LC_FLOATS,   LC_POWER,      LC_TRANSCENDENTAL, true,  0, LC_POWER_OF(T, a, b)) \
+  X(LC_POW,     "pow",     2, LC_FLOATS,   LC_POWER,      LC_TRANSCENDENTAL, true,  0, b == 2 ? a * a : LC_POW_OF(a, b)) \
   X(LC_NEG,     "neg",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0 - LC_U(a), -a) \
   X(LC_BAND,    "band",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  a & b, 0) \
   X(LC_BOR,     "bor",     2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  a | b, 0) \
@@ -109,6 +112,7 @@ LC_INLINE double lc_floor_remainder(double remainder, double divisor) {
   return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
 }
 
+#ifdef __CUDACC__
 /* A whole power by squaring, or 0 if that would round: a GPU's pow misses even (-3)^1. */
 LC_INLINE double lc_exact_power(double base, double exponent) {
   if (!(fabs(exponent) <= 1024) || exponent != (int)exponent) return 0;
@@ -129,11 +133,12 @@ LC_INLINE double lc_power(double base, double exponent) {
   return exact != 0 ? exact : pow(base, exponent);
 }
 
-LC_INLINE float lc_power_single(float base, float exponent) {
+LC_INLINE float lc_power(float base, float exponent) {
   double exact =
       fabsf(exponent) <= 1024 && exponent == rintf(exponent) ? lc_exact_power(base, exponent) : 0;
   return exact != 0 ? (float)exact : powf(base, exponent);
 }
+#endif
 
 /* A shift count, limited to -64..64. */
 LC_INLINE int64_t lc_distance(uint64_t count, bool is_signed) {

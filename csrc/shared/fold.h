@@ -48,7 +48,7 @@ LC_INLINE lc_accumulator lc_fold_identity(lc_fold_kind kind) {
   lc_accumulator identity = {{0}, INT64_MAX};
 #define LC_CASE_IDENTITY(id, floats, index, field, none) \
   case id: identity.value.field = none; break;
-  switch (kind) { LC_FOLD_KINDS(LC_CASE_IDENTITY) }
+  switch (kind) { LC_FOLD_KINDS(LC_CASE_IDENTITY) } // NOLINT(bugprone-branch-clone)
   return identity;
 }
 

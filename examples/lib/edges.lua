@@ -6,19 +6,9 @@
 ---@field targets integer[] the node that each edge reaches
 ---@field ids integer[]? what an edge list calls each node
 
-local edges = {}
+local headers = require "headers"
 
--- What a header may call the two columns, alone or as a word in a name such as "src_id".
-local ROLES = {
-  source = "source", src = "source", from = "source", origin = "source",
-  target = "target", dst = "target", to = "target", dest = "target", destination = "target",
-  tgt = "target",
-}
-local ID_WORDS = { id = true, node = true, vertex = true, user = true, page = true }
-local NOT_A_NODE = {
-  id = true, index = true, edge = true, row = true, time = true, timestamp = true, date = true,
-  ts = true, weight = true, year = true,
-}
+local edges = {}
 
 -- The usual "^%s*(.-)%s*$" takes quadratic time over a run of spaces.
 local function trim(text)
@@ -43,6 +33,7 @@ end
 local function records(text)
   local lines, number = (text:gsub("\r\n?", "\n") .. "\n"):gmatch "(.-)\n", 0
   return function()
+    local comment
     for line in lines do
       number = number + 1
       local content = trim(line:match "^[^#%%]*")
@@ -50,8 +41,9 @@ local function records(text)
         content = line -- a spreadsheet's error value, which is no comment
       end
       if content:find '[^%s,;"]' then
-        return { number = number, text = content, fields = split(content) }
+        return { number = number, text = content, fields = split(content), comment = comment }
       end
+      comment = line:match "^%s*[#%%](.*)" or comment
     end
   end
 end
@@ -60,16 +52,17 @@ local function refuse(record, expected)
   error(("line %d: expected %s, got '%.60s'"):format(record.number, expected, record.text), 0)
 end
 
--- "12.0" is 12. "12.000" may mean twelve thousand, and "1.23457E+11" has lost digits to a
--- spreadsheet, so both are refused. NumPy's "1.200000000000000000e+01" has kept them all.
+-- "12.0" is 12. "12.000" may mean twelve thousand, and "1.23457E+11" has lost digits, so both are
+-- refused. NumPy's "1.200000000000000000e+01" has kept them all, as has R's "1e+05".
 local function integer(field)
-  local decimals, exponent = (field or ""):match "^[-+]?%d%.?(%d*)[eE]%+?(%d+)$"
-  local number = field and math.tointeger(tonumber(field))
-  if not number or field:find "%d%.000$" or exponent and tonumber(exponent) > #decimals then
-    return nil
+  local value = tonumber(field or "")
+  if math.type(value) ~= "float" then
+    return value
   end
-  local rounded = math.type(tonumber(field)) == "float" and math.abs(number + 0.0) >= 2 ^ 53
-  return not rounded and number or nil
+  local decimals, exponent = field:match "^[-+]?%d+%.?(%d*)[eE]%+?(%d+)$"
+  local shortened = exponent and tonumber(exponent) > #decimals and not field:find "^%de%+0%d$"
+  local doubtful = shortened or field:find "%d%.000$" or math.abs(value) >= 2 ^ 53
+  return not doubtful and math.tointeger(value) or nil
 end
 
 local function add_edge(graph, source, target)
@@ -111,42 +104,24 @@ local function is_header(record)
   return not (record.fields[1]:find "^[-+]?%d" or (record.fields[2] or ""):find "^[-+]?%d")
 end
 
--- The words of "FromNodeId", "src_id" or "Source ID", in lower case.
-local function words(name)
-  return name:gsub("(%l)(%u)", "%1 %2"):lower():gmatch "%a+"
-end
-
--- Whether a column holds the "source" or the "target". One like "src_port" holds neither.
-local function role(name)
-  local found
-  for word in words(name) do
-    if ROLES[word] and not found then
-      found = ROLES[word]
-    elseif not ID_WORDS[word] then
-      return nil
-    end
-  end
-  return found
-end
-
--- The columns of the sources and the targets: those that the header names, or else the first two.
+-- The columns of the sources and the targets. A header that leaves them in doubt is refused.
 local function columns(header)
-  local named = {}
-  for column, name in ipairs(header.fields) do
-    local its_role = role(name) or "other"
-    named[its_role] = named[its_role] or column
+  local source, target = headers.named(header.fields)
+  if not source then
+    source, target = headers.leading(header.fields)
   end
-  if named.source and named.target then
-    return named.source, named.target
+  if not source then
+    refuse(header, "columns called source and target, since it is not clear which they are")
   end
-  local first = header.fields[1] == "" and 2 or 1 -- a data frame's row numbers have no name
-  for column = first, #header.fields > first + 1 and first + 1 or 0 do
-    local name = header.fields[column]
-    if NOT_A_NODE[words(name)()] and not name:find "%d" then
-      refuse(header, "columns called source and target, since the first two do not look like them")
-    end
+  return source, target
+end
+
+-- NumPy and SNAP write the header as the last comment before the edges.
+local function commented_columns(record)
+  local fields = record.comment and split(record.comment) or {}
+  if #fields == #record.fields then
+    return headers.named(fields)
   end
-  return first, first + 1
 end
 
 local function parse_edge_list(text)
@@ -162,12 +137,17 @@ local function parse_edge_list(text)
   local header
   local from, to = 1, 2
   for record in records(text) do
+    if not header and #graph.ids == 0 then
+      local named_source, named_target = commented_columns(record)
+      from, to = named_source or 1, named_target or 2
+    end
     local source, target = integer(record.fields[from]), integer(record.fields[to])
     if not header and #graph.ids == 0 and is_header(record) then
       header, from, to = record, columns(record)
     elseif not (source and target) then
       local titled = header and #graph.ids == 0 and is_header(record)
       local hint = titled and ("; if line %d is a title, begin it with #"):format(header.number)
+      hint = hint or record.text:find "%d[eE]%+%d" and "; a spreadsheet may have dropped digits"
       refuse(record, "two node ids in plain digits, or a # comment" .. (hint or ""))
     elseif header and #record.fields > #header.fields then
       refuse(record, ("no more columns than the header on line %d"):format(header.number))

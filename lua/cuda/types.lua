@@ -13,13 +13,13 @@
 ---@alias cuda.Unary fun(a: cuda.Operand, out?: cuda.Any): cuda.Array
 ---@alias cuda.Binary fun(a: cuda.Operand, b: cuda.Operand, out?: cuda.Any): cuda.Array
 ---@alias cuda.Reduction fun(a: cuda.Any, axis?: integer|cuda.ReduceOptions): cuda.Array|any
----@alias cuda.Sort fun(a: cuda.Any, axis?: cuda.Axis, options?: cuda.SortOptions): cuda.Array
+---@alias cuda.Sort fun(a: cuda.Any, axis?: integer|cuda.Order, options?: cuda.Order): cuda.Array
 ---@alias cuda.Maker fun(shape: cuda.Shape, dtype?: cuda.Dtype): cuda.Array
 
 ---@alias cuda.Device { name: string, model: string, memory: integer, capability: string? }
 ---@alias cuda.Site { where: string, bytes: integer, buffers: integer }
 ---@alias cuda.ReduceOptions { axis: integer?, keep: boolean?, out: cuda.Array? }
----@alias cuda.SortOptions { axis: integer?, descending: boolean? }
+---@alias cuda.Order { axis: integer?, descending: boolean? }
 ---@alias cuda.Axis integer|{ axis: integer? }
 ---@alias cuda.SliceOptions { step: integer?, axis: integer? }
 ---@alias cuda.Tolerances { rtol: number?, atol: number? }
@@ -214,7 +214,7 @@
 ---@field all cuda.Reduction
 ---Running sums, by default along the last axis or within each row.
 ---@field cumsum fun(a: cuda.Any, axis?: cuda.Axis): cuda.Array
----A stably sorted copy, along the same axis, with NaN greatest. Takes `{descending = true}`.
+---A stably sorted copy, along the same axis, with NaN greatest. Takes `{axis =, descending =}`.
 ---@field sort cuda.Sort
 ---The indices that would sort it.
 ---@field argsort cuda.Sort

@@ -35,7 +35,7 @@ describe("a process", function()
       print(select(2, pcall(function() cuda.time(1) end)))
       print(select(2, pcall(cuda.load, "a.npy")))
     ]])
-    assert.matches("^2\n%(command line%):6: bad argument #1 to 'time'.*needs the io library", output)
+    assert.matches("^2\n%(command line%):6: bad argument #1 to 'time'.*needs the io", output)
     assert.equal(0, status)
   end)
 

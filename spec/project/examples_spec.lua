@@ -1,7 +1,8 @@
 local cuda = require "cuda"
 local support = require "spec.support"
 
-local edges = dofile "examples/lib/edges.lua"
+package.path = "examples/lib/?.lua;" .. package.path
+local edges = require "edges"
 
 -- Runs an example in this process, and returns what it printed.
 local function run(name, ...)
@@ -176,6 +177,13 @@ describe("the PageRank example's reader", function()
       "timestamp,src_id,dst_id\n99,0,7\n98,7,30\n",
       "src_port,ToNodeId,FromNodeId\n1,7,0\n1,30,7\n",
       "0.000000000000000000e+00 7.000000000000000000e+00\n7 3.0e1\n",
+      "source_id,source,target\n9,0,7\n9,7,30\n",
+      "unixtime,dstid,source_idx\n9,7,0\n9,30,7\n",
+      "# timestamp,src_id,dst_id\n9,0,7\n9,7,30\n",
+      "#,source,target\n1,0,7\n2,7,30\n",
+      "id_a,id_b,note\n0,7,x\n7,30,y\n",
+      "follower,followee,weight\n0,7,1\n7,3e+01,1\n",
+      "Unnamed: 0,a,b\n0,0,7\n1,7,30\n",
       ",a,b\n0,0,7\n1,7,30\n",
     } do
       assert.same({ expected }, { edges.parse(text) }, text)
@@ -196,7 +204,8 @@ describe("the PageRank example's reader", function()
       ["1 2\r\n\r\n3\r\n"] = "line 3: expected two node ids",
       ["1 x\n2 3\n"] = "line 1: expected two node ids",
       ["1 2\n2.5 3\n"] = "line 2: expected two node ids",
-      ["1,1.23457E+11\n"] = "line 1: expected two node ids",
+      ["1,1.23457E+11\n"] = "a spreadsheet may have dropped digits",
+      ["epoch,sender,receiver\n7,1,2\n"] = "line 1: expected columns called source and target",
       ["1,9007199254740993.0\n"] = "line 1: expected two node ids",
       ["1,18446744073709551616\n"] = "line 1: expected two node ids",
       ["time,a,b\n7,1,2\n"] = "line 1: expected columns called source and target",
