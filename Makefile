@@ -22,7 +22,7 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter -Wno-missing
 C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Icsrc -isystem $(LUA_INCDIR) $(WARNINGS) \
   -fPIC -fvisibility=hidden -fno-strict-aliasing -ffp-contract=off -fno-math-errno -fno-plt
 LINK_OPTIONS := -shared -Wl,-z,nodelete,--exclude-libs,ALL
-LIBRARIES := -lm -ldl
+LIBRARIES := -lm -ldl -lpthread
 
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(wildcard $(1)))
 COMMON := $(call objects,$(patsubst %,csrc/%/*.c,binding kernel ops program array device cpu))
@@ -50,7 +50,7 @@ ifeq ($(CUDA),1)
   # NVRTC and cuBLAS are looked for there at run time.
   LINK_OPTIONS += -Wl,--disable-new-dtags,-rpath,$(CUDA_LIBDIR):$(CUDA_HOME)/lib
   BACKENDS := $(call objects,csrc/cuda/*.cu csrc/cuda/*.c) $(BACKENDS)
-  DELAYED += $(call objects,csrc/cuda/compiler.c csrc/cuda/sources.c)
+  DELAYED += $(call objects,$(patsubst %,csrc/cuda/%.c,background compiler job plan recipe sources translate))
 endif
 
 .PHONY: all setup demo programs test sanitize memcheck lint format docs bench rock install clean always

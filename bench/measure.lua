@@ -31,6 +31,22 @@ function measure.seconds(fn, calls)
   return times[(#times + 1) // 2] / calls
 end
 
+local warmed = {}
+
+---Calls `fn` until 1.5 s have passed with no new compilation, the first time that it is named.
+---@param name string
+---@param fn function
+function measure.warm(name, fn)
+  local quiet, compilations = 0, cuda.counters().compilations
+  while not warmed[name] and cuda.device() ~= "cpu" and quiet < 1.5 do
+    quiet = quiet + cuda.time(fn)
+    if cuda.counters().compilations > compilations then
+      quiet, compilations = 0, cuda.counters().compilations
+    end
+  end
+  warmed[name] = true
+end
+
 ---Runs a command, given word by word. Returns its output and whether it succeeded.
 ---@param words string[]
 ---@return string, boolean
@@ -47,15 +63,28 @@ function measure.number_from(words)
   return ok and tonumber(output) or nil, output
 end
 
----The result of one of the probes in bench/probe.lua, from a new process with no compiler cache.
----@param ... string the probe's name and arguments
----@return number
-function measure.probe(...)
+local function probe(eager, ...)
   local result, output = measure.number_from {
-    "env", "CUDA_CACHE_DISABLE=1", "LUA_CUDA_DEVICE=" .. cuda.device(),
+    "env", "CUDA_CACHE_DISABLE=1", "LUA_CUDA_DEVICE=" .. cuda.device(), "LUA_CUDA_EAGER=" .. eager,
     os.getenv "LUA" or "lua5.4", "bench/probe.lua", ...
   }
   return result or error(output, 0)
+end
+
+---The result of one of the probes in bench/probe.lua, from a new process with no compiler cache.
+---@param name string
+---@param argument string|integer?
+---@return number
+function measure.probe(name, argument)
+  return probe(0, name, argument and tostring(argument))
+end
+
+---The same with nothing deferred.
+---@param name string
+---@param argument string|integer?
+---@return number
+function measure.eager_probe(name, argument)
+  return probe(1, name, argument and tostring(argument))
 end
 
 return measure

@@ -43,4 +43,9 @@ function probes.first_fused_call()
   return (cuda.time(cuda.fuse(work.formula), a, b, c))
 end
 
+function probes.first_run(number)
+  local program = require("bench.programs")[tonumber(number)]
+  return (cuda.time(program.prepare(program.steps)))
+end
+
 print(probes[arg[1]](arg[2]))

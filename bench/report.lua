@@ -18,7 +18,7 @@ end
 local function cells(row)
   return {
     row.name,
-    amount(row.ours, row.unit),
+    row.ours and amount(row.ours, row.unit) or "-",
     row.rival or "-",
     row.theirs and amount(row.theirs, row.unit) or "-",
     row.ratio and three_digits(row.ratio) or "-",

@@ -2,7 +2,9 @@
 
 ---@class bench.Row
 ---@field name string
----@field ours number
+---@field ours number?
+---@field parts bench.Row[]? for a row that is the geometric mean of their ratios
+---@field aka string? the name that the peers give its work
 ---@field unit "seconds"|"bytes"|"arrays"
 ---@field target number? the least ratio that is good enough
 ---@field limit number? what `ours` must stay under, for a row with no target
@@ -15,6 +17,8 @@
 ---@class bench.Results
 ---@field rows bench.Row[]
 ---@field notes table a list, and a set of the same
+---@field disagree boolean? whether some answers differ
+---@field private answers table<string, number>
 ---@field private fastest table<string, {name: string, seconds: number}>
 ---@field private copied {row: bench.Row, bytes: number}?
 local Results = {}
@@ -22,7 +26,7 @@ Results.__index = Results
 
 ---@return bench.Results
 function Results.new()
-  return setmetatable({ rows = {}, notes = {}, fastest = {} }, Results)
+  return setmetatable({ rows = {}, notes = {}, fastest = {}, answers = {} }, Results)
 end
 
 -- Of the rounds, a comparison keeps each side's best time, and a row with a limit its worst value.
@@ -31,7 +35,7 @@ function Results:add(row)
   row.unit = row.unit or "seconds"
   for _, earlier in ipairs(self.rows) do
     if earlier.name == row.name and earlier.rival == row.rival then
-      earlier.ours = (row.limit and math.max or math.min)(earlier.ours, row.ours)
+      earlier.ours = row.ours and (row.limit and math.max or math.min)(earlier.ours, row.ours)
       earlier.theirs = row.theirs and math.min(earlier.theirs or math.huge, row.theirs)
       return earlier
     end
@@ -44,8 +48,43 @@ end
 ---@param name string
 ---@param target number?
 ---@param seconds number
-function Results:versus_peers(name, target, seconds)
-  return self:add { name = name, target = target, ours = seconds }
+---@param aka string?
+function Results:versus_peers(name, target, seconds, aka)
+  return self:add { name = name, target = target, ours = seconds, aka = aka }
+end
+
+---@param name string
+---@param target number
+---@param parts bench.Row[]
+function Results:mean_of(name, target, parts)
+  self:add { name = name, target = target, parts = parts }
+end
+
+---Checks what a program gave against the first answer to the same work.
+---@param work string
+---@param who string
+---@param value number
+function Results:answer(work, who, value)
+  local first = self.answers[work] or value
+  local agrees = math.abs(value - first) <= 1e-3 * math.abs(first)
+  self.answers[work] = first
+  if not agrees then
+    self.disagree = true
+    self:note(("WRONG: in %s, %s gives %.7g, not %.7g."):format(work, who, value, first))
+  end
+end
+
+---@param rows bench.Row[]
+---@return number?
+local function geometric_mean(rows)
+  local product = 1
+  for _, row in ipairs(rows) do
+    if not row.ratio then
+      return nil
+    end
+    product = product * row.ratio
+  end
+  return product ^ (1 / #rows)
 end
 
 ---Compares a time with one that is already measured.
@@ -107,7 +146,7 @@ end
 function Results:judge()
   local bandwidth
   for _, row in ipairs(self.rows) do
-    local peer = not row.rival and self.fastest[row.name]
+    local peer = not row.rival and self.fastest[row.aka or row.name]
     if peer then
       row.rival, row.theirs = peer.name, peer.seconds
     end
@@ -117,7 +156,7 @@ function Results:judge()
     elseif row.bytes then
       row.theirs = row.bytes / bandwidth
     end
-    row.ratio = row.theirs and row.theirs / row.ours
+    row.ratio = row.parts and geometric_mean(row.parts) or row.theirs and row.theirs / row.ours
     if row.limit then
       row.met = row.ours < row.limit
     elseif row.ratio and row.target then

@@ -13,7 +13,9 @@ local report = require "bench.report"
 local Results = require "bench.results"
 local work = require "bench.work"
 
-local GROUPS = { "arrays", "transfer", "memory", "maths", "jagged", "kernels" }
+local GROUPS = {
+  "arrays", "transfer", "memory", "maths", "jagged", "kernels", "programs", "cliffs",
+}
 
 -- A shared host's speed changes from second to second, so each side gets several tries.
 local ROUNDS = 3
@@ -76,6 +78,9 @@ local function run_peers(results, groups)
   for name, peer, seconds in output:gmatch "time\t([^\t]+)\t([^\t]+)\t(%S+)" do
     results:peer_took(name, peer, tonumber(seconds))
   end
+  for name, peer, value in output:gmatch "answer\t([^\t]+)\t([^\t]+)\t(%S+)" do
+    results:answer(name, peer, tonumber(value) or 0 / 0)
+  end
   for note in output:gmatch "note\t([^\n]+)" do
     results:note(note)
   end
@@ -112,4 +117,4 @@ io.write(markdown)
 save("results.md", markdown)
 save("ratios.svg", chart(title(), results.rows))
 print(("\nWrote results.md and ratios.svg in %s"):format(work.directory))
-os.exit(complete, true)
+os.exit(complete and not results.disagree, true)

@@ -57,9 +57,11 @@ local function pagerank(results)
   local sources = (edge * edge // 7 % nodes + 1):astype "int32"
   local incoming = cuda.unflatten(sources, lengths)
   local rank, share = work.random(nodes), work.random(nodes)
-  results:versus_peers("PageRank step", nil, measure.seconds(function()
+  local function step()
     return (rank * share):take(incoming):sum(2) + 0.15 / nodes
-  end))
+  end
+  measure.warm("PageRank step", step)
+  results:versus_peers("PageRank step", nil, measure.seconds(step))
 end
 
 ---@param results bench.Results

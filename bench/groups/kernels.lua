@@ -5,12 +5,19 @@ local work = require "bench.work"
 
 local ADDS_IN_GRAPH = 100
 
-local function fused(n)
-  local formula = cuda.fuse(work.formula)
+local function formula(results, size, target)
+  local name, n = "fused formula, " .. size, work.sizes[size]
   local a, b, c = work.random(n), work.random(n), work.random(n)
-  return measure.seconds(function()
-    return formula(a, b, c)
-  end)
+  for _, form in ipairs { { "fused", cuda.fuse(work.formula) }, { "plain", work.formula } } do
+    local label = form[1] .. " formula, " .. size
+    local function run()
+      return form[2](a, b, c)
+    end
+    if size == "large" then
+      measure.warm(label, run)
+    end
+    results:versus_peers(label, target, measure.seconds(run), name)
+  end
 end
 
 local function launch(n)
@@ -35,8 +42,8 @@ end
 ---@param results bench.Results
 return function(results)
   local small = work.sizes.small
-  results:versus_peers("fused formula, large", 1 / 1.03, fused(work.sizes.large))
-  results:versus_peers("fused formula, small", 2.5, fused(small))
+  formula(results, "large", 0.97)
+  formula(results, "small", 2)
   results:under("fused formula, first call", 0.3, measure.probe "first_fused_call", "seconds")
   results:versus_peers("small add in a graph", 1.2, add_in_graph(small))
   if work.on_gpu then

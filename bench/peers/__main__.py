@@ -3,16 +3,17 @@
 A group is a function named as in bench/groups, and gives its work the names used there.
 """
 
+import collections
 import os
 import sys
-import types
 import warnings
 
 import dense
 import jagged
 import kernels
+import programs
 import transfer
-from libraries import CuPy, Torch
+from libraries import CuPy, Jax, Torch
 
 GROUPS = {
     "arrays": dense.arrays,
@@ -27,11 +28,14 @@ def main(device, sizes, *groups):
     warnings.simplefilter("ignore")
     # Starting a pool of compilers takes longer than compiling two kernels.
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
-    pairs = (word.split("=") for word in sizes.split())
-    sizes = types.SimpleNamespace(**{name: int(size) for name, size in pairs})
-    torch, cupy = Torch(device), CuPy(device)
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    sizes = dict(word.split("=") for word in sizes.split())
+    sizes = collections.namedtuple("Sizes", sizes)(*map(int, sizes.values()))
+    torch, cupy, jax = Torch(device), CuPy(device), Jax(device)
     for group in groups:
-        if group in GROUPS:
+        if group == "programs":
+            programs.run(torch, jax, sizes)
+        elif group in GROUPS:
             GROUPS[group](torch, cupy, sizes)
 
 

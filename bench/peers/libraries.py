@@ -1,5 +1,6 @@
 """The peers behind one interface. On the CPU, NumPy stands in for CuPy."""
 
+import contextlib
 import functools
 import importlib
 
@@ -23,24 +24,30 @@ class Library:
         except Exception as error:
             measure.note(f"{self.name} is missing ({measure.describe(error)}).")
             return None
-        measure.note(f"{self.name} {api.__version__}.")
+        package = importlib.import_module(self.module.partition(".")[0])
+        measure.note(f"{self.name} {package.__version__}.")
         return api
 
     def start(self, api):
         """Selects the device."""
 
-    def compare(self, work, prepare, form=None, per_call=1):
-        """Times the function that `prepare()` returns, which does the work `per_call` times."""
-        if self.api is None:
-            return
+    @contextlib.contextmanager
+    def trying(self, work, form):
+        """Gives whether the library is there, and notes what it raises."""
         try:
-            seconds = measure.seconds(prepare(), self.wait)
-            measure.record(work, form or self.name, seconds / per_call)
+            yield self.api is not None
         except Exception as error:
             reason = measure.describe(error)
             if reason not in self.errors:
                 self.errors.add(reason)
-                measure.note(f"{form or self.name} raised, first in '{work}' ({reason}).")
+                measure.note(f"{form} raised, first in '{work}' ({reason}).")
+
+    def compare(self, work, prepare, form=None, per_call=1):
+        """Times the function that `prepare()` returns, which does the work `per_call` times."""
+        form = form or self.name
+        with self.trying(work, form) as present:
+            if present:
+                measure.record(work, form, measure.seconds(prepare(), self.wait) / per_call)
 
     def compare_on_random(self, work, function, *shapes):
         """Times `function` on random float32 arrays of the given shapes."""
@@ -65,6 +72,29 @@ class Torch(Library):
 
     def upload(self, host):
         return self.api.from_numpy(host).to(self.device)
+
+    def compile(self, step, overwrites):
+        return self.api.compile(step, dynamic=False)
+
+
+class Jax(Library):
+    def __init__(self, device):
+        super().__init__("JAX", "jax.numpy", device)
+
+    def start(self, api):
+        self.jax = importlib.import_module("jax")
+        self.jax.config.update("jax_default_matmul_precision", "float32")
+        kind, _, number = self.device.partition(":")
+        self.place = self.jax.devices(kind)[int(number or 0)]
+
+    def wait(self):
+        """Each program ends by reading a number."""
+
+    def upload(self, host):
+        return self.jax.device_put(host, self.place)
+
+    def compile(self, step, overwrites):
+        return self.jax.jit(step, donate_argnums=(0,) if overwrites else ())
 
 
 class CuPy(Library):

@@ -28,6 +28,10 @@ def record(work, peer, value):
     print("time", work, peer, value, sep="\t", flush=True)
 
 
+def answer(work, peer, value):
+    print("answer", work, peer, value, sep="\t", flush=True)
+
+
 def note(text):
     print("note", " ".join(text.split()), sep="\t", flush=True)
 

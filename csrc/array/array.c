@@ -64,7 +64,7 @@ void lc_array_close_all(lc_array *const *until_null) {
 void lc_array_free(lc_array *array) {
   if (array->buffer && array->owner) lc_buffer_free(array->buffer);
   /* Results that share the rows still need their offsets. */
-  if (array->rows && array->owns_rows && array->rows->references == 1)
+  if (array->rows && array->owns_rows && array->rows->references - array->rows->deferred == 1)
     lc_buffer_free(array->rows->offsets);
   lc_array_close(array);
 }
@@ -93,22 +93,21 @@ bool lc_is_contiguous(const lc_array *array) {
   return true;
 }
 
-/* The bytes from the lowest element to the end of the highest. */
-static void extent(const lc_array *array, int64_t *start, int64_t *end) {
-  *start = array->offset;
-  *end = array->offset + lc_width(array->dtype);
+lc_span lc_span_of(const lc_array *array) {
+  int64_t width = lc_width(array->dtype);
+  lc_span span = {array->offset, array->offset + width};
   for (int d = 0; d < array->shape.ndim; d++) {
-    int64_t reach = (array->shape.dim[d] - 1) * array->stride[d] * lc_width(array->dtype);
-    *(reach < 0 ? start : end) += reach;
+    int64_t reach = (array->shape.dim[d] - 1) * array->stride[d] * width;
+    if (reach < 0) span.from += reach;
+    else span.to += reach;
   }
+  return span;
 }
 
 bool lc_may_overlap(const lc_array *a, const lc_array *b) {
   if (a->buffer != b->buffer || lc_size(&a->shape) == 0 || lc_size(&b->shape) == 0) return false;
-  int64_t a_start, a_end, b_start, b_end;
-  extent(a, &a_start, &a_end);
-  extent(b, &b_start, &b_end);
-  return a_start < b_end && b_start < a_end;
+  lc_span first = lc_span_of(a), second = lc_span_of(b);
+  return first.from < second.to && second.from < first.to;
 }
 
 bool lc_same_elements(const lc_array *a, const lc_array *b) {

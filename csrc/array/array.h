@@ -59,6 +59,11 @@ lc_array lc_values(const lc_array *jagged);
 
 void lc_set_row_major(lc_array *array, lc_shape shape);
 bool lc_is_contiguous(const lc_array *array);
+/* The bytes from the lowest element to the end of the highest. */
+typedef struct {
+  int64_t from, to;
+} lc_span;
+lc_span lc_span_of(const lc_array *array);
 /* Whether writing one could change the other. */
 bool lc_may_overlap(const lc_array *a, const lc_array *b);
 bool lc_same_elements(const lc_array *a, const lc_array *b);

@@ -1,11 +1,8 @@
-/* An elementwise call. It is resolved once, then either performed or deferred, so eager and fused
-   code follow the same rules. */
+/* An elementwise call. It is resolved once, whether it then runs at once or is deferred. */
 #ifndef LC_CALL_H
 #define LC_CALL_H
 
 #include "array/array.h"
-
-#define LC_MAX_ARITY 3
 
 typedef struct {
   const lc_array *array; /* null for a value */

@@ -55,6 +55,21 @@ static bool continues(const lc_command *command, int outer, int inner) {
   return true;
 }
 
+/* Merges what it can of the dimensions from `first` up to `end`, moving them down to `to`. Returns
+   where they then end. */
+static int merge(lc_command *command, int first, int end, int to) {
+  int64_t *dim = command->shape.dim;
+  if (first == end) return to;
+  if (to != first) swap_dimensions(command, to, first);
+  for (int d = first + 1; d < end; d++) {
+    if (dim[d] == 1) continue;
+    if (dim[to] == 1 || continues(command, to, d)) dim[d] *= dim[to];
+    else to++;
+    swap_dimensions(command, to, d);
+  }
+  return to + 1;
+}
+
 void lc_simplify(lc_command *command) {
   lc_shape *shape = &command->shape;
   if (shape->ndim == 0) *shape = lc_vector(1);
@@ -66,13 +81,18 @@ void lc_simplify(lc_command *command) {
   for (int d = 1; d < shape->ndim; d++)
     for (int e = d; e > 0 && llabs(out->stride[e - 1]) < llabs(out->stride[e]); e--)
       swap_dimensions(command, e - 1, e);
+  shape->ndim = merge(command, 0, shape->ndim, 0);
+}
 
-  int last = 0;
-  for (int d = 1; d < shape->ndim; d++) {
-    if (shape->dim[d] == 1) continue;
-    if (shape->dim[last] == 1 || continues(command, last, d)) shape->dim[d] *= shape->dim[last];
-    else last++;
-    swap_dimensions(command, last, d);
+void lc_simplify_lines(lc_command *command, int *first, int *end) {
+  lc_shape *shape = &command->shape;
+  if (shape->ndim == 0) {
+    *shape = lc_vector(1);
+    *end = 1;
   }
-  shape->ndim = last + 1;
+  int outer = merge(command, 0, *first, 0), folded = merge(command, *first, *end, outer);
+  shape->ndim = merge(command, *end, shape->ndim, folded);
+  if (shape->ndim > folded && shape->dim[folded] == 1) shape->ndim = folded;
+  *first = outer;
+  *end = folded;
 }

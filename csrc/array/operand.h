@@ -13,5 +13,7 @@ void lc_set_operand(lc_operand *operand, const lc_array *array, bool written);
 void lc_input_operand(lc_operand *operand, const lc_input *input, const lc_shape *shape);
 /* Gives an elementwise command the fewest dimensions that describe it, and at least one. */
 void lc_simplify(lc_command *command);
+/* The same for one that folds the dimensions from `first` up to `end`, which keeps their order. */
+void lc_simplify_lines(lc_command *command, int *first, int *end);
 
 #endif

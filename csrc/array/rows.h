@@ -7,6 +7,7 @@
 
 typedef struct lc_rows {
   size_t references;
+  size_t deferred; /* how many of those are deferred work's */
   lc_row_index index;
   lc_buffer *offsets, *words;
   lc_buffer *ranked; /* only if some row is empty */

@@ -9,7 +9,7 @@
 #include "ops/elementwise.h"
 #include "ops/jagged.h"
 #include "ops/stream.h"
-#include "program/defer.h"
+#include "program/overwrite.h"
 
 static int64_t length_of(const lc_array *array) {
   return array->rows ? array->rows->index.rows : array->shape.ndim ? array->shape.dim[0] : 0;

@@ -1,5 +1,7 @@
 #include "binding/collector.h"
 
+#include "program/window.h"
+
 #define FEW_HANDLES 128
 /* Each new array may cost the collector this many bytes of Lua's heap to go through. */
 #define HEAP_PER_HANDLE 1024
@@ -25,8 +27,20 @@ bool lc_collect(lc_frame *frame) {
   return true;
 }
 
-bool lc_pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes) {
+/* Whether finding this much garbage in a pool is worth going through the whole Lua heap. */
+static bool pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes) {
   return bytes >= pool->device->total_memory / 4 || bytes >= heap_bytes(frame->L) * pool->pace;
+}
+
+/* Work that fails here stays pending, and whoever next needs it gets the error. */
+static void perform_dropped(lc_context *context) {
+  for (lc_device *device = context->devices; device; device = device->next) {
+    const lc_pool *pool = &device->pools[LC_DEVICE_MEMORY];
+    if (device->pending->held >= pool->slack / 4) lc_perform_dropped(device);
+    if (!lc_pool_pressed(pool)) continue;
+    size_t dead = lc_dead_bytes(device);
+    if (dead >= pool->slack && dead >= pool->used / 2) lc_release_dead(device);
+  }
 }
 
 /* A step is cheap, and in generational mode finds all young garbage. Older garbage waits for a full
@@ -42,14 +56,15 @@ void lc_relieve_pressure(lc_frame *frame) {
   if (!pressed) return;
 
   lua_gc(frame->L, LUA_GCSTEP, 0);
+  perform_dropped(context);
   /* Steps put off the full collections that Lua would make for its own sake. */
   bool full = heap_bytes(frame->L) > 2 * state->heap_at_collection || lc_is_crowded(state);
   for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) {
     size_t growth = pool->used - pool->after_collection;
     full |= growth >= pool->slack && growth >= pool->after_collection &&
-            lc_pays_for_collection(frame, pool, growth);
+            pays_for_collection(frame, pool, growth);
     pool->after_step = pool->used;
   }
-  if (full) lc_collect(frame);
+  if (full && lc_collect(frame)) perform_dropped(context);
   state->handles_kept = state->handle_count;
 }

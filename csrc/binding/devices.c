@@ -49,6 +49,20 @@ static int use(lc_frame *frame) {
 
 static int synchronize(lc_frame *frame) { return lc_results(lc_wait_for_all(frame->context), 0); }
 
+/* (name): for the specs, which compare the ways of running programs. Returns the previous one. */
+static int set_manner(lc_frame *frame) {
+  static const char *const names[] = {[LC_AS_USUAL] = "usual",
+                                      [LC_EAGERLY] = "eager",
+                                      [LC_INTERPRETED] = "interpreted",
+                                      [LC_COMPILED] = "compiled",
+                                      NULL};
+  lc_manner manner = (lc_manner)luaL_checkoption(frame->L, 1, NULL, names);
+  lua_pushstring(frame->L, names[frame->context->manner]);
+  if (!lc_wait_for_all(frame->context)) return LC_FAILED;
+  frame->context->manner = manner;
+  return 1;
+}
+
 static int now(lc_frame *frame) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
@@ -70,9 +84,13 @@ static int report(lc_frame *frame) {
 
 void lc_open_devices(lua_State *L) {
   static const lc_function functions[] = {
-      {"devices", devices, 0, LC_PUBLIC}, {"device", device, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
-      {"use", use, 1, LC_PUBLIC},         {"synchronize", synchronize, 0, LC_PUBLIC},
-      {"now", now, 0, LC_PRIVATE},        {"report", report, 0, LC_PRIVATE},
+      {"devices", devices, 0, LC_PUBLIC},
+      {"device", device, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
+      {"use", use, 1, LC_PUBLIC},
+      {"synchronize", synchronize, 0, LC_PUBLIC},
+      {"now", now, 0, LC_PRIVATE},
+      {"report", report, 0, LC_PRIVATE},
+      {"set_manner", set_manner, 1, LC_PRIVATE},
   };
   LC_DEFINE(L, functions);
 }

@@ -3,13 +3,6 @@
 #include "binding/arguments.h"
 #include "binding/topics.h"
 #include "ops/jagged.h"
-#include "program/defer.h"
-
-static bool carry_out(const lc_frame *frame, const lc_call *call, lc_array *out) {
-  return frame->state->fusing == frame->L && !out->buffer && lc_may_defer(call)
-             ? lc_defer(call, out)
-             : lc_perform(call, out);
-}
 
 /* Elsewhere, a number in the place of `out` is a count of digits or a base. */
 static bool refuse_number_as_out(lc_frame *frame, lc_op op, int index) {
@@ -40,8 +33,8 @@ static int apply(lc_frame *frame) {
     if (!lc_get_input(frame, i + 1, &inputs[i])) return LC_FAILED;
   if (out) {
     lc_call call;
-    return lc_results(
-        lc_resolve(frame->context, &call, op, inputs, out) && carry_out(frame, &call, out), 1);
+    return lc_results(lc_resolve(frame->context, &call, op, inputs, out) && lc_perform(&call, out),
+                      1);
   }
   lc_value result;
   if (!lc_apply_to_values(frame->context, op, inputs, &result)) return LC_FAILED;
@@ -64,7 +57,7 @@ static int convert(lc_frame *frame) {
   lc_dtype dtype = array->dtype;
   if (frame->function->arity == 2 && !lc_get_dtype(frame, 2, &dtype)) return LC_FAILED;
   lc_call call = lc_cast_call(array, dtype);
-  return lc_results(carry_out(frame, &call, out), 1);
+  return lc_results(lc_perform(&call, out), 1);
 }
 
 static int to(lc_frame *frame) {

@@ -5,6 +5,7 @@
 #include "binding/collector.h"
 #include "binding/handle.h"
 #include "binding/sites.h"
+#include "program/window.h"
 
 /* As luaL_argerror does, a method call does not count its object. */
 static void push_cause(lua_State *L, const char *name, const lc_error *error) {
@@ -34,18 +35,24 @@ int lc_raise(lc_frame *frame) {
   return lua_error(L);
 }
 
+static bool find_memory(lc_frame *frame) {
+  bool found = lc_collect(frame);
+  return lc_reclaim(frame->context, &found) && found;
+}
+
 int lc_attempt(lc_frame *frame, lc_body *body) {
   int top = lua_gettop(frame->L);
   for (bool collected = false;; collected = true) {
     if (frame->context->tracing)
       lc_name_caller(frame, frame->context->site, sizeof frame->context->site);
+    frame->context->fusing = frame->state->fusing == frame->L;
     int results = body(frame);
     if (results != LC_FAILED) return results;
     if (frame->made) lc_close_box(frame->made);
     frame->made = NULL;
     frame->options.first = 0;
     lua_settop(frame->L, top);
-    if (collected || !frame->error->out_of_memory || !lc_collect(frame)) return lc_raise(frame);
+    if (collected || !frame->error->out_of_memory || !find_memory(frame)) return lc_raise(frame);
   }
 }
 

@@ -1,13 +1,9 @@
-/* cuda.fuse. While the function runs, its thread's elementwise operations are deferred; when it
-   returns, its results are evaluated together. */
-#include "binding/arguments.h"
-#include "binding/collector.h"
+/* cuda.fuse. While the function runs, the values that its thread makes are transient: they get no
+   memory, and are computed only for another's sake. Its results then become ordinary. */
+#include "binding/path.h"
 #include "binding/topics.h"
 #include "ops/elementwise.h"
-#include "program/defer.h"
-
-/* Below this, a copy on the device takes less time than any collection. */
-#define LARGE_RESULT ((size_t)8 << 20)
+#include "program/window.h"
 
 static int fuse(lc_frame *frame) {
   if (!lc_get_function(frame, 1) || !lc_push_handle(frame, LC_FUNCTION)) return LC_FAILED;
@@ -16,85 +12,89 @@ static int fuse(lc_frame *frame) {
   return 1;
 }
 
-typedef struct {
-  lc_buffer *buffers[LC_MAX_FUSED_RESULTS];
-  int count;
-  size_t bytes;
-  const lc_device *device;
-} batch;
-
-static bool add_result(const lc_frame *frame, batch *pending, int index) {
+static bool claim(const lc_frame *frame, int index) {
   const lc_array *array = lc_to_array(frame, index);
-  if (!array || !array->buffer->expression) return true;
-  pending->bytes += array->buffer->bytes;
-  pending->device = lc_device_of(array);
-  pending->buffers[pending->count++] = array->buffer;
-  if (pending->count < LC_MAX_FUSED_RESULTS) return true;
-  pending->count = 0;
-  return lc_evaluate(pending->buffers, LC_MAX_FUSED_RESULTS);
+  return !array || lc_claim(array->buffer);
 }
 
-/* Intermediates that the script has dropped still hold their inputs, and would force a copy of any
-   that is overwritten, so they are collected where that is cheaper. */
-static bool settle(lc_frame *frame, const lc_device *device, size_t bytes) {
-  lc_context *context = frame->context;
-  if (lc_list_empty(&context->deferred)) return true;
-  if (context->recording ||
-      (bytes >= LARGE_RESULT &&
-       lc_pays_for_collection(frame, &device->pools[LC_DEVICE_MEMORY], bytes)))
-    lc_collect(frame);
-  return !context->recording || lc_evaluate_all(context);
-}
-
-/* Looks one level into tables. Anything deeper is evaluated when it is first used. */
-static int evaluate_results(lc_frame *frame) {
+/* Looks one level into tables. Anything deeper is computed when it is first used. */
+static int claim_results(lc_frame *frame) {
   lua_State *L = frame->L;
+  lc_context *context = frame->context;
   int top = lua_gettop(L);
-  batch pending = {0};
   for (int index = 2; index <= top; index++) {
-    if (!add_result(frame, &pending, index)) return LC_FAILED;
+    if (!claim(frame, index)) return LC_FAILED;
     if (!lua_istable(L, index)) continue;
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
-      if (!add_result(frame, &pending, -1)) return LC_FAILED;
+      if (!claim(frame, -1)) return LC_FAILED;
   }
-  return lc_results(lc_evaluate(pending.buffers, pending.count) &&
-                        settle(frame, pending.device, pending.bytes),
-                    top - 1);
+  for (lc_device *device = context->devices; device && context->manner == LC_EAGERLY;
+       device = device->next)
+    if (!lc_perform_pending(device)) return LC_FAILED;
+  return top - 1;
 }
 
-static int store_result(lc_frame *frame) {
-  const lc_array *out = lc_get_array(frame, 2, LC_ON_ARRAYS);
-  lc_input result;
-  if (!out) return LC_FAILED;
-  if (!lc_get_input(frame, 3, &result))
-    return lc_results(
-        lc_fail(frame->error, "the function returned %s, not an array", lc_describe(frame, 3)), 0);
-  return lc_results(lc_assign(out, result) || lc_blame(frame->error, 2), 0);
+/* Borrows the one array, or those of the list, that `into` was given. Returns how many, or 0. */
+static int get_outs(lc_frame *frame, lc_array *outs) {
+  lua_State *L = frame->L;
+  if (!lua_istable(L, 2)) {
+    const lc_array *out = lc_get_array(frame, 2, LC_ON_ARRAYS);
+    if (out) *outs = *out;
+    return out != NULL;
+  }
+  lc_path path = {frame, 2};
+  int64_t count;
+  if (!lc_measure_list(&path, "list of arrays", &count)) return 0;
+  if (count < 1 || count > LC_MAX_WRITES)
+    return lc_refuse(frame, 2, "1 to %d arrays expected", LC_MAX_WRITES);
+  path.depth = 1;
+  for (int i = 0; i < count; i++) {
+    lua_rawgeti(L, 2, path.keys[0] = i + 1);
+    const lc_array *out = lc_to_array(frame, -1);
+    if (!out) return lc_expected_at(&path, "array");
+    outs[i] = *out;
+    lua_pop(L, 1);
+  }
+  return (int)count;
+}
+
+static int store_results(lc_frame *frame) {
+  lc_array outs[LC_MAX_WRITES];
+  lc_input results[LC_MAX_WRITES];
+  int count = get_outs(frame, outs);
+  for (int i = 0; i < count; i++) {
+    if (lc_get_input(frame, 3 + i, &results[i])) continue;
+    const char *found = lc_describe(frame, 3 + i);
+    if (count == 1) lc_fail(frame->error, "the function returned %s, not an array", found);
+    else lc_fail(frame->error, "the function's result %d is %s, not an array", i + 1, found);
+    return LC_FAILED;
+  }
+  bool ok = count > 0 &&
+            ((count == 1 ? lc_assign(outs, *results) : lc_assign_all(outs, results, count)) ||
+             lc_blame(frame->error, 2));
+  return lc_results(ok, 0);
 }
 
 static int finish(lua_State *L, int status, lua_KContext nested) {
   lc_frame frame = lc_frame_of(L);
   frame.state->fusing = nested ? L : NULL;
   if (status != LUA_OK && status != LUA_YIELD) return lua_error(L);
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  luaL_checkstack(L, LC_MAX_WRITES + LUA_MINSTACK, NULL);
   if (frame.function->variant == 1)
-    return nested ? lua_gettop(L) - 1 : lc_attempt(&frame, evaluate_results);
+    return nested ? lua_gettop(L) - 1 : lc_attempt(&frame, claim_results);
 
-  lua_settop(L, 3);
-  lc_attempt(&frame, store_result);
+  lua_settop(L, 2 + LC_MAX_WRITES);
+  lc_attempt(&frame, store_results);
   lua_settop(L, 2);
-  const lc_array *out = lc_to_array(&frame, 2);
-  return nested || !out || settle(&frame, lc_device_of(out), (size_t)lc_nbytes(out))
-             ? 1
-             : lc_raise(&frame);
+  return 1;
 }
 
 /* The variant is how many arguments come before the function's own. */
 static int call(lc_frame *frame) {
   lua_State *L = frame->L;
+  lc_array outs[LC_MAX_WRITES];
   int own = frame->function->variant;
-  if (!lc_get_handle(frame, 1, LC_ON(LC_FUNCTION)) ||
-      (own == 2 && !lc_get_array(frame, 2, LC_ON_ARRAYS)))
+  if (!lc_get_handle(frame, 1, LC_ON(LC_FUNCTION)) || (own == 2 && !get_outs(frame, outs)))
     return LC_FAILED;
   lua_getiuservalue(L, 1, 1);
   lua_insert(L, own + 1);

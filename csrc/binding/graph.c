@@ -4,10 +4,11 @@
 #include "binding/arguments.h"
 #include "binding/collector.h"
 #include "binding/topics.h"
+#include "program/window.h"
 
-/* Recording begins and ends by evaluating what is deferred, which garbage does not deserve. */
+/* Recording begins and ends by storing what is deferred, which garbage does not deserve. */
 static void drop_dead_expressions(lc_frame *frame) {
-  if (!lc_list_empty(&frame->context->deferred)) lc_collect(frame);
+  if (lc_has_deferred(frame->context)) lc_collect(frame);
 }
 
 /* Moves the values above the graph into its list. */

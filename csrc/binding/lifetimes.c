@@ -1,6 +1,7 @@
 /* Freeing, finalizing and scopes, and the metatables that they need. */
 #include "binding/arguments.h"
 #include "binding/topics.h"
+#include "program/window.h"
 
 static const char *type_name(lc_type type) {
 #define NAME(id, name, ...) name,
@@ -26,10 +27,23 @@ static int finalize(lua_State *L) {
   return 0;
 }
 
+/* A result that nothing has read is still computed. Where it is large, doing that now lets the next
+   one have its block. A failure leaves it pending. */
+static void free_array(lc_array *array) {
+  enum { LARGE = 64 << 10 };
+  const lc_buffer *buffer = array->buffer;
+  lc_device *device =
+      buffer && buffer->expression && !buffer->expression->consumed && buffer->bytes >= LARGE
+          ? buffer->device
+          : NULL;
+  lc_array_free(array);
+  if (device) lc_perform_dropped(device);
+}
+
 static int free_now(lc_frame *frame) {
   lc_box *box = lc_to_box(frame, 1);
   if (!box) return lc_results(lc_expected(frame, 1, "array"), 0);
-  if (box->handle && box->type == LC_ARRAY) lc_array_free(&box->handle->array);
+  if (box->handle && box->type == LC_ARRAY) free_array(&box->handle->array);
   if (box->handle && box->type == LC_POINTERS) lc_array_free(&box->handle->pointers.table);
   lc_close_box(box);
   if (box->type == LC_GRAPH) { /* lets go of its results */

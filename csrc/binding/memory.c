@@ -1,17 +1,23 @@
-/* Reports on the pools, and their controls. */
+/* Reports on the pools and on a device's work, and the pools' controls. */
 #include "binding/arguments.h"
 #include "binding/sites.h"
 #include "binding/topics.h"
+#include "program/window.h"
 
 static void set_size(lua_State *L, const char *key, size_t size) {
   lua_pushinteger(L, (lua_Integer)size);
   lua_setfield(L, -2, key);
 }
 
+/* The figures must not show that work was put off. */
+static lc_device *settled_device(lc_frame *frame) {
+  return lc_reclaim(frame->context, &(bool){false}) ? lc_current_device(frame->context) : NULL;
+}
+
 static int memory(lc_frame *frame) {
   lua_State *L = frame->L;
   lua_createtable(L, 0, 7);
-  const lc_device *device = lc_current_device(frame->context);
+  const lc_device *device = settled_device(frame);
   size_t available, total;
   if (!device || !device->backend->memory(device->self, &available, &total)) return LC_FAILED;
   const lc_pool *pool = &device->pools[LC_DEVICE_MEMORY];
@@ -25,7 +31,21 @@ static int memory(lc_frame *frame) {
   return 1;
 }
 
+static int counters(lc_frame *frame) {
+  lua_State *L = frame->L;
+  lua_createtable(L, 0, 4);
+  const lc_device *device = lc_current_device(frame->context);
+  if (!device) return LC_FAILED;
+  lc_desk desk = device->desk;
+  set_size(L, "launches", (size_t)desk.launches);
+  set_size(L, "bytes", (size_t)desk.bytes);
+  set_size(L, "compilations", (size_t)desk.compilations);
+  set_size(L, "waits", (size_t)desk.waits);
+  return 1;
+}
+
 static int trim(lc_frame *frame) {
+  if (!lc_reclaim(frame->context, &(bool){false})) return LC_FAILED;
   for (lc_device *device = frame->context->devices; device; device = device->next)
     for (lc_space space = 0; space < LC_SPACE_COUNT; space++) lc_pool_trim(&device->pools[space]);
   return 0;
@@ -33,16 +53,15 @@ static int trim(lc_frame *frame) {
 
 static int set_memory_limit(lc_frame *frame) {
   int64_t bytes = -1;
-  lc_device *device = lua_isnil(frame->L, 1) || lc_get_count(frame, 1, &bytes)
-                          ? lc_current_device(frame->context)
-                          : NULL;
+  lc_device *device =
+      lua_isnil(frame->L, 1) || lc_get_count(frame, 1, &bytes) ? settled_device(frame) : NULL;
   if (device) device->pools[LC_DEVICE_MEMORY].limit = bytes < 0 ? SIZE_MAX : (size_t)bytes;
   return lc_results(device, 0);
 }
 
 static int allocations(lc_frame *frame) {
   lua_State *L = frame->L;
-  const lc_device *device = lc_current_device(frame->context);
+  const lc_device *device = settled_device(frame);
   if (!device) return LC_FAILED;
   size_t count;
   const lc_site *sites = lc_push_sites(L, device, &count);
@@ -61,6 +80,7 @@ static int allocations(lc_frame *frame) {
 void lc_open_memory(lua_State *L) {
   static const lc_function functions[] = {
       {"memory", memory, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
+      {"counters", counters, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
       {"trim", trim, 0, LC_PUBLIC},
       {"set_memory_limit", set_memory_limit, 1, LC_PUBLIC, .surplus = LC_NO_DEVICE},
       {"allocations", allocations, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},

@@ -4,13 +4,14 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "cpu/cpu.h"
+#include "cpu/program.h"
 
 #define ALIGNMENT ((size_t)256)
 
 typedef struct {
-  lc_error *error;
+  lc_desk *desk;
   lc_blas blas;
+  lc_workspace workspace;
 } cpu;
 
 static int count(lc_error *error) { return 1; }
@@ -23,9 +24,16 @@ static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
   return true;
 }
 
-static void *open_cpu(lc_error *error, int ordinal) {
-  cpu *self = lc_new(error, 1, sizeof *self);
-  if (self) self->error = error;
+static void *open_cpu(lc_desk *desk, int ordinal) {
+  cpu *self = aligned_alloc(_Alignof(cpu), sizeof *self);
+  if (!self) {
+    lc_fail_host_memory(desk->error);
+    return NULL;
+  }
+  self->desk = desk;
+  self->blas = (lc_blas){0};
+  desk->slots = LC_MAX_SLOTS;
+  desk->longest_line = LC_LARGEST_TILE;
   return self;
 }
 
@@ -37,7 +45,7 @@ static bool memory(void *self, size_t *available, size_t *total) {
 
 static void *allocate(void *self, lc_space space, size_t bytes) {
   void *block = aligned_alloc(ALIGNMENT, (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
-  if (!block) lc_fail_host_memory(((cpu *)self)->error);
+  if (!block) lc_fail_host_memory(((cpu *)self)->desk->error);
   return block;
 }
 
@@ -45,15 +53,14 @@ static void release(void *self, lc_space space, void *block) { free(block); }
 
 static bool submit(void *self, const lc_command *command) {
   const lc_operand *operands = command->operands;
+  ((cpu *)self)->desk->launches += command->kind != LC_TRANSFER && command->kind != LC_FENCE;
   switch (command->kind) {
   case LC_TRANSFER:
     memcpy(operands[0].data, operands[1].data, (size_t)command->shape.dim[0]);
     break;
-  case LC_MAP: lc_cpu_map(command); break;
+  case LC_PROGRAM: lc_cpu_run_program(&((cpu *)self)->workspace, command); break;
   case LC_RANGE: lc_cpu_range(command); break;
   case LC_RANDOM: lc_cpu_random(command); break;
-  case LC_FOLD: lc_cpu_fold(command); break;
-  case LC_FOLD_ROWS: lc_cpu_fold_rows(command); break;
   case LC_SCAN_ROWS: lc_cpu_scan_rows(command); break;
   case LC_SORT_ROWS: lc_cpu_sort_rows(command); break;
   case LC_TAKE:
@@ -64,7 +71,6 @@ static bool submit(void *self, const lc_command *command) {
   case LC_FOLLOW_POINTERS: lc_cpu_follow_pointers(command); break;
   case LC_FENCE:
   /* These need code, which this back end never makes. */
-  case LC_FUSED:
   case LC_LAUNCH:
   case LC_REPLAY: break;
   }

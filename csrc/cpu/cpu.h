@@ -18,9 +18,8 @@ static inline char *lc_element(const lc_operand *operand, int64_t index) {
   return operand->data + index * lc_width(operand->dtype);
 }
 
-void lc_cpu_map(const lc_command *command);
-void lc_cpu_fold(const lc_command *command);
-void lc_cpu_fold_rows(const lc_command *command);
+/* Tests give bool. */
+void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, int64_t count);
 void lc_cpu_scan_rows(const lc_command *command);
 size_t lc_cpu_sort_scratch(const lc_command *command);
 void lc_cpu_sort_rows(const lc_command *command);

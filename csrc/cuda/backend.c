@@ -3,9 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cuda/batch.h"
 #include "cuda/blas.h"
 #include "cuda/capture.h"
 #include "cuda/compiler.h"
+#include "cuda/heat.h"
 #include "cuda/process.h"
 #include "cuda/submit.h"
 
@@ -36,6 +38,8 @@ static void close_gpu(void *self) {
   lc_gpu *gpu = self;
   if (gpu->context && !lc_is_forked()) {
     CUcontext outer = enter(gpu);
+    if (gpu->stream) cudaStreamSynchronize(gpu->stream);
+    lc_close_heat(gpu, true);
     lc_close_cublas(gpu, true);
     for (int i = 0; i < LC_FENCE_COUNT; i++)
       if (gpu->fences[i]) cudaEventDestroy(gpu->fences[i]);
@@ -43,7 +47,9 @@ static void close_gpu(void *self) {
     cudaGetLastError();
     leave(gpu, outer);
   }
+  lc_close_heat(gpu, false);
   lc_close_cublas(gpu, false);
+  free(gpu->batch);
   free(gpu);
 }
 
@@ -57,7 +63,7 @@ static void *find_in_driver(lc_gpu *gpu, const char *name) {
 #define FIND_IN_DRIVER(gpu, name) __extension__(__typeof__(name) *) find_in_driver(gpu, #name)
 
 static cudaError_t start(lc_gpu *gpu) {
-  int major = 0, minor = 0, built_for = 0;
+  int major = 0, minor = 0, built_for = 0, shared = 0;
   cudaError_t status = cudaSetDevice(gpu->ordinal);
   if (status) return status;
   gpu->get_context(&gpu->context);
@@ -68,17 +74,22 @@ static cudaError_t start(lc_gpu *gpu) {
     status = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, gpu->ordinal);
   if (!status)
     status = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, gpu->ordinal);
+  if (!status)
+    status = cudaDeviceGetAttribute(&shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu->ordinal);
   if (!status) status = lc_gpu_built_for(&built_for);
   gpu->capability = major * 10 + minor;
   gpu->overlaps = built_for >= 90;
+  gpu->desk->slots = (int)lc_min(shared / (LC_PLANE_BYTES * LC_BLOCK) - 1, LC_MAX_SLOTS);
+  gpu->desk->longest_line = LC_LONGEST_LINE;
   return status;
 }
 
-static void *open_gpu(lc_error *error, int ordinal) {
-  lc_gpu *gpu = lc_new(error, 1, sizeof *gpu);
+static void *open_gpu(lc_desk *desk, int ordinal) {
+  lc_gpu *gpu = lc_new(desk->error, 1, sizeof *gpu);
   if (!gpu) return NULL;
-  *gpu = (lc_gpu){error, ordinal};
-  bool ok = (gpu->get_context = FIND_IN_DRIVER(gpu, cuCtxGetCurrent)) &&
+  *gpu = (lc_gpu){desk->error, ordinal, .desk = desk};
+  bool ok = lc_open_batch(gpu) && lc_open_heat(gpu) &&
+            (gpu->get_context = FIND_IN_DRIVER(gpu, cuCtxGetCurrent)) &&
             (gpu->set_context = FIND_IN_DRIVER(gpu, cuCtxSetCurrent)) &&
             (gpu->launch = FIND_IN_DRIVER(gpu, cuLaunchKernelEx));
   if (ok) {
@@ -113,8 +124,9 @@ static void *allocate(void *self, lc_space space, size_t bytes) {
 }
 
 /* Waits for the stream, quietly: a fault stays with the context, and the next call reports it. */
-static CUcontext enter_idle(const lc_gpu *gpu) {
+static CUcontext enter_idle(lc_gpu *gpu) {
   CUcontext outer = enter(gpu);
+  lc_flush_batch(gpu);
   cudaStreamSynchronize(gpu->stream);
   return outer;
 }
@@ -141,7 +153,8 @@ static void unload(void *self, void *code) {
 static bool submit(void *self, const lc_command *command) {
   if (!lc_gpu_usable(self)) return false;
   CUcontext outer = enter(self);
-  bool ok = lc_gpu_submit(self, command);
+  bool ok =
+      command->kind == LC_REPLAY ? lc_replay(self, command->code) : lc_gpu_submit(self, command);
   leave(self, outer);
   return ok;
 }
@@ -150,7 +163,8 @@ static bool wait_for(void *self, int fence) {
   lc_gpu *gpu = self;
   if (!lc_gpu_usable(gpu)) return false;
   CUcontext outer = enter(gpu);
-  bool ok = lc_gpu_check(gpu, fence == LC_EVERYTHING ? cudaStreamSynchronize(gpu->stream)
+  bool ok = lc_gpu_check(gpu, lc_flush_batch(gpu)) &&
+            lc_gpu_check(gpu, fence == LC_EVERYTHING ? cudaStreamSynchronize(gpu->stream)
                                                      : cudaEventSynchronize(gpu->fences[fence]));
   leave(gpu, outer);
   if (fence == LC_EVERYTHING) gpu->may_have_printed = false;
@@ -160,7 +174,8 @@ static bool wait_for(void *self, int fence) {
 /* A result arrives some microseconds before the driver says that its kernel has ended. */
 static bool watch(void *self, const volatile uint64_t *word, uint64_t unwritten) {
   enum { ABOUT_A_MILLISECOND = 1 << 21 };
-  if (((lc_gpu *)self)->may_have_printed) return false;
+  lc_gpu *gpu = self;
+  if (gpu->may_have_printed) return false;
   for (int looks = 0; looks < ABOUT_A_MILLISECOND; looks++)
     if (*word != unwritten) return true;
   return false;
@@ -172,21 +187,6 @@ static bool scratch_bytes(void *self, const lc_command *command, size_t *bytes) 
   bool ok = lc_gpu_scratch(self, command, bytes);
   leave(self, outer);
   return ok;
-}
-
-static bool can_fuse(void *self) {
-  lc_gpu *gpu = self;
-  if (!gpu->looked_for_nvrtc) gpu->has_nvrtc = lc_find_nvrtc(gpu->error) > 0;
-  gpu->looked_for_nvrtc = true;
-  return gpu->has_nvrtc;
-}
-
-static void *fuse(void *self, const lc_instruction *program, int length) {
-  if (!lc_gpu_usable(self)) return NULL;
-  CUcontext outer = enter(self);
-  lc_loaded *code = lc_load_fused(self, program, length);
-  leave(self, outer);
-  return code;
 }
 
 static bool compile(lc_error *error, void *self, const lc_source *source, lc_binary *binary) {
@@ -237,10 +237,9 @@ const lc_backend lc_cuda_backend = {
     .submit = submit,
     .wait = wait_for,
     .scratch_bytes = scratch_bytes,
+    .fold_scratch = lc_fold_scratch,
     .watch = watch,
     .check = lc_gpu_usable,
-    .can_fuse = can_fuse,
-    .fuse = fuse,
     .compile = compile,
     .load = load,
     .capture = capture,

@@ -5,8 +5,6 @@
 
 #include "cuda/compiler.h"
 #include "cuda/process.h"
-#include "cuda/sources.h"
-#include "cuda/walk.h"
 
 void lc_unload(lc_loaded *code) {
   if (code->library) cudaLibraryUnload(code->library);
@@ -14,7 +12,7 @@ void lc_unload(lc_loaded *code) {
   free(code);
 }
 
-static lc_loaded *load(lc_gpu *gpu, const char *image, const char *symbol) {
+lc_loaded *lc_load_image(lc_gpu *gpu, const char *image, const char *symbol) {
   lc_loaded *code = lc_new(gpu->error, 1, sizeof *code);
   if (!code) return NULL;
   struct cudaFuncAttributes attributes;
@@ -35,42 +33,17 @@ static lc_loaded *load(lc_gpu *gpu, const char *image, const char *symbol) {
   return code;
 }
 
-lc_loaded *lc_load_fused(lc_gpu *gpu, const lc_instruction *program, int length) {
-  char *image = lc_compile_fused(gpu->error, gpu->capability, program, length);
-  lc_loaded *code = image ? load(gpu, image, LC_FUSED_KERNEL) : NULL;
-  free(image);
-  return code;
-}
-
 lc_loaded *lc_load_kernel(lc_gpu *gpu, const lc_source *source, const lc_binary *binary) {
   if (!gpu->flushes_at_exit && strstr(source->text, "printf"))
     gpu->flushes_at_exit = lc_flush_at_exit(gpu->ordinal);
-  if (binary->capability == gpu->capability) return load(gpu, binary->image, binary->symbol);
+  if (binary->capability == gpu->capability)
+    return lc_load_image(gpu, binary->image, binary->symbol);
   lc_binary own = {0};
   lc_loaded *code = lc_compile_kernel(gpu->error, gpu->capability, source, &own)
-                        ? load(gpu, own.image, own.symbol)
+                        ? lc_load_image(gpu, own.image, own.symbol)
                         : NULL;
   lc_binary_close(&own);
   return code;
-}
-
-cudaError_t lc_launch_graph(lc_gpu *gpu, const lc_loaded *code) {
-  gpu->may_have_printed |= code->may_print;
-  return cudaGraphLaunch(code->graph, gpu->stream);
-}
-
-cudaError_t lc_launch_fused(const lc_gpu *gpu, const lc_command *command) {
-  lc_walk walk;
-  lc_port ports[LC_MAX_FUSED_ARRAYS];
-  lc_scalar constants[LC_MAX_FUSED_CONSTANTS];
-  constants[0].u = 0;
-  for (int i = 0, count = 0; i < command->count; i++)
-    if (command->operands[i].access == LC_IMMEDIATE)
-      constants[count++] = command->operands[i].value;
-  lc_launch_size size = {{(unsigned)lc_plan_walk(command, &walk, ports, false), 1, 1},
-                         {LC_BLOCK, 1, 1}};
-  return lc_gpu_launch(gpu, (CUfunction)((lc_loaded *)command->code)->kernel, &size,
-                       (void *[]){&walk, ports, constants}, gpu->capability >= 90);
 }
 
 static bool check_limits(lc_gpu *gpu, lc_loaded *code, const lc_launch_size *size) {
@@ -103,5 +76,5 @@ bool lc_launch_kernel(lc_gpu *gpu, const lc_command *command) {
   }
   gpu->may_have_printed = true;
   return check_limits(gpu, code, size) &&
-         lc_gpu_check(gpu, lc_gpu_launch(gpu, (CUfunction)code->kernel, size, arguments, false));
+         lc_gpu_check(gpu, lc_gpu_launch(gpu, (CUfunction)code->kernel, size, arguments, false, 1));
 }

@@ -107,10 +107,17 @@ static void destroy(compiler *nvrtc) {
   if (nvrtc->program) nvrtc->nvrtcDestroyProgram(&nvrtc->program);
 }
 
-char *lc_compile_fused(lc_error *error, int capability, const lc_instruction *program, int length) {
+char *lc_compile_recipe(lc_error *error, int capability, const lc_recipe *recipe) {
   static const char *const flags[] = {"--fmad=false"};
   compiler nvrtc = {error};
-  char *text = lc_fused_source(error, program, length);
+  int version = lc_find_nvrtc(error);
+  if (version == 0) return NULL;
+  if (version != CUDA_VERSION / 1000 * 100 + CUDA_VERSION % 1000 / 10 &&
+      lc_is_transcendental(recipe)) {
+    lc_fail(error, "NVRTC is of another version than the build, and may round differently");
+    return NULL;
+  }
+  char *text = lc_program_source(error, recipe);
   char *image = text && create(&nvrtc, text, "") ? build(&nvrtc, capability, flags, 1) : NULL;
   destroy(&nvrtc);
   free(text);

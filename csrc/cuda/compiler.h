@@ -2,6 +2,7 @@
 #ifndef LC_COMPILER_H
 #define LC_COMPILER_H
 
+#include "cuda/recipe.h"
 #include "device/backend.h"
 
 #define LC_OLDEST_CAPABILITY 75
@@ -10,7 +11,7 @@
 int lc_find_nvrtc(lc_error *error);
 /* The caller frees what is in `binary`, whether this succeeds or not. */
 bool lc_compile_kernel(lc_error *error, int capability, const lc_source *source, lc_binary *binary);
-/* A cubin, which the caller frees. Its kernel takes a walk, then the ports, then the constants. */
-char *lc_compile_fused(lc_error *error, int capability, const lc_instruction *program, int length);
+/* A cubin, which the caller frees. It gives the same bits as the interpreter, or is refused. */
+char *lc_compile_recipe(lc_error *error, int capability, const lc_recipe *recipe);
 
 #endif

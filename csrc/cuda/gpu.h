@@ -13,6 +13,7 @@
 extern "C" {
 #endif
 
+#include "cuda/job.h"
 #include "device/backend.h"
 
 #define LC_KNOWN_KERNELS 251
@@ -35,8 +36,12 @@ typedef struct {
   cudaError_t lost;      /* the fault that ended the context */
   bool overlaps;         /* the built-in kernels were compiled for dependent launch */
   bool may_have_printed; /* since the last wait, which is when CUDA shows it */
-  bool looked_for_nvrtc, has_nvrtc, flushes_at_exit;
+  bool flushes_at_exit, interpreter_is_ready;
+  struct lc_loaded *capturing;
+  lc_desk *desk;
   struct lc_cublas *cublas;
+  struct lc_batch *batch;
+  struct lc_heat *heat;
   lc_known_kernel known[LC_KNOWN_KERNELS];
 } lc_gpu;
 
@@ -45,25 +50,47 @@ bool lc_gpu_check(lc_gpu *gpu, cudaError_t status);
 bool lc_gpu_usable(void *gpu);
 
 /* launch.c. With `overlap`, a kernel may start before the one ahead of it has finished, and so must
-   begin with lc_await_predecessor. */
+   begin with lc_await_predecessor. `cluster` is how many blocks can wait for each other. */
 cudaError_t lc_gpu_launch(const lc_gpu *gpu, CUfunction kernel, const lc_launch_size *size,
-                          void **arguments, bool overlap);
+                          void **arguments, bool overlap, unsigned cluster);
 cudaError_t lc_gpu_launch_built_in(lc_gpu *gpu, const void *symbol, const lc_launch_size *size,
-                                   void **arguments);
+                                   void **arguments, unsigned cluster);
 
 /* The architecture whose code the built-in kernels run here: 90 for sm_90. */
 cudaError_t lc_gpu_built_for(int *capability);
 
+/* The kernel that takes an lc_packet. */
+const void *lc_gpu_interpreter(void);
+
+/* A program of one operation. The first operand is the result. */
+typedef struct {
+  lc_operation operation;
+  lc_shape shape;
+  lc_row_index index;
+  int count;
+  lc_operand operands[1 + LC_MAX_ARITY];
+} lc_map;
+
+bool lc_gpu_can_vectorize(const lc_map *command);
+cudaError_t lc_gpu_map_vectors(lc_gpu *gpu, const lc_map *command);
+cudaError_t lc_gpu_map(lc_gpu *gpu, const lc_map *command);
+
+/* One fold. If it has scratch memory, the pass over its input leaves it to be finished. */
+typedef struct {
+  lc_fold fold;
+  lc_shape three;
+  lc_row_index index;
+  void *results, *scratch;
+} lc_folding_job;
+
+cudaError_t lc_gpu_fold_lines(lc_gpu *gpu, const lc_folding_job *job, const void *in);
+cudaError_t lc_gpu_finish_lines(lc_gpu *gpu, const lc_folding_job *job);
+cudaError_t lc_gpu_fold_rows(lc_gpu *gpu, const lc_folding_job *job, const void *in);
+cudaError_t lc_gpu_finish_rows(lc_gpu *gpu, const lc_folding_job *job);
+
 /* A launcher that needs scratch memory has a second function, which says how much. */
-bool lc_gpu_can_vectorize(const lc_command *command);
-cudaError_t lc_gpu_map_vectors(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_map(lc_gpu *gpu, const lc_command *command);
 cudaError_t lc_gpu_range(lc_gpu *gpu, const lc_command *command);
 cudaError_t lc_gpu_random(lc_gpu *gpu, const lc_command *command);
-size_t lc_gpu_fold_scratch(const lc_command *command);
-cudaError_t lc_gpu_fold(lc_gpu *gpu, const lc_command *command);
-size_t lc_gpu_rows_scratch(int64_t size);
-cudaError_t lc_gpu_fold_rows(lc_gpu *gpu, const lc_command *command);
 cudaError_t lc_gpu_scan_rows(lc_gpu *gpu, const lc_command *command);
 cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes);
 cudaError_t lc_gpu_sort(lc_gpu *gpu, const lc_command *command);
@@ -72,12 +99,6 @@ cudaError_t lc_gpu_nonzero_scratch(const lc_command *command, size_t *bytes);
 cudaError_t lc_gpu_nonzero(lc_gpu *gpu, const lc_command *command);
 cudaError_t lc_gpu_plan_rows(lc_gpu *gpu, const lc_command *command);
 cudaError_t lc_gpu_follow_pointers(lc_gpu *gpu, const lc_command *command);
-
-/* walk.c. Returns how many blocks cover the command. */
-struct lc_walk;
-struct lc_port;
-int64_t lc_plan_walk(const lc_command *command, struct lc_walk *walk, struct lc_port *ports,
-                     bool immediates_too);
 
 #ifdef __cplusplus
 }

@@ -11,6 +11,7 @@ struct picking {
   lc_dtype index_dtype;
   int64_t count, run, pitch;
   lc_index_check check;
+  bool clears;
   int ndim; /* of an entry, with the innermost first */
   int64_t dim[LC_MAX_DIMS], stride[LC_MAX_DIMS];
 };
@@ -38,7 +39,9 @@ template <action Action, class Unit> __global__ void pick(const __grid_constant_
   lc_await_predecessor();
   if (which >= job.count) return;
   int64_t index = lc_load_integer(job.indices, job.index_dtype, which);
-  if (!lc_check_index(&job.check, index) || job.run == 0) return;
+  bool sound = lc_check_index(&job.check, index);
+  if (!sound && job.clears) ((Unit *)job.picked)[number] = Unit();
+  if (!sound || job.run == 0) return;
   int64_t offset = (index - 1) * job.pitch;
   for (int d = 0; d < job.ndim - 1; d++) offset += lc_divide(within, job.dim[d]) * job.stride[d];
   Unit *entry = (Unit *)job.table + offset + within * job.stride[job.ndim - 1],
@@ -75,7 +78,8 @@ cudaError_t lc_gpu_pick(lc_gpu *gpu, const lc_command *command) {
   int unit = (int)(alignments & -alignments);
   picking job = {table->data,    picked->data,           indices->data,
                  indices->dtype, command->as.pick.count, lc_size(shape) * width / unit,
-                 pitch / unit,   command->as.pick.check, shape->ndim};
+                 pitch / unit,   command->as.pick.check, command->as.pick.clears,
+                 shape->ndim};
   for (int d = 0; d <= last; d++) {
     job.dim[d] = d == 0 ? shape->dim[last] * width / unit : shape->dim[last - d];
     job.stride[d] = d == 0 ? table->stride[last] : table->stride[last - d] * width / unit;

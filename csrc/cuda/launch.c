@@ -3,17 +3,21 @@
 #include "cuda/gpu.h"
 
 cudaError_t lc_gpu_launch(const lc_gpu *gpu, CUfunction kernel, const lc_launch_size *size,
-                          void **arguments, bool overlap) {
-  CUlaunchAttribute dependent = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                                 .value.programmaticStreamSerializationAllowed = 1};
-  CUlaunchConfig config = {size->grid[0],  size->grid[1],  size->grid[2],          size->block[0],
-                           size->block[1], size->block[2], (unsigned)size->shared, gpu->stream,
-                           &dependent,     overlap};
+                          void **arguments, bool overlap, unsigned cluster) {
+  CUlaunchAttribute attributes[] = {
+      {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+       .value.programmaticStreamSerializationAllowed = 1},
+      {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {cluster, 1, 1}}};
+  CUlaunchConfig config = {size->grid[0],          size->grid[1],  size->grid[2],
+                           size->block[0],         size->block[1], size->block[2],
+                           (unsigned)size->shared, gpu->stream,    attributes + !overlap,
+                           overlap + (cluster > 1)};
+  gpu->desk->launches += !gpu->capturing;
   return (cudaError_t)gpu->launch(&config, kernel, arguments, NULL);
 }
 
 cudaError_t lc_gpu_launch_built_in(lc_gpu *gpu, const void *symbol, const lc_launch_size *size,
-                                   void **arguments) {
+                                   void **arguments, unsigned cluster) {
   lc_known_kernel *known = &gpu->known[(uintptr_t)symbol % LC_KNOWN_KERNELS];
   if (known->symbol != symbol) {
     CUfunction function;
@@ -21,5 +25,5 @@ cudaError_t lc_gpu_launch_built_in(lc_gpu *gpu, const void *symbol, const lc_lau
     if (status) return status;
     *known = (lc_known_kernel){symbol, function};
   }
-  return lc_gpu_launch(gpu, known->function, size, arguments, gpu->overlaps);
+  return lc_gpu_launch(gpu, known->function, size, arguments, gpu->overlaps, cluster);
 }

@@ -6,7 +6,6 @@
 
 #include "cuda/element.cuh"
 #include "cuda/gpu.h"
-#include "cuda/walk.h"
 
 /* Carries a type into a generic lambda. */
 template <class T> struct lc_tag { using type = T; };
@@ -17,7 +16,7 @@ static cudaError_t lc_launch(lc_gpu *gpu, void (*kernel)(Parameters...), dim3 gr
                              unsigned threads, typename lc_tag<Parameters>::type... arguments) {
   void *addresses[] = {&arguments...};
   lc_launch_size size = {{grid.x, grid.y, 1}, {threads, 1, 1}};
-  return lc_gpu_launch_built_in(gpu, (const void *)kernel, &size, addresses);
+  return lc_gpu_launch_built_in(gpu, (const void *)kernel, &size, addresses, 1);
 }
 
 /* A thread for each of `count` items. */

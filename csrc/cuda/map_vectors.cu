@@ -56,7 +56,7 @@ static kernel find_kernel(lc_operation operation) {
   });
 }
 
-static rows rows_of(const lc_command *command, int which) {
+static rows rows_of(const lc_map *command, int which) {
   const lc_operand *operand = &command->operands[which < command->count ? which : 1];
   rows found = {operand->data,
                 {command->shape.ndim == 2 ? operand->stride[0] * lc_width(operand->dtype) : 0}};
@@ -64,8 +64,8 @@ static rows rows_of(const lc_command *command, int which) {
   return found;
 }
 
-bool lc_gpu_can_vectorize(const lc_command *command) {
-  lc_operation operation = command->as.operation;
+bool lc_gpu_can_vectorize(const lc_map *command) {
+  lc_operation operation = command->operation;
   const lc_shape *shape = &command->shape;
   bool long_rows = shape->ndim == 2 && shape->dim[0] <= MAX_ROWS &&
                    shape->dim[1] * lc_width(operation.compute) >= LC_BLOCK * VECTOR_BYTES;
@@ -82,13 +82,13 @@ bool lc_gpu_can_vectorize(const lc_command *command) {
   return find_kernel(operation) != nullptr;
 }
 
-cudaError_t lc_gpu_map_vectors(lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_map_vectors(lc_gpu *gpu, const lc_map *command) {
   const lc_shape *shape = &command->shape;
   int64_t length = shape->dim[shape->ndim - 1],
-          per_block = LC_BLOCK * VECTOR_BYTES / lc_width(command->as.operation.compute);
+          per_block = LC_BLOCK * VECTOR_BYTES / lc_width(command->operation.compute);
   dim3 grid((unsigned)lc_ceil_div(length, per_block),
             shape->ndim == 2 ? (unsigned)shape->dim[0] : 1);
-  return lc_launch(gpu, find_kernel(command->as.operation), grid, LC_BLOCK, length,
+  return lc_launch(gpu, find_kernel(command->operation), grid, LC_BLOCK, length,
                    rows_of(command, 0), rows_of(command, 1), rows_of(command, 2));
 }
 

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-/* The module's only global. It is written once, in a child that has one thread; asking for the
+/* This is written once, in a child that has one thread; asking for the
    process's id instead would add a system call to every launch. */
 static bool forked;
 

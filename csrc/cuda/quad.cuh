@@ -1,20 +1,21 @@
-/* The steps that the general elementwise kernel and every fused kernel are made of. nvcc and NVRTC
-   both compile this header. */
+/* The steps that the general kernel, the interpreter and every compiled program are made of. nvcc
+   and NVRTC both compile this header. */
 #ifndef LC_QUAD_CUH
 #define LC_QUAD_CUH
 
 #include "cuda/element.cuh"
 #include "cuda/walk.h"
+#include "shared/fault.h"
 
 template <class T> using lc_quad = lc_pack<T, LC_QUAD>;
 
 template <class T, int N> struct lc_several { T at[N]; };
 
 /* A thread's quad. */
-template <int Ports> struct lc_place {
-  int64_t column;
-  int count; /* of its elements that exist */
-  int64_t offset[Ports];
+struct lc_place {
+  int64_t column, second; /* along the two innermost dimensions */
+  int64_t rest;           /* along all the others, as one number */
+  int count;              /* of its elements that exist */
 };
 
 /* Returns the remainder. Dividing in 64 bits takes several times as long. */
@@ -26,65 +27,106 @@ LC_DEVICE int64_t lc_divide(int64_t &number, int64_t divisor) {
   return remainder;
 }
 
-template <int Ports>
-LC_DEVICE lc_place<Ports> lc_locate(const lc_walk &walk, const lc_several<lc_port, Ports> &ports) {
-  lc_place<Ports> place;
-  int64_t rest = walk.patched ? blockIdx.x : lc_thread_number();
-  bool inside = rest < walk.count;
-  int64_t quad = walk.ndim > 1 ? lc_divide(rest, walk.steps[0]) : rest;
-  if (walk.patched) quad = quad * LC_PATCH_QUADS + threadIdx.x % LC_PATCH_QUADS;
-  place.column = quad * LC_QUAD;
-#pragma unroll
-  for (int i = 0; i < Ports; i++) place.offset[i] = place.column * ports.at[i].stride[0];
-#pragma unroll 1
-  for (int d = 1; d < walk.ndim; d++) {
-    int64_t along = d < walk.ndim - 1 ? lc_divide(rest, walk.steps[d]) : rest;
-    if (d == 1 && walk.patched) {
-      along = along * LC_PATCH_ROWS + threadIdx.x / LC_PATCH_QUADS;
-      inside = along < walk.rows;
-    }
-#pragma unroll
-    for (int i = 0; i < Ports; i++) place.offset[i] += along * ports.at[i].stride[d];
-  }
-  place.count = inside ? (int)lc_min(LC_QUAD, walk.columns - place.column) : 0;
+/* Here and below, `layout` is the walk's own. It comes apart so that it can be a constant. */
+LC_DEVICE lc_place lc_place_at(const lc_walk &walk, lc_layout layout, int64_t column, int64_t row,
+                               bool inside) {
+  lc_place place = {column, row, row};
+  if (layout.ndim > 2) place.second = lc_divide(place.rest, walk.steps[1]);
+  int64_t left =
+      layout.spread ? (walk.columns - column + LC_WARP - 1) / LC_WARP : walk.columns - column;
+  place.count = !inside || left <= 0 ? 0 : layout.whole ? LC_QUAD : (int)lc_min(LC_QUAD, left);
   return place;
 }
 
-template <class T> LC_DEVICE lc_quad<T> lc_load(const lc_port &port, int64_t offset, int count) {
-  return lc_load_pack<LC_QUAD>((const T *)port.data + offset,
-                               port.mode == LC_PORT_PACKED && count == LC_QUAD, count,
-                               port.stride[0]);
+LC_DEVICE lc_place lc_locate(const lc_walk &walk, lc_layout layout, unsigned block) {
+  int64_t rest = layout.patched ? block : (int64_t)block * LC_BLOCK + threadIdx.x;
+  bool inside = rest < walk.count;
+  int64_t quad = layout.ndim > 1 ? lc_divide(rest, walk.steps[0]) : rest;
+  if (layout.patched) quad = quad * LC_PATCH_QUADS + threadIdx.x % LC_PATCH_QUADS;
+  int64_t column =
+      layout.spread ? (quad & -LC_WARP) * LC_QUAD + (quad & (LC_WARP - 1)) : quad * LC_QUAD;
+  lc_place place = lc_place_at(walk, layout, column, rest, inside);
+  if (layout.patched) place.second = place.second * LC_PATCH_ROWS + threadIdx.x / LC_PATCH_QUADS;
+  if (layout.patched && place.second >= walk.rows) place.count = 0;
+  return place;
+}
+
+LC_DEVICE int64_t lc_offset(const lc_walk &walk, lc_layout layout, const lc_port &port,
+                            lc_place place) {
+  int64_t offset = place.column * port.stride[0];
+  if (layout.ndim > 1) offset += place.second * port.stride[1];
+#pragma unroll 1
+  for (int d = 2; d < layout.ndim - 1; d++)
+    offset += lc_divide(place.rest, walk.steps[d]) * port.stride[d];
+  return layout.ndim > 2 ? offset + place.rest * port.stride[layout.ndim - 1] : offset;
+}
+
+LC_DEVICE int64_t lc_spacing(lc_layout layout, const lc_port &port) {
+  return layout.spread ? port.stride[0] * LC_WARP : port.stride[0];
 }
 
 template <class T>
-LC_DEVICE void lc_store(const lc_port &port, int64_t offset, int count, lc_quad<T> values) {
-  lc_store_pack((T *)port.data + offset, values, port.mode == LC_PORT_PACKED && count == LC_QUAD,
-                count, port.stride[0]);
+LC_DEVICE lc_quad<T> lc_load(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
+                             const lc_place &place) {
+  const T *first = (const T *)port.data + lc_offset(walk, layout, port, place);
+  if (mode != LC_PORT_UNIFORM)
+    return lc_load_pack<LC_QUAD>(first, mode == LC_PORT_PACKED && place.count == LC_QUAD,
+                                 place.count, lc_spacing(layout, port));
+  T value = place.count > 0 ? *first : T();
+  return {{value, value, value, value}};
 }
 
-/* A quad lies within one word of the index. Elements that do not exist get the first one's row. */
-LC_DEVICE lc_quad<int64_t> lc_rows_of(const lc_row_index &index, int64_t column, int count) {
-  lc_row_word word = index.words[column >> 6];
-  int64_t rank = word.before + lc_popcount(word.ends & (((uint64_t)1 << (column & 63)) - 1));
-  unsigned ends = (unsigned)(word.ends >> (column & 63));
-  lc_quad<int64_t> rows;
-#pragma unroll
-  for (int k = 0; k < LC_QUAD; k++)
-    rows.at[k] = lc_row_of_rank(&index, rank + (k < count ? __popc(ends & ((1 << k) - 1)) : 0));
-  return rows;
+template <class T>
+LC_DEVICE void lc_store(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
+                        const lc_place &place, lc_quad<T> values) {
+  if (!port.data) return;
+  lc_store_pack((T *)port.data + lc_offset(walk, layout, port, place), values,
+                mode == LC_PORT_PACKED && place.count == LC_QUAD, place.count,
+                lc_spacing(layout, port));
 }
 
-template <class T> LC_DEVICE lc_quad<T> lc_load_by_row(const lc_port &port, lc_quad<int64_t> rows) {
+template <class T>
+LC_DEVICE lc_quad<T> lc_gather(const lc_walk &walk, lc_layout layout, const lc_port &port,
+                               const lc_place &place, const lc_index_check &check, int64_t pitch,
+                               lc_quad<int64_t> indices) {
+  const T *first = (const T *)port.data + lc_offset(walk, layout, port, place) - pitch;
   lc_quad<T> values;
+  bool sound = true;
+#pragma unroll
+  for (int k = 0; k < LC_QUAD; k++) {
+    bool within = (uint64_t)(indices.at[k] - 1) < (uint64_t)check.bound;
+    values.at[k] = k < place.count && within
+                       ? first[indices.at[k] * pitch + k * lc_spacing(layout, port)]
+                       : T();
+    sound &= within || k >= place.count;
+  }
 #pragma unroll
   for (int k = 0; k < LC_QUAD; k++)
-    values.at[k] = ((const T *)port.data)[rows.at[k] * port.stride[0]];
+    if (!sound && k < place.count) lc_check_index(&check, indices.at[k]);
   return values;
 }
 
-/* One LC_APPLY instruction. */
+/* A quad lies within one word of the index. */
+template <class T>
+LC_DEVICE lc_quad<T> lc_load_by_row(const lc_row_index &index, const lc_port &port,
+                                    const lc_place &place) {
+  lc_quad<T> values = {};
+  if (place.count == 0) return values;
+  lc_row_word word = index.words[place.column >> 6];
+  int64_t rank = word.before + lc_popcount(word.ends & (((uint64_t)1 << (place.column & 63)) - 1));
+  unsigned ends = (unsigned)(word.ends >> (place.column & 63));
+#pragma unroll
+  for (int k = 0; k < LC_QUAD; k++) {
+    int64_t row =
+        lc_row_of_rank(&index, rank + (k < place.count ? __popc(ends & ((1 << k) - 1)) : 0));
+    values.at[k] = ((const T *)port.data)[row * port.stride[0]];
+  }
+  return values;
+}
+
+/* One LC_APPLY or LC_COMPARE step. */
 template <int Op, class T, class Result, bool Exact, class A, class B, class C>
-LC_DEVICE lc_quad<Result> lc_step(lc_quad<A> a, lc_quad<B> b, lc_quad<C> c) {
+LC_DEVICE lc_quad<Result> lc_apply_step(lc_quad<A> a, lc_quad<B> b, lc_quad<C> c) {
   lc_quad<T> x = lc_cast<T>(a), y = lc_cast<T>(b);
   if constexpr (Exact) lc_break_ties(x, y, lc_residues(a), lc_residues(b));
   return lc_cast<Result>(lc_compute<Op>(x, y, lc_cast<T>(c)));

@@ -9,9 +9,13 @@
   X(fault, "shared/fault.h") \
   X(arith, "shared/arith.h") \
   X(row_index, "shared/row_index.h") \
+  X(fold, "shared/fold.h") \
   X(walk, "cuda/walk.h") \
   X(element, "cuda/element.cuh") \
   X(quad, "cuda/quad.cuh") \
+  X(total, "cuda/total.cuh") \
+  X(lines, "cuda/lines.cuh") \
+  X(tiles, "cuda/tiles.cuh") \
   X(prelude, "cuda/prelude.cuh") \
   X(signature, "cuda/signature.cuh") \
   X(constants, "cuda/constants.cuh")
@@ -72,58 +76,10 @@ static char *end(lc_error *error, writer *out) {
   return NULL;
 }
 
-static void write_step(FILE *file, int value, lc_instruction step, int *ports, int *constants) {
-  const char *type = lc_c_name(step.dtype);
-  int port = *ports;
-  if (step.opcode == LC_STORE) {
-    fprintf(file, "lc_store(ports.at[%d], place.offset[%d], place.count, lc_cast<%s>(v%d));\n",
-            port, port, type, step.in[0]);
-  } else {
-    fprintf(file, "auto v%d = ", value);
-  }
-  switch (step.opcode) {
-  case LC_LOAD:
-    fprintf(file, "lc_load<%s>(ports.at[%d], place.offset[%d], place.count);\n", type, port, port);
-    break;
-  case LC_LOAD_BY_ROW:
-    fprintf(
-        file,
-        "lc_load_by_row<%s>(ports.at[%d], lc_rows_of(walk.index, place.column, place.count));\n",
-        type, port);
-    break;
-  case LC_CONSTANT:
-    fprintf(file, "lc_repeat<%s, LC_QUAD>(constants.at[%d]);\n", type, (*constants)++);
-    return;
-  case LC_APPLY:
-    fprintf(file, "lc_step<%d, %s, %s, %d>(v%d, v%d, v%d);\n", step.op, lc_c_name(step.compute),
-            type, step.exact, step.in[0], step.in[1], step.in[2]);
-    return;
-  default: break;
-  }
-  ++*ports;
-}
-
-char *lc_fused_source(lc_error *error, const lc_instruction *program, int length) {
+char *lc_program_source(lc_error *error, const lc_recipe *recipe) {
   writer out;
-  int ports = 0, constants = 0;
-  for (int i = 0; i < length; i++) {
-    constants += program[i].opcode == LC_CONSTANT;
-    ports += program[i].opcode != LC_CONSTANT && program[i].opcode != LC_APPLY;
-  }
   if (!begin(error, &out)) return NULL;
-  fprintf(out.file,
-          "#include \"cuda/quad.cuh\"\n"
-          "extern \"C\" __global__ void __launch_bounds__(LC_BLOCK) " LC_FUSED_KERNEL
-          "(const __grid_constant__ lc_walk walk,\n"
-          "  const __grid_constant__ lc_several<lc_port, %d> ports, lc_several<lc_scalar, %d> "
-          "constants) {\n"
-          "auto place = lc_locate(walk, ports);\n"
-          "lc_await_predecessor();\n"
-          "if (place.count <= 0) return;\n",
-          ports, constants ? constants : 1);
-  ports = constants = 0;
-  for (int i = 0; i < length; i++) write_step(out.file, i, program[i], &ports, &constants);
-  fputs("}\n", out.file);
+  lc_translate(out.file, recipe);
   return end(error, &out);
 }
 

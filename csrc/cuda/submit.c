@@ -1,37 +1,42 @@
 #include "cuda/submit.h"
 
+#include "cuda/batch.h"
 #include "cuda/blas.h"
 #include "cuda/code.h"
+#include "cuda/execute.h"
 
 bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
   switch (command->kind) {
-  case LC_FOLD: *bytes = lc_gpu_fold_scratch(command); return true;
-  case LC_FOLD_ROWS:
-  case LC_SCAN_ROWS: *bytes = lc_gpu_rows_scratch(command->index.size); return true;
+  case LC_SCAN_ROWS:
+    *bytes = lc_fold_scratch(LC_ALONG_ROWS, &(lc_shape){3, {1, command->index.size, 1}});
+    return true;
   case LC_SORT_ROWS: return lc_gpu_check(gpu, lc_gpu_sort_scratch(command, bytes));
   case LC_NONZERO: return lc_gpu_check(gpu, lc_gpu_nonzero_scratch(command, bytes));
-  case LC_MATMUL: *bytes = lc_gpu_matmul_scratch(command); return lc_open_cublas(gpu);
+  case LC_MATMUL:
+    if (lc_is_small_product(command)) return true;
+    *bytes = lc_gpu_matmul_scratch(command);
+    return lc_open_cublas(gpu);
   default: return true;
   }
 }
 
 bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *operands = command->operands;
-  cudaError_t status = cudaSuccess;
+  if (command->kind == LC_PROGRAM || lc_is_small_product(command))
+    return lc_gpu_execute(gpu, command);
+  cudaError_t status = lc_flush_batch(gpu);
+  if (status) return lc_gpu_check(gpu, status);
+  /* A library's call counts as one launch. */
+  gpu->desk->launches +=
+      !gpu->capturing && (command->kind == LC_MATMUL || command->kind == LC_NONZERO);
   switch (command->kind) {
   case LC_TRANSFER:
     status = cudaMemcpyAsync(operands[0].data, operands[1].data, (size_t)command->shape.dim[0],
                              cudaMemcpyDefault, gpu->stream);
     break;
   case LC_FENCE: status = cudaEventRecord(gpu->fences[command->as.fence], gpu->stream); break;
-  case LC_MAP:
-    status = (lc_gpu_can_vectorize(command) ? lc_gpu_map_vectors : lc_gpu_map)(gpu, command);
-    break;
-  case LC_FUSED: status = lc_launch_fused(gpu, command); break;
   case LC_RANGE: status = lc_gpu_range(gpu, command); break;
   case LC_RANDOM: status = lc_gpu_random(gpu, command); break;
-  case LC_FOLD: status = lc_gpu_fold(gpu, command); break;
-  case LC_FOLD_ROWS: status = lc_gpu_fold_rows(gpu, command); break;
   case LC_SCAN_ROWS: status = lc_gpu_scan_rows(gpu, command); break;
   case LC_SORT_ROWS: status = lc_gpu_sort(gpu, command); break;
   case LC_TAKE:
@@ -39,7 +44,8 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   case LC_NONZERO: status = lc_gpu_nonzero(gpu, command); break;
   case LC_PLAN_ROWS: status = lc_gpu_plan_rows(gpu, command); break;
   case LC_FOLLOW_POINTERS: status = lc_gpu_follow_pointers(gpu, command); break;
-  case LC_REPLAY: status = lc_launch_graph(gpu, command->code); break;
+  case LC_PROGRAM:
+  case LC_REPLAY: break;
   case LC_MATMUL: return lc_gpu_matmul(gpu, command);
   case LC_LAUNCH: return lc_launch_kernel(gpu, command);
   }

@@ -1,4 +1,4 @@
-/* Sends each kind of command to its launcher. */
+/* Sends each kind of command, other than a replay, to its launcher. */
 #ifndef LC_SUBMIT_H
 #define LC_SUBMIT_H
 

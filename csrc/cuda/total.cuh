@@ -1,8 +1,9 @@
-/* What the kernels that fold share. */
+/* What the kernels that fold share. nvcc and NVRTC both compile this header. */
 #ifndef LC_TOTAL_CUH
 #define LC_TOTAL_CUH
 
-#include "cuda/launch.cuh"
+#include "cuda/quad.cuh"
+#include "shared/fold.h"
 
 /* An lc_accumulator without the part that its kind does not use, which saves registers, shuffles
    and memory. */
@@ -28,40 +29,25 @@ template <lc_fold_kind Kind> struct alignas(LC_FOLDS_INDEX(Kind) ? 16 : 8) lc_to
 
   /* Integers are loaded by width alone, and get their sign here. */
   template <class In> LC_DEVICE lc_total lift(const lc_fold &fold, In value, int64_t at) {
+    [[maybe_unused]] constexpr int UNUSED = 64 - 8 * sizeof(In);
     lc_scalar wide;
     if constexpr (LC_IS_FLOAT(In)) wide.f = value;
-    else wide.i = fold.from_signed ? (std::make_signed_t<In>)value : (int64_t)value;
+    else
+      wide.i = fold.from_signed ? (int64_t)((uint64_t)value << UNUSED) >> UNUSED : (int64_t)value;
     return from(lc_fold_lift(Kind, &fold, wide, at));
   }
 
   LC_DEVICE lc_total lift(const lc_fold &, lc_total partial, int64_t) { return partial; }
 };
 
-#define LC_LARGEST_TOTAL sizeof(lc_accumulator)
-
-struct lc_combine {
-  template <class T> __device__ T operator()(const T &earlier, const T &later) const {
-    return earlier + later;
-  }
-};
-
-template <lc_fold_kind Kind> using lc_kind_tag = std::integral_constant<lc_fold_kind, Kind>;
-
-/* Calls body(kind, tag) with the type that the fold's input is loaded as. */
-template <lc_fold_kind Kind, class Body>
-static cudaError_t lc_with_input(lc_dtype dtype, Body body) {
-  if constexpr (!LC_FOLDS_FLOATS(Kind))
-    return lc_with_width(lc_width(dtype), [&](auto tag) { return body(lc_kind_tag<Kind>(), tag); });
-  else
-    return dtype == LC_FLOAT32 ? body(lc_kind_tag<Kind>(), lc_tag<float>())
-                               : body(lc_kind_tag<Kind>(), lc_tag<double>());
-}
-
-template <class Body> static cudaError_t lc_with_fold(const lc_fold &fold, Body body) {
-#define LC_CASE_FOLD(kind, ...) \
-  case kind: return lc_with_input<kind>(fold.from, body);
-  switch (fold.kind) { LC_FOLD_KINDS(LC_CASE_FOLD) }
-  return cudaErrorInvalidValue;
+/* Passes any record of whole words between the threads of a warp. */
+template <class T, class Shuffle> LC_DEVICE T lc_shuffled(T record, Shuffle shuffle) {
+  unsigned words[sizeof(T) / 4];
+  memcpy(words, &record, sizeof record);
+#pragma unroll
+  for (int i = 0; i < (int)(sizeof(T) / 4); i++) words[i] = shuffle(words[i]);
+  memcpy(&record, words, sizeof record);
+  return record;
 }
 
 #endif

@@ -53,6 +53,20 @@ enum {
   LC_PARAMETER_LANE = 4 * LC_PARAMETER_POINTER   /* once for each further element, as in float2 */
 };
 
+/* The specs force each way of running programs, to compare their results. */
+typedef enum { LC_AS_USUAL, LC_EAGERLY, LC_INTERPRETED, LC_COMPILED } lc_manner;
+
+/* What a device and its back end both see. */
+typedef struct {
+  lc_error *error;
+  const lc_manner *manner;
+  /* The back end sets these on opening. */
+  int slots;
+  int64_t longest_line; /* whose fold can be used within the same program */
+  /* Running totals, of which the back end keeps the first two. */
+  int64_t launches, compilations, bytes, waits;
+} lc_desk;
+
 /* `self` is what `open` returned. Functions from `scratch_bytes` on may be null. */
 typedef struct lc_backend {
   const char *name;
@@ -62,7 +76,7 @@ typedef struct lc_backend {
   /* 0 comes with a reason. */
   int (*count)(lc_error *);
   bool (*describe)(lc_error *, int ordinal, lc_device_info *);
-  void *(*open)(lc_error *, int ordinal);
+  void *(*open)(lc_desk *, int ordinal);
   void (*close)(void *self);
   bool (*memory)(void *self, size_t *available, size_t *total);
 
@@ -73,6 +87,8 @@ typedef struct lc_backend {
   bool (*wait)(void *self, int fence);
 
   bool (*scratch_bytes)(void *self, const lc_command *, size_t *bytes);
+  /* For one fold over the middle of three dimensions, or along the rows of so many values. */
+  size_t (*fold_scratch)(lc_course, const lc_shape *three);
   /* Whether a word of pinned memory, which the last command writes last, was soon seen to change.
    */
   bool (*watch)(void *self, const volatile uint64_t *word, uint64_t unwritten);
@@ -80,12 +96,11 @@ typedef struct lc_backend {
   /* Fails once the device is lost for good. */
   bool (*check)(void *self);
 
-  bool (*can_fuse)(void *self);
-  void *(*fuse)(void *self, const lc_instruction *, int count);
   /* With a null `self`, compiles for the oldest device that the back end supports. */
   bool (*compile)(lc_error *, void *self, const lc_source *, lc_binary *);
   /* Compiles again if the binary is for another kind of device. */
   void *(*load)(void *self, const lc_source *, const lc_binary *);
+  /* The commands outlast the code. */
   void *(*capture)(void *self, const lc_command *, size_t count);
   void (*unload)(void *self, void *code);
 

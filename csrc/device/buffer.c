@@ -12,6 +12,8 @@ lc_buffer *lc_buffer_new(lc_device *device, lc_space space, size_t bytes) {
                         .bytes = bytes,
                         .references = 1,
                         .serial = ++context->serial};
+  lc_list_init(&buffer->uses);
+  lc_list_init(&buffer->among_dead);
   if (context->tracing) memcpy(buffer->site, context->site, LC_SITE_BYTES);
   return buffer;
 }
@@ -36,28 +38,35 @@ lc_buffer *lc_buffer_allocated(lc_device *device, lc_space space, size_t bytes) 
   return NULL;
 }
 
-static void release(lc_buffer *buffer) {
-  if (buffer->expression) buffer->device->context->hooks->forget_expression(buffer);
+void lc_buffer_release(lc_buffer *buffer) {
   if (!buffer->has_memory) return;
   if (buffer->block && buffer->owner == LC_OWNED_BY_POOL)
     lc_pool_give(&buffer->device->pools[buffer->space], buffer->block);
   buffer->block = NULL;
   buffer->has_memory = false;
+  lc_list_leave(&buffer->among_dead);
   lc_list_remove(&buffer->link);
   buffer->device->buffer_count--;
 }
 
+void lc_buffer_review(lc_buffer *buffer) {
+  lc_context *context = buffer->device->context;
+  if (!lc_is_dead(buffer)) return;
+  if ((buffer->expression || lc_is_used(buffer)) && context->hooks->still_needs(buffer)) return;
+  lc_buffer_release(buffer);
+  if (buffer->references == 0) lc_give_spare(&context->spare_buffers, buffer);
+}
+
 void lc_buffer_drop(lc_buffer *buffer) {
-  if (!buffer || --buffer->references > 0) return;
-  release(buffer);
-  lc_give_spare(&buffer->device->context->spare_buffers, buffer);
+  if (buffer && --buffer->references == 0) lc_buffer_review(buffer);
 }
 
 void lc_buffer_free(lc_buffer *buffer) {
   buffer->freed = true;
-  if (buffer->holds == 0) release(buffer);
+  lc_buffer_review(buffer);
 }
 
 void lc_buffer_unhold(lc_buffer *buffer) {
-  if (--buffer->holds == 0 && buffer->freed) release(buffer);
+  buffer->holds--;
+  lc_buffer_review(buffer);
 }

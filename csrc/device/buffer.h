@@ -11,8 +11,9 @@ typedef struct lc_buffer {
   lc_space space;
   lc_owner owner;
   bool address_has_left; /* the module, and so for good */
+  int address_keepers;   /* graphs and pointer tables, for which its block must stay */
   size_t bytes;
-  lc_block *block; /* null while deferred, once released, and for 0 bytes */
+  lc_block *block; /* null until allocated, once released, and for 0 bytes */
   size_t references;
   size_t holds; /* references that keep the memory even after a free */
   bool freed, has_memory;
@@ -20,7 +21,9 @@ typedef struct lc_buffer {
   uint64_t recorded_in; /* the serial of the last graph that used it, and its place there */
   size_t recorded_at;
   struct lc_expression *expression; /* what it will contain, while deferred */
-  struct lc_version *version;       /* set while deferred operations depend on it */
+  lc_link uses;                     /* by deferred work, which has no reference but keeps it too */
+  int64_t used_from, used_to;       /* bytes that cover those uses */
+  lc_link among_dead;               /* while only those uses keep its memory */
   lc_link link;
   char site[]; /* when tracing */
 } lc_buffer;
@@ -42,6 +45,15 @@ void lc_buffer_drop(lc_buffer *buffer);
 void lc_buffer_free(lc_buffer *buffer);
 /* Whoever holds a buffer also has a reference to it. */
 void lc_buffer_unhold(lc_buffer *buffer);
+
+static inline bool lc_is_dead(const lc_buffer *buffer) {
+  return buffer->references == 0 || (buffer->freed && buffer->holds == 0);
+}
+static inline bool lc_is_used(const lc_buffer *buffer) { return !lc_list_empty(&buffer->uses); }
+/* Gives back the memory alone. */
+void lc_buffer_release(lc_buffer *buffer);
+/* Gives back as much of a dead buffer as deferred work can spare. */
+void lc_buffer_review(lc_buffer *buffer);
 
 /* Whether code outside the module may read or write it between two calls. */
 static inline bool lc_is_exposed(const lc_buffer *buffer) {

@@ -4,10 +4,9 @@
 #define LC_COMMAND_H
 
 #include <stddef.h>
+#include <string.h>
 
-#include "shared/arith.h"
-#include "shared/fault.h"
-#include "shared/fold.h"
+#include "device/program.h"
 #include "shared/row_index.h"
 #include "shared/sequence.h"
 
@@ -33,45 +32,20 @@ typedef struct {
   int64_t stride[LC_MAX_DIMS]; /* in elements, along the command's shape */
 } lc_operand;
 
-typedef struct {
-  const char *name;
-  int arity;
-  lc_domain domain;
-  lc_op_form form;
-  lc_effort effort;
-} lc_op_info;
-
-static inline const lc_op_info *lc_op_describe(lc_op op) {
-#define LC_OP_INFO(id, name, arity, domain, form, effort, own_kernels, integer, real) \
-  {name, arity, domain, form, effort},
-  static const lc_op_info table[] = { LC_OPS(LC_OP_INFO) };
-  return &table[op];
-}
-
 static inline const char *lc_c_name(lc_dtype dtype) { return lc_dtype_describe(dtype).c_name; }
-
-/* Operands are cast to `compute` first. */
-typedef struct {
-  lc_op op;
-  lc_dtype compute;
-  bool exact; /* a comparison that has to consult lc_residue */
-} lc_operation;
 
 typedef struct {
   unsigned grid[3], block[3];
   size_t shared;
 } lc_launch_size;
 
-/* Each with its operands, the written ones first. They are contiguous unless said otherwise. */
+/* Each with its operands. They are contiguous unless said otherwise. */
 typedef enum {
   LC_TRANSFER = 1,    /* to, from: dim[0] bytes; either may be staging memory */
   LC_FENCE,           /* marks `fence`, for a later wait */
-  LC_MAP,             /* out, then the operation's operands; all strided */
-  LC_FUSED,           /* those of the program that `code` came from; all strided */
+  LC_PROGRAM,         /* those that its steps name; all strided */
   LC_RANGE,           /* out */
   LC_RANDOM,          /* out, and an int64 pair that is added to seed and draw, if there is one */
-  LC_FOLD,            /* out, in: over the middle of three dimensions, none of them 0 */
-  LC_FOLD_ROWS,       /* out, in: over the index's rows; those of empty rows stay untouched */
   LC_SCAN_ROWS,       /* out, in */
   LC_SORT_ROWS,       /* out, in */
   LC_TAKE,            /* out, table, indices: see `pick` */
@@ -99,12 +73,14 @@ typedef struct {
   struct lc_rows *rows; /* not for back ends: what the index points into */
   void *scratch;
   size_t scratch_bytes;
-  void *code; /* from the back end's load, fuse or capture */
+  void *code; /* from the back end's load or capture */
   lc_counted *code_owner;
   bool recorded; /* it will run as part of a graph */
+  bool urgent;   /* it must not wait in a batch */
+  bool awaited;  /* the host will wait for it at once */
   union {
     int fence;
-    lc_operation operation;
+    lc_program program;
     lc_range range;
     lc_fold fold;
     int64_t origin;
@@ -121,6 +97,7 @@ typedef struct {
       int64_t count, pitch;
       bool add;
       lc_index_check check;
+      bool clears; /* a take writes 0 for an index that is out of range */
     } pick;
     struct {
       lc_launch_size size;
@@ -134,23 +111,36 @@ static inline void lc_counted_drop(lc_counted *counted) {
   if (counted && --counted->references == 0) counted->destroy(counted);
 }
 
-/* A fused kernel, as straight-line code. Instruction i gives value i. All but LC_APPLY take the
-   command's next operand. */
-typedef enum { LC_LOAD, LC_LOAD_BY_ROW, LC_CONSTANT, LC_APPLY, LC_STORE } lc_opcode;
+/* A command points to its parts. A copy that is to last keeps them in this many bytes of `room`. */
+static inline size_t lc_parts_bytes(const lc_command *command) {
+  const lc_program *program = &command->as.program;
+  size_t bytes = (size_t)command->count * sizeof(lc_operand);
+  if (command->kind != LC_PROGRAM) return bytes;
+  return bytes + (size_t)program->constant_count * sizeof(lc_scalar) +
+         (size_t)program->detail_count * sizeof(lc_detail) +
+         (size_t)program->length * sizeof(lc_step);
+}
 
-/* Has no padding, so that programs can be compared as bytes. */
-typedef struct {
-  uint8_t opcode;
-  uint8_t dtype; /* of the operand, or of the result of LC_APPLY */
-  uint8_t op, compute;
-  uint16_t exact;
-  uint16_t in[3];
-} lc_instruction;
+static inline void *lc_append(char **end, const void *items, int count, size_t size) {
+  char *start = *end;
+  if (count > 0) memcpy(start, items, (size_t)count * size);
+  *end += (size_t)count * size;
+  return start;
+}
 
-/* These keep a fused kernel's parameters within CUDA's 4 KiB. */
-#define LC_MAX_FUSED_ARRAYS 20
-#define LC_MAX_FUSED_CONSTANTS 224
-#define LC_MAX_INSTRUCTIONS 768
+static inline lc_command lc_copy_command(const lc_command *command, void *room) {
+  lc_command copy = *command;
+  lc_program *program = &copy.as.program;
+  char *end = (char *)room;
+  copy.operands = (lc_operand *)lc_append(&end, copy.operands, copy.count, sizeof(lc_operand));
+  if (copy.kind != LC_PROGRAM) return copy;
+  program->constants =
+      (lc_scalar *)lc_append(&end, program->constants, program->constant_count, sizeof(lc_scalar));
+  program->details =
+      (lc_detail *)lc_append(&end, program->details, program->detail_count, sizeof(lc_detail));
+  program->steps = (lc_step *)lc_append(&end, program->steps, program->length, sizeof(lc_step));
+  return copy;
+}
 
 /* How BLAS is told of a matrix that has one stride of 1. */
 static inline bool lc_is_transposed(const lc_operand *matrix) { return matrix->stride[1] != 1; }
@@ -162,6 +152,13 @@ static inline int64_t lc_size(const lc_shape *shape) {
   int64_t size = 1;
   for (int d = 0; d < shape->ndim; d++) size *= shape->dim[d];
   return size;
+}
+
+/* A shape as three dimensions: those before `first`, those up to `end`, and the rest. */
+static inline lc_shape lc_split(const lc_shape *shape, int first, int end) {
+  lc_shape three = {3, {1, 1, 1}};
+  for (int d = 0; d < shape->ndim; d++) three.dim[d < first ? 0 : d < end ? 1 : 2] *= shape->dim[d];
+  return three;
 }
 
 #endif

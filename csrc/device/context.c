@@ -7,6 +7,11 @@
 
 #include "device/allocator.h"
 
+static bool is_set(const char *variable) {
+  const char *value = getenv(variable);
+  return value && strcmp(value, "1") == 0;
+}
+
 void lc_context_init(lc_context *context, const lc_hooks *hooks) {
   /* As with math.random, each run differs until the script gives a seed. */
   struct timespec now;
@@ -14,9 +19,8 @@ void lc_context_init(lc_context *context, const lc_hooks *hooks) {
   *context = (lc_context){.hooks = hooks,
                           .generator.seed = ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^
                                             (uintptr_t)context};
-  const char *trace = getenv("LUA_CUDA_TRACE");
-  context->tracing = trace && strcmp(trace, "1") == 0;
-  lc_list_init(&context->deferred);
+  context->tracing = is_set("LUA_CUDA_TRACE");
+  context->manner = is_set("LUA_CUDA_EAGER") ? LC_EAGERLY : LC_AS_USUAL;
 }
 
 static void close_device(lc_device *device) {
@@ -35,7 +39,6 @@ void lc_context_close(lc_context *context) {
   }
   lc_free_spares(&context->spare_buffers);
   lc_free_spares(&context->spare_expressions);
-  lc_free_spares(&context->spare_versions);
 }
 
 void lc_device_name(const lc_backend *backend, int ordinal, char *name, size_t size) {
@@ -51,7 +54,7 @@ static bool start_device(lc_device *device) {
   device->staging = lc_malloc_pinned(device, sizeof *device->staging);
   if (!device->staging) return false;
   device->staging->fault.culprit = 0;
-  return true;
+  return device->context->hooks->open_device(device);
 }
 
 static lc_device *open_device(lc_context *context, const lc_backend *backend, int ordinal) {
@@ -67,7 +70,8 @@ static lc_device *open_device(lc_context *context, const lc_backend *backend, in
   device->backend = backend;
   memcpy(device->name, name, sizeof name);
   lc_list_init(&device->buffers);
-  device->self = backend->open(&context->error, ordinal);
+  device->desk = (lc_desk){&context->error, &context->manner};
+  device->self = backend->open(&device->desk, ordinal);
   if (!device->self) {
     free(device);
     return NULL;

@@ -28,7 +28,8 @@ typedef struct lc_device {
   bool unchecked; /* work that may find a bad index has been queued since the last wait */
   int half;
   size_t staged; /* bytes of that half in use */
-  struct lc_fuser *fuser;
+  lc_desk desk;
+  struct lc_pending *pending;
 } lc_device;
 
 #define LC_SITE_BYTES 96
@@ -54,9 +55,12 @@ typedef struct {
   /* Bring deferred work up to date, before a command uses the buffer. */
   bool (*prepare_read)(struct lc_buffer *);
   bool (*prepare_write)(struct lc_buffer *);
-  void (*forget_expression)(struct lc_buffer *);
+  bool (*perform_pending)(lc_device *);
+  /* Whether deferred work has a use for a buffer that the script has let go of. */
+  bool (*still_needs)(struct lc_buffer *);
   /* Takes a command in place of its device. */
   bool (*record)(struct lc_graph *, lc_device *, lc_command *);
+  bool (*open_device)(lc_device *);
   void (*close_device)(lc_device *);
 } lc_hooks;
 
@@ -65,12 +69,13 @@ typedef struct lc_context {
   const lc_hooks *hooks;
   lc_device *devices; /* the open ones */
   lc_device *current;
-  bool pressed;     /* some pool wants the collector to run */
-  lc_link deferred; /* operations not yet evaluated */
+  bool pressed; /* some pool wants the collector to run */
+  lc_manner manner;
+  bool fusing; /* the running call is inside a fused function */
   struct lc_graph *recording;
   uint64_t serial; /* numbers buffers and graphs in order of creation */
   lc_generator generator;
-  lc_spares spare_buffers, spare_expressions, spare_versions;
+  lc_spares spare_buffers, spare_expressions;
   lc_callers callers;
   bool tracing;
   char site[LC_SITE_BYTES]; /* the line that is allocating, when tracing */

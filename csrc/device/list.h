@@ -28,4 +28,19 @@ static inline void lc_list_remove(lc_link *link) {
   link->next->previous = link->previous;
 }
 
+/* For a link that is its own list while it is in no other. */
+static inline void lc_list_leave(lc_link *link) {
+  lc_list_remove(link);
+  lc_list_init(link);
+}
+
+/* Empties one list into the other. */
+static inline void lc_list_move_all(lc_link *from, lc_link *to) {
+  while (!lc_list_empty(from)) {
+    lc_link *oldest = from->previous;
+    lc_list_remove(oldest);
+    lc_list_push(to, oldest);
+  }
+}
+
 #endif

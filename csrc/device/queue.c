@@ -3,12 +3,13 @@
 #include <stdatomic.h>
 
 #include "device/blame.h"
+#include "device/traffic.h"
 
 bool lc_enqueue(lc_device *device, lc_command *command) {
   const lc_hooks *hooks = device->context->hooks;
   for (int i = command->count - 1; i >= 0; i--) {
     lc_buffer *buffer = command->operands[i].buffer;
-    if (!buffer || !(buffer->expression || buffer->version)) continue;
+    if (!buffer || !(buffer->expression || lc_is_used(buffer))) continue;
     if (!(command->operands[i].written ? hooks->prepare_write : hooks->prepare_read)(buffer))
       return false;
   }
@@ -19,11 +20,13 @@ bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
   const lc_backend *backend = device->backend;
   for (int i = 0; i < command->count; i++) {
     lc_operand *operand = &command->operands[i];
-    if (operand->buffer) operand->data = lc_buffer_address(operand->buffer, operand->offset);
+    if (!operand->buffer) continue;
+    operand->data = lc_buffer_address(operand->buffer, operand->offset);
+    command->urgent |= lc_is_exposed(operand->buffer);
   }
   lc_context *context = device->context;
   command->recorded = context->recording != NULL;
-  if (backend->scratch_bytes &&
+  if (command->kind != LC_PROGRAM && backend->scratch_bytes &&
       !backend->scratch_bytes(device->self, command, &command->scratch_bytes))
     return false;
   if (command->recorded) return context->hooks->record(context->recording, device, command);
@@ -34,6 +37,7 @@ bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
     command->scratch = lc_buffer_address(scratch, 0);
   }
   bool ok = backend->submit(device->self, command);
+  device->desk.bytes += lc_traffic(command);
   lc_buffer_drop(scratch);
   return ok;
 }
@@ -45,8 +49,10 @@ bool lc_check_not_recording(lc_context *context, const char *action) {
 
 bool lc_wait(lc_device *device) {
   if (!lc_check_not_recording(device->context, "wait") ||
+      !device->context->hooks->perform_pending(device) ||
       !device->backend->wait(device->self, LC_EVERYTHING))
     return false;
+  device->desk.waits++;
   device->staged = 0;
   return lc_check_no_fault(device);
 }
@@ -59,13 +65,15 @@ lc_operand lc_result_slot(lc_device *device, lc_dtype dtype) {
   return (lc_operand){.data = (char *)&device->staging->result, .dtype = dtype, .written = true};
 }
 
-/* Only a whole wait is sure to show the host what was written to pinned arrays. */
+/* Only a whole wait is sure to show the host what was written to pinned arrays, or a bad index. */
 bool lc_wait_for_result(lc_device *device, lc_scalar *result) {
   const lc_backend *backend = device->backend;
-  bool seen = backend->watch && device->pools[LC_PINNED_MEMORY].used == 0 &&
+  if (!device->context->hooks->perform_pending(device)) return false;
+  bool seen = backend->watch && !device->unchecked && device->pools[LC_PINNED_MEMORY].used == 0 &&
               backend->watch(device->self, &device->staging->result.u, UNWRITTEN);
   atomic_thread_fence(memory_order_acquire);
-  if (!(seen ? lc_check_no_fault(device) : lc_wait(device))) return false;
+  if (!seen && !lc_wait(device)) return false;
+  device->desk.waits += seen;
   *result = device->staging->result;
   return true;
 }

@@ -8,7 +8,7 @@
 bool lc_enqueue(lc_device *device, lc_command *command);
 /* Finds addresses and scratch, and gives the command to the back end or a recording graph. */
 bool lc_enqueue_prepared(lc_device *device, lc_command *command);
-/* Also reports an index that was found out of range. */
+/* First performs the work that is owed. Also reports an index that was found out of range. */
 bool lc_wait(lc_device *device);
 /* For a command that ends by writing one value for the host: where it goes, and the wait for it. */
 lc_operand lc_result_slot(lc_device *device, lc_dtype dtype);

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "array/operand.h"
 #include "device/context.h"
 #include "device/queue.h"
 #include "ops/resolve.h"
+#include "program/window.h"
 
 typedef struct loaded {
   struct loaded *next;
@@ -152,7 +152,7 @@ bool lc_kernel_launch(lc_kernel *kernel, lc_launch_size size, const lc_argument 
                       lc_operand *bound) {
   lc_device *device = device_for(kernel, arguments);
   void *code = device ? code_for(kernel, device) : NULL;
-  if (!code) return false;
+  if (!code || !lc_perform_pending(device)) return false;
   if (size.grid[0] == 0) return true;
   lc_command command = {LC_LAUNCH,
                         kernel->arity,

@@ -60,8 +60,11 @@ static bool pick(lc_command_kind kind, const lc_array *table, const lc_array *pi
 bool lc_take(lc_array *out, const lc_array *array, const lc_array *indices) {
   lc_result result = {.dtype = array->dtype, .rows = indices->rows, .inputs = {array, indices}};
   lc_array target = {0}, flat = {0};
-  bool ok = picked_shape(&result.shape, array, indices) &&
-            lc_open_target(&target, &result, out, 3) &&
+  if (!picked_shape(&result.shape, array, indices)) return false;
+  if (!out->buffer && lc_size(&result.shape) > 0)
+    return lc_perform_gather(out, &result.shape, array, indices);
+  /* As in put, an index that is out of range leaves its place in `out` as it was. */
+  bool ok = lc_open_target(&target, &result, out, 3) &&
             lc_contiguous(&flat, indices, indices->dtype) &&
             pick(LC_TAKE, array, &target, &flat, false) && lc_deliver(out, &target);
   LC_CLOSE_ALL(&target, &flat);

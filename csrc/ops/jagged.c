@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "array/operand.h"
 #include "array/view.h"
 #include "device/queue.h"
 #include "ops/along.h"
@@ -11,7 +10,7 @@
 #include "ops/indexing.h"
 #include "ops/reduce.h"
 #include "ops/stream.h"
-#include "program/fuse.h"
+#include "program/window.h"
 
 static lc_input integer(int64_t value) { return lc_of_value(lc_integer(value)); }
 

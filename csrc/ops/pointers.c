@@ -2,14 +2,13 @@
 
 #include <stdlib.h>
 
-#include "array/operand.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
 #include "ops/generate.h"
 #include "ops/jagged.h"
 #include "ops/stream.h"
-#include "program/fuse.h"
 #include "program/graph.h"
+#include "program/window.h"
 
 static int64_t address_of(const lc_array *array) {
   return (int64_t)(intptr_t)lc_buffer_address(array->buffer, array->offset);
@@ -63,6 +62,7 @@ bool lc_pointers_new(lc_pointers *pointers, lc_device *device, lc_space space,
   for (int64_t i = 0; i < count; i++) {
     if (!check_target(pointers, &targets[i], device)) return false;
     lc_array_share(&pointers->targets[pointers->target_count++], &targets[i]);
+    targets[i].buffer->address_keepers++;
     pointers->readonly |= targets[i].readonly;
   }
   int64_t rows = separate        ? count
@@ -70,6 +70,7 @@ bool lc_pointers_new(lc_pointers *pointers, lc_device *device, lc_space space,
                                  : targets->shape.dim[0];
   /* The addresses never change, so even in a recording they are written now. */
   struct lc_graph *recording = device->context->recording;
+  if (recording && !lc_perform_pending(device)) return false;
   device->context->recording = NULL;
   bool ok = lc_array_new_in(&pointers->table, device, space, LC_UINT64, lc_vector(rows)) &&
             write_table(pointers);
@@ -78,7 +79,10 @@ bool lc_pointers_new(lc_pointers *pointers, lc_device *device, lc_space space,
 }
 
 void lc_pointers_close(lc_pointers *pointers) {
-  for (int64_t i = 0; i < pointers->target_count; i++) lc_array_close(&pointers->targets[i]);
+  for (int64_t i = 0; i < pointers->target_count; i++) {
+    pointers->targets[i].buffer->address_keepers--;
+    lc_array_close(&pointers->targets[i]);
+  }
   free(pointers->targets);
   lc_array_close(&pointers->table);
   *pointers = (lc_pointers){0};

@@ -1,84 +1,151 @@
 #include "program/expression.h"
 
-static void point_at(lc_version *version, lc_buffer *buffer) {
-  version->buffer = lc_buffer_retain(buffer);
-  buffer->version = version;
-  buffer->holds++;
-}
+#include <stdlib.h>
 
-static void let_go(lc_buffer *buffer) {
-  buffer->version = NULL;
-  lc_buffer_unhold(buffer);
-  lc_buffer_drop(buffer);
-}
-
-static lc_version *current_version(lc_buffer *buffer) {
-  if (!buffer->version) {
-    lc_context *context = buffer->device->context;
-    lc_version *version = lc_take_spare(&context->error, &context->spare_versions, sizeof *version);
-    if (!version) return NULL;
-    version->references = 0;
-    point_at(version, buffer);
-  }
-  buffer->version->references++;
-  return buffer->version;
-}
-
-void lc_forget_expression(lc_buffer *buffer) {
-  lc_context *context = buffer->device->context;
-  lc_expression *expression = buffer->expression;
-  buffer->expression = NULL;
-  lc_list_remove(&expression->link);
-  for (int i = 0; i < LC_MAX_ARITY; i++) {
-    lc_version *version = expression->versions[i];
-    if (!version || --version->references > 0) continue;
-    let_go(version->buffer);
-    lc_give_spare(&context->spare_versions, version);
-  }
-  lc_rows_drop(expression->call.rows);
-  lc_give_spare(&context->spare_expressions, expression);
-}
-
-const lc_call *lc_current_call(lc_expression *expression) {
-  for (int i = 0; i < LC_MAX_ARITY; i++)
-    if (expression->versions[i]) expression->views[i].buffer = expression->versions[i]->buffer;
-  return &expression->call;
-}
-
-bool lc_is_inlined(const lc_call *call, const lc_input *input) {
-  const lc_array *array = input->array;
-  if (!array || !array->buffer->expression || input->by_row) return false;
-  const lc_call *source = &array->buffer->expression->call;
-  return source->rows == call->rows && source->result == array->dtype &&
-         lc_same_shape(&source->shape, &array->shape) && lc_is_contiguous(array);
-}
-
-bool lc_attach_expression(const lc_call *call, lc_cost cost, lc_buffer *result) {
-  lc_context *context = call->device->context;
+lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype dtype,
+                                 const lc_shape *shape) {
+  lc_context *context = device->context;
   lc_expression *expression =
       lc_take_spare(&context->error, &context->spare_expressions, sizeof *expression);
-  if (!expression) return false;
-  expression->call = *call;
-  expression->result = result;
-  expression->cost = cost;
-  expression->pass = 0;
-  for (int i = 0; i < LC_MAX_ARITY; i++) expression->versions[i] = NULL;
-  lc_rows_retain(call->rows);
-  lc_list_push(&context->deferred, &expression->link);
-  result->expression = expression;
+  if (!expression) return NULL;
+  memset(expression, 0, offsetof(lc_expression, shape));
+  expression->device = device;
+  expression->opcode = opcode;
+  expression->dtype = dtype;
+  expression->place = -1;
+  expression->serial = ++context->serial;
+  expression->shape = *shape;
+  lc_list_init(&expression->link);
+  return expression;
+}
 
-  for (int i = 0; i < call->arity; i++) {
-    if (!call->in[i].array) continue;
-    expression->views[i] = *call->in[i].array;
-    expression->views[i].rows = NULL;
-    expression->call.in[i].array = &expression->views[i];
-    expression->versions[i] = current_version(expression->views[i].buffer);
-    if (!expression->versions[i]) return false;
-  }
+void lc_go_by_rows(lc_expression *expression, lc_rows *rows) {
+  if (expression->rows || !rows) return;
+  expression->rows = lc_rows_retain(rows);
+  rows->deferred++;
+  rows->offsets->holds++;
+}
+
+bool lc_counts_lines(const lc_shape *shape, const lc_shape *whole) {
+  int last = whole->ndim - 1;
+  if (last < 0 || !(shape->ndim == last || (shape->ndim == last + 1 && shape->dim[last] == 1)))
+    return false;
+  for (int d = 0; d < last; d++)
+    if (shape->dim[d] != whole->dim[d]) return false;
   return true;
 }
 
-void lc_move_version(lc_buffer *buffer, lc_buffer *copy) {
-  point_at(buffer->version, copy);
-  let_go(buffer);
+/* Whether an operand goes through all of its buffer in order, along the first `ndim` dimensions. */
+static bool runs_through(const lc_operand *operand, const lc_shape *shape, int ndim) {
+  int64_t size = 1;
+  for (int d = ndim - 1; d >= 0; size *= shape->dim[d--])
+    if (shape->dim[d] > 1 && operand->stride[d] != size) return false;
+  return operand->access == LC_BY_STRIDE &&
+         (size_t)(size * lc_width(operand->dtype)) == operand->buffer->bytes;
+}
+
+static lc_bond bond_of(const lc_use *use, const lc_expression *source) {
+  const lc_expression *reader = use->reader;
+  const lc_shape *shape = &reader->shape;
+  int last = shape->ndim - 1;
+  bool folds = source->opcode == LC_FOLD;
+  if (use->operand.dtype != source->dtype ||
+      (reader->rows && source->rows && reader->rows != source->rows) ||
+      (reader->opcode == LC_GATHER && use == &reader->in[1]) ||
+      (reader->opcode == LC_FOLD && source->scattered))
+    return LC_APART;
+  if ((folds ? source->line_length && lc_counts_lines(shape, &source->shape)
+             : lc_same_shape(shape, &source->shape)) &&
+      runs_through(&use->operand, shape, shape->ndim))
+    return LC_SAME;
+  bool by_line =
+      source->line_length && last >= 0 && shape->dim[last] == source->line_length &&
+      (folds ? lc_same_shape(shape, &source->shape) : lc_counts_lines(&source->shape, shape)) &&
+      use->operand.stride[last] == 0 && runs_through(&use->operand, shape, last);
+  return by_line ? LC_BY_LINE : LC_APART;
+}
+
+bool lc_keep(lc_expression *expression) {
+  expression->kept = lc_buffer_allocate(expression->result);
+  return expression->kept;
+}
+
+static void inherit(lc_expression *reader, const lc_expression *source) {
+  if (reader->opcode == LC_APPLY && source->line_length) reader->line_length = source->line_length;
+  if (source->opcode == LC_FOLD) return;
+  lc_go_by_rows(reader, source->rows);
+  reader->scattered |= source->scattered;
+}
+
+bool lc_add_use(lc_expression *reader, const lc_array *array) {
+  lc_use *use = &reader->in[reader->arity++];
+  use->reader = reader;
+  use->bond = LC_APART;
+  if (!array) return true;
+  lc_buffer *buffer = array->buffer;
+  lc_span span = lc_span_of(array);
+  /* A write is over before the next one looks at the span. */
+  if (!lc_is_used(buffer)) buffer->used_from = INT64_MAX, buffer->used_to = 0;
+  if (!reader->target) {
+    buffer->used_from = lc_min(buffer->used_from, span.from);
+    buffer->used_to = lc_max(buffer->used_to, span.to);
+  }
+  lc_list_push(&buffer->uses, &use->link);
+
+  lc_expression *source = buffer->expression;
+  if (source) use->bond = bond_of(use, source);
+  if (use->bond == LC_SAME) inherit(reader, source);
+  else if (reader->shape.ndim > 1)
+    reader->scattered |= llabs(use->operand.stride[reader->shape.ndim - 1]) > 2;
+  if (!reader->lead) reader->lead = lc_is_inlined(use) ? source->lead : buffer;
+  if (lc_is_inlined(use)) reader->signature = lc_mix(reader->signature, source->signature);
+  return !source || use->bond == LC_SAME || lc_keep(source);
+}
+
+void lc_unpin(lc_expression *expression) {
+  if (--expression->pins == 0 && expression->forgotten)
+    lc_give_spare(&expression->device->context->spare_expressions, expression);
+}
+
+static void dismantle(lc_expression *expression) {
+  lc_device *device = expression->device;
+  if (expression->place >= 0) device->pending->window[expression->place] = NULL;
+  if (expression->result) expression->result->expression = NULL;
+  lc_list_remove(&expression->link);
+  for (int i = 0; i < expression->arity; i++) {
+    lc_use *use = &expression->in[i];
+    if (!use->operand.buffer) continue;
+    lc_list_remove(&use->link);
+    lc_buffer_review(use->operand.buffer);
+  }
+  if (expression->rows) {
+    expression->rows->deferred--;
+    lc_buffer_unhold(expression->rows->offsets);
+    lc_rows_drop(expression->rows);
+  }
+  lc_buffer_drop(expression->scratch);
+  expression->forgotten = true;
+  expression->pins++;
+  lc_unpin(expression);
+}
+
+void lc_forget(lc_expression *expression) {
+  lc_buffer *result = expression->result;
+  dismantle(expression);
+  if (result) lc_buffer_review(result);
+}
+
+/* The window stays as it is, so that its plan does not depend on when the collector ran. */
+bool lc_still_needs(lc_buffer *buffer) {
+  lc_expression *expression = buffer->expression;
+  if (expression && expression->place < 0 && !lc_is_used(buffer)) {
+    dismantle(expression);
+    return false;
+  }
+  lc_pending *pending = buffer->device->pending;
+  if (!expression && lc_list_empty(&buffer->among_dead))
+    lc_list_push(&pending->dead, &buffer->among_dead);
+  else if (expression && lc_is_owed(expression)) pending->holds_dead = true;
+  else if (expression) lc_buffer_release(buffer);
+  return true;
 }

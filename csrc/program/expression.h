@@ -1,40 +1,110 @@
-/* Deferred elementwise operations. Their result is an ordinary array whose buffer has an
-   expression instead of memory, so it stays right wherever the script takes it. */
+/* Deferred work. Its result is an ordinary array whose buffer has an expression in place of its
+   values, so it stays right wherever the script takes it. docs/planner.md has the method. */
 #ifndef LC_EXPRESSION_H
 #define LC_EXPRESSION_H
 
-#include "array/call.h"
+#include "array/operand.h"
 
-/* The contents that a buffer had when operations on it were deferred. Overwriting the buffer
-   first points this at a copy. */
-typedef struct lc_version {
-  size_t references;
-  lc_buffer *buffer;
-} lc_version;
+#define LC_WINDOW 192
+#define LC_HUNCHES 1024
 
-/* What a kernel for an expression needs, at most. */
+/* How a use lines up with the deferred value that it reads. */
+typedef enum {
+  LC_APART,  /* through some other view, so the value is stored first */
+  LC_SAME,   /* element for element */
+  LC_BY_LINE /* one value for each line along the reader's last axis */
+} lc_bond;
+
 typedef struct {
-  int instructions, arrays, constants;
-} lc_cost;
+  lc_link link; /* in its buffer's uses */
+  struct lc_expression *reader;
+  lc_bond bond;
+  lc_operand operand; /* with strides along the reader's shape */
+} lc_use;
 
 typedef struct lc_expression {
-  lc_call call; /* its inputs point to `views` */
-  lc_array views[LC_MAX_ARITY];
-  lc_version *versions[LC_MAX_ARITY];
-  lc_buffer *result;
-  lc_cost cost;
-  lc_link link;
-  uint64_t pass; /* the last pass of the fuser that met it, and the value it got there */
+  lc_device *device;
+  lc_opcode opcode; /* LC_APPLY, LC_GATHER or LC_FOLD */
+  lc_dtype dtype;
+  int arity;
+  int place; /* in the window, or -1 */
+  lc_operation operation;
+  lc_course course;
+  int first, end;    /* the dimensions that a fold goes over */
+  lc_rows *rows;     /* if it, or what is computed within it, goes by row */
+  lc_buffer *result; /* null for a write, which has a `target` */
+  const lc_operand *target;
+  lc_buffer *scratch;
+  int64_t line_length; /* if it has one value for each line of a fold that fits on the chip */
+  uint64_t serial;
+  uint64_t signature; /* a hash of what it does to which kinds of input */
+  uint64_t habit;     /* a hash of its place in the plan that left it unstored */
+  const void *lead;   /* the first buffer that it reads, however indirectly; only ever compared */
+  bool consumed;      /* something deferred reads it */
+  bool kept;          /* it has memory, and is to be stored */
+  bool expected;      /* it is to be stored if it has memory */
+  bool transient;     /* made by a fused function, so it has no memory and is not owed */
+  bool scattered;     /* it, or what is computed within it, reads across its last dimension */
+  bool forgotten;
+  int pins;      /* lists that it is in, which keep the record after it is forgotten */
+  int runs;      /* how often it has been computed */
+  uint64_t pass; /* the last program that met it, and the value that it got there */
   int value;
+  uint64_t visit; /* the last search that met it */
+  lc_link link;   /* among the unstored, once it has left the window */
+  lc_shape shape; /* that it goes over: for a fold, its input's */
+  lc_detail detail;
+  lc_use in[LC_MAX_ARITY];
 } lc_expression;
 
-bool lc_attach_expression(const lc_call *call, lc_cost cost, lc_buffer *result);
-/* An expression's call, over the buffers that now have its inputs' contents. */
-const lc_call *lc_current_call(lc_expression *expression);
-/* Whether the input is deferred, and can be computed inside the call's own kernel. */
-bool lc_is_inlined(const lc_call *call, const lc_input *input);
-void lc_forget_expression(lc_buffer *buffer);
-/* Points all that depends on `buffer` at `copy`. */
-void lc_move_version(lc_buffer *buffer, lc_buffer *copy);
+/* A device's deferred work. */
+typedef struct lc_pending {
+  lc_expression *window[LC_WINDOW]; /* oldest first; while it is being run, some are null */
+  int count;
+  size_t held, largest; /* bytes that the window keeps from the collector, and its largest array */
+  lc_link unstored;
+  lc_link dead;    /* stored buffers that only deferred work still needs */
+  bool holds_dead; /* some memory would be free if the window were run */
+  uint64_t pass;
+  struct {
+    uint64_t habit;
+    int times;
+  } hunches[LC_HUNCHES]; /* the unstored values that were wanted after all */
+} lc_pending;
+
+/* It has no inputs yet, and is in no list. */
+lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype dtype,
+                                 const lc_shape *shape);
+/* Links the next input, whose operand has been set. `array` is null for a value. */
+bool lc_add_use(lc_expression *reader, const lc_array *array);
+void lc_go_by_rows(lc_expression *expression, lc_rows *rows);
+/* Takes it out of everything. Its result then counts as stored. */
+void lc_forget(lc_expression *expression);
+void lc_unpin(lc_expression *expression);
+bool lc_still_needs(lc_buffer *buffer);
+
+/* Sees to it that the value has memory, and will be stored. */
+bool lc_keep(lc_expression *expression);
+/* Whether `shape` has one element for each line along the last dimension of `whole`. */
+bool lc_counts_lines(const lc_shape *shape, const lc_shape *whole);
+
+static inline lc_expression *lc_source_of(const lc_use *use) {
+  return use->operand.buffer ? use->operand.buffer->expression : NULL;
+}
+
+/* Whether the use's value can be computed inside its reader. */
+static inline bool lc_is_inlined(const lc_use *use) {
+  const lc_expression *source = lc_source_of(use);
+  return source && use->bond == LC_SAME && source->opcode != LC_FOLD;
+}
+
+static inline bool lc_is_owed(const lc_expression *expression) {
+  return expression->kept || !(expression->consumed || expression->transient);
+}
+
+static inline uint64_t lc_mix(uint64_t hash, uint64_t word) {
+  hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 29;
+}
 
 #endif

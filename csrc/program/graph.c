@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "device/queue.h"
+#include "device/traffic.h"
 #include "device/transfer.h"
-#include "program/defer.h"
+#include "program/overwrite.h"
+#include "program/window.h"
 
 typedef struct {
   lc_buffer *buffer;
@@ -22,6 +24,7 @@ struct lc_graph {
   buffer_use *uses;
   size_t use_count, use_room;
   lc_buffer *scratch; /* the largest so far, and one of the uses */
+  int64_t traffic;
   bool complete;
   void *code;
   lc_array random_state;
@@ -30,7 +33,7 @@ struct lc_graph {
 };
 
 lc_graph *lc_graph_begin(lc_context *context) {
-  if (!lc_check_not_recording(context, "record another graph") || !lc_evaluate_all(context))
+  if (!lc_check_not_recording(context, "record another graph") || !lc_store_all(context))
     return NULL;
   lc_graph *graph = lc_new(&context->error, 1, sizeof *graph);
   if (graph) *graph = (lc_graph){.context = context, .serial = ++context->serial};
@@ -56,6 +59,7 @@ static bool use(lc_graph *graph, lc_buffer *buffer, bool written) {
     buffer->recorded_in = graph->serial;
     buffer->recorded_at = graph->use_count++;
     buffer->holds++;
+    buffer->address_keepers++;
     uses[buffer->recorded_at] = (buffer_use){lc_buffer_retain(buffer), false, true};
   }
   graph->uses[buffer->recorded_at].written |= written;
@@ -90,10 +94,10 @@ bool lc_graph_record(lc_graph *graph, lc_device *device, lc_command *command) {
       grown(graph, graph->commands, graph->command_count, &graph->command_room, sizeof *commands);
   if (!commands) return false;
   graph->commands = commands;
-  lc_command kept = *command;
-  kept.operands = lc_new(error, (size_t)kept.count, sizeof *kept.operands);
-  if (!kept.operands) return false;
-  memcpy(kept.operands, command->operands, (size_t)kept.count * sizeof *kept.operands);
+  void *parts = lc_new(error, 1, lc_parts_bytes(command) + 1);
+  if (!parts) return false;
+  lc_command kept = lc_copy_command(command, parts);
+  graph->traffic += lc_traffic(command);
   lc_rows_retain(kept.rows);
   if (kept.code_owner) kept.code_owner->references++;
   commands[graph->command_count++] = kept;
@@ -123,7 +127,7 @@ static bool check_buffers(const lc_graph *graph) {
 }
 
 bool lc_graph_end(lc_graph *graph) {
-  if (!lc_evaluate_all(graph->context)) return false;
+  if (!lc_store_all(graph->context)) return false;
   graph->context->recording = NULL;
   for (size_t i = 0; i < graph->use_count; i++) {
     buffer_use *entry = &graph->uses[i];
@@ -160,6 +164,7 @@ bool lc_graph_replay(lc_graph *graph) {
     device->unchecked = true;
     if (!device->backend->submit(device->self, &commands[i])) return false;
   }
+  if (device) device->desk.bytes += graph->traffic;
   if (graph->seeded) graph->context->generator = graph->generator;
   else graph->context->generator.draw += graph->generator.draw;
   return true;
@@ -167,7 +172,11 @@ bool lc_graph_replay(lc_graph *graph) {
 
 void lc_graph_close(lc_graph *graph) {
   if (!graph) return;
-  if (graph->context->recording == graph) graph->context->recording = NULL;
+  if (graph->context->recording == graph) {
+    graph->context->recording = NULL;
+    for (lc_device *device = graph->context->devices; device; device = device->next)
+      lc_abandon_all(device);
+  }
   if (graph->code) graph->device->backend->unload(graph->device->self, graph->code);
   for (size_t i = 0; i < graph->command_count; i++) {
     lc_command *command = &graph->commands[i];
@@ -179,6 +188,7 @@ void lc_graph_close(lc_graph *graph) {
     lc_buffer *buffer = graph->uses[i].buffer;
     /* What a failed recording made will never get its values. */
     if (!graph->complete && buffer->serial > graph->serial) lc_buffer_free(buffer);
+    buffer->address_keepers--;
     if (graph->uses[i].held) lc_buffer_unhold(buffer);
     lc_buffer_drop(buffer);
   }

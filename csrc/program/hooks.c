@@ -1,12 +1,15 @@
 #include "program/hooks.h"
 
-#include "program/defer.h"
 #include "program/graph.h"
+#include "program/overwrite.h"
+#include "program/window.h"
 
 const lc_hooks lc_program_hooks = {
     .prepare_read = lc_prepare_read,
     .prepare_write = lc_prepare_write,
-    .forget_expression = lc_forget_expression,
+    .perform_pending = lc_perform_pending,
+    .still_needs = lc_still_needs,
     .record = lc_graph_record,
-    .close_device = lc_fuser_close,
+    .open_device = lc_open_pending,
+    .close_device = lc_close_pending,
 };

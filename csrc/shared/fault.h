@@ -11,7 +11,7 @@ typedef struct {
 } lc_fault;
 
 typedef struct {
-  lc_fault *fault;
+  lc_fault *fault; /* null if these indices have been checked before */
   int64_t culprit, bound;
 } lc_index_check;
 
@@ -19,7 +19,7 @@ typedef struct {
 LC_INLINE bool lc_check_index(const lc_index_check *check, int64_t index) {
   if (index >= 1 && index <= check->bound) return true;
   volatile lc_fault *fault = check->fault;
-  if (fault->culprit != 0) return false;
+  if (!fault || fault->culprit != 0) return false;
   fault->index = index;
   fault->bound = check->bound;
   fault->culprit = check->culprit;

@@ -94,6 +94,8 @@
 ---@field scope fun(fn: function, ...): ...
 ---Figures for the current device.
 ---@field memory fun(): cuda.Memory
+---Running totals for the current device. It starts no work, so `synchronize` first.
+---@field counters fun(): cuda.Counters
 ---The `bytes` and `buffers` that each line (`where`) holds on the current device, largest first.
 ---Lines are known only with `LUA_CUDA_TRACE=1`.
 ---@field allocations fun(): cuda.Site[]
@@ -101,7 +103,7 @@
 ---@field trim fun()
 ---Refuses allocations that would take `used + cached` past the limit; nil lifts it.
 ---@field set_memory_limit fun(bytes: integer?)
----A callable object that runs `fn`, whose elementwise operations run as one kernel.
+---A callable object that runs `fn`, whose intermediate arrays take no memory.
 ---@field fuse fun(fn: function): cuda.Fused
 ---Compiles CUDA C. `name` may be left out where there is one kernel; `flags` go to NVRTC.
 ---@field kernel fun(source: string, name?: string, options?: cuda.KernelOptions): cuda.Kernel
@@ -334,8 +336,9 @@
 
 ---@class cuda.Fused
 ---@overload fun(...): ...
----Writes the function's first result into `out`, and returns `out`.
----@field into fun(self, out: cuda.Any, ...): cuda.Any
+---Writes the function's first result into `out`, or its results into a list of up to 32 arrays, as
+---if all were computed first. Returns `out`.
+---@field into fun(self, out: cuda.Any|cuda.Any[], ...): cuda.Any|cuda.Any[]
 
 --# Kernels
 -- `<close>` frees.
@@ -372,3 +375,16 @@
 ---@field free integer
 ---What the device has.
 ---@field total integer
+
+--# What `cuda.counters` returns
+-- Each counts from the device's first use.
+
+---@class cuda.Counters
+---Kernels, batches, graphs and libraries' calls that were started; on the CPU, passes over arrays.
+---@field launches integer
+---Read and written by built-in operations, with each element of an operand counted once.
+---@field bytes integer
+---Programs that compiled code has taken over.
+---@field compilations integer
+---How often the script waited for the device.
+---@field waits integer

@@ -1,22 +1,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpu/cpu.h"
+#include "cpu/tile.h"
 #include "delayed.h"
 
 #ifdef LC_WITH_CUDA
-#include "cuda/compiler.h"
+#include "cuda/background.h"
 #endif
 
 #define MEMORY ((size_t)1 << 30)
 #define POISONED_BYTES ((size_t)1 << 20)
 #define LONGEST_MASK 1000
-#define HEADER 256 /* keeps a block's size in front of it, and the block aligned */
+#define FEWEST_SLOTS 15 /* as on the oldest GPU */
+#define HEADER 256      /* keeps a block's size in front of it, and the block aligned */
 
 typedef struct held {
   struct held *next;
   lc_command command;
-  lc_operand operands[];
+  lc_operand parts[];
 } held;
 
 typedef struct {
@@ -25,42 +26,34 @@ typedef struct {
 
 typedef struct {
   lc_error *error;
+  lc_desk *desk, unseen; /* the CPU counts a command only when it gets to run it */
   void *cpu;
   queue waiting;
   int fences[LC_FENCE_COUNT]; /* how many of each are waiting */
   size_t used;
+#ifdef LC_WITH_CUDA
+  lc_background background;
+#endif
 } device;
-
-/* A fused program, or else a captured graph. */
-typedef struct {
-  queue commands;
-  int length;
-  lc_instruction program[];
-} code;
 
 static bool inject(lc_error *error) {
   return delayed_should_fail() && !lc_fail(error, "injected failure");
 }
 
 static void hold(queue *list, const lc_command *command) {
-  size_t bytes = (size_t)command->count * sizeof(lc_operand);
-  held *copy = delayed_new(sizeof *copy + bytes);
-  copy->command = *command;
-  copy->command.operands = bytes ? memcpy(copy->operands, command->operands, bytes) : NULL;
+  held *copy = delayed_new(sizeof *copy + lc_parts_bytes(command));
+  copy->command = lc_copy_command(command, copy->parts);
   *(list->first ? &list->last->next : &list->first) = copy;
   list->last = copy;
 }
 
 static void run(device *self, const lc_command *command) {
-  const code *made = command->code;
+  const queue *graph = command->code;
   if (command->scratch) memset(command->scratch, 0xA5, command->scratch_bytes);
   if (command->kind == LC_FENCE) self->fences[command->as.fence]--;
-  else if (command->kind == LC_FUSED)
-    delayed_interpret(self->cpu, command, made->program, made->length);
   else if (command->kind != LC_REPLAY) lc_cpu_backend.submit(self->cpu, command);
   else
-    for (const held *step = made->commands.first; step; step = step->next)
-      run(self, &step->command);
+    for (const held *step = graph->first; step; step = step->next) run(self, &step->command);
 }
 
 /* Runs no more than it must. */
@@ -80,18 +73,16 @@ static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
   return !inject(error);
 }
 
-static void *open_device(lc_error *error, int ordinal) {
-  void *cpu = inject(error) ? NULL : lc_cpu_backend.open(error, 0);
-  device *self = cpu ? delayed_new(sizeof *self) : NULL;
-  if (self) *self = (device){error, cpu};
-  return self;
-}
-
-static void close_device(void *opened) {
-  device *self = opened;
-  catch_up(self, LC_EVERYTHING);
-  lc_cpu_backend.close(self->cpu);
+static void *open_device(lc_desk *desk, int ordinal) {
+  if (inject(desk->error)) return NULL;
+  device *self = delayed_new(sizeof *self);
+  *self = (device){desk->error, desk, *desk};
+  self->cpu = lc_cpu_backend.open(&self->unseen, 0);
+  desk->slots = FEWEST_SLOTS;
+  desk->longest_line = self->unseen.longest_line;
+  if (self->cpu) return self;
   free(self);
+  return NULL;
 }
 
 static bool memory(void *opened, size_t *available, size_t *total) {
@@ -127,11 +118,54 @@ static void release(void *opened, lc_space space, void *block) {
   lc_cpu_backend.release(self->cpu, space, start);
 }
 
+#ifdef LC_WITH_CUDA
+static bool count_image(device *self, char *image) {
+  bool compiled = image != NULL;
+  self->desk->compilations += compiled;
+  free(image);
+  return compiled;
+}
+
+/* The real NVRTC gets to see every program, or in the background, any that finds it idle. */
+static bool compile_program(device *self, const lc_command *command) {
+  lc_background *background = &self->background;
+  if (*self->desk->manner != LC_COMPILED && !delayed.compiles_in_background) return true;
+  lc_packed_job job;
+  lc_recipe recipe;
+  lc_pack_job(&job, command);
+  lc_recipe_of(&recipe, &job.header);
+  if (!delayed.compiles_in_background)
+    return count_image(self, lc_compile_recipe(self->error, LC_OLDEST_CAPABILITY, &recipe));
+  if (background->busy && atomic_load(&background->done))
+    count_image(self, lc_collect_compiled(background));
+  if (!background->busy) lc_start_compiling(background, LC_OLDEST_CAPABILITY, &recipe);
+  return true;
+}
+
+static void stop_compiling(device *self) {
+  if (self->background.busy) count_image(self, lc_collect_compiled(&self->background));
+}
+#else
+static bool compile_program(device *self, const lc_command *command) { return true; }
+static void stop_compiling(device *self) {}
+#endif
+
+static void close_device(void *opened) {
+  device *self = opened;
+  stop_compiling(self);
+  catch_up(self, LC_EVERYTHING);
+  lc_cpu_backend.close(self->cpu);
+  free(self);
+}
+
 static bool submit(void *opened, const lc_command *command) {
   device *self = opened;
   if (inject(self->error)) return false;
   if (command->kind == LC_NONZERO && command->shape.dim[0] > LONGEST_MASK)
     return lc_fail(self->error, "the mask is too long");
+  if (command->kind == LC_PROGRAM && !compile_program(self, command)) return false;
+  if (command->kind == LC_PROGRAM) delayed.steps = command->as.program.length;
+  self->desk->launches += command->kind != LC_TRANSFER && command->kind != LC_FENCE;
   hold(&self->waiting, command);
   if (command->kind == LC_FENCE) self->fences[command->as.fence]++;
   else delayed.submitted++;
@@ -156,24 +190,9 @@ static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes
   return lc_cpu_backend.scratch_bytes(((device *)opened)->cpu, command, bytes);
 }
 
-static bool can_fuse(void *self) { return true; }
-
-static void *fuse(void *opened, const lc_instruction *program, int length) {
-  device *self = opened;
-  if (inject(self->error)) return NULL;
-#ifdef LC_WITH_CUDA
-  if (delayed.compiles_fused) {
-    char *image = lc_compile_fused(self->error, LC_OLDEST_CAPABILITY, program, length);
-    if (!image) return NULL;
-    free(image);
-  }
-#endif
-  code *made = delayed_new(sizeof *made + (size_t)length * sizeof *program);
-  made->length = length;
-  memcpy(made->program, program, (size_t)length * sizeof *program);
-  delayed.fused++;
-  delayed.steps = length;
-  return made;
+/* Long folds ask for some, as a GPU's do. */
+static size_t fold_scratch(lc_course course, const lc_shape *three) {
+  return three->dim[1] > LC_LARGEST_TILE ? 16 : 0;
 }
 
 #ifdef LC_WITH_CUDA
@@ -185,15 +204,15 @@ static bool compile(lc_error *error, void *self, const lc_source *source, lc_bin
 
 static void *capture(void *opened, const lc_command *commands, size_t length) {
   if (inject(((device *)opened)->error)) return NULL;
-  code *made = delayed_new(sizeof *made);
-  for (size_t i = 0; i < length; i++) hold(&made->commands, &commands[i]);
+  queue *made = delayed_new(sizeof *made);
+  for (size_t i = 0; i < length; i++) hold(made, &commands[i]);
   return made;
 }
 
 static void unload(void *self, void *loaded) {
-  code *made = loaded;
+  queue *made = loaded;
   catch_up(self, LC_EVERYTHING);
-  for (held *step = made->commands.first, *next; step; step = next) {
+  for (held *step = made->first, *next; step; step = next) {
     next = step->next;
     free(step);
   }
@@ -214,8 +233,7 @@ static const lc_backend delayed_backend = {
     .wait = wait_for,
     .scratch_bytes = scratch_bytes,
     .watch = watch,
-    .can_fuse = can_fuse,
-    .fuse = fuse,
+    .fold_scratch = fold_scratch,
 #ifdef LC_WITH_CUDA
     .compile = compile,
 #endif

@@ -47,20 +47,21 @@ static int push_count(lua_State *L, long long count) {
 
 static int submitted(lua_State *L) { return push_count(L, delayed.submitted); }
 static int blocks(lua_State *L) { return push_count(L, delayed.blocks); }
-static int fused(lua_State *L) { return push_count(L, delayed.fused); }
-/* Of the newest fused program. */
+/* Of the newest program. */
 static int steps(lua_State *L) { return push_count(L, delayed.steps); }
 
-/* Whether new fused programs also go through NVRTC. */
-static int compile_fused(lua_State *L) {
-  delayed.compiles_fused = lua_toboolean(L, 1);
+static int compile_in_background(lua_State *L) {
+  delayed.compiles_in_background = true;
   return 0;
 }
 
 __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"fail", fail},   {"submitted", submitted},         {"blocks", blocks}, {"fused", fused},
-      {"steps", steps}, {"compile_fused", compile_fused}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"fail", fail},
+                                       {"submitted", submitted},
+                                       {"blocks", blocks},
+                                       {"steps", steps},
+                                       {"compile_in_background", compile_in_background},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -8,8 +8,8 @@
 /* Per thread, so that states on several threads do not meet. LeakSanitizer can crash on the kind of
    thread storage that a loaded library gets by default. */
 typedef struct {
-  long long countdown, submitted, blocks, fused, steps;
-  bool fired, compiles_fused;
+  long long countdown, submitted, blocks, steps;
+  bool fired, compiles_in_background;
 } delayed_controls;
 extern _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
 
@@ -17,9 +17,5 @@ extern _Thread_local delayed_controls delayed __attribute__((tls_model("initial-
 bool delayed_should_fail(void);
 /* Zeroed memory that is not counted, and is had or the process ends. */
 void *delayed_new(size_t bytes);
-
-/* Runs a fused command one instruction at a time. */
-void delayed_interpret(void *cpu, const lc_command *command, const lc_instruction *program,
-                       int length);
 
 #endif

@@ -1,11 +1,9 @@
+local core = require "cuda.core"
 local cuda = require "cuda"
 local data = require "spec.support.data"
 local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 local support = require "spec.support"
-
-local delayed = support.on_delayed and require "cuda.delayed"
-local has_nvrtc = pcall(cuda.kernel, "__global__ void probe() {}")
 
 local operations = {
   { "neg", "bnot", "abs", "floor", "ceil", "round", "sqrt", "isnan" },
@@ -27,7 +25,10 @@ local function same_result(eager, fused, label, tolerance)
 end
 
 local function check(fn, ...)
-  local eager, fused = { fn(...) }, { cuda.fuse(fn)(...) }
+  local manner = core.set_manner "eager"
+  local eager = { fn(...) }
+  core.set_manner(manner)
+  local fused = { cuda.fuse(fn)(...) }
   assert.equal(#eager, #fused)
   for i = 1, #eager do same_result(eager[i], fused[i], "result " .. i) end
 end
@@ -94,8 +95,7 @@ describe("fuse", function()
 
   for kind in pairs(operand_kinds) do
     it("agrees with eager code on random expressions over " .. kind .. " operands", function()
-      -- On a GPU each expression is a compilation.
-      check_random(kind, support.on_gpu and 4 or 40)
+      check_random(kind, 40)
     end)
   end
 
@@ -209,6 +209,37 @@ describe("fuse", function()
     support.raises("shape", f.into, f, cuda.zeros(3), cuda.ones(2), 1)
   end)
 
+  it("writes several results as if all were computed first", function()
+    local x, y = cuda.array { 1, 2 }, cuda.array { 10, 20 }
+    local outs = { x, y }
+    assert.equal(outs, cuda.fuse(function(a, b) return b, a end):into(outs, x, y))
+    assert.same({ { 10, 20 }, { 1, 2 } }, { x:totable(), y:totable() })
+    local step = cuda.fuse(function(a, b) return a + b, a - b, 7 end)
+    local m = cuda.concat({ x, y, x }):reshape { 3, 2 }
+    step:into({ m[1], m[2], m[3] }, m[1], m[2])
+    assert.same({ { 11, 22 }, { 9, 18 }, { 7, 7 } }, m:totable())
+    support.raises("result 4 is nil", step.into, step, { x, y, x, y }, x, y)
+    support.raises("at [2]: array expected", step.into, step, { x, 1 }, x, y)
+    support.raises("1 to 32 arrays", step.into, step, {}, x, y)
+    support.raises("shape", step.into, step, { x, cuda.zeros(3) }, x, y)
+    assert.same({ 10, 20 }, x:totable())
+  end)
+
+  it("gives its intermediates no memory, and its unused ones no time", function()
+    local x = cuda.ones(1 << 17)
+    cuda.synchronize()
+    collectgarbage "stop"
+    finally(function() collectgarbage "restart" end)
+    local used, bytes = cuda.memory().used, cuda.counters().bytes
+    local y = cuda.fuse(function(a)
+      local _ = a:exp() * 3
+      return (a + 1) * (a + 2)
+    end)(x)
+    cuda.synchronize()
+    assert.equal(used + y.nbytes, cuda.memory().used)
+    assert.equal(bytes + 2 * y.nbytes, cuda.counters().bytes)
+  end)
+
   it("raises eager code's errors at once, and goes on working", function()
     local kept
     local f = cuda.fuse(function(a, b)
@@ -219,56 +250,5 @@ describe("fuse", function()
     assert.same({ 2, 2, 2 }, kept:totable())
     support.raises("300 does not fit uint8", f, cuda.ones(1, "uint8"), 300)
     assert.same({ 3 }, f(cuda.ones(1), 1):totable())
-  end)
-
-  support.it_on_delayed("submits one command, and compiles once for all numbers", function()
-    local f = cuda.fuse(function(k, x) return (k * x + 1):sqrt() - x:tanh() * k end)
-    local before = delayed.fused()
-    for size = 2, 9 do
-      local x = cuda.ones(size * 111, "float32")
-      local submitted = delayed.submitted()
-      f(size % 2 == 0 and size or size + 0.5, x)
-      assert.equal(submitted + 1, delayed.submitted())
-    end
-    assert.equal(before + 1, delayed.fused())
-  end)
-
-  support.it_on_delayed("has one step for a value however often it is used", function()
-    local x = cuda.range(1, 5)
-    local function steps(fn)
-      cuda.fuse(fn)(x)
-      return delayed.steps()
-    end
-    local once = steps(function(a) return (a ~ 77) | a end)
-    assert.equal(once + 1, steps(function(a)
-      local shared = a ~ 77
-      return shared | a & shared
-    end))
-  end)
-
-  support.it_on_delayed("stores several results with one command", function()
-    local x = cuda.range(1, 5)
-    local before = delayed.submitted()
-    cuda.fuse(function(a) return a + 1, a * 2, { a - 3 } end)(x)
-    assert.equal(before + 1, delayed.submitted())
-  end)
-
-  it("reads pinned memory at the call", function()
-    local host, escaped = cuda.pinned(2):fill(1), nil
-    cuda.fuse(function() escaped = host + 1 end)()
-    local before = delayed and delayed.submitted()
-    assert.same({ 2, 2 }, escaped:totable())
-    assert.equal(before and before + 1, delayed and delayed.submitted())
-  end)
-
-  local it_compiles = support.it_if(delayed and has_nvrtc, "needs NVRTC and the delayed back end")
-  it_compiles("generates source that the real NVRTC compiles", function()
-    math.randomseed(16)
-    delayed.compile_fused(true)
-    finally(function() delayed.compile_fused(false) end)
-    local before = delayed.fused()
-    for kind in pairs(operand_kinds) do check_random(kind, 1) end
-    cuda.fuse(every_operation)(cuda.ones(4, "float32"), cuda.ones(4, "int16"))
-    assert.is_true(delayed.fused() >= before + 4)
   end)
 end)

@@ -103,7 +103,7 @@ local function sample(names, ...)
 end
 
 local each_type = { { vector }, { turned }, { rows }, { pointers }, { graph }, { fused } }
-sample("devices device synchronize memory trim allocations info", {})
+sample("devices device synchronize memory counters trim allocations info", {})
 sample("alloc zeros ones pinned random randn", { { 2, 3 }, "float32" })
 sample("use", { cuda.device() })
 sample("set_memory_limit", { 1 << 40 })
@@ -117,7 +117,11 @@ sample("fuse", { callback })
 sample("graph", { recordable })
 sample("kernel", { SOURCE, "idle", { flags = { "-DUNUSED" } } })
 sample("launch", { kernel, { grid = 1, block = 2, shared = 0 }, vector, list, 3 })
-sample("into", { fused, vector, vector, vector })
+sample(
+  "into",
+  { fused, vector, vector, vector },
+  { function() return cuda.fuse(function(x) return x + 1, x * 2 end) end, list, vector }
+)
 sample("__call", { fused, vector, vector }, { fused, rows, 2 }, { graph })
 sample("load", { saved })
 sample("save", { saved, turned })

@@ -1,0 +1,118 @@
+-- Programs that deferral could make slower, against the same with it turned off.
+local core = require "cuda.core"
+local cuda = require "cuda"
+local measure = require "bench.measure"
+local work = require "bench.work"
+
+local STEPS = 20
+local sizes, random = work.sizes, work.random
+
+-- Each gives a function that does STEPS steps.
+local function k_means()
+  local points, clusters = random(sizes.program // 128, 1, 8), cuda.range(1, 16)
+  return function()
+    local centres = points:slice(1, 16):reshape { 16, 8 }
+    for _ = 1, STEPS do
+      local nearest = ((points - centres) ^ 2):sum(3):argmin(2)
+      local members = nearest:reshape({ -1, 1 }):eq(clusters):astype "float32"
+      local totals = members:transpose():matmul(points:reshape { -1, 8 })
+      centres = totals / members:sum(1):reshape({ 16, 1 }):maximum(1)
+    end
+  end
+end
+
+local function conjugate_gradients(n)
+  local b = random(n)
+  local function times_matrix(v)
+    local product = 2.5 * v
+    local upper, lower = product:slice(1, -2), product:slice(2)
+    upper:sub(v:slice(2), upper)
+    lower:sub(v:slice(1, -2), lower)
+    return product
+  end
+  return function()
+    local x, r, p, size = b * 0, b, b, (b * b):sum {}
+    for _ = 1, STEPS do
+      local q = times_matrix(p)
+      local alpha, previous = size / (p * q):sum {}, size
+      x, r = x + alpha * p, r - alpha * q
+      size = (r * r):sum {}
+      p = r + size / previous * p
+    end
+    return x:sum()
+  end
+end
+
+local function reading_a_number(n)
+  local x = random(n)
+  return function()
+    for _ = 1, STEPS do
+      x = x + 1
+      x:max()
+    end
+  end
+end
+
+local function changing_shapes()
+  local x, n = random(sizes.program // 4), 1
+  return function()
+    for _ = 1, STEPS do
+      n = (n * 48271) % (#x - 1)
+      local part = x:slice(1, 1 + (n >> n % 12))
+      local y = part * 2 + 1
+      cuda.div(y, y:sum {})
+    end
+  end
+end
+
+local function row_by_row(columns)
+  local m = random(STEPS + 1, columns)
+  return function()
+    for i = 2, #m do
+      m[i] = m[i] * 0.5 + m[i - 1]:tanh()
+    end
+  end
+end
+
+local function oscillator(n)
+  local x, v = random(n), random(n)
+  return function()
+    for _ = 1, STEPS do
+      v = v - 0.01 * x
+      x = x + 0.01 * v
+    end
+  end
+end
+
+---@param results bench.Results
+return function(results)
+  local function compare(name, run)
+    local ours = measure.seconds(run)
+    local manner = core.set_manner "eager"
+    local eager = measure.seconds(run)
+    core.set_manner(manner)
+    results:versus(name, 1 / 1.2, ours / STEPS, "eager", eager / STEPS)
+    collectgarbage()
+  end
+
+  compare("k-means", k_means())
+  compare("changing shapes", changing_shapes())
+  for _, case in ipairs { { "small", sizes.small }, { "2^22", sizes.program // 4 } } do
+    local label, n = work.on_gpu and case[1] or case[2], case[2]
+    compare("conjugate gradients, " .. label, conjugate_gradients(n))
+    compare("a number each step, " .. label, reading_a_number(n))
+    compare("row by row, " .. label, row_by_row(n))
+  end
+
+  local tables = {}
+  for i = 1, 1000000 do
+    tables[i] = { i }
+  end
+  for _, mode in ipairs { "generational", "incremental" } do
+    local before = collectgarbage(mode)
+    local name = ("%d tables, %s., "):format(#tables, mode:sub(1, 3))
+    compare(name .. "small", oscillator(sizes.small))
+    compare(name .. "large", oscillator(sizes.program // 4))
+    collectgarbage(before)
+  end
+end

@@ -1,0 +1,212 @@
+#include "cpu/tile.h"
+
+/* Goes through a tile in runs that are evenly spaced in an operand. */
+typedef struct {
+  const lc_tile *tile;
+  const int64_t *dim, *stride;
+  int64_t at[LC_MAX_DIMS], row, left;
+  int64_t offset, step, count, done; /* of the current run; `done` elements came before it */
+} cursor;
+
+static cursor begin(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile) {
+  return (cursor){tile, machine->command->shape.dim, operand->stride,
+                  .step = tile->ndim > 0 ? operand->stride[tile->ndim - 1] : 0};
+}
+
+static inline bool advance(cursor *c) {
+  int last = c->tile->ndim - 1;
+  c->done += c->count;
+  c->left -= c->count;
+  if (c->left == 0) {
+    if (c->row == c->tile->height) return false;
+    int64_t rest = c->tile->first + c->row++ * c->tile->pitch;
+    c->left = c->tile->width;
+    c->offset = 0;
+    for (int d = last; d >= 0; d--) {
+      c->at[d] = d > 0 ? rest % c->dim[d] : rest;
+      c->offset += c->at[d] * c->stride[d];
+      if (d > 0) rest /= c->dim[d];
+    }
+  } else {
+    for (int d = last; d >= 0; d--) {
+      if (d < last && ++c->at[d] < c->dim[d]) {
+        c->offset += c->stride[d];
+        break;
+      }
+      c->offset -= (c->at[d] - (d < last)) * c->stride[d];
+      c->at[d] = 0;
+    }
+  }
+  c->count = last < 0 ? 1 : lc_min(c->left, c->dim[last] - c->at[last]);
+  return true;
+}
+
+/* The operand's own memory, if the whole tile is contiguous there. */
+static char *in_place(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile) {
+  cursor c = begin(machine, operand, tile);
+  advance(&c);
+  return operand->data && c.step == 1 && c.count == tile->width * tile->height
+             ? lc_element(operand, c.offset)
+             : NULL;
+}
+
+#define BY_WIDTH(width, statement) \
+  switch (width) { \
+  case 1: { \
+    typedef uint8_t T; \
+    statement; \
+  } break; \
+  case 2: { \
+    typedef uint16_t T; \
+    statement; \
+  } break; \
+  case 4: { \
+    typedef uint32_t T; \
+    statement; \
+  } break; \
+  default: { \
+    typedef uint64_t T; \
+    statement; \
+  } \
+  }
+
+static inline void move(char *to, int64_t to_step, const char *from, int64_t from_step,
+                        int64_t count, int width) {
+  if (to_step == 1 && from_step == 1 && count > 8) memmove(to, from, (size_t)(count * width));
+  else if (to_step == 1 && from_step == 0)
+    BY_WIDTH(width, T value = *(const T *)from;
+             for (int64_t k = 0; k < count; k++)((T *)to)[k] = value)
+  else
+    BY_WIDTH(width, for (int64_t k = 0; k < count; k++)((T *)to)[k * to_step] =
+                        ((const T *)from)[k * from_step])
+}
+
+static const char *constant_of(const lc_machine *machine, int input) {
+  return (const char *)&machine->command->as.program.constants[input - LC_FIRST_CONSTANT];
+}
+
+const void *lc_fetch(lc_machine *machine, const lc_step *step, int input, lc_dtype dtype,
+                     int64_t count) {
+  char *room = lc_slot(machine, machine->command->as.program.slots + 2 * input);
+  int in = step->in[input];
+  if (in >= LC_FIRST_CONSTANT) {
+    lc_scalar value;
+    lc_convert(&value, dtype, 1, constant_of(machine, in), step->from[input], 1, 1);
+    move(room, 1, (const char *)&value, 0, count, lc_width(dtype));
+  } else if (step->from[input] == dtype) {
+    return machine->values[in];
+  } else {
+    lc_convert(room, dtype, 1, machine->values[in], step->from[input], 1, count);
+  }
+  return room;
+}
+
+static double residue(const lc_machine *machine, const lc_step *step, int input, int64_t k) {
+  lc_dtype dtype = step->from[input];
+  int in = step->in[input];
+  if (dtype != LC_INT64 && dtype != LC_UINT64) return 0;
+  const char *bits =
+      in >= LC_FIRST_CONSTANT ? constant_of(machine, in) : machine->values[in] + 8 * k;
+  return lc_residue(*(const uint64_t *)bits, dtype == LC_INT64);
+}
+
+static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t count) {
+  if (step->op == LC_COPY && step->in[0] < LC_FIRST_CONSTANT) {
+    lc_convert(out, step->dtype, 1, machine->values[step->in[0]], step->from[0], 1, count);
+    return;
+  }
+  const void *in[LC_MAX_ARITY] = {0};
+  for (int i = 0; i < lc_input_count(step); i++)
+    in[i] = lc_fetch(machine, step, i, step->compute, count);
+  if (step->opcode == LC_COMPARE && in[0] && in[1]) {
+    int slots = machine->command->as.program.slots;
+    double *a = (double *)lc_slot(machine, slots), *b = (double *)lc_slot(machine, slots + 2);
+    for (int64_t k = 0; k < count; k++) {
+      double x = ((const double *)in[0])[k], y = ((const double *)in[1])[k];
+      a[k] = x == y ? residue(machine, step, 0, k) : x;
+      b[k] = x == y ? residue(machine, step, 1, k) : y;
+    }
+    in[0] = a;
+    in[1] = b;
+  }
+  lc_cpu_apply(step->op, step->compute, out, in, count);
+}
+
+static void load_by_row(const lc_command *command, const lc_operand *operand, const lc_tile *tile,
+                        char *out) {
+  const lc_row_index *index = &command->index;
+  int width = lc_width(operand->dtype);
+  for (int64_t at = tile->first, end = at + tile->width, count; at < end; at += count) {
+    int64_t row = lc_row_at(index, at);
+    count = lc_min(index->offsets[row + 1], end) - at;
+    move(out + (at - tile->first) * width, 1, lc_element(operand, row * operand->stride[0]), 0,
+         count, width);
+  }
+}
+
+static void gather(lc_machine *machine, const lc_step *step, const lc_tile *tile, char *out) {
+  const lc_operand *table = &machine->command->operands[step->in[LC_OPERAND_AT]];
+  const lc_detail *detail = &machine->command->as.program.details[step->in[LC_DETAIL_AT]];
+  const int64_t *indices = lc_fetch(machine, step, 0, LC_INT64, tile->width * tile->height);
+  lc_index_check check = detail->gather.check;
+  int64_t pitch = detail->gather.pitch;
+  for (cursor c = begin(machine, table, tile); advance(&c);) {
+    BY_WIDTH(
+        lc_width(table->dtype), for (int64_t k = 0; k < c.count; k++) {
+          int64_t index = indices[c.done + k];
+          ((T *)out)[c.done + k] =
+              lc_check_index(&check, index)
+                  ? ((const T *)table->data)[(index - 1) * pitch + c.offset + k * c.step]
+                  : 0;
+        })
+  }
+}
+
+static void store(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
+  const lc_operand *operand = &machine->command->operands[step->in[LC_OPERAND_AT]];
+  if (!operand->data) return;
+  int width = lc_width(operand->dtype);
+  const char *values = lc_fetch(machine, step, 0, operand->dtype, tile->width * tile->height);
+  for (cursor c = begin(machine, operand, tile); advance(&c);)
+    if (lc_element(operand, c.offset) != values + c.done * width || c.step != 1)
+      move(lc_element(operand, c.offset), c.step, values + c.done * width, 1, c.count, width);
+}
+
+/* A value that is stored next, as it is, goes straight there. */
+static char *place_for(const lc_machine *machine, const lc_step *step, const lc_tile *tile) {
+  const lc_program *program = &machine->command->as.program;
+  const lc_step *next = step + 1;
+  bool stored = next < program->steps + program->length && next->opcode == LC_STORE &&
+                next->in[0] == step->slot && next->dtype == step->dtype;
+  char *direct =
+      stored ? in_place(machine, &machine->command->operands[next->in[LC_OPERAND_AT]], tile) : NULL;
+  return direct ? direct : lc_slot(machine, step->slot);
+}
+
+void lc_run_step(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
+  const lc_command *command = machine->command;
+  if (step->opcode == LC_STORE) {
+    store(machine, step, tile);
+    return;
+  }
+  const lc_operand *operand = lc_is_load(step) ? &command->operands[step->in[LC_OPERAND_AT]] : NULL;
+  char *own = step->opcode == LC_LOAD ? in_place(machine, operand, tile) : NULL,
+       *out = own ? own : place_for(machine, step, tile);
+  int width = lc_width(step->dtype);
+  if (step->opcode == LC_LOAD) {
+    for (cursor c = begin(machine, operand, tile); !own && advance(&c);)
+      move(out + c.done * width, 1, lc_element(operand, c.offset), c.step, c.count, width);
+  } else if (step->opcode == LC_LOAD_BY_ROW) {
+    load_by_row(command, operand, tile, out);
+  } else if (step->opcode == LC_GATHER) {
+    gather(machine, step, tile, out);
+  } else if (step->opcode == LC_SPREAD) {
+    int64_t length = command->shape.dim[tile->ndim - 1];
+    for (int64_t line = 0; line * length < tile->width; line++)
+      move(out + line * length * width, 1, machine->values[step->in[0]] + line * width, 0, length,
+           width);
+  } else {
+    apply(machine, step, out, tile->width * tile->height);
+  }
+  machine->values[step->slot] = out;
+}

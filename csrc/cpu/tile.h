@@ -1,0 +1,38 @@
+/* Runs a program's steps, other than its folds, over a tile of elements that stays in the cache. */
+#ifndef LC_TILE_H
+#define LC_TILE_H
+
+#include "cpu/cpu.h"
+
+#define LC_TILE 2048
+/* A tile grows to this, so as to hold a whole line. */
+#define LC_LARGEST_TILE 8192
+
+/* Slots, then room for three inputs that have to be cast. */
+typedef struct {
+  _Alignas(64) char bytes[(LC_MAX_SLOTS + 2 * LC_MAX_ARITY) * 4 * LC_LARGEST_TILE];
+} lc_workspace;
+
+/* `height` runs of `width` elements, `pitch` apart in the row-major order of `ndim` dimensions. */
+typedef struct {
+  int64_t first, width, height, pitch;
+  int ndim;
+} lc_tile;
+
+typedef struct {
+  const lc_command *command;
+  lc_workspace *workspace;
+  int64_t slot_bytes;
+  const char *values[LC_MAX_SLOTS]; /* in the slot, or else in an operand's own memory */
+} lc_machine;
+
+static inline char *lc_slot(const lc_machine *machine, int slot) {
+  return machine->workspace->bytes + slot * machine->slot_bytes;
+}
+
+/* `count` contiguous values of a step's input, as `dtype`. */
+const void *lc_fetch(lc_machine *machine, const lc_step *step, int input, lc_dtype dtype,
+                     int64_t count);
+void lc_run_step(lc_machine *machine, const lc_step *step, const lc_tile *tile);
+
+#endif

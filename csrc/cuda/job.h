@@ -1,0 +1,76 @@
+/* A program or a small matrix product, packed to be a kernel's parameter. */
+#ifndef LC_JOB_H
+#define LC_JOB_H
+
+#include "cuda/plan.h"
+
+/* After the courses of programs. */
+enum { LC_PRODUCT = LC_ALONG_ROWS + 1 };
+
+/* Where a job's parts begin, in bytes from its start. Ports have only the walk's dimensions. */
+typedef struct {
+  uint16_t lines, index, ports, constants, details, steps;
+} lc_sections;
+
+/* In its steps, the `op` of one that has an operand is the port's mode. A product's walk has the
+   result's rows and columns, and as its count the length of the sums; its slots are its width. */
+typedef struct {
+  uint8_t course, length, slots;
+  uint8_t sweeps;      /* with LC_PER_LINE, if some step is */
+  uint16_t size, next; /* the next of its team, in bytes from the packet's start; or 0 */
+  lc_sections at;
+  uint32_t blocks;
+  lc_walk walk; /* cut short after its dimensions */
+} lc_job;
+
+#define LC_LARGEST_JOB \
+  (sizeof(lc_job) + sizeof(lc_lines) + sizeof(lc_row_index) + \
+   sizeof(int64_t) * (LC_MAX_OPERAND_WORDS + LC_MAX_CONSTANTS) + \
+   sizeof(lc_detail) * LC_MAX_DETAILS + sizeof(lc_step) * LC_MAX_STEPS)
+
+typedef union {
+  lc_job header;
+  char bytes[LC_LARGEST_JOB];
+} lc_packed_job;
+
+#define LC_MAX_TEAMS 31
+#define LC_PACKET_BYTES 4096
+
+/* What the interpreter is given. Each team of blocks runs its jobs in order. */
+typedef union {
+  struct {
+    uint16_t team_size; /* 0 if the grid is one team */
+    uint16_t first[LC_MAX_TEAMS];
+  } teams;
+  uint64_t words[LC_PACKET_BYTES / 8];
+} lc_packet;
+
+/* A product's factors pass through shared memory in blocks of this size. */
+#define LC_PRODUCT_SIDE 16
+#define LC_PRODUCT_DEPTH 64
+
+/* The interpreter keeps 16 bytes for each thread in a plane. Beside the slots it needs one to join
+   lanes, or for rows, enough for a tile's values and totals. */
+#define LC_PLANE_BYTES 16
+#define LC_ROW_PLANES (LC_PER_THREAD / 2 + LC_PER_THREAD + 1)
+
+bool lc_is_small_product(const lc_command *command);
+void lc_pack_job(lc_packed_job *job, const lc_command *command);
+
+static inline unsigned lc_threads_of(const lc_job *job) {
+  return job->course == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK;
+}
+
+static inline size_t lc_shared_bytes_of(const lc_job *job) {
+  if (job->course == LC_PRODUCT)
+    return sizeof(double) * 2 * LC_PRODUCT_SIDE * (LC_PRODUCT_DEPTH + 1);
+  size_t planes =
+      job->slots + (job->course == LC_ALONG_ROWS ? LC_ROW_PLANES : job->course == LC_ALONG_LINES);
+  return planes * LC_PLANE_BYTES * lc_threads_of(job);
+}
+
+static inline const lc_lines *lc_lines_of(const lc_job *job) {
+  return (const lc_lines *)((const char *)job + job->at.lines);
+}
+
+#endif

@@ -1,0 +1,112 @@
+/* The one form of all elementwise work, gathers and folds: typed straight-line code, which runs for
+   each element of a command's shape. */
+#ifndef LC_PROGRAM_H
+#define LC_PROGRAM_H
+
+#include "shared/arith.h"
+#include "shared/fault.h"
+#include "shared/fold.h"
+
+/* These keep a program within the 4 KiB of a kernel's parameters. */
+#define LC_MAX_STEPS 160
+#define LC_MAX_CONSTANTS 80
+#define LC_MAX_DETAILS 8
+#define LC_MAX_OPERANDS 24
+#define LC_MAX_OPERAND_WORDS 120 /* an address, and a stride for each dimension */
+#define LC_MAX_SLOTS 48
+#define LC_MAX_SWEEPS 5
+
+#define LC_MAX_ARITY 3
+
+/* `in` begins with the step's inputs. in[1] may then name an operand, and in[2] a detail. */
+typedef enum {
+  LC_LOAD,        /* from the operand */
+  LC_LOAD_BY_ROW, /* the same, with one element for each row of the command's index */
+  LC_GATHER,      /* the entry of the operand that the input picks, or 0 if there is none */
+  LC_APPLY,       /* `op`, on inputs that are cast to `compute` */
+  LC_COMPARE,     /* the same, consulting lc_residue on a tie */
+  LC_FOLD,        /* of the input along each line, into the operand; the next operand is scratch */
+  LC_SPREAD,      /* a line's value, for each of its elements */
+  LC_STORE        /* casts the input into the operand, unless that has no memory */
+} lc_opcode;
+
+#define LC_OPERAND_AT 1
+#define LC_DETAIL_AT 2
+
+/* An input is a slot, or from here on a constant. */
+#define LC_FIRST_CONSTANT LC_MAX_STEPS
+
+/* In `sweeps`: the step runs once for each line, and so after that sweep. */
+#define LC_PER_LINE 0x80
+
+/* Has no padding, so that programs can be compared as bytes. */
+typedef struct {
+  uint8_t opcode, op, compute;
+  uint8_t dtype; /* of its value, or of the operand that it stores to */
+  /* A slot holds four bytes for each element, so 8-byte values and folds take the next one too. */
+  uint8_t slot;
+  /* For an executor that cannot keep a whole line: bit i is set if pass i along it needs the step.
+     The values of lines have slots to themselves, which last from one pass to the next. */
+  uint8_t sweeps;
+  uint8_t in[LC_MAX_ARITY], from[LC_MAX_ARITY]; /* and the inputs' dtypes */
+} lc_step;
+
+typedef union {
+  lc_fold fold;
+  struct {
+    lc_index_check check;
+    int64_t pitch; /* from one entry to the next, in elements */
+  } gather;
+} lc_detail;
+
+typedef enum {
+  LC_EACH_ELEMENT, /* there is no fold */
+  LC_ALONG_LINES,  /* folds go over the dimensions from `first` up to `end` */
+  LC_ALONG_ROWS    /* one fold goes over the index's rows, and leaves the empty ones alone */
+} lc_course;
+
+typedef struct {
+  lc_course course;
+  int first, end;
+  int length, constant_count, detail_count, slots;
+  int sweeps; /* more than 1 only if lines are the last dimension, and fit the back end's limit */
+  const lc_step *steps;
+  const lc_scalar *constants; /* each repeated to fill its 8 bytes */
+  const lc_detail *details;
+} lc_program;
+
+/* Operands are cast to `compute` first. */
+typedef struct {
+  lc_op op;
+  lc_dtype compute;
+  bool exact; /* a comparison that has to consult lc_residue */
+} lc_operation;
+
+typedef struct {
+  const char *name;
+  int arity;
+  lc_domain domain;
+  lc_op_form form;
+  lc_effort effort;
+} lc_op_info;
+
+static inline const lc_op_info *lc_op_describe(lc_op op) {
+#define LC_OP_INFO(id, name, arity, domain, form, effort, own_kernels, integer, real) \
+  {name, arity, domain, form, effort},
+  static const lc_op_info table[] = { LC_OPS(LC_OP_INFO) };
+  return &table[op];
+}
+
+static inline bool lc_is_load(const lc_step *step) {
+  return step->opcode == LC_LOAD || step->opcode == LC_LOAD_BY_ROW;
+}
+
+static inline bool lc_is_operation(const lc_step *step) {
+  return step->opcode == LC_APPLY || step->opcode == LC_COMPARE;
+}
+
+static inline int lc_input_count(const lc_step *step) {
+  return lc_is_operation(step) ? lc_op_describe((lc_op)step->op)->arity : !lc_is_load(step);
+}
+
+#endif

@@ -1,0 +1,60 @@
+#include "device/traffic.h"
+
+static int64_t elements_reached(const lc_command *command, const lc_operand *operand) {
+  int64_t count = 1;
+  for (int d = 0; d < command->shape.ndim; d++)
+    count *= operand->stride[d] ? command->shape.dim[d] : 1;
+  return count;
+}
+
+static int64_t elements_of_step(const lc_command *command, const lc_step *step) {
+  const lc_program *program = &command->as.program;
+  switch ((lc_opcode)step->opcode) {
+  case LC_LOAD:
+  case LC_STORE: {
+    const lc_operand *operand = &command->operands[step->in[LC_OPERAND_AT]];
+    return operand->data ? elements_reached(command, operand) : 0;
+  }
+  case LC_LOAD_BY_ROW: return command->index.rows;
+  case LC_GATHER: return lc_size(&command->shape);
+  case LC_FOLD:
+    if (program->course == LC_ALONG_ROWS) return command->index.rows;
+    return lc_size(&command->shape) /
+           lc_split(&command->shape, program->first, program->end).dim[1];
+  case LC_APPLY:
+  case LC_COMPARE:
+  case LC_SPREAD: break;
+  }
+  return 0;
+}
+
+int64_t lc_traffic(const lc_command *command) {
+  const lc_operand *operands = command->operands;
+  const int64_t *dim = command->shape.dim;
+  int64_t bytes = 0, width = command->count > 0 ? lc_width(operands[0].dtype) : 0;
+  switch (command->kind) {
+  case LC_PROGRAM:
+    for (int i = 0; i < command->as.program.length; i++) {
+      const lc_step *step = &command->as.program.steps[i];
+      bytes += elements_of_step(command, step) * lc_width(step->dtype);
+    }
+    return bytes;
+  case LC_RANGE:
+  case LC_RANDOM: return dim[0] * width;
+  case LC_SCAN_ROWS:
+  case LC_SORT_ROWS: return command->index.size * (width + lc_width(operands[1].dtype));
+  case LC_TAKE:
+  case LC_PUT:
+    return command->as.pick.count * (lc_width(operands[2].dtype) +
+                                     (2 + command->as.pick.add) * lc_size(&command->shape) * width);
+  case LC_NONZERO: return dim[0];
+  case LC_MATMUL: return (dim[0] * dim[1] + (dim[0] + dim[1]) * dim[2]) * width;
+  case LC_FOLLOW_POINTERS: return 2 * command->index.size * width;
+  case LC_TRANSFER:
+  case LC_FENCE:
+  case LC_PLAN_ROWS:
+  case LC_LAUNCH:
+  case LC_REPLAY: break;
+  }
+  return 0;
+}

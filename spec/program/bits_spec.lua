@@ -1,0 +1,46 @@
+local core = require "cuda.core"
+local cuda = require "cuda"
+local scripts = require "spec.support.scripts"
+local support = require "spec.support"
+
+local has_nvrtc = pcall(cuda.kernel, "__global__ void probe() {}")
+-- LUA_CUDA_SEEDS=100,200 tries those, in place of the usual few.
+local first, last = (os.getenv "LUA_CUDA_SEEDS" or ""):match "(%d+),(%d+)"
+
+local function seen(manner, ...)
+  local before = core.set_manner(manner)
+  local ok, result = pcall(scripts.run, ...)
+  core.set_manner(before)
+  return assert(ok and result, result)
+end
+
+local function compare(manner, seeds, length, noisy)
+  for seed = tonumber(first) or 1, tonumber(last) or seeds do
+    local expected, actual = seen("eager", seed, length), seen(manner, seed, length, noisy and seed)
+    for i = 1, math.max(#expected, #actual) do
+      if expected[i] ~= actual[i] then
+        local function begin(text) return (tostring(text):sub(1, 400):gsub("[^ -~].*", "...")) end
+        error(("seed %d, sight %d: %s, not %s"):format(seed, i, begin(actual[i]), begin(expected[i])))
+      end
+    end
+    assert.is_true(#expected > length // 2)
+  end
+end
+
+describe("a random script gives the bits that it gives eagerly", function()
+  it("when deferred", function() compare("usual", 24, 100) end)
+
+  it("when disturbed by collections, waits and failures", function()
+    compare("usual", 24, 100, true)
+  end)
+
+  support.it_on_gpu("when interpreted", function() compare("interpreted", 16, 100) end)
+
+  -- Without a GPU this shows only that NVRTC takes the source.
+  local compiles = has_nvrtc and (support.on_gpu or support.on_delayed)
+  support.it_if(compiles, "needs NVRTC, and a GPU or the delayed back end")("when compiled", function()
+    local before = cuda.counters().compilations
+    compare("compiled", 2, 25)
+    assert.is_true(cuda.counters().compilations > before)
+  end)
+end)

@@ -1,0 +1,232 @@
+local costs = require "spec.support.costs"
+local cuda = require "cuda"
+local lists = require "spec.support.lists"
+local support = require "spec.support"
+
+-- Too large for a batch, and each size is a spec's own, since plans remember their habits.
+local ROWS = 200
+local ALONG = { axis = 2, keep = true }
+
+local function random(...) return cuda.random({ ... }, "float32") end
+
+local function takes(launches, bytes, fn)
+  local spent = costs(fn)
+  assert.same({ launches = launches, bytes = bytes }, { launches = spent.launches, bytes = spent.bytes })
+end
+
+describe("plain code", function()
+  it("reads a formula's inputs and writes its result, once", function()
+    local a, b, c = random(ROWS, 300), random(ROWS, 300), random(300)
+    takes(1, 3 * a.nbytes + c.nbytes, function()
+      return (a * b + c):tanh() * 0.5 + (a * a + b:astype "float32" * b):sqrt()
+    end)
+  end)
+
+  it("stores nothing of a formula that goes into a sum", function()
+    local a, b = random(ROWS, 301), random(ROWS, 301)
+    takes(1, 2 * a.nbytes + 4 * ROWS, function() return ((a - b) ^ 2):sum(2) end)
+    -- A GPU adds up its blocks' totals in a second launch.
+    takes(support.on_gpu and 2 or 1, 2 * a.nbytes + 4, function() return ((a - b) ^ 2):sum() end)
+  end)
+
+  it("gathers straight into the sums of rows", function()
+    local values, lengths = random(50), lists.of(100, function(i) return i % 9 + 1 end)
+    local count = cuda.array(lengths):sum()
+    local indices = cuda.unflatten((cuda.range(1, count) % 50 + 1):astype "int32", lengths)
+    takes(1, 8 * count + 4 * #lengths, function() return (values:take(indices) * 2):sum(2) end)
+  end)
+
+  it("reads and writes the data of a layer norm and a softmax once", function()
+    local x, gain = random(ROWS, 302), random(302)
+    local function softmax(y)
+      local e = (y - y:max(ALONG)):exp()
+      return e / e:sum(ALONG)
+    end
+    takes(1, 2 * x.nbytes + 2 * 4 * ROWS, function() return softmax(x) end)
+    takes(1, 2 * x.nbytes + gain.nbytes + 5 * 4 * ROWS, function()
+      local centred = x - x:mean(ALONG)
+      return softmax(centred / ((centred * centred):mean(ALONG) + 1e-5):sqrt() * gain)
+    end)
+  end)
+
+  it("takes several reductions from one read", function()
+    local x = random(ROWS, 303)
+    takes(1, x.nbytes + 3 * 4 * ROWS, function() return x:min(2), x:max(2), (x * x):sum(2) end)
+    takes(2, 2 * (x.nbytes + 4 * ROWS), function() return x:min(2), x:min(2) end)
+  end)
+
+  it("stores results that share a value with one program", function()
+    local x = random(ROWS, 304)
+    takes(1, 3 * x.nbytes, function()
+      local shared = x:exp()
+      return shared + 1, shared * 2
+    end)
+  end)
+
+  support.it_on_delayed("has one step for a value however often it is used", function()
+    local x = cuda.range(1, 5)
+    costs(function()
+      for _ = 1, 20 do x = x + x end
+    end)
+    assert.equal(22, require("cuda.delayed").steps())
+  end)
+
+  it("computes a value in the program that reads it, however early it was made", function()
+    local a, b = random(ROWS, 305), random(20, 305)
+    takes(2, 2 * a.nbytes + b.nbytes + 2 * 4 * 305, function()
+      local early = a:exp()
+      return early + b:sum(1)
+    end)
+  end)
+
+  it("stores a costly value that two programs read, and computes a cheap one twice", function()
+    local x = random(20, 3006)
+    local function spent(make)
+      return costs(function()
+        local y = make()
+        return y / y:sum(1)
+      end).bytes // x.nbytes
+    end
+    assert.same({ 4, 3 }, { spent(function() return x:exp() end), spent(function() return x + 1 end) })
+  end)
+
+  it("computes a costly value once for all the elements that it is broadcast to", function()
+    local m, row = random(ROWS, 307), random(307)
+    takes(2, 2 * m.nbytes + 3 * row.nbytes, function() return m * row:exp() end)
+  end)
+
+  it("sees across the steps of a loop, and cuts it where the least is alive", function()
+    local x, v = random(ROWS, 308), random(ROWS, 308)
+    local spent = costs(function()
+      for _ = 1, 300 do
+        v = v - (x * x * x + x) * (v * v)
+        x = x + v * v
+      end
+    end)
+    assert.is_true(spent.launches <= 24)
+    -- The last v is not stored.
+    assert.equal((4 * spent.launches - 1) * x.nbytes, spent.bytes)
+  end)
+
+  it("learns which values a loop goes on to want", function()
+    local x = random(ROWS, 309)
+    local function step()
+      x = (x * 0.5):cos()
+      return x:sum(2)
+    end
+    for _ = 1, 4 do costs(step) end
+    takes(1, 2 * x.nbytes + 4 * ROWS, step)
+  end)
+
+  it("does not compute a long chain again for each value that is wanted from it", function()
+    local chain = { random(ROWS, 310) }
+    for i = 2, 30 do chain[i] = chain[i - 1]:cos() end
+    local spent = costs(function()
+      for i = 29, 2, -1 do chain[i]:pointer() end
+    end)
+    assert.is_true(spent.launches <= 5)
+  end)
+
+  it("goes one operation at a time with LUA_CUDA_EAGER=1", function()
+    local source = [[
+      local x = cuda.ones(9)
+      cuda.synchronize()
+      local before = cuda.counters().launches
+      local y = (x + 1) * x - 2
+      cuda.synchronize()
+      print(cuda.counters().launches - before, y[1])]]
+    assert.equal("3\t0.0\n", (support.child(source, "LUA_CUDA_EAGER=1")))
+    assert.equal("1\t0.0\n", (support.child(source, "LUA_CUDA_EAGER=0")))
+  end)
+
+  it("counts its waits", function()
+    local x = random(5)
+    assert.equal(0, costs(function() return (x + 1):sum {} end).waits)
+    assert.equal(3, costs(function() return x:sum(), x[1], x:totable() end).waits)
+  end)
+end)
+
+describe("a write", function()
+  it("to each row in turn costs only that row", function()
+    local m = random(60, 20000)
+    local f = cuda.fuse(function(row) return row * 0.5 + 1 end)
+    takes(59, 59 * 2 * m[1].nbytes, function()
+      for i = 2, #m do m[i] = m[i - 1] * 0.5 + 1 end
+    end)
+    collectgarbage()
+    takes(59, 59 * 2 * m[1].nbytes, function()
+      for i = #m - 1, 1, -1 do m[i] = f(m[i + 1]) end
+    end)
+  end)
+
+  it("over most of its own input takes one pass, and the edges", function()
+    local u = random(ROWS, 311)
+    local function part(row, column)
+      return u:slice(1 + row, row - 3):slice(1 + column, column - 3, { axis = 2 })
+    end
+    local inner = part(1, 1)
+    local spent = costs(function() inner:set((part(0, 1) + part(2, 1)) * 0.5) end)
+    assert.equal(3 * inner.nbytes + 2 * (u.nbytes - inner.nbytes), spent.bytes)
+  end)
+
+  it("stores a small reader rather than keep the old contents for it", function()
+    local x = random(ROWS, 312)
+    local kept = x[1] * 2
+    kept:sum()
+    local used = cuda.memory().used
+    takes(2, 2 * kept.nbytes + x.nbytes, function() x:fill(0) end)
+    assert.equal(used, cuda.memory().used)
+    assert.is_true(kept:sum() > 0)
+  end)
+
+  it("copies a small input rather than store its large readers", function()
+    local m, row = random(ROWS, 313), cuda.ones(313, "float32")
+    local scaled = m * row
+    scaled:sum()
+    assert.equal(2 * row.nbytes + 4, costs(function() row[1] = 0 end).bytes)
+    assert.is_true(scaled:eq(m):all())
+  end)
+
+  it("of several results is one program", function()
+    local x, y = random(ROWS, 314), random(ROWS, 314)
+    local turn = cuda.fuse(function(a, b)
+      local angle = (a * b):cos()
+      return a * angle, b * angle
+    end)
+    takes(1, 4 * x.nbytes, function() turn:into({ x, y }, x, y) end)
+  end)
+end)
+
+describe("on a GPU", function()
+  support.it_on_gpu("small commands and products go many to a launch, in order", function()
+    local x, y, total = cuda.zeros { 40, 40 }, cuda.ones { 40, 40 }, cuda.zeros(40)
+    local spent = costs(function()
+      for _ = 1, 100 do
+        x:add(y, x)
+        total:add(cuda.matmul(x:transpose(), y):max(1), total)
+      end
+    end)
+    assert.is_true(spent.launches <= 25)
+    assert.equal(40 * 5050, total:min())
+  end)
+
+  support.it_on_gpu("a hot program is compiled once for all sizes, even inside a graph", function()
+    local function heats(run)
+      local before, deadline = cuda.counters().compilations, os.time() + 60
+      repeat
+        for _ = 1, 50 do run() end
+        cuda.synchronize()
+      until cuda.counters().compilations > before or os.time() > deadline
+      return cuda.counters().compilations - before
+    end
+    local x, size = random(1 << 22), 1 << 22
+    assert.equal(1, heats(function()
+      size = size - 4
+      return (x:slice(1, size):tan() * size):ceil()
+    end))
+    local g = cuda.graph(function() return (x:tan() / 3):round() end)
+    local expected = g():tobytes()
+    assert.equal(1, heats(g))
+    assert.is_true(expected == g():tobytes())
+  end)
+end)

@@ -1,0 +1,249 @@
+-- Random scripts, which do the same for a seed however their work is run, and note all that they see.
+local cuda = require "cuda"
+
+local scripts = {}
+
+local SIZES = {
+  { 1, 7 }, { 3, 4 }, { 33, 5 }, { 5, 64 }, { 40, 36 }, { 3, 1030 }, { 600, 3 }, { 2, 9000 },
+}
+local DTYPES = { "float32", "float32", "float32", "float64", "int32", "int64", "uint8", "bool" }
+local UNARY = { "neg", "abs", "sqrt", "tanh", "floor", "isnan", "copy", "sin" }
+local BINARY = { "add", "add", "sub", "mul", "div", "maximum", "lt", "eq", "mod", "bxor" }
+local REDUCTIONS = { "sum", "sum", "mean", "max", "min", "argmax", "any" }
+
+local random = math.random
+local function choose(list) return list[random(#list)] end
+
+local Script = {}
+Script.__index = Script
+
+function Script:fresh(shape)
+  return (cuda.random(shape) * 9 - 3):astype(choose(DTYPES))
+end
+
+-- Mostly a recent one, so that expressions grow deep.
+function Script:any(kind)
+  local live = {}
+  for _, a in ipairs(self.arrays) do
+    live[#live + 1] = cuda.type(a) == (kind or cuda.type(a)) and cuda.type(a) ~= "freed" and a or nil
+  end
+  if not live[1] then error("there is none", 0) end
+  return live[random(random(2) == 1 and 1 or math.max(1, #live - 2), #live)]
+end
+
+function Script:keep(...)
+  for _, a in ipairs { ... } do
+    if cuda.type(a) then table.insert(self.arrays, a) end
+    if #self.arrays > 12 then table.remove(self.arrays, random(8)) end
+  end
+end
+
+function Script:see(value)
+  if cuda.type(value) == "jagged" then value = value.values end
+  if cuda.type(value) == "array" then
+    local is_float = value.dtype:find "float"
+    local bytes = (is_float and value:isnan():where(7, value) or value):tobytes()
+    value = ("%s %s %s"):format(value.dtype, table.concat(value.shape, "x"), bytes)
+  end
+  table.insert(self.seen, math.type(value) and ("%q"):format(value) or tostring(value))
+end
+
+function Script:view()
+  local a = self:any "array"
+  local kind, axis = random(5), random(math.max(a.ndim, 1))
+  if kind == 1 then return a:transpose() end
+  if kind == 2 and a.ndim > 1 and #a > 0 then return a[random(#a)] end
+  if kind == 3 then return a:slice(1, -1, { axis = axis, step = choose { -1, 2 } }) end
+  return a:slice(random(2), -random(2), { axis = axis })
+end
+
+function Script:operand()
+  return random(4) == 1 and choose { 2, 0.5, -1, 1 << 53 } or self:any()
+end
+
+-- Each chooses its operands, and returns the call to make with them. A call changes nothing if it
+-- fails for want of memory, so it can be made again.
+local pure, effects = {}, {}
+
+function pure.unary(self)
+  local a = self:any()
+  return a[choose(UNARY)], a
+end
+
+function pure.binary(self) return cuda[choose(BINARY)], self:any(), self:operand() end
+pure.another = pure.binary
+
+function pure.cast(self)
+  local a = self:any()
+  return a.astype, a, choose(DTYPES)
+end
+
+function pure.where(self)
+  return function(a, b) return a:gt(1):where(a, b) end, self:any(), self:operand()
+end
+
+function pure.view(self) return self.view, self end
+
+function pure.reduce(self)
+  local options = { axis = choose { 1, -1, -1, false } or nil, keep = random(3) > 1 }
+  return cuda[choose(REDUCTIONS)], self:any(), options
+end
+
+function pure.normalize(self)
+  local first, second = cuda[choose(REDUCTIONS)], cuda[choose(REDUCTIONS)]
+  return function(a)
+    local along = { axis = -1, keep = true }
+    local centred = a - first(a, along)
+    return centred / (second(centred * centred, along) + 1):sqrt(), centred
+  end, self:any()
+end
+
+function pure.gather(self)
+  return function(a, picks)
+    return #a > 0 and a:take(picks:astype "int32" % #a + 1)
+  end, self:any "array", self:any()
+end
+
+function pure.chain(self)
+  local steps = choose { 3, 50, 130 }
+  return function(a, b)
+    local first = a * 0.5
+    for i = 1, steps do a, b = b * 0.25 + i, a - b end
+    return a + first, b
+  end, self:any(), self:any()
+end
+
+function pure.wide(self)
+  return function(a)
+    local terms, total = {}, 0
+    for i = 1, 30 do terms[i] = a * (i + 0.5) end
+    for i = 30, 1, -1 do total = total + terms[i] end
+    return total, terms[7]
+  end, self:any()
+end
+
+function pure.product(self)
+  return function(a) return cuda.matmul(a, a:transpose()) end, self:any "array"
+end
+
+function pure.scan(self) return cuda.cumsum, self:any() end
+
+local function in_order(set)
+  local names = {}
+  for name in pairs(set) do names[#names + 1] = name end
+  table.sort(names)
+  for i, name in ipairs(names) do names[i] = set[name] end
+  return names
+end
+
+local PURE = in_order(pure)
+
+function effects.scope(self) return cuda.scope, choose(PURE)(self) end
+
+function effects.fuse(self)
+  local call = table.pack(choose(PURE)(self))
+  return cuda.fuse(call[1]), table.unpack(call, 2, call.n)
+end
+
+function effects.set(self)
+  local out = random(2) == 1 and self:view() or self:any()
+  return out.set, out, self:operand()
+end
+
+function effects.out(self)
+  local out = random(2) == 1 and self:view() or self:any()
+  return cuda[choose(BINARY)], random(2) == 1 and out or self:any(), self:operand(), out
+end
+
+function effects.shift(self)
+  local a, options = self:any "array", { axis = choose { 1, -1 } }
+  local before, after = a:slice(1, -2, options), a:slice(2, -1, options)
+  return after.set, after, (before + after):astype(a.dtype)
+end
+
+function effects.into(self)
+  local x, y = self:any(), self:any()
+  local f = cuda.fuse(function() return y:astype(x.dtype), (x + y):astype(y.dtype) end)
+  return f.into, f, { x, y }
+end
+
+function effects.put(self)
+  local a = self:any "array"
+  return cuda.put, a, #a > 0 and { 1 } or {}, 1
+end
+
+function effects.free(self)
+  local a = self:any()
+  return a.free, a
+end
+
+function effects.number(self)
+  return function(a, reduce) self:see(reduce(a)) end, self:any(), cuda[choose(REDUCTIONS)]
+end
+
+function effects.look(self) return self.see, self, self:any() end
+
+function effects.graph(self)
+  local x, call = self:any(), table.pack(choose(PURE)(self))
+  local g <close> = cuda.graph(function()
+    local result = call[1](table.unpack(call, 2, call.n))
+    x:set((x + 1):astype(x.dtype))
+    return result
+  end)
+  g()
+  self:keep(x + 0)
+  return cuda.copy, (g())
+end
+
+local EFFECTS = in_order(effects)
+
+-- These never change what a script sees. They draw on their own numbers.
+local function disturb(self, call)
+  self.noise = (self.noise * 1103515245 + 12345) % (1 << 31)
+  local kind, amount = self.noise >> 8 & 15, self.noise >> 16 & 7
+  if kind <= 2 then collectgarbage() end
+  if kind == 3 then cuda.memory() end
+  if kind == 4 then cuda.synchronize() end
+  if kind == 5 then cuda.set_memory_limit(cuda.memory().used + amount * 4096) end
+  if kind == 6 and self.delayed then self.delayed.fail(amount + 1) end
+  local results = table.pack(pcall(table.unpack(call, 1, call.n)))
+  if self.delayed then self.delayed.fail(0) end
+  if kind == 5 then cuda.set_memory_limit(nil) end
+  local refused = not results[1] and (results[2]:find "memory" or results[2]:find "injected")
+  return refused and table.pack(pcall(table.unpack(call, 1, call.n))) or results
+end
+
+-- Returns what the script saw. With `noise`, a number, it is disturbed as it goes.
+function scripts.run(seed, length, noise)
+  math.randomseed(seed)
+  cuda.randomseed(seed)
+  local self = setmetatable({ arrays = {}, seen = {}, noise = noise }, Script)
+  self.delayed = cuda.device():find "^delayed" and require "cuda.delayed"
+  local rows, columns = table.unpack(SIZES[seed % #SIZES + 1])
+  local lengths = { 0, columns // 2, 0, columns - columns // 2 }
+  for step = 0, length do
+    if step % 20 == 0 then
+      self:keep(self:fresh(4), cuda.unflatten(self:fresh(columns), lengths), self:fresh(columns))
+      self:keep(self:fresh { rows, 1 }, self:fresh { rows, columns }, self:fresh { rows, columns })
+    end
+    local make = choose(random(5) <= 3 and PURE or EFFECTS)
+    local call = table.pack(select(2, pcall(make, self)))
+    if call.n > 1 then
+      local repeatable = noise and make ~= pure.view and make ~= effects.into and call[2] ~= self.view
+        and call[2] ~= self
+      local results = repeatable and disturb(self, call)
+        or table.pack(pcall(table.unpack(call, 1, call.n)))
+      self:see(results[1] or results[2]:gsub("^.-:%d+: ", ""))
+      for i = 2, results[1] and results.n or 0 do
+        local result = results[i]
+        local size = cuda.type(result) == "array" and result.size or 0
+        if size <= 20000 then self:keep(result) end
+      end
+    end
+  end
+  for _, a in ipairs(self.arrays) do self:see(a) end
+  pcall(cuda.synchronize)
+  return self.seen
+end
+
+return scripts
