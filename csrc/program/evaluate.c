@@ -143,12 +143,13 @@ bool lc_store_now(lc_expression *expression) {
   return lc_keep(expression) && lc_evaluate(&expression, 1);
 }
 
-/* The uses wait in a list of their own, from which storing a reader takes any number. */
+/* The uses wait in a list of their own, from which storing a reader takes any number. The buffer may
+   look unused meanwhile, so it is held. */
 static bool store_readers(lc_buffer *buffer, bool at_any_cost, uint64_t visit) {
   lc_link waiting;
   bool ok = true;
   lc_list_init(&waiting);
-  lc_buffer_retain(buffer);
+  lc_buffer_retain(buffer)->holds++;
   lc_list_move_all(&buffer->uses, &waiting);
   while (!lc_list_empty(&waiting)) {
     lc_use *use = LC_MEMBER(lc_use, link, waiting.previous);
@@ -161,6 +162,7 @@ static bool store_readers(lc_buffer *buffer, bool at_any_cost, uint64_t visit) {
     if (!result->has_memory && lc_is_dead(result)) ok = store_readers(result, at_any_cost, visit);
     else if (result->has_memory || at_any_cost) ok = lc_store_now(reader);
   }
+  lc_buffer_unhold(buffer);
   lc_buffer_drop(buffer);
   return ok;
 }
