@@ -79,6 +79,7 @@ static cudaError_t start(lc_gpu *gpu) {
   if (!status) status = lc_gpu_built_for(&built_for);
   gpu->capability = major * 10 + minor;
   gpu->overlaps = built_for >= 90;
+  shared -= LC_INTERPRETER_BYTES + LC_CONSTANT_BYTES;
   gpu->desk->slots = (int)lc_min(shared / (LC_PLANE_BYTES * LC_BLOCK) - 1, LC_MAX_SLOTS);
   gpu->desk->longest_line = LC_LONGEST_LINE;
   return status;

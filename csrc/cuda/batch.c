@@ -5,6 +5,9 @@
 #define CLUSTER 8
 /* A job that would take its team more turns than this is better off with the whole GPU. */
 #define MOST_TURNS 2
+/* Once the grid is full, a block takes several shares of a job, which it has to decode only once. */
+#define FULL_GRID 1024
+#define MOST_SHARES 8
 #define BLOCK_TABLE 512 /* more than a packet has ports */
 
 /* Sets of jobs are bits. */
@@ -102,7 +105,7 @@ static cudaError_t launch(lc_gpu *gpu, unsigned blocks, unsigned threads, size_t
   if (!gpu->interpreter_is_ready) {
     cudaError_t status =
         cudaFuncSetAttribute(lc_gpu_interpreter(), cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             (gpu->desk->slots + 1) * LC_PLANE_BYTES * LC_BLOCK);
+                             (int)LC_CONSTANT_BYTES + (gpu->desk->slots + 1) * LC_PLANE_BYTES * LC_BLOCK);
     if (status) return status;
     gpu->interpreter_is_ready = true;
   }
@@ -120,6 +123,7 @@ static cudaError_t launch_teams(lc_gpu *gpu) {
     job_at(batch, place)->next = later ? batch->at[place + 1 + __builtin_ctz(later)] : 0;
   }
   batch->packet.teams.team_size = (uint16_t)size;
+  batch->packet.teams.words = (uint16_t)(batch->used / 8);
   return launch(gpu, teams * size, LC_BLOCK, batch->shared_bytes, size);
 }
 
@@ -137,5 +141,7 @@ cudaError_t lc_interpret_alone(lc_gpu *gpu, const lc_job *job) {
   batch->packet.teams.team_size = 0;
   batch->packet.teams.first[0] = batch->at[0] = (uint16_t)batch->used;
   memcpy(job_at(batch, 0), job, job->size);
-  return launch(gpu, job->blocks, lc_threads_of(job), lc_shared_bytes_of(job), 1);
+  batch->packet.teams.words = (uint16_t)((batch->used + job->size) / 8);
+  int64_t blocks = lc_max(lc_min(job->blocks, FULL_GRID), job->blocks / MOST_SHARES);
+  return launch(gpu, (unsigned)blocks, lc_threads_of(job), lc_shared_bytes_of(job), 1);
 }

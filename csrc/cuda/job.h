@@ -33,13 +33,14 @@ typedef union {
   char bytes[LC_LARGEST_JOB];
 } lc_packed_job;
 
-#define LC_MAX_TEAMS 31
+#define LC_MAX_TEAMS 30
 #define LC_PACKET_BYTES 4096
 
 /* What the interpreter is given. Each team of blocks runs its jobs in order. */
 typedef union {
   struct {
     uint16_t team_size; /* 0 if the grid is one team */
+    uint16_t words;     /* of the packet, that are in use */
     uint16_t first[LC_MAX_TEAMS];
   } teams;
   uint64_t words[LC_PACKET_BYTES / 8];
@@ -52,6 +53,8 @@ typedef union {
 /* The interpreter keeps 16 bytes for each thread in a plane. Beside the slots it needs one to join
    lanes, or for rows, enough for a tile's values and totals. */
 #define LC_PLANE_BYTES 16
+#define LC_CONSTANT_BYTES ((size_t)LC_MAX_CONSTANTS * LC_PLANE_BYTES)
+#define LC_INTERPRETER_BYTES 7168 /* that it has whatever the job */
 #define LC_ROW_PLANES (LC_PER_THREAD / 2 + LC_PER_THREAD + 1)
 
 bool lc_is_small_product(const lc_command *command);
@@ -66,7 +69,7 @@ static inline size_t lc_shared_bytes_of(const lc_job *job) {
     return sizeof(double) * 2 * LC_PRODUCT_SIDE * (LC_PRODUCT_DEPTH + 1);
   size_t planes =
       job->slots + (job->course == LC_ALONG_ROWS ? LC_ROW_PLANES : job->course == LC_ALONG_LINES);
-  return planes * LC_PLANE_BYTES * lc_threads_of(job);
+  return LC_CONSTANT_BYTES + planes * LC_PLANE_BYTES * lc_threads_of(job);
 }
 
 static inline const lc_lines *lc_lines_of(const lc_job *job) {

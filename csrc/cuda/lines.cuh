@@ -59,6 +59,16 @@ LC_DEVICE lc_total<Kind> lc_add_quad(lc_total<Kind> sum, const lc_fold &fold, lc
   return sum;
 }
 
+/* Widening is slow, and a maximum is the same without most of it. */
+LC_DEVICE lc_total<LC_MAX_FLOAT> lc_add_quad(lc_total<LC_MAX_FLOAT> sum, const lc_fold &fold,
+                                             lc_quad<float> values, int64_t position, int count) {
+  float sign = fold.flip ? -1 : 1, most = -INFINITY;
+#pragma unroll
+  for (int k = 0; k < LC_QUAD; k++)
+    if (k < count) most = LC_GREATER(most, sign * values.at[k]);
+  return sum + lc_total<LC_MAX_FLOAT>::lift(fold, sign * most, position);
+}
+
 /* The total of a part's lanes, in the first of them; and unless `across`, in all. The whole block
    calls it. `room` has a total for each thread if `across`, and else for each warp. */
 template <lc_fold_kind Kind>

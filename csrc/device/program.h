@@ -11,7 +11,7 @@
 #define LC_MAX_STEPS 160
 #define LC_MAX_CONSTANTS 80
 #define LC_MAX_DETAILS 8
-#define LC_MAX_OPERANDS 24
+#define LC_MAX_OPERANDS 32
 #define LC_MAX_OPERAND_WORDS 120 /* an address, and a stride for each dimension */
 #define LC_MAX_SLOTS 48
 #define LC_MAX_SWEEPS 5

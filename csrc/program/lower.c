@@ -98,6 +98,12 @@ static value cast(writer *w, value from, lc_dtype dtype) {
   return emit(w, step);
 }
 
+static bool is_square(const lc_expression *expression) {
+  const lc_operand *power = &expression->in[1].operand;
+  return expression->operation.op == LC_POW && !power->buffer &&
+         (power->dtype == LC_FLOAT32 ? power->value.single == 2 : power->dtype == LC_FLOAT64 && power->value.f == 2);
+}
+
 static value apply(writer *w, const lc_expression *expression) {
   lc_operation operation = expression->operation;
   if (operation.op == LC_COPY) {
@@ -106,8 +112,11 @@ static value apply(writer *w, const lc_expression *expression) {
   }
   lc_step step = {operation.exact ? LC_COMPARE : LC_APPLY, (uint8_t)operation.op,
                   (uint8_t)operation.compute, (uint8_t)expression->dtype};
+  bool squares = is_square(expression);
+  if (squares) step.op = LC_MUL;
+  value in;
   for (int i = 0; i < expression->arity; i++) {
-    value in = input(w, &expression->in[i]);
+    if (i == 0 || !squares) in = input(w, &expression->in[i]);
     step.in[i] = (uint8_t)in.number;
     step.from[i] = (uint8_t)in.dtype;
   }

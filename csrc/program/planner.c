@@ -32,8 +32,10 @@ void lc_note_wanted(const lc_expression *expression) {
   pending->hunches[place].habit = expression->habit;
 }
 
-static void describe(node *nodes, lc_pending *pending, int count) {
+/* Returns whether any has a value for each line. */
+static bool describe(node *nodes, lc_pending *pending, int count) {
   uint64_t plan = 0;
+  bool has_lines = false;
   for (int i = 0; i < count; i++) {
     lc_expression *expression = pending->window[i];
     nodes[i] =
@@ -45,6 +47,7 @@ static void describe(node *nodes, lc_pending *pending, int count) {
       word = word << 8 ^ word >> 56 ^ (uint64_t)nodes[i].sources[k];
     }
     plan = lc_mix(plan, word);
+    has_lines |= expression->line_length != 0;
   }
   for (int i = 0; i < count; i++) {
     lc_expression *expression = nodes[i].expression;
@@ -52,6 +55,7 @@ static void describe(node *nodes, lc_pending *pending, int count) {
     expression->expected = pending->hunches[place].habit == expression->habit &&
                            pending->hunches[place].times == TIMES_FOR_A_HABIT;
   }
+  return has_lines;
 }
 
 /* A gather that nothing needs still has its indices checked. */
@@ -60,16 +64,26 @@ static void find_needed(node *nodes, int count) {
     lc_expression *expression = n->expression;
     expression->expected |= expression->opcode == LC_GATHER && !n->needed;
     n->needed |= lc_is_output(expression);
-    for (int k = 0; n->needed && k < expression->arity; k++) {
+    for (int k = 0; n->needed && k < LC_MAX_ARITY; k++)
+      if (n->sources[k] >= 0) nodes[n->sources[k]].needed = true;
+  }
+}
+
+/* Returns whether there are any. Stages that are already known rule some out. */
+static bool find_per_line(node *nodes, int count) {
+  bool some = false;
+  for (node *n = nodes; n < nodes + count; n++) n->per_line = false;
+  for (node *n = nodes + count; n-- > nodes;) {
+    for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
       if (n->sources[k] < 0) continue;
       node *source = &nodes[n->sources[k]];
-      lc_bond bond = expression->in[k].bond;
-      source->needed = true;
-      source->per_line |= source->expression->line_length &&
-                          source->expression->opcode != LC_FOLD &&
+      lc_bond bond = n->expression->in[k].bond;
+      some |= source->per_line |= source->expression->line_length &&
+                          source->expression->opcode != LC_FOLD && source->stage == n->stage &&
                           (bond == LC_BY_LINE || (bond == LC_SAME && n->per_line));
     }
   }
+  return some;
 }
 
 static bool can_join(const node *reader, const node *source, lc_bond bond) {
@@ -81,6 +95,7 @@ static bool can_join(const node *reader, const node *source, lc_bond bond) {
 /* A value that cannot be had within a program comes from an earlier stage. */
 static void find_earliest_stages(node *nodes, int count) {
   for (node *n = nodes; n < nodes + count; n++) {
+    n->stage = n->sweep = 0;
     for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
       if (n->sources[k] < 0) continue;
       const node *source = &nodes[n->sources[k]];
@@ -136,7 +151,8 @@ static void unite_with_other_folds(node *nodes, int place) {
   int partner = -1;
   for (int i = (int)lc_max(place - NEARBY, 0); i < place; i++) {
     const lc_expression *other = nodes[i].expression;
-    if (other->opcode != LC_FOLD || other->lead != fold->lead) continue;
+    if (other->opcode != LC_FOLD || other->lead != fold->lead ||
+ nodes[i].sweep != nodes[place].sweep) continue;
     if (other->signature == fold->signature) return;
     partner = i;
   }
@@ -192,8 +208,12 @@ static bool run_group(lc_pending *pending, const node *nodes, int place) {
 
 bool lc_run_plan(lc_pending *pending, int count) {
   node nodes[LC_WINDOW];
-  describe(nodes, pending, count);
+  bool has_lines = describe(nodes, pending, count);
   find_needed(nodes, count);
+  if (has_lines && find_per_line(nodes, count)) {
+    find_earliest_stages(nodes, count);
+    find_per_line(nodes, count);
+  }
   find_earliest_stages(nodes, count);
   put_off(nodes, count);
   form_groups(nodes, count);
