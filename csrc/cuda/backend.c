@@ -63,7 +63,7 @@ static void *find_in_driver(lc_gpu *gpu, const char *name) {
 #define FIND_IN_DRIVER(gpu, name) __extension__(__typeof__(name) *) find_in_driver(gpu, #name)
 
 static cudaError_t start(lc_gpu *gpu) {
-  int major = 0, minor = 0, built_for = 0, shared = 0;
+  int major = 0, minor = 0, built_for = 0;
   cudaError_t status = cudaSetDevice(gpu->ordinal);
   if (status) return status;
   gpu->get_context(&gpu->context);
@@ -75,12 +75,13 @@ static cudaError_t start(lc_gpu *gpu) {
   if (!status)
     status = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, gpu->ordinal);
   if (!status)
-    status = cudaDeviceGetAttribute(&shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu->ordinal);
+    status = cudaDeviceGetAttribute(&gpu->shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu->ordinal);
   if (!status) status = lc_gpu_built_for(&built_for);
   gpu->capability = major * 10 + minor;
   gpu->overlaps = built_for >= 90;
-  shared -= LC_INTERPRETER_BYTES + LC_CONSTANT_BYTES;
-  gpu->desk->slots = (int)lc_min(shared / (LC_PLANE_BYTES * LC_BLOCK) - 1, LC_MAX_SLOTS);
+  int64_t spare = gpu->shared_bytes - LC_INTERPRETER_BYTES - (int64_t)LC_CONSTANT_BYTES -
+                  (int64_t)LC_ROW_PLANES * LC_PLANE_BYTES * LC_TILE_THREADS;
+  gpu->desk->slots = (int)lc_min(spare / LC_PLANE_BYTES / LC_BLOCK, LC_MAX_SLOTS);
   gpu->desk->longest_line = LC_LONGEST_LINE;
   return status;
 }

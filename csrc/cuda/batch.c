@@ -17,7 +17,7 @@ typedef struct lc_batch {
   int count;
   bool needs_clusters;
   uint16_t at[LC_MAX_TEAMS];
-  uint32_t team_of[LC_MAX_TEAMS];
+  uint32_t team_of[LC_MAX_TEAMS], follows[LC_MAX_TEAMS];
   uint64_t number;
   struct {
     uint64_t batch; /* entries of earlier batches count as empty */
@@ -90,6 +90,7 @@ cudaError_t lc_add_to_batch(lc_gpu *gpu, const lc_command *command, const lc_job
 
   uint32_t team = (uint32_t)1 << place, earlier = 0;
   for (int i = 0; i < command->count; i++) earlier |= use_block(batch, &command->operands[i], team);
+  batch->follows[place] = earlier;
   for (; earlier; earlier &= ~team) team |= batch->team_of[__builtin_ctz(earlier)];
   for (uint32_t members = team; members; members &= members - 1)
     batch->team_of[__builtin_ctz(members)] = team;
@@ -105,7 +106,7 @@ static cudaError_t launch(lc_gpu *gpu, unsigned blocks, unsigned threads, size_t
   if (!gpu->interpreter_is_ready) {
     cudaError_t status =
         cudaFuncSetAttribute(lc_gpu_interpreter(), cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             (int)LC_CONSTANT_BYTES + (gpu->desk->slots + 1) * LC_PLANE_BYTES * LC_BLOCK);
+                             gpu->shared_bytes - LC_INTERPRETER_BYTES);
     if (status) return status;
     gpu->interpreter_is_ready = true;
   }
@@ -114,13 +115,28 @@ static cudaError_t launch(lc_gpu *gpu, unsigned blocks, unsigned threads, size_t
                                 cluster);
 }
 
+/* Jobs that follow each other with no need to wait go to different blocks. */
+static void line_up(lc_batch *batch, uint32_t team, unsigned size) {
+  uint32_t running = 0, rank = 0;
+  while (team) {
+    int place = __builtin_ctz(team);
+    lc_job *job = job_at(batch, place);
+    job->waits = batch->follows[place] & running;
+    job->first_rank = (uint8_t)(rank % size);
+    rank += job->blocks;
+    running = (job->waits ? 0 : running) | (uint32_t)1 << place;
+    team &= team - 1;
+    job->next = team ? batch->at[__builtin_ctz(team)] : 0;
+  }
+}
+
 static cudaError_t launch_teams(lc_gpu *gpu) {
   lc_batch *batch = gpu->batch;
   unsigned teams = 0, size = batch->needs_clusters ? CLUSTER : 1;
   for (int place = 0; place < batch->count; place++) {
-    uint32_t team = batch->team_of[place], later = team >> place >> 1;
-    if (__builtin_ctz(team) == place) batch->packet.teams.first[teams++] = batch->at[place];
-    job_at(batch, place)->next = later ? batch->at[place + 1 + __builtin_ctz(later)] : 0;
+    if (__builtin_ctz(batch->team_of[place]) != place) continue;
+    batch->packet.teams.first[teams++] = batch->at[place];
+    line_up(batch, batch->team_of[place], size);
   }
   batch->packet.teams.team_size = (uint16_t)size;
   batch->packet.teams.words = (uint16_t)(batch->used / 8);
@@ -136,12 +152,14 @@ cudaError_t lc_flush_batch(lc_gpu *gpu) {
   return status;
 }
 
-cudaError_t lc_interpret_alone(lc_gpu *gpu, const lc_job *job) {
+cudaError_t lc_interpret_alone(lc_gpu *gpu, const lc_job *given) {
   lc_batch *batch = gpu->batch;
   batch->packet.teams.team_size = 0;
+  batch->packet.teams.words = (uint16_t)((batch->used + given->size) / 8);
   batch->packet.teams.first[0] = batch->at[0] = (uint16_t)batch->used;
-  memcpy(job_at(batch, 0), job, job->size);
-  batch->packet.teams.words = (uint16_t)((batch->used + job->size) / 8);
+  lc_job *job = memcpy(job_at(batch, 0), given, given->size);
+  /* Two blocks are to fit on each multiprocessor, and the system keeps 1 KiB for each. */
+  lc_fill_hands(job, (size_t)(gpu->shared_bytes / 2 - LC_INTERPRETER_BYTES - 1024));
   int64_t blocks = lc_max(lc_min(job->blocks, FULL_GRID), job->blocks / MOST_SHARES);
   return launch(gpu, (unsigned)blocks, lc_threads_of(job), lc_shared_bytes_of(job), 1);
 }

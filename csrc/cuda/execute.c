@@ -6,7 +6,7 @@
 
 /* Roughly, for the interpreter on a large GPU. */
 #define SECONDS_A_STEP 0.5e-12
-#define SECONDS_A_LAUNCH 2e-6
+#define SECONDS_A_LAUNCH 4e-6
 
 /* A graph is captured again once its programs are compiled. */
 static void note_in_graph(lc_loaded *graph, lc_hot *program, double seconds) {

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
   lc_error *error;
   int ordinal, capability;
+  int shared_bytes; /* the most that a block can have */
   CUcontext context;
   __typeof__(cuCtxGetCurrent) *get_context;
   __typeof__(cuCtxSetCurrent) *set_context;

@@ -3,6 +3,9 @@
 _Static_assert(sizeof((lc_packet *)0)->teams + LC_LARGEST_JOB <= LC_PACKET_BYTES,
                "a program may not fit its packet");
 
+#define LARGEST_HAND 8
+#define FEW_BLOCKS 256
+
 /* cuBLAS takes longer to call than these take to compute. */
 bool lc_is_small_product(const lc_command *command) {
   const int64_t *mnk = command->shape.dim;
@@ -48,6 +51,7 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
   header->length = (uint8_t)program->length;
   header->slots = (uint8_t)program->slots;
   header->sweeps = (uint8_t)program->sweeps;
+  header->hand = program->course == LC_ALONG_ROWS ? LC_PER_THREAD / LC_QUAD : 1;
   if (program->course == LC_EACH_ELEMENT) {
     header->blocks = (uint32_t)lc_plan_walk(&header->walk, order, &command->shape,
                                             command->operands, command->count);
@@ -81,4 +85,33 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
     if (lc_is_load(step) || step->opcode == LC_STORE) step->op = modes[step->in[LC_OPERAND_AT]];
   }
   header->size = (uint16_t)((end - job->bytes + 7) / 8 * 8);
+}
+
+/* The quads of a hand lie in one row, which is shared out as if it were that many times shorter. */
+static void shorten_rows(lc_job *job, int64_t hand) {
+  lc_walk *walk = &job->walk;
+  int64_t unit = walk->layout.patched ? 1 : walk->layout.spread ? LC_WARP : LC_PATCH_QUADS,
+          steps = lc_ceil_div(walk->steps[0], hand * unit) * unit;
+  if (steps >= walk->steps[0]) return;
+  job->hand = (uint8_t)lc_ceil_div(walk->steps[0], steps);
+  walk->count = walk->count / walk->steps[0] * steps;
+  walk->steps[0] = steps;
+  job->blocks = (uint32_t)(walk->layout.patched ? walk->count : lc_ceil_div(walk->count, LC_BLOCK));
+}
+
+void lc_fill_hands(lc_job *job, size_t shared_bytes) {
+  if (job->course > LC_ALONG_LINES || job->walk.layout.folded > 1) return;
+  const lc_step *steps = (const lc_step *)((char *)job + job->at.steps);
+  for (const lc_step *step = steps; step < steps + job->length; step++)
+    if (lc_is_of_lines(step) && step->opcode != LC_STORE) job->line_slots += lc_slots_for(step);
+  int64_t planes = (int64_t)(shared_bytes - LC_CONSTANT_BYTES) / LC_PLANE_BYTES / LC_BLOCK,
+          hand = lc_min((planes - 1 - job->line_slots) / lc_max(job->slots - job->line_slots, 1),
+                        LARGEST_HAND);
+  if (job->course == LC_EACH_ELEMENT) {
+    shorten_rows(job, lc_max(lc_min(hand, job->blocks / FEW_BLOCKS), 1));
+    return;
+  }
+  const lc_lines *lines = lc_lines_of(job);
+  int64_t quads = lc_ceil_div(lines->part_length, LC_QUAD << lines->lane_bits);
+  job->hand = (uint8_t)lc_ceil_div(quads, lc_ceil_div(quads, lc_max(hand, 1)));
 }

@@ -18,6 +18,10 @@ typedef struct {
   uint8_t course, length, slots;
   uint8_t sweeps;      /* with LC_PER_LINE, if some step is */
   uint16_t size, next; /* the next of its team, in bytes from the packet's start; or 0 */
+  uint8_t hand;        /* how many quads an interpreting thread takes at once */
+  uint8_t line_slots;  /* the first so many have one quad even so */
+  uint8_t first_rank;  /* the block of its team that begins it */
+  bool waits;          /* for its team to finish the jobs before it */
   lc_sections at;
   uint32_t blocks;
   lc_walk walk; /* cut short after its dimensions */
@@ -50,15 +54,21 @@ typedef union {
 #define LC_PRODUCT_SIDE 16
 #define LC_PRODUCT_DEPTH 64
 
-/* The interpreter keeps 16 bytes for each thread in a plane. Beside the slots it needs one to join
-   lanes, or for rows, enough for a tile's values and totals. */
+#define LC_PRODUCT_PITCH (LC_PRODUCT_DEPTH + LC_QUAD)
+
+/* The interpreter keeps 16 bytes for each thread in a plane. After the slots it needs one to join
+   lanes, or for rows, enough for a tile's totals. */
 #define LC_PLANE_BYTES 16
+#define LC_ROW_PLANES (LC_PER_THREAD + 1)
 #define LC_CONSTANT_BYTES ((size_t)LC_MAX_CONSTANTS * LC_PLANE_BYTES)
 #define LC_INTERPRETER_BYTES 7168 /* that it has whatever the job */
-#define LC_ROW_PLANES (LC_PER_THREAD / 2 + LC_PER_THREAD + 1)
+#define LC_PLANES_BEFORE(job, slot) \
+  ((slot) < (job).line_slots ? (slot) : (job).line_slots + ((slot) - (job).line_slots) * (job).hand)
 
 bool lc_is_small_product(const lc_command *command);
 void lc_pack_job(lc_packed_job *job, const lc_command *command);
+/* Gives each thread as many quads as fit a block's `shared_bytes`, and still leave enough blocks. */
+void lc_fill_hands(lc_job *job, size_t shared_bytes);
 
 static inline unsigned lc_threads_of(const lc_job *job) {
   return job->course == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK;
@@ -66,9 +76,9 @@ static inline unsigned lc_threads_of(const lc_job *job) {
 
 static inline size_t lc_shared_bytes_of(const lc_job *job) {
   if (job->course == LC_PRODUCT)
-    return sizeof(double) * 2 * LC_PRODUCT_SIDE * (LC_PRODUCT_DEPTH + 1);
+    return sizeof(double) * 2 * LC_PRODUCT_SIDE * LC_PRODUCT_PITCH;
   size_t planes =
-      job->slots + (job->course == LC_ALONG_ROWS ? LC_ROW_PLANES : job->course == LC_ALONG_LINES);
+      LC_PLANES_BEFORE(*job, job->slots) + (job->course == LC_ALONG_ROWS ? LC_ROW_PLANES : job->course == LC_ALONG_LINES);
   return LC_CONSTANT_BYTES + planes * LC_PLANE_BYTES * lc_threads_of(job);
 }
 

@@ -1,15 +1,17 @@
-/* Steps decoded once for each block, so that the common ones take a few instructions and no call. */
+/* Steps as the interpreter decodes them, once for each block. */
 #ifndef LC_ORDERS_CUH
 #define LC_ORDERS_CUH
 
 #include "cuda/planes.cuh"
-#include "cuda/lines.cuh"
 
 /* Before these come the operations on float32, and then those on float64. */
-enum { LOAD_4 = 2 * LC_OP_COUNT, LOAD_8, STORE_4, STORE_8, SUM_FLOAT32, MAX_FLOAT32, UNCOMMON };
+enum {
+  LOAD_4 = 2 * LC_OP_COUNT, LOAD_8, STORE_4, STORE_8, SPREAD_4, SPREAD_8, SUM_4, SUM_8, MAX_4,
+  APPLY_ANY, ACCESS_ANY, ADD_ANY, FOLD_TILE
+};
 
-/* Addresses are in shared memory. A thread finds its input at a + a_pitch * threadIdx.x, and the
-   pitch of a constant is 0. A step with a port or a fold has that as its `b`, and a choice its step. */
+/* A step with a port or a fold has the address of that as its `b`. A load that another follows has
+   no `a_pitch`, and leaves the waiting to that one. */
 struct alignas(16) order {
   uint8_t routine, mode, a_pitch, b_pitch;
   unsigned out, a, b;
@@ -22,18 +24,7 @@ static __shared__ order orders[LC_MAX_STEPS];
 /* The steps that each sweep runs for each quad, those it then runs for each line, and its folds. */
 static __shared__ struct { step_set of_quads, of_lines, folds; } sweeps[LC_MAX_SWEEPS];
 
-/* The compiler would work the address out again at each use, which is slow in a cluster. */
-LC_DEVICE unsigned address_of(const void *shared) {
-  unsigned address = (unsigned)__cvta_generic_to_shared(shared);
-  asm("" : "+r"(address));
-  return address;
-}
-
-template <class T> LC_DEVICE T &at_address(unsigned address) {
-  return *(T *)__cvta_shared_to_generic(address);
-}
-
-/* Longer arithmetic would need the registers that the loop keeps its state in. */
+/* The rest take long enough for a call not to matter. */
 template <int Op, lc_effort Effort, class T>
 constexpr bool is_common =
     LC_COMPUTES_IN(lc_op_traits<Op>::domain, T) && Op != LC_CLAMP &&
@@ -52,28 +43,31 @@ template <class T> LC_DEVICE bool is_common_step(const lc_step &step) {
 LC_DEVICE unsigned routine_of(const lc_job &job, const lc_step &step) {
   bool wide = lc_has_width<8>(step.dtype), is_whole_words = wide || lc_has_width<4>(step.dtype);
   switch (step.opcode) {
-  case LC_LOAD: return is_whole_words ? LOAD_4 + wide : UNCOMMON;
-  case LC_STORE: return is_whole_words && step.from[0] == step.dtype ? STORE_4 + wide : UNCOMMON;
-  case LC_SPREAD: return LC_COPY + wide * LC_OP_COUNT;
+  case LC_LOAD: return is_whole_words ? LOAD_4 + wide : ACCESS_ANY;
+  case LC_STORE: return is_whole_words && step.from[0] == step.dtype ? STORE_4 + wide : ACCESS_ANY;
+  case LC_SPREAD: return SPREAD_4 + wide;
   case LC_FOLD:
-    if (job.course != LC_ALONG_LINES || step.from[0] != LC_FLOAT32) return UNCOMMON;
-    return step.op == LC_SUM_FLOAT ? SUM_FLOAT32 : step.op == LC_MAX_FLOAT ? MAX_FLOAT32 : UNCOMMON;
+    if (job.course == LC_ALONG_ROWS) return FOLD_TILE;
+    if (step.op == LC_SUM_FLOAT) return SUM_4 + lc_has_width<8>(step.from[0]);
+    return step.op == LC_MAX_FLOAT && step.from[0] == LC_FLOAT32 ? MAX_4 : ADD_ANY;
   case LC_APPLY:
     if (step.compute == LC_FLOAT32 && is_common_step<float>(step)) return step.op;
     if (step.compute == LC_FLOAT64 && is_common_step<double>(step)) return step.op + LC_OP_COUNT;
+    return APPLY_ANY;
+  default: return step.opcode == LC_COMPARE ? APPLY_ANY : ACCESS_ANY;
   }
-  return UNCOMMON;
 }
 
+/* A program never ends with a load. */
 LC_DEVICE order order_for(const lc_job &job, const lc_step &step) {
-  auto pitch = [&](int k) -> uint8_t { return step.in[k] < LC_FIRST_CONSTANT ? sizeof *cells : 0; };
-  const void *b = step.opcode == LC_FOLD                            ? &detail_of(job, step)
-                  : step.opcode == LC_LOAD || step.opcode == LC_STORE ? (void *)&port_of(job, step.in[LC_OPERAND_AT])
-                  : step.op == LC_WHERE                             ? (void *)&step
-                                                                    : &cells[first_cell(step.in[1])];
-  return {(uint8_t)routine_of(job, step), step.op, pitch(0), pitch(1),
-          address_of(&cells[first_cell(step.slot)]), address_of(&cells[first_cell(step.in[0])]),
-          address_of(b)};
+  home a = home_of(job, step.in[0]), b = home_of(job, step.in[1]);
+  if (step.opcode == LC_FOLD) b.address = address_of(&detail_of(job, step));
+  else if (step.opcode != LC_APPLY) b.address = address_of(&port_of(job, step.in[LC_OPERAND_AT]));
+  const lc_step &next = (&step)[step.opcode == LC_LOAD];
+  if (step.opcode == LC_LOAD)
+    a.pitch = next.opcode != LC_LOAD || next.sweeps != step.sweeps || next.dtype != step.dtype;
+  return {(uint8_t)routine_of(job, step), step.op, (uint8_t)a.pitch, (uint8_t)b.pitch,
+          home_of(job, step.slot).address, a.address, b.address};
 }
 
 /* The whole block calls it, and must then wait for itself. */
@@ -98,71 +92,17 @@ LC_DEVICE void decode(const lc_job &job) {
   }
 }
 
-template <class T> LC_DEVICE lc_quad<T> read(unsigned first, unsigned pitch) {
-  uint4 halves[2] = {at_address<uint4>(first + pitch * threadIdx.x)};
-  if (sizeof(T) == 8) halves[1] = at_address<uint4>(first + pitch * (threadIdx.x + blockDim.x));
-  lc_quad<T> values;
-  memcpy(&values, halves, sizeof values);
-  return values;
-}
-
-template <class T> LC_DEVICE void write(unsigned first, lc_quad<T> values) {
-  uint4 halves[2] = {};
-  memcpy(halves, &values, sizeof values);
-  at_address<uint4>(first + sizeof *cells * threadIdx.x) = halves[0];
-  if (sizeof(T) == 8) at_address<uint4>(first + sizeof *cells * (threadIdx.x + blockDim.x)) = halves[1];
-}
-
-template <int Op, lc_effort Effort, class T> LC_DEVICE void apply(const order &it) {
-  using traits = lc_op_traits<Op>;
-  if constexpr (Op == LC_WHERE) {
-    const lc_step &step = at_address<lc_step>(it.b);
-    write(it.out, lc_compute<Op>(lc_cast<T>(read<bool>(it.a, it.a_pitch)),
-                                 lc_as<T>(get(first_cell(step.in[1]), sizeof(T) == 8)),
-                                 lc_as<T>(get(first_cell(step.in[2]), sizeof(T) == 8))));
-  } else if constexpr (is_common<Op, Effort, T>) {
-    lc_quad<T> a = read<T>(it.a, it.a_pitch), b = traits::arity > 1 ? read<T>(it.b, it.b_pitch) : a;
-    write(it.out, lc_cast<std::conditional_t<traits::is_test, bool, T>>(lc_compute<Op>(a, b, b)));
+template <class Body> LC_DEVICE void for_steps(const step_set &set, unsigned length, Body body) {
+  unsigned list = address_of(orders);
+#pragma unroll 1
+  for (unsigned first = 0; first < length; first += LC_WARP) {
+#pragma unroll 1
+    for (unsigned left = set[first / LC_WARP]; left;) {
+      unsigned place = __clz(left);
+      left ^= 0x80000000 >> place;
+      body(first + place, order(at_address<order>(list + (first + place) * sizeof(order))));
+    }
   }
 }
-
-template <lc_fold_kind Kind> LC_DEVICE void add_to_line(const order &it, int count) {
-  auto &sum = at_address<lc_total<Kind>>(it.out + sizeof *cells * threadIdx.x);
-  sum = lc_add_quad(sum, at_address<lc_fold>(it.b), read<float>(it.a, it.a_pitch), 0, count);
-}
-
-/* Returns false for an uncommon step. Of the lanes of a line, only one `may_store` its values. */
-LC_DEVICE bool obey(const order it, const lc_walk &walk, lc_layout layout, const lc_place &place,
-                    bool may_store) {
-  const lc_port &port = at_address<lc_port>(it.b);
-  unsigned routine = it.routine;
-  /* A switch becomes a tree of branches, so the commonest go first. */
-  if (routine <= LC_MUL) {
-    lc_quad<float> a = read<float>(it.a, it.a_pitch), b = read<float>(it.b, it.b_pitch);
-    write(it.out, routine == LC_MUL   ? lc_compute<LC_MUL>(a, b, b)
-                  : routine == LC_ADD ? lc_compute<LC_ADD>(a, b, b)
-                                      : lc_compute<LC_SUB>(a, b, b));
-  } else if (routine < LOAD_4) {
-#define APPLY(id, name, arity, domain, form, effort, ...) \
-  case id: apply<id, effort, float>(it); break; \
-  case id + LC_OP_COUNT: apply<id, effort, double>(it); break;
-    switch (routine) { LC_OPS(APPLY) }
-  } else if (routine == LOAD_4) {
-    write(it.out, lc_load<uint32_t>(walk, layout, port, it.mode, place));
-  } else if (routine == STORE_4) {
-    if (may_store) lc_store(walk, layout, port, it.mode, place, read<uint32_t>(it.a, it.a_pitch));
-  } else if (routine == SUM_FLOAT32) {
-    add_to_line<LC_SUM_FLOAT>(it, place.count);
-  } else if (routine == LOAD_8) {
-    write(it.out, lc_load<uint64_t>(walk, layout, port, it.mode, place));
-  } else if (routine == STORE_8) {
-    if (may_store) lc_store(walk, layout, port, it.mode, place, read<uint64_t>(it.a, it.a_pitch));
-  } else if (routine == MAX_FLOAT32) {
-    add_to_line<LC_MAX_FLOAT>(it, place.count);
-  }
-  return routine != UNCOMMON;
-}
-
-static_assert(LC_ADD < LC_MUL && LC_SUB < LC_MUL && LC_MUL == 2, "obey takes these three at once");
 
 #endif

@@ -1,4 +1,4 @@
-/* The interpreter's shared memory: its packet, and a plane for each slot. */
+/* The interpreter's shared memory: its packet, and planes for the slots. */
 #ifndef LC_PLANES_CUH
 #define LC_PLANES_CUH
 
@@ -30,31 +30,62 @@ LC_DEVICE const lc_detail &detail_of(const lc_job &job, const lc_step &step) {
   return section<lc_detail>(job, job.at.details, step.in[LC_DETAIL_AT]);
 }
 
-LC_DEVICE unsigned first_cell(unsigned input) {
-  return input < LC_FIRST_CONSTANT ? LC_MAX_CONSTANTS + input * blockDim.x
-                                   : input - LC_FIRST_CONSTANT;
+/* The compiler would work the address out again at each use, which is slow in a cluster. */
+LC_DEVICE unsigned address_of(const void *shared) {
+  unsigned address = (unsigned)__cvta_generic_to_shared(shared);
+  asm("" : "+r"(address));
+  return address;
 }
 
-LC_DEVICE uint4 &plane(unsigned slot) { return cells[first_cell(0) + slot * blockDim.x + threadIdx.x]; }
-
-LC_DEVICE lc_register get(unsigned first, bool wide) {
-  bool is_plane = first >= LC_MAX_CONSTANTS;
-  uint4 halves[2] = {cells[first + (is_plane ? threadIdx.x : 0)]};
-  if (wide) halves[1] = cells[first + (is_plane ? threadIdx.x + blockDim.x : 0)];
-  lc_register bits;
-  memcpy(&bits, halves, sizeof bits);
-  return bits;
+template <class T> LC_DEVICE T &at_address(unsigned address) {
+  return *(T *)__cvta_shared_to_generic(address);
 }
 
-LC_DEVICE void put(unsigned first, bool wide, const lc_register &bits) {
-  uint4 halves[2];
-  memcpy(halves, &bits, sizeof bits);
-  cells[first + threadIdx.x] = halves[0];
-  if (wide) cells[first + threadIdx.x + blockDim.x] = halves[1];
+/* Where a value is. Thread t finds its cell at address + pitch * t, and a constant's pitch is 0. */
+struct home {
+  unsigned address, pitch = sizeof *cells;
+
+  __device__ unsigned cell(unsigned plane) const {
+    return address + pitch * (plane * blockDim.x + threadIdx.x);
+  }
+
+  /* Quad `u` of those in hand takes one plane, or two. */
+  template <class T> __device__ lc_quad<T> read(unsigned u) const {
+    constexpr int PLANES = (sizeof(T) + 3) / 4;
+    lc_several<uint4, PLANES> bits;
+    for (int i = 0; i < PLANES; i++) bits.at[i] = at_address<uint4>(cell(u * PLANES + i));
+    lc_quad<T> values;
+    memcpy(&values, &bits, sizeof values);
+    return values;
+  }
+
+  template <class T> __device__ void write(unsigned u, lc_quad<T> values) const {
+    constexpr int PLANES = (sizeof(T) + 3) / 4;
+    lc_several<uint4, PLANES> bits = {};
+    memcpy(&bits, &values, sizeof values);
+    for (int i = 0; i < PLANES; i++) at_address<uint4>(cell(u * PLANES + i)) = bits.at[i];
+  }
+};
+
+LC_DEVICE home home_of(const lc_job &job, unsigned input) {
+  if (input >= LC_FIRST_CONSTANT) return {address_of(&cells[input - LC_FIRST_CONSTANT]), 0};
+  return {address_of(&cells[LC_MAX_CONSTANTS + LC_PLANES_BEFORE(job, input) * blockDim.x])};
 }
 
-LC_DEVICE lc_register fetch(const lc_step &step, int input) {
-  return get(first_cell(step.in[input]), lc_has_width<8>(step.from[input]));
-}
+/* The quads that a thread takes through each step together, `gap` columns apart. */
+struct hand {
+  lc_place first;
+  int64_t gap;
+  unsigned size;
+  unsigned counts; /* four bits for each */
+
+  __device__ int count(unsigned u) const { return counts >> 4 * u & 15; }
+
+  __device__ lc_place place(unsigned u) const {
+    return {first.column + u * gap, first.second, first.rest, count(u)};
+  }
+};
+
+#define EACH_IN(held) _Pragma("unroll 1") for (unsigned u = 0; u < (held).size; u++)
 
 #endif

@@ -28,13 +28,16 @@ LC_DEVICE int64_t lc_divide(int64_t &number, int64_t divisor) {
 }
 
 /* Here and below, `layout` is the walk's own. It comes apart so that it can be a constant. */
-LC_DEVICE lc_place lc_place_at(const lc_walk &walk, lc_layout layout, int64_t column, int64_t row,
-                               bool inside) {
-  lc_place place = {column, row, row};
-  if (layout.ndim > 2) place.second = lc_divide(place.rest, walk.steps[1]);
+LC_DEVICE int lc_count_at(const lc_walk &walk, lc_layout layout, int64_t column, bool inside) {
   int64_t left =
       layout.spread ? (walk.columns - column + LC_WARP - 1) / LC_WARP : walk.columns - column;
-  place.count = !inside || left <= 0 ? 0 : layout.whole ? LC_QUAD : (int)lc_min(LC_QUAD, left);
+  return !inside || left <= 0 ? 0 : layout.whole ? LC_QUAD : (int)lc_min(LC_QUAD, left);
+}
+
+LC_DEVICE lc_place lc_place_at(const lc_walk &walk, lc_layout layout, int64_t column, int64_t row,
+                               bool inside) {
+  lc_place place = {column, row, row, lc_count_at(walk, layout, column, inside)};
+  if (layout.ndim > 2) place.second = lc_divide(place.rest, walk.steps[1]);
   return place;
 }
 

@@ -8,9 +8,14 @@
 #include "cuda/planes.cuh"
 #include "cuda/tiles.cuh"
 
-LC_DEVICE lc_register operate(const lc_step &step) {
+LC_DEVICE lc_register fetch(const lc_job &job, const lc_step &step, int input, unsigned u) {
+  home from = home_of(job, step.in[input]);
+  return lc_has_width<8>(step.from[input]) ? from.read<uint64_t>(u) : lc_bits(from.read<uint32_t>(u));
+}
+
+LC_DEVICE lc_register operate(const lc_job &job, const lc_step &step, unsigned u) {
   unsigned op = step.op, compute = step.compute;
-  lc_register a = fetch(step, 0), b = lc_takes<2>(op) ? fetch(step, 1) : a, c = b;
+  lc_register a = fetch(job, step, 0, u), b = lc_takes<2>(op) ? fetch(job, step, 1, u) : a, c = b;
   if (step.opcode == LC_COMPARE) {
     auto both = lc_comparable(a, step.from[0], b, step.from[1]);
     a = both.at[0];
@@ -18,7 +23,7 @@ LC_DEVICE lc_register operate(const lc_step &step) {
   } else {
     a = lc_recast(a, step.from[0], compute);
     if (lc_takes<2>(op)) b = lc_recast(b, step.from[1], compute);
-    if (lc_takes<3>(op)) c = lc_recast(fetch(step, 2), step.from[2], compute);
+    if (lc_takes<3>(op)) c = lc_recast(fetch(job, step, 2, u), step.from[2], compute);
   }
 #define OPERATE(id, name, T, ...) \
   case id: return lc_operate<T>(op, a, b, c);
@@ -28,27 +33,42 @@ LC_DEVICE lc_register operate(const lc_step &step) {
   }
 }
 
-LC_DEVICE void access(const lc_job &job, const lc_step &step, const lc_place &place) {
+static __device__ __noinline__ void apply_any(unsigned at, unsigned number, unsigned size) {
+  const lc_job &job = job_at(at);
+  const lc_step &step = step_of(job, number);
+  home out = home_of(job, step.slot);
+  for (unsigned u = 0; u < size; u++) {
+    lc_register value = operate(job, step, u);
+    if (lc_has_width<8>(step.dtype)) out.write(u, value);
+    else out.write(u, lc_as<uint32_t>(value));
+  }
+}
+
+static __device__ __noinline__ void access_any(unsigned at, unsigned number, hand held) {
+  const lc_job &job = job_at(at);
+  const lc_step &step = step_of(job, number);
   const lc_walk &walk = job.walk;
   const lc_port &port = port_of(job, step.in[LC_OPERAND_AT]);
-  lc_register value;
-  if (step.opcode == LC_STORE || step.opcode == LC_GATHER)
-    value = lc_recast(fetch(step, 0), step.from[0], step.opcode == LC_STORE ? step.dtype : LC_INT64);
+  home out = home_of(job, step.slot);
+  auto input = [&](unsigned u, unsigned dtype) {
+    return lc_recast(fetch(job, step, 0, u), step.from[0], dtype);
+  };
   lc_by_width(step.dtype, [&](auto zero) {
     using T = decltype(zero);
-    if (step.opcode == LC_STORE)
-      return lc_store(walk, walk.layout, port, step.op, place, lc_as<T>(value));
-    lc_quad<T> loaded;
-    if (step.opcode == LC_LOAD) {
-      loaded = lc_load<T>(walk, walk.layout, port, step.op, place);
-    } else if (step.opcode == LC_GATHER) {
-      const auto &gather = detail_of(job, step).gather;
-      loaded = lc_gather<T>(walk, walk.layout, port, place, gather.check, gather.pitch,
-                            lc_as<int64_t>(value));
-    } else {
-      loaded = lc_load_by_row<T>(section<lc_row_index>(job, job.at.index), port, place);
+    EACH_IN(held) {
+      lc_place place = held.place(u);
+      if (step.opcode == LC_STORE) {
+        lc_store(walk, walk.layout, port, step.op, place, lc_as<T>(input(u, step.dtype)));
+      } else if (step.opcode == LC_LOAD) {
+        out.write(u, lc_load<T>(walk, walk.layout, port, step.op, place));
+      } else if (step.opcode == LC_GATHER) {
+        const auto &gather = detail_of(job, step).gather;
+        out.write(u, lc_gather<T>(walk, walk.layout, port, place, gather.check, gather.pitch,
+                                  lc_as<int64_t>(input(u, LC_INT64))));
+      } else {
+        out.write(u, lc_load_by_row<T>(section<lc_row_index>(job, job.at.index), port, place));
+      }
     }
-    put(first_cell(step.slot), sizeof(T) == 8, lc_bits(loaded));
   });
 }
 
@@ -62,56 +82,65 @@ template <class Body> LC_DEVICE void with_kind(unsigned kind, Body body) {
 template <lc_fold_kind Kind>
 using wide_type = std::conditional_t<LC_FOLDS_FLOATS(Kind), double, int64_t>;
 
-/* A line's total so far is in the fold's own slot. A tile's values wait in the planes after the slots. */
-LC_DEVICE void add_to_fold(const lc_job &job, const lc_step &step, int64_t position, int count) {
-  lc_register values = fetch(step, 0);
-  values = step.from[0] == LC_FLOAT32
-               ? lc_widened<float>(values)
-               : lc_recast(values, step.from[0], LC_FOLDS_FLOATS(step.op) ? LC_FLOAT64 : LC_INT64);
-  if (job.course == LC_ALONG_ROWS)
-    return put(first_cell(job.slots + (unsigned)position % LC_PER_THREAD / 2), true, values);
+template <lc_fold_kind Kind>
+LC_DEVICE lc_quad<wide_type<Kind>> widened(const lc_job &job, const lc_step &step, unsigned u) {
+  lc_register values = fetch(job, step, 0, u);
+  return lc_as<wide_type<Kind>>(
+      step.from[0] == LC_FLOAT32
+          ? lc_widened<float>(values)
+          : lc_recast(values, step.from[0], LC_FOLDS_FLOATS(Kind) ? LC_FLOAT64 : LC_INT64));
+}
+
+/* A line's total so far is in the fold's own slot. */
+template <lc_fold_kind Kind> LC_DEVICE lc_total<Kind> &total_in(home slot) {
+  return at_address<lc_total<Kind>>(slot.cell(0));
+}
+
+static __device__ __noinline__ void add_any(unsigned at, unsigned number, int64_t position, hand held) {
+  const lc_job &job = job_at(at);
+  const lc_step &step = step_of(job, number);
   with_kind(step.op, [&](auto kind) {
-    auto &sum = (lc_total<kind.value> &)plane(step.slot);
-    sum = lc_add_quad(sum, detail_of(job, step).fold, lc_as<wide_type<kind.value>>(values), position, count);
+    auto &sum = total_in<kind.value>(home_of(job, step.slot));
+    EACH_IN(held) sum = lc_add_quad(sum, detail_of(job, step).fold, widened<kind.value>(job, step, u),
+                                    position + u * held.gap, held.count(u));
   });
 }
 
-LC_DEVICE void run_step(const lc_job &job, const lc_step &step, const lc_place &place,
-                        int64_t position, bool may_store) {
-  if (step.opcode == LC_APPLY || step.opcode == LC_COMPARE)
-    put(first_cell(step.slot), lc_has_width<8>(step.dtype), operate(step));
-  else if (step.opcode == LC_FOLD) add_to_fold(job, step, position, place.count);
-  else if (step.opcode != LC_STORE || may_store) access(job, step, place);
-}
-
-template <lc_fold_kind Kind>
-LC_DEVICE void finish_line(const lc_job &job, const lc_step &step, const lc_lane &lane) {
+static __device__ __noinline__ void finish_line(unsigned at, unsigned number, lc_lane lane) {
+  const lc_job &job = job_at(at);
+  const lc_step &step = step_of(job, number);
   const lc_lines &lines = section<lc_lines>(job, job.at.lines);
   const lc_fold &fold = detail_of(job, step).fold;
   unsigned results = step.in[LC_OPERAND_AT];
-  auto total = lc_join_lanes((lc_total<Kind> &)plane(step.slot), lines.inner > 1, lines.lane_bits,
-                             (lc_total<Kind> *)&cells[first_cell(job.slots)]);
-  lc_deliver(lines, lane, fold, total, lines.length, port_of(job, results).data,
-             port_of(job, results + 1).data);
-  if (job.sweeps == 1) return;
-  lc_scalar result = lc_result_of(fold, total, lines.length);
-  put(first_cell(step.slot), true, lc_by_width(fold.to, [&](auto zero) {
-        return lc_bits(lc_repeat<decltype(zero), LC_QUAD>(result));
-      }));
+  home slot = home_of(job, step.slot);
+  lc_scalar result;
+  with_kind(step.op, [&](auto kind) {
+    auto total = lc_join_lanes(total_in<kind.value>(slot), lines.inner > 1, lines.lane_bits,
+                               &at_address<lc_total<kind.value>>(home_of(job, job.slots).address));
+    lc_deliver(lines, lane, fold, total, lines.length, port_of(job, results).data,
+               port_of(job, results + 1).data);
+    if (job.sweeps != 1) result = lc_result_of(fold, total, lines.length);
+  });
+  if (job.sweeps != 1)
+    lc_by_width(fold.to, [&](auto zero) { slot.write(0, lc_repeat<decltype(zero), LC_QUAD>(result)); });
 }
 
-template <lc_fold_kind Kind>
-LC_DEVICE void finish_tile(const lc_job &job, const lc_step &step, unsigned tile) {
+static __device__ __noinline__ void fold_tile(unsigned at, unsigned number, unsigned tile) {
+  const lc_job &job = job_at(at);
+  const lc_step &step = step_of(job, number);
   unsigned results = step.in[LC_OPERAND_AT];
   lc_tiling work = {detail_of(job, step).fold, section<lc_row_index>(job, job.at.index),
                     port_of(job, results).data, job.blocks};
-  lc_pack<wide_type<Kind>, LC_PER_THREAD> values;
+  uint4 *room = &at_address<uint4>(home_of(job, job.slots).address);
+  with_kind(step.op, [&](auto kind) {
+    lc_pack<wide_type<kind.value>, LC_PER_THREAD> values;
 #pragma unroll
-  for (int i = 0; i < LC_PER_THREAD / 2; i++)
-    memcpy(&values.at[2 * i], &plane(job.slots + i), sizeof(uint4));
-  uint4 *room = &cells[first_cell(job.slots + LC_PER_THREAD / 2)];
-  lc_fold_tile(work, values, tile, (lc_summary<Kind> *)port_of(job, results + 1).data,
-               (lc_total<Kind> *)room, (lc_stretch<Kind> *)(room + LC_ROW_TILE));
+    for (int u = 0; u < LC_PER_THREAD / LC_QUAD; u++)
+      (lc_quad<wide_type<kind.value>> &)values.at[u * LC_QUAD] = widened<kind.value>(job, step, u);
+    lc_fold_tile(work, values, tile, (lc_summary<kind.value> *)port_of(job, results + 1).data,
+                 (lc_total<kind.value> *)room, (lc_stretch<kind.value> *)(room + LC_ROW_TILE));
+  });
+  __syncthreads(); /* the block's next tile has the same room */
 }
 
 #endif

@@ -105,6 +105,14 @@ static inline bool lc_is_operation(const lc_step *step) {
   return step->opcode == LC_APPLY || step->opcode == LC_COMPARE;
 }
 
+static inline bool lc_is_of_lines(const lc_step *step) {
+  return step->opcode == LC_FOLD || step->sweeps & LC_PER_LINE;
+}
+
+static inline int lc_slots_for(const lc_step *step) {
+  return step->opcode == LC_FOLD || lc_width((lc_dtype)step->dtype) == 8 ? 2 : 1;
+}
+
 static inline int lc_input_count(const lc_step *step) {
   return lc_is_operation(step) ? lc_op_describe((lc_op)step->op)->arity : !lc_is_load(step);
 }

@@ -1,9 +1,5 @@
 #include "program/slots.h"
 
-static bool is_of_lines(const lc_step *step) {
-  return step->opcode == LC_FOLD || step->sweeps & LC_PER_LINE;
-}
-
 /* Stores wait for the last sweep, because earlier ones may still read what they overwrite. */
 static bool assign_sweeps(lc_program *program, lc_step *steps) {
   uint8_t level[LC_MAX_STEPS];
@@ -20,17 +16,17 @@ static bool assign_sweeps(lc_program *program, lc_step *steps) {
   program->sweeps = last + 1;
   for (int i = program->length - 1; i >= 0; i--) {
     lc_step *step = &steps[i];
-    if (is_of_lines(step)) step->sweeps |= (uint8_t)(1 << level[i]);
+    if (lc_is_of_lines(step)) step->sweeps |= (uint8_t)(1 << level[i]);
     else if (step->sweeps == 0) step->sweeps = (uint8_t)(1 << last);
     for (int k = 0; k < lc_input_count(step); k++)
-      if (step->in[k] < LC_FIRST_CONSTANT && !is_of_lines(&steps[step->in[k]]))
+      if (step->in[k] < LC_FIRST_CONSTANT && !lc_is_of_lines(&steps[step->in[k]]))
         steps[step->in[k]].sweeps |= step->sweeps;
   }
   return true;
 }
 
 static uint64_t bits_for(const lc_step *step) {
-  return step->opcode == LC_FOLD || lc_width(step->dtype) == 8 ? 3 : 1;
+  return lc_slots_for(step) == 2 ? 3 : 1;
 }
 
 static bool take_slot(lc_program *program, lc_step *step, uint64_t *taken, int most) {
@@ -52,7 +48,7 @@ bool lc_assign_slots(lc_program *program, lc_step *steps, int most) {
     for (int k = 0, count = lc_input_count(&steps[i]); k < count; k++)
       if (steps[i].in[k] < LC_FIRST_CONSTANT) last_use[steps[i].in[k]] = (uint8_t)i;
     folds |= steps[i].opcode == LC_FOLD;
-    if (is_of_lines(&steps[i]) && steps[i].opcode != LC_STORE &&
+    if (lc_is_of_lines(&steps[i]) && steps[i].opcode != LC_STORE &&
         !take_slot(program, &steps[i], &taken, most))
       return false;
   }
@@ -63,12 +59,12 @@ bool lc_assign_slots(lc_program *program, lc_step *steps, int most) {
     lc_step *step = &steps[i];
     if (!folds) step->sweeps = 1;
     /* A value never shares a slot with its inputs, which may be of another width. */
-    if (step->opcode != LC_STORE && !is_of_lines(step) && !take_slot(program, step, &taken, most))
+    if (step->opcode != LC_STORE && !lc_is_of_lines(step) && !take_slot(program, step, &taken, most))
       return false;
     for (int k = 0, count = lc_input_count(step); k < count; k++) {
       if (step->in[k] >= LC_FIRST_CONSTANT) continue;
       const lc_step *source = &steps[step->in[k]];
-      if (last_use[step->in[k]] == i && !is_of_lines(source))
+      if (last_use[step->in[k]] == i && !lc_is_of_lines(source))
         taken &= ~(bits_for(source) << source->slot);
       step->in[k] = source->slot;
     }
