@@ -8,6 +8,7 @@
 /* Once the grid is full, a block takes several shares of a job, which it has to decode only once. */
 #define FULL_GRID 1024
 #define MOST_SHARES 8
+#define SYSTEM_BYTES 1024 /* of shared memory, for each block */
 #define BLOCK_TABLE 512 /* more than a packet has ports */
 
 /* Sets of jobs are bits. */
@@ -15,7 +16,7 @@ typedef struct lc_batch {
   lc_packet packet;
   size_t used, shared_bytes;
   int count;
-  bool needs_clusters;
+  bool needs_clusters, is_common;
   uint16_t at[LC_MAX_TEAMS];
   uint32_t team_of[LC_MAX_TEAMS], follows[LC_MAX_TEAMS];
   uint64_t number;
@@ -35,6 +36,7 @@ static void start_afresh(lc_batch *batch) {
   batch->shared_bytes = 0;
   batch->count = 0;
   batch->needs_clusters = false;
+  batch->is_common = true;
   batch->number++;
 }
 
@@ -85,6 +87,7 @@ cudaError_t lc_add_to_batch(lc_gpu *gpu, const lc_command *command, const lc_job
   batch->at[place] = (uint16_t)batch->used;
   batch->used += job->size;
   memcpy(job_at(batch, place), job, job->size);
+  batch->is_common = batch->is_common && lc_is_common(job);
   batch->needs_clusters |= job->blocks > 1 && gpu->overlaps;
   if (lc_shared_bytes_of(job) > batch->shared_bytes) batch->shared_bytes = lc_shared_bytes_of(job);
 
@@ -100,18 +103,19 @@ cudaError_t lc_add_to_batch(lc_gpu *gpu, const lc_command *command, const lc_job
   return cudaSuccess;
 }
 
-static cudaError_t launch(lc_gpu *gpu, unsigned blocks, unsigned threads, size_t shared_bytes,
+static cudaError_t launch(lc_gpu *gpu, bool is_common, unsigned blocks, unsigned threads, size_t shared_bytes,
                           unsigned cluster) {
+  const void *kernel = is_common ? lc_gpu_common_interpreter() : lc_gpu_general_interpreter();
   /* Asking loads the interpreter, which a script may never need. */
-  if (!gpu->interpreter_is_ready) {
+  if (!gpu->interpreter_is_ready[is_common]) {
     cudaError_t status =
-        cudaFuncSetAttribute(lc_gpu_interpreter(), cudaFuncAttributeMaxDynamicSharedMemorySize,
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              gpu->shared_bytes - LC_INTERPRETER_BYTES);
     if (status) return status;
-    gpu->interpreter_is_ready = true;
+    gpu->interpreter_is_ready[is_common] = true;
   }
   lc_launch_size size = {{blocks, 1, 1}, {threads, 1, 1}, shared_bytes};
-  return lc_gpu_launch_built_in(gpu, lc_gpu_interpreter(), &size, (void *[]){&gpu->batch->packet},
+  return lc_gpu_launch_built_in(gpu, kernel, &size, (void *[]){&gpu->batch->packet},
                                 cluster);
 }
 
@@ -140,7 +144,7 @@ static cudaError_t launch_teams(lc_gpu *gpu) {
   }
   batch->packet.teams.team_size = (uint16_t)size;
   batch->packet.teams.words = (uint16_t)(batch->used / 8);
-  return launch(gpu, teams * size, LC_BLOCK, batch->shared_bytes, size);
+  return launch(gpu, batch->is_common, teams * size, LC_BLOCK, batch->shared_bytes, size);
 }
 
 cudaError_t lc_flush_batch(lc_gpu *gpu) {
@@ -158,8 +162,9 @@ cudaError_t lc_interpret_alone(lc_gpu *gpu, const lc_job *given) {
   batch->packet.teams.words = (uint16_t)((batch->used + given->size) / 8);
   batch->packet.teams.first[0] = batch->at[0] = (uint16_t)batch->used;
   lc_job *job = memcpy(job_at(batch, 0), given, given->size);
-  /* Two blocks are to fit on each multiprocessor, and the system keeps 1 KiB for each. */
-  lc_fill_hands(job, (size_t)(gpu->shared_bytes / 2 - LC_INTERPRETER_BYTES - 1024));
+  bool is_common = lc_is_common(job);
+  int share = gpu->shared_bytes / (is_common ? LC_COMMON_BLOCKS : LC_GENERAL_BLOCKS);
+  lc_fill_hands(job, (size_t)(share - LC_INTERPRETER_BYTES - SYSTEM_BYTES));
   int64_t blocks = lc_max(lc_min(job->blocks, FULL_GRID), job->blocks / MOST_SHARES);
-  return launch(gpu, (unsigned)blocks, lc_threads_of(job), lc_shared_bytes_of(job), 1);
+  return launch(gpu, is_common, (unsigned)blocks, lc_threads_of(job), lc_shared_bytes_of(job), 1);
 }

@@ -37,7 +37,7 @@ typedef struct {
   cudaError_t lost;      /* the fault that ended the context */
   bool overlaps;         /* the built-in kernels were compiled for dependent launch */
   bool may_have_printed; /* since the last wait, which is when CUDA shows it */
-  bool flushes_at_exit, interpreter_is_ready;
+  bool flushes_at_exit, interpreter_is_ready[2];
   struct lc_loaded *capturing;
   lc_desk *desk;
   struct lc_cublas *cublas;
@@ -60,8 +60,11 @@ cudaError_t lc_gpu_launch_built_in(lc_gpu *gpu, const void *symbol, const lc_lau
 /* The architecture whose code the built-in kernels run here: 90 for sm_90. */
 cudaError_t lc_gpu_built_for(int *capability);
 
-/* The kernel that takes an lc_packet. */
-const void *lc_gpu_interpreter(void);
+/* The kernels that take an lc_packet, and how many blocks of each are to fit a multiprocessor. */
+const void *lc_gpu_common_interpreter(void);
+const void *lc_gpu_general_interpreter(void);
+#define LC_COMMON_BLOCKS 3
+#define LC_GENERAL_BLOCKS 2
 
 /* A program of one operation. The first operand is the result. */
 typedef struct {

@@ -1,5 +1,7 @@
 #include "cuda/job.h"
 
+#include "cuda/routine.h"
+
 _Static_assert(sizeof((lc_packet *)0)->teams + LC_LARGEST_JOB <= LC_PACKET_BYTES,
                "a program may not fit its packet");
 
@@ -87,6 +89,16 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
   header->size = (uint16_t)((end - job->bytes + 7) / 8 * 8);
 }
 
+static const lc_step *steps_of(const lc_job *job) {
+  return (const lc_step *)((const char *)job + job->at.steps);
+}
+
+bool lc_is_common(const lc_job *job) {
+  for (const lc_step *step = steps_of(job); step < steps_of(job) + job->length; step++)
+    if (lc_routine_for(step, job->course) == LC_UNCOMMON) return false;
+  return true;
+}
+
 /* The quads of a hand lie in one row, which is shared out as if it were that many times shorter. */
 static void shorten_rows(lc_job *job, int64_t hand) {
   lc_walk *walk = &job->walk;
@@ -101,7 +113,7 @@ static void shorten_rows(lc_job *job, int64_t hand) {
 
 void lc_fill_hands(lc_job *job, size_t shared_bytes) {
   if (job->course > LC_ALONG_LINES || job->walk.layout.folded > 1) return;
-  const lc_step *steps = (const lc_step *)((char *)job + job->at.steps);
+  const lc_step *steps = steps_of(job);
   for (const lc_step *step = steps; step < steps + job->length; step++)
     if (lc_is_of_lines(step) && step->opcode != LC_STORE) job->line_slots += lc_slots_for(step);
   int64_t planes = (int64_t)(shared_bytes - LC_CONSTANT_BYTES) / LC_PLANE_BYTES / LC_BLOCK,

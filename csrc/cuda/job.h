@@ -67,6 +67,7 @@ typedef union {
 
 bool lc_is_small_product(const lc_command *command);
 void lc_pack_job(lc_packed_job *job, const lc_command *command);
+bool lc_is_common(const lc_job *job);
 /* Gives each thread as many quads as fit a block's `shared_bytes`, and still leave enough blocks. */
 void lc_fill_hands(lc_job *job, size_t shared_bytes);
 

@@ -1,18 +1,13 @@
-/* The interpreter's shared memory: its packet, and planes for the slots. */
+/* The interpreter's shared memory: planes for the slots, and the parts of a job. */
 #ifndef LC_PLANES_CUH
 #define LC_PLANES_CUH
 
 #include "cuda/job.h"
 #include "cuda/register.cuh"
-
-/* Reading the kernel's parameter piece by piece would miss a cache for each. */
-static __shared__ lc_packet packet;
+#include "cuda/total.cuh"
 
 /* A job's constants come first, with one cell each. A plane has a cell for each thread. */
 extern __shared__ uint4 cells[];
-
-/* Functions that are not inlined take a job's place, so that they know it to be in shared memory. */
-LC_DEVICE const lc_job &job_at(unsigned at) { return *(const lc_job *)((char *)&packet + at); }
 
 template <class T> LC_DEVICE const T &section(const lc_job &job, unsigned at, unsigned index = 0) {
   return ((const T *)((const char *)&job + at))[index];
@@ -30,15 +25,23 @@ LC_DEVICE const lc_detail &detail_of(const lc_job &job, const lc_step &step) {
   return section<lc_detail>(job, job.at.details, step.in[LC_DETAIL_AT]);
 }
 
-/* The compiler would work the address out again at each use, which is slow in a cluster. */
-LC_DEVICE unsigned address_of(const void *shared) {
-  unsigned address = (unsigned)__cvta_generic_to_shared(shared);
-  asm("" : "+r"(address));
-  return address;
-}
+LC_DEVICE unsigned address_of(const void *shared) { return (unsigned)__cvta_generic_to_shared(shared); }
 
 template <class T> LC_DEVICE T &at_address(unsigned address) {
   return *(T *)__cvta_shared_to_generic(address);
+}
+
+/* The compiler would split some of these into four, which then collide in the banks. */
+LC_DEVICE uint4 read_cell(unsigned address) {
+  uint4 cell;
+  asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(cell.x), "=r"(cell.y), "=r"(cell.z), "=r"(cell.w) : "r"(address) : "memory");
+  return cell;
+}
+
+LC_DEVICE void write_cell(unsigned address, uint4 cell) {
+  asm volatile("st.shared.v4.u32 [%4], {%0, %1, %2, %3};"
+               :: "r"(cell.x), "r"(cell.y), "r"(cell.z), "r"(cell.w), "r"(address) : "memory");
 }
 
 /* Where a value is. Thread t finds its cell at address + pitch * t, and a constant's pitch is 0. */
@@ -53,7 +56,7 @@ struct home {
   template <class T> __device__ lc_quad<T> read(unsigned u) const {
     constexpr int PLANES = (sizeof(T) + 3) / 4;
     lc_several<uint4, PLANES> bits;
-    for (int i = 0; i < PLANES; i++) bits.at[i] = at_address<uint4>(cell(u * PLANES + i));
+    for (int i = 0; i < PLANES; i++) bits.at[i] = read_cell(cell(u * PLANES + i));
     lc_quad<T> values;
     memcpy(&values, &bits, sizeof values);
     return values;
@@ -63,7 +66,7 @@ struct home {
     constexpr int PLANES = (sizeof(T) + 3) / 4;
     lc_several<uint4, PLANES> bits = {};
     memcpy(&bits, &values, sizeof values);
-    for (int i = 0; i < PLANES; i++) at_address<uint4>(cell(u * PLANES + i)) = bits.at[i];
+    for (int i = 0; i < PLANES; i++) write_cell(cell(u * PLANES + i), bits.at[i]);
   }
 };
 
@@ -85,6 +88,11 @@ struct hand {
     return {first.column + u * gap, first.second, first.rest, count(u)};
   }
 };
+
+/* A line's total so far is in the fold's own slot. */
+template <lc_fold_kind Kind> LC_DEVICE lc_total<Kind> &total_in(home slot) {
+  return at_address<lc_total<Kind>>(slot.cell(0));
+}
 
 #define EACH_IN(held) _Pragma("unroll 1") for (unsigned u = 0; u < (held).size; u++)
 

@@ -3,7 +3,7 @@
 #define LC_REGISTER_CUH
 
 #include "cuda/quad.cuh"
-#include "device/command.h"
+#include "cuda/routine.h"
 
 /* A quad of any dtype, in the first bytes. */
 using lc_register = lc_quad<uint64_t>;
@@ -20,22 +20,11 @@ template <class T> LC_DEVICE lc_register lc_bits(lc_quad<T> quad) {
   return bits;
 }
 
-/* Sets of dtypes and of operations as bits, which are quicker to ask than a switch. */
-#define LC_WIDTH_BIT(id, name, T, ...) | (sizeof(T) == Width) << (id)
-template <int Width> LC_DEVICE bool lc_has_width(unsigned dtype) {
-  return (0 LC_DTYPES(LC_WIDTH_BIT)) >> dtype & 1;
-}
-
-#define LC_ARITY_BIT(id, name, arity, ...) | (uint64_t)((arity) >= Count) << (id)
-template <int Count> LC_DEVICE bool lc_takes(unsigned op) {
-  return (0 LC_OPS(LC_ARITY_BIT)) >> op & 1;
-}
-
 /* Calls body with a zero of an unsigned type as wide as the dtype. */
 template <class Body> LC_DEVICE auto lc_by_width(unsigned dtype, Body body) {
-  if (lc_has_width<4>(dtype)) return body(uint32_t());
-  if (lc_has_width<8>(dtype)) return body(uint64_t());
-  return lc_has_width<1>(dtype) ? body(uint8_t()) : body(uint16_t());
+  if (lc_has_width(dtype, 4)) return body(uint32_t());
+  if (lc_has_width(dtype, 8)) return body(uint64_t());
+  return lc_has_width(dtype, 1) ? body(uint8_t()) : body(uint16_t());
 }
 
 template <class T> LC_DEVICE lc_register lc_widened(const lc_register &bits) {

@@ -4,17 +4,19 @@
 
 #include <cuda_pipeline.h>
 
-#include "cuda/orders.cuh"
-#include "cuda/steps.cuh"
+#include <type_traits>
 
-template <int Op, lc_effort Effort, class T>
-LC_DEVICE void apply(unsigned at, unsigned number, const order &it, const hand &held) {
+#include "cuda/lines.cuh"
+#include "cuda/orders.cuh"
+
+template <int Op, class T>
+LC_DEVICE void apply(const lc_job &job, unsigned number, const order &it, const hand &held) {
   using traits = lc_op_traits<Op>;
   home out = {it.out}, a = {it.a, it.a_pitch}, b = {it.b, it.b_pitch};
   if constexpr (Op == LC_WHERE) {
-    home c = home_of(job_at(at), step_of(job_at(at), number).in[2]);
+    home c = home_of(job, step_of(job, number).in[2]);
     EACH_IN(held) out.write(u, lc_compute<Op>(lc_cast<T>(a.read<bool>(u)), b.read<T>(u), c.read<T>(u)));
-  } else if constexpr (is_common<Op, Effort, T>) {
+  } else if constexpr ((sizeof(T) == 4 ? LC_COMMON_ON_FLOAT32 : LC_COMMON_ON_FLOAT64) >> Op & 1) {
     EACH_IN(held) {
       lc_quad<T> x = a.read<T>(u), y = traits::arity > 1 ? b.read<T>(u) : x;
       out.write(u, lc_cast<std::conditional_t<traits::is_test, bool, T>>(lc_compute<Op>(x, y, y)));
@@ -53,9 +55,9 @@ template <class T> LC_DEVICE void load(const lc_walk &walk, const order &it, con
   __pipeline_wait_prior(0);
 }
 
-template <class T> LC_DEVICE void store(const lc_walk &walk, const order &it, const hand &held) {
+template <class T> LC_DEVICE void store(const lc_walk &walk, const order &it, const hand &held, bool may_store) {
   const lc_port &port = at_address<lc_port>(it.b);
-  if (!port.data) return;
+  if (!port.data || !may_store) return;
   T *to = (T *)port.data + lc_offset(walk, walk.layout, port, held.first);
   int64_t gap = held.gap * port.stride[0], spacing = lc_spacing(walk.layout, port);
   EACH_IN(held) {
@@ -76,33 +78,44 @@ template <lc_fold_kind Kind, class T> LC_DEVICE void add(const order &it, const 
   total_in<Kind>({it.out}) = sum;
 }
 
-/* `position` is the place in a line, or the number of a tile. Of the lanes of a line, only one
-   `may_store` its values. */
-LC_DEVICE void obey(unsigned at, const lc_walk &walk, unsigned number, const order &it,
-                    const hand &held, int64_t position, bool may_store) {
+/* Returns false for an uncommon step. Of the lanes of a line, only one `may_store` its values. */
+LC_DEVICE bool obey(const lc_job &job, unsigned number, const order &it, const hand &held, bool may_store) {
+#define APPLY(id, ...) \
+  case id: apply<id, float>(job, number, it, held); break; \
+  case id + LC_OP_COUNT: apply<id, double>(job, number, it, held); break;
   /* A switch becomes a tree of branches, so the commonest go first. */
-  if (it.routine == LC_MUL) return apply<LC_MUL, LC_LIGHT, float>(at, number, it, held);
-  if (it.routine == LOAD_4) return load<uint32_t>(walk, it, held);
-  if (it.routine == LC_ADD) return apply<LC_ADD, LC_LIGHT, float>(at, number, it, held);
-#define APPLY(id, name, arity, domain, form, effort, ...) \
-  case id: return apply<id, effort, float>(at, number, it, held); \
-  case id + LC_OP_COUNT: return apply<id, effort, double>(at, number, it, held);
-  switch (it.routine) {
+  if (it.routine == LC_MUL) apply<LC_MUL, float>(job, number, it, held);
+  else if (it.routine == LC_LOAD_4) load<uint32_t>(job.walk, it, held);
+  else if (it.routine == LC_ADD) apply<LC_ADD, float>(job, number, it, held);
+  else switch (it.routine) {
     LC_OPS(APPLY)
-  case LOAD_8: return load<uint64_t>(walk, it, held);
-  case STORE_4: return may_store ? store<uint32_t>(walk, it, held) : void();
-  case STORE_8: return may_store ? store<uint64_t>(walk, it, held) : void();
-  case SPREAD_4: return spread<uint32_t>(it, held);
-  case SPREAD_8: return spread<uint64_t>(it, held);
-  case SUM_4: return add<LC_SUM_FLOAT, float>(it, held);
-  case SUM_8: return add<LC_SUM_FLOAT, double>(it, held);
-  case MAX_4: return add<LC_MAX_FLOAT, float>(it, held);
-  case APPLY_ANY: return apply_any(at, number, held.size);
-  case ADD_ANY: return add_any(at, number, position, held);
-  case FOLD_TILE: return fold_tile(at, number, (unsigned)position);
-  default:
-    if (may_store || step_of(job_at(at), number).opcode != LC_STORE) access_any(at, number, held);
+  case LC_LOAD_8: load<uint64_t>(job.walk, it, held); break;
+  case LC_STORE_4: store<uint32_t>(job.walk, it, held, may_store); break;
+  case LC_STORE_8: store<uint64_t>(job.walk, it, held, may_store); break;
+  case LC_SPREAD_4: spread<uint32_t>(it, held); break;
+  case LC_SPREAD_8: spread<uint64_t>(it, held); break;
+  case LC_SUM_4: add<LC_SUM_FLOAT, float>(it, held); break;
+  case LC_SUM_8: add<LC_SUM_FLOAT, double>(it, held); break;
+  case LC_MAX_4: add<LC_MAX_FLOAT, float>(it, held); break;
+  case LC_MAX_8: add<LC_MAX_FLOAT, double>(it, held); break;
+  default: return false;
   }
+  return true;
+}
+
+template <lc_fold_kind Kind>
+LC_DEVICE void finish_line(const lc_job &job, const lc_step &step, const lc_lane &lane) {
+  const lc_lines &lines = section<lc_lines>(job, job.at.lines);
+  const lc_fold &fold = detail_of(job, step).fold;
+  unsigned results = step.in[LC_OPERAND_AT];
+  home slot = home_of(job, step.slot);
+  auto total = lc_join_lanes(total_in<Kind>(slot), lines.inner > 1, lines.lane_bits,
+                             &at_address<lc_total<Kind>>(home_of(job, job.slots).address));
+  lc_deliver(lines, lane, fold, total, lines.length, port_of(job, results).data,
+             port_of(job, results + 1).data);
+  if (job.sweeps == 1) return;
+  lc_scalar result = lc_result_of(fold, total, lines.length);
+  lc_by_width(fold.to, [&](auto zero) { slot.write(0, lc_repeat<decltype(zero), LC_QUAD>(result)); });
 }
 
 #endif

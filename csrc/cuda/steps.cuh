@@ -10,20 +10,20 @@
 
 LC_DEVICE lc_register fetch(const lc_job &job, const lc_step &step, int input, unsigned u) {
   home from = home_of(job, step.in[input]);
-  return lc_has_width<8>(step.from[input]) ? from.read<uint64_t>(u) : lc_bits(from.read<uint32_t>(u));
+  return lc_has_width(step.from[input], 8) ? from.read<uint64_t>(u) : lc_bits(from.read<uint32_t>(u));
 }
 
 LC_DEVICE lc_register operate(const lc_job &job, const lc_step &step, unsigned u) {
   unsigned op = step.op, compute = step.compute;
-  lc_register a = fetch(job, step, 0, u), b = lc_takes<2>(op) ? fetch(job, step, 1, u) : a, c = b;
+  lc_register a = fetch(job, step, 0, u), b = lc_takes(op, 2) ? fetch(job, step, 1, u) : a, c = b;
   if (step.opcode == LC_COMPARE) {
     auto both = lc_comparable(a, step.from[0], b, step.from[1]);
     a = both.at[0];
     b = both.at[1];
   } else {
     a = lc_recast(a, step.from[0], compute);
-    if (lc_takes<2>(op)) b = lc_recast(b, step.from[1], compute);
-    if (lc_takes<3>(op)) c = lc_recast(fetch(job, step, 2, u), step.from[2], compute);
+    if (lc_takes(op, 2)) b = lc_recast(b, step.from[1], compute);
+    if (lc_takes(op, 3)) c = lc_recast(fetch(job, step, 2, u), step.from[2], compute);
   }
 #define OPERATE(id, name, T, ...) \
   case id: return lc_operate<T>(op, a, b, c);
@@ -33,20 +33,16 @@ LC_DEVICE lc_register operate(const lc_job &job, const lc_step &step, unsigned u
   }
 }
 
-static __device__ __noinline__ void apply_any(unsigned at, unsigned number, unsigned size) {
-  const lc_job &job = job_at(at);
-  const lc_step &step = step_of(job, number);
+LC_DEVICE void apply_any(const lc_job &job, const lc_step &step, unsigned size) {
   home out = home_of(job, step.slot);
   for (unsigned u = 0; u < size; u++) {
     lc_register value = operate(job, step, u);
-    if (lc_has_width<8>(step.dtype)) out.write(u, value);
+    if (lc_has_width(step.dtype, 8)) out.write(u, value);
     else out.write(u, lc_as<uint32_t>(value));
   }
 }
 
-static __device__ __noinline__ void access_any(unsigned at, unsigned number, hand held) {
-  const lc_job &job = job_at(at);
-  const lc_step &step = step_of(job, number);
+LC_DEVICE void access_any(const lc_job &job, const lc_step &step, const hand &held) {
   const lc_walk &walk = job.walk;
   const lc_port &port = port_of(job, step.in[LC_OPERAND_AT]);
   home out = home_of(job, step.slot);
@@ -91,14 +87,7 @@ LC_DEVICE lc_quad<wide_type<Kind>> widened(const lc_job &job, const lc_step &ste
           : lc_recast(values, step.from[0], LC_FOLDS_FLOATS(Kind) ? LC_FLOAT64 : LC_INT64));
 }
 
-/* A line's total so far is in the fold's own slot. */
-template <lc_fold_kind Kind> LC_DEVICE lc_total<Kind> &total_in(home slot) {
-  return at_address<lc_total<Kind>>(slot.cell(0));
-}
-
-static __device__ __noinline__ void add_any(unsigned at, unsigned number, int64_t position, hand held) {
-  const lc_job &job = job_at(at);
-  const lc_step &step = step_of(job, number);
+LC_DEVICE void add_any(const lc_job &job, const lc_step &step, int64_t position, const hand &held) {
   with_kind(step.op, [&](auto kind) {
     auto &sum = total_in<kind.value>(home_of(job, step.slot));
     EACH_IN(held) sum = lc_add_quad(sum, detail_of(job, step).fold, widened<kind.value>(job, step, u),
@@ -106,28 +95,7 @@ static __device__ __noinline__ void add_any(unsigned at, unsigned number, int64_
   });
 }
 
-static __device__ __noinline__ void finish_line(unsigned at, unsigned number, lc_lane lane) {
-  const lc_job &job = job_at(at);
-  const lc_step &step = step_of(job, number);
-  const lc_lines &lines = section<lc_lines>(job, job.at.lines);
-  const lc_fold &fold = detail_of(job, step).fold;
-  unsigned results = step.in[LC_OPERAND_AT];
-  home slot = home_of(job, step.slot);
-  lc_scalar result;
-  with_kind(step.op, [&](auto kind) {
-    auto total = lc_join_lanes(total_in<kind.value>(slot), lines.inner > 1, lines.lane_bits,
-                               &at_address<lc_total<kind.value>>(home_of(job, job.slots).address));
-    lc_deliver(lines, lane, fold, total, lines.length, port_of(job, results).data,
-               port_of(job, results + 1).data);
-    if (job.sweeps != 1) result = lc_result_of(fold, total, lines.length);
-  });
-  if (job.sweeps != 1)
-    lc_by_width(fold.to, [&](auto zero) { slot.write(0, lc_repeat<decltype(zero), LC_QUAD>(result)); });
-}
-
-static __device__ __noinline__ void fold_tile(unsigned at, unsigned number, unsigned tile) {
-  const lc_job &job = job_at(at);
-  const lc_step &step = step_of(job, number);
+LC_DEVICE void fold_tile(const lc_job &job, const lc_step &step, unsigned tile) {
   unsigned results = step.in[LC_OPERAND_AT];
   lc_tiling work = {detail_of(job, step).fold, section<lc_row_index>(job, job.at.index),
                     port_of(job, results).data, job.blocks};
@@ -141,6 +109,17 @@ static __device__ __noinline__ void fold_tile(unsigned at, unsigned number, unsi
                  (lc_total<kind.value> *)room, (lc_stretch<kind.value> *)(room + LC_ROW_TILE));
   });
   __syncthreads(); /* the block's next tile has the same room */
+}
+
+/* Taking an address tells the compiler that the job is in shared memory. */
+static __device__ __noinline__ void run_uncommon(unsigned job_address, unsigned number, hand held,
+                                                 int64_t position, bool may_store) {
+  const lc_job &job = at_address<lc_job>(job_address);
+  const lc_step &step = step_of(job, number);
+  if (step.opcode == LC_APPLY || step.opcode == LC_COMPARE) apply_any(job, step, held.size);
+  else if (step.opcode == LC_FOLD && job.course == LC_ALONG_ROWS) fold_tile(job, step, (unsigned)position);
+  else if (step.opcode == LC_FOLD) add_any(job, step, position, held);
+  else if (step.opcode != LC_STORE || may_store) access_any(job, step, held);
 }
 
 #endif

@@ -1,11 +1,21 @@
-/* The kernel that runs any packet of jobs. Each thread takes a few quads through a program, and keeps
-   its slots in shared memory. */
-#include "cuda/launch.cuh"
+/* The kernel that runs a packet of jobs. Each thread takes a few quads through a program, and keeps
+   its slots in shared memory.
+
+   It is built twice, with and without the uncommon steps. Merely being able to call those costs the
+   loop a third of its threads, and a trip to memory for each step. */
+#ifndef LC_INTERPRETER_CUH
+#define LC_INTERPRETER_CUH
+
 #include "cuda/product.cuh"
 #include "cuda/routines.cuh"
+#include "cuda/tiles.cuh"
 
-static_assert(sizeof packet + sizeof orders + sizeof sweeps <= LC_INTERPRETER_BYTES,
-              "the launcher would allow too many slots");
+struct desktop {
+  lc_packet packet; /* reading the kernel's parameter piece by piece would miss a cache for each */
+  script decoded;
+};
+
+static_assert(sizeof(desktop) <= LC_INTERPRETER_BYTES, "the launcher would allow too many slots");
 
 /* The quads from `first` on, of which those less than `reach` columns further exist. */
 LC_DEVICE hand take_up(const lc_job &job, lc_place first, int64_t gap, int64_t reach) {
@@ -24,16 +34,17 @@ LC_DEVICE hand take_up_block(const lc_job &job, unsigned block) {
 }
 
 /* All kinds of program share one loop, so that the code of the steps exists once. */
-LC_DEVICE void run_block(unsigned at, unsigned block) {
-  const lc_job &job = at_address<lc_job>(address_of(&job_at(at)));
+template <class Rest>
+LC_DEVICE void run_block(const lc_job &job, const script &decoded, unsigned block) {
+  const auto *sweeps = decoded.sweeps;
   const lc_walk &walk = job.walk;
   const lc_lines &lines = section<lc_lines>(job, job.at.lines);
   const bool has_lines = job.course == LC_ALONG_LINES;
-  lc_lane lane = {0, block};
+  lc_lane lane = {0, block}; /* without lines, the position is the number of a tile */
   if (has_lines) lane = lc_lane_of(lines, lines.inner > 1, lines.lane_bits, block);
   for (unsigned sweep = 0; sweep < (job.sweeps & ~LC_PER_LINE); sweep++) {
     if (has_lines)
-      for_steps(sweeps[sweep].folds, job.length, [](unsigned, const order &it) {
+      for_steps(decoded, sweeps[sweep].folds, job.length, [](unsigned, const order &it) {
         at_address<lc_accumulator>(home{it.out}.cell(0)) = lc_fold_identity((lc_fold_kind)it.mode);
       });
     for (int64_t position = lane.start;;) {
@@ -45,14 +56,15 @@ LC_DEVICE void run_block(unsigned at, unsigned block) {
         held = take_up(job, lc_place_in_line(walk, walk.layout, lines, lane, position),
                        LC_QUAD << lines.lane_bits, lane.end - position);
       } else {
-        for_steps(sweeps[sweep].folds, job.length,
-                  [&](unsigned number, const order &) { finish_line(at, number, lane); });
+        for_steps(decoded, sweeps[sweep].folds, job.length,
+                  [&](unsigned number, const order &) { Rest::finish(job, number, lane); });
         if (!(job.sweeps & LC_PER_LINE)) break;
         held = {lc_place_of_line(walk, walk.layout, lane, false), 0, 1, lane.exists};
       }
-      for_steps(per_line ? sweeps[sweep].of_lines : sweeps[sweep].of_quads, job.length,
+      for_steps(decoded, per_line ? sweeps[sweep].of_lines : sweeps[sweep].of_quads, job.length,
                 [&](unsigned number, const order &it) {
-                  obey(at, walk, number, it, held, position, !per_line || lane.number == 0);
+                  bool may_store = !per_line || lane.number == 0;
+ if (!obey(job, number, it, held, may_store)) Rest::run(job, number, held, position, may_store);
                 });
       if (!has_lines || per_line) break;
       position = held.size > 1 ? position + held.size * held.gap
@@ -61,8 +73,7 @@ LC_DEVICE void run_block(unsigned at, unsigned block) {
   }
 }
 
-template <class T> static __device__ __noinline__ void multiply(unsigned at, unsigned block) {
-  const lc_job &job = job_at(at);
+template <class T> LC_DEVICE void multiply(const lc_job &job, unsigned block) {
   lc_multiply_block(job.walk, port_of(job, 0), port_of(job, 1), port_of(job, 2), block, (T *)cells);
 }
 
@@ -79,8 +90,11 @@ LC_DEVICE void await_team() {
 #endif
 }
 
-static __global__ void __launch_bounds__(LC_BLOCK, 2)
-    interpret(const __grid_constant__ lc_packet given) {
+/* `Rest` runs the steps that have no routine, and finishes lines. */
+template <class Rest> LC_DEVICE void interpret(const lc_packet &given) {
+  __shared__ desktop room;
+  /* Unless the address is hidden, it is worked out again at each use, which is slow in a cluster. */
+  auto &[packet, decoded] = at_address<desktop>(__shfl_sync(~0u, address_of(&room), 0));
   /* Read as constants, a warp's words would come one by one. */
   const uint64_t *words = given.words;
   asm("" : "+l"(words));
@@ -89,22 +103,23 @@ static __global__ void __launch_bounds__(LC_BLOCK, 2)
            rank = blockIdx.x - team * size;
   __syncthreads();
   lc_await_predecessor();
-  for (unsigned at = packet.teams.first[team]; at; at = job_at(at).next) {
-    const lc_job &job = job_at(at);
+  for (unsigned at = packet.teams.first[team]; at;) {
+    const lc_job &job = *(const lc_job *)((char *)&packet + at);
+    at = job.next;
     unsigned block = rank - job.first_rank + (rank < job.first_rank ? size : 0);
     if (job.waits && size > 1) signal_team();
     __syncthreads();
     if (job.course != LC_PRODUCT && block < job.blocks) {
-      decode(job);
+      decode(decoded, job);
       __syncthreads();
     }
     if (job.waits && size > 1) await_team();
     for (; block < job.blocks; block += size) {
-      if (job.course != LC_PRODUCT) run_block(at, block);
-      else if (job.slots == sizeof(float)) multiply<float>(at, block);
-      else multiply<double>(at, block);
+      if (job.course != LC_PRODUCT) run_block<Rest>(job, decoded, block);
+      else if (job.slots == sizeof(float)) multiply<float>(job, block);
+      else multiply<double>(job, block);
     }
   }
 }
 
-const void *lc_gpu_interpreter(void) { return (const void *)interpret; }
+#endif

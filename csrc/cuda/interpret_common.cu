@@ -1,0 +1,19 @@
+/* The interpreter for jobs whose steps all have routines of their own. */
+#include "cuda/interpreter.cuh"
+
+struct nothing_else {
+  LC_DEVICE void run(const lc_job &, unsigned, const hand &, int64_t, bool) {}
+
+  LC_DEVICE void finish(const lc_job &job, unsigned number, const lc_lane &lane) {
+    const lc_step &step = step_of(job, number);
+    if (step.op == LC_SUM_FLOAT) finish_line<LC_SUM_FLOAT>(job, step, lane);
+    else finish_line<LC_MAX_FLOAT>(job, step, lane);
+  }
+};
+
+static __global__ void __launch_bounds__(LC_BLOCK, LC_COMMON_BLOCKS)
+    interpret_common(const __grid_constant__ lc_packet packet) {
+  interpret<nothing_else>(packet);
+}
+
+const void *lc_gpu_common_interpreter(void) { return (const void *)interpret_common; }
