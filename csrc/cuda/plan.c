@@ -4,6 +4,7 @@
 
 #define ENOUGH_BLOCKS 2048
 #define FEW_ELEMENTS (1 << 16) /* take the least time when spread over the most threads */
+#define MANY_ELEMENTS (1 << 22)
 
 /* The dimension, other than the last, along which some operand runs; or -1 if patches cannot help.
  */
@@ -96,8 +97,8 @@ static int64_t choose_lanes(const lc_shape *three, bool last) {
   int64_t length = three->dim[1], inner = three->dim[2], most = lanes_for(length, LC_QUAD);
   bool few = lc_size(three) <= FEW_ELEMENTS;
   /* Joining the lanes of several warps costs a barrier, so each of those does more first. */
-  if (inner == 1)
-    return few ? most : lc_max(lc_min(most, LC_WARP), lanes_for(length, (int64_t)4 * LC_QUAD));
+  int64_t each = lc_size(three) < MANY_ELEMENTS ? 4 * LC_QUAD : LC_LONGEST_LINE / LC_BLOCK;
+  if (inner == 1) return few ? most : lc_max(lc_min(most, LC_WARP), lanes_for(length, each));
   int64_t side_by_side = lanes_for(lc_min(inner, few ? 8 : last ? LC_WARP : LC_BLOCK), 1);
   return lc_min(most, LC_BLOCK / side_by_side);
 }

@@ -7,6 +7,12 @@
 #include "cuda/walk.h"
 #include "shared/fault.h"
 
+#ifdef __CUDACC_RTC__
+#define LC_IS_COMPILED true
+#else
+#define LC_IS_COMPILED false
+#endif
+
 template <class T> using lc_quad = lc_pack<T, LC_QUAD>;
 
 template <class T, int N> struct lc_several { T at[N]; };
@@ -54,9 +60,14 @@ LC_DEVICE lc_place lc_locate(const lc_walk &walk, lc_layout layout, unsigned blo
   return place;
 }
 
+/* A compiled program has the mode as a constant. */
+LC_DEVICE int64_t lc_stride(const lc_port &port, int mode) {
+  return !LC_IS_COMPILED || mode == LC_PORT_STRIDED ? port.stride[0] : mode == LC_PORT_PACKED;
+}
+
 LC_DEVICE int64_t lc_offset(const lc_walk &walk, lc_layout layout, const lc_port &port,
-                            lc_place place) {
-  int64_t offset = place.column * port.stride[0];
+                            lc_place place, int mode = LC_PORT_STRIDED) {
+  int64_t offset = place.column * lc_stride(port, mode);
   if (layout.ndim > 1) offset += place.second * port.stride[1];
 #pragma unroll 1
   for (int d = 2; d < layout.ndim - 1; d++)
@@ -64,17 +75,17 @@ LC_DEVICE int64_t lc_offset(const lc_walk &walk, lc_layout layout, const lc_port
   return layout.ndim > 2 ? offset + place.rest * port.stride[layout.ndim - 1] : offset;
 }
 
-LC_DEVICE int64_t lc_spacing(lc_layout layout, const lc_port &port) {
-  return layout.spread ? port.stride[0] * LC_WARP : port.stride[0];
+LC_DEVICE int64_t lc_spacing(lc_layout layout, const lc_port &port, int mode = LC_PORT_STRIDED) {
+  return lc_stride(port, mode) * (layout.spread ? LC_WARP : 1);
 }
 
 template <class T>
 LC_DEVICE lc_quad<T> lc_load(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
                              const lc_place &place) {
-  const T *first = (const T *)port.data + lc_offset(walk, layout, port, place);
+  const T *first = (const T *)port.data + lc_offset(walk, layout, port, place, mode);
   if (mode != LC_PORT_UNIFORM)
     return lc_load_pack<LC_QUAD>(first, mode == LC_PORT_PACKED && place.count == LC_QUAD,
-                                 place.count, lc_spacing(layout, port));
+                                 place.count, lc_spacing(layout, port, mode));
   T value = place.count > 0 ? *first : T();
   return {{value, value, value, value}};
 }
@@ -83,9 +94,9 @@ template <class T>
 LC_DEVICE void lc_store(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
                         const lc_place &place, lc_quad<T> values) {
   if (!port.data) return;
-  lc_store_pack((T *)port.data + lc_offset(walk, layout, port, place), values,
+  lc_store_pack((T *)port.data + lc_offset(walk, layout, port, place, mode), values,
                 mode == LC_PORT_PACKED && place.count == LC_QUAD, place.count,
-                lc_spacing(layout, port));
+                lc_spacing(layout, port, mode));
 }
 
 template <class T>

@@ -34,8 +34,12 @@ void lc_recipe_of(lc_recipe *recipe, const lc_job *job) {
   recipe->quads = job->course == LC_ALONG_ROWS ? LC_PER_THREAD / LC_QUAD : 1;
   if (job->course != LC_ALONG_LINES) return;
   recipe->quads = (uint8_t)quads_in_hand(job, loads);
-  recipe->lane_bits = (uint8_t)lc_lines_of(job)->lane_bits;
-  recipe->across = lc_lines_of(job)->inner > 1;
+  const lc_lines *lines = lc_lines_of(job);
+  int64_t turn = (int64_t)recipe->quads * LC_QUAD << lines->lane_bits;
+  recipe->lane_bits = (uint8_t)lines->lane_bits;
+  recipe->across = lines->inner > 1;
+  recipe->full = recipe->layout.whole && lines->length % turn == 0 && lines->part_length % turn == 0 &&
+                 lines->count % (LC_BLOCK >> lines->lane_bits) == 0;
 }
 
 bool lc_is_transcendental(const lc_recipe *recipe) {

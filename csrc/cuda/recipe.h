@@ -10,6 +10,7 @@ typedef struct {
   uint8_t quads; /* that a thread has in hand at once */
   uint8_t lane_bits;
   bool across;
+  bool full; /* every quad that any thread takes of a line has four elements */
   lc_layout layout;
   lc_sections at;
   bool means[LC_MAX_DETAILS];

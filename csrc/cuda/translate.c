@@ -160,9 +160,10 @@ static void write_places(const writer *w) {
             "lc_lane lane = lc_lane_of(lines, ACROSS, BITS, blockIdx.x);\n"
             "int64_t position = lane.start;\n"
             "lc_await_predecessor();\n%s"
-            "EACH place[u] = lc_place_in_line(walk, layout, lines, lane, position + u * STEP);\n",
+            "EACH place[u] = lc_place_in_line(walk, layout, lines, lane, position + u * STEP);\n%s",
             recipe->across, recipe->lane_bits, recipe->at.lines,
-            recipe->sweeps == 1 ? "#pragma unroll 1\nwhile (position < lane.end) {\n" : "");
+            recipe->sweeps == 1 ? "#pragma unroll 1\nwhile (position < lane.end) {\n" : "",
+ recipe->full ? "EACH place[u].count = LC_QUAD;\n" : "");
 }
 
 void lc_translate(FILE *file, const lc_recipe *recipe) {
