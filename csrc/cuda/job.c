@@ -117,7 +117,7 @@ void lc_fill_hands(lc_job *job, size_t shared_bytes) {
   for (const lc_step *step = steps; step < steps + job->length; step++)
     if (lc_is_of_lines(step) && step->opcode != LC_STORE) job->line_slots += lc_slots_for(step);
   int64_t planes = (int64_t)(shared_bytes - LC_CONSTANT_BYTES) / LC_PLANE_BYTES / LC_BLOCK,
-          hand = lc_min((planes - 1 - job->line_slots) / lc_max(job->slots - job->line_slots, 1),
+          hand = lc_min((planes - (job->course == LC_ALONG_LINES) - job->line_slots) / lc_max(job->slots - job->line_slots, 1),
                         LARGEST_HAND);
   if (job->course == LC_EACH_ELEMENT) {
     shorten_rows(job, lc_max(lc_min(hand, job->blocks / FEW_BLOCKS), 1));

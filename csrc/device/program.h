@@ -43,7 +43,7 @@ typedef enum {
 typedef struct {
   uint8_t opcode, op, compute;
   uint8_t dtype; /* of its value, or of the operand that it stores to */
-  /* A slot holds four bytes for each element, so 8-byte values and folds take the next one too. */
+  /* A slot holds four bytes for each element, so 8-byte values take the next one too. */
   uint8_t slot;
   /* For an executor that cannot keep a whole line: bit i is set if pass i along it needs the step.
      The values of lines have slots to themselves, which last from one pass to the next. */
@@ -110,7 +110,7 @@ static inline bool lc_is_of_lines(const lc_step *step) {
 }
 
 static inline int lc_slots_for(const lc_step *step) {
-  return step->opcode == LC_FOLD || lc_width((lc_dtype)step->dtype) == 8 ? 2 : 1;
+  return lc_width((lc_dtype)step->dtype) == 8 ? 2 : 1;
 }
 
 static inline int lc_input_count(const lc_step *step) {

@@ -58,16 +58,21 @@ bool lc_assign_slots(lc_program *program, lc_step *steps, int most) {
   for (int i = 0; i < program->length; i++) {
     lc_step *step = &steps[i];
     if (!folds) step->sweeps = 1;
-    /* A value never shares a slot with its inputs, which may be of another width. */
-    if (step->opcode != LC_STORE && !lc_is_of_lines(step) && !take_slot(program, step, &taken, most))
-      return false;
+    uint64_t reusable = 0, released = 0;
     for (int k = 0, count = lc_input_count(step); k < count; k++) {
       if (step->in[k] >= LC_FIRST_CONSTANT) continue;
       const lc_step *source = &steps[step->in[k]];
       if (last_use[step->in[k]] == i && !lc_is_of_lines(source))
-        taken &= ~(bits_for(source) << source->slot);
+        released |= bits_for(source) << source->slot;
+      /* Elements can replace those of their input, but a pair of slots might only half overlap it. */
+      if (step->opcode == LC_APPLY && source->dtype == step->dtype && bits_for(step) == 1)
+        reusable |= released & (uint64_t)1 << source->slot;
       step->in[k] = source->slot;
     }
+    taken &= ~reusable;
+    if (step->opcode != LC_STORE && !lc_is_of_lines(step) && !take_slot(program, step, &taken, most))
+      return false;
+    taken &= ~(released & ~reusable);
   }
   return true;
 }
