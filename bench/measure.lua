@@ -33,12 +33,12 @@ end
 
 local warmed = {}
 
----Calls `fn` until 1.5 s have passed with no new compilation, the first time that it is named.
+---Calls `fn` until a second has passed with no new compilation, the first time that it is named.
 ---@param name string
 ---@param fn function
 function measure.warm(name, fn)
   local quiet, compilations = 0, cuda.counters().compilations
-  while not warmed[name] and cuda.device() ~= "cpu" and quiet < 1.5 do
+  while not warmed[name] and cuda.device() ~= "cpu" and quiet < 1 do
     quiet = quiet + cuda.time(fn)
     if cuda.counters().compilations > compilations then
       quiet, compilations = 0, cuda.counters().compilations

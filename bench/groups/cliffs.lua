@@ -84,23 +84,35 @@ local function oscillator(n)
   end
 end
 
+local has_run = {}
+
 ---@param results bench.Results
 return function(results)
-  local function compare(name, run)
+  local function versus_eager(name, run)
     local ours = measure.seconds(run)
     local manner = core.set_manner "eager"
     local eager = measure.seconds(run)
     core.set_manner(manner)
     results:versus(name, 1 / 1.2, ours / STEPS, "eager", eager / STEPS)
+  end
+
+  -- A program is cold until it has been compiled.
+  local function compare(name, run, also_cold)
+    if also_cold and not has_run[name] then
+      versus_eager(name .. ", cold", run)
+      measure.warm(name, run)
+    end
+    has_run[name] = true
+    versus_eager(name, run)
     collectgarbage()
   end
 
-  compare("k-means", k_means())
+  compare("k-means", k_means(), true)
   compare("changing shapes", changing_shapes())
-  for _, case in ipairs { { "small", sizes.small }, { "2^22", sizes.program // 4 } } do
-    local label, n = work.on_gpu and case[1] or case[2], case[2]
-    compare("conjugate gradients, " .. label, conjugate_gradients(n))
-    compare("a number each step, " .. label, reading_a_number(n))
+  for _, case in ipairs { { "small", sizes.small }, { "large", sizes.program // 4 } } do
+    local label, n = case[1], case[2]
+    compare("conjugate gradients, " .. label, conjugate_gradients(n), n > sizes.small)
+    compare("a number each step, " .. label, reading_a_number(n), n > sizes.small)
     compare("row by row, " .. label, row_by_row(n))
   end
 

@@ -75,7 +75,8 @@ static cudaError_t start(lc_gpu *gpu) {
   if (!status)
     status = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, gpu->ordinal);
   if (!status)
-    status = cudaDeviceGetAttribute(&gpu->shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu->ordinal);
+    status = cudaDeviceGetAttribute(&gpu->shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                                    gpu->ordinal);
   if (!status) status = lc_gpu_built_for(&built_for);
   gpu->capability = major * 10 + minor;
   gpu->overlaps = built_for >= 90;

@@ -5,11 +5,12 @@
 #define CLUSTER 8
 /* A job that would take its team more turns than this is better off with the whole GPU. */
 #define MOST_TURNS 2
-/* Once the grid is full, a block takes several shares of a job, which it has to decode only once. */
+/* Once the grid is full, a block takes several shares of a job, which it has to decode only once.
+ */
 #define FULL_GRID 1024
 #define MOST_SHARES 8
 #define SYSTEM_BYTES 1024 /* of shared memory, for each block */
-#define BLOCK_TABLE 512 /* more than a packet has ports */
+#define BLOCK_TABLE 512   /* more than a packet has ports */
 
 /* Sets of jobs are bits. */
 typedef struct lc_batch {
@@ -103,20 +104,18 @@ cudaError_t lc_add_to_batch(lc_gpu *gpu, const lc_command *command, const lc_job
   return cudaSuccess;
 }
 
-static cudaError_t launch(lc_gpu *gpu, bool is_common, unsigned blocks, unsigned threads, size_t shared_bytes,
-                          unsigned cluster) {
+static cudaError_t launch(lc_gpu *gpu, bool is_common, unsigned blocks, unsigned threads,
+                          size_t shared_bytes, unsigned cluster) {
   const void *kernel = is_common ? lc_gpu_common_interpreter() : lc_gpu_general_interpreter();
   /* Asking loads the interpreter, which a script may never need. */
   if (!gpu->interpreter_is_ready[is_common]) {
-    cudaError_t status =
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             gpu->shared_bytes - LC_INTERPRETER_BYTES);
+    cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                              gpu->shared_bytes - LC_INTERPRETER_BYTES);
     if (status) return status;
     gpu->interpreter_is_ready[is_common] = true;
   }
   lc_launch_size size = {{blocks, 1, 1}, {threads, 1, 1}, shared_bytes};
-  return lc_gpu_launch_built_in(gpu, kernel, &size, (void *[]){&gpu->batch->packet},
-                                cluster);
+  return lc_gpu_launch_built_in(gpu, kernel, &size, (void *[]){&gpu->batch->packet}, cluster);
 }
 
 /* Jobs that follow each other with no need to wait go to different blocks. */

@@ -5,7 +5,7 @@
 #include "cuda/single.h"
 
 /* Roughly, for the interpreter on a large GPU. */
-#define SECONDS_A_STEP 0.5e-12
+#define SECONDS_A_STEP 1e-12
 #define SECONDS_A_LAUNCH 4e-6
 
 /* A graph is captured again once its programs are compiled. */

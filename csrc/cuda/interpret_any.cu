@@ -2,14 +2,16 @@
 #include "cuda/interpreter.cuh"
 #include "cuda/steps.cuh"
 
-static __device__ __noinline__ void finish_any(unsigned job_address, unsigned number, lc_lane lane) {
+static __device__ __noinline__ void finish_any(unsigned job_address, unsigned number,
+                                               lc_lane lane) {
   const lc_job &job = at_address<lc_job>(job_address);
   const lc_step &step = step_of(job, number);
   with_kind(step.op, [&](auto kind) { finish_line<kind.value>(job, step, lane); });
 }
 
 struct the_rest {
-  LC_DEVICE void run(const lc_job &job, unsigned number, const hand &held, int64_t position, bool may_store) {
+  LC_DEVICE void run(const lc_job &job, unsigned number, const hand &held, int64_t position,
+                     bool may_store) {
     run_uncommon(address_of(&job), number, held, position, may_store);
   }
 

@@ -20,17 +20,24 @@ static_assert(sizeof(desktop) <= LC_INTERPRETER_BYTES, "the launcher would allow
 /* The quads from `first` on, of which those less than `reach` columns further exist. */
 LC_DEVICE hand take_up(const lc_job &job, lc_place first, int64_t gap, int64_t reach) {
   hand held = {first, gap, job.hand, (unsigned)first.count};
-  for (unsigned u = 1; first.count > 0 && u < held.size; u++)
-    held.counts |= lc_count_at(job.walk, job.walk.layout, first.column + u * gap, u * gap < reach) << 4 * u;
+  auto count = [&](unsigned u) {
+    return lc_count_at(job.walk, job.walk.layout, first.column + u * gap, u * gap < reach);
+  };
+  if (held.size == 1 || first.count == 0) return held;
+  if (count(held.size - 1) == LC_QUAD) held.counts = 0x11111111 * LC_QUAD;
+  else
+    for (unsigned u = 1; u < held.size; u++) held.counts |= count(u) << 4 * u;
   return held;
 }
 
 LC_DEVICE hand take_up_block(const lc_job &job, unsigned block) {
   const lc_walk &walk = job.walk;
   if (job.course == LC_ALONG_ROWS)
-    return take_up(job, lc_place_at(walk, walk.layout, lc_first_of_thread(block), 0, true), LC_QUAD, INT64_MAX);
+    return take_up(job, lc_place_at(walk, walk.layout, lc_first_of_thread(block), 0, true), LC_QUAD,
+                   INT64_MAX);
   return take_up(job, lc_locate(walk, walk.layout, block),
-                 walk.steps[0] * (walk.layout.patched ? LC_PATCH_QUADS * LC_QUAD : LC_QUAD), INT64_MAX);
+                 walk.steps[0] * (walk.layout.patched ? LC_PATCH_QUADS * LC_QUAD : LC_QUAD),
+                 INT64_MAX);
 }
 
 /* All kinds of program share one loop, so that the code of the steps exists once. */
@@ -64,7 +71,8 @@ LC_DEVICE void run_block(const lc_job &job, const script &decoded, unsigned bloc
       for_steps(decoded, per_line ? sweeps[sweep].of_lines : sweeps[sweep].of_quads, job.length,
                 [&](unsigned number, const order &it) {
                   bool may_store = !per_line || lane.number == 0;
- if (!obey(job, number, it, held, may_store)) Rest::run(job, number, held, position, may_store);
+                  if (!obey(job, number, it, held, may_store))
+                    Rest::run(job, number, held, position, may_store);
                 });
       if (!has_lines || per_line) break;
       position = held.size > 1 ? position + held.size * held.gap
@@ -93,14 +101,15 @@ LC_DEVICE void await_team() {
 /* `Rest` runs the steps that have no routine, and finishes lines. */
 template <class Rest> LC_DEVICE void interpret(const lc_packet &given) {
   __shared__ desktop room;
-  /* Unless the address is hidden, it is worked out again at each use, which is slow in a cluster. */
+  /* Unless the address is hidden, it is worked out again at each use, which is slow in a cluster.
+   */
   auto &[packet, decoded] = at_address<desktop>(__shfl_sync(~0u, address_of(&room), 0));
   /* Read as constants, a warp's words would come one by one. */
   const uint64_t *words = given.words;
   asm("" : "+l"(words));
   for (unsigned i = threadIdx.x; i < given.teams.words; i += blockDim.x) packet.words[i] = words[i];
-  unsigned size = given.teams.team_size ? given.teams.team_size : gridDim.x, team = blockIdx.x / size,
-           rank = blockIdx.x - team * size;
+  unsigned size = given.teams.team_size ? given.teams.team_size : gridDim.x,
+           team = blockIdx.x / size, rank = blockIdx.x - team * size;
   __syncthreads();
   lc_await_predecessor();
   for (unsigned at = packet.teams.first[team]; at;) {

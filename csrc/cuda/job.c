@@ -102,7 +102,9 @@ bool lc_is_common(const lc_job *job) {
 /* The quads of a hand lie in one row, which is shared out as if it were that many times shorter. */
 static void shorten_rows(lc_job *job, int64_t hand) {
   lc_walk *walk = &job->walk;
-  int64_t unit = walk->layout.patched ? 1 : walk->layout.spread ? LC_WARP : LC_PATCH_QUADS,
+  int64_t unit = walk->layout.patched  ? 1
+                 : walk->layout.spread ? LC_WARP
+                                       : LC_PATCH_QUADS,
           steps = lc_ceil_div(walk->steps[0], hand * unit) * unit;
   if (steps >= walk->steps[0]) return;
   job->hand = (uint8_t)lc_ceil_div(walk->steps[0], steps);
@@ -117,7 +119,8 @@ void lc_fill_hands(lc_job *job, size_t shared_bytes) {
   for (const lc_step *step = steps; step < steps + job->length; step++)
     if (lc_is_of_lines(step) && step->opcode != LC_STORE) job->line_slots += lc_slots_for(step);
   int64_t planes = (int64_t)(shared_bytes - LC_CONSTANT_BYTES) / LC_PLANE_BYTES / LC_BLOCK,
-          hand = lc_min((planes - (job->course == LC_ALONG_LINES) - job->line_slots) / lc_max(job->slots - job->line_slots, 1),
+          hand = lc_min((planes - (job->course == LC_ALONG_LINES) - job->line_slots) /
+                            lc_max(job->slots - job->line_slots, 1),
                         LARGEST_HAND);
   if (job->course == LC_EACH_ELEMENT) {
     shorten_rows(job, lc_max(lc_min(hand, job->blocks / FEW_BLOCKS), 1));

@@ -68,7 +68,8 @@ typedef union {
 bool lc_is_small_product(const lc_command *command);
 void lc_pack_job(lc_packed_job *job, const lc_command *command);
 bool lc_is_common(const lc_job *job);
-/* Gives each thread as many quads as fit a block's `shared_bytes`, and still leave enough blocks. */
+/* Gives each thread as many quads as fit a block's `shared_bytes`, and still leave enough blocks.
+ */
 void lc_fill_hands(lc_job *job, size_t shared_bytes);
 
 static inline unsigned lc_threads_of(const lc_job *job) {
@@ -76,10 +77,9 @@ static inline unsigned lc_threads_of(const lc_job *job) {
 }
 
 static inline size_t lc_shared_bytes_of(const lc_job *job) {
-  if (job->course == LC_PRODUCT)
-    return sizeof(double) * 2 * LC_PRODUCT_SIDE * LC_PRODUCT_PITCH;
-  size_t planes =
-      LC_PLANES_BEFORE(*job, job->slots) + (job->course == LC_ALONG_ROWS ? LC_ROW_PLANES : job->course == LC_ALONG_LINES);
+  if (job->course == LC_PRODUCT) return sizeof(double) * 2 * LC_PRODUCT_SIDE * LC_PRODUCT_PITCH;
+  size_t planes = LC_PLANES_BEFORE(*job, job->slots) +
+                  (job->course == LC_ALONG_ROWS ? LC_ROW_PLANES : job->course == LC_ALONG_LINES);
   return LC_CONSTANT_BYTES + planes * LC_PLANE_BYTES * lc_threads_of(job);
 }
 

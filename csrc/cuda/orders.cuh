@@ -16,8 +16,11 @@ using step_set = unsigned[LC_MAX_STEPS / LC_WARP];
 
 struct script {
   order orders[LC_MAX_STEPS];
-  /* The steps that each sweep runs for each quad, those it then runs for each line, and its folds. */
-  struct { step_set of_quads, of_lines, folds; } sweeps[LC_MAX_SWEEPS];
+  /* The steps that each sweep runs for each quad, those it then runs for each line, and its folds.
+   */
+  struct {
+    step_set of_quads, of_lines, folds;
+  } sweeps[LC_MAX_SWEEPS];
 };
 
 /* A program never ends with a load. */
@@ -28,8 +31,13 @@ LC_DEVICE order order_for(const lc_job &job, const lc_step &step) {
   const lc_step &next = (&step)[step.opcode == LC_LOAD];
   if (step.opcode == LC_LOAD)
     a.pitch = next.opcode != LC_LOAD || next.sweeps != step.sweeps || next.dtype != step.dtype;
-  return {(uint8_t)lc_routine_for(&step, job.course), step.op, (uint8_t)a.pitch, (uint8_t)b.pitch,
-          home_of(job, step.slot).address, a.address, b.address};
+  return {(uint8_t)lc_routine_for(&step, job.course),
+          step.op,
+          (uint8_t)a.pitch,
+          (uint8_t)b.pitch,
+          home_of(job, step.slot).address,
+          a.address,
+          b.address};
 }
 
 /* The whole block calls it, and must then wait for itself. */
@@ -54,7 +62,8 @@ LC_DEVICE void decode(script &into, const lc_job &job) {
   }
 }
 
-template <class Body> LC_DEVICE void for_steps(const script &all, const step_set &set, unsigned length, Body body) {
+template <class Body>
+LC_DEVICE void for_steps(const script &all, const step_set &set, unsigned length, Body body) {
 #pragma unroll 1
   for (unsigned first = 0; first < length; first += LC_WARP) {
 #pragma unroll 1

@@ -25,7 +25,9 @@ LC_DEVICE const lc_detail &detail_of(const lc_job &job, const lc_step &step) {
   return section<lc_detail>(job, job.at.details, step.in[LC_DETAIL_AT]);
 }
 
-LC_DEVICE unsigned address_of(const void *shared) { return (unsigned)__cvta_generic_to_shared(shared); }
+LC_DEVICE unsigned address_of(const void *shared) {
+  return (unsigned)__cvta_generic_to_shared(shared);
+}
 
 template <class T> LC_DEVICE T &at_address(unsigned address) {
   return *(T *)__cvta_shared_to_generic(address);
@@ -35,13 +37,16 @@ template <class T> LC_DEVICE T &at_address(unsigned address) {
 LC_DEVICE uint4 read_cell(unsigned address) {
   uint4 cell;
   asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(cell.x), "=r"(cell.y), "=r"(cell.z), "=r"(cell.w) : "r"(address) : "memory");
+               : "=r"(cell.x), "=r"(cell.y), "=r"(cell.z), "=r"(cell.w)
+               : "r"(address)
+               : "memory");
   return cell;
 }
 
 LC_DEVICE void write_cell(unsigned address, uint4 cell) {
-  asm volatile("st.shared.v4.u32 [%4], {%0, %1, %2, %3};"
-               :: "r"(cell.x), "r"(cell.y), "r"(cell.z), "r"(cell.w), "r"(address) : "memory");
+  asm volatile("st.shared.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"(cell.x), "r"(cell.y), "r"(cell.z),
+               "r"(cell.w), "r"(address)
+               : "memory");
 }
 
 /* Where a value is. Thread t finds its cell at address + pitch * t, and a constant's pitch is 0. */

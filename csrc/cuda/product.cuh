@@ -2,8 +2,7 @@
 #ifndef LC_PRODUCT_CUH
 #define LC_PRODUCT_CUH
 
-#include <cuda_pipeline.h>
-
+#include "cuda/fetch.cuh"
 #include "cuda/gpu.h"
 #include "cuda/quad.cuh"
 
@@ -15,12 +14,13 @@ LC_DEVICE void lc_stage_factor(T (*to)[LC_PRODUCT_PITCH], const T *from, int64_t
   bool along = depth_stride == 1;
   int side = along ? threadIdx.x / LC_PRODUCT_DEPTH : threadIdx.x % LC_PRODUCT_SIDE,
       k = along ? threadIdx.x % LC_PRODUCT_DEPTH : threadIdx.x / LC_PRODUCT_SIDE,
-      side_step = along ? LC_PRODUCT_SIDE / TURNS : 0, k_step = along ? 0 : LC_PRODUCT_DEPTH / TURNS;
+      side_step = along ? LC_PRODUCT_SIDE / TURNS : 0,
+      k_step = along ? 0 : LC_PRODUCT_DEPTH / TURNS;
   int64_t step = side_step * side_stride + k_step * depth_stride;
   from += side * side_stride + k * depth_stride;
 #pragma unroll
   for (int turn = 0; turn < TURNS; turn++, side += side_step, k += k_step, from += step) {
-    if (side < sides && k < depth) __pipeline_memcpy_async(&to[side][k], from, sizeof(T));
+    if (side < sides && k < depth) lc_fetch(to[side][k], from);
     else to[side][k] = 0;
   }
 }
@@ -29,7 +29,7 @@ LC_DEVICE void lc_stage_factor(T (*to)[LC_PRODUCT_PITCH], const T *from, int64_t
 template <class T>
 LC_DEVICE void lc_multiply_block(const lc_walk &walk, const lc_port &out, const lc_port &a,
                                  const lc_port &b, unsigned block, T *room) {
-  auto *left = (T(*)[LC_PRODUCT_PITCH]) room, *right = left + LC_PRODUCT_SIDE;
+  auto *left = (T(*)[LC_PRODUCT_PITCH])room, *right = left + LC_PRODUCT_SIDE;
   int rows = (int)walk.rows, columns = (int)walk.columns,
       across = (columns + LC_PRODUCT_SIDE - 1) / LC_PRODUCT_SIDE;
   int top = block / across * LC_PRODUCT_SIDE, first = block % across * LC_PRODUCT_SIDE,
@@ -41,8 +41,7 @@ LC_DEVICE void lc_multiply_block(const lc_walk &walk, const lc_port &out, const 
                     a.stride[1], rows - top, depth);
     lc_stage_factor(right, (const T *)b.data + first * b.stride[1] + done * b.stride[0],
                     b.stride[1], b.stride[0], columns - first, depth);
-    __pipeline_commit();
-    __pipeline_wait_prior(0);
+    lc_await_fetches();
     __syncthreads();
 #pragma unroll 4
     for (int k = 0; k < depth; k += LC_QUAD) {

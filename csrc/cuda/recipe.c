@@ -38,7 +38,8 @@ void lc_recipe_of(lc_recipe *recipe, const lc_job *job) {
   int64_t turn = (int64_t)recipe->quads * LC_QUAD << lines->lane_bits;
   recipe->lane_bits = (uint8_t)lines->lane_bits;
   recipe->across = lines->inner > 1;
-  recipe->full = recipe->layout.whole && lines->length % turn == 0 && lines->part_length % turn == 0 &&
+  recipe->full = recipe->layout.whole && lines->length % turn == 0 &&
+                 lines->part_length % turn == 0 &&
                  lines->count % (LC_BLOCK >> lines->lane_bits) == 0;
 }
 

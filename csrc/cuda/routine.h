@@ -6,8 +6,16 @@
 
 /* Before these come the operations on float32, and then those on float64. */
 enum {
-  LC_LOAD_4 = 2 * LC_OP_COUNT, LC_LOAD_8, LC_STORE_4, LC_STORE_8, LC_SPREAD_4, LC_SPREAD_8,
-  LC_SUM_4, LC_SUM_8, LC_MAX_4, LC_MAX_8,
+  LC_LOAD_4 = 2 * LC_OP_COUNT,
+  LC_LOAD_8,
+  LC_STORE_4,
+  LC_STORE_8,
+  LC_SPREAD_4,
+  LC_SPREAD_8,
+  LC_SUM_4,
+  LC_SUM_8,
+  LC_MAX_4,
+  LC_MAX_8,
   LC_UNCOMMON
 };
 
@@ -16,7 +24,8 @@ enum {
   | (uint64_t)((effort) == LC_LIGHT && LC_COMPUTES_IN(domain, float) && (id) != LC_CLAMP) << (id)
 #define LC_BIT(op) ((uint64_t)1 << (op))
 #define LC_COMMON_ON_FLOAT64 (LC_BIT(LC_DIV) | LC_BIT(LC_SQRT) LC_OPS(LC_COMMON_BIT))
-#define LC_COMMON_ON_FLOAT32 (LC_COMMON_ON_FLOAT64 | LC_BIT(LC_EXP) | LC_BIT(LC_LOG) | LC_BIT(LC_TANH))
+#define LC_COMMON_ON_FLOAT32 \
+  (LC_COMMON_ON_FLOAT64 | LC_BIT(LC_EXP) | LC_BIT(LC_LOG) | LC_BIT(LC_TANH))
 
 /* Sets as bits are quicker for a GPU to ask than tables. */
 #define LC_WIDTH_BIT(id, name, T, ...) | (sizeof(T) == width) << (id)
@@ -30,7 +39,8 @@ LC_INLINE bool lc_takes(unsigned op, int count) { return (0 LC_OPS(LC_ARITY_BIT)
 LC_INLINE unsigned lc_routine_for_operation(const lc_step *step) {
   unsigned op = step->op, compute = step->compute;
   if (step->from[0] != (op == LC_WHERE ? (unsigned)LC_BOOL : compute) ||
-      (lc_takes(op, 2) && step->from[1] != compute) || (lc_takes(op, 3) && step->from[2] != compute))
+      (lc_takes(op, 2) && step->from[1] != compute) ||
+      (lc_takes(op, 3) && step->from[2] != compute))
     return LC_UNCOMMON;
   if (compute == LC_FLOAT32 && LC_COMMON_ON_FLOAT32 >> op & 1) return op;
   return compute == LC_FLOAT64 && LC_COMMON_ON_FLOAT64 >> op & 1 ? op + LC_OP_COUNT : LC_UNCOMMON;

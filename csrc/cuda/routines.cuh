@@ -2,10 +2,9 @@
 #ifndef LC_ROUTINES_CUH
 #define LC_ROUTINES_CUH
 
-#include <cuda_pipeline.h>
-
 #include <type_traits>
 
+#include "cuda/fetch.cuh"
 #include "cuda/lines.cuh"
 #include "cuda/orders.cuh"
 
@@ -15,7 +14,8 @@ LC_DEVICE void apply(const lc_job &job, unsigned number, const order &it, const 
   home out = {it.out}, a = {it.a, it.a_pitch}, b = {it.b, it.b_pitch};
   if constexpr (Op == LC_WHERE) {
     home c = home_of(job, step_of(job, number).in[2]);
-    EACH_IN(held) out.write(u, lc_compute<Op>(lc_cast<T>(a.read<bool>(u)), b.read<T>(u), c.read<T>(u)));
+    EACH_IN(held)
+    out.write(u, lc_compute<Op>(lc_cast<T>(a.read<bool>(u)), b.read<T>(u), c.read<T>(u)));
   } else if constexpr ((sizeof(T) == 4 ? LC_COMMON_ON_FLOAT32 : LC_COMMON_ON_FLOAT64) >> Op & 1) {
     EACH_IN(held) {
       lc_quad<T> x = a.read<T>(u), y = traits::arity > 1 ? b.read<T>(u) : x;
@@ -24,7 +24,6 @@ LC_DEVICE void apply(const lc_job &job, unsigned number, const order &it, const 
   }
 }
 
-/* Elements go straight to shared memory, so that any number can be on their way at once. */
 template <class T> LC_DEVICE void load(const lc_walk &walk, const order &it, const hand &held) {
   constexpr int PLANES = sizeof(T) / 4, PER_CELL = LC_QUAD / PLANES;
   const lc_port &port = at_address<lc_port>(it.b);
@@ -38,24 +37,23 @@ template <class T> LC_DEVICE void load(const lc_walk &walk, const order &it, con
     EACH_IN(held) {
       if (it.mode == LC_PORT_PACKED && held.count(u) == LC_QUAD) {
         for (int i = 0; i < PLANES; i++)
-          __pipeline_memcpy_async(&at_address<T>(out.cell(u * PLANES + i)), from + i * PER_CELL, sizeof *cells);
+          lc_fetch(at_address<uint4>(out.cell(u * PLANES + i)), (const uint4 *)from + i);
       } else {
         int64_t spacing = lc_spacing(walk.layout, port);
 #pragma unroll
         for (int k = 0; k < LC_QUAD; k++)
           if (k < held.count(u))
-            __pipeline_memcpy_async(&at_address<T>(out.cell(u * PLANES + k / PER_CELL)) + k % PER_CELL,
-                                    from + k * spacing, sizeof(T));
+            lc_fetch((&at_address<T>(out.cell(u * PLANES + k / PER_CELL)))[k % PER_CELL],
+                     from + k * spacing);
       }
       from += gap;
     }
   }
-  if (!it.a_pitch) return;
-  __pipeline_commit();
-  __pipeline_wait_prior(0);
+  if (it.a_pitch) lc_await_fetches();
 }
 
-template <class T> LC_DEVICE void store(const lc_walk &walk, const order &it, const hand &held, bool may_store) {
+template <class T>
+LC_DEVICE void store(const lc_walk &walk, const order &it, const hand &held, bool may_store) {
   const lc_port &port = at_address<lc_port>(it.b);
   if (!port.data || !may_store) return;
   T *to = (T *)port.data + lc_offset(walk, walk.layout, port, held.first);
@@ -74,12 +72,15 @@ template <class T> LC_DEVICE void spread(const order &it, const hand &held) {
 
 template <lc_fold_kind Kind, class T> LC_DEVICE void add(const order &it, const hand &held) {
   lc_total<Kind> sum = total_in<Kind>({it.out});
-  EACH_IN(held) sum = lc_add_quad(sum, at_address<lc_fold>(it.b), home{it.a, it.a_pitch}.read<T>(u), 0, held.count(u));
+  EACH_IN(held)
+  sum = lc_add_quad(sum, at_address<lc_fold>(it.b), home{it.a, it.a_pitch}.read<T>(u), 0,
+                    held.count(u));
   total_in<Kind>({it.out}) = sum;
 }
 
 /* Returns false for an uncommon step. Of the lanes of a line, only one `may_store` its values. */
-LC_DEVICE bool obey(const lc_job &job, unsigned number, const order &it, const hand &held, bool may_store) {
+LC_DEVICE bool obey(const lc_job &job, unsigned number, const order &it, const hand &held,
+                    bool may_store) {
 #define APPLY(id, ...) \
   case id: apply<id, float>(job, number, it, held); break; \
   case id + LC_OP_COUNT: apply<id, double>(job, number, it, held); break;
@@ -88,18 +89,18 @@ LC_DEVICE bool obey(const lc_job &job, unsigned number, const order &it, const h
   else if (it.routine == LC_LOAD_4) load<uint32_t>(job.walk, it, held);
   else if (it.routine == LC_ADD) apply<LC_ADD, float>(job, number, it, held);
   else switch (it.routine) {
-    LC_OPS(APPLY)
-  case LC_LOAD_8: load<uint64_t>(job.walk, it, held); break;
-  case LC_STORE_4: store<uint32_t>(job.walk, it, held, may_store); break;
-  case LC_STORE_8: store<uint64_t>(job.walk, it, held, may_store); break;
-  case LC_SPREAD_4: spread<uint32_t>(it, held); break;
-  case LC_SPREAD_8: spread<uint64_t>(it, held); break;
-  case LC_SUM_4: add<LC_SUM_FLOAT, float>(it, held); break;
-  case LC_SUM_8: add<LC_SUM_FLOAT, double>(it, held); break;
-  case LC_MAX_4: add<LC_MAX_FLOAT, float>(it, held); break;
-  case LC_MAX_8: add<LC_MAX_FLOAT, double>(it, held); break;
-  default: return false;
-  }
+      LC_OPS(APPLY)
+    case LC_LOAD_8: load<uint64_t>(job.walk, it, held); break;
+    case LC_STORE_4: store<uint32_t>(job.walk, it, held, may_store); break;
+    case LC_STORE_8: store<uint64_t>(job.walk, it, held, may_store); break;
+    case LC_SPREAD_4: spread<uint32_t>(it, held); break;
+    case LC_SPREAD_8: spread<uint64_t>(it, held); break;
+    case LC_SUM_4: add<LC_SUM_FLOAT, float>(it, held); break;
+    case LC_SUM_8: add<LC_SUM_FLOAT, double>(it, held); break;
+    case LC_MAX_4: add<LC_MAX_FLOAT, float>(it, held); break;
+    case LC_MAX_8: add<LC_MAX_FLOAT, double>(it, held); break;
+    default: return false;
+    }
   return true;
 }
 
@@ -115,7 +116,8 @@ LC_DEVICE void finish_line(const lc_job &job, const lc_step &step, const lc_lane
              port_of(job, results + 1).data);
   if (job.sweeps == 1) return;
   lc_scalar result = lc_result_of(fold, total, lines.length);
-  lc_by_width(fold.to, [&](auto zero) { slot.write(0, lc_repeat<decltype(zero), LC_QUAD>(result)); });
+  lc_by_width(fold.to,
+              [&](auto zero) { slot.write(0, lc_repeat<decltype(zero), LC_QUAD>(result)); });
 }
 
 #endif

@@ -10,7 +10,8 @@
 
 LC_DEVICE lc_register fetch(const lc_job &job, const lc_step &step, int input, unsigned u) {
   home from = home_of(job, step.in[input]);
-  return lc_has_width(step.from[input], 8) ? from.read<uint64_t>(u) : lc_bits(from.read<uint32_t>(u));
+  return lc_has_width(step.from[input], 8) ? from.read<uint64_t>(u)
+                                           : lc_bits(from.read<uint32_t>(u));
 }
 
 LC_DEVICE lc_register operate(const lc_job &job, const lc_step &step, unsigned u) {
@@ -90,8 +91,9 @@ LC_DEVICE lc_quad<wide_type<Kind>> widened(const lc_job &job, const lc_step &ste
 LC_DEVICE void add_any(const lc_job &job, const lc_step &step, int64_t position, const hand &held) {
   with_kind(step.op, [&](auto kind) {
     auto &sum = total_in<kind.value>(home_of(job, step.slot));
-    EACH_IN(held) sum = lc_add_quad(sum, detail_of(job, step).fold, widened<kind.value>(job, step, u),
-                                    position + u * held.gap, held.count(u));
+    EACH_IN(held)
+    sum = lc_add_quad(sum, detail_of(job, step).fold, widened<kind.value>(job, step, u),
+                      position + u * held.gap, held.count(u));
   });
 }
 
@@ -117,7 +119,8 @@ static __device__ __noinline__ void run_uncommon(unsigned job_address, unsigned 
   const lc_job &job = at_address<lc_job>(job_address);
   const lc_step &step = step_of(job, number);
   if (step.opcode == LC_APPLY || step.opcode == LC_COMPARE) apply_any(job, step, held.size);
-  else if (step.opcode == LC_FOLD && job.course == LC_ALONG_ROWS) fold_tile(job, step, (unsigned)position);
+  else if (step.opcode == LC_FOLD && job.course == LC_ALONG_ROWS)
+    fold_tile(job, step, (unsigned)position);
   else if (step.opcode == LC_FOLD) add_any(job, step, position, held);
   else if (step.opcode != LC_STORE || may_store) access_any(job, step, held);
 }

@@ -163,7 +163,7 @@ static void write_places(const writer *w) {
             "EACH place[u] = lc_place_in_line(walk, layout, lines, lane, position + u * STEP);\n%s",
             recipe->across, recipe->lane_bits, recipe->at.lines,
             recipe->sweeps == 1 ? "#pragma unroll 1\nwhile (position < lane.end) {\n" : "",
- recipe->full ? "EACH place[u].count = LC_QUAD;\n" : "");
+            recipe->full ? "EACH place[u].count = LC_QUAD;\n" : "");
 }
 
 void lc_translate(FILE *file, const lc_recipe *recipe) {

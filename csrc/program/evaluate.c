@@ -143,8 +143,8 @@ bool lc_store_now(lc_expression *expression) {
   return lc_keep(expression) && lc_evaluate(&expression, 1);
 }
 
-/* The uses wait in a list of their own, from which storing a reader takes any number. The buffer may
-   look unused meanwhile, so it is held. */
+/* The uses wait in a list of their own, from which storing a reader takes any number. The buffer
+   may look unused meanwhile, so it is held. */
 static bool store_readers(lc_buffer *buffer, bool at_any_cost, uint64_t visit) {
   lc_link waiting;
   bool ok = true;

@@ -101,7 +101,8 @@ static value cast(writer *w, value from, lc_dtype dtype) {
 static bool is_square(const lc_expression *expression) {
   const lc_operand *power = &expression->in[1].operand;
   return expression->operation.op == LC_POW && !power->buffer &&
-         (power->dtype == LC_FLOAT32 ? power->value.single == 2 : power->dtype == LC_FLOAT64 && power->value.f == 2);
+         (power->dtype == LC_FLOAT32 ? power->value.single == 2
+                                     : power->dtype == LC_FLOAT64 && power->value.f == 2);
 }
 
 static value apply(writer *w, const lc_expression *expression) {

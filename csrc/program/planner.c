@@ -78,9 +78,9 @@ static bool find_per_line(node *nodes, int count) {
       if (n->sources[k] < 0) continue;
       node *source = &nodes[n->sources[k]];
       lc_bond bond = n->expression->in[k].bond;
-      some |= source->per_line |= source->expression->line_length &&
-                          source->expression->opcode != LC_FOLD && source->stage == n->stage &&
-                          (bond == LC_BY_LINE || (bond == LC_SAME && n->per_line));
+      some |= source->per_line |=
+          source->expression->line_length && source->expression->opcode != LC_FOLD &&
+          source->stage == n->stage && (bond == LC_BY_LINE || (bond == LC_SAME && n->per_line));
     }
   }
   return some;
@@ -152,7 +152,8 @@ static void unite_with_other_folds(node *nodes, int place) {
   for (int i = (int)lc_max(place - NEARBY, 0); i < place; i++) {
     const lc_expression *other = nodes[i].expression;
     if (other->opcode != LC_FOLD || other->lead != fold->lead ||
- nodes[i].sweep != nodes[place].sweep) continue;
+        nodes[i].sweep != nodes[place].sweep)
+      continue;
     if (other->signature == fold->signature) return;
     partner = i;
   }

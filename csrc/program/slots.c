@@ -25,9 +25,7 @@ static bool assign_sweeps(lc_program *program, lc_step *steps) {
   return true;
 }
 
-static uint64_t bits_for(const lc_step *step) {
-  return lc_slots_for(step) == 2 ? 3 : 1;
-}
+static uint64_t bits_for(const lc_step *step) { return lc_slots_for(step) == 2 ? 3 : 1; }
 
 static bool take_slot(lc_program *program, lc_step *step, uint64_t *taken, int most) {
   bool pair = bits_for(step) == 3;
@@ -64,13 +62,15 @@ bool lc_assign_slots(lc_program *program, lc_step *steps, int most) {
       const lc_step *source = &steps[step->in[k]];
       if (last_use[step->in[k]] == i && !lc_is_of_lines(source))
         released |= bits_for(source) << source->slot;
-      /* Elements can replace those of their input, but a pair of slots might only half overlap it. */
+      /* Elements can replace those of their input, but a pair of slots might only half overlap it.
+       */
       if (step->opcode == LC_APPLY && source->dtype == step->dtype && bits_for(step) == 1)
         reusable |= released & (uint64_t)1 << source->slot;
       step->in[k] = source->slot;
     }
     taken &= ~reusable;
-    if (step->opcode != LC_STORE && !lc_is_of_lines(step) && !take_slot(program, step, &taken, most))
+    if (step->opcode != LC_STORE && !lc_is_of_lines(step) &&
+        !take_slot(program, step, &taken, most))
       return false;
     taken &= ~(released & ~reusable);
   }
