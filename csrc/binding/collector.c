@@ -18,12 +18,18 @@ static lc_pool *next_pool(lc_context *context, lc_pool *pool) {
   return device ? device->pools : NULL;
 }
 
+/* Dead inputs count as garbage, but never as so much that each call would look for more. */
+static size_t in_use(const lc_pool *pool) {
+  size_t most = lc_pool_allowance(pool, pool->used) / 2;
+  return pool->used - (pool->dead < most ? pool->dead : most);
+}
+
 bool lc_collect(lc_frame *frame) {
   if (!may_collect(frame->L)) return false;
   lua_gc(frame->L, LUA_GCCOLLECT);
   frame->state->heap_at_collection = heap_bytes(frame->L);
   for (lc_pool *pool = NULL; (pool = next_pool(frame->context, pool));)
-    pool->after_step = pool->after_collection = pool->used;
+    pool->after_step = pool->after_collection = in_use(pool);
   return true;
 }
 
@@ -37,9 +43,8 @@ static void perform_dropped(lc_context *context) {
   for (lc_device *device = context->devices; device; device = device->next) {
     const lc_pool *pool = &device->pools[LC_DEVICE_MEMORY];
     if (device->pending->held >= pool->slack / 4) lc_perform_dropped(device);
-    if (!lc_pool_pressed(pool)) continue;
-    size_t dead = lc_dead_bytes(device);
-    if (dead >= pool->slack && dead >= pool->used / 2) lc_release_dead(device);
+    if (lc_pool_pressed(pool) && pool->dead >= pool->slack && pool->dead >= pool->used / 2)
+ lc_release_dead(device);
   }
 }
 
@@ -63,7 +68,7 @@ void lc_relieve_pressure(lc_frame *frame) {
     size_t growth = pool->used - pool->after_collection;
     full |= growth >= pool->slack && growth >= pool->after_collection &&
             pays_for_collection(frame, pool, growth);
-    pool->after_step = pool->used;
+    pool->after_step = in_use(pool);
   }
   if (full && lc_collect(frame)) perform_dropped(context);
   state->handles_kept = state->handle_count;

@@ -19,11 +19,10 @@ struct job {
 };
 
 template <class T>
-LC_DEVICE lc_register load_as(const job &work, const operand &from, const lc_place &place) {
-  if (from.mode == LC_PORT_IMMEDIATE) return lc_repeat<uint64_t, LC_QUAD>(from.value);
-  return lc_bits(from.mode == LC_PORT_BY_ROW
-                     ? lc_load_by_row<T>(work.index, from.port, place)
-                     : lc_load<T>(work.walk, work.walk.layout, from.port, from.mode, place));
+LC_DEVICE lc_quad<T> load_as(const job &work, const operand &from, const lc_place &place) {
+  if (from.mode == LC_PORT_IMMEDIATE) return lc_repeat<T, LC_QUAD>(from.value);
+  if (from.mode == LC_PORT_BY_ROW) return lc_load_by_row<T>(work.index, from.port, place);
+  return lc_load<T>(work.walk, work.walk.layout, from.port, from.mode, place);
 }
 
 template <class T>
@@ -35,7 +34,7 @@ LC_DEVICE void store_as(const job &work, const lc_place &place, const lc_registe
 static __device__ __noinline__ lc_register load_any(const job &work, const operand &from,
                                                     lc_place place) {
   return lc_by_width(from.dtype,
-                     [&](auto zero) { return load_as<decltype(zero)>(work, from, place); });
+                     [&](auto zero) { return lc_bits(load_as<decltype(zero)>(work, from, place)); });
 }
 
 static __device__ __noinline__ void store_any(const job &work, lc_place place, lc_register values) {
@@ -43,8 +42,9 @@ static __device__ __noinline__ void store_any(const job &work, lc_place place, l
   lc_by_width(work.out.dtype, [&](auto zero) { store_as<decltype(zero)>(work, place, values); });
 }
 
+/* Left alone, the rare casts would set the number of registers, and so of loads in flight. */
 template <class T>
-__global__ void __launch_bounds__(LC_BLOCK) map(const __grid_constant__ job work) {
+__global__ void __launch_bounds__(LC_BLOCK, sizeof(T) == 8 ? 4 : 5) map(const __grid_constant__ job work) {
   lc_place place = lc_locate(work.walk, work.walk.layout, blockIdx.x);
   lc_operation operation = work.operation;
   lc_await_predecessor();
@@ -60,10 +60,8 @@ __global__ void __launch_bounds__(LC_BLOCK) map(const __grid_constant__ job work
     for (int i = 0; i < LC_MAX_ARITY; i++) {
       const operand &from = work.in[i];
       if (i >= work.arity) break;
-      in[i] =
-          lc_as<T>(from.dtype == operation.compute
-                       ? load_as<T>(work, from, place)
-                       : lc_converted(load_any(work, from, place), from.dtype, operation.compute));
+      if (from.dtype == operation.compute) in[i] = load_as<T>(work, from, place);
+      else in[i] = lc_as<T>(lc_converted(load_any(work, from, place), from.dtype, operation.compute));
     }
   }
   lc_register result = lc_operate<T>(operation.op, lc_bits(in[0]), lc_bits(in[1]), lc_bits(in[2]));

@@ -38,13 +38,25 @@ lc_buffer *lc_buffer_allocated(lc_device *device, lc_space space, size_t bytes) 
   return NULL;
 }
 
+void lc_join_dead(lc_buffer *buffer, lc_link *list) {
+  if (!lc_list_empty(&buffer->among_dead)) return;
+  lc_list_push(list, &buffer->among_dead);
+  buffer->device->pools[buffer->space].dead += buffer->bytes;
+}
+
+void lc_leave_dead(lc_buffer *buffer) {
+  if (lc_list_empty(&buffer->among_dead)) return;
+  lc_list_leave(&buffer->among_dead);
+  buffer->device->pools[buffer->space].dead -= buffer->bytes;
+}
+
 void lc_buffer_release(lc_buffer *buffer) {
   if (!buffer->has_memory) return;
   if (buffer->block && buffer->owner == LC_OWNED_BY_POOL)
     lc_pool_give(&buffer->device->pools[buffer->space], buffer->block);
   buffer->block = NULL;
   buffer->has_memory = false;
-  lc_list_leave(&buffer->among_dead);
+  lc_leave_dead(buffer);
   lc_list_remove(&buffer->link);
   buffer->device->buffer_count--;
 }

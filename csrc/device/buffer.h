@@ -50,6 +50,8 @@ static inline bool lc_is_dead(const lc_buffer *buffer) {
   return buffer->references == 0 || (buffer->freed && buffer->holds == 0);
 }
 static inline bool lc_is_used(const lc_buffer *buffer) { return !lc_list_empty(&buffer->uses); }
+void lc_join_dead(lc_buffer *buffer, lc_link *list);
+void lc_leave_dead(lc_buffer *buffer);
 /* Gives back the memory alone. */
 void lc_buffer_release(lc_buffer *buffer);
 /* Gives back as much of a dead buffer as deferred work can spare. */

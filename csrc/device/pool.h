@@ -20,6 +20,7 @@ typedef struct lc_pool {
   /* The least that `used` has been since the binding's last collector step and its last full
      collection. What lies above may be garbage. */
   size_t after_step, after_collection;
+  size_t dead;  /* of `used`: the bytes of inputs that only deferred work still needs */
   size_t slack; /* how much garbage, or idle cache, is not worth any effort */
   size_t pace;  /* about how many bytes get filled while Lua's collector goes through one */
   lc_link classes[LC_SIZE_CLASSES], by_age;
@@ -31,10 +32,13 @@ lc_block *lc_pool_take(lc_pool *pool, size_t bytes);
 void lc_pool_give(lc_pool *pool, lc_block *block);
 void lc_pool_trim(lc_pool *pool);
 
+static inline size_t lc_pool_allowance(const lc_pool *pool, size_t kept) {
+  return kept / 2 > pool->slack ? kept / 2 : pool->slack;
+}
+
 /* Whether enough has been taken since the last step to look for garbage. */
 static inline bool lc_pool_pressed(const lc_pool *pool) {
-  size_t growth = pool->used - pool->after_step;
-  return growth >= pool->slack && growth >= pool->after_step / 2;
+  return pool->used - pool->after_step >= lc_pool_allowance(pool, pool->after_step);
 }
 
 #endif

@@ -143,9 +143,8 @@ bool lc_still_needs(lc_buffer *buffer) {
     return false;
   }
   lc_pending *pending = buffer->device->pending;
-  if (!expression && lc_list_empty(&buffer->among_dead))
-    lc_list_push(&pending->dead, &buffer->among_dead);
-  else if (expression && lc_is_owed(expression)) pending->holds_dead = true;
-  else if (expression) lc_buffer_release(buffer);
+  if (!expression) lc_join_dead(buffer, &pending->dead);
+  else if (lc_is_owed(expression)) pending->holds_dead = true;
+  else lc_buffer_release(buffer);
   return true;
 }

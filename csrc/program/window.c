@@ -50,6 +50,8 @@ void lc_consume_inputs(const lc_expression *expression) {
 void lc_join_window(lc_expression *expression) {
   lc_pending *pending = expression->device->pending;
   pending->window[expression->place = pending->count++] = expression;
+  /* A cut takes a block, which had better be one that garbage has now. */
+  expression->device->context->pressed |= pending->count == LC_WINDOW;
   lc_consume_inputs(expression);
   weigh(pending, expression);
 }
@@ -160,14 +162,6 @@ bool lc_perform_dropped(lc_device *device) {
   return true;
 }
 
-size_t lc_dead_bytes(const lc_device *device) {
-  const lc_link *dead = &device->pending->dead;
-  size_t bytes = 0;
-  for (lc_link *link = dead->next; link != dead; link = link->next)
-    bytes += LC_MEMBER(lc_buffer, among_dead, link)->bytes;
-  return bytes;
-}
-
 /* One that is still needed comes back to the list. */
 bool lc_release_dead(lc_device *device) {
   lc_link waiting;
@@ -176,7 +170,7 @@ bool lc_release_dead(lc_device *device) {
   lc_list_move_all(&device->pending->dead, &waiting);
   while (ok && !lc_list_empty(&waiting)) {
     lc_buffer *buffer = LC_MEMBER(lc_buffer, among_dead, waiting.previous);
-    lc_list_leave(&buffer->among_dead);
+    lc_leave_dead(buffer);
     ok = lc_store_readers(buffer, false);
   }
   lc_list_move_all(&waiting, &device->pending->dead);

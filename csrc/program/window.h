@@ -24,8 +24,7 @@ bool lc_claim(lc_buffer *buffer);
 
 /* Computes the results that the script dropped unread, so that their memory can be reused. */
 bool lc_perform_dropped(lc_device *device);
-/* The memory of dead inputs, and storing the values outside the window that keep it. */
-size_t lc_dead_bytes(const lc_device *device);
+/* Stores the values outside the window that keep dead inputs. */
 bool lc_release_dead(lc_device *device);
 /* Does the work that keeps dead memory, on every device. `reclaimed` says if there was any. */
 bool lc_reclaim(lc_context *context, bool *reclaimed);
