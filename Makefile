@@ -1,6 +1,6 @@
 # make [all]    builds the module in build/; CUDA=0 or 1, CUDA_HOME and CUDA_ARCH steer it
 # make setup    installs the system packages that are missing
-# make demo, test, sanitize, memcheck, lint, format, docs, bench, rock, install, clean
+# make demo, test, sanitize, race, memcheck, lint, format, docs, bench, rock, install, clean
 
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
@@ -53,7 +53,7 @@ ifeq ($(CUDA),1)
   DELAYED += $(call objects,$(patsubst %,csrc/cuda/%.c,background compiler job plan recipe sources translate))
 endif
 
-.PHONY: all setup demo programs test sanitize memcheck lint format docs bench rock install clean always
+.PHONY: all setup demo programs test sanitize race memcheck lint format docs bench rock install clean always
 
 all: $(MODULE)
 
@@ -119,6 +119,13 @@ sanitize:
 	@$(MAKE) test BUILD=$(BUILD)/sanitized CUDA=0 CFLAGS="-g $(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
 	  SPEC_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) LUA_CUDA_SANITIZED=1 \
 	  ASAN_OPTIONS=allocator_may_return_null=1"
+
+RACE := $(BUILD)/race
+race:
+	@$(MAKE) BUILD=$(RACE) CUDA=1 CFLAGS="-g -fsanitize=thread" LDFLAGS=-fsanitize=thread \
+	  $(RACE)/delayed/cuda/core.so $(RACE)/host
+	@$(call with_module,$(RACE)/delayed) LUA_CUDA_DEVICE=delayed:0 LUA_CUDA_HOST=$(RACE)/host \
+	  LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so) $(LUA) tools/busted.lua spec/program/background_spec.lua
 
 # Specs that provoke a failing CUDA call are no finding, so API errors are not reported.
 memcheck: programs
