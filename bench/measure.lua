@@ -73,18 +73,18 @@ end
 
 ---The result of one of the probes in bench/probe.lua, from a new process with no compiler cache.
 ---@param name string
----@param argument string|integer?
+---@param ... string|integer
 ---@return number
-function measure.probe(name, argument)
-  return probe(0, name, argument and tostring(argument))
+function measure.probe(name, ...)
+  return probe(0, name, ...)
 end
 
 ---The same with nothing deferred.
 ---@param name string
----@param argument string|integer?
+---@param ... string|integer
 ---@return number
-function measure.eager_probe(name, argument)
-  return probe(1, name, argument and tostring(argument))
+function measure.eager_probe(name, ...)
+  return probe(1, name, ...)
 end
 
 return measure

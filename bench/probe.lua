@@ -1,4 +1,4 @@
--- Measurements that need a process of their own: `probe.lua NAME [ARGUMENT]` prints one number.
+-- Measurements that need a process of their own: `probe.lua NAME [ARGUMENT ...]` prints one number.
 local cuda = require "cuda"
 local work = require "bench.work"
 
@@ -48,4 +48,20 @@ function probes.first_run(number)
   return (cuda.time(program.prepare(program.steps)))
 end
 
-print(probes[arg[1]](arg[2]))
+function probes.large_heap(mode, size)
+  local tables, steps = {}, work.on_gpu and 5000 or 500
+  for i = 1, 1000000 do
+    tables[i] = { i }
+  end
+  collectgarbage(mode)
+  local x, v = work.random(tonumber(size)), work.random(tonumber(size))
+  local seconds = cuda.time(function()
+    for _ = 1, steps do
+      v = v - 0.01 * x
+      x = x + 0.01 * v
+    end
+  end)
+  return seconds / steps, tables
+end
+
+print((probes[arg[1]](arg[2], arg[3])))

@@ -2,13 +2,13 @@
 local shell = {}
 
 ---Runs a command, given word by word. Returns its stdout and stderr together, and its status.
----@param words string[]
+---@param words (string|integer)[]
 ---@return string output
 ---@return integer status
 function shell.run(words)
   local quoted = {}
   for i, word in ipairs(words) do
-    quoted[i] = "'" .. word:gsub("'", [['\'']]) .. "'"
+    quoted[i] = "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
   end
   local pipe = assert(io.popen(table.concat(quoted, " ") .. " 2>&1"))
   local output = pipe:read "a"

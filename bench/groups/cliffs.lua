@@ -6,6 +6,7 @@ local work = require "bench.work"
 
 local STEPS = 20
 local sizes, random = work.sizes, work.random
+local CASES = { { "small", sizes.small }, { "large", sizes.program // 4 } }
 
 -- Each gives a function that does STEPS steps.
 local function k_means()
@@ -74,16 +75,6 @@ local function row_by_row(columns)
   end
 end
 
-local function oscillator(n)
-  local x, v = random(n), random(n)
-  return function()
-    for _ = 1, STEPS do
-      v = v - 0.01 * x
-      x = x + 0.01 * v
-    end
-  end
-end
-
 local has_run = {}
 
 ---@param results bench.Results
@@ -109,22 +100,20 @@ return function(results)
 
   compare("k-means", k_means(), true)
   compare("changing shapes", changing_shapes())
-  for _, case in ipairs { { "small", sizes.small }, { "large", sizes.program // 4 } } do
+  for _, case in ipairs(CASES) do
     local label, n = case[1], case[2]
     compare("conjugate gradients, " .. label, conjugate_gradients(n), n > sizes.small)
     compare("a number each step, " .. label, reading_a_number(n), n > sizes.small)
     compare("row by row, " .. label, row_by_row(n))
   end
 
-  local tables = {}
-  for i = 1, 1000000 do
-    tables[i] = { i }
+  -- Full collections come seldom and the pool grows slowly, so each side has a process to itself.
+  for _, mode in ipairs(has_run.tables and {} or { "generational", "incremental" }) do
+    for _, case in ipairs(CASES) do
+      local name, n = ("a million tables, %s., %s"):format(mode:sub(1, 3), case[1]), case[2]
+      local ours = measure.probe("large_heap", mode, n)
+      results:versus(name, 1 / 1.2, ours, "eager", measure.eager_probe("large_heap", mode, n))
+    end
   end
-  for _, mode in ipairs { "generational", "incremental" } do
-    local before = collectgarbage(mode)
-    local name = ("%d tables, %s., "):format(#tables, mode:sub(1, 3))
-    compare(name .. "small", oscillator(sizes.small))
-    compare(name .. "large", oscillator(sizes.program // 4))
-    collectgarbage(before)
-  end
+  has_run.tables = true
 end

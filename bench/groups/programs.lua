@@ -10,7 +10,8 @@ return function(results)
   for i, program in ipairs(programs) do
     local run = program.prepare(program.steps)
     measure.warm(program.name, run)
-    rows[i] = results:versus_peers(program.name, program.target, measure.seconds(run) / program.steps)
+    local seconds = measure.seconds(run) / program.steps
+    rows[i] = results:versus_peers(program.name, program.target, seconds)
     results:answer(program.name, "ours", run())
     collectgarbage()
   end

@@ -33,8 +33,7 @@ bool lc_collect(lc_frame *frame) {
   return true;
 }
 
-/* Whether finding this much garbage in a pool is worth going through the whole Lua heap. */
-static bool pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes) {
+bool lc_pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes) {
   return bytes >= pool->device->total_memory / 4 || bytes >= heap_bytes(frame->L) * pool->pace;
 }
 
@@ -42,9 +41,10 @@ static bool pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t byt
 static void perform_dropped(lc_context *context) {
   for (lc_device *device = context->devices; device; device = device->next) {
     const lc_pool *pool = &device->pools[LC_DEVICE_MEMORY];
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every device has its pools.
     if (device->pending->held >= pool->slack / 4) lc_perform_dropped(device);
     if (lc_pool_pressed(pool) && pool->dead >= pool->slack && pool->dead >= pool->used / 2)
- lc_release_dead(device);
+      lc_release_dead(device);
   }
 }
 
@@ -67,7 +67,7 @@ void lc_relieve_pressure(lc_frame *frame) {
   for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) {
     size_t growth = pool->used - pool->after_collection;
     full |= growth >= pool->slack && growth >= pool->after_collection &&
-            pays_for_collection(frame, pool, growth);
+            lc_pays_for_collection(frame, pool, growth);
     pool->after_step = in_use(pool);
   }
   if (full && lc_collect(frame)) perform_dropped(context);

@@ -7,6 +7,8 @@
 
 /* A full collection. Returns whether it could run. */
 bool lc_collect(lc_frame *frame);
+/* Whether finding this much garbage in a pool is worth going through the whole Lua heap. */
+bool lc_pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes);
 void lc_relieve_pressure(lc_frame *frame);
 
 /* Small arrays press by their number. Left alone, the incremental collector falls ever further

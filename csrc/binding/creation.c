@@ -77,7 +77,7 @@ static bool get_end(lc_frame *frame, int index, lc_value *end) {
 
 static int linspace(lc_frame *frame) {
   request r;
-  lc_value first, last;
+  lc_value first = {0}, last = {0};
   int64_t count;
   bool ok = get_end(frame, 1, &first) && get_end(frame, 2, &last) &&
             lc_get_count(frame, 3, &count) && begin(frame, &r, LC_FLOAT64) &&

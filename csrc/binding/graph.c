@@ -6,9 +6,15 @@
 #include "binding/topics.h"
 #include "program/window.h"
 
-/* Recording begins and ends by storing what is deferred, which garbage does not deserve. */
-static void drop_dead_expressions(lc_frame *frame) {
-  if (lc_has_deferred(frame->context)) lc_collect(frame);
+/* Recording begins and ends by storing what is deferred, which garbage does not deserve. At the
+   end, each replay would pay for it again. */
+static void drop_dead_expressions(lc_frame *frame, bool at_end) {
+  bool pays = false;
+  for (lc_device *device = frame->context->devices; device; device = device->next) {
+    size_t bytes = lc_unowed_bytes(device);
+    pays |= bytes > 0 && (at_end || lc_pays_for_collection(frame, device->pools, bytes));
+  }
+  if (pays) lc_collect(frame);
 }
 
 /* Moves the values above the graph into its list. */
@@ -34,7 +40,7 @@ static int record(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_handle *handle = lc_get_function(frame, 1) ? lc_push_handle(frame, LC_GRAPH) : NULL;
   if (!handle) return LC_FAILED;
-  drop_dead_expressions(frame);
+  drop_dead_expressions(frame, false);
   handle->graph = lc_graph_begin(frame->context);
   if (!handle->graph) return LC_FAILED;
   lua_pushvalue(L, 1);
@@ -46,7 +52,7 @@ static int record(lc_frame *frame) {
             "cannot yield while recording a graph; yield before it, or between its calls");
     return lc_raise(frame);
   }
-  drop_dead_expressions(frame);
+  drop_dead_expressions(frame, true);
   if (!lc_graph_end(handle->graph)) {
     lc_close_box(frame->made);
     return lc_raise(frame);

@@ -33,8 +33,8 @@ LC_DEVICE void store_as(const job &work, const lc_place &place, const lc_registe
 /* These two are not inlined, so that all the kernels share them. */
 static __device__ __noinline__ lc_register load_any(const job &work, const operand &from,
                                                     lc_place place) {
-  return lc_by_width(from.dtype,
-                     [&](auto zero) { return lc_bits(load_as<decltype(zero)>(work, from, place)); });
+  return lc_by_width(
+      from.dtype, [&](auto zero) { return lc_bits(load_as<decltype(zero)>(work, from, place)); });
 }
 
 static __device__ __noinline__ void store_any(const job &work, lc_place place, lc_register values) {
@@ -44,7 +44,8 @@ static __device__ __noinline__ void store_any(const job &work, lc_place place, l
 
 /* Left alone, the rare casts would set the number of registers, and so of loads in flight. */
 template <class T>
-__global__ void __launch_bounds__(LC_BLOCK, sizeof(T) == 8 ? 4 : 5) map(const __grid_constant__ job work) {
+__global__ void __launch_bounds__(LC_BLOCK, sizeof(T) == 8 ? 4 : 5)
+    map(const __grid_constant__ job work) {
   lc_place place = lc_locate(work.walk, work.walk.layout, blockIdx.x);
   lc_operation operation = work.operation;
   lc_await_predecessor();
@@ -61,7 +62,8 @@ __global__ void __launch_bounds__(LC_BLOCK, sizeof(T) == 8 ? 4 : 5) map(const __
       const operand &from = work.in[i];
       if (i >= work.arity) break;
       if (from.dtype == operation.compute) in[i] = load_as<T>(work, from, place);
-      else in[i] = lc_as<T>(lc_converted(load_any(work, from, place), from.dtype, operation.compute));
+      else
+        in[i] = lc_as<T>(lc_converted(load_any(work, from, place), from.dtype, operation.compute));
     }
   }
   lc_register result = lc_operate<T>(operation.op, lc_bits(in[0]), lc_bits(in[1]), lc_bits(in[2]));

@@ -97,7 +97,7 @@ static int64_t choose_lanes(const lc_shape *three, bool last) {
   int64_t length = three->dim[1], inner = three->dim[2], most = lanes_for(length, LC_QUAD);
   bool few = lc_size(three) <= FEW_ELEMENTS;
   /* Joining lanes costs shuffles, and across warps a barrier, so each does more first. */
-  bool is_long = lc_size(three) >= MANY_ELEMENTS && length > LC_BLOCK * LC_QUAD;
+  bool is_long = lc_size(three) >= MANY_ELEMENTS && length > (int64_t)LC_BLOCK * LC_QUAD;
   if (inner == 1) return few ? most : lanes_for(length, is_long ? 32 : 16);
   int64_t side_by_side = lanes_for(lc_min(inner, few ? 8 : last ? LC_WARP : LC_BLOCK), 1);
   return lc_min(most, LC_BLOCK / side_by_side);

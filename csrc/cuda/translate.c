@@ -45,6 +45,17 @@ static int port_at(const writer *w, int operand) {
   return w->recipe->at.ports + operand * 8 * (1 + w->recipe->layout.ndim);
 }
 
+static bool divides_by_one(const writer *w, int i) {
+  const lc_step *step = &w->recipe->steps[i];
+  if (step->op != LC_DIV || step->compute != LC_FLOAT32 || step->from[0] != LC_FLOAT32 ||
+      step->from[1] != LC_FLOAT32)
+    return false;
+  if (w->sources[i][1] >= LC_FIRST_CONSTANT) return true;
+  const lc_step *divisor = &w->recipe->steps[w->sources[i][1]];
+  return divisor->opcode == LC_SPREAD ||
+         (divisor->opcode == LC_LOAD && divisor->op == LC_PORT_UNIFORM);
+}
+
 static void write_value(const writer *w, int i, const char *place) {
   const lc_step *step = &w->recipe->steps[i];
   const char *type = lc_c_name(step->dtype);
@@ -62,6 +73,8 @@ static void write_value(const writer *w, int i, const char *place) {
             type, port, place, detail, detail + (int)offsetof(lc_detail, gather.pitch),
             input(w, i, 0).text);
   else if (step->opcode == LC_SPREAD) fprintf(w->file, "%s;\n", input(w, i, 0).text);
+  else if (divides_by_one(w, i))
+    fprintf(w->file, "lc_divide_by_one(%s, %s);\n", input(w, i, 0).text, input(w, i, 1).text);
   else
     fprintf(w->file, "lc_apply_step<%d, %s, %s, %d>(%s, %s, %s);\n", step->op,
             lc_c_name(step->compute), type, step->opcode == LC_COMPARE, input(w, i, 0).text,

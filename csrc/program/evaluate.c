@@ -3,7 +3,7 @@
 #include "device/queue.h"
 #include "program/lower.h"
 
-/* A value that is computed this often is stored. */
+/* A value that is computed this often is stored, and a costly one sooner. */
 #define MOST_RUNS 3
 
 static bool is_member(const lc_cone *cone, const lc_expression *expression) {
@@ -26,6 +26,11 @@ static bool is_at_hand(const lc_cone *cone, const lc_use *use, const lc_expressi
   return source_per_line && lc_same_shape(&use->reader->shape, whole) == (use->bond == LC_BY_LINE);
 }
 
+static bool is_costly(const lc_expression *expression) {
+  return expression->opcode != LC_APPLY ||
+         lc_op_describe(expression->operation.op)->effort != LC_LIGHT;
+}
+
 /* A dead value is worth a block again only where it branches. */
 static void expect(lc_expression *expression) {
   lc_buffer *result = expression->result;
@@ -37,8 +42,12 @@ static void expect(lc_expression *expression) {
    that is not there yet. That is then returned. */
 static lc_expression *add(lc_cone *cone, lc_expression *expression) {
   if (is_member(cone, expression)) return NULL;
+  /* The newer of two inputs is the likelier to have much beneath it. */
+  const lc_expression *left = lc_source_of(expression->in),
+                      *right = expression->arity > 1 ? lc_source_of(expression->in + 1) : NULL;
+  bool backwards = left && right && right->serial > left->serial;
   for (int i = 0; i < expression->arity; i++) {
-    const lc_use *use = &expression->in[i];
+    const lc_use *use = &expression->in[backwards ? expression->arity - 1 - i : i];
     lc_expression *source = lc_source_of(use);
     lc_expression *missing = lc_is_inlined(use)                         ? add(cone, source)
                              : source && !is_at_hand(cone, use, source) ? source
@@ -46,11 +55,12 @@ static lc_expression *add(lc_cone *cone, lc_expression *expression) {
     if (missing) return missing;
   }
   expression->pass = cone->pass;
-  if (expression->runs + 1 >= MOST_RUNS) expect(expression);
+  if (expression->runs + 1 + (expression->place < 0 && is_costly(expression)) >= MOST_RUNS)
+    expect(expression);
   if (expression->rows) cone->rows = expression->rows;
   if (expression->opcode == LC_FOLD) cone->fold = expression;
-  /* The script's own order keeps the fewest values alive. */
   int place = cone->count++;
+  cone->by_depth[place] = expression;
   for (; place > 0 && cone->members[place - 1]->serial > expression->serial; place--)
     cone->members[place] = cone->members[place - 1];
   cone->members[place] = expression;
@@ -82,6 +92,7 @@ static bool run(const lc_cone *cone, lc_command *command) {
   for (int i = 0; i < cone->count; i++) {
     lc_expression *member = cone->members[i];
     bool stored = lc_is_output(member) && (member->target || member->result->has_memory);
+    if (stored && member->runs > 0 && !member->kept) member->result->habit = member->habit;
     member->runs++;
     member->expected = false;
     if (stored) lc_forget(member);
@@ -89,17 +100,50 @@ static bool run(const lc_cone *cone, lc_command *command) {
   return true;
 }
 
-/* Chooses the outputs of the older half of a cone: its own, and what the newer half reads. */
-static int halve(const lc_cone *cone, lc_expression **outputs) {
-  int half = cone->count / 2, count = 0;
-  for (int i = half; i < cone->count; i++) {
-    for (int k = 0; k < cone->members[i]->arity; k++) {
-      lc_expression *source = lc_source_of(&cone->members[i]->in[k]);
-      if (source && source->serial < cone->members[half]->serial && !lc_keep(source)) return 0;
+typedef struct {
+  lc_expression *const *order;
+  int place, crossing;
+} cut;
+
+/* Numbers the members in that order, and finds where each is last read. */
+static void find_last_uses(const lc_cone *cone, lc_expression *const *order, int *last_use) {
+  for (int i = 0; i < cone->count; i++) {
+    last_use[order[i]->value = i] = i;
+    for (int k = 0; k < order[i]->arity; k++) {
+      const lc_expression *source = lc_source_of(&order[i]->in[k]);
+      if (source) last_use[source->value] = i;
     }
   }
-  for (int i = 0; i < half; i++)
-    if (lc_is_output(cone->members[i])) outputs[count++] = cone->members[i];
+}
+
+/* The place in the middle half that the fewest values cross, of those that have no memory. */
+static cut best_cut(const lc_cone *cone, lc_expression *const *order) {
+  int last_use[LC_MAX_CONE], ending[LC_MAX_CONE] = {0}, crossing = 0;
+  cut best = {order, 1, LC_MAX_CONE};
+  find_last_uses(cone, order, last_use);
+  for (int i = 0; i < cone->count * 3 / 4; i++) {
+    bool counts = last_use[i] > i && !order[i]->kept;
+    ending[last_use[i]] += counts;
+    crossing += counts - ending[i];
+    bool nearer = i < cone->count / 2;
+    if (i >= cone->count / 4 && crossing < best.crossing + nearer)
+      best = (cut){order, i + 1, crossing};
+  }
+  return best;
+}
+
+/* Chooses the outputs of the first part of a cone: its own, and what the second part reads. */
+static int halve(const lc_cone *cone, lc_expression **outputs) {
+  cut as_made = best_cut(cone, cone->members), by_depth = best_cut(cone, cone->by_depth),
+      best = by_depth.crossing < as_made.crossing ? by_depth : as_made;
+  int last_use[LC_MAX_CONE], count = 0;
+  find_last_uses(cone, best.order, last_use);
+  for (int i = 0; i < cone->count; i++) {
+    lc_expression *member = cone->members[i];
+    if (member->value >= best.place) continue;
+    if (last_use[member->value] >= best.place && !lc_keep(member)) return 0;
+    if (lc_is_output(member)) outputs[count++] = member;
+  }
   return count;
 }
 
@@ -113,7 +157,8 @@ static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int
     *firsts = 1;
     return lc_keep(first[0]);
   }
-  if (lc_lower(&lowered, &cone)) return run(&cone, &lowered.command);
+  if (lc_lower(&lowered, &cone, cone.members) || lc_lower(&lowered, &cone, cone.by_depth))
+    return run(&cone, &lowered.command);
   /* No call of the script's asked for this memory, so the script's limit does not refuse it. */
   lc_pool *pool = &outputs[0]->device->pools[LC_DEVICE_MEMORY];
   size_t limit = pool->limit;

@@ -95,8 +95,8 @@ bool lc_add_use(lc_expression *reader, const lc_array *array) {
   lc_expression *source = buffer->expression;
   if (source) use->bond = bond_of(use, source);
   if (use->bond == LC_SAME) inherit(reader, source);
-  else if (reader->shape.ndim > 1)
-    reader->scattered |= llabs(use->operand.stride[reader->shape.ndim - 1]) > 2;
+  else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 2)
+    reader->scattered |= lc_size(&array->shape) == lc_size(&reader->shape); /* or caches have it */
   if (!reader->lead) reader->lead = lc_is_inlined(use) ? source->lead : buffer;
   if (lc_is_inlined(use)) reader->signature = lc_mix(reader->signature, source->signature);
   return !source || use->bond == LC_SAME || lc_keep(source);

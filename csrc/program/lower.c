@@ -166,7 +166,7 @@ static void write_member(writer *w, lc_expression *member) {
   emit(w, store);
 }
 
-bool lc_lower(lc_lowered *out, const lc_cone *cone) {
+bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order) {
   lc_command *command = &out->command;
   lc_program *program = &command->as.program;
   *command = (lc_command){
@@ -179,7 +179,7 @@ bool lc_lower(lc_lowered *out, const lc_cone *cone) {
   if (cone->rows) command->index = cone->rows->index;
   int words = 1 + (int)lc_max(command->shape.ndim, 1);
   writer w = {out, program, cone, (int)lc_min(LC_MAX_OPERANDS, LC_MAX_OPERAND_WORDS / words)};
-  for (int i = 0; i < cone->count && !w.full; i++) write_member(&w, cone->members[i]);
+  for (int i = 0; i < cone->count && !w.full; i++) write_member(&w, order[i]);
   if (w.full || !lc_assign_slots(program, out->steps, cone->model->device->desk.slots))
     return false;
   if (cone->fold) {

@@ -7,15 +7,16 @@
 /* Room for one window, and the writes at its end. */
 #define LC_MAX_CONE (2 * LC_WINDOW)
 
-/* The expressions that one program computes, oldest first. All but those with one value for each
-   line go over the model's shape. */
+/* The expressions that one program computes, in two orders: as the script made them, and depth
+   first from the outputs. Either may keep far fewer values alive than the other. All but those with
+   one value for each line go over the model's shape. */
 typedef struct {
   const lc_expression *model;
   const lc_expression *fold; /* one of its folds, which all go the same way */
   lc_rows *rows;
   uint64_t pass; /* marks the members */
   int count;
-  lc_expression *members[LC_MAX_CONE];
+  lc_expression *members[LC_MAX_CONE], *by_depth[LC_MAX_CONE];
 } lc_cone;
 
 typedef struct {
@@ -38,6 +39,6 @@ static inline bool lc_fold_alike(const lc_expression *a, const lc_expression *b)
 }
 
 /* Fails, with no error, if it takes more than one program. */
-bool lc_lower(lc_lowered *out, const lc_cone *cone);
+bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order);
 
 #endif

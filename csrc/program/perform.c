@@ -11,7 +11,7 @@
 /* An unstored value that is wanted a second time is stored. */
 static bool prepare_input(const lc_array *array) {
   const lc_expression *source = array ? array->buffer->expression : NULL;
-  return !source || source->place >= 0 || lc_prepare_read(array->buffer);
+  return !array || (source && source->place >= 0) || lc_prepare_read(array->buffer);
 }
 
 static bool may_defer(const lc_expression *expression) {

@@ -23,13 +23,12 @@ typedef struct {
   const lc_expression *model, *fold;
 } node;
 
-void lc_note_wanted(const lc_expression *expression) {
-  lc_pending *pending = expression->device->pending;
-  size_t place = expression->habit % LC_HUNCHES;
-  bool again = pending->hunches[place].habit == expression->habit;
+void lc_note_wanted(lc_pending *pending, uint64_t habit) {
+  size_t place = habit % LC_HUNCHES;
+  bool again = pending->hunches[place].habit == habit;
   pending->hunches[place].times =
       again ? (int)lc_min(pending->hunches[place].times + 1, TIMES_FOR_A_HABIT) : 1;
-  pending->hunches[place].habit = expression->habit;
+  pending->hunches[place].habit = habit;
 }
 
 /* Returns whether any has a value for each line. */
@@ -40,7 +39,8 @@ static bool describe(node *nodes, lc_pending *pending, int count) {
     lc_expression *expression = pending->window[i];
     nodes[i] =
         (node){expression, {-1, -1, -1}, .latest = INT_MAX, .parent = i, .next = -1, .last = i};
-    uint64_t word = expression->signature + (uint64_t)lc_size(&expression->shape);
+    uint64_t word =
+        expression->signature + (uint64_t)__builtin_clzll((uint64_t)lc_size(&expression->shape));
     for (int k = 0; k < expression->arity; k++) {
       const lc_expression *source = lc_source_of(&expression->in[k]);
       if (source) nodes[i].sources[k] = source->place;

@@ -8,6 +8,6 @@
    been kept. */
 bool lc_run_plan(lc_pending *pending, int count);
 /* Notes that a value which was left unstored is wanted after all. */
-void lc_note_wanted(const lc_expression *expression);
+void lc_note_wanted(lc_pending *pending, uint64_t habit);
 
 #endif

@@ -7,6 +7,10 @@
 
 /* The window may keep this many of its largest arrays from the collector. */
 #define MOST_HELD 8
+/* Work on arrays of this size starts as soon as nothing later depends on it, lest the device idle.
+ */
+#define WORTH_STARTING ((size_t)4 << 20)
+#define LOOK_EVERY 32
 
 bool lc_open_pending(lc_device *device) {
   device->pending = lc_new(lc_error_of(device), 1, sizeof *device->pending);
@@ -87,10 +91,24 @@ static bool keep_what_crosses(lc_pending *pending, int cut) {
   return true;
 }
 
+/* Work that the script has let go of must not fail every later wait too. */
+static void excuse_dead(lc_pending *pending) {
+  for (int i = 0; i < pending->count; i++) {
+    lc_expression *expression = pending->window[i];
+    if (!expression || expression->target || expression->opcode == LC_FOLD ||
+        !lc_is_dead(expression->result))
+      continue;
+    expression->kept = false;
+    expression->transient = true;
+    lc_buffer_release(expression->result);
+  }
+}
+
 /* After a failure, all that was not done stays in the window. */
 static bool run_oldest(lc_pending *pending, int count) {
   if (!keep_what_crosses(pending, count)) count = pending->count;
   bool ok = lc_run_plan(pending, count);
+  if (!ok) excuse_dead(pending);
   retire(pending, ok ? count : 0);
   if (pending->count == 0) pending->holds_dead = false;
   return ok;
@@ -102,9 +120,10 @@ bool lc_perform_pending(lc_device *device) {
 }
 
 /* The place in the middle third that the fewest bytes cross. A loop then gets cut at the same point
-   of its body each time, and so keeps making the same programs. */
-static int best_cut(const lc_pending *pending) {
-  int64_t change[LC_WINDOW + 1] = {0}, crossing = 0, least = INT64_MAX;
+   of its body each time, and so keeps making the same programs. If more than `most` bytes cross
+   each place, it is the end. */
+static int best_cut(const lc_pending *pending, int64_t most) {
+  int64_t change[LC_WINDOW + 1] = {0}, crossing = 0, least = most;
   bool seen[LC_WINDOW] = {false};
   for (int i = pending->count - 1; i >= 0; i--) {
     for (int k = 0; k < pending->window[i]->arity; k++) {
@@ -130,15 +149,21 @@ bool lc_make_room(lc_device *device, int count) {
   lc_pending *pending = device->pending;
   bool heavy = pending->held > device->pools[LC_DEVICE_MEMORY].slack &&
                pending->held / MOST_HELD > pending->largest;
-  if (pending->count + count <= LC_WINDOW && !heavy) return true;
-  return run_oldest(pending, count > LC_WINDOW / 3 ? pending->count : best_cut(pending));
+  if (pending->count + count > LC_WINDOW || heavy)
+    return run_oldest(pending,
+                      count > LC_WINDOW / 3 ? pending->count : best_cut(pending, INT64_MAX));
+  if (pending->largest < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
+  int cut = best_cut(pending, 0);
+  return cut == pending->count || run_oldest(pending, cut);
 }
 
 bool lc_prepare_read(lc_buffer *buffer) {
   lc_expression *expression = buffer->expression;
+  if (buffer->habit) lc_note_wanted(buffer->device->pending, buffer->habit);
+  buffer->habit = 0;
   if (!expression) return true;
   if (expression->place >= 0) return lc_keep(expression) && lc_perform_pending(buffer->device);
-  lc_note_wanted(expression);
+  lc_note_wanted(buffer->device->pending, expression->habit);
   return lc_store_now(expression);
 }
 
@@ -200,10 +225,17 @@ static bool store_unstored(lc_pending *pending) {
   return true;
 }
 
-bool lc_has_deferred(const lc_context *context) {
-  for (const lc_device *device = context->devices; device; device = device->next)
-    if (device->pending->count > 0 || !lc_list_empty(&device->pending->unstored)) return true;
-  return false;
+static size_t unowed_bytes(const lc_expression *expression) {
+  return lc_is_owed(expression) || lc_is_dead(expression->result) ? 0 : expression->result->bytes;
+}
+
+size_t lc_unowed_bytes(const lc_device *device) {
+  const lc_pending *pending = device->pending;
+  size_t bytes = 0;
+  for (int i = 0; i < pending->count; i++) bytes += unowed_bytes(pending->window[i]);
+  for (lc_link *link = pending->unstored.next; link != &pending->unstored; link = link->next)
+    bytes += unowed_bytes(LC_MEMBER(lc_expression, link, link));
+  return bytes;
 }
 
 bool lc_store_all(lc_context *context) {

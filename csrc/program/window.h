@@ -29,7 +29,8 @@ bool lc_release_dead(lc_device *device);
 /* Does the work that keeps dead memory, on every device. `reclaimed` says if there was any. */
 bool lc_reclaim(lc_context *context, bool *reclaimed);
 
-bool lc_has_deferred(const lc_context *context);
+/* What lc_store_all would write beyond what is owed, and so what a collection might save it. */
+size_t lc_unowed_bytes(const lc_device *device);
 /* Stores every value that the script can still reach. */
 bool lc_store_all(lc_context *context);
 /* Frees every deferred value, without computing it. */

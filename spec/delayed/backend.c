@@ -12,7 +12,7 @@
 #define POISONED_BYTES ((size_t)1 << 20)
 #define LONGEST_MASK 1000
 #define FEWEST_SLOTS 9 /* as on the oldest GPU */
-#define HEADER 256      /* keeps a block's size in front of it, and the block aligned */
+#define HEADER 256     /* keeps a block's size in front of it, and the block aligned */
 
 typedef struct held {
   struct held *next;

@@ -20,7 +20,8 @@ local function compare(manner, seeds, length, noisy)
     for i = 1, math.max(#expected, #actual) do
       if expected[i] ~= actual[i] then
         local function begin(text) return (tostring(text):sub(1, 400):gsub("[^ -~].*", "...")) end
-        error(("seed %d, sight %d: %s, not %s"):format(seed, i, begin(actual[i]), begin(expected[i])))
+        local got, wanted = begin(actual[i]), begin(expected[i])
+        error(("seed %d, sight %d: %s, not %s"):format(seed, i, got, wanted))
       end
     end
     assert.is_true(#expected > length // 2)
@@ -38,9 +39,28 @@ describe("a random script gives the bits that it gives eagerly", function()
 
   -- Without a GPU this shows only that NVRTC takes the source.
   local compiles = has_nvrtc and (support.on_gpu or support.on_delayed)
-  support.it_if(compiles, "needs NVRTC, and a GPU or the delayed back end")("when compiled", function()
+  local it_compiles = support.it_if(compiles, "needs NVRTC, and a GPU or the delayed back end")
+  it_compiles("when compiled", function()
     local before = cuda.counters().compilations
     compare("compiled", 2, 25)
     assert.is_true(cuda.counters().compilations > before)
+  end)
+end)
+
+describe("a compiled division by one number for each row", function()
+  support.it_on_gpu("rounds as any other does, over the whole range", function()
+    cuda.randomseed(1)
+    local function scattered(shape, octaves)
+      return (cuda.randn(shape) * 2 ^ (cuda.randn { shape[1], 1 } * octaves)):astype "float32"
+    end
+    local a, b = scattered({ 1 << 16, 256 }, 50), scattered({ 1 << 16, 1 }, 50)
+    b:slice(1, 5):set { { 0 }, { 1 / 0 }, { 1e-45 }, { 2 - 2 ^ -23 }, { -1 } }
+    local expected = (a:astype "float64" / b):astype "float32"
+    cuda.synchronize()
+    local manner = core.set_manner "compiled"
+    local actual = a / b
+    cuda.synchronize()
+    core.set_manner(manner)
+    assert.is_true((actual:eq(expected) | actual:isnan() & expected:isnan()):all())
   end)
 end)

@@ -3,7 +3,7 @@ local cuda = require "cuda"
 local lists = require "spec.support.lists"
 local support = require "spec.support"
 
--- Too large for a batch, and each size is a spec's own, since plans remember their habits.
+-- Too large for a batch.
 local ROWS = 200
 local ALONG = { axis = 2, keep = true }
 
@@ -11,7 +11,7 @@ local function random(...) return cuda.random({ ... }, "float32") end
 
 local function takes(launches, bytes, fn)
   local spent = costs(fn)
-  assert.same({ launches = launches, bytes = bytes }, { launches = spent.launches, bytes = spent.bytes })
+  assert.same({ launches, bytes }, { spent.launches, spent.bytes })
 end
 
 describe("plain code", function()
@@ -87,7 +87,8 @@ describe("plain code", function()
         return y / y:sum(1)
       end).bytes // x.nbytes
     end
-    assert.same({ 4, 3 }, { spent(function() return x:exp() end), spent(function() return x + 1 end) })
+    assert.equal(4, spent(function() return x:exp() end))
+    assert.equal(3, spent(function() return x + 1 end))
   end)
 
   it("computes a costly value once for all the elements that it is broadcast to", function()
@@ -125,6 +126,40 @@ describe("plain code", function()
       for i = 29, 2, -1 do chain[i]:pointer() end
     end)
     assert.is_true(spent.launches <= 5)
+  end)
+
+  it("learns that a costly history is wanted, even as its size changes", function()
+    local function round(columns)
+      local history, sum = { random(ROWS, columns) }, 0
+      return costs(function()
+        for i = 2, 9 do history[i] = history[i - 1]:sin() end
+        history[9]:max()
+        for i = 8, 1, -1 do sum = sum + history[i] end
+      end).launches
+    end
+    local first = round(320)
+    round(321)
+    assert.equal(first - 1, round(322))
+  end)
+
+  it("takes steps depth first where the script's order needs too many slots", function()
+    local x = random(ROWS, 315)
+    takes(1, 2 * x.nbytes, function()
+      local terms, sum = lists.of(60, function(i) return x * i end), x
+      for i = 1, #terms do sum = i % 2 == 0 and sum + terms[i] or terms[i] - sum end
+    end)
+  end)
+
+  it("cuts a program that is too long where the fewest values cross", function()
+    local x = random(ROWS, 316)
+    takes(2, 4 * x.nbytes, function()
+      for _ = 1, 23 do x = (x + 1) * (x + 2) * (x + 3) * (x + 4) end
+    end)
+  end)
+
+  it("folds a strided operand in place if it is broadcast", function()
+    local column = random(300, 3):slice(1, 1, { axis = 2 })
+    takes(1, 3 * 4 * 300, function() return (column - column:transpose()):sum(2) end)
   end)
 
   it("goes one operation at a time with LUA_CUDA_EAGER=1", function()

@@ -62,6 +62,27 @@ describe("deferred work", function()
     assert.same({ 1, 1 }, { total[1], y[N] })
   end)
 
+  support.it_on_delayed("stops failing for a result once the script has let go of it", function()
+    local x = cuda.alloc(1 << 20)
+    local y = cuda.fuse(function(a)
+      for _ = 1, 45 do a = a * 0.5 + 1 end
+      return a
+    end)(x)
+    cuda.trim()
+    local _ <close> = cuda.alloc((cuda.memory().free - x.nbytes // 2) // 8)
+    support.raises("out of memory", cuda.synchronize)
+    y:free()
+    cuda.synchronize()
+  end)
+
+  it("is recorded without a collection where that could save nothing", function()
+    local x, collected = cuda.ones(3), false
+    collectgarbage()
+    setmetatable({}, { __gc = function() collected = true end })
+    local _ <close> = cuda.graph(function() return x * 2 end)
+    assert.is_false(collected)
+  end)
+
   it("checks every index by the next wait, whatever becomes of the result", function()
     local x, bad = cuda.ones(3), cuda.array { 1, 9 }
     for _, use in ipairs {
@@ -124,6 +145,17 @@ describe("deferred work", function()
     local x, before = cuda.ones(N), cuda.counters().bytes
     for _ = 1, 200 do x = x + 1 end
     assert.is_true(cuda.counters().bytes > before)
+  end)
+
+  it("starts large work that nothing later depends on, before the window is full", function()
+    local x = cuda.ones(1 << 20, "float32")
+    cuda.synchronize()
+    local before = cuda.counters().bytes
+    for _ = 1, 3 do
+      local y = x
+      for _ = 1, 12 do y = y + 1 end
+    end
+    assert.equal(2 * x.nbytes, cuda.counters().bytes - before)
   end)
 
   it("keeps a loop that drops large results to a few blocks", function()

@@ -1,4 +1,4 @@
--- Random scripts, which do the same for a seed however their work is run, and note all that they see.
+-- Random scripts, which do the same for a seed however they are run, and note all that they see.
 local cuda = require "cuda"
 
 local scripts = {}
@@ -17,7 +17,7 @@ local function choose(list) return list[random(#list)] end
 local Script = {}
 Script.__index = Script
 
-function Script:fresh(shape)
+local function fresh(shape)
   return (cuda.random(shape) * 9 - 3):astype(choose(DTYPES))
 end
 
@@ -25,7 +25,8 @@ end
 function Script:any(kind)
   local live = {}
   for _, a in ipairs(self.arrays) do
-    live[#live + 1] = cuda.type(a) == (kind or cuda.type(a)) and cuda.type(a) ~= "freed" and a or nil
+    local found = cuda.type(a)
+    live[#live + 1] = found == (kind or found) and found ~= "freed" and a or nil
   end
   if not live[1] then error("there is none", 0) end
   return live[random(random(2) == 1 and 1 or math.max(1, #live - 2), #live)]
@@ -223,14 +224,14 @@ function scripts.run(seed, length, noise)
   local lengths = { 0, columns // 2, 0, columns - columns // 2 }
   for step = 0, length do
     if step % 20 == 0 then
-      self:keep(self:fresh(4), cuda.unflatten(self:fresh(columns), lengths), self:fresh(columns))
-      self:keep(self:fresh { rows, 1 }, self:fresh { rows, columns }, self:fresh { rows, columns })
+      self:keep(fresh(4), cuda.unflatten(fresh(columns), lengths), fresh(columns))
+      self:keep(fresh { rows, 1 }, fresh { rows, columns }, fresh { rows, columns })
     end
     local make = choose(random(5) <= 3 and PURE or EFFECTS)
     local call = table.pack(select(2, pcall(make, self)))
     if call.n > 1 then
-      local repeatable = noise and make ~= pure.view and make ~= effects.into and call[2] ~= self.view
-        and call[2] ~= self
+      local repeatable = noise and make ~= pure.view and make ~= effects.into
+        and call[2] ~= self.view and call[2] ~= self
       local results = repeatable and disturb(self, call)
         or table.pack(pcall(table.unpack(call, 1, call.n)))
       self:see(results[1] or results[2]:gsub("^.-:%d+: ", ""))
