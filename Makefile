@@ -120,12 +120,14 @@ sanitize:
 	  SPEC_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) LUA_CUDA_SANITIZED=1 \
 	  ASAN_OPTIONS=allocator_may_return_null=1"
 
+# Only the specs' child processes get the sanitized module, since a shell crashes under its runtime.
 RACE := $(BUILD)/race
-race:
-	@$(MAKE) BUILD=$(RACE) CUDA=1 CFLAGS="-g -fsanitize=thread" LDFLAGS=-fsanitize=thread \
+race: $(BUILD)/delayed/cuda/core.so
+	@$(MAKE) BUILD=$(RACE) CFLAGS="-g -fsanitize=thread" LDFLAGS=-fsanitize=thread \
 	  $(RACE)/delayed/cuda/core.so $(RACE)/host
 	@$(call with_module,$(RACE)/delayed) LUA_CUDA_DEVICE=delayed:0 LUA_CUDA_HOST=$(RACE)/host \
-	  LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so) $(LUA) tools/busted.lua spec/program/background_spec.lua
+	  $(LUA) -e 'package.cpath = "$(BUILD)/delayed/?.so;" .. package.cpath' \
+	  tools/busted.lua spec/program/background_spec.lua
 
 # Specs that provoke a failing CUDA call are no finding, so API errors are not reported.
 memcheck: programs

@@ -1,7 +1,5 @@
 #include "cuda/background.h"
 
-#include <unistd.h>
-
 /* How many compilations are running, in all the process's states. */
 static struct {
   pthread_mutex_t mutex;
@@ -52,22 +50,26 @@ static void *compile(void *argument) {
 bool lc_start_compiling(lc_background *background, int capability, const lc_recipe *recipe) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, guard_process);
-  if (!background->process || !pthread_equal(background->starter, pthread_self()))
+  if (!background->has_started || !pthread_equal(background->starter, pthread_self()))
     __cxa_thread_atexit_impl(await_idle_at_thread_exit, NULL, &running);
   background->starter = pthread_self();
-  background->process = getpid();
+  background->has_started = true;
   background->capability = capability;
   memcpy(&background->recipe, recipe, lc_recipe_bytes(recipe));
   atomic_store(&background->done, false);
   count_running(1);
-  background->busy = pthread_create(&background->thread, NULL, compile, background) == 0;
-  if (!background->busy) count_running(-1);
+  pthread_t thread;
+  background->busy = pthread_create(&thread, NULL, compile, background) == 0;
+  /* Neither an exiting process nor a forked child could join it. */
+  if (background->busy) pthread_detach(thread);
+  else count_running(-1);
   return background->busy;
 }
 
-/* A forked child has the result, but not the thread. */
 char *lc_collect_compiled(lc_background *background) {
-  if (background->process == getpid()) pthread_join(background->thread, NULL);
+  pthread_mutex_lock(&running.mutex);
+  while (!atomic_load(&background->done)) pthread_cond_wait(&running.fell, &running.mutex);
+  pthread_mutex_unlock(&running.mutex);
   background->busy = false;
   return background->image;
 }

@@ -12,8 +12,8 @@
 typedef struct {
   bool busy; /* from starting until collecting */
   atomic_bool done;
-  pthread_t thread, starter;
-  pid_t process; /* that started it */
+  bool has_started;
+  pthread_t starter; /* the last thread to do that */
   int capability;
   lc_recipe recipe;
   char *image;

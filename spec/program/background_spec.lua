@@ -24,7 +24,9 @@ local FINISHED = "while cuda.counters().compilations == 0 do heat() end"
 describe("the compiling thread", function()
   for _, ending in ipairs { "", "os.exit(0)", FINISHED } do
     it_compiles("lets a process end quietly: " .. ending, function()
-      assert.same({ "", 0 }, { support.child(STARTED .. ending, "CUDA_CACHE_DISABLE=1") })
+      local output, status =
+        support.run("env", "CUDA_CACHE_DISABLE=1", host, "states", 1, STARTED .. ending)
+      assert.same({ "", 0 }, { output:gsub("^%-?%d+\n$", ""), status })
     end)
   end
 
