@@ -84,7 +84,8 @@ $(call objects,csrc/cuda/sources.c): $(wildcard csrc/shared/*.h csrc/cuda/*.h cs
 install: $(MODULE)
 	$(if $(and $(INST_LIBDIR),$(INST_LUADIR)),,$(error use luarocks, or set INST_LIBDIR and INST_LUADIR))
 	install -D $(MODULE) "$(INST_LIBDIR)/cuda/core.so"
-	install -D -m 644 -t "$(INST_LUADIR)/cuda" lua/cuda/*.lua
+	for folder in $$(cd lua && find cuda -type d); do \
+	  install -D -m 644 -t "$(INST_LUADIR)/$$folder" lua/$$folder/*.lua || exit; done
 
 clean:
 	rm -rf $(BUILD)

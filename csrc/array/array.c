@@ -69,6 +69,15 @@ void lc_array_free(lc_array *array) {
   lc_array_close(array);
 }
 
+lc_array lc_part(const lc_array *array, int which) {
+  lc_array part = *array;
+  if (!lc_is_complex(array->dtype)) return part;
+  part.dtype = lc_part_dtype(array->dtype);
+  part.offset += (int64_t)which * lc_width(part.dtype);
+  for (int d = 0; d < part.shape.ndim; d++) part.stride[d] *= 2;
+  return part;
+}
+
 lc_array lc_offsets(const lc_rows *rows) {
   return (lc_array){.buffer = rows->offsets,
                     .dtype = LC_INT64,
@@ -104,10 +113,23 @@ lc_span lc_span_of(const lc_array *array) {
   return span;
 }
 
+static bool has_even_strides(const lc_array *array) {
+  int64_t odd = 0;
+  for (int d = 0; d < array->shape.ndim; d++) odd |= array->shape.dim[d] > 1 ? array->stride[d] : 0;
+  return odd % 2 == 0;
+}
+
+/* As the parts of complex numbers are. */
+static bool are_interleaved(const lc_array *a, const lc_array *b) {
+  int64_t width = lc_width(a->dtype);
+  return width == lc_width(b->dtype) && (a->offset - b->offset) / width % 2 != 0 &&
+         has_even_strides(a) && has_even_strides(b);
+}
+
 bool lc_may_overlap(const lc_array *a, const lc_array *b) {
   if (a->buffer != b->buffer || lc_size(&a->shape) == 0 || lc_size(&b->shape) == 0) return false;
   lc_span first = lc_span_of(a), second = lc_span_of(b);
-  return first.from < second.to && second.from < first.to;
+  return first.from < second.to && second.from < first.to && !are_interleaved(a, b);
 }
 
 bool lc_same_elements(const lc_array *a, const lc_array *b) {

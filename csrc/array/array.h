@@ -53,7 +53,8 @@ void lc_array_close_all(lc_array *const *until_null);
 /* Closes the array and, if it owns its memory, invalidates its views. */
 void lc_array_free(lc_array *array);
 
-/* These two borrow: they take no reference. */
+/* These borrow: they take no reference. Part 1 is the imaginary; a real array is its own parts. */
+lc_array lc_part(const lc_array *array, int which);
 lc_array lc_offsets(const lc_rows *rows);
 lc_array lc_values(const lc_array *jagged);
 

@@ -41,13 +41,15 @@ static bool would_change(const lc_input *input, lc_dtype compute) {
   return input->value.as.i > exact_up_to || input->value.as.i < -exact_up_to;
 }
 
-static bool adapt_values(lc_error *error, lc_call *call) {
+/* Beside halves a number keeps the precision of float32, except to be compared. */
+static bool adapt_values(lc_error *error, lc_call *call, lc_dtype common) {
   lc_op op = call->operation.op;
   lc_dtype compute = call->operation.compute;
   for (int i = 0; i < call->arity; i++) {
     lc_value *value = &call->in[i].value;
     if (call->in[i].array) continue;
     if (value->dtype != LC_BOOL && !lc_check_fit(error, i + 1, *value, compute)) return false;
+    if (lc_is_half(common) && call->result == LC_BOOL) *value = lc_cast_value(*value, common);
     *value = lc_cast_value(*value, compute);
     if (i == 1 && lc_op_describe(op)->form == LC_QUOTIENT && !lc_is_float(compute) &&
         value->as.u == 0)
@@ -84,7 +86,7 @@ bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input 
 
   call->operation.exact = info->form == LC_TEST && call->arity == 2 &&
                           (would_change(&inputs[0], compute) || would_change(&inputs[1], compute));
-  call->operation.compute = call->operation.exact ? LC_FLOAT64 : compute;
+  call->operation.compute = call->operation.exact ? LC_FLOAT64 : lc_native_dtype(compute);
   call->result = info->form == LC_TEST ? LC_BOOL : compute;
-  return call->operation.exact || adapt_values(error, call);
+  return call->operation.exact || adapt_values(error, call, compute);
 }

@@ -35,8 +35,8 @@ lc_fold lc_fold_for(lc_reduction reduction, lc_dtype dtype) {
   if (outcome == LC_GIVES_MEAN && lc_width(dtype) == 8) dtype = LC_FLOAT64;
   bool real = lc_is_float(dtype);
   lc_fold fold = {real ? reductions[reduction].for_floats : reductions[reduction].for_integers,
-                  dtype, result_dtype(outcome, dtype), .mean = outcome == LC_GIVES_MEAN,
-                  .from_signed = lc_is_signed(dtype)};
+                  lc_native_dtype(dtype), result_dtype(outcome, dtype),
+                  .mean = outcome == LC_GIVES_MEAN, .from_signed = lc_is_signed(dtype)};
   if (dtype == LC_UINT64 && lc_picks_one(reduction)) fold.flip = SIGN_BIT;
   if (reductions[reduction].reversed) fold.flip ^= real ? SIGN_BIT : UINT64_MAX;
   return fold;

@@ -7,24 +7,25 @@
 
 static bool holds(lc_dtype wide, lc_dtype narrow) {
   return lc_may_store(narrow, wide) && (lc_is_signed(wide) || !lc_is_signed(narrow)) &&
-         lc_dtype_describe(wide).digits >= lc_dtype_describe(narrow).digits;
+         lc_dtype_describe(wide).digits >= lc_dtype_describe(narrow).digits &&
+         lc_dtype_describe(wide).exponent_bits >= lc_dtype_describe(narrow).exponent_bits;
 }
 
-/* The narrowest that holds both, with an integer before a float; failing that, float64. */
+/* The narrowest that holds both, with an integer before a float; failing that, the widest. */
 lc_dtype lc_promote(lc_dtype a, lc_dtype b) {
   if (a == b || b == LC_BOOL) return a;
   if (a == LC_BOOL) return b;
-  lc_dtype best = LC_FLOAT64;
+  lc_dtype best = lc_is_complex(a) || lc_is_complex(b) ? LC_COMPLEX128 : LC_FLOAT64;
   for (lc_dtype dtype = 0; dtype < LC_DTYPE_COUNT; dtype++) {
-    bool better =
-        lc_width(dtype) == lc_width(best) ? !lc_is_float(dtype) : lc_width(dtype) < lc_width(best);
+    bool better = lc_width(dtype) == lc_width(best) ? lc_kind_of(dtype) == LC_KIND_INTEGER
+                                                    : lc_width(dtype) < lc_width(best);
     if (better && holds(dtype, a) && holds(dtype, b)) best = dtype;
   }
   return best;
 }
 
 lc_dtype lc_lua_dtype(lc_dtype dtype) {
-  return dtype == LC_BOOL ? LC_BOOL : lc_is_float(dtype) ? LC_FLOAT64 : LC_INT64;
+  return dtype == LC_BOOL ? LC_BOOL : lc_kind_of(dtype) == LC_KIND_INTEGER ? LC_INT64 : LC_FLOAT64;
 }
 
 lc_value lc_cast_value(lc_value value, lc_dtype dtype) {
@@ -47,7 +48,7 @@ bool lc_real_to_integer(double real, int64_t *integer) {
 
 bool lc_fits(lc_value value, lc_dtype dtype) {
   if (value.dtype == LC_BOOL || dtype == LC_BOOL) return value.dtype == dtype;
-  if (lc_is_float(dtype)) return true;
+  if (lc_kind_of(dtype) != LC_KIND_INTEGER) return true;
   /* Only integers stand for bit patterns; a float means its value, and is integral from 2^53. */
   if (value.dtype == LC_FLOAT64 && dtype == LC_UINT64) {
     if (value.as.f < 0) return false;

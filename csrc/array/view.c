@@ -1,5 +1,7 @@
 #include "array/view.h"
 
+#include <inttypes.h>
+
 void lc_select(lc_array *view, int64_t index) {
   lc_narrow(view, 0, index, 1, 1);
   view->shape.ndim--;
@@ -95,4 +97,60 @@ bool lc_transpose(lc_array *view, const lc_shape *axes) {
     view->stride[d] = old.stride[axis];
   }
   return true;
+}
+
+bool lc_broadcast_to(lc_array *view, lc_shape shape) {
+  lc_array old = *view;
+  if (!lc_check_size(lc_errors(view), &shape, view->dtype)) return false;
+  if (!lc_broadcasts_to(&old.shape, &shape))
+    return lc_fail(lc_errors(view), "shape %s does not broadcast to %s",
+                   lc_shape_text(&old.shape).text, lc_shape_text(&shape).text);
+  for (int d = 0, own = old.shape.ndim - shape.ndim; d < shape.ndim; d++, own++)
+    view->stride[d] = own >= 0 && old.shape.dim[own] != 1 ? old.stride[own] : 0;
+  view->shape = shape;
+  view->readonly = true;
+  return true;
+}
+
+bool lc_windows(lc_array *view, int axis, int64_t size) {
+  lc_shape *shape = &view->shape;
+  if (size > shape->dim[axis])
+    return lc_fail(lc_errors(view), "a window of %" PRId64 " does not fit in %" PRId64, size,
+                   shape->dim[axis]);
+  if (shape->ndim == LC_MAX_DIMS)
+    return lc_fail(lc_errors(view), "the result would have more than %d dimensions", LC_MAX_DIMS);
+  shape->dim[axis] -= size - 1;
+  view->stride[shape->ndim] = view->stride[axis];
+  shape->dim[shape->ndim++] = size;
+  view->readonly = true;
+  return lc_check_size(lc_errors(view), shape, view->dtype);
+}
+
+/* Kernels count on a bool being 0 or 1. */
+bool lc_reinterpret(lc_array *view, lc_dtype dtype) {
+  lc_error *error = lc_errors(view);
+  int64_t from = lc_width(view->dtype), to = lc_width(dtype), misfit = view->offset % to;
+  int last = view->shape.ndim - 1;
+  if (dtype == LC_BOOL && view->dtype != LC_BOOL)
+    return lc_fail(error, "not every byte is a bool; use ne(0)");
+  view->readonly |= view->dtype == LC_BOOL && dtype != LC_BOOL;
+  view->dtype = dtype;
+  if (from == to) return true;
+  if (last < 0 || view->rows)
+    return lc_fail(error, "%s array keeps its width",
+                   view->rows ? "a jagged" : "with no last axis, an");
+  int64_t bytes = view->shape.dim[last] * from;
+  if (bytes % to != 0)
+    return lc_fail(error, "%" PRId64 " bytes do not make whole elements of %s", bytes,
+                   lc_dtype_name(dtype));
+  misfit |= view->shape.dim[last] > 1 && view->stride[last] != 1;
+  for (int d = 0; d < last; d++) {
+    misfit |= view->shape.dim[d] > 1 ? view->stride[d] * from % to : 0;
+    view->stride[d] = view->stride[d] * from / to;
+  }
+  view->shape.dim[last] = bytes / to;
+  view->stride[last] = 1;
+  if (misfit && lc_size(&view->shape) > 0)
+    return lc_fail(error, "the last axis is not contiguous and aligned; reinterpret its copy()");
+  return lc_check_size(error, &view->shape, dtype);
 }

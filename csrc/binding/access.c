@@ -72,7 +72,7 @@ static bool select_entry(lc_array *view, const lc_array *array, int64_t place) {
 
 static int push_first_value(lc_frame *frame, const lc_array *array) {
   lc_value value;
-  if (!lc_download_value(array, &value)) return LC_FAILED;
+  if (!lc_check_real(frame, 1, array->dtype) || !lc_download_value(array, &value)) return LC_FAILED;
   lc_push_value(frame->L, value);
   return 1;
 }
@@ -200,13 +200,13 @@ static int pointer(lc_frame *frame) {
 
 void lc_open_access(lua_State *L) {
   static const lc_function functions[] = {
-      {"__index", get, 2, LC_ON(LC_ARRAY)},
-      {"__newindex", put, 3, LC_ON(LC_ARRAY)},
-      {"__len", length, 1, LC_ON(LC_ARRAY) | LC_ON(LC_POINTERS)},
-      {"set", set, 2, LC_ON_ARRAYS},
-      {"fill", fill, 2, LC_ON_ARRAYS},
+      {"__index", get, 2, LC_ON(LC_ARRAY), .moves_complex = true},
+      {"__newindex", put, 3, LC_ON(LC_ARRAY), .moves_complex = true},
+      {"__len", length, 1, LC_ON(LC_ARRAY) | LC_ON(LC_POINTERS), .moves_complex = true},
+      {"set", set, 2, LC_ON_ARRAYS, .moves_complex = true},
+      {"fill", fill, 2, LC_ON_ARRAYS, .moves_complex = true},
       {"item", item, 1, LC_ON(LC_ARRAY)},
-      {"pointer", pointer, 1, LC_ON(LC_ARRAY)},
+      {"pointer", pointer, 1, LC_ON(LC_ARRAY), .moves_complex = true},
   };
   LC_DEFINE(L, functions);
 }

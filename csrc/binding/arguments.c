@@ -20,7 +20,32 @@ bool lc_refuse(lc_frame *frame, int index, const char *format, ...) {
                           frame->options.names[index - first], cause);
 }
 
-const char *lc_describe(const lc_frame *frame, int index) {
+/* Making a string to look up could run the collector. */
+bool lc_is_complex_value(lc_frame *frame, int index) {
+  lua_State *L = frame->L;
+  int table = lua_absindex(L, index), top = lua_gettop(L);
+  if (!lua_istable(L, table)) return false;
+  lua_pushnil(L);
+  const char *key = lua_next(L, table) && lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
+  bool found = strcmp(key, "re") == 0 || strcmp(key, "im") == 0;
+  lua_settop(L, top);
+  if (found) frame->forms = LC_COMPLEX_FORMS;
+  return found;
+}
+
+bool lc_check_real(lc_frame *frame, int index, lc_dtype dtype) {
+  if (!lc_is_complex(dtype)) return true;
+  frame->forms = LC_COMPLEX_FORMS;
+  return lc_refuse(frame, index, "real numbers expected, got %s; " LC_NOT_REAL,
+                   lc_dtype_name(dtype));
+}
+
+static bool check_taken(lc_frame *frame, int index, lc_dtype dtype) {
+  return frame->function->moves_complex || lc_check_real(frame, index, dtype);
+}
+
+const char *lc_describe(lc_frame *frame, int index) {
+  if (lc_is_complex_value(frame, index)) return "complex number";
   const lc_box *box = lc_to_box(frame, index);
   return !box              ? luaL_typename(frame->L, index)
          : lc_is_open(box) ? descriptions[lc_type_of(box)]
@@ -31,7 +56,8 @@ bool lc_expected(lc_frame *frame, int index, const char *what) {
   const lc_box *box = lc_to_box(frame, index);
   if (box && !lc_is_open(box))
     return lc_refuse(frame, index, "attempt to use a freed %s", descriptions[box->type]);
-  bool needs_upload = lua_istable(frame->L, index) && strncmp(what, "array", 5) == 0;
+  bool needs_upload = lua_istable(frame->L, index) && strncmp(what, "array", 5) == 0 &&
+                      !lc_is_complex_value(frame, index);
   return lc_refuse(frame, index, "%s expected, got %s%s", what, lc_describe(frame, index),
                    needs_upload ? "; make one with cuda.array" : "");
 }
@@ -148,7 +174,7 @@ bool lc_get_dtype(lc_frame *frame, int index, lc_dtype *dtype) {
   const char *name = lc_get_name(frame, index, "dtype");
   if (!name) return false;
   for (*dtype = 0; *dtype < LC_DTYPE_COUNT; ++*dtype)
-    if (strcmp(name, lc_dtype_name(*dtype)) == 0) return true;
+    if (strcmp(name, lc_dtype_name(*dtype)) == 0) return check_taken(frame, index, *dtype);
 #define LISTED(id, name, T, ...) " " name
   return lc_refuse(frame, index, "unknown dtype '%.40s'; use one of" LC_DTYPES(LISTED), name);
 }
@@ -201,13 +227,14 @@ lc_handle *lc_get_handle(lc_frame *frame, int index, unsigned types) {
 
 lc_array *lc_get_array(lc_frame *frame, int index, unsigned types) {
   lc_handle *handle = lc_get_handle(frame, index, types);
-  return handle ? &handle->array : NULL;
+  return handle && check_taken(frame, index, handle->array.dtype) ? &handle->array : NULL;
 }
 
 bool lc_get_input(lc_frame *frame, int index, lc_input *input) {
   *input = (lc_input){0};
   input->array = lc_to_array(frame, index);
-  return input->array || lc_to_value(frame->L, index, &input->value) ||
+  if (input->array) return check_taken(frame, index, input->array->dtype);
+  return lc_to_value(frame->L, index, &input->value) ||
          lc_expected(frame, index, "array or number");
 }
 

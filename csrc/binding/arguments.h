@@ -9,7 +9,10 @@
 bool lc_refuse(lc_frame *frame, int index, const char *format, ...) LC_PRINTF(3);
 bool lc_expected(lc_frame *frame, int index, const char *what);
 /* What an error calls the value's type. */
-const char *lc_describe(const lc_frame *frame, int index);
+const char *lc_describe(lc_frame *frame, int index);
+/* These two, and describing a complex number, ask for the function's complex form. */
+bool lc_is_complex_value(lc_frame *frame, int index);
+bool lc_check_real(lc_frame *frame, int index, lc_dtype dtype);
 
 /* Whether a table's metatable may give it values that a raw read would miss. */
 bool lc_is_proxy(lua_State *L, int table);

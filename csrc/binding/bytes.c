@@ -43,8 +43,8 @@ static int tobytes(lc_frame *frame) {
 
 void lc_open_bytes(lua_State *L) {
   static const lc_function functions[] = {
-      {"frombytes", frombytes, 3, LC_PUBLIC, .surplus = LC_NO_DEVICE},
-      {"tobytes", tobytes, 1, LC_ON(LC_ARRAY)},
+      {"frombytes", frombytes, 3, LC_PUBLIC, .surplus = LC_NO_DEVICE, .moves_complex = true},
+      {"tobytes", tobytes, 1, LC_ON(LC_ARRAY), .moves_complex = true},
   };
   LC_DEFINE(L, functions);
 }

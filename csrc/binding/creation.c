@@ -92,6 +92,15 @@ static int random_numbers(lc_frame *frame) {
                     1);
 }
 
+static int randint(lc_frame *frame) {
+  request r;
+  int64_t low, high;
+  bool ok = lc_get_integer(frame, 1, &low) && lc_get_integer(frame, 2, &high) &&
+            begin(frame, &r, LC_INT64) && lc_get_integers(frame, 3, 0, &r.shape) &&
+            lc_random_integers(r.out, r.device, r.shape, r.dtype, low, high);
+  return lc_results(ok, 1);
+}
+
 static int randomseed(lc_frame *frame) {
   int64_t seed;
   if (!lc_get_integer(frame, 1, &seed)) return LC_FAILED;
@@ -101,17 +110,20 @@ static int randomseed(lc_frame *frame) {
 
 void lc_open_creation(lua_State *L) {
   static const lc_function functions[] = {
-      {"alloc", alloc, 2, LC_PUBLIC, LC_DEVICE_MEMORY, .surplus = LC_NO_DEVICE},
-      {"pinned", alloc, 2, LC_PUBLIC, LC_PINNED_MEMORY, .surplus = LC_NO_DEVICE},
-      {"zeros", zeros_or_ones, 2, LC_PUBLIC, 0, .surplus = LC_NO_DEVICE},
-      {"ones", zeros_or_ones, 2, LC_PUBLIC, 1, .surplus = LC_NO_DEVICE},
-      {"full", full, 3, LC_PUBLIC, .surplus = LC_NO_DEVICE},
+      {"alloc", alloc, 2, LC_PUBLIC, LC_DEVICE_MEMORY, .surplus = LC_NO_DEVICE,
+       .moves_complex = true},
+      {"pinned", alloc, 2, LC_PUBLIC, LC_PINNED_MEMORY, .surplus = LC_NO_DEVICE,
+       .moves_complex = true},
+      {"zeros", zeros_or_ones, 2, LC_PUBLIC, 0, .surplus = LC_NO_DEVICE, .moves_complex = true},
+      {"ones", zeros_or_ones, 2, LC_PUBLIC, 1, .surplus = LC_NO_DEVICE, .moves_complex = true},
+      {"full", full, 3, LC_PUBLIC, .surplus = LC_NO_DEVICE, .moves_complex = true},
       {"array", array, 2, LC_PUBLIC, .surplus = LC_NO_DEVICE},
       {"jagged", jagged, 2, LC_PUBLIC, .surplus = LC_NO_DEVICE},
       {"range", range, 4, LC_PUBLIC, .surplus = LC_NO_DEVICE},
       {"linspace", linspace, 4, LC_PUBLIC, .surplus = LC_NO_DEVICE},
       {"random", random_numbers, 2, LC_PUBLIC, false, .surplus = LC_NO_DEVICE},
       {"randn", random_numbers, 2, LC_PUBLIC, true, .surplus = LC_NO_DEVICE},
+      {"randint", randint, 4, LC_PUBLIC, .surplus = LC_NO_DEVICE},
       {"randomseed", randomseed, 1, LC_PUBLIC},
   };
   LC_DEFINE(L, functions);

@@ -21,6 +21,7 @@ static int apply(lc_frame *frame) {
   lc_op op = (lc_op)frame->function->variant;
   int arity = lc_op_describe(op)->arity;
   if (frame->function->arity == arity) lua_pushnil(L); /* an operator has no `out` */
+  if (op == LC_CLAMP && (lua_isnil(L, 2) || lua_isnil(L, 3))) return lc_delegate(frame);
   int out_type = lua_type(L, arity + 1);
   if (out_type == LUA_TNUMBER) return lc_results(refuse_number_as_out(frame, op, arity + 1), 0);
   bool values_only = out_type == LUA_TNIL;
@@ -56,6 +57,7 @@ static int convert(lc_frame *frame) {
   if (!array) return LC_FAILED;
   lc_dtype dtype = array->dtype;
   if (frame->function->arity == 2 && !lc_get_dtype(frame, 2, &dtype)) return LC_FAILED;
+  if (!lc_is_complex(dtype) && !lc_check_real(frame, 1, array->dtype)) return LC_FAILED;
   lc_call call = lc_cast_call(array, dtype);
   return lc_results(lc_perform(&call, out), 1);
 }
@@ -86,9 +88,9 @@ void lc_open_elementwise(lua_State *L) {
   static const lc_function functions[] = {
       {"__lt", refuse_order, 0, LC_ON(LC_ARRAY)},
       {"__le", refuse_order, 0, LC_ON(LC_ARRAY)},
-      {"copy", convert, 1, LC_ON_ARRAYS, .surplus = LC_NO_DTYPE},
-      {"astype", convert, 2, LC_ON_ARRAYS, .surplus = LC_NO_OUT},
-      {"to", to, 2, LC_ON_ARRAYS, .surplus = LC_NO_DTYPE},
+      {"copy", convert, 1, LC_ON_ARRAYS, .surplus = LC_NO_DTYPE, .moves_complex = true},
+      {"astype", convert, 2, LC_ON_ARRAYS, .surplus = LC_NO_OUT, .moves_complex = true},
+      {"to", to, 2, LC_ON_ARRAYS, .surplus = LC_NO_DTYPE, .moves_complex = true},
   };
   LC_DEFINE(L, functions);
 }

@@ -20,6 +20,10 @@ static void push_cause(lua_State *L, const char *name, const lc_error *error) {
                     error->message);
 }
 
+static const char *name_of(const lc_function *function) {
+  return function->called ? function->called : function->name;
+}
+
 int lc_raise(lc_frame *frame) {
   lua_State *L = frame->L;
   const lc_function *function = frame->function;
@@ -28,7 +32,9 @@ int lc_raise(lc_frame *frame) {
   lc_name_caller(frame, site, sizeof site);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   lua_pushfstring(L, "%s%s", site, site[0] ? ": " : "");
-  push_cause(L, function->called ? function->called : function->name, &error);
+  if (frame->state->composing && error.argument > 0 && function->body)
+    lua_pushfstring(L, "bad argument to '%s' (%s)", frame->state->composing, error.message);
+  else push_cause(L, name_of(function), &error);
   if (error.out_of_memory && frame->context->tracing) lc_push_largest_sites(frame);
   else lua_pushliteral(L, "");
   lua_concat(L, 3);
@@ -38,6 +44,20 @@ int lc_raise(lc_frame *frame) {
 static bool find_memory(lc_frame *frame) {
   bool found = lc_collect(frame);
   return lc_reclaim(frame->context, &found) && found;
+}
+
+/* Calls the form that Lua has for the function, if it has one, with the same arguments. */
+static bool call_form(lc_frame *frame) {
+  lua_State *L = frame->L;
+  lc_push_user_value(L, frame->forms);
+  if (lua_getfield(L, -1, name_of(frame->function)) == LUA_TNIL) {
+    lua_pop(L, 2);
+    return false;
+  }
+  lua_insert(L, 1);
+  lua_pop(L, 1);
+  lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+  return true;
 }
 
 int lc_attempt(lc_frame *frame, lc_body *body) {
@@ -52,6 +72,7 @@ int lc_attempt(lc_frame *frame, lc_body *body) {
     frame->made = NULL;
     frame->options.first = 0;
     lua_settop(frame->L, top);
+    if (frame->forms && call_form(frame)) return lua_gettop(frame->L);
     if (collected || !frame->error->out_of_memory || !find_memory(frame)) return lc_raise(frame);
   }
 }

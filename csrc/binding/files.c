@@ -8,25 +8,60 @@
 
 #include "binding/arguments.h"
 #include "binding/topics.h"
+#include "ops/packing.h"
 #include "ops/stream.h"
 
+/* Functions here begin with (file, position, method), or to read (file, position, method, packed
+   bytes, sum). Nothing may raise while a packing is open. */
 typedef struct {
   FILE *file;
-  int swapped_width; /* of elements whose bytes are in the other order, or 0 */
-  int failure;       /* an errno */
-} stream;
+  int64_t position, packed;
+  lc_method method;
+  uint32_t sum;
+} entry;
 
-/* The file that is the first argument, moved to the position at `index`. */
-static stream open_stream(lua_State *L, int index) {
+static entry get_entry(lua_State *L, bool to_read) {
+  static const char *const methods[] = {
+      [LC_BARE] = "bare", [LC_STORED] = "stored", [LC_DEFLATED] = "deflated", NULL};
   const luaL_Stream *handle = luaL_checkudata(L, 1, LUA_FILEHANDLE);
   luaL_argcheck(L, handle->closef, 1, "closed file");
-  bool found = fseek(handle->f, (long)luaL_checkinteger(L, index), SEEK_SET) == 0;
-  return (stream){handle->f, .failure = found ? 0 : errno};
+  return (entry){handle->f, luaL_checkinteger(L, 2), to_read ? luaL_checkinteger(L, 4) : 0,
+                 (lc_method)luaL_checkoption(L, 3, NULL, methods),
+                 to_read ? (uint32_t)luaL_checkinteger(L, 5) : 0};
 }
 
-static int push_failure(lua_State *L, const stream *failed) {
-  errno = failed->failure;
-  return luaL_fileresult(L, false, NULL);
+static void open_entry(lc_packing *packing, entry from) {
+  lc_open_packing(packing, from.file, from.position, from.method, false);
+  packing->packed = from.packed;
+}
+
+static bool skip(lc_packing *packing, int64_t bytes) {
+  char unwanted[1 << 15];
+  for (; bytes > 0; bytes -= (int64_t)sizeof unwanted)
+    if (!lc_unpack(packing, unwanted, lc_min(bytes, sizeof unwanted))) return false;
+  return true;
+}
+
+static int push_failure(lua_State *L, const lc_packing *packing) {
+  lua_pushnil(L);
+  lua_pushstring(L, packing->failure);
+  return 2;
+}
+
+/* (..., count, size?): the entry's first bytes. Given its size, checks all of it too. */
+static int read_start(lc_frame *frame) {
+  lua_State *L = frame->L;
+  int64_t count = luaL_checkinteger(L, 6), size = luaL_optinteger(L, 7, -1);
+  char *start = lua_newuserdatauv(L, (size_t)count, 0);
+  entry from = get_entry(L, true);
+  lc_packing packing;
+  open_entry(&packing, from);
+  bool ok = lc_unpack(&packing, start, count) &&
+            (size < 0 || (skip(&packing, size - count) && lc_finish_unpacking(&packing, from.sum)));
+  lc_close_packing(&packing);
+  if (!ok) return push_failure(L, &packing);
+  lua_pushlstring(L, start, (size_t)count);
+  return 1;
 }
 
 static void reverse(char *low, char *high) {
@@ -37,47 +72,76 @@ static void reverse(char *low, char *high) {
   }
 }
 
+typedef struct {
+  lc_packing packing;
+  int swapped_width; /* of numbers whose bytes are in the other order, or 0 */
+} source;
+
 static bool read_piece(void *self, void *piece, int64_t at, int64_t bytes) {
-  stream *from = self;
-  if (fread(piece, 1, (size_t)bytes, from->file) != (size_t)bytes)
-    from->failure = ferror(from->file) ? errno : ENODATA;
+  source *from = self;
+  if (!lc_unpack(&from->packing, piece, bytes)) return false;
   for (int64_t i = 0, width = from->swapped_width; width > 0 && i < bytes; i += width)
     reverse((char *)piece + i, (char *)piece + i + width - 1);
-  return !from->failure;
+  return true;
 }
 
-/* (file, position, dtype, shape, swapped) */
-static int read_file(lc_frame *frame) {
+/* (..., bytes to skip, dtype, shape, swapped) */
+static int read_array(lc_frame *frame) {
+  lua_State *L = frame->L;
   lc_array *out = lc_push_array(frame);
-  stream from = open_stream(frame->L, 2);
+  entry given = get_entry(L, true);
+  int64_t skipped = luaL_checkinteger(L, 6);
   lc_device *device;
   lc_dtype dtype;
   lc_shape shape;
-  if (!(out && lc_get_dtype(frame, 3, &dtype) && lc_get_integers(frame, 4, 0, &shape) &&
+  if (!(out && lc_get_dtype(frame, 7, &dtype) && lc_get_integers(frame, 8, 0, &shape) &&
         (device = lc_current_device(frame->context)) && lc_array_new(out, device, dtype, shape)))
     return LC_FAILED;
-  if (lua_toboolean(frame->L, 5)) from.swapped_width = lc_width(dtype);
-  bool ok = !from.failure && lc_upload_pieces(out, read_piece, &from);
-  if (!from.failure) return lc_results(ok, 1);
+  source from;
+  from.swapped_width = lua_toboolean(L, 9) ? lc_width(lc_part_dtype(dtype)) : 0;
+  open_entry(&from.packing, given);
+  bool ok = skip(&from.packing, skipped) && lc_upload_pieces(out, read_piece, &from) &&
+            lc_finish_unpacking(&from.packing, given.sum);
+  lc_close_packing(&from.packing);
+  if (!from.packing.failure) return lc_results(ok, 1);
   lc_close_box(frame->made);
-  return push_failure(frame->L, &from);
+  return push_failure(L, &from.packing);
 }
 
-static bool write_piece(void *self, void *piece, int64_t at, int64_t bytes) {
-  stream *to = self;
-  if (fwrite(piece, 1, (size_t)bytes, to->file) != (size_t)bytes) to->failure = errno;
-  return !to->failure;
+static bool write_piece(void *packing, void *piece, int64_t at, int64_t bytes) {
+  return lc_pack_bytes(packing, piece, bytes, false);
 }
 
-/* (file, array, position, permissions?) */
-static int write_file(lc_frame *frame) {
-  stream to = open_stream(frame->L, 3);
-  if (lua_isinteger(frame->L, 4)) fchmod(fileno(to.file), (mode_t)lua_tointeger(frame->L, 4));
-  const lc_array *array = lc_get_array(frame, 2, LC_ON(LC_ARRAY));
-  bool ok = array && !to.failure && lc_download_pieces(array, write_piece, &to);
-  if (to.failure) return push_failure(frame->L, &to);
-  lua_pushboolean(frame->L, true);
-  return lc_results(ok, 1);
+/* (..., text, array?): writes both. Gives the bytes that they took, and their sum. */
+static int write_entry(lc_frame *frame) {
+  lua_State *L = frame->L;
+  entry to = get_entry(L, false);
+  size_t length;
+  const char *text = luaL_checklstring(L, 4, &length);
+  const lc_array *array = lua_isnil(L, 5) ? NULL : lc_get_array(frame, 5, LC_ON(LC_ARRAY));
+  if (!array && !lua_isnil(L, 5)) return LC_FAILED;
+  lc_packing packing;
+  bool ok = lc_open_packing(&packing, to.file, to.position, to.method, true) &&
+            lc_pack_bytes(&packing, text, (int64_t)length, false) &&
+            (!array || lc_download_pieces(array, write_piece, &packing)) &&
+            lc_pack_bytes(&packing, NULL, 0, true);
+  lc_close_packing(&packing);
+  if (packing.failure) return push_failure(L, &packing);
+  lua_pushinteger(L, packing.packed);
+  lua_pushinteger(L, packing.sum);
+  return lc_results(ok, 2);
+}
+
+/* (file, permissions) */
+static int set_permissions(lc_frame *frame) {
+  const luaL_Stream *handle = luaL_checkudata(frame->L, 1, LUA_FILEHANDLE);
+  if (handle->closef) fchmod(fileno(handle->f), (mode_t)luaL_checkinteger(frame->L, 2));
+  return 0;
+}
+
+static int zlib_problem(lc_frame *frame) {
+  lua_pushstring(frame->L, lc_zlib_problem());
+  return 1;
 }
 
 /* (path): the file that saving would replace, links followed, and its permissions; just the path if
@@ -110,8 +174,11 @@ static int read_link(lc_frame *frame) {
 
 void lc_open_files(lua_State *L) {
   static const lc_function functions[] = {
-      {"read_file", read_file, 5, LC_PRIVATE, .called = "load"},
-      {"write_file", write_file, 4, LC_PRIVATE, .called = "save"},
+      {"read_start", read_start, 7, LC_PRIVATE},
+      {"read_array", read_array, 9, LC_PRIVATE, .called = "load", .moves_complex = true},
+      {"write_entry", write_entry, 5, LC_PRIVATE, .called = "save", .moves_complex = true},
+      {"set_permissions", set_permissions, 2, LC_PRIVATE},
+      {"zlib_problem", zlib_problem, 0, LC_PRIVATE},
       {"find_target", find_target, 1, LC_PRIVATE},
       {"read_link", read_link, 1, LC_PRIVATE},
   };

@@ -41,8 +41,10 @@ typedef struct {
     pid_t process; /* 0 until indices are first used */
     pthread_t thread;
   } indexer;
-  bool has_scopes;           /* until the first cuda.scope, new arrays need not look for one */
-  lua_State *fusing;         /* the thread that is inside a fused function; only ever compared */
+  bool has_scopes;       /* until the first cuda.scope, new arrays need not look for one */
+  lua_State *fusing;     /* the thread that is inside a fused function; only ever compared */
+  const char *composing; /* the name of the outermost composed operation that is running */
+  uint64_t handles_made;
   size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
   char home[256];            /* how the chunk names of the module's Lua files begin */
 } lc_state;
@@ -51,6 +53,8 @@ typedef struct {
 enum {
   LC_CORE_TABLE = 1,
   LC_SCOPES,
+  LC_FURTHER_FORMS, /* these two are filled from Lua, by function name */
+  LC_COMPLEX_FORMS,
   LC_METATABLES,
   LC_METHODS = LC_METATABLES + LC_TYPE_COUNT,
   LC_USER_VALUES = LC_METHODS + LC_TYPE_COUNT - 1
@@ -76,6 +80,7 @@ typedef struct {
   int variant;         /* for a body that serves several functions */
   const char *called;  /* in errors, where that is not `name` */
   const char *surplus; /* refuses one more argument, where a script would expect it to count */
+  bool moves_complex;  /* it takes complex arrays and dtypes itself */
 } lc_function;
 
 /* What to say of a surplus argument that was probably meant as one of these. */
@@ -89,6 +94,7 @@ struct lc_frame {
   lc_context *context;
   lc_error *error;
   const lc_function *function;
+  int forms;           /* where a body that fails would have Lua take over the call, or 0 */
   struct lc_box *made; /* closed again if the body fails */
   struct {
     int argument, first; /* the table's place, and that of its first value */
@@ -104,6 +110,13 @@ bool lc_find_caller(const lc_frame *frame, lua_Debug *level);
 void lc_name_caller(const lc_frame *frame, char *site, size_t size);
 
 static inline int lc_results(bool ok, int count) { return ok ? count : LC_FAILED; }
+
+/* For arguments that only a form written in Lua understands. */
+static inline int lc_delegate(lc_frame *frame) {
+  frame->forms = LC_FURTHER_FORMS;
+  lc_fail(frame->error, "this form needs the Lua part of the module");
+  return LC_FAILED;
+}
 
 static inline void lc_push_user_value(lua_State *L, int which) {
   lua_getiuservalue(L, lua_upvalueindex(1), which);

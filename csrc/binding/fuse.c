@@ -1,37 +1,15 @@
 /* cuda.fuse. While the function runs, the values that its thread makes are transient: they get no
    memory, and are computed only for another's sake. Its results then become ordinary. */
 #include "binding/path.h"
+#include "binding/results.h"
 #include "binding/topics.h"
 #include "ops/elementwise.h"
-#include "program/window.h"
 
 static int fuse(lc_frame *frame) {
   if (!lc_get_function(frame, 1) || !lc_push_handle(frame, LC_FUNCTION)) return LC_FAILED;
   lua_pushvalue(frame->L, 1);
   lua_setiuservalue(frame->L, -2, 1);
   return 1;
-}
-
-static bool claim(const lc_frame *frame, int index) {
-  const lc_array *array = lc_to_array(frame, index);
-  return !array || lc_claim(array->buffer);
-}
-
-/* Looks one level into tables. Anything deeper is computed when it is first used. */
-static int claim_results(lc_frame *frame) {
-  lua_State *L = frame->L;
-  lc_context *context = frame->context;
-  int top = lua_gettop(L);
-  for (int index = 2; index <= top; index++) {
-    if (!claim(frame, index)) return LC_FAILED;
-    if (!lua_istable(L, index)) continue;
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
-      if (!claim(frame, -1)) return LC_FAILED;
-  }
-  for (lc_device *device = context->devices; device && context->manner == LC_EAGERLY;
-       device = device->next)
-    if (!lc_perform_pending(device)) return LC_FAILED;
-  return top - 1;
 }
 
 /* Borrows the one array, or those of the list, that `into` was given. Returns how many, or 0. */
@@ -81,7 +59,7 @@ static int finish(lua_State *L, int status, lua_KContext nested) {
   if (status != LUA_OK && status != LUA_YIELD) return lua_error(L);
   luaL_checkstack(L, LC_MAX_WRITES + LUA_MINSTACK, NULL);
   if (frame.function->variant == 1)
-    return nested ? lua_gettop(L) - 1 : lc_attempt(&frame, claim_results);
+    return nested ? lua_gettop(L) - 1 : lc_attempt(&frame, lc_claim_results);
 
   lua_settop(L, 2 + LC_MAX_WRITES);
   lc_attempt(&frame, store_results);
@@ -107,7 +85,7 @@ void lc_open_fuse(lua_State *L) {
   static const lc_function functions[] = {
       {"fuse", fuse, 1, LC_PUBLIC},
       {"__call", call, LC_VARIADIC, LC_ON(LC_FUNCTION), 1},
-      {"into", call, LC_VARIADIC, LC_ON(LC_FUNCTION), 2},
+      {"into", call, LC_VARIADIC, LC_ON(LC_FUNCTION), 2, .moves_complex = true},
   };
   LC_DEFINE(L, functions);
 }

@@ -31,6 +31,10 @@ lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
   box->handle = lc_take_spare(frame->error, &frame->state->spare_handles, sizeof *box->handle);
   if (!box->handle) return NULL;
   box->handle->type = type;
+  box->handle->number = ++frame->state->handles_made;
+  /* Inside a finalizer, the collector does not count as running. */
+  box->handle->is_intermediate =
+      frame->state->composing && type == LC_ARRAY && lua_gc(L, LUA_GCISRUNNING) == 1;
   if (type == LC_ARRAY) lc_array_init(&box->handle->array);
   else box->handle->pointers = (lc_pointers){0}; /* the largest member */
   lc_list_push(&frame->state->handles, &box->handle->link);

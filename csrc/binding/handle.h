@@ -10,6 +10,8 @@
 typedef struct {
   lc_link link;
   lc_type type;
+  uint64_t number;      /* in order of creation */
+  bool is_intermediate; /* of a composed operation */
   union {
     lc_array array;
     lc_pointers pointers;

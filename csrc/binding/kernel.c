@@ -150,7 +150,7 @@ static int launch(lc_frame *frame) {
 void lc_open_kernel(lua_State *L) {
   static const lc_function functions[] = {
       {"compile", compile, 4, LC_PRIVATE, .called = "kernel"},
-      {"launch", launch, LC_VARIADIC, LC_ON(LC_KERNEL)},
+      {"launch", launch, LC_VARIADIC, LC_ON(LC_KERNEL), .moves_complex = true},
   };
   LC_DEFINE(L, functions);
 }

@@ -26,10 +26,15 @@ lc_array *lc_get_arrays(lc_frame *frame, int index, int64_t *count) {
 bool lc_get_pointers(lc_frame *frame, int index, lc_space space, lc_pointers *out) {
   if (!lua_istable(frame->L, index)) {
     const lc_array *rows = lc_get_array(frame, index, LC_ON_ARRAYS);
-    return rows && lc_pointers_new(out, lc_device_of(rows), space, rows, 1, false);
+    return rows && lc_check_real(frame, index, rows->dtype) &&
+           lc_pointers_new(out, lc_device_of(rows), space, rows, 1, false);
   }
   int64_t count = 0;
   lc_array *rows = lc_get_arrays(frame, index, &count);
+  if (rows && count > 0 && !lc_check_real(frame, index, rows->dtype)) {
+    free(rows);
+    return false;
+  }
   lc_device *device = !rows       ? NULL
                       : count > 0 ? lc_device_of(rows)
                                   : lc_current_device(frame->context);

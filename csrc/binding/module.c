@@ -32,11 +32,13 @@ static int set_home(lc_frame *frame) {
   return 0;
 }
 
-/* (function name, argument, cause): lets the Lua layer fail as this one does. */
+/* (function name or nil for the composed one, argument, cause): lets the Lua layer fail as this one
+ * does. */
 static int refuse(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_frame blamed = *frame;
-  blamed.function = &(lc_function){.name = luaL_checkstring(L, 1)};
+  blamed.function = &(lc_function){
+      .name = luaL_optstring(L, 1, frame->state->composing ? frame->state->composing : "?")};
   lc_fail_argument(frame->error, (int)luaL_checkinteger(L, 2), "%s", luaL_checkstring(L, 3));
   return lc_raise(&blamed);
 }
@@ -73,6 +75,8 @@ static void define_all(lua_State *L) {
   lc_open_operations(L);
   lc_open_rows(L);
   lc_open_fuse(L);
+  lc_open_compose(L);
+  lc_open_primitives(L);
   lc_open_graph(L);
   lc_open_kernel(L);
   LC_DEFINE(L, functions);

@@ -16,7 +16,7 @@
 #define DENSE LC_ON(LC_ARRAY)
 
 static int reduce(lc_frame *frame) {
-  static const char *const names[] = {"axis", "keep", "out", NULL};
+  static const char *const names[] = {"axis", "keep", "out", "dtype", NULL};
   lua_State *L = frame->L;
   lc_reduction reduction = (lc_reduction)frame->function->variant;
   const lc_array *array;
@@ -30,7 +30,8 @@ static int reduce(lc_frame *frame) {
   }
   /* A bare axis is read as if it began the options. */
   int first = lua_istable(L, 2) ? lc_get_options(frame, 2, names) : 2;
-  if (first == 2) lua_settop(L, 4);
+  if (first == 2) lua_settop(L, 5);
+  if (first && (lua_istable(L, first) || !lua_isnil(L, first + 3))) return lc_delegate(frame);
   lc_array *out = first ? lc_push_out(frame, first + 2) : NULL;
   lc_axis axis;
   bool keep = false;
@@ -48,10 +49,14 @@ static bool get_axis(lc_frame *frame, lc_axis *axis) {
 }
 
 static int cumsum(lc_frame *frame) {
+  static const char *const names[] = {"axis", "dtype", "include_initial", NULL};
+  lua_State *L = frame->L;
+  int first = lua_istable(L, 2) ? lc_get_options(frame, 2, names) : 2;
+  if (first > 2 && !(lua_isnil(L, first + 1) && lua_isnil(L, first + 2))) return lc_delegate(frame);
   lc_axis axis;
-  lc_array *out = get_axis(frame, &axis) ? lc_push_array(frame) : NULL;
+  lc_array *out = first && lc_opt_axis(frame, first, &axis) ? lc_push_array(frame) : NULL;
   const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
-  return lc_results(array && lc_cumsum(out, array, axis), 1);
+  return lc_results(array && lc_scan(out, LC_SUM, array, axis), 1);
 }
 
 static int sort(lc_frame *frame) {
@@ -71,6 +76,7 @@ static int sort(lc_frame *frame) {
 }
 
 static int take(lc_frame *frame) {
+  if (lua_istable(frame->L, 3)) return lc_delegate(frame);
   lc_array *out = lc_push_out(frame, 3), indices = {0};
   const lc_array *array = out ? lc_get_array(frame, 1, DENSE) : NULL;
   if (array) lc_watch_indices(frame);
@@ -80,30 +86,42 @@ static int take(lc_frame *frame) {
   return lc_results(ok, 1);
 }
 
-static bool check_add(lc_frame *frame) {
+static bool opt_merge(lc_frame *frame, lc_merge *merge) {
+  static const char *const modes[] = {
+      [LC_ADD_TO] = "add", [LC_KEEP_LEAST] = "min", [LC_KEEP_GREATEST] = "max"};
+  *merge = LC_REPLACE;
+  if (lua_isnil(frame->L, 4)) return true;
   const char *mode = lc_get_name(frame, 4, "mode");
-  return mode && (strcmp(mode, "add") == 0 ||
-                  lc_refuse(frame, 4, "unknown mode '%.40s'; use 'add' or leave it out", mode));
+  for (size_t i = 0; mode && i < sizeof modes / sizeof *modes; i++)
+    if (modes[i] && strcmp(mode, modes[i]) == 0) *merge = (lc_merge)i;
+  return mode &&
+         (*merge != LC_REPLACE ||
+          lc_refuse(frame, 4, "unknown mode '%.40s'; use 'add', 'min' or 'max', or leave it out",
+                    mode));
 }
 
 static int put(lc_frame *frame) {
   const lc_array *array = lc_get_array(frame, 1, DENSE);
-  bool add = !lua_isnil(frame->L, 4);
+  lc_merge merge;
   lc_array indices = {0}, listed = {0};
   lc_input values = lc_of(&listed);
   if (array) lc_watch_indices(frame);
-  bool ok = array && (!add || check_add(frame)) &&
+  bool ok = array && opt_merge(frame, &merge) &&
+            (merge == LC_REPLACE || lc_check_real(frame, 1, array->dtype)) &&
             lc_get_integer_array(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
             (lua_istable(frame->L, 3)
                  ? lc_dense_from_table(frame, 3, lc_device_of(array), array->dtype, &listed)
                  : lc_get_input(frame, 3, &values)) &&
-            lc_put(array, &indices, values, add);
+            lc_put(array, &indices, values, merge);
   LC_CLOSE_ALL(&indices, &listed);
   lua_pushvalue(frame->L, 1);
   return lc_results(ok, 1);
 }
 
 static int nonzero(lc_frame *frame) {
+  if (lua_istable(frame->L, 2)) return lc_delegate(frame);
+  if (!lua_isnil(frame->L, 2))
+    return lc_results(lc_refuse(frame, 2, "one argument too many; " LC_NO_OUT), 0);
   lc_array *out = lc_push_array(frame);
   const lc_array *mask = out ? lc_get_array(frame, 1, DENSE) : NULL;
   return lc_results(mask && lc_nonzero(out, mask, -1, 1), 1);
@@ -155,11 +173,11 @@ void lc_open_operations(lua_State *L) {
       {"sort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, false, .surplus = LC_NO_OUT},
       {"argsort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, true, .surplus = LC_NO_OUT},
       {"allclose", allclose, 3, LC_PUBLIC | LC_ON_ARRAYS},
-      {"take", take, 3, LC_PUBLIC | DENSE},
-      {"put", put, 4, LC_PUBLIC | DENSE},
-      {"nonzero", nonzero, 1, LC_PUBLIC | DENSE, .surplus = LC_NO_OUT},
+      {"take", take, 3, LC_PUBLIC | DENSE, .moves_complex = true},
+      {"put", put, 4, LC_PUBLIC | DENSE, .moves_complex = true},
+      {"nonzero", nonzero, 2, LC_PUBLIC | DENSE, .surplus = LC_NO_OUT},
       {"matmul", matmul, 3, LC_PUBLIC | DENSE},
-      {"concat", concat, 2, LC_PUBLIC, .surplus = LC_NO_OUT},
+      {"concat", concat, 2, LC_PUBLIC, .surplus = LC_NO_OUT, .moves_complex = true},
   };
   LC_DEFINE(L, reductions);
   LC_DEFINE(L, functions);

@@ -48,8 +48,10 @@ static int pointers(lc_frame *frame) {
 
 void lc_open_rows(lua_State *L) {
   static const lc_function functions[] = {
-      {"unflatten", divide, 2, LC_PUBLIC},       {"group", divide, 3, LC_PUBLIC},
-      {"lengths", lengths, 1, LC_ON(LC_JAGGED)}, {"pad", pad, 3, LC_ON(LC_JAGGED)},
+      {"unflatten", divide, 2, LC_PUBLIC, .moves_complex = true},
+      {"group", divide, 3, LC_PUBLIC, .moves_complex = true},
+      {"lengths", lengths, 1, LC_ON(LC_JAGGED), .moves_complex = true},
+      {"pad", pad, 3, LC_ON(LC_JAGGED), .moves_complex = true},
       {"pointers", pointers, 2, LC_PUBLIC},
   };
   LC_DEFINE(L, functions);

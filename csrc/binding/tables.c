@@ -173,7 +173,9 @@ static bool read_all(reader *r, bool (*walk)(reader *, int), lc_device *device, 
                      lc_shape shape, lc_array *out) {
   lua_State *L = r->L;
   int top = lua_gettop(L);
-  if (!lc_array_new(out, device, dtype, shape)) return false;
+  if (!lc_check_real(r->at.frame, r->at.argument, dtype) ||
+      !lc_array_new(out, device, dtype, shape))
+    return false;
   start(r, out);
   r->at.depth = 0;
   r->met_float = false;

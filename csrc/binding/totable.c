@@ -102,7 +102,7 @@ static int totable(lc_frame *frame) {
   const lc_handle *source =
       held ? lc_get_handle(frame, 1, LC_ON_ARRAYS | LC_ON(LC_POINTERS)) : NULL;
   bool ok =
-      source &&
+      source && (source->type == LC_POINTERS || lc_check_real(frame, 1, source->array.dtype)) &&
       (source->type == LC_POINTERS ? lc_pointers_follow(held, &source->pointers)
                                    : lc_contiguous(held, &source->array, source->array.dtype)) &&
       push_contents(frame->L, held);

@@ -32,7 +32,8 @@ LC_INTEGER_DTYPES(DEFINE_FOR_INTEGERS)
 LC_FLOAT_DTYPES(DEFINE_FOR_FLOATS)
 
 #define APPLY(dtype, ...) apply_##dtype,
-static void (*const apply[])(lc_op, void *, const void *const *, int64_t) = {LC_DTYPES(APPLY)};
+static void (*const apply[])(lc_op, void *, const void *const *,
+                             int64_t) = {LC_NATIVE_DTYPES(APPLY)};
 
 void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, int64_t count) {
   apply[dtype](op, out, in, count);

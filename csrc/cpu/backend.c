@@ -63,6 +63,7 @@ static bool submit(void *self, const lc_command *command) {
   case LC_RANDOM: lc_cpu_random(command); break;
   case LC_SCAN_ROWS: lc_cpu_scan_rows(command); break;
   case LC_SORT_ROWS: lc_cpu_sort_rows(command); break;
+  case LC_SEARCH: lc_cpu_search(command); break;
   case LC_TAKE:
   case LC_PUT: lc_cpu_pick(command); break;
   case LC_NONZERO: lc_cpu_nonzero(command); break;

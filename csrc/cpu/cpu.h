@@ -23,6 +23,7 @@ void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, in
 void lc_cpu_scan_rows(const lc_command *command);
 size_t lc_cpu_sort_scratch(const lc_command *command);
 void lc_cpu_sort_rows(const lc_command *command);
+void lc_cpu_search(const lc_command *command);
 void lc_cpu_pick(const lc_command *command);
 void lc_cpu_nonzero(const lc_command *command);
 void lc_cpu_follow_pointers(const lc_command *command);

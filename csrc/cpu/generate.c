@@ -17,6 +17,13 @@ void lc_cpu_random(const lc_command *command) {
     seed += state[0];
     draw += state[1];
   }
+  if (out->dtype == LC_INT64) {
+    for (int64_t i = 0; i < command->shape.dim[0]; i++)
+      ((uint64_t *)out->data)[i] =
+          command->as.random.low +
+          lc_random_integer(lc_philox(seed, draw, (uint64_t)i), command->as.random.span);
+    return;
+  }
   int64_t bytes = command->shape.dim[0] * lc_width(out->dtype), step = sizeof(lc_random_block);
   for (int64_t at = 0; at < bytes; at += step) {
     lc_random_block bits = lc_philox(seed, draw, (uint64_t)(at / step));

@@ -2,16 +2,18 @@
 #include <string.h>
 
 #include "cpu/cpu.h"
+#include "shared/sort_key.h"
 
-static void add_run(char *to, int64_t step, const char *from, lc_dtype dtype, int64_t count) {
-  for (int64_t k = 0; k < count; k++) {
-    if (lc_is_float(dtype))
-      lc_store_float(to, dtype, k * step,
-                     lc_load_float(to, dtype, k * step) + lc_load_float(from, dtype, k));
-    else
-      lc_store_integer(to, dtype, k * step,
-                       (int64_t)(LC_U(lc_load_integer(to, dtype, k * step)) +
-                                 LC_U(lc_load_integer(from, dtype, k))));
+static void merge_one(char *to, const char *from, lc_dtype dtype, lc_merge merge) {
+  if (merge != LC_ADD_TO) {
+    if (merge == LC_REPLACE || lc_displaces(from, to, dtype, merge == LC_KEEP_LEAST))
+      memcpy(to, from, (size_t)lc_width(dtype));
+  } else if (lc_is_float(dtype)) {
+    lc_store_float(to, dtype, 0, lc_load_float(to, dtype, 0) + lc_load_float(from, dtype, 0));
+  } else {
+    lc_store_integer(
+        to, dtype, 0,
+        (int64_t)(LC_U(lc_load_integer(to, dtype, 0)) + LC_U(lc_load_integer(from, dtype, 0))));
   }
 }
 
@@ -21,14 +23,15 @@ static void move_entry(const lc_command *command, char *entry, char *other) {
   const lc_operand *table = &command->operands[command->kind == LC_TAKE];
   lc_dtype dtype = table->dtype;
   int last = shape->ndim - 1;
-  int64_t length = shape->dim[last], step = table->stride[last], width = lc_width(dtype);
-  for (int64_t run = 0; run * length < lc_size(shape); run++, other += length * width) {
+  int64_t length = shape->dim[last], step = table->stride[last], width = lc_width(dtype),
+          spacing = command->as.pick.repeats ? 0 : width;
+  for (int64_t run = 0; run * length < lc_size(shape); run++, other += length * spacing) {
     char *first = entry;
     for (int64_t d = last - 1, rest = run; d >= 0; rest /= shape->dim[d--])
       first += rest % shape->dim[d] * table->stride[d] * width;
-    if (command->as.pick.add) add_run(first, step, other, dtype, length);
-    else if (command->kind == LC_TAKE) lc_convert(other, dtype, 1, first, dtype, step, length);
-    else lc_convert(first, dtype, step, other, dtype, 1, length);
+    if (command->kind == LC_TAKE) lc_convert(other, dtype, 1, first, dtype, step, length);
+    for (int64_t k = 0; command->kind == LC_PUT && k < length; k++)
+      merge_one(first + k * step * width, other + k * spacing, dtype, command->as.pick.merge);
   }
 }
 
@@ -38,14 +41,16 @@ void lc_cpu_pick(const lc_command *command) {
                    *indices = &command->operands[2];
   int64_t size = lc_size(&command->shape), bytes = size * lc_width(table->dtype),
           pitch = command->as.pick.pitch * lc_width(table->dtype);
-  bool packed = command->shape.ndim == 1 && (size == 1 || table->stride[0] == 1);
+  bool packed = command->shape.ndim == 1 && (size == 1 || table->stride[0] == 1) &&
+                command->as.pick.merge == LC_REPLACE && !command->as.pick.repeats;
   for (int64_t i = 0; i < command->as.pick.count; i++) {
     int64_t index = lc_load_integer(indices->data, indices->dtype, i);
     if (!lc_check_index(&command->as.pick.check, index) || size == 0) continue;
-    char *entry = table->data + (index - 1) * pitch, *other = picked->data + i * bytes;
-    if (!packed) move_entry(command, entry, other);
-    else if (command->as.pick.add) add_run(entry, 1, other, table->dtype, size);
-    else memcpy(takes ? other : entry, takes ? entry : other, (size_t)bytes);
+    char *entry = table->data + (index - 1) * pitch,
+         *other = picked->data + (command->as.pick.repeats ? 0 : i * bytes);
+    if (packed) memcpy(takes ? other : entry, takes ? entry : other, (size_t)bytes);
+    else if (size == 1 && !takes) merge_one(entry, other, table->dtype, command->as.pick.merge);
+    else move_entry(command, entry, other);
   }
 }
 

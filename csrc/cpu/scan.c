@@ -1,20 +1,27 @@
-/* Running sums. */
+/* Running sums and products. */
 #include "cpu/cpu.h"
 
-/* Each chunk is summed from zero and then added to what came before. */
+/* Each chunk starts afresh, and is then combined with what came before. */
+LC_INLINE void scan_chunk(lc_fold_kind kind, lc_scalar *wide, int64_t count,
+                          lc_accumulator before) {
+  lc_accumulator total = lc_fold_identity(kind);
+  for (int64_t k = 0; k < count; k++) {
+    total = lc_fold_combine(kind, total, (lc_accumulator){wide[k]});
+    wide[k] = lc_fold_combine(kind, before, total).value;
+  }
+}
+
 static void scan_row(const lc_command *command, int64_t start, int64_t end) {
   const lc_operand *out = &command->operands[0], *in = &command->operands[1];
-  bool real = lc_is_float(out->dtype);
-  lc_scalar before = {0};
+  lc_accumulator before = lc_fold_identity(command->as.fold.kind);
   for (; start < end; start += LC_CHUNK) {
     int64_t count = lc_min(LC_CHUNK, end - start);
-    lc_scalar wide[LC_CHUNK], sum = {0};
+    lc_scalar wide[LC_CHUNK];
     lc_convert(wide, lc_wide_dtype(in->dtype), 1, lc_element(in, start), in->dtype, 1, count);
-    for (int64_t k = 0; k < count; k++) {
-      if (real) wide[k].f = before.f + (sum.f += wide[k].f);
-      else wide[k].u = before.u + (sum.u += wide[k].u);
-    }
-    before = wide[count - 1];
+#define SCAN_AS(kind, ...) \
+  case kind: scan_chunk(kind, wide, count, before); break;
+    switch (command->as.fold.kind) { LC_FOLD_KINDS(SCAN_AS) }
+    before.value = wide[count - 1];
     lc_convert(lc_element(out, start), out->dtype, 1, wide, lc_wide_dtype(out->dtype), 1, count);
   }
 }

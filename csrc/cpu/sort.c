@@ -31,11 +31,28 @@ void lc_cpu_sort_rows(const lc_command *command) {
       entries[k] =
           (entry){lc_sort_key(in->data, in->dtype, start + k, command->as.sort.descending), k};
     qsort(entries, (size_t)count, sizeof *entries, compare);
-    for (int64_t k = 0; k < count; k++) {
-      if (command->as.sort.indices) ((int64_t *)out->data)[start + k] = entries[k].place + 1;
+    int64_t limit = command->as.sort.limit;
+    for (int64_t k = 0; k < (limit ? limit : count); k++) {
+      if (command->as.sort.indices)
+        ((int64_t *)out->data)[(limit ? row * limit : start) + k] = entries[k].place + 1;
       else
         memcpy(lc_element(out, start + k), lc_element(in, start + entries[k].place),
                (size_t)lc_width(in->dtype));
     }
+  }
+}
+
+void lc_cpu_search(const lc_command *command) {
+  const lc_operand *sorted = &command->operands[1], *values = &command->operands[2];
+  for (int64_t i = 0; i < command->shape.dim[0]; i++) {
+    uint64_t key = lc_sort_key(values->data, values->dtype, i, false);
+    int64_t low = 0, high = command->shape.dim[1];
+    while (low < high) {
+      int64_t middle = low + (high - low) / 2;
+      uint64_t other = lc_sort_key(sorted->data, sorted->dtype, middle, false);
+      if (other < key || (other == key && command->as.after_equals)) low = middle + 1;
+      else high = middle;
+    }
+    ((int64_t *)command->operands[0].data)[i] = low + 1;
   }
 }

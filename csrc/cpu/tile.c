@@ -111,8 +111,9 @@ static double residue(const lc_machine *machine, const lc_step *step, int input,
 }
 
 static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t count) {
-  if (step->op == LC_COPY && step->in[0] < LC_FIRST_CONSTANT) {
-    lc_convert(out, step->dtype, 1, machine->values[step->in[0]], step->from[0], 1, count);
+  if (step->op == LC_COPY) {
+    lc_convert(out, step->dtype, 1, lc_fetch(machine, step, 0, step->from[0], count), step->from[0],
+               1, count);
     return;
   }
   const void *in[LC_MAX_ARITY] = {0};
@@ -129,7 +130,10 @@ static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t c
     in[0] = a;
     in[1] = b;
   }
-  lc_cpu_apply(step->op, step->compute, out, in, count);
+  /* Halves are computed where their first input was widened. */
+  char *wide = lc_is_half(step->dtype) ? lc_slot(machine, machine->command->as.program.slots) : out;
+  lc_cpu_apply(step->op, step->compute, wide, in, count);
+  if (wide != out) lc_convert(out, step->dtype, 1, wide, step->compute, 1, count);
 }
 
 static void load_by_row(const lc_command *command, const lc_operand *operand, const lc_tile *tile,

@@ -55,13 +55,27 @@ LC_DEVICE void lc_store_pack(T *first, lc_pack<T, N> pack, bool whole, int64_t c
     if (k < count) first[k * stride] = pack.at[k];
 }
 
+template <class A, class B> constexpr bool lc_same = false;
+template <class T> constexpr bool lc_same<T, T> = true;
+template <class T>
+constexpr bool lc_stores_half = lc_same<T, lc_float16> || lc_same<T, lc_bfloat16>;
+
+template <class To, class From> LC_DEVICE To lc_cast_one(From x) {
+  if constexpr (lc_same<To, From>) return x;
+  else if constexpr (lc_same<From, lc_float16>) return lc_cast_one<To>(lc_from_float16(x));
+  else if constexpr (lc_same<From, lc_bfloat16>) return lc_cast_one<To>(lc_from_bfloat16(x));
+  else if constexpr (lc_stores_half<To> && !lc_same<From, float>)
+    return lc_cast_one<To>(lc_round_to_odd((double)x));
+  else if constexpr (lc_same<To, lc_float16>) return lc_to_float16(x);
+  else if constexpr (lc_same<To, lc_bfloat16>) return lc_to_bfloat16(x);
+  else if constexpr (LC_IS_FLOAT(From)) return LC_FROM_FLOAT(To, x);
+  else return (To)x;
+}
+
 template <class To, class From, int N> LC_DEVICE lc_pack<To, N> lc_cast(lc_pack<From, N> from) {
   lc_pack<To, N> to;
 #pragma unroll
-  for (int k = 0; k < N; k++) {
-    if constexpr (LC_IS_FLOAT(From)) to.at[k] = LC_FROM_FLOAT(To, from.at[k]);
-    else to.at[k] = (To)from.at[k];
-  }
+  for (int k = 0; k < N; k++) to.at[k] = lc_cast_one<To>(from.at[k]);
   return to;
 }
 
@@ -72,11 +86,12 @@ template <class To, class From, int N> LC_DEVICE lc_pack<To, N> lc_bit_cast(lc_p
 }
 
 template <int Op> struct lc_op_traits;
-#define LC_DEFINE_TRAITS(id, name, operands, on, form, effort, own_kernels, for_integers, \
+#define LC_DEFINE_TRAITS(id, name, operands, on, form, cost, own_kernels, for_integers, \
                          for_floats) \
   template <> struct lc_op_traits<id> { \
     static constexpr int arity = operands; \
     static constexpr lc_domain domain = on; \
+    static constexpr lc_effort effort = cost; \
     static constexpr bool is_test = form == LC_TEST, has_own_kernels = own_kernels; \
     template <class T> LC_DEVICE T apply(T a, T b, T c) { \
       if constexpr (LC_IS_FLOAT(T)) return (T)(for_floats); \
@@ -95,7 +110,7 @@ LC_DEVICE lc_pack<T, N> lc_compute(lc_pack<T, N> a, lc_pack<T, N> b, lc_pack<T, 
 
 template <class T, int N> LC_DEVICE lc_pack<double, N> lc_residues(lc_pack<T, N> values) {
   lc_pack<double, N> residues = {};
-  if constexpr (sizeof(T) == 8 && !LC_IS_FLOAT(T)) {
+  if constexpr (sizeof(T) == 8 && !lc_same<T, double>) {
 #pragma unroll
     for (int k = 0; k < N; k++)
       residues.at[k] = lc_residue((uint64_t)values.at[k], LC_IS_SIGNED(T));

@@ -1,36 +1,41 @@
 /* Commands that go through indices or pointers. */
 #include "cuda/launch.cuh"
 #include "cuda/quad.cuh"
+#include "shared/sort_key.h"
 
-enum action { TAKE, PUT, ADD };
+enum action { TAKE, PUT, ADD, COMPARE };
 
-/* Sizes count units: elements when adding, and otherwise the widest pieces that can be moved. */
+/* Sizes count units: elements when merging or repeating, and otherwise the widest pieces that can
+ * be moved. */
 struct picking {
   char *table, *picked;
   const void *indices;
   lc_dtype index_dtype;
   int64_t count, run, pitch;
   lc_index_check check;
-  bool clears;
+  bool clears, repeats, least;
+  lc_dtype dtype;
   int ndim; /* of an entry, with the innermost first */
   int64_t dim[LC_MAX_DIMS], stride[LC_MAX_DIMS];
 };
 
+/* Replaces the element with change(element), inside its word. */
+template <class T, class Change> LC_DEVICE void update(T *address, Change change) {
+  using Word = std::conditional_t<sizeof(T) == 8, unsigned long long, unsigned>;
+  Word *word = (Word *)((uintptr_t)address / sizeof(Word) * sizeof(Word)), seen = *word, expected;
+  unsigned shift = (uintptr_t)address % sizeof(Word) * 8;
+  do {
+    expected = seen;
+    T held = (T)(seen >> shift), wanted = change(held);
+    if (wanted != held)
+      seen = atomicCAS(word, expected, expected ^ (Word)(T)(held ^ wanted) << shift);
+  } while (seen != expected);
+}
+
 template <class T> LC_DEVICE void add_atomically(T *address, T value) {
-  if constexpr (std::is_same_v<T, uint64_t>) {
-    atomicAdd((unsigned long long *)address, value);
-  } else if constexpr (sizeof(T) >= 4) {
-    atomicAdd(address, value);
-  } else { /* inside its word, without a carry into the neighbours */
-    unsigned *word = (unsigned *)((uintptr_t)address & ~(uintptr_t)3),
-             shift = (uintptr_t)address % 4 * 8;
-    unsigned mask = (unsigned)LC_ALL_BITS(T) << shift, seen = *word, expected;
-    do {
-      expected = seen;
-      seen = atomicCAS(word, expected,
-                       (expected & ~mask) | ((expected + ((unsigned)value << shift)) & mask));
-    } while (seen != expected);
-  }
+  if constexpr (std::is_same_v<T, uint64_t>) atomicAdd((unsigned long long *)address, value);
+  else if constexpr (sizeof(T) >= 4) atomicAdd(address, value);
+  else update(address, [&](T held) { return (T)(held + value); });
 }
 
 template <action Action, class Unit> __global__ void pick(const __grid_constant__ picking job) {
@@ -45,10 +50,15 @@ template <action Action, class Unit> __global__ void pick(const __grid_constant_
   int64_t offset = (index - 1) * job.pitch;
   for (int d = 0; d < job.ndim - 1; d++) offset += lc_divide(within, job.dim[d]) * job.stride[d];
   Unit *entry = (Unit *)job.table + offset + within * job.stride[job.ndim - 1],
-       *other = (Unit *)job.picked + number;
+       *other = (Unit *)job.picked + (job.repeats ? 0 : number);
   if constexpr (Action == TAKE) *other = *entry;
   else if constexpr (Action == PUT) *entry = *other;
-  else add_atomically(entry, *other);
+  else if constexpr (Action == ADD) add_atomically(entry, *other);
+  else
+    update(entry, [&, given = lc_scalar{*other}](Unit bits) {
+      lc_scalar held = {bits};
+      return lc_displaces(&given, &held, job.dtype, job.least) ? (Unit)given.u : bits;
+    });
 }
 
 using kernel = void (*)(picking);
@@ -64,14 +74,19 @@ static kernel adder(lc_dtype dtype) {
                        [](auto tag) -> kernel { return pick<ADD, LC_TYPE_OF(tag)>; });
 }
 
+static kernel comparer(int width) {
+  return lc_with_width(width, [](auto tag) -> kernel { return pick<COMPARE, LC_TYPE_OF(tag)>; });
+}
+
 cudaError_t lc_gpu_pick(lc_gpu *gpu, const lc_command *command) {
-  bool takes = command->kind == LC_TAKE, adds = command->as.pick.add;
+  bool takes = command->kind == LC_TAKE, repeats = command->as.pick.repeats;
+  lc_merge merge = command->as.pick.merge;
   const lc_operand *table = &command->operands[takes], *picked = &command->operands[!takes],
                    *indices = &command->operands[2];
   const lc_shape *shape = &command->shape;
   int last = shape->ndim - 1;
   int64_t width = lc_width(table->dtype), pitch = command->as.pick.pitch * width;
-  bool widens = !adds && table->stride[last] == 1;
+  bool widens = merge == LC_REPLACE && !repeats && table->stride[last] == 1;
   int64_t alignments = (intptr_t)table->data | (intptr_t)picked->data | pitch |
                        shape->dim[last] * width | (widens ? (int64_t)sizeof(uint4) : width);
   for (int d = 0; d < last; d++) alignments |= table->stride[d] * width;
@@ -79,15 +94,17 @@ cudaError_t lc_gpu_pick(lc_gpu *gpu, const lc_command *command) {
   picking job = {table->data,    picked->data,           indices->data,
                  indices->dtype, command->as.pick.count, lc_size(shape) * width / unit,
                  pitch / unit,   command->as.pick.check, command->as.pick.clears,
+                 repeats,        merge == LC_KEEP_LEAST, table->dtype,
                  shape->ndim};
   for (int d = 0; d <= last; d++) {
     job.dim[d] = d == 0 ? shape->dim[last] * width / unit : shape->dim[last - d];
     job.stride[d] = d == 0 ? table->stride[last] : table->stride[last - d] * width / unit;
   }
   return lc_launch_each(gpu,
-                        adds    ? adder(table->dtype)
-                        : takes ? mover<TAKE>(unit)
-                                : mover<PUT>(unit),
+                        merge == LC_ADD_TO    ? adder(table->dtype)
+                        : merge != LC_REPLACE ? comparer(unit)
+                        : takes               ? mover<TAKE>(unit)
+                                              : mover<PUT>(unit),
                         job.count * lc_max(job.run, 1), job);
 }
 

@@ -162,7 +162,8 @@ template <int Op, class T, class Result, bool Exact, class A, class B, class C>
 LC_DEVICE lc_quad<Result> lc_apply_step(lc_quad<A> a, lc_quad<B> b, lc_quad<C> c) {
   lc_quad<T> x = lc_cast<T>(a), y = lc_cast<T>(b);
   if constexpr (Exact) lc_break_ties(x, y, lc_residues(a), lc_residues(b));
-  return lc_cast<Result>(lc_compute<Op>(x, y, lc_cast<T>(c)));
+  if constexpr (Op == LC_COPY) return x;
+  else return lc_cast<Result>(lc_compute<Op>(x, y, lc_cast<T>(c)));
 }
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef LC_REGISTER_CUH
 #define LC_REGISTER_CUH
 
+#include <type_traits>
+
 #include "cuda/quad.cuh"
 #include "cuda/routine.h"
 
@@ -28,7 +30,8 @@ template <class Body> LC_DEVICE auto lc_by_width(unsigned dtype, Body body) {
 }
 
 template <class T> LC_DEVICE lc_register lc_widened(const lc_register &bits) {
-  if constexpr (LC_IS_FLOAT(T)) return lc_bits(lc_cast<double>(lc_as<T>(bits)));
+  if constexpr (lc_stores_half<T> || std::is_floating_point_v<T>)
+    return lc_bits(lc_cast<double>(lc_as<T>(bits)));
   else return lc_cast<uint64_t>(lc_as<T>(bits));
 }
 
@@ -48,11 +51,11 @@ static __device__ __noinline__ lc_register lc_converted(lc_register bits, lc_dty
 #define LC_CASE_NARROW(id, name, T, ...) \
   case id: return lc_narrowed<T>(bits, source);
   switch (from) {
-    LC_DTYPES(LC_CASE_WIDEN)
+    LC_REAL_DTYPES(LC_CASE_WIDEN)
   default: break;
   }
   switch (to) {
-    LC_DTYPES(LC_CASE_NARROW)
+    LC_REAL_DTYPES(LC_CASE_NARROW)
   default: return bits;
   }
 }

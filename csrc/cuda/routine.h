@@ -2,6 +2,8 @@
 #ifndef LC_ROUTINE_H
 #define LC_ROUTINE_H
 
+#include <assert.h>
+
 #include "device/program.h"
 
 /* Before these come the operations on float32, and then those on float64. */
@@ -19,6 +21,8 @@ enum {
   LC_UNCOMMON
 };
 
+static_assert(LC_OP_COUNT <= 64, "sets of operations are bits");
+
 /* The operations that have routines of their own, as bits. The rest take long anyway. */
 #define LC_COMMON_BIT(id, name, arity, domain, form, effort, ...) \
   | (uint64_t)((effort) == LC_LIGHT && LC_COMPUTES_IN(domain, float) && (id) != LC_CLAMP) << (id)
@@ -30,7 +34,7 @@ enum {
 /* Sets as bits are quicker for a GPU to ask than tables. */
 #define LC_WIDTH_BIT(id, name, T, ...) | (sizeof(T) == width) << (id)
 LC_INLINE bool lc_has_width(unsigned dtype, unsigned width) {
-  return (0 LC_DTYPES(LC_WIDTH_BIT)) >> dtype & 1;
+  return (0 LC_REAL_DTYPES(LC_WIDTH_BIT)) >> dtype & 1;
 }
 
 #define LC_ARITY_BIT(id, name, arity, ...) | (uint64_t)((arity) >= count) << (id)

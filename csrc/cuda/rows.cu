@@ -1,4 +1,4 @@
-/* Folds of contiguous rows, running sums, and the carry that ends any fold of rows. */
+/* Folds of contiguous rows, running sums and products, and the carry that ends any fold of rows. */
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 #include <cub/block/block_store.cuh>
@@ -142,6 +142,10 @@ cudaError_t lc_gpu_scan_rows(lc_gpu *gpu, const lc_command *command) {
                      (const In *)in, (const lc_summary<Kind> *)command->scratch);
   };
   lc_dtype from = work.fold.from;
-  return lc_is_float(from) ? lc_with_input<LC_SUM_FLOAT>(from, scan)
-                           : lc_with_input<LC_SUM_INTEGER>(from, scan);
+  switch (work.fold.kind) {
+  case LC_SUM_FLOAT: return lc_with_input<LC_SUM_FLOAT>(from, scan);
+  case LC_PROD_FLOAT: return lc_with_input<LC_PROD_FLOAT>(from, scan);
+  case LC_PROD_INTEGER: return lc_with_input<LC_PROD_INTEGER>(from, scan);
+  default: return lc_with_input<LC_SUM_INTEGER>(from, scan);
+  }
 }

@@ -18,6 +18,13 @@ struct lc_type_code<lc_t *> : lc_number<(lc_type_code<lc_t>::lc_value % lc_lane 
 template <class lc_t> struct lc_type_code<lc_t *const> : lc_type_code<lc_t *> {};
 template <class lc_t> struct lc_type_code<lc_t *__restrict__> : lc_type_code<lc_t *> {};
 
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+
+#define LC_PAIR(pair, half) \
+  template <> struct lc_type_code<pair> : lc_number<lc_type_code<half>::lc_value + lc_lane> {};
 #define LC_VECTOR(name, lanes) \
   template <> \
   struct lc_type_code<name##lanes> \
@@ -28,6 +35,8 @@ template <class lc_t> struct lc_type_code<lc_t *__restrict__> : lc_type_code<lc_
   LC_VECTOR(name, 3) \
   LC_VECTOR(name, 4)
 #define LC_ALL_VECTORS \
+  LC_PAIR(__half2, __half) \
+  LC_PAIR(__nv_bfloat162, __nv_bfloat16) \
   LC_VECTORS(char) \
   LC_VECTORS(uchar) \
   LC_VECTORS(short) \

@@ -14,6 +14,8 @@ static bool as_map(const lc_command *command, lc_map *map) {
   const lc_operand *in_slot[LC_MAX_SLOTS];
   for (; lc_is_load(step); step++) in_slot[step->slot] = operand_of(command, step);
   if (step != store && !(step + 1 == store && lc_is_operation(step))) return false;
+  /* A half is rounded before it is stored as anything else. */
+  if (step != store && lc_is_half(step->dtype) && step->dtype != store->dtype) return false;
   map->operation = step == store
                        ? (lc_operation){LC_COPY, store->dtype}
                        : (lc_operation){step->op, step->compute, step->opcode == LC_COMPARE};
@@ -29,6 +31,11 @@ static bool as_map(const lc_command *command, lc_map *map) {
                                           .dtype = step->from[k],
                                           .access = LC_IMMEDIATE};
   }
+  if (!lc_is_half(map->operation.compute)) return true;
+  /* Kernels copy a half as bits, or else cast it as they store. */
+  lc_dtype *to = &map->operands[0].dtype, *from = &map->operands[1].dtype;
+  if (*to == *from) *to = *from = LC_UINT16;
+  map->operation.compute = lc_native_dtype(*from);
   return true;
 }
 
@@ -65,12 +72,13 @@ static cudaError_t take(lc_gpu *gpu, const lc_command *command) {
   lc_operand operands[] = {*operand_of(command, &steps[2]), *operand_of(command, &steps[1]),
                            *operand_of(command, &steps[0])};
   operands[1].stride[0] = has_runs ? operands[1].stride[1] : 1;
-  return lc_gpu_pick(gpu, &(lc_command){LC_TAKE,
-                                        3,
-                                        operands,
-                                        {1, {has_runs ? command->shape.dim[1] : 1}},
-                                        .as.pick = {command->shape.dim[0], detail->gather.pitch,
-                                                    false, detail->gather.check, true}});
+  return lc_gpu_pick(gpu,
+                     &(lc_command){LC_TAKE,
+                                   3,
+                                   operands,
+                                   {1, {has_runs ? command->shape.dim[1] : 1}},
+                                   .as.pick = {command->shape.dim[0], detail->gather.pitch,
+                                               LC_REPLACE, false, detail->gather.check, true}});
 }
 
 static lc_folding_job folding_job(const lc_command *command, const lc_step *step) {

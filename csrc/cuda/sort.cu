@@ -11,6 +11,7 @@ struct job {
   void *out;
   lc_dtype dtype;
   bool descending, indices;
+  int64_t limit;
 };
 
 static job job_for(const lc_command *command) {
@@ -19,7 +20,8 @@ static job job_for(const lc_command *command) {
           command->operands[0].data,
           command->operands[1].dtype,
           command->as.sort.descending,
-          command->as.sort.indices};
+          command->as.sort.indices,
+          command->as.sort.limit};
 }
 
 static bool sorts_floats(const job &work) {
@@ -79,13 +81,12 @@ static __global__ void gather(job work, const int64_t *positions) {
   int64_t i = lc_thread_number();
   lc_await_predecessor();
   if (i >= work.index.size) return;
-  lc_dtype bits = !lc_is_float(work.dtype)   ? work.dtype
-                  : work.dtype == LC_FLOAT32 ? LC_INT32
-                                             : LC_INT64;
-  if (work.indices)
-    ((int64_t *)work.out)[i] =
-        positions[i] - lc_row_start(&work.index, lc_row_at(&work.index, i)) + 1;
-  else lc_store_integer(work.out, bits, i, lc_load_integer(work.in, bits, positions[i]));
+  lc_dtype bits = lc_bits_dtype(work.dtype);
+  if (!work.indices)
+    return lc_store_integer(work.out, bits, i, lc_load_integer(work.in, bits, positions[i]));
+  int64_t row = lc_row_at(&work.index, i), start = lc_row_start(&work.index, row);
+  if (work.limit == 0 || i - start < work.limit)
+    ((int64_t *)work.out)[work.limit ? row * work.limit + i - start : i] = positions[i] - start + 1;
 }
 
 static cudaError_t sort_pairs(lc_gpu *gpu, const job &work, char *scratch, size_t storage_bytes) {

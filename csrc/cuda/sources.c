@@ -5,6 +5,7 @@
 
 /* The Makefile knows that this file depends on every header. */
 #define EMBEDDED(X) \
+  X(half, "shared/half.h") \
   X(dtype, "shared/dtype.h") \
   X(fault, "shared/fault.h") \
   X(arith, "shared/arith.h") \
@@ -97,7 +98,9 @@ char *lc_signature_source(lc_error *error) {
       LC_PARAMETER_VOID, LC_PARAMETER_UNKNOWN, LC_PARAMETER_CONST, LC_PARAMETER_POINTER,
       LC_PARAMETER_LANE);
   for (lc_dtype dtype = 0; dtype < LC_DTYPE_COUNT; dtype++)
-    write_code(out.file, lc_c_name(dtype), dtype);
+    if (lc_native_dtype(dtype) == dtype) write_code(out.file, lc_c_name(dtype), dtype);
+  write_code(out.file, "__half", LC_FLOAT16);
+  write_code(out.file, "__nv_bfloat16", LC_BFLOAT16);
   write_code(out.file, "char", LC_IS_SIGNED(char) ? LC_INT8 : LC_UINT8);
   write_code(out.file, "long", LC_INT64);
   write_code(out.file, "unsigned long", LC_UINT64);

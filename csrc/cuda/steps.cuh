@@ -29,7 +29,7 @@ LC_DEVICE lc_register operate(const lc_job &job, const lc_step &step, unsigned u
 #define OPERATE(id, name, T, ...) \
   case id: return lc_operate<T>(op, a, b, c);
   switch (compute) {
-    LC_DTYPES(OPERATE)
+    LC_NATIVE_DTYPES(OPERATE)
   default: return a;
   }
 }
@@ -38,6 +38,7 @@ LC_DEVICE void apply_any(const lc_job &job, const lc_step &step, unsigned size) 
   home out = home_of(job, step.slot);
   for (unsigned u = 0; u < size; u++) {
     lc_register value = operate(job, step, u);
+    if (step.dtype != LC_BOOL) value = lc_recast(value, step.compute, step.dtype);
     if (lc_has_width(step.dtype, 8)) out.write(u, value);
     else out.write(u, lc_as<uint32_t>(value));
   }

@@ -10,7 +10,8 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
   case LC_SCAN_ROWS:
     *bytes = lc_fold_scratch(LC_ALONG_ROWS, &(lc_shape){3, {1, command->index.size, 1}});
     return true;
-  case LC_SORT_ROWS: return lc_gpu_check(gpu, lc_gpu_sort_scratch(command, bytes));
+  case LC_SORT_ROWS:
+    return lc_gpu_can_select(command) || lc_gpu_check(gpu, lc_gpu_sort_scratch(command, bytes));
   case LC_NONZERO: return lc_gpu_check(gpu, lc_gpu_nonzero_scratch(command, bytes));
   case LC_MATMUL:
     if (lc_is_small_product(command)) return true;
@@ -38,9 +39,14 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   case LC_RANGE: status = lc_gpu_range(gpu, command); break;
   case LC_RANDOM: status = lc_gpu_random(gpu, command); break;
   case LC_SCAN_ROWS: status = lc_gpu_scan_rows(gpu, command); break;
-  case LC_SORT_ROWS: status = lc_gpu_sort(gpu, command); break;
+  case LC_SORT_ROWS:
+    status = (lc_gpu_can_select(command) ? lc_gpu_select : lc_gpu_sort)(gpu, command);
+    break;
+  case LC_SEARCH: status = lc_gpu_search(gpu, command); break;
   case LC_TAKE:
-  case LC_PUT: status = lc_gpu_pick(gpu, command); break;
+  case LC_PUT:
+    status = (lc_gpu_can_tally(command) ? lc_gpu_tally : lc_gpu_pick)(gpu, command);
+    break;
   case LC_NONZERO: status = lc_gpu_nonzero(gpu, command); break;
   case LC_PLAN_ROWS: status = lc_gpu_plan_rows(gpu, command); break;
   case LC_FOLLOW_POINTERS: status = lc_gpu_follow_pointers(gpu, command); break;

@@ -48,6 +48,7 @@ typedef enum {
   LC_RANDOM,          /* out, and an int64 pair that is added to seed and draw, if there is one */
   LC_SCAN_ROWS,       /* out, in */
   LC_SORT_ROWS,       /* out, in */
+  LC_SEARCH,          /* out, sorted of dim[1], values of dim[0]: places counted from 1 */
   LC_TAKE,            /* out, table, indices: see `pick` */
   LC_PUT,             /* table, values, indices */
   LC_NONZERO,         /* out, mask of dim[0]: positions, counted from `origin` */
@@ -57,6 +58,9 @@ typedef enum {
   LC_LAUNCH,          /* the kernel's parameters, then what its pointer tables point into */
   LC_REPLAY           /* the captured graph `code` */
 } lc_command_kind;
+
+/* What a put does with the value that is there. */
+typedef enum { LC_REPLACE, LC_ADD_TO, LC_KEEP_LEAST, LC_KEEP_GREATEST } lc_merge;
 
 /* Something that a command needs, and that a graph which keeps the command keeps too. */
 typedef struct lc_counted {
@@ -87,15 +91,19 @@ typedef struct {
     struct {
       uint64_t seed, draw;
       bool normal;
+      uint64_t low, span; /* of int64 numbers, which go up to low + span */
     } random;
     struct {
       bool descending, indices;
+      int64_t limit; /* if not 0, only so many indices of each row, and the rows are dense */
     } sort;
+    bool after_equals;
     /* Shape is that of one entry of the table, and the table's strides go along it. Entries are
        `pitch` elements apart. */
     struct {
       int64_t count, pitch;
-      bool add;
+      lc_merge merge;
+      bool repeats; /* a put has one value for all */
       lc_index_check check;
       bool clears; /* a take writes 0 for an index that is out of range */
     } pick;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Casts go through int64_t, uint64_t or double, whichever holds the source exactly, so they need
-   4 loops for each dtype rather than 11. */
+   4 loops for each dtype rather than one for each pair. */
 static void widen(lc_scalar *wide, const void *from, lc_dtype dtype, int64_t stride,
                   int64_t count) {
 #define WIDEN(id, name, T, ...) \
@@ -14,10 +14,15 @@ static void widen(lc_scalar *wide, const void *from, lc_dtype dtype, int64_t str
       else wide[k].i = (int64_t)x; \
     } \
     break;
+#define WIDEN_HALF(id, ...) \
+  case id: \
+    for (int64_t k = 0; k < count; k++) wide[k].f = lc_load_float(from, id, k * stride); \
+    break;
   switch (dtype) {
     LC_INTEGER_DTYPES(WIDEN)
     LC_FLOAT_DTYPES(WIDEN)
-  default: /* an uninitialised bool can be any byte */
+    LC_HALF_DTYPES(WIDEN_HALF) // NOLINT(bugprone-branch-clone)
+  default:                     /* an uninitialised bool can be any byte */
     for (int64_t k = 0; k < count; k++) wide[k].i = ((const uint8_t *)from)[k * stride] != 0;
   }
 }
@@ -34,8 +39,13 @@ static void narrow(void *to, lc_dtype dtype, int64_t stride, const lc_scalar *wi
       for (int64_t k = 0; k < count; k++) ((T *)to)[k * stride] = (T)wide[k].i; \
     break;
   switch (dtype) {
-    LC_DTYPES(NARROW)
-  default: break;
+    LC_NATIVE_DTYPES(NARROW)
+  default:
+    for (int64_t k = 0; k < count; k++)
+      lc_store_float(to, dtype, k * stride,
+                     lc_is_float(source)   ? wide[k].f
+                     : source == LC_UINT64 ? (double)wide[k].u
+                                           : (double)wide[k].i);
   }
 }
 
@@ -59,9 +69,14 @@ void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from
     for (int64_t k = 0; k < count; k++) ((float *)to)[k] = (float)((const double *)from)[k];
     return;
   }
-  /* Floats move as integers, which keeps every NaN's bits. */
-  if (to_dtype == from_dtype && lc_is_float(to_dtype))
-    to_dtype = from_dtype = to_dtype == LC_FLOAT32 ? LC_INT32 : LC_INT64;
+  if (to_dtype == LC_COMPLEX128) {
+    for (int64_t k = 0; k < count; k++)
+      ((lc_complex128 *)to)[k * to_stride] = ((const lc_complex128 *)from)[k * from_stride];
+    return;
+  }
+  /* Moving them as integers keeps every NaN's bits. */
+  if (to_dtype == from_dtype && to_dtype != LC_BOOL)
+    to_dtype = from_dtype = lc_bits_dtype(to_dtype);
   for (int64_t done = 0; done < count; done += BATCH) {
     lc_scalar wide[BATCH];
     int64_t batch = lc_min(BATCH, count - done);

@@ -41,12 +41,19 @@ int64_t lc_traffic(const lc_command *command) {
     return bytes;
   case LC_RANGE:
   case LC_RANDOM: return dim[0] * width;
-  case LC_SCAN_ROWS:
-  case LC_SORT_ROWS: return command->index.size * (width + lc_width(operands[1].dtype));
+  case LC_SORT_ROWS:
+    if (command->as.sort.limit > 0)
+      return command->index.size * lc_width(operands[1].dtype) +
+             command->index.rows * command->as.sort.limit * width;
+    __attribute__((fallthrough));
+  case LC_SCAN_ROWS: return command->index.size * (width + lc_width(operands[1].dtype));
   case LC_TAKE:
   case LC_PUT:
-    return command->as.pick.count * (lc_width(operands[2].dtype) +
-                                     (2 + command->as.pick.add) * lc_size(&command->shape) * width);
+    return command->as.pick.count *
+           (lc_width(operands[2].dtype) +
+            (2 + (command->as.pick.merge != LC_REPLACE) - command->as.pick.repeats) *
+                lc_size(&command->shape) * width);
+  case LC_SEARCH: return dim[0] * width + (dim[0] + dim[1]) * lc_width(operands[1].dtype);
   case LC_NONZERO: return dim[0];
   case LC_MATMUL: return (dim[0] * dim[1] + (dim[0] + dim[1]) * dim[2]) * width;
   case LC_FOLLOW_POINTERS: return 2 * command->index.size * width;

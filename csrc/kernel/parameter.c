@@ -26,7 +26,9 @@ static const char *described(const lc_argument *argument) {
 
 static bool check_elements(lc_error *error, const lc_parameter *parameter, lc_dtype dtype,
                            bool readonly) {
-  if (parameter->type != LC_PARAMETER_VOID && parameter->type != (int)dtype)
+  /* cuFloatComplex is float2, and cuDoubleComplex is double2. */
+  lc_dtype seen_as = parameter->lanes == 2 ? lc_part_dtype(dtype) : dtype;
+  if (parameter->type != LC_PARAMETER_VOID && parameter->type != (int)seen_as)
     return lc_fail(error, "%s expected, got %s", lc_dtype_name((lc_dtype)parameter->type),
                    lc_dtype_name(dtype));
   return !readonly || parameter->is_const ||
@@ -37,12 +39,14 @@ static bool bind_array(lc_error *error, const lc_parameter *parameter, const lc_
                        lc_operand *operand) {
   if (!check_elements(error, parameter, array->dtype, array->readonly)) return false;
   if (!lc_is_contiguous(array)) return lc_fail(error, "array is not contiguous; use copy");
-  if (lc_size(&array->shape) % parameter->lanes != 0)
+  if (!lc_is_complex(array->dtype) && lc_size(&array->shape) % parameter->lanes != 0)
     return lc_fail(error, "whole groups of %d expected, got %" PRId64 " elements", parameter->lanes,
                    lc_size(&array->shape));
   /* CUDA aligns vectors of two and four to their size, up to 16 bytes. */
   int64_t alignment =
-      parameter->lanes == 3 ? 1 : lc_min(16, (int64_t)parameter->lanes * lc_width(array->dtype));
+      parameter->lanes == 3
+          ? 1
+          : lc_min(16, (int64_t)parameter->lanes * lc_width(lc_part_dtype(array->dtype)));
   if (array->offset % alignment != 0)
     return lc_fail(error, "view is not aligned to %" PRId64 " bytes; use copy", alignment);
   lc_set_operand(operand, array, !parameter->is_const);

@@ -44,7 +44,8 @@ bool lc_assign_all(const lc_array *outs, const lc_input *sources, int count) {
     ok = ok && lc_resolve_assignment(&calls[writes], &outs[i], source);
     for (int k = 0; k < i; k++)
       together &=
-          outs[k].buffer != outs[i].buffer && lc_device_of(&outs[k]) == lc_device_of(&outs[i]);
+          !lc_may_overlap(&outs[k], &outs[i]) && lc_device_of(&outs[k]) == lc_device_of(&outs[i]);
+    together &= !lc_is_complex(outs[i].dtype);
     if (lc_size(&outs[i].shape) > 0) targets[writes++] = outs[i];
   }
   if (ok && together && writes > 0) ok = lc_perform_together(calls, targets, writes);

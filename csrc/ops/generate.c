@@ -88,16 +88,15 @@ bool lc_linspace(lc_array *out, lc_device *device, lc_value first, lc_value last
   return ok;
 }
 
-bool lc_random(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype, bool normal) {
+static bool draw(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
+                 lc_command command) {
   lc_context *context = device->context;
-  if (!lc_is_float(dtype))
-    return lc_fail_argument(&context->error, 2, "float dtype expected, got %s",
-                            lc_dtype_name(dtype));
   if (!lc_array_new(out, device, dtype, shape)) return false;
   if (lc_size(&shape) == 0) return true;
   lc_operand operands[2] = {lc_as_target(out)};
-  lc_command command = {LC_RANDOM, 1, operands, .shape = lc_vector(lc_size(&shape)),
-                        .as.random.normal = normal};
+  command.count = 1;
+  command.operands = operands;
+  command.shape = lc_vector(lc_size(&shape));
   const lc_array *base = NULL;
   lc_generator *generator = context->recording
                                 ? lc_graph_generator(context->recording, device, &base)
@@ -107,6 +106,45 @@ bool lc_random(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
   command.as.random.seed = generator->seed;
   command.as.random.draw = generator->draw++;
   return lc_enqueue(device, &command);
+}
+
+/* A uniform half is cut short, since rounding could make it 1. */
+static bool draw_halves(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
+                        bool normal) {
+  lc_input scale = lc_of_value(lc_integer(1 << lc_dtype_describe(dtype).digits));
+  lc_array wide = {0}, scaled = {0}, whole = {0}, cut = {0};
+  bool ok = lc_random(&wide, device, shape, LC_FLOAT32, normal) &&
+            (normal || (lc_apply(&scaled, LC_MUL, lc_of(&wide), scale) &&
+                        lc_apply(&whole, LC_FLOOR, lc_of(&scaled), (lc_input){0}) &&
+                        lc_apply(&cut, LC_DIV, lc_of(&whole), scale))) &&
+            lc_astype(out, normal ? &wide : &cut, dtype);
+  LC_CLOSE_ALL(&wide, &scaled, &whole, &cut);
+  return ok;
+}
+
+bool lc_random(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype, bool normal) {
+  if (!lc_is_float(dtype))
+    return lc_fail_argument(lc_error_of(device), 2, "float dtype expected, got %s",
+                            lc_dtype_name(dtype));
+  if (lc_is_half(dtype)) return draw_halves(out, device, shape, dtype, normal);
+  return draw(out, device, shape, dtype, (lc_command){LC_RANDOM, .as.random.normal = normal});
+}
+
+bool lc_random_integers(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
+                        int64_t low, int64_t high) {
+  lc_error *error = lc_error_of(device);
+  if (lc_kind_of(dtype) != LC_KIND_INTEGER)
+    return lc_fail_argument(error, 4, "integer dtype expected, got %s", lc_dtype_name(dtype));
+  if (dtype == LC_UINT64 ? LC_U(low) > LC_U(high) : low > high)
+    return lc_fail_argument(error, 2, "interval is empty");
+  lc_command command = {LC_RANDOM, .as.random = {.low = LC_U(low), .span = LC_U(high) - LC_U(low)}};
+  lc_array wide = {0};
+  bool ok = lc_check_fit(error, 1, lc_integer(low), dtype) &&
+            lc_check_fit(error, 2, lc_integer(high), dtype) &&
+            draw(dtype == LC_INT64 ? out : &wide, device, shape, LC_INT64, command) &&
+            (dtype == LC_INT64 || lc_astype(out, &wide, dtype));
+  lc_array_close(&wide);
+  return ok;
 }
 
 void lc_seed(lc_context *context, uint64_t seed) {

@@ -11,6 +11,8 @@ bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, in
 bool lc_linspace(lc_array *out, lc_device *device, lc_value first, lc_value last, int64_t count,
                  lc_dtype dtype);
 bool lc_random(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype, bool normal);
+bool lc_random_integers(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
+                        int64_t low, int64_t high);
 void lc_seed(lc_context *context, uint64_t seed);
 
 #endif

@@ -34,7 +34,7 @@ static bool picked_shape(lc_shape *shape, const lc_array *array, const lc_array 
 }
 
 static bool pick(lc_command_kind kind, const lc_array *table, const lc_array *picked,
-                 const lc_array *indices, bool add) {
+                 const lc_array *indices, lc_merge merge) {
   lc_device *device = lc_device_of(table);
   int64_t count = lc_size(&indices->shape);
   if (count == 0) return true;
@@ -52,7 +52,8 @@ static bool pick(lc_command_kind kind, const lc_array *table, const lc_array *pi
                            lc_as_source(takes ? table : picked), lc_as_source(indices)};
   memcpy(operands[takes].stride, both[1].stride, sizeof both[1].stride);
   lc_command command = {kind, 3, operands, .shape = layout.shape,
-                        .as.pick = {count, table->stride[0], add,
+                        .as.pick = {count, table->stride[0], merge,
+                                    !takes && picked->shape.ndim == 0,
                                     lc_index_check_for(device, kind, table->shape.dim[0])}};
   return lc_enqueue(device, &command);
 }
@@ -61,17 +62,21 @@ bool lc_take(lc_array *out, const lc_array *array, const lc_array *indices) {
   lc_result result = {.dtype = array->dtype, .rows = indices->rows, .inputs = {array, indices}};
   lc_array target = {0}, flat = {0};
   if (!picked_shape(&result.shape, array, indices)) return false;
-  if (!out->buffer && lc_size(&result.shape) > 0)
+  if (!out->buffer && lc_size(&result.shape) > 0 && !lc_is_complex(array->dtype))
     return lc_perform_gather(out, &result.shape, array, indices);
   /* As in put, an index that is out of range leaves its place in `out` as it was. */
-  bool ok = lc_open_target(&target, &result, out, 3) &&
-            lc_contiguous(&flat, indices, indices->dtype) &&
-            pick(LC_TAKE, array, &target, &flat, false) && lc_deliver(out, &target);
+  bool ok =
+      lc_open_target(&target, &result, out, 3) &&
+      (out->buffer ||
+       lc_assign(&target, lc_of_value(lc_cast_value(lc_integer(0), lc_lua_dtype(target.dtype))))) &&
+      lc_contiguous(&flat, indices, indices->dtype) &&
+      pick(LC_TAKE, array, &target, &flat, LC_REPLACE) && lc_deliver(out, &target);
   LC_CLOSE_ALL(&target, &flat);
   return ok;
 }
 
-/* One contiguous value for each picked element, out of reach of the writes to `array`. */
+/* One contiguous value for each picked element, or a Lua value once, out of reach of the writes to
+ * `array`. */
 static bool spread(lc_array *out, lc_input values, const lc_array *array, lc_shape shape,
                    lc_rows *rows) {
   const lc_array *given = values.array;
@@ -79,21 +84,32 @@ static bool spread(lc_array *out, lc_input values, const lc_array *array, lc_sha
       lc_same_shape(&given->shape, &shape) && lc_device_of(given) == lc_device_of(array) &&
       !lc_may_overlap(given, array))
     return lc_contiguous(out, given, given->dtype);
-  if (!lc_array_new(out, lc_device_of(array), array->dtype, shape)) return false;
-  out->rows = lc_rows_retain(rows);
+  if (!lc_array_new(out, lc_device_of(array), array->dtype, given ? shape : (lc_shape){0}))
+    return false;
+  out->rows = given ? lc_rows_retain(rows) : NULL;
   return lc_assign(out, values) || lc_blame(lc_errors(array), 3);
 }
 
-bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, bool add) {
-  if (add && array->dtype == LC_BOOL)
+/* Each total is rounded once, however many values go into it. */
+static bool add_to_halves(const lc_array *array, const lc_array *indices, lc_input values) {
+  lc_array wide = {0};
+  bool ok = lc_check_writable(array, 1, array->dtype) && lc_astype(&wide, array, LC_FLOAT32) &&
+            lc_put(&wide, indices, values, LC_ADD_TO) && lc_assign(array, lc_of(&wide));
+  lc_array_close(&wide);
+  return ok;
+}
+
+bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, lc_merge merge) {
+  if (merge == LC_ADD_TO && array->dtype == LC_BOOL)
     return lc_fail_argument(lc_errors(array), 1, "cannot add to bool");
+  if (merge == LC_ADD_TO && lc_is_half(array->dtype)) return add_to_halves(array, indices, values);
   lc_shape shape = {0};
   lc_array source = {0}, flat = {0};
   bool ok = lc_check_writable(array, 1, array->dtype) && picked_shape(&shape, array, indices) &&
             spread(&source, values, array, shape, indices->rows) &&
             (lc_may_overlap(indices, array) ? lc_astype : lc_contiguous)(&flat, indices,
                                                                          indices->dtype) &&
-            pick(LC_PUT, array, &source, &flat, add);
+            pick(LC_PUT, array, &source, &flat, merge);
   LC_CLOSE_ALL(&source, &flat);
   return ok;
 }

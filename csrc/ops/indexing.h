@@ -5,7 +5,7 @@
 #include "array/call.h"
 
 bool lc_take(lc_array *out, const lc_array *array, const lc_array *indices);
-bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, bool add);
+bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, lc_merge merge);
 /* `count` is how many are true, or -1 to wait and find out. */
 bool lc_nonzero(lc_array *out, const lc_array *mask, int64_t count, int64_t origin);
 bool lc_check_integers(const lc_array *array, int argument);

@@ -131,8 +131,8 @@ bool lc_attach_lengths(lc_array *values, const lc_array *lengths) {
   bool ok = lc_full(&steps, lc_device_of(values), lc_vector(rows + 1), lc_integer(0), LC_INT64);
   if (ok) {
     lc_array after_first = part(steps, 1, rows);
-    ok = lc_assign(&after_first, lc_of(lengths)) && lc_cumsum(&offsets, &steps, (lc_axis){0}) &&
-         lc_attach_rows(values, &offsets, -1);
+    ok = lc_assign(&after_first, lc_of(lengths)) &&
+         lc_scan(&offsets, LC_SUM, &steps, (lc_axis){0}) && lc_attach_rows(values, &offsets, -1);
   }
   LC_CLOSE_ALL(&steps, &offsets);
   return ok;
@@ -153,7 +153,7 @@ bool lc_group(lc_array *out, const lc_array *values, const lc_array *keys, int64
   lc_array order = {0}, lengths = {0};
   bool ok = check_within(keys, "key", 1, rows) &&
             lc_full(&lengths, lc_device_of(keys), lc_vector(rows), lc_integer(0), LC_INT64) &&
-            lc_put(&lengths, keys, integer(1), true) &&
+            lc_put(&lengths, keys, integer(1), LC_ADD_TO) &&
             lc_sort(&order, keys, (lc_axis){0}, false, true) && lc_take(out, values, &order) &&
             lc_attach_lengths(out, &lengths);
   LC_CLOSE_ALL(&order, &lengths);
@@ -181,7 +181,7 @@ static bool scatter_rows(const lc_array *matrix, const lc_array *jagged) {
   bool ok = find_places(&places, &inside, jagged, matrix->shape.dim[1]) &&
             lc_nonzero(&kept, &inside, -1, 1) && lc_take(&kept_places, &places, &kept) &&
             lc_take(&kept_values, jagged, &kept) &&
-            lc_put(&flat, &kept_places, lc_of(&kept_values), false);
+            lc_put(&flat, &kept_places, lc_of(&kept_values), LC_REPLACE);
   LC_CLOSE_ALL(&places, &inside, &kept, &kept_places, &kept_values);
   return ok;
 }

@@ -50,15 +50,17 @@ static bool check_factor(const lc_array *array, int argument) {
 bool lc_matmul(lc_array *out, const lc_array *a, const lc_array *b) {
   if (!check_factor(a, 1) || !check_factor(b, 2) || !lc_check_device(b, 2, lc_device_of(a)))
     return false;
-  lc_array left = as_matrix(a, true), right = as_matrix(b, false), target = {0};
+  lc_array left = as_matrix(a, true), right = as_matrix(b, false), target = {0}, rounded = {0};
   if (left.shape.dim[1] != right.shape.dim[0])
     return lc_fail_argument(lc_errors(a), 2, "shapes %s and %s cannot be multiplied",
                             lc_shape_text(&a->shape).text, lc_shape_text(&b->shape).text);
-  lc_result result = {.dtype = lc_promote(a->dtype, b->dtype), .inputs = {a, b}};
+  lc_dtype dtype = lc_promote(a->dtype, b->dtype);
+  lc_result result = {.dtype = lc_native_dtype(dtype), .inputs = {a, b}};
   if (a->shape.ndim == 2) result.shape.dim[result.shape.ndim++] = a->shape.dim[0];
   if (b->shape.ndim == 2) result.shape.dim[result.shape.ndim++] = b->shape.dim[1];
   bool ok = lc_open_target(&target, &result, out, 3) && multiply(&target, &left, &right) &&
-            lc_deliver(out, &target);
-  lc_array_close(&target);
+            (!lc_is_half(dtype) || lc_astype(&rounded, &target, dtype)) &&
+            lc_deliver(out, lc_is_half(dtype) ? &rounded : &target);
+  LC_CLOSE_ALL(&target, &rounded);
   return ok;
 }

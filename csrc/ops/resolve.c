@@ -16,8 +16,9 @@ bool lc_check_device(const lc_array *array, int argument, const lc_device *devic
 bool lc_check_writable(const lc_array *out, int argument, lc_dtype result) {
   if (out->readonly) return lc_fail_argument(lc_errors(out), argument, "array is read-only");
   return lc_may_store(result, out->dtype) ||
-         lc_fail_argument(lc_errors(out), argument, "cannot store %s in %s; convert with astype",
-                          lc_dtype_name(result), lc_dtype_name(out->dtype));
+         lc_fail_argument(lc_errors(out), argument, "cannot store %s in %s; %s",
+                          lc_dtype_name(result), lc_dtype_name(out->dtype),
+                          lc_is_complex(result) ? LC_NOT_REAL : "convert with astype");
 }
 
 bool lc_check_rows(const lc_array *jagged, int argument, const lc_rows *rows) {
@@ -107,7 +108,7 @@ bool lc_resolve_assignment(lc_call *call, const lc_array *out, lc_input source) 
   if (!lc_check_writable(out, 1, out->dtype)) return false;
   if (!source.array) {
     if (!lc_check_fit(lc_errors(out), 2, source.value, out->dtype)) return false;
-    source.value = lc_cast_value(source.value, out->dtype);
+    source.value = lc_cast_value(source.value, lc_part_dtype(out->dtype));
   } else if (!lc_check_writable(out, 2, source.array->dtype)) {
     return false;
   }

@@ -134,12 +134,35 @@ static bool write_protected(const lc_call *given, const lc_array *out) {
   return ok;
 }
 
+/* A complex array is only ever copied here, and that part by part. */
+static bool copy_parts(const lc_call *call, const lc_array *out) {
+  const lc_array *given = call->in->array;
+  lc_array copy = {0}, outs[2], ins[2];
+  lc_call calls[2];
+  bool overlaps = given && lc_may_overlap(given, out),
+       ok = !overlaps || lc_astype(&copy, given, given->dtype);
+  for (int i = 0; ok && i < 2; i++) {
+    outs[i] = lc_part(out, i);
+    calls[i] = *call;
+    calls[i].result = calls[i].operation.compute = outs[i].dtype;
+    if (given) ins[i] = lc_part(overlaps ? &copy : given, i);
+    if (given) calls[i].in->array = &ins[i];
+    if (i == 1 && !(given && lc_is_complex(given->dtype)))
+      *calls[i].in = lc_of_value((lc_value){outs[i].dtype});
+  }
+  ok = ok && (lc_size(&call->shape) == 0 || lc_perform_together(calls, outs, 2));
+  lc_array_close(&copy);
+  return ok;
+}
+
 bool lc_perform(const lc_call *call, lc_array *out) {
+  if (out->buffer && lc_is_complex(out->dtype)) return copy_parts(call, out);
   if (out->buffer) return lc_size(&call->shape) == 0 || write_protected(call, out);
   if (!lc_array_declare(out, call->device, LC_DEVICE_MEMORY, call->result, call->shape))
     return false;
   out->rows = lc_rows_retain(call->rows);
   if (out->buffer->bytes == 0) return lc_buffer_allocate(out->buffer);
+  if (lc_is_complex(out->dtype)) return lc_buffer_allocate(out->buffer) && copy_parts(call, out);
   lc_expression *expression = lc_make_room(call->device, 1) ? begin_call(call) : NULL;
   return expression && finish(expression, out, add_inputs(expression, call));
 }
@@ -265,7 +288,7 @@ bool lc_fold_to_value(lc_fold fold, const lc_array *array, lc_value *value) {
   lc_device *device = lc_device_of(array);
   lc_folding all = {fold, LC_ALONG_LINES, 0, array->shape.ndim};
   /* A narrow result would too often look as if it had not been written. */
-  lc_value result = {all.fold.to = lc_is_float(fold.to) ? fold.to : lc_wide_dtype(fold.to)};
+  lc_value result = {all.fold.to = fold.to == LC_FLOAT32 ? fold.to : lc_wide_dtype(fold.to)};
   lc_operand slot = lc_result_slot(device, result.dtype);
   if (!lc_check_not_recording(device->context, "wait") ||
       !fold_in_order(NULL, &slot, &all, array) || !lc_wait_for_result(device, &result.as))

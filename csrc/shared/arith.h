@@ -46,6 +46,13 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_effort;
 #define LC_POW_OF(x, y) pow(x, y)
 #endif
 
+/* C's lgamma writes to a global variable. */
+#ifdef __cplusplus
+#define LC_LGAMMA_OF(x) lgamma(x)
+#else
+#define LC_LGAMMA_OF(x) lgamma_r(x, &(int){0})
+#endif
+
 /* X(enumerator, name, operands, domain, form, effort, whether it has GPU kernels of its own, result
    for integers and bool, result for floats), over the operands a, b and c of type T. LC_COPY serves
    fill, set and astype. */
@@ -80,6 +87,27 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_effort;
   X(LC_TAN,     "tan",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, tan(a)) \
   X(LC_TANH,    "tanh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, tanh(a)) \
   X(LC_ATAN2,   "atan2",   2, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, atan2(a, b)) \
+  X(LC_ASIN,    "asin",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, asin(a)) \
+  X(LC_ACOS,    "acos",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, acos(a)) \
+  X(LC_ATAN,    "atan",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, atan(a)) \
+  X(LC_SINH,    "sinh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, sinh(a)) \
+  X(LC_COSH,    "cosh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, cosh(a)) \
+  X(LC_ASINH,   "asinh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, asinh(a)) \
+  X(LC_ACOSH,   "acosh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, acosh(a)) \
+  X(LC_ATANH,   "atanh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, atanh(a)) \
+  X(LC_EXPM1,   "expm1",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, expm1(a)) \
+  X(LC_LOG1P,   "log1p",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, log1p(a)) \
+  X(LC_LOG2,    "log2",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, log2(a)) \
+  X(LC_LOG10,   "log10",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, log10(a)) \
+  X(LC_ERF,     "erf",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, erf(a)) \
+  X(LC_ERFC,    "erfc",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, erfc(a)) \
+  X(LC_LGAMMA,  "lgamma",  1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, LC_LGAMMA_OF(a)) \
+  X(LC_HYPOT,   "hypot",   2, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, hypot(a, b)) \
+  X(LC_COPYSIGN, "copysign", 2, LC_FLOATS,   LC_PLAIN,      LC_LIGHT,          false, 0, copysign(a, b)) \
+  X(LC_TRUNC,   "trunc",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          false, a, trunc(a)) \
+  X(LC_SIGNBIT, "signbit", 1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          false, LC_IS_SIGNED(T) && LC_U(a) >> 63, copysign((T)1, a) < 0) \
+  X(LC_ISINF,   "isinf",   1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          false, 0, fabs(a) == INFINITY) \
+  X(LC_ISFINITE, "isfinite", 1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          false, 1, fabs(a) < INFINITY) \
   X(LC_ISNAN,   "isnan",   1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0, a != a) \
   X(LC_WHERE,   "where",   3, LC_ANY_KIND, LC_CHOICE,     LC_LIGHT,          false, a != 0 ? b : c, a != 0 ? b : c) \
   X(LC_EQ,      "eq",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a == b, a == b) \

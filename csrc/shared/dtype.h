@@ -3,35 +3,47 @@
 #define LC_DTYPE_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
-#ifdef __CUDACC__
-#define LC_INLINE static __host__ __device__ __forceinline__
-#else
-#define LC_INLINE static inline
-#endif
+#include "shared/half.h"
 
 #define LC_MAX_DIMS 8
 
-typedef enum { LC_KIND_BOOL, LC_KIND_INTEGER, LC_KIND_FLOAT } lc_kind;
+typedef enum { LC_KIND_BOOL, LC_KIND_INTEGER, LC_KIND_FLOAT, LC_KIND_COMPLEX } lc_kind;
 
-/* X(enumerator, name, C type, kind, whether it has negative values, binary digits of precision) */
+/* Back ends only ever move these. Programs work on their parts. */
+typedef struct {
+  float re, im;
+} lc_complex64;
+typedef struct {
+  double re, im;
+} lc_complex128;
+
+/* X(enumerator, name, C type, kind, whether it has negative values, binary digits of precision,
+   bits of exponent, the dtype that its arithmetic is done in) */
 #define LC_INTEGER_DTYPES(X) \
-  X(LC_INT8, "int8", int8_t, LC_KIND_INTEGER, true, 7) \
-  X(LC_INT16, "int16", int16_t, LC_KIND_INTEGER, true, 15) \
-  X(LC_INT32, "int32", int32_t, LC_KIND_INTEGER, true, 31) \
-  X(LC_INT64, "int64", int64_t, LC_KIND_INTEGER, true, 63) \
-  X(LC_UINT8, "uint8", uint8_t, LC_KIND_INTEGER, false, 8) \
-  X(LC_UINT16, "uint16", uint16_t, LC_KIND_INTEGER, false, 16) \
-  X(LC_UINT32, "uint32", uint32_t, LC_KIND_INTEGER, false, 32) \
-  X(LC_UINT64, "uint64", uint64_t, LC_KIND_INTEGER, false, 64)
+  X(LC_INT8, "int8", int8_t, LC_KIND_INTEGER, true, 7, 0, LC_INT8) \
+  X(LC_INT16, "int16", int16_t, LC_KIND_INTEGER, true, 15, 0, LC_INT16) \
+  X(LC_INT32, "int32", int32_t, LC_KIND_INTEGER, true, 31, 0, LC_INT32) \
+  X(LC_INT64, "int64", int64_t, LC_KIND_INTEGER, true, 63, 0, LC_INT64) \
+  X(LC_UINT8, "uint8", uint8_t, LC_KIND_INTEGER, false, 8, 0, LC_UINT8) \
+  X(LC_UINT16, "uint16", uint16_t, LC_KIND_INTEGER, false, 16, 0, LC_UINT16) \
+  X(LC_UINT32, "uint32", uint32_t, LC_KIND_INTEGER, false, 32, 0, LC_UINT32) \
+  X(LC_UINT64, "uint64", uint64_t, LC_KIND_INTEGER, false, 64, 0, LC_UINT64)
 #define LC_FLOAT_DTYPES(X) \
-  X(LC_FLOAT32, "float32", float, LC_KIND_FLOAT, true, 24) \
-  X(LC_FLOAT64, "float64", double, LC_KIND_FLOAT, true, 53)
-#define LC_DTYPES(X) \
-  X(LC_BOOL, "bool", bool, LC_KIND_BOOL, false, 1) \
+  X(LC_FLOAT32, "float32", float, LC_KIND_FLOAT, true, 24, 8, LC_FLOAT32) \
+  X(LC_FLOAT64, "float64", double, LC_KIND_FLOAT, true, 53, 11, LC_FLOAT64)
+#define LC_NATIVE_DTYPES(X) \
+  X(LC_BOOL, "bool", bool, LC_KIND_BOOL, false, 1, 0, LC_BOOL) \
   LC_INTEGER_DTYPES(X) \
   LC_FLOAT_DTYPES(X)
+#define LC_HALF_DTYPES(X) \
+  X(LC_FLOAT16, "float16", lc_float16, LC_KIND_FLOAT, true, 11, 5, LC_FLOAT32) \
+  X(LC_BFLOAT16, "bfloat16", lc_bfloat16, LC_KIND_FLOAT, true, 8, 8, LC_FLOAT32)
+#define LC_REAL_DTYPES(X) LC_NATIVE_DTYPES(X) LC_HALF_DTYPES(X)
+#define LC_DTYPES(X) \
+  LC_REAL_DTYPES(X) \
+  X(LC_COMPLEX64, "complex64", lc_complex64, LC_KIND_COMPLEX, true, 24, 8, LC_FLOAT32) \
+  X(LC_COMPLEX128, "complex128", lc_complex128, LC_KIND_COMPLEX, true, 53, 11, LC_FLOAT64)
 
 #define LC_ENUMERATOR(id, ...) id,
 typedef enum { LC_DTYPES(LC_ENUMERATOR) LC_DTYPE_COUNT } lc_dtype;
@@ -43,12 +55,13 @@ typedef struct {
   const char *name, *c_name;
   lc_kind kind;
   bool is_signed;
-  int digits, width;
+  int digits, exponent_bits, width;
+  lc_dtype native;
 } lc_dtype_info;
 
-#define LC_DTYPE_INFO(id, name, T, kind, is_signed, digits) \
+#define LC_DTYPE_INFO(id, name, T, kind, is_signed, digits, exponent_bits, native) \
   case id: { \
-    lc_dtype_info info = {name, #T, kind, is_signed, digits, sizeof(T)}; \
+    lc_dtype_info info = {name, #T, kind, is_signed, digits, exponent_bits, sizeof(T), native}; \
     return info; \
   }
 
@@ -65,13 +78,28 @@ LC_INLINE bool lc_is_float(lc_dtype dtype) { return lc_kind_of(dtype) == LC_KIND
 LC_INLINE bool lc_is_signed(lc_dtype dtype) { return lc_dtype_describe(dtype).is_signed; }
 LC_INLINE int lc_width(lc_dtype dtype) { return lc_dtype_describe(dtype).width; }
 
+LC_INLINE lc_dtype lc_native_dtype(lc_dtype dtype) { return lc_dtype_describe(dtype).native; }
+LC_INLINE bool lc_is_complex(lc_dtype dtype) { return lc_kind_of(dtype) == LC_KIND_COMPLEX; }
+LC_INLINE bool lc_is_half(lc_dtype dtype) { return lc_is_float(dtype) && lc_width(dtype) == 2; }
+/* That of a complex number's parts, and any other itself. */
+LC_INLINE lc_dtype lc_part_dtype(lc_dtype dtype) {
+  return lc_is_complex(dtype) ? lc_native_dtype(dtype) : dtype;
+}
+
+/* For moving elements of up to 8 bytes with all their bits. */
+LC_INLINE lc_dtype lc_bits_dtype(lc_dtype dtype) {
+  int width = lc_width(dtype);
+  return width == 1 ? LC_UINT8 : width == 2 ? LC_UINT16 : width == 4 ? LC_UINT32 : LC_UINT64;
+}
+
 LC_INLINE bool lc_is_unsigned(lc_dtype dtype) {
   return lc_kind_of(dtype) == LC_KIND_INTEGER && !lc_is_signed(dtype);
 }
 
 /* Whether values of one dtype may be stored in another without astype. */
 LC_INLINE bool lc_may_store(lc_dtype from, lc_dtype to) {
-  return from == LC_BOOL || lc_is_float(to) || lc_kind_of(from) == lc_kind_of(to);
+  return from == LC_BOOL || lc_kind_of(from) == lc_kind_of(to) || lc_is_complex(to) ||
+         (lc_is_float(to) && !lc_is_complex(from));
 }
 
 /* The 8-byte dtype that an lc_scalar holds a dtype's elements in. */
@@ -116,7 +144,10 @@ LC_INLINE int64_t lc_load_integer(const void *data, lc_dtype dtype, int64_t inde
 }
 
 LC_INLINE double lc_load_float(const void *data, lc_dtype dtype, int64_t index) {
-  return dtype == LC_FLOAT32 ? ((const float *)data)[index] : ((const double *)data)[index];
+  if (dtype == LC_FLOAT32) return ((const float *)data)[index];
+  if (dtype == LC_FLOAT64) return ((const double *)data)[index];
+  return dtype == LC_FLOAT16 ? lc_from_float16(((const lc_float16 *)data)[index])
+                             : lc_from_bfloat16(((const lc_bfloat16 *)data)[index]);
 }
 
 LC_INLINE void lc_store_integer(void *data, lc_dtype dtype, int64_t index, int64_t value) {
@@ -130,7 +161,9 @@ LC_INLINE void lc_store_integer(void *data, lc_dtype dtype, int64_t index, int64
 
 LC_INLINE void lc_store_float(void *data, lc_dtype dtype, int64_t index, double value) {
   if (dtype == LC_FLOAT32) ((float *)data)[index] = (float)value;
-  else ((double *)data)[index] = value;
+  else if (dtype == LC_FLOAT64) ((double *)data)[index] = value;
+  else if (dtype == LC_FLOAT16) ((lc_float16 *)data)[index] = lc_to_float16(lc_round_to_odd(value));
+  else ((lc_bfloat16 *)data)[index] = lc_to_bfloat16(lc_round_to_odd(value));
 }
 
 LC_INLINE int64_t lc_min(int64_t a, int64_t b) { return a < b ? a : b; }

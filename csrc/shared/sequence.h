@@ -84,4 +84,13 @@ LC_INLINE lc_random_block lc_random_doubles(lc_random_block random, bool normal)
   return x;
 }
 
+/* From 0 to `span`. Scaling all 128 bits leaves a bias of less than 2^-64. */
+LC_INLINE uint64_t lc_random_integer(lc_random_block random, uint64_t span) {
+  __extension__ typedef unsigned __int128 wide;
+  uint64_t high = (uint64_t)random.bits[0] << 32 | random.bits[1],
+           low = (uint64_t)random.bits[2] << 32 | random.bits[3];
+  wide count = (wide)span + 1;
+  return (uint64_t)((high * count + (low * count >> 64)) >> 64);
+}
+
 #endif

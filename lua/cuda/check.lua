@@ -13,7 +13,7 @@ function check.that(condition, name, position, cause)
   end
 end
 
----@param name string
+---@param name string? nil for the composed operation that is running
 ---@param position integer
 ---@param value any
 ---@param wanted string

@@ -6,16 +6,23 @@ local SHOWN_WHOLE = 1000 -- values; past this, only each axis's ends are fetched
 local EDGE = 3
 local LINE_WIDTH = 100
 local GAP = "..."
+local FORMATS = {
+  bfloat16 = "%.3g", float16 = "%.4g", float32 = "%.7g", float64 = "%.14g",
+  complex64 = "%.7g", complex128 = "%.14g",
+}
 
 ---@param value any
 ---@param dtype cuda.Dtype
 ---@return string
 local function value_text(value, dtype)
-  if value ~= value then
+  if type(value) == "table" then
+    local im = value_text(value.im, dtype)
+    return ("%s%s%si"):format(value_text(value.re, dtype), im:find "^-" and "" or "+", im)
+  elseif value ~= value then
     return "nan"
   elseif math.type(value) == "float" then
     local whole = value % 1 == 0 and math.abs(value) < 1e14
-    return ((dtype == "float64" or whole) and "%.14g" or "%.7g"):format(value)
+    return (whole and "%.14g" or FORMATS[dtype]):format(value)
   elseif dtype == "uint64" and value < 0 then
     local tens = (value >> 1) // 5
     return tens .. value - tens * 10
@@ -51,7 +58,7 @@ end
 local function to_text(list, dtype)
   local width = 0
   for i, item in ipairs(list) do
-    if type(item) == "table" then
+    if type(item) == "table" and not item.re then
       width = math.max(width, to_text(item, dtype))
     elseif item ~= GAP then
       list[i] = value_text(item, dtype)

@@ -15,6 +15,7 @@ end
 ---@return string
 function info.text()
   local lines = { ("%s, for %s"):format(info.VERSION, _VERSION), (core.report():gsub("\n$", "")) }
+  lines[#lines + 1] = "zlib: " .. (core.zlib_problem() or "found")
   local listed, devices = pcall(core.public.devices)
   if listed then
     for _, device in ipairs(devices) do

@@ -1,13 +1,27 @@
--- GPU arrays for Lua 5.4. Every public name is described in types.lua.
+-- GPU arrays for Lua 5.4. Every public name is described in types/.
 local check = require "cuda.check"
 local core = require "cuda.core"
 local format = require "cuda.format"
 local info = require "cuda.info"
-local npy = require "cuda.npy"
+local load = require "cuda.files.load"
+local save = require "cuda.files.save"
 local scope = require "cuda.scope"
 local signature = require "cuda.signature"
 
 core.set_home()
+
+-- These add to the functions and methods that are written in C.
+require "cuda.ops.creation"
+require "cuda.ops.elementwise"
+require "cuda.ops.indexing"
+require "cuda.ops.inspection"
+require "cuda.ops.joining"
+require "cuda.ops.products"
+require "cuda.ops.sets"
+require "cuda.ops.statistics"
+require "cuda.ops.views"
+require "cuda.complex.arithmetic"
+require "cuda.complex.arrays"
 
 core.metatables.array.__tostring = format
 -- Scripts get copies, so that none can take a finalizer away.
@@ -22,8 +36,9 @@ end
 local cuda = {
   _VERSION = info.VERSION,
   info = info.text,
-  load = npy.load,
-  save = npy.save,
+  contents = load.contents,
+  load = load.load,
+  save = save,
   scope = scope,
 }
 for name, fn in pairs(core.public) do
