@@ -151,7 +151,7 @@ rock:
 	cd $(BUILD) && luarocks --lua-version 5.4 pack lua-cuda-dev-1.rockspec
 
 docs:
-	@$(LUA) tools/reference.lua > docs/reference.md
+	@$(LUA) tools/reference.lua
 
 C_FILES = $(wildcard csrc/*.c csrc/*/* spec/*/*.[ch] bench/*.c bench/*.cu)
 

@@ -1,8 +1,11 @@
--- Prints docs/reference.md, from lua/cuda/types.lua.
+-- Writes the reference, from lua/cuda/types/. To `require`, it gives the pages by path instead.
+
+local TOPICS = { "module", "making", "elementwise", "reductions", "dense", "objects" }
 
 -- What stands before a class's methods and its other fields.
 local PREFIXES = {
-  cuda = "cuda.", ["cuda.Common"] = "a", ["cuda.Array"] = "a", ["cuda.Jagged"] = "j",
+  cuda = "cuda.", ["cuda.Making"] = "cuda.",
+  ["cuda.Common"] = "a", ["cuda.Array"] = "a", ["cuda.Jagged"] = "j",
   ["cuda.Pointers"] = "p", ["cuda.Fused"] = "f", ["cuda.Kernel"] = "k", ["cuda.Graph"] = "g",
 }
 
@@ -22,32 +25,52 @@ local function usage(name, type_text)
   return owner .. name .. plain
 end
 
-io.write [[
+for line in io.lines "lua/cuda/types/aliases.lua" do
+  local name, rest = line:match "^%-%-%-@alias ([%w_.]+) (.*)"
+  aliases[name or ""] = rest
+end
+
+local index = { [[
 # Reference
 
 Every public name. Work is queued and runs in order; only the calls marked **Waits** stop for it.
 A `?` marks what may be left out, and an integral float serves wherever an integer does.
-`make docs` writes this page from [lua/cuda/types.lua](../lua/cuda/types.lua).
-]]
+`make docs` writes these pages from [lua/cuda/types/](../lua/cuda/types/).
+]] }
 
-local in_section = false
-for line in io.lines "lua/cuda/types.lua" do
-  local tag, name, rest = line:match "^%-%-%-@(%a+) ([%w_.]+):? ?(.*)"
-  if tag == "alias" then
-    aliases[name] = rest
-  elseif tag == "class" then
-    prefix = PREFIXES[name]
-    io.write "\n| name | meaning |\n| --- | --- |\n"
-  elseif tag == "field" then
-    local text = assert(description, name):gsub("|", "\\|"):gsub("Waits%.$", "**Waits.**")
-    io.write(("| `%s` | %s |\n"):format(usage(name, rest), text))
-    description = nil
-  elseif line:find "^%-%-# " then
-    in_section = true
-    io.write("\n#", line:sub(3), "\n\n")
-  elseif line:find "^%-%-%-[^@]" then
-    description = (description and description .. " " or "") .. line:sub(4)
-  elseif in_section and line:find "^%-%-%f[ \0]" then
-    io.write(line:sub(4), "\n")
+---@param topic string
+---@return string
+local function page_for(topic)
+  local page, link = {}, nil
+  for line in io.lines(("lua/cuda/types/%s.lua"):format(topic)) do
+    local tag, name, rest = line:match "^%-%-%-@(%a+) ([%w_.]+):? ?(.*)"
+    if tag == "class" then
+      prefix = PREFIXES[name]
+      page[#page + 1] = "\n| name | meaning |\n| --- | --- |\n"
+    elseif tag == "field" then
+      local text = assert(description, name):gsub("|", "\\|"):gsub("Waits%.$", "**Waits.**")
+      page[#page + 1] = ("| `%s` | %s |\n"):format(usage(name, rest), text)
+      index[#index + 1], link, description = (link or "") .. (" `%s`"):format(name), nil, nil
+    elseif line:find "^%-%-# " then
+      page[#page + 1] = (page[1] and "\n#" or "") .. line:sub(3) .. "\n\n"
+      link = ("\n- [%s](reference/%s.md):"):format(line:sub(5), topic)
+    elseif line:find "^%-%-%-[^@]" then
+      description = (description and description .. " " or "") .. line:sub(4)
+    elseif line:find "^%-%-%f[ \0]" then
+      page[#page + 1] = line:sub(4) .. "\n"
+    end
   end
+  return (table.concat(page):gsub("\n\n\n", "\n\n"))
 end
+
+local pages = {}
+for _, topic in ipairs(TOPICS) do
+  pages[("docs/reference/%s.md"):format(topic)] = page_for(topic)
+end
+pages["docs/reference.md"] = table.concat(index) .. "\n"
+
+for path, text in pairs(... and {} or pages) do
+  local file <close> = assert(io.open(path, "w"))
+  assert(file:write(text))
+end
+return pages

@@ -10,7 +10,8 @@ local thread = coroutine.create(print)
 local PLAIN = table.pack(
   nil, true, 0, -1, 300, 1.5, 0 / 0, math.huge, 1 << 53, math.maxinteger, math.mininteger,
   "", "/dev/null/x", ("%s\0/"):rep(300),
-  {}, { {}, {} }, { -1, 1 << 62 }, { "x" }, { 1, nil, 3 }, { unknown = 1 }, { [thread] = 1 }, cycle,
+  {}, { {}, {} }, { -1, 1 << 62 }, { "x" }, { 1, nil, 3 }, { unknown = 1 },
+  { re = 1, im = 2 }, { [thread] = 1 }, cycle,
   setmetatable({}, { __index = error, __len = error, __name = "cuda.array" }),
   os.clock, thread, io.stdout, debug.upvalueid(support.raises, 1)
 )
@@ -21,6 +22,7 @@ local function objects()
   local list = {
     freed, { freed }, owner:slice(1), cuda.zeros(0), cuda.zeros { 3, 0 }, cuda.array(true),
     cuda.full(3, math.mininteger), cuda.zeros(3):to "cpu", cuda.jagged {},
+    cuda.ones(3, "complex64"), cuda.ones(3, "bfloat16"),
   }
   freed:free()
   owner:free()
@@ -31,7 +33,9 @@ local function objects()
 end
 
 -- Gives these any value at all, or hands it to the script's own function.
-local TOLERANT = { "%.type$", "%.time$", "%.scope$", "__index$", "__call$", "__gc$", "%.into$" }
+local TOLERANT = {
+  "%.type$", "%.time$", "%.scope$", "__index$", "__call$", "__gc$", "%.into$", "%.load$", "%.save$",
+}
 
 local function tolerant(name)
   for _, pattern in ipairs(TOLERANT) do

@@ -43,7 +43,7 @@ describe("a failing allocation or back-end call", function()
     local before = outstanding(delayed)
     for _, call in ipairs(valid) do
       local _, _, expected = run(delayed, call, 0)
-      local uninitialised = call.name == "cuda.alloc" or call.name == "cuda.pinned"
+      local uninitialised = call.name:find "alloc" or call.name == "cuda.pinned"
       for n = 1, math.huge do
         local fired, ok, text = run(delayed, call, n)
         local label = ("%s, step %d: %s"):format(call.name, n, text)

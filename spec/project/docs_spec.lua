@@ -35,12 +35,38 @@ describe("the manual", function()
   end
 
   it("has a reference that is up to date with the types", function()
-    assert.equal(support.run(support.lua, "tools/reference.lua"), read "docs/reference.md")
+    for path, text in pairs(require "tools.reference") do
+      assert.equal(text, read(path))
+    end
+  end)
+
+  it("accounts for each main name of the array API standard", function()
+    local section, seen, count = read("docs/migrating.md"):match "## The array API standard(.*)", {}, 0
+    local function account(name, ours)
+      assert.is_nil(seen[name], name)
+      assert.is_truthy(not ours or cuda[ours] or core.methods.array[ours], name)
+      assert.is_true(name == ours or not cuda[name], name)
+      seen[name], count = true, count + 1
+    end
+    for name in section:match("\nThese have the same names:(.-)\n\n"):gmatch "`([%w_]+)`" do
+      account(name, name)
+    end
+    for theirs, ours in section:gmatch "\n| (`.-`) | (.-) |" do
+      local each_of_ours = ours:gmatch "`([%w_]+)`"
+      for name in theirs:gmatch "`([%w_]+)`" do
+        account(name, not ours:find "^none: " and assert(each_of_ours(), name))
+      end
+    end
+    assert.equal(135, count)
   end)
 
   it("describes every public name, and no other", function()
     local classes = {}
-    local types = read "lua/cuda/types.lua" .. "\n"
+    local types = ""
+    for path in pairs(require "tools.reference") do
+      local topic = path:match "^docs/reference/(%a+)"
+      types = topic and types .. read(("lua/cuda/types/%s.lua"):format(topic)) .. "\n" or types
+    end
     for name, parents, body in types:gmatch "@class ([%w.]+)([^\n]*)(.-)\n\n" do
       classes[name] = { parents = parents, body = body }
     end

@@ -33,6 +33,14 @@ local function integer_rows()
   return cuda.jagged({ { 3, 1 }, {}, { 2 } }, "int32")
 end
 
+local function halves()
+  return cuda.array({ 3, 1, 2 }, "float16")
+end
+
+local function complex()
+  return cuda.array({ { re = 3, im = 1 }, 1, 2 }, "complex64")
+end
+
 local function pointers()
   return cuda.pointers { vector(), vector() }
 end
@@ -87,6 +95,24 @@ local function saved()
   return file[1]
 end
 
+local archive = setmetatable({ file[1] .. ".npz", file[1] .. ".safetensors" }, {
+  __gc = function(self)
+    os.remove(self[1])
+    os.remove(self[2])
+  end,
+})
+
+local function entries()
+  return { dense = turned(), jagged = rows() }
+end
+
+local function archived(which)
+  return function()
+    assert(cuda.save(archive[which], entries()))
+    return archive[which]
+  end
+end
+
 local function list()
   return { vector(), vector() }
 end
@@ -98,7 +124,8 @@ local samples = {}
 
 local function sample(names, ...)
   for name in names:gmatch "%S+" do
-    samples[name] = { ... }
+    samples[name] = samples[name] or {}
+    table.move({ ... }, 1, select("#", ...), #samples[name] + 1, samples[name])
   end
 end
 
@@ -123,8 +150,10 @@ sample(
   { function() return cuda.fuse(function(x) return x + 1, x * 2 end) end, list, vector }
 )
 sample("__call", { fused, vector, vector }, { fused, rows, 2 }, { graph })
-sample("load", { saved })
-sample("save", { saved, turned })
+sample("load", { saved }, { archived(1), { names = { "jagged" } } }, { archived(2) })
+sample("contents", { saved }, { archived(1) })
+sample("save", { saved, turned }, { archive[1], entries, { compress = true } })
+sample("save", { archive[2], entries, { metadata = { by = "a spec" } } })
 sample("type totable tobytes copy pointer lengths __len __tostring", table.unpack(each_type))
 sample("free __close __gc", { kernel }, table.unpack(each_type))
 sample(
@@ -160,6 +189,63 @@ sample("unflatten", { vector, { 1, 2 } }, { vector, function() return cuda.range
 sample("group", { vector, integers, 4 }, { vector, { 2, 1, 2 }, 2 })
 sample("pad", { rows, 0 }, { rows, 0, 1 })
 sample("pointers", { list, { pinned = true } }, { rows }, { matrix })
+sample("alloc_like zeros_like ones_like", { rows, "int8" })
+sample("full_like", { turned, 7, "complex64" })
+sample("eye", { 2, 3, "int8", { k = 1 } })
+sample("tril triu", { turned, { k = 1 } })
+sample("meshgrid", { vector, integers, { indexing = "ij" } })
+sample("randint", { 1, 6, { 2 }, "int8" })
+sample("permutation", { 4 })
+sample("result_type", { vector, "int8", 1.5 })
+sample("can_cast", { vector, "float64" })
+sample("finfo iinfo", { "float16" }, { integers })
+sample("isdtype", { "int8", { "bool", "integral" } })
+sample("broadcast_to", { vector, { 2, 3 } })
+sample("broadcast_arrays", { vector, turned })
+sample("broadcast_shapes", { { 2, 1 }, 3 })
+sample("expand_dims flip", { turned, { 1, 2 } })
+sample("squeeze", { function() return cuda.ones { 1, 2 } end, { axis = 1 } })
+sample("unstack softmax", { turned, { axis = 2 } })
+sample("moveaxis", { turned, { 1 }, 2 })
+sample("matrix_transpose unique_all unique_counts unique_inverse unique_values", { turned })
+sample("windows", { turned, 2, { axis = 1 } })
+sample("reinterpret", { matrix, "int16" })
+sample("stack", { list, 2 })
+sample("tile", { turned, { 2, 1 } })
+sample("repeat_each", { turned, 2 }, { turned, { 1, 0, 2 }, 2 })
+sample("roll", { turned, { 1 }, { 2 } })
+sample("border", { turned, { 1, { 0, 2 } }, { mode = "wrap" } }, { vector, 1, { value = 7 } })
+sample("diff", { turned, { axis = 1, n = 2, prepend = 0 } })
+sample("take", { turned, { 1, 3, 2 }, { axis = 2 } })
+sample("take_along_axis", { vector, integers, 1 })
+sample("filter", { turned, mask })
+sample("nonzero", { turned, { split = true } })
+sample("topk", { turned, 2, { axis = 1, smallest = true } })
+sample("count_nonzero logsumexp median sum", { turned, { axis = { 1, 2 }, keep = true } })
+sample("var std", { halves }, { rows, 2, { correction = 1 } })
+sample("quantile", { turned, 0.3, 1 })
+sample("cumprod cumsum", { turned, { axis = 1, include_initial = true, dtype = "int8" } })
+sample("searchsorted", { vector, turned, { side = "right", sorter = { 2, 3, 1 } } })
+sample("isin", { rows, { 1, 3 }, { invert = true } })
+sample("bincount", { integers, 3, { weights = vector } })
+sample("histogram", { turned, 3, { low = 2 } })
+sample("vecdot tensordot", { turned, vector, 1 })
+sample("put", { halves, integers, vector, "add" }, { vector, integers, 2, "min" })
+sample("clamp", { vector, 2 })
+sample("complex", { vector, 2, complex })
+sample("array jagged", { { { { re = 1, im = 2 }, 3 } }, "complex64" })
+sample("full", { 2, { re = 1, im = 2 }, "complex64" })
+sample("linspace", { 1, 2, 3, "complex64" })
+sample("randn", { 2, "complex64" }, { 2, "bfloat16" })
+sample("totable __tostring prod cumprod any conj real imag", { complex })
+sample("sum __index", { complex, 1 })
+sample("set fill", { complex, { re = 1, im = 2 } })
+sample("__newindex", { complex, 2, { re = 1, im = 2 } })
+sample("put", { complex, integers, complex, "add" })
+sample("matmul allclose", { complex, complex })
+sample("where", { mask, complex, 1 })
+sample("div pow", { complex, halves, complex })
+sample("sqrt", { complex, complex })
 
 -- For each kind of operand, the arguments of a binary operation and of a unary one.
 local elementwise = {

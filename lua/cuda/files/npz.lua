@@ -23,14 +23,22 @@ function npz.index(file, size)
   local function describe(entry)
     npy.describe(entry, function(count)
       count = math.min(count, entry.size)
-      return (source.checked(source.about(entry.name),
-        core.read_start(file, entry.position, entry.method, entry.packed, entry.sum, count)))
+      return (
+        source.checked(
+          source.about(entry.name),
+          core.read_start(file, entry.position, entry.method, entry.packed, entry.sum, count)
+        )
+      )
     end)
   end
   for _, member in ipairs(members) do
     if not is_clutter(member.name) then
       member.name = member.name:sub(-4) == ".npy" and member.name:sub(1, -5) or member.name
-      source.require(not seen[member.name], "%sit is in the archive twice", source.about(member.name))
+      source.require(
+        not seen[member.name],
+        "%sit is in the archive twice",
+        source.about(member.name)
+      )
       member.describe = not member.unusable and describe or nil
       entries[#entries + 1], seen[member.name] = member, true
     end

@@ -7,9 +7,20 @@ local source = require "cuda.files.source"
 local safetensors = {}
 
 local DTYPES = {
-  BOOL = "bool", F16 = "float16", BF16 = "bfloat16", F32 = "float32", F64 = "float64",
-  I8 = "int8", I16 = "int16", I32 = "int32", I64 = "int64", C64 = "complex64",
-  U8 = "uint8", U16 = "uint16", U32 = "uint32", U64 = "uint64",
+  BOOL = "bool",
+  F16 = "float16",
+  BF16 = "bfloat16",
+  F32 = "float32",
+  F64 = "float64",
+  I8 = "int8",
+  I16 = "int16",
+  I32 = "int32",
+  I64 = "int64",
+  C64 = "complex64",
+  U8 = "uint8",
+  U16 = "uint16",
+  U32 = "uint32",
+  U64 = "uint64",
 }
 local CODES = {}
 for code, dtype in pairs(DTYPES) do
@@ -40,20 +51,41 @@ end
 ---@return cuda.Entry
 local function entry_from(name, fields, start, room)
   local about = source.about(name)
-  source.require(json.is_object(fields) and type(fields.dtype) == "string" and are_counts(fields.shape)
-    and are_counts(fields.data_offsets) and #fields.data_offsets == 2, "%smalformed header", about)
+  source.require(
+    json.is_object(fields)
+      and type(fields.dtype) == "string"
+      and are_counts(fields.shape)
+      and are_counts(fields.data_offsets)
+      and #fields.data_offsets == 2,
+    "%smalformed header",
+    about
+  )
   local from, to = table.unpack(fields.data_offsets)
   source.require(from <= to, "%sit ends before it begins", about)
   source.require(to <= room, "%struncated: it ends at byte %d of %d", about, to, room)
   local dtype, shape = DTYPES[fields.dtype], setmetatable(fields.shape, nil)
-  local bytes, unusable = nil, ("dtype '%s' is not supported"):format(fields.dtype:sub(1, 20):gsub("%c", "?"))
+  local bytes, unusable =
+    nil, ("dtype '%s' is not supported"):format(fields.dtype:sub(1, 20):gsub("%c", "?"))
   if dtype then
     bytes, unusable = source.bytes_of(shape, dtypes.facts[dtype].width)
   end
-  source.require(not bytes or bytes == to - from, "%s%d bytes do not make its shape", about, to - from)
+  source.require(
+    not bytes or bytes == to - from,
+    "%s%d bytes do not make its shape",
+    about,
+    to - from
+  )
   return {
-    name = name, dtype = dtype or fields.dtype, shape = shape, unusable = unusable, method = "bare",
-    position = start + from, packed = to - from, size = to - from, sum = 0, skipped = 0,
+    name = name,
+    dtype = dtype or fields.dtype,
+    shape = shape,
+    unusable = unusable,
+    method = "bare",
+    position = start + from,
+    packed = to - from,
+    size = to - from,
+    sum = 0,
+    skipped = 0,
   }
 end
 
@@ -63,7 +95,11 @@ end
 function safetensors.index(file, size)
   local length = string.unpack("<i8", source.read(file, 0, 8))
   source.require(length >= 0 and length <= size - 8, "truncated header")
-  source.require(length <= source.LONGEST_INDEX, "header is longer than %d bytes", source.LONGEST_INDEX)
+  source.require(
+    length <= source.LONGEST_INDEX,
+    "header is longer than %d bytes",
+    source.LONGEST_INDEX
+  )
   local header, entries, next_free = json.decode(source.read(file, 8, length)), {}, 8 + length
   local metadata = header.__metadata__
   metadata, header.__metadata__ = (metadata == nil or metadata == json.null) and {} or metadata, nil
@@ -79,7 +115,8 @@ function safetensors.index(file, size)
     return a.size < b.size or a.size == b.size and a.name < b.name
   end)
   for _, entry in ipairs(entries) do
-    local problem = entry.position < next_free and "it overlaps another" or "there is a gap before it"
+    local problem = entry.position < next_free and "it overlaps another"
+      or "there is a gap before it"
     source.require(entry.position == next_free, "%s%s", source.about(entry.name), problem)
     next_free = next_free + entry.size
   end
@@ -96,7 +133,11 @@ function safetensors.write(file, items, metadata)
   for _, item in ipairs(items) do
     local dtype = type(item.value) == "string" and "a string" or item.value.dtype
     source.require(CODES[dtype], "%ssafetensors cannot hold %s", source.about(item.name), dtype)
-    source.require(item.name ~= "__metadata__", "%sthe format keeps that name", source.about(item.name))
+    source.require(
+      item.name ~= "__metadata__",
+      "%sthe format keeps that name",
+      source.about(item.name)
+    )
   end
   -- With the widest first, every entry is aligned.
   for _, width in ipairs { 8, 4, 2, 1 } do
@@ -107,15 +148,25 @@ function safetensors.write(file, items, metadata)
   for _, item in ipairs(by_width) do
     local array = item.value
     members[#members + 1] = ('%s:{"dtype":"%s","shape":[%s],"data_offsets":[%d,%d]}'):format(
-      json.quote(item.name), CODES[array.dtype], table.concat(array.shape, ","), bytes, bytes + array.nbytes)
+      json.quote(item.name),
+      CODES[array.dtype],
+      table.concat(array.shape, ","),
+      bytes,
+      bytes + array.nbytes
+    )
     bytes = bytes + array.nbytes
   end
   local header = "{" .. table.concat(members, ",") .. "}"
   header = header .. (" "):rep(-#header % 8)
-  source.require(#header <= source.LONGEST_INDEX, "header is longer than %d bytes", source.LONGEST_INDEX)
+  source.require(
+    #header <= source.LONGEST_INDEX,
+    "header is longer than %d bytes",
+    source.LONGEST_INDEX
+  )
   local position = source.checked("", core.write_entry(file, 0, "bare", string.pack("<s8", header)))
   for _, item in ipairs(by_width) do
-    position = position + source.checked("", core.write_entry(file, position, "bare", "", item.value))
+    position = position
+      + source.checked("", core.write_entry(file, position, "bare", "", item.value))
   end
 end
 

@@ -116,7 +116,12 @@ function arguments.indices(position, value)
     return core.public.array(value, "int64")
   end
   arguments.dense(position, value)
-  arguments.that(dtypes.kind(value) == "integer", position, "integers expected, got %s", value.dtype)
+  arguments.that(
+    dtypes.kind(value) == "integer",
+    position,
+    "integers expected, got %s",
+    value.dtype
+  )
   return value
 end
 

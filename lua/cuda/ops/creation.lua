@@ -42,12 +42,17 @@ define.plain("eye", function(rows, ...)
   for i = 1, rest.n do
     local kind = type(rest[i])
     local is_known = kind == "number" and i == 1 or kind == "string" or kind == "table"
-    arguments.expect(kind == "nil" or is_known and not given[kind], i + 1, rest[i],
-      "columns, dtype or options")
+    arguments.expect(
+      kind == "nil" or is_known and not given[kind],
+      i + 1,
+      rest[i],
+      "columns, dtype or options"
+    )
     given[kind] = rest[i]
   end
   local shape = { arguments.count(1, rows), arguments.count(2, given.number or rows) }
-  local k = arguments.integer(rest.n + 1, arguments.options(rest.n + 1, given.table, { k = "any" }).k or 0)
+  local k =
+    arguments.integer(rest.n + 1, arguments.options(rest.n + 1, given.table, { k = "any" }).k or 0)
   local result = cuda.zeros(shape, given.string)
   return result.size > 0 and result:set(diagonals(shape):eq(k)) or result
 end)
@@ -67,7 +72,11 @@ define.plain("meshgrid", function(...)
   local grids, shape = table.pack(...), {}
   local count = type(grids[grids.n]) == "table" and grids.n - 1 or grids.n
   local indexing = arguments.options(count + 1, grids[count + 1], { indexing = "string" }).indexing
-  arguments.that((indexing or "xy") == "xy" or indexing == "ij", count + 1, "indexing is 'xy' or 'ij'")
+  arguments.that(
+    (indexing or "xy") == "xy" or indexing == "ij",
+    count + 1,
+    "indexing is 'xy' or 'ij'"
+  )
   local function axis_of(i)
     return indexing ~= "ij" and count > 1 and i <= 2 and 3 - i or i
   end

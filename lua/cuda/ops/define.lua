@@ -62,8 +62,11 @@ function define.deliver(position, out, result)
     return result
   end
   arguments.expect(dtypes.is_array(out), position, out, "array for the result")
-  arguments.that(not dtypes.is_array(result) or result.device == out.device, position,
-    "operands are on different devices; move one with 'to'")
+  arguments.that(
+    not dtypes.is_array(result) or result.device == out.device,
+    position,
+    "operands are on different devices; move one with 'to'"
+  )
   return out:set(result)
 end
 

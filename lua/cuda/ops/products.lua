@@ -19,8 +19,13 @@ define.dense("vecdot", function(a, b, axis)
   arguments.dense(2, b)
   axis = arguments.integer(3, arguments.given_axis(3, axis, -1))
   local own, other = arguments.axis(3, axis, a.ndim), arguments.axis(3, axis, b.ndim)
-  arguments.that(a.shape[own] == b.shape[other], 2, "%d values along the axis expected, got %d",
-    a.shape[own], b.shape[other])
+  arguments.that(
+    a.shape[own] == b.shape[other],
+    2,
+    "%d values along the axis expected, got %d",
+    a.shape[own],
+    b.shape[other]
+  )
   a = dtypes.kind(a) == "complex" and a:conj() or a
   return sum_of_products(a:moveaxis(own, -1), b:moveaxis(other, -1), -1)
 end)
@@ -51,16 +56,26 @@ local function as_rows(a, axes, shape)
   local moved = a:moveaxis(axes, last)
   local dims, free = moved.shape, a.ndim - #axes
   table.move(dims, 1, free, #shape + 1, shape)
-  return shapes.reshape(moved, { shapes.product(dims, 1, free), shapes.product(dims, free + 1, #dims) })
+  return shapes.reshape(
+    moved,
+    { shapes.product(dims, 1, free), shapes.product(dims, free + 1, #dims) }
+  )
 end
 
 define.dense("tensordot", function(a, b, axes)
   arguments.dense(2, b)
-  local left, right = contracted_axes(a, b, arguments.bare(3, "axes", { axes = "any" }, axes).axes or 2)
+  local left, right =
+    contracted_axes(a, b, arguments.bare(3, "axes", { axes = "any" }, axes).axes or 2)
   arguments.that(#left == #right, 3, "two lists of one length expected")
   for i, d in ipairs(left) do
-    arguments.that(a.shape[d] == b.shape[right[i]], 3, "axis %d has length %d, but its partner has %d",
-      d, a.shape[d], b.shape[right[i]])
+    arguments.that(
+      a.shape[d] == b.shape[right[i]],
+      3,
+      "axis %d has length %d, but its partner has %d",
+      d,
+      a.shape[d],
+      b.shape[right[i]]
+    )
   end
   local shape, dtype = {}, dtypes.common(a, b)
   local x, y = as_rows(a, left, shape), as_rows(b, right, shape)

@@ -17,7 +17,11 @@ local function merge_axes(position, a, options)
     if options.axis == nil then
       return a.values, 1, options.keep and { 1, 1 } or {}
     end
-    arguments.that(options.axis == 2 or options.axis == -1, position, "jagged arrays reduce along axis 2 only")
+    arguments.that(
+      options.axis == 2 or options.axis == -1,
+      position,
+      "jagged arrays reduce along axis 2 only"
+    )
     return a, 2, { #a, options.keep and 1 or nil }
   end
   local axes, chosen = arguments.axes(position, options.axis, a.ndim)
@@ -63,7 +67,11 @@ local function reduce(position, known, reducer, a, axis, options)
     return result:item()
   end
   local is_rounded = dtypes.is_half(x.dtype) and result.dtype == "float32" and not options.dtype
-  return define.deliver_exactly(position, options.out, is_rounded and result:astype(x.dtype) or result)
+  return define.deliver_exactly(
+    position,
+    options.out,
+    is_rounded and result:astype(x.dtype) or result
+  )
 end
 
 ---@param name string
@@ -82,7 +90,8 @@ for name in ("sum prod mean min max argmin argmax any all"):gmatch "%S+" do
     arguments.array(1, a)
     return reduce(2, known, function(x, along, given)
       local dtype = given.dtype and arguments.dtype(2, given.dtype)
-      return dtype and dtypes.cast(cuda[name](dtypes.cast(x, dtype), along), dtype) or cuda[name](x, along)
+      return dtype and dtypes.cast(cuda[name](dtypes.cast(x, dtype), along), dtype)
+        or cuda[name](x, along)
     end, a, options)
   end)
 end

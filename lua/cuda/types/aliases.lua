@@ -1,0 +1,42 @@
+---@meta _
+-- The files of this folder are the types that editors read, and the source of docs/reference/. A line
+-- that begins with "--#" is a heading there, and the plain comment after it is its introduction.
+
+---@alias cuda.Dtype "bool"|cuda.IntegerDtype|cuda.FloatDtype|"complex64"|"complex128"
+---@alias cuda.FloatDtype "float16"|"bfloat16"|"float32"|"float64"
+---@alias cuda.IntegerDtype "int8"|"int16"|"int32"|"int64"|"uint8"|"uint16"|"uint32"|"uint64"
+---@alias cuda.Shape integer|integer[]
+---@alias cuda.Value number|boolean|{ re: number?, im: number? }
+---@alias cuda.Any cuda.Array|cuda.Jagged
+---@alias cuda.Operand cuda.Any|cuda.Value
+---@alias cuda.Indices cuda.Any|integer[]|integer
+
+---@alias cuda.Unary fun(a: cuda.Operand, out?: cuda.Any): cuda.Array
+---@alias cuda.Binary fun(a: cuda.Operand, b: cuda.Operand, out?: cuda.Any): cuda.Array
+---@alias cuda.Reduction fun(a: cuda.Any, axis?: integer|cuda.ReduceOptions): cuda.Array|any
+---@alias cuda.Sort fun(a: cuda.Any, axis?: integer|cuda.Order, options?: cuda.Order): cuda.Array
+---@alias cuda.Maker fun(shape: cuda.Shape, dtype?: cuda.Dtype): cuda.Array
+
+---@alias cuda.Device { name: string, model: string, memory: integer, capability: string? }
+---@alias cuda.Site { where: string, bytes: integer, buffers: integer }
+---@alias cuda.ReduceOptions { axis: cuda.Shape?, keep: boolean?, out: cuda.Array?, [string]: any }
+---@alias cuda.Order { axis: integer?, descending: boolean? }
+---@alias cuda.Axis integer|{ axis: integer? }
+---@alias cuda.SliceOptions { step: integer?, axis: integer? }
+---@alias cuda.Tolerances { rtol: number?, atol: number? }
+---@alias cuda.KernelOptions { flags: string[]? }
+---@alias cuda.Launch { grid: cuda.Shape, block: cuda.Shape, shared: integer? }
+---@alias cuda.Axes cuda.Shape|{ axis: cuda.Shape? }
+---@alias cuda.Merge "add"|"min"|"max"
+---@alias cuda.Bounds { low: number?, high: number? }
+---@alias cuda.ScanOptions { axis: integer?, dtype: cuda.Dtype?, include_initial: boolean? }
+---@alias cuda.TopOptions { axis: integer?, smallest: boolean? }
+---@alias cuda.DiffOptions { axis: integer?, n: integer?, prepend: any, append: any }
+---@alias cuda.SearchOptions { side: "left"|"right"|nil, sorter: cuda.Indices? }
+---@alias cuda.TakeOptions { axis: integer?, out: cuda.Array? }
+---@alias cuda.BorderOptions { mode: "constant"|"edge"|"reflect"|"wrap"|nil, value: cuda.Value? }
+---@alias cuda.SaveOptions { metadata: table<string, string>?, compress: boolean? }
+---@alias cuda.Content { name: string?, dtype: string?, shape: integer[]? }
+---@alias cuda.IntegerLimits { bits: integer, max: integer, min: integer, dtype: cuda.Dtype }
+---@alias cuda.FloatLimits table<"bits"|"eps"|"max"|"min"|"smallest_normal"|"dtype", any>
+---@alias cuda.Statistic fun(a: cuda.Any, axis?: cuda.Shape|cuda.ReduceOptions, options?): any

@@ -1,0 +1,60 @@
+---@meta _
+
+--# Indexing, products and shapes
+-- These are functions, and methods of dense arrays. Indices count from 1 and may be a Lua list. One
+-- that is out of range touches no memory, and raises an error at the next wait.
+
+---@class cuda.DenseOperations: cuda.Counting
+---Picks along the first axis, or takes `{axis =, out =}`. Jagged indices into a 1-D array give a
+---jagged result.
+---@field take fun(a: cuda.Array, indices: cuda.Indices, out?: cuda.Any|cuda.TakeOptions): cuda.Array
+---Picks from each line by indices of as many dimensions, such as those of `argsort`; by default
+---along the last axis.
+---@field take_along_axis fun(a: cuda.Array, indices: cuda.Indices, axis?: cuda.Axis): cuda.Array
+---The items along the first axis where a 1-D mask is true. Waits.
+---@field filter fun(a: cuda.Array, mask: cuda.Array|boolean[]): cuda.Array
+---Writes along the first axis, or with `"add"`, `"min"` or `"max"` merges, and returns `a`. Which
+---duplicate a write keeps is unspecified. A GPU adds atomically: in any order, and perhaps with
+---`float32` subnormals as 0. Adding to halves goes through a `float32` copy of `a`.
+---@field put fun(a: cuda.Array, indices: cuda.Indices, values: any, mode?: cuda.Merge): cuda.Array
+---The row-major indices of the values that are true, or not 0; with `{split = true}`, a list with
+---an array of them for each axis. Waits.
+---@field nonzero fun(mask: cuda.Array, options?: { split: boolean? }): cuda.Array|any
+---The product of float or complex matrices or vectors.
+---@field matmul fun(a: cuda.Array, b: cuda.Array, out?: cuda.Array): cuda.Array
+---The sums of `conj(a) * b`, by default along the last axis.
+---@field vecdot fun(a: cuda.Array, b: cuda.Array, axis?: cuda.Axis): cuda.Array
+---Sums of products over the last `axes` of `a` and the first of `b`, by default 2, or over two
+---lists of axes.
+---@field tensordot fun(a: cuda.Array, b: cuda.Array, axes?: integer|table): cuda.Array
+---A read-only view of that shape.
+---@field broadcast_to fun(a: cuda.Array, shape: cuda.Shape): cuda.Array
+---Read-only views of one shape, one for each array.
+---@field broadcast_arrays fun(a: cuda.Array, ...): cuda.Array, ...
+---A view with new axes of length 1 at these places, by default the first.
+---@field expand_dims fun(a: cuda.Array, axis?: cuda.Axes): cuda.Array
+---A view without these axes of length 1, by default all such.
+---@field squeeze fun(a: cuda.Array, axis?: cuda.Axes): cuda.Array
+---A view that runs backwards along these axes, by default all.
+---@field flip fun(a: cuda.Array, axis?: cuda.Axes): cuda.Array
+---A view with an axis, or a list of them, moved.
+---@field moveaxis fun(a: cuda.Array, source: cuda.Shape, destination: cuda.Shape): cuda.Array
+---A view with the last two axes exchanged.
+---@field matrix_transpose fun(a: cuda.Array): cuda.Array
+---A list of up to 2^20 views, one for each place along the axis, by default the first.
+---@field unstack fun(a: cuda.Array, axis?: cuda.Axis): cuda.Array[]
+---A read-only view of every run of `size` along the axis, by default the last, as a new last axis.
+---@field windows fun(a: cuda.Array, size: integer, axis?: cuda.Axis): cuda.Array
+---The whole array again, so many times along each of the last axes.
+---@field tile fun(a: cuda.Array, repetitions: cuda.Shape): cuda.Array
+---Each item so many times; with no axis, each value. A count for each item waits.
+---@field repeat_each fun(a: cuda.Array, repeats: cuda.Indices, axis?: cuda.Axis): cuda.Array
+---Moves items forward, and the last ones round to the front; with no axis, in row-major order.
+---@field roll fun(a: cuda.Array, shift: cuda.Shape, axis?: cuda.Axes): cuda.Array
+---Extends each axis by one width, or by a list with a number or a pair for each. The `mode` is
+---`"constant"`, with a `value` that is 0 by default, `"edge"`, `"reflect"` or `"wrap"`.
+---@field border fun(a: cuda.Array, width: integer|table, options?: cuda.BorderOptions): cuda.Array
+---A copy with 0 above the diagonal that is `k` to the right of the main one, in the last two axes.
+---@field tril fun(a: cuda.Array, options?: integer|{ k: integer? }): cuda.Array
+---A copy with 0 below the diagonal that is `k` to the right of the main one, in the last two axes.
+---@field triu fun(a: cuda.Array, options?: integer|{ k: integer? }): cuda.Array

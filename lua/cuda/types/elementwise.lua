@@ -1,0 +1,157 @@
+---@meta _
+
+--# Elementwise operations
+-- Each is a function, `cuda.add(a, b)`, and a method of arrays and jagged arrays, `a:add(b)`. They
+-- broadcast, and return a new array or `out`; with Lua values alone and no `out`, they return a Lua
+-- value. Jagged operands that do not share their row lengths wait, to compare. Those that order,
+-- floor or divide with a remainder refuse complex numbers.
+
+---@class cuda.Elementwise
+---`a + b`. Integers wrap.
+---@field add cuda.Binary
+---`a - b`.
+---@field sub cuda.Binary
+---`a * b`.
+---@field mul cuda.Binary
+---`a / b`, always a float.
+---@field div cuda.Binary
+---`a // b`, rounding down. An integer divided by a zero element gives 0.
+---@field idiv cuda.Binary
+---`a % b`, with the sign of `b`.
+---@field mod cuda.Binary
+---`a ^ b`, always a float.
+---@field pow cuda.Binary
+---`-a`.
+---@field neg cuda.Unary
+---A copy of numbers.
+---@field positive cuda.Unary
+---`a * a`.
+---@field square cuda.Unary
+---`a & b`; on `bool`, and.
+---@field band cuda.Binary
+---`a | b`; on `bool`, or.
+---@field bor cuda.Binary
+---`a ~ b`; on `bool`, exclusive or.
+---@field bxor cuda.Binary
+---`~a`; on `bool`, not.
+---@field bnot cuda.Unary
+---`a << b`.
+---@field shl cuda.Binary
+---`a >> b`, filling with zeros.
+---@field shr cuda.Binary
+---Whether both are true, or not 0.
+---@field logical_and cuda.Binary
+---Whether either is.
+---@field logical_or cuda.Binary
+---Whether just one is.
+---@field logical_xor cuda.Binary
+---Whether each value is false or 0.
+---@field logical_not cuda.Unary
+---The lesser, or NaN if either is.
+---@field minimum cuda.Binary
+---The greater, or NaN if either is.
+---@field maximum cuda.Binary
+---`a`, kept from `low` to `high`. Either may be nil.
+---@field clamp fun(a: cuda.Operand, low?: cuda.Operand, high?: cuda.Operand, out?): cuda.Array
+---`a` where the `bool` mask is true, and `b` elsewhere.
+---@field where fun(mask: cuda.Operand, a: cuda.Operand, b: cuda.Operand, out?): cuda.Array
+---The absolute value.
+---@field abs cuda.Unary
+----1, 0 or 1, or NaN; of a complex number, `a / abs(a)`.
+---@field sign cuda.Unary
+---Rounds down, keeping the dtype.
+---@field floor cuda.Unary
+---Rounds up, keeping the dtype.
+---@field ceil cuda.Unary
+---Rounds towards 0, keeping the dtype.
+---@field trunc cuda.Unary
+---Rounds to the nearest, with ties to even, keeping the dtype.
+---@field round cuda.Unary
+---The square root. From here to `nextafter`, integers give `float64`.
+---@field sqrt cuda.Unary
+---`1 / sqrt(a)`.
+---@field rsqrt cuda.Unary
+---`1 / a`.
+---@field reciprocal cuda.Unary
+---The exponential.
+---@field exp cuda.Unary
+---`exp(a) - 1`, exact near 0.
+---@field expm1 cuda.Unary
+---The natural logarithm.
+---@field log cuda.Unary
+---`log(1 + a)`, exact near 0.
+---@field log1p cuda.Unary
+---The logarithm to base 2.
+---@field log2 cuda.Unary
+---The logarithm to base 10.
+---@field log10 cuda.Unary
+---The sine.
+---@field sin cuda.Unary
+---The cosine.
+---@field cos cuda.Unary
+---The tangent.
+---@field tan cuda.Unary
+---The inverse sine.
+---@field asin cuda.Unary
+---The inverse cosine.
+---@field acos cuda.Unary
+---The inverse tangent.
+---@field atan cuda.Unary
+---The hyperbolic sine.
+---@field sinh cuda.Unary
+---The hyperbolic cosine.
+---@field cosh cuda.Unary
+---The hyperbolic tangent.
+---@field tanh cuda.Unary
+---The inverse hyperbolic sine.
+---@field asinh cuda.Unary
+---The inverse hyperbolic cosine.
+---@field acosh cuda.Unary
+---The inverse hyperbolic tangent.
+---@field atanh cuda.Unary
+---The error function. Real only, as are the next eight.
+---@field erf cuda.Unary
+---`1 - erf(a)`, exact for large `a`.
+---@field erfc cuda.Unary
+---The logarithm of the size of the gamma function.
+---@field lgamma cuda.Unary
+---`1 / (1 + exp(-a))`.
+---@field sigmoid cuda.Unary
+---The angle of the point (`b`, `a`).
+---@field atan2 cuda.Binary
+---`sqrt(a^2 + b^2)`, with no early overflow.
+---@field hypot cuda.Binary
+---`log(exp(a) + exp(b))`, with no overflow.
+---@field logaddexp cuda.Binary
+---The size of `a` with the sign of `b`.
+---@field copysign cuda.Binary
+---The next float after `a`, towards `b`.
+---@field nextafter cuda.Binary
+---Complex numbers from their parts: `complex64` from `float32` or halves, else `complex128`.
+---@field complex fun(re: cuda.Operand, im: cuda.Operand, out?: cuda.Any): cuda.Array
+---The real parts, as a view.
+---@field real cuda.Unary
+---The imaginary parts, as a view; of real numbers, zeros.
+---@field imag cuda.Unary
+---The complex conjugate.
+---@field conj cuda.Unary
+---Whether each value is NaN.
+---@field isnan cuda.Unary
+---Whether each value, or one of its parts, is infinite.
+---@field isinf cuda.Unary
+---Whether each value is neither infinite nor NaN.
+---@field isfinite cuda.Unary
+---Whether the sign is negative, as it is for -0.0.
+---@field signbit cuda.Unary
+---Equal, as `bool`. Comparisons between dtypes are exact.
+---@field eq cuda.Binary
+---Not equal.
+---@field ne cuda.Binary
+---Less.
+---@field lt cuda.Binary
+---Less or equal.
+---@field le cuda.Binary
+---Greater.
+---@field gt cuda.Binary
+---Greater or equal.
+---@field ge cuda.Binary

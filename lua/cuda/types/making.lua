@@ -1,0 +1,82 @@
+---@meta _
+
+--# Making arrays
+-- The dtypes are `bool`, `int8` to `int64`, `uint8` to `uint64`, `float16`, `bfloat16`, `float32`,
+-- `float64`, `complex64` and `complex128`. A shape is an integer or a list of up to 8, and `{}` holds
+-- one value. A dtype that is left out is `float64`, unless the entry says otherwise.
+
+---@class cuda.Making
+---An array that is not initialised.
+---@field alloc cuda.Maker
+---An array of 0, or false.
+---@field zeros cuda.Maker
+---An array of 1, or true.
+---@field ones cuda.Maker
+---An array of one value, by default of that value's own type.
+---@field full fun(shape: cuda.Shape, value: cuda.Value, dtype?: cuda.Dtype): cuda.Array
+---From a nested rectangular table, read raw, or one value. By default integers give `int64`, any
+---float `float64` and booleans `bool`.
+---@field array fun(value: table|cuda.Value, dtype?: cuda.Dtype): cuda.Array
+---From row-major bytes in native order; 1-D by default.
+---@field frombytes fun(bytes: string, dtype: cuda.Dtype, shape?: cuda.Shape): cuda.Array
+---The integers of a numeric `for`, by default as `int64`.
+---@field range fun(first: integer, last: integer, step?: integer, dtype?: cuda.Dtype): cuda.Array
+---`n` evenly spaced values, both ends included. An integer dtype rounds down.
+---@field linspace fun(first: number, last: number, n: integer, dtype?: cuda.Dtype): cuda.Array
+---A matrix with 1 on the main diagonal, or with `{k =}` that far to its right.
+---@field eye fun(rows: integer, columns?: integer, dtype?: cuda.Dtype, options?: table): cuda.Array
+---A grid of coordinates for each 1-D array. The first two axes are exchanged, unless a last
+---argument is `{indexing = "ij"}`.
+---@field meshgrid fun(...): cuda.Array, ...
+---An uninitialised array in page-locked host memory, which the current device uses in place.
+---@field pinned cuda.Maker
+---Uniform floats in [0, 1), or complex numbers with such parts.
+---@field random cuda.Maker
+---Standard normal floats or complex numbers.
+---@field randn cuda.Maker
+---Uniform integers, both ends included, by default as `int64`.
+---@field randint fun(low: integer, high: integer, shape: cuda.Shape, dtype?: cuda.Dtype): cuda.Array
+---The integers from 1 to `n`, shuffled.
+---@field permutation fun(n: integer): cuda.Array
+---Restarts the random numbers. A seed gives the same uniform numbers on every device.
+---@field randomseed fun(seed: integer)
+---Joins arrays along an axis, by default the first.
+---@field concat fun(list: cuda.Array[], axis?: cuda.Axis): cuda.Array
+---Joins arrays of one shape along a new axis, by default the first.
+---@field stack fun(list: cuda.Array[], axis?: cuda.Axis): cuda.Array
+---From a list of lists, with the dtype chosen as by `cuda.array`.
+---@field jagged fun(rows: cuda.Value[][], dtype?: cuda.Dtype): cuda.Jagged
+---Rows over a 1-D array, sharing its memory. The lengths are checked and copied. Waits.
+---@field unflatten fun(values: cuda.Array, lengths: cuda.Array|integer[]): cuda.Jagged
+---Row `k` holds the values whose key is `k`, in order. Waits.
+---@field group fun(values: cuda.Array, keys: cuda.Array|integer[], nrows: integer): cuda.Jagged
+---The shape that these shapes broadcast to.
+---@field broadcast_shapes fun(...): integer[]
+---Whether it is that dtype, or one of a list, or `"signed integer"`, `"unsigned integer"`,
+---`"integral"`, `"real floating"`, `"complex floating"` or `"numeric"`.
+---@field isdtype fun(dtype: cuda.Dtype, kind: string|string[]): boolean
+
+--# From other arrays, and about their dtypes
+-- These are also methods of arrays and jagged arrays.
+
+---@class cuda.Likeness
+---An uninitialised array with the shape or rows, the device and by default the dtype of `a`.
+---@field alloc_like fun(a: cuda.Any, dtype?: cuda.Dtype): cuda.Array
+---The same, of 0 or false.
+---@field zeros_like fun(a: cuda.Any, dtype?: cuda.Dtype): cuda.Array
+---The same, of 1 or true.
+---@field ones_like fun(a: cuda.Any, dtype?: cuda.Dtype): cuda.Array
+---The same, of one value.
+---@field full_like fun(a: cuda.Any, value: cuda.Value, dtype?: cuda.Dtype): cuda.Array
+---A view of the same bytes. For another width, the last axis must be contiguous, and scales.
+---Nothing becomes `bool`.
+---@field reinterpret fun(a: cuda.Any, dtype: cuda.Dtype): cuda.Array
+---The dtype that arithmetic on these arrays, dtypes and Lua values has.
+---@field result_type fun(...): cuda.Dtype
+---Whether `from` promotes to `to`.
+---@field can_cast fun(from: cuda.Any|cuda.Dtype, to: cuda.Dtype): boolean
+---The `bits`, `eps`, `max`, `min`, `smallest_normal` and `dtype` of a float, or of the parts of a
+---complex number.
+---@field finfo fun(type: cuda.Any|cuda.Dtype): cuda.FloatLimits
+---The `bits`, `max`, `min` and `dtype` of an integer. The greatest `uint64` is the bit pattern -1.
+---@field iinfo fun(type: cuda.Any|cuda.Dtype): cuda.IntegerLimits

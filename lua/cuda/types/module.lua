@@ -1,0 +1,86 @@
+---@meta _
+
+--# The module
+
+---@class cuda: cuda.Making, cuda.Operations, cuda.DenseOperations
+---The name and version of this release.
+---@field _VERSION string
+---Text for a bug report: the build, the driver, the devices and any library that is missing.
+---@field info fun(): string
+---Each device's `name`, `model`, `memory` and `capability`. The last is `"cpu"`.
+---@field devices fun(): cuda.Device[]
+---The device that new arrays go to.
+---@field device fun(): string
+---Sends new arrays to `"cpu"`, `"cuda"` or `"cuda:N"`, and returns the previous name.
+---@field use fun(name: string): string
+---Returns when all queued work is done. Waits.
+---@field synchronize fun()
+---The seconds that `fn` and its device work took, then its results. Waits.
+---@field time fun(fn: function, ...): number, ...
+---`"array"`, `"jagged"`, `"pointers"`, `"kernel"`, `"graph"`, `"fused"`, `"freed"` or nil.
+---@field type fun(value: any): string?
+---Reads a file by its content. `.npy` gives an array; `.npz` and safetensors give a table of arrays
+---by name, and one of metadata. `{names =}` picks entries. A missing or malformed file gives nil
+---and a message.
+---@field load fun(path: string, options?: { names: string[]? }): any, any
+---Each entry's `name`, `dtype` and `shape`, and the metadata, without loading any. A dtype that the
+---module lacks is as the file spells it.
+---@field contents fun(path: string): cuda.Content[]?, any
+---Writes an array as `.npy`, or a table of them by name as `.npz` or `.safetensors`, by the
+---extension. Takes `{metadata =, compress =}`. It replaces an old file only once the new one is
+---whole. Gives true, or nil and a message. Waits.
+---@field save fun(path: string, a: cuda.Array|table, options?: cuda.SaveOptions): boolean?, string?
+---A `T **` table over a jagged array, a matrix or a list of 1-D arrays, which it keeps alive. It is
+---in device memory, or with `{pinned = true}` in pinned memory.
+---@field pointers fun(rows: cuda.Any|cuda.Array[], options?: { pinned: boolean? }): cuda.Pointers
+---Calls `fn`, then closes the arrays that it made and did not return.
+---@field scope fun(fn: function, ...): ...
+---Figures for the current device.
+---@field memory fun(): cuda.Memory
+---Running totals for the current device. It starts no work, so `synchronize` first.
+---@field counters fun(): cuda.Counters
+---The `bytes` and `buffers` that each line (`where`) holds on the current device, largest first.
+---Lines are known only with `LUA_CUDA_TRACE=1`.
+---@field allocations fun(): cuda.Site[]
+---Returns every device's cached blocks to the driver. Waits.
+---@field trim fun()
+---Refuses allocations that would take `used + cached` past the limit; nil lifts it.
+---@field set_memory_limit fun(bytes: integer?)
+---A callable object that runs `fn`, whose intermediate arrays take no memory.
+---@field fuse fun(fn: function): cuda.Fused
+---Compiles CUDA C. `name` may be left out where there is one kernel; `flags` go to NVRTC.
+---@field kernel fun(source: string, name?: string, options?: cuda.KernelOptions): cuda.Kernel
+---Records the operations that `fn` issues, without running them.
+---@field graph fun(fn: function): cuda.Graph
+
+--# What `cuda.memory` returns
+-- Sizes are in bytes, and count whole blocks of device memory.
+
+---@class cuda.Memory
+---Held by arrays, including those that are not yet collected.
+---@field used integer
+---Kept by the pool for reuse.
+---@field cached integer
+---The most that `used` has been.
+---@field peak integer
+---How many buffers exist, pinned ones included.
+---@field buffers integer
+---As set by `cuda.set_memory_limit`.
+---@field limit integer?
+---What the driver has left.
+---@field free integer
+---What the device has.
+---@field total integer
+
+--# What `cuda.counters` returns
+-- Each counts from the device's first use.
+
+---@class cuda.Counters
+---Kernels, batches, graphs and libraries' calls that were started; on the CPU, passes over arrays.
+---@field launches integer
+---Read and written by built-in operations, with each element of an operand counted once.
+---@field bytes integer
+---Programs that compiled code has taken over.
+---@field compilations integer
+---How often the script waited for the device.
+---@field waits integer

@@ -1,0 +1,121 @@
+---@meta _
+
+--# Arrays and jagged arrays
+-- `tostring(a)` waits, and past 1,000 values and rows fetches only the ends of each axis.
+-- `<close>` frees.
+
+---@class cuda.Common: cuda.Operations
+---@operator add(any): cuda.Array
+---@operator sub(any): cuda.Array
+---@operator mul(any): cuda.Array
+---@operator div(any): cuda.Array
+---@operator idiv(any): cuda.Array
+---@operator mod(any): cuda.Array
+---@operator pow(any): cuda.Array
+---@operator band(any): cuda.Array
+---@operator bor(any): cuda.Array
+---@operator bxor(any): cuda.Array
+---@operator shl(any): cuda.Array
+---@operator shr(any): cuda.Array
+---@operator unm: cuda.Array
+---@operator bnot: cuda.Array
+---@operator len: integer
+---The type of the elements.
+---@field dtype cuda.Dtype
+---The name of the device.
+---@field device string
+---Writes one value everywhere, and returns the array.
+---@field fill fun(self, value: cuda.Value): self
+---Writes a value, a table or an array, broadcasting, and returns the array. From another device it
+---waits.
+---@field set fun(self, source: table|cuda.Operand): self
+---The values as nested tables. Waits.
+---@field totable fun(self): table
+---A contiguous copy.
+---@field copy fun(self): self
+---A copy in another dtype. Floats truncate and saturate to integers, with NaN as 0; integers wrap.
+---Complex numbers become only complex, or `bool`.
+---@field astype fun(self, dtype: cuda.Dtype): self
+---A copy on a device. To another device it waits.
+---@field to fun(self, device: string): self
+---Releases the array at once, and with it, if it owns the memory, its views.
+---@field free fun(self)
+
+--# Arrays
+-- `#a` is the first dimension. `a[i]` counts from 1, and is nil outside; it gives a view, or of a
+-- 1-D array a value, which waits. `a[i] = v` takes what `set` takes.
+
+---@class cuda.Array: cuda.Common, cuda.DenseOperations
+---@field [integer] any
+---The dimensions, as a new list.
+---@field shape integer[]
+---How many dimensions there are.
+---@field ndim integer
+---How many elements there are.
+---@field size integer
+---How many bytes they take.
+---@field nbytes integer
+---The only element. Waits.
+---@field item fun(self): any
+---The elements as row-major bytes in native order. Waits.
+---@field tobytes fun(self): string
+---A view, with the bounds of `string.sub`. The options are `axis` and `step`; a negative step walks
+---the same range backwards.
+---@field slice fun(self, first: integer, last?: integer, options?: cuda.SliceOptions): cuda.Array
+---A view of another shape, in which one dimension may be -1. Where there is none, use `copy` first.
+---@field reshape fun(self, shape: cuda.Shape): cuda.Array
+---A view with the axes in this order, by default reversed.
+---@field transpose fun(self, axes?: integer[]): cuda.Array
+---The address of a contiguous array, valid while the array is. Waits.
+---@field pointer fun(self): lightuserdata
+
+--# Jagged arrays
+-- `#j` is the number of rows, and `j[i]` a view of one, which waits. Arithmetic takes a Lua value,
+-- a jagged array of the same row lengths, or one value for each row (shape `{#j}` or `{#j, 1}`).
+
+---@class cuda.Jagged: cuda.Common
+---@field [integer] cuda.Array
+---A 1-D view of all the values.
+---@field values cuda.Array
+---A read-only view of where rows begin: `#j + 1` values of `int64`, from 0.
+---@field offsets cuda.Array
+---The row lengths, as `int64`.
+---@field lengths fun(self): cuda.Array
+---A matrix as wide as the longest row, or as `width`, filled up with `value`. Waits.
+---@field pad fun(self, value: cuda.Value, width?: integer): cuda.Array
+
+--# Pointer tables
+-- `#p` is the number of rows. `<close>` frees.
+
+---@class cuda.Pointers
+---@operator len: integer
+---The rows, as a kernel reads them through the table. Waits.
+---@field totable fun(self): table
+---Releases the table, and leaves the rows alone.
+---@field free fun(self)
+
+--# Fused functions
+-- `f(...)` calls the function.
+
+---@class cuda.Fused
+---@overload fun(...): ...
+---Writes the function's first result into `out`, or its results into a list of up to 32 arrays, as
+---if all were computed first. Returns `out`.
+---@field into fun(self, out: cuda.Any|cuda.Any[], ...): cuda.Any|cuda.Any[]
+
+--# Kernels
+-- `<close>` frees.
+
+---@class cuda.Kernel
+---Queues the kernel. `size` is a least number of threads, or `{grid =, block =, shared =}`.
+---@field launch fun(self, size: integer|cuda.Launch, ...)
+---Unloads the kernel, once no graph uses it. Waits.
+---@field free fun(self)
+
+--# Graphs
+-- `g()` runs the operations as one launch, and returns the function's results. `<close>` frees.
+
+---@class cuda.Graph
+---@overload fun(): ...
+---Releases the graph and what only it kept alive. Waits.
+---@field free fun(self)

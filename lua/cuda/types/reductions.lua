@@ -1,0 +1,86 @@
+---@meta _
+
+--# Reductions, scans and sorts
+-- Each is a function, and a method of arrays and jagged arrays. Axes count from 1, or back from -1.
+-- Wherever there is an `axis?`, `{axis =}` serves too. Jagged rows are axis 2.
+--
+-- A reduction with no axis covers all values, waits and returns a Lua value. With an axis, or with
+-- `{axis =, keep =, out =}`, it returns an array and does not wait. There `axis` may be a list. Other
+-- options go in that table, or after a bare or nil axis: `a:var(nil, {correction = 1})`.
+
+---@class cuda.Operations: cuda.Elementwise, cuda.Likeness
+---The sum, accumulated in 64 bits; integer results are 64-bit too, unless there is a `dtype`
+---option. An empty row gives 0.
+---@field sum cuda.Reduction
+---The product, likewise. An empty row gives 1.
+---@field prod cuda.Reduction
+---The mean, `float64` from integers. An empty row gives NaN.
+---@field mean cuda.Reduction
+---The least value, or NaN if there is one. An empty row gives the dtype's greatest value or
+---infinity; an empty dense array is an error, as for the next three.
+---@field min cuda.Reduction
+---The greatest value, likewise.
+---@field max cuda.Reduction
+---The index of the first least value or NaN, from 1. An empty row gives 0.
+---@field argmin cuda.Reduction
+---The index of the first greatest value or NaN, likewise.
+---@field argmax cuda.Reduction
+---Whether some value is true, or not 0.
+---@field any cuda.Reduction
+---Whether every value is.
+---@field all cuda.Reduction
+---How many values are true, or not 0.
+---@field count_nonzero cuda.Statistic
+---The variance: the squared distances from the mean, over their count less the option `correction`,
+---by default 0.
+---@field var cuda.Statistic
+---The square root of that.
+---@field std cuda.Statistic
+---`log(sum(exp(a)))`, with no overflow.
+---@field logsumexp cuda.Statistic
+---`exp(a)` over its sum, with no overflow, by default along the last axis or within each row.
+---@field softmax fun(a: cuda.Any, axis?: cuda.Axis): cuda.Array
+---Running sums, along the same axis. Takes `{axis =, dtype =, include_initial =}`.
+---@field cumsum fun(a: cuda.Any, axis?: integer|cuda.ScanOptions): cuda.Array
+---Running products, likewise. Complex ones need a dense array.
+---@field cumprod fun(a: cuda.Any, axis?: integer|cuda.ScanOptions): cuda.Array
+---A stably sorted copy, along the same axis, with NaN greatest. Takes `{axis =, descending =}`.
+---@field sort cuda.Sort
+---The indices that would sort it.
+---@field argsort cuda.Sort
+---Whether each value is in the array or list `set`. Takes `{invert =}`.
+---@field isin fun(a: cuda.Operand, set: any, options?: { invert: boolean? }): cuda.Array
+---Whether `abs(a - b) <= atol + rtol * abs(b)` everywhere; by default 1e-8 and 1e-5. Waits.
+---@field allclose fun(a: cuda.Operand, b: cuda.Operand, options?: cuda.Tolerances): boolean
+
+--# Order and counting, for dense arrays
+
+---@class cuda.Counting
+---The middle value, or the mean of the two; NaN if there is one, or no value.
+---@field median cuda.Statistic
+---The value at a fraction `q` of the way through the sorted ones, interpolated linearly.
+---@field quantile fun(a: cuda.Array, q: number, axis?: integer|cuda.ReduceOptions): cuda.Array|any
+---The `k` greatest values and their indices, best first, ties by the lower index, NaN greatest.
+---Takes `{axis =, smallest =}`, by default the last axis.
+---@field topk fun(a: cuda.Array, k: integer, options?: cuda.TopOptions): cuda.Array, cuda.Array
+---Differences of neighbours. Takes `{axis =, n =, prepend =, append =}`, by default the last axis.
+---@field diff fun(a: cuda.Array, options?: integer|cuda.DiffOptions): cuda.Array
+---For each value, the position for `table.insert`: before equal ones, or with `{side = "right"}`
+---after. The option `sorter` is what `argsort` gave. One Lua value waits, and gives an integer.
+---@field searchsorted fun(sorted: cuda.Array, values: any, options?: cuda.SearchOptions): any
+---The distinct values, sorted. Every NaN is distinct; complex numbers go by their real parts first.
+---Waits.
+---@field unique_values fun(a: cuda.Array): cuda.Array
+---Those, and how often each occurs. Waits.
+---@field unique_counts fun(a: cuda.Array): cuda.Array, cuda.Array
+---Those, and for each value its index among them. Waits.
+---@field unique_inverse fun(a: cuda.Array): cuda.Array, cuda.Array
+---The values, their first row-major indices, the inverse and the counts. Waits.
+---@field unique_all fun(a: cuda.Array): cuda.Array, cuda.Array, cuda.Array, cuda.Array
+---For each key from 1 to `n`, its count, or with `{weights =}` the sum of its weights. Keys are
+---checked as `put` checks indices.
+---@field bincount fun(keys: cuda.Array, n: integer, options?: { weights: cuda.Array? }): cuda.Array
+---The counts and edges of equal bins from `low` to `high`, which the last bin includes. Values
+---outside are left out. A bound that is not among the options is the least or greatest value, which
+---waits.
+---@field histogram fun(a: cuda.Array, bins: integer, options?: cuda.Bounds): cuda.Array, cuda.Array
