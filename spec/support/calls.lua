@@ -254,7 +254,9 @@ local elementwise = {
 }
 
 local function copy(value)
-  if type(value) ~= "table" then
+  if type(value) == "function" then
+    return value()
+  elseif type(value) ~= "table" then
     return value
   end
   local result = {}
@@ -268,7 +270,7 @@ local function call_of(name, fn, recipe)
   local function arguments()
     local values = { n = #recipe }
     for i, item in ipairs(recipe) do
-      values[i] = type(item) == "function" and item() or copy(item)
+      values[i] = copy(item)
     end
     return values
   end

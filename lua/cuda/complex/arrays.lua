@@ -82,6 +82,7 @@ for _, name in ipairs { "item", "totable" } do
 end
 
 define.complex("__index", function(z, index)
+  arguments.array(1, z)
   return parts.to_table(z:real()[index], z:imag()[index])
 end)
 
