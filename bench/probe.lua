@@ -10,14 +10,17 @@ local function resident()
   return now * 1024, (status:match "VmHWM:%s*(%d+)" or now) * 1024
 end
 
--- The most host memory that `make` needs, beyond its argument and the array that it returns.
+-- The most host memory that `make` needs, beyond its argument and the arrays that it returns.
 local function extra_host_bytes(make, argument)
   cuda.zeros(1):sum()
   local before = resident()
-  local array = assert(make(argument))
+  local made, bytes = assert(make(argument)), 0
   cuda.synchronize()
   local _, peak = resident()
-  return math.max(0, peak - before - (work.on_gpu and 0 or array.nbytes))
+  for _, array in pairs(cuda.type(made) and { made } or made) do
+    bytes = bytes + array.nbytes
+  end
+  return math.max(0, peak - before - (work.on_gpu and 0 or bytes))
 end
 
 local probes = {}

@@ -11,14 +11,16 @@ import warnings
 import dense
 import jagged
 import kernels
+import library
 import programs
 import transfer
-from libraries import CuPy, Jax, Torch
+from adapters import CuPy, Jax, Torch
 
 GROUPS = {
     "arrays": dense.arrays,
     "transfer": transfer.run,
     "maths": dense.maths,
+    "library": library.run,
     "jagged": jagged.run,
     "kernels": kernels.run,
 }

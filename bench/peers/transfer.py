@@ -7,7 +7,7 @@ import sys
 from functools import partial
 
 import measure
-from libraries import Library
+from adapters import Library
 
 
 def random_list(n):

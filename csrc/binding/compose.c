@@ -24,6 +24,12 @@ static bool spare(lc_handle *handle) {
   return true;
 }
 
+/* A result that is the last view of an intermediate owns its memory. */
+static bool inherit(lc_handle *handle) {
+  handle->array.owner |= handle->array.buffer->references == 1;
+  return true;
+}
+
 static void close_intermediates(lc_state *state, uint64_t after) {
   for (lc_link *link = state->handles.next; link != &state->handles; link = link->next) {
     lc_handle *handle = LC_MEMBER(lc_handle, link, link);
@@ -46,6 +52,7 @@ static int run(lua_State *L) {
   }
   if (device) frame.context->current = device;
   if (!outer) state->composing = lua_tostring(L, lua_upvalueindex(NAME));
+  if (!outer) state->collector_state = lua_gc(L, LUA_GCISRUNNING);
   state->fusing = L;
   int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
   state->fusing = fusing;
@@ -56,6 +63,7 @@ static int run(lua_State *L) {
   if (!outer && status == LUA_OK) lc_visit_results(&frame, spare);
   if (!outer) close_intermediates(state, made);
   if (status != LUA_OK) return lua_error(L);
+  if (!outer) lc_visit_results(&frame, inherit);
   return fusing == L ? lua_gettop(L) - 1 : lc_attempt(&frame, lc_claim_results);
 }
 

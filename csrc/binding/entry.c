@@ -8,10 +8,12 @@
 #include "program/window.h"
 
 /* As luaL_argerror does, a method call does not count its object. */
-static void push_cause(lua_State *L, const char *name, const lc_error *error) {
+static void push_cause(lc_frame *frame, const char *name, const lc_error *error) {
+  lua_State *L = frame->L;
   lua_Debug self;
-  bool is_method = lua_getstack(L, 0, &self) && lua_getinfo(L, "n", &self) &&
-                   strcmp(self.namewhat, "method") == 0;
+  int called = lc_find_caller(frame, &self) - 1;
+  bool is_method = lua_getstack(L, called, &self) && lua_getinfo(L, "n", &self) &&
+                   strcmp(self.namewhat, "method") == 0 && strcmp(self.name, name) == 0;
   if (error->argument == 0 || name[0] == '_') lua_pushstring(L, error->message);
   else if (is_method && error->argument == 1)
     lua_pushfstring(L, "calling '%s' on bad self (%s)", name, error->message);
@@ -34,7 +36,7 @@ int lc_raise(lc_frame *frame) {
   lua_pushfstring(L, "%s%s", site, site[0] ? ": " : "");
   if (frame->state->composing && error.argument > 0 && function->body)
     lua_pushfstring(L, "bad argument to '%s' (%s)", frame->state->composing, error.message);
-  else push_cause(L, name_of(function), &error);
+  else push_cause(frame, name_of(function), &error);
   if (error.out_of_memory && frame->context->tracing) lc_push_largest_sites(frame);
   else lua_pushliteral(L, "");
   lua_concat(L, 3);

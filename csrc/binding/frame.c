@@ -10,14 +10,14 @@ lc_frame lc_frame_of(lua_State *L) {
                     lua_touserdata(L, lua_upvalueindex(2))};
 }
 
-bool lc_find_caller(const lc_frame *frame, lua_Debug *level) {
+int lc_find_caller(const lc_frame *frame, lua_Debug *level) {
   const char *home = frame->state->home;
   for (int n = 1; lua_getstack(frame->L, n, level); n++) {
     lua_getinfo(frame->L, "Sl", level);
     if (level->currentline > 0 && !(home[0] && strncmp(level->source, home, strlen(home)) == 0))
-      return true;
+      return n;
   }
-  return false;
+  return 0;
 }
 
 void lc_name_caller(const lc_frame *frame, char *site, size_t size) {

@@ -44,6 +44,7 @@ typedef struct {
   bool has_scopes;       /* until the first cuda.scope, new arrays need not look for one */
   lua_State *fusing;     /* the thread that is inside a fused function; only ever compared */
   const char *composing; /* the name of the outermost composed operation that is running */
+  int collector_state;   /* as that found it */
   uint64_t handles_made;
   size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
   char home[256];            /* how the chunk names of the module's Lua files begin */
@@ -104,8 +105,8 @@ struct lc_frame {
 
 /* For a continuation, whose first frame is gone. */
 lc_frame lc_frame_of(lua_State *L);
-/* The innermost line of Lua that is not the module's own, if there is one. */
-bool lc_find_caller(const lc_frame *frame, lua_Debug *level);
+/* The innermost line of Lua that is not the module's own. Returns its level, or 0 for none. */
+int lc_find_caller(const lc_frame *frame, lua_Debug *level);
 /* The same as text, or "". */
 void lc_name_caller(const lc_frame *frame, char *site, size_t size);
 

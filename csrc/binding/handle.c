@@ -32,9 +32,9 @@ lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
   if (!box->handle) return NULL;
   box->handle->type = type;
   box->handle->number = ++frame->state->handles_made;
-  /* Inside a finalizer, the collector does not count as running. */
-  box->handle->is_intermediate =
-      frame->state->composing && type == LC_ARRAY && lua_gc(L, LUA_GCISRUNNING) == 1;
+  /* A finalizer's arrays are its own, and inside one the collector reports another state. */
+  box->handle->is_intermediate = frame->state->composing && type == LC_ARRAY &&
+                                 lua_gc(L, LUA_GCISRUNNING) == frame->state->collector_state;
   if (type == LC_ARRAY) lc_array_init(&box->handle->array);
   else box->handle->pointers = (lc_pointers){0}; /* the largest member */
   lc_list_push(&frame->state->handles, &box->handle->link);

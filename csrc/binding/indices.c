@@ -29,7 +29,8 @@ void lc_watch_indices(lc_frame *frame) {
   lc_state *state = frame->state;
   lua_Debug level;
   bool found = lc_find_caller(frame, &level);
-  lc_note_caller(frame->context, found ? level.short_src : "", found ? level.currentline : 0);
+  lc_note_caller(frame->context, state->composing ? state->composing : frame->function->name,
+                 found ? level.short_src : "", found ? level.currentline : 0);
   state->indexer.thread = pthread_self();
   if (!state->indexer.process && __cxa_atexit(report, state, state) == 0)
     state->indexer.process = getpid();

@@ -20,6 +20,9 @@ static int reduce(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_reduction reduction = (lc_reduction)frame->function->variant;
   const lc_array *array;
+  if (lua_istable(L, 3) || (lua_istable(L, 2) && lua_rawlen(L, 2) > 0)) return lc_delegate(frame);
+  if (!lua_isnil(L, 3))
+    return lc_results(lc_refuse(frame, 3, "one argument too many; use {axis =, keep =, out =}"), 0);
   if (lua_isnil(L, 2)) {
     lc_value value;
     if (!(array = lc_get_array(frame, 1, LC_ON_ARRAYS)) ||
@@ -166,7 +169,7 @@ static int allclose(lc_frame *frame) {
 
 void lc_open_operations(lua_State *L) {
 #define REDUCTION(id, name, ...) \
-  {name, reduce, 2, LC_PUBLIC | LC_ON_ARRAYS, id, .surplus = "use {axis =, keep =, out =}"},
+  {name, reduce, 3, LC_PUBLIC | LC_ON_ARRAYS, id, .surplus = "use {axis =, keep =, out =}"},
   static const lc_function reductions[] = {LC_REDUCTIONS(REDUCTION)};
   static const lc_function functions[] = {
       {"cumsum", cumsum, 2, LC_PUBLIC | LC_ON_ARRAYS, .surplus = LC_NO_OUT},

@@ -22,6 +22,21 @@ static int part(lc_frame *frame) {
   return 1;
 }
 
+/* (array): a 1-D view of all the memory that it spans, the index there of its first element, and
+   its strides. */
+static int span(lc_frame *frame) {
+  lc_array *view = lc_push_array(frame);
+  const lc_array *array = view ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
+  if (!array) return LC_FAILED;
+  lc_span bytes = lc_size(&array->shape) > 0 ? lc_span_of(array) : (lc_span){0};
+  lc_array_share(view, array);
+  view->offset = bytes.from;
+  lc_set_row_major(view, lc_vector((bytes.to - bytes.from) / lc_width(array->dtype)));
+  lua_pushinteger(frame->L, (array->offset - bytes.from) / lc_width(array->dtype) + 1);
+  for (int d = 0; d < array->shape.ndim; d++) lua_pushinteger(frame->L, array->stride[d]);
+  return 2 + array->shape.ndim;
+}
+
 /* (dtype, dtype) */
 static int promote(lc_frame *frame) {
   lc_dtype a, b;
@@ -94,6 +109,7 @@ void lc_open_primitives(lua_State *L) {
   static const lc_function functions[] = {
       {"alloc_like", alloc_like, 2, LC_PRIVATE, .moves_complex = true},
       {"part", part, 2, LC_PRIVATE, .moves_complex = true},
+      {"span", span, 1, LC_PRIVATE, .moves_complex = true},
       {"promote", promote, 2, LC_PRIVATE, .moves_complex = true},
       {"find_best", find_best, 4, LC_PRIVATE},
       {"search", search, 3, LC_PRIVATE},

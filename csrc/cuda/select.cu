@@ -56,7 +56,7 @@ template <class Bits, class Key> __global__ void select_best(selection job) {
 bool lc_gpu_can_select(const lc_command *command) {
   const lc_row_index *index = &command->index;
   return command->as.sort.limit > 0 && command->as.sort.limit <= LC_WARP &&
-         index->length < 1 << 30 && (index->length <= SHORT_ROW || index->rows >= MANY_ROWS);
+         index->length <= lc_min(SHORT_ROW * lc_max(index->rows / MANY_ROWS * 8, 1), 1 << 30);
 }
 
 cudaError_t lc_gpu_select(lc_gpu *gpu, const lc_command *command) {

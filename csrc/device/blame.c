@@ -6,26 +6,32 @@
 
 typedef union {
   struct {
-    uint16_t kind, chunk; /* chunks count from 1; 0 is unknown */
+    uint16_t name, chunk; /* places among the known texts, from 1; 0 is unknown */
     int32_t line;
   };
   int64_t number;
 } culprit;
 
-void lc_note_caller(lc_context *context, const char *chunk, int line) {
-  lc_callers *callers = &context->callers;
+static int number_of(lc_callers *callers, const char *text) {
   int place = 0;
-  while (place < callers->chunk_count && strcmp(callers->chunks[place], chunk) != 0) place++;
-  if (place == callers->chunk_count && place < LC_MAX_CHUNKS)
-    snprintf(callers->chunks[callers->chunk_count++], sizeof *callers->chunks, "%s", chunk);
-  callers->chunk = place < LC_MAX_CHUNKS && line > 0 ? place + 1 : 0;
+  while (place < callers->text_count && strcmp(callers->texts[place], text) != 0) place++;
+  if (place == callers->text_count && place < LC_MAX_TEXTS)
+    snprintf(callers->texts[callers->text_count++], sizeof *callers->texts, "%s", text);
+  return place < LC_MAX_TEXTS ? place + 1 : 0;
+}
+
+void lc_note_caller(lc_context *context, const char *name, const char *chunk, int line) {
+  lc_callers *callers = &context->callers;
+  callers->name = number_of(callers, name);
+  callers->chunk = line > 0 ? number_of(callers, chunk) : 0;
   callers->line = line;
 }
 
-lc_index_check lc_index_check_for(lc_device *device, lc_command_kind kind, int64_t bound) {
+/* No line is negative, so the number is never 0. */
+lc_index_check lc_index_check_for(lc_device *device, int64_t bound) {
   const lc_callers *callers = &device->context->callers;
   device->unchecked = true;
-  culprit call = {{(uint16_t)kind, (uint16_t)callers->chunk, callers->line}};
+  culprit call = {{(uint16_t)callers->name, (uint16_t)callers->chunk, callers->line + 1}};
   return (lc_index_check){&device->staging->fault, call.number, bound};
 }
 
@@ -35,10 +41,12 @@ bool lc_check_no_fault(lc_device *device) {
   if (fault.culprit == 0) return true;
   device->staging->fault.culprit = 0;
   culprit call = {.number = fault.culprit};
+  const lc_callers *callers = &device->context->callers;
   lc_text place = {""};
   if (call.chunk > 0)
-    snprintf(place.text, sizeof place.text, " at %s:%d",
-             device->context->callers.chunks[call.chunk - 1], call.line);
+    snprintf(place.text, sizeof place.text, " at %s:%d", callers->texts[call.chunk - 1],
+             call.line - 1);
   return lc_fail(lc_error_of(device), "index %" PRId64 " is out of range 1..%" PRId64 " in '%s'%s",
-                 fault.index, fault.bound, call.kind == LC_TAKE ? "take" : "put", place.text);
+                 fault.index, fault.bound, call.name ? callers->texts[call.name - 1] : "?",
+                 place.text);
 }

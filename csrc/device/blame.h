@@ -5,10 +5,10 @@
 
 #include "device/device.h"
 
-/* Names the line that is running, for the checks that begin from now on. */
-void lc_note_caller(lc_context *context, const char *chunk, int line);
-/* For a call of LC_TAKE or LC_PUT whose indices go from 1 to `bound`. */
-lc_index_check lc_index_check_for(lc_device *device, lc_command_kind kind, int64_t bound);
+/* Names the function and the line that are running, for the checks that begin from now on. */
+void lc_note_caller(lc_context *context, const char *name, const char *chunk, int line);
+/* For indices that go from 1 to `bound`. */
+lc_index_check lc_index_check_for(lc_device *device, int64_t bound);
 /* Reports, once, what the device has found. */
 bool lc_check_no_fault(lc_device *device);
 

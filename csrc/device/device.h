@@ -34,12 +34,13 @@ typedef struct lc_device {
 
 #define LC_SITE_BYTES 96
 
-#define LC_MAX_CHUNKS 256
+#define LC_MAX_TEXTS 288
 
-/* The chunks that have called take or put, and the latest call. */
+/* The names of the functions that have used indices and of their callers' chunks, and the latest
+   call. */
 typedef struct {
-  char chunks[LC_MAX_CHUNKS][64];
-  int chunk_count, chunk, line;
+  char texts[LC_MAX_TEXTS][64];
+  int text_count, name, chunk, line;
 } lc_callers;
 
 /* The state of the random numbers. */

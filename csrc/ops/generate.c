@@ -88,9 +88,21 @@ bool lc_linspace(lc_array *out, lc_device *device, lc_value first, lc_value last
   return ok;
 }
 
+static lc_generator *generator_for(lc_device *device, const lc_array **base) {
+  lc_context *context = device->context;
+  return context->recording ? lc_graph_generator(context->recording, device, base)
+                            : &context->generator;
+}
+
+/* A call that fails is tried again after a collection, and must then draw the same numbers. */
+static bool keep_draw(const lc_array *drawn, bool ok) {
+  const lc_array *base;
+  if (!ok && lc_size(&drawn->shape) > 0) generator_for(lc_device_of(drawn), &base)->draw--;
+  return ok;
+}
+
 static bool draw(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
                  lc_command command) {
-  lc_context *context = device->context;
   if (!lc_array_new(out, device, dtype, shape)) return false;
   if (lc_size(&shape) == 0) return true;
   lc_operand operands[2] = {lc_as_target(out)};
@@ -98,14 +110,12 @@ static bool draw(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtyp
   command.operands = operands;
   command.shape = lc_vector(lc_size(&shape));
   const lc_array *base = NULL;
-  lc_generator *generator = context->recording
-                                ? lc_graph_generator(context->recording, device, &base)
-                                : &context->generator;
+  lc_generator *generator = generator_for(device, &base);
   if (!generator) return false;
   if (base) operands[command.count++] = lc_as_source(base);
   command.as.random.seed = generator->seed;
   command.as.random.draw = generator->draw++;
-  return lc_enqueue(device, &command);
+  return keep_draw(out, lc_enqueue(device, &command));
 }
 
 /* A uniform half is cut short, since rounding could make it 1. */
@@ -113,11 +123,12 @@ static bool draw_halves(lc_array *out, lc_device *device, lc_shape shape, lc_dty
                         bool normal) {
   lc_input scale = lc_of_value(lc_integer(1 << lc_dtype_describe(dtype).digits));
   lc_array wide = {0}, scaled = {0}, whole = {0}, cut = {0};
-  bool ok = lc_random(&wide, device, shape, LC_FLOAT32, normal) &&
-            (normal || (lc_apply(&scaled, LC_MUL, lc_of(&wide), scale) &&
-                        lc_apply(&whole, LC_FLOOR, lc_of(&scaled), (lc_input){0}) &&
-                        lc_apply(&cut, LC_DIV, lc_of(&whole), scale))) &&
-            lc_astype(out, normal ? &wide : &cut, dtype);
+  bool ok =
+      lc_random(&wide, device, shape, LC_FLOAT32, normal) &&
+      keep_draw(&wide, (normal || (lc_apply(&scaled, LC_MUL, lc_of(&wide), scale) &&
+                                   lc_apply(&whole, LC_FLOOR, lc_of(&scaled), (lc_input){0}) &&
+                                   lc_apply(&cut, LC_DIV, lc_of(&whole), scale))) &&
+                           lc_astype(out, normal ? &wide : &cut, dtype));
   LC_CLOSE_ALL(&wide, &scaled, &whole, &cut);
   return ok;
 }
@@ -142,7 +153,7 @@ bool lc_random_integers(lc_array *out, lc_device *device, lc_shape shape, lc_dty
   bool ok = lc_check_fit(error, 1, lc_integer(low), dtype) &&
             lc_check_fit(error, 2, lc_integer(high), dtype) &&
             draw(dtype == LC_INT64 ? out : &wide, device, shape, LC_INT64, command) &&
-            (dtype == LC_INT64 || lc_astype(out, &wide, dtype));
+            (dtype == LC_INT64 || keep_draw(&wide, lc_astype(out, &wide, dtype)));
   lc_array_close(&wide);
   return ok;
 }

@@ -54,7 +54,7 @@ static bool pick(lc_command_kind kind, const lc_array *table, const lc_array *pi
   lc_command command = {kind, 3, operands, .shape = layout.shape,
                         .as.pick = {count, table->stride[0], merge,
                                     !takes && picked->shape.ndim == 0,
-                                    lc_index_check_for(device, kind, table->shape.dim[0])}};
+                                    lc_index_check_for(device, table->shape.dim[0])}};
   return lc_enqueue(device, &command);
 }
 

@@ -218,7 +218,7 @@ bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *tab
   lc_expression *gather = lc_expression_new(device, LC_GATHER, table->dtype, shape);
   if (!gather) return false;
   gather->signature = (uint64_t)LC_OP_COUNT << 8 | table->dtype;
-  gather->detail.gather.check = lc_index_check_for(device, LC_TAKE, table->shape.dim[0]);
+  gather->detail.gather.check = lc_index_check_for(device, table->shape.dim[0]);
   gather->detail.gather.pitch = table->stride[0];
   lc_operand *picks = &gather->in[0].operand, *entry = &gather->in[1].operand;
   lc_set_operand(picks, indices, false);

@@ -1,15 +1,28 @@
 -- tostring for arrays and jagged arrays.
 local check = require "cuda.check"
 local core = require "cuda.core"
+local dtypes = require "cuda.dtypes"
 
 local SHOWN_WHOLE = 1000 -- values; past this, only each axis's ends are fetched
 local EDGE = 3
 local LINE_WIDTH = 100
 local GAP = "..."
-local FORMATS = {
-  bfloat16 = "%.3g", float16 = "%.4g", float32 = "%.7g", float64 = "%.14g",
-  complex64 = "%.7g", complex128 = "%.14g",
-}
+local FORMATS = { float32 = "%.7g", float64 = "%.14g", complex64 = "%.7g", complex128 = "%.14g" }
+
+-- The fewest digits that tell a half from its neighbours, since 0.1 would else read 0.09998.
+---@param value number
+---@param dtype cuda.Dtype
+---@return string
+local function half_text(value, dtype)
+  local facts = dtypes.facts[dtype]
+  local exponent =
+    math.max(math.ceil(math.log(math.abs(value), 2)), 3 - (1 << facts.exponent_bits - 1))
+  local reach, digits = 2.0 ^ (exponent - facts.digits - 1), 0
+  repeat
+    digits = digits + 1
+  until digits == 5 or math.abs(tonumber(("%." .. digits .. "g"):format(value)) - value) < reach
+  return ("%." .. digits .. "g"):format(value)
+end
 
 ---@param value any
 ---@param dtype cuda.Dtype
@@ -21,8 +34,9 @@ local function value_text(value, dtype)
   elseif value ~= value then
     return "nan"
   elseif math.type(value) == "float" then
-    local whole = value % 1 == 0 and math.abs(value) < 1e14
-    return (whole and "%.14g" or FORMATS[dtype]):format(value)
+    local whole = value % 1 == 0 and math.abs(value) < 1e14 or math.abs(value) == math.huge
+    local format = whole and "%.14g" or FORMATS[dtype]
+    return format and format:format(value) or half_text(value, dtype)
   elseif dtype == "uint64" and value < 0 then
     local tens = (value >> 1) // 5
     return tens .. value - tens * 10

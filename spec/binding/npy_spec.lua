@@ -61,8 +61,8 @@ describe(".npy files", function()
       local a = assert(load_bytes(file_bytes(header(descr, "3,"), body)))
       assert.same({ dtype, values }, { a.dtype, a:totable() }, descr)
     end
-    refused("floats of this width (dtype '<e')", file_bytes(header("<e", "0,"), ""))
-    refused("complex numbers", file_bytes(header("complex64", "0,"), ""))
+    refused("floats of this width (dtype '<g')", file_bytes(header("<g", "0,"), ""))
+    refused("complex numbers", file_bytes(header("G", "0,"), ""))
   end)
 
   it("load in every version, byte order and memory order", function()
@@ -102,7 +102,7 @@ describe(".npy files", function()
 
   it("are refused by name when they hold other types", function()
     for descr, name in pairs {
-      ["<c16"] = "complex", ["|O"] = "object", ["<f2"] = "f2", ["<U3"] = "U3",
+      ["<c32"] = "complex", ["|O"] = "object", ["<f16"] = "f16", ["<U3"] = "U3",
       ["[('a', '<i4'), ('b', '<f4')]"] = "record",
     } do
       refused(name, file_bytes(header(descr, "1,"), ("\0"):rep(16)))

@@ -1,17 +1,25 @@
 local cuda = require "cuda"
 
-local WORDS = { ["true"] = true, nan = math.abs(0 / 0), inf = math.huge, ["-inf"] = -math.huge, ["-0"] = -0.0 }
+local WORDS =
+  { ["true"] = true, nan = math.abs(0 / 0), inf = math.huge, ["-inf"] = -math.huge, ["-0"] = -0.0 }
 -- A few units in the last place. A half is rounded once, so only a near tie may fall the other way.
 local TOLERANCES = {
-  float16 = 2 ^ -10, bfloat16 = 2 ^ -7, float32 = 2 ^ -20, float64 = 2 ^ -48,
-  complex64 = 2 ^ -19, complex128 = 2 ^ -47, lua = 2 ^ -20,
+  float16 = 2 ^ -10,
+  bfloat16 = 2 ^ -7,
+  float32 = 2 ^ -20,
+  float64 = 2 ^ -48,
+  complex64 = 2 ^ -19,
+  complex128 = 2 ^ -47,
+  lua = 2 ^ -20,
 }
 
 -- spec/oracle/arrays.py writes these, and describes them.
 local function parse(text)
   local dtype, dims, rest = text:match "^(%S+) (%S+)(.*)$"
   local shape, values = {}, {}
-  for length in dims:gmatch "%d+" do shape[#shape + 1] = tonumber(length) end
+  for length in dims:gmatch "%d+" do
+    shape[#shape + 1] = tonumber(length)
+  end
   for word in rest:gmatch "%S+" do
     values[#values + 1] = word ~= "false" and (WORDS[word] or tonumber(word))
   end
@@ -30,9 +38,7 @@ local function make(text)
 end
 
 -- The same values, backwards in memory and with gaps between them.
-local function strided(a)
-  return cuda.stack({ a, a }, -1):flip():copy():flip():unstack(-1)[2]
-end
+local function strided(a) return cuda.stack({ a, a }, -1):flip():copy():flip():unstack(-1)[2] end
 
 local function is_finite(x) return math.abs(x) < math.huge end
 
@@ -45,7 +51,8 @@ local function agrees(expected, actual, tolerance, partner)
   end
   local floor = partner and is_finite(partner) and math.abs(partner) / 4 or 0
   return expected == actual
-    or math.abs(expected - actual) <= tolerance * math.max(math.abs(expected), floor) and is_finite(expected)
+    or math.abs(expected - actual) <= tolerance * math.max(math.abs(expected), floor)
+      and is_finite(expected)
 end
 
 local function check(text, result, label, checks_signs)
@@ -70,7 +77,8 @@ local function compare_all(layout)
     if name then
       inputs[name], inputs.dtype = layout(make(answers)), answers:match "%S+"
     else
-      local results, place = table.pack(assert(load("return " .. expression, line, "t", inputs))()), 0
+      local results, place =
+        table.pack(assert(load("return " .. expression, line, "t", inputs))()), 0
       for answer in answers:gmatch "[^;]+" do
         place, count = place + 1, count + 1
         local label = ("%s #%d, on %s"):format(expression, place, inputs.dtype)

@@ -41,7 +41,8 @@ describe("the manual", function()
   end)
 
   it("accounts for each main name of the array API standard", function()
-    local section, seen, count = read("docs/migrating.md"):match "## The array API standard(.*)", {}, 0
+    local section, seen, count =
+      read("docs/migrating.md"):match "## The array API standard(.*)", {}, 0
     local function account(name, ours)
       assert.is_nil(seen[name], name)
       assert.is_truthy(not ours or cuda[ours] or core.methods.array[ours], name)

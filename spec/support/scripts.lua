@@ -6,7 +6,10 @@ local scripts = {}
 local SIZES = {
   { 1, 7 }, { 3, 4 }, { 33, 5 }, { 5, 64 }, { 40, 36 }, { 3, 1030 }, { 600, 3 }, { 2, 9000 },
 }
-local DTYPES = { "float32", "float32", "float32", "float64", "int32", "int64", "uint8", "bool" }
+local DTYPES = {
+  "float32", "float32", "float32", "float64", "int32", "int64", "uint8", "bool", "float16",
+  "bfloat16",
+}
 local UNARY = { "neg", "abs", "sqrt", "tanh", "floor", "isnan", "copy", "sin" }
 local BINARY = { "add", "add", "sub", "mul", "div", "maximum", "lt", "eq", "mod", "bxor" }
 local REDUCTIONS = { "sum", "sum", "mean", "max", "min", "argmax", "any" }

@@ -9,7 +9,7 @@ local parts = require "cuda.complex.parts"
 local cuda = core.public
 local where = cuda.where
 
--- Binary formulas take a + ib and c + id. A real operand has no imaginary part, and may be a number.
+-- Binary formulas take a + ib and c + id. A real operand lacks its b or d, and may be a number.
 ---@type table<string, function>
 local binary = {}
 
@@ -31,7 +31,8 @@ end
 ---@param beside any an array of floats
 ---@return any, any
 local function whole(re, im, beside)
-  return dtypes.is_array(re) and re or cuda.full({}, re, beside.dtype), im or cuda.zeros({}, beside.dtype)
+  return dtypes.is_array(re) and re or cuda.full({}, re, beside.dtype),
+    im or cuda.zeros({}, beside.dtype)
 end
 
 function binary.div(a, b, c, d)
@@ -169,5 +170,9 @@ end)
 
 define.method("conj", function(z, out)
   local re, im = parts.of(1, z)
-  return define.deliver(2, out, im and parts.join(re, -im) or dtypes.is_array(re) and re:copy() or re)
+  return define.deliver(
+    2,
+    out,
+    im and parts.join(re, -im) or dtypes.is_array(re) and re:copy() or re
+  )
 end)

@@ -38,7 +38,9 @@ local function source_for(a, position, source)
     return source
   end
   local first = rawget(source, 1)
-  local has_rows = cuda.type(a) == "jagged" and type(first) == "table" and not dtypes.is_complex_value(first)
+  local has_rows = cuda.type(a) == "jagged"
+    and type(first) == "table"
+    and not dtypes.is_complex_value(first)
   return upload(position, has_rows and cuda.jagged or cuda.array, source, dtype)
 end
 
@@ -114,7 +116,11 @@ define.complex("put", function(a, indices, values, mode)
 end)
 
 define.complex("pad", function(j, value, width)
-  arguments.that(cuda.type(j) == "jagged" and dtypes.kind(j) == "complex", 1, "complex rows expected")
+  arguments.that(
+    cuda.type(j) == "jagged" and dtypes.kind(j) == "complex",
+    1,
+    "complex rows expected"
+  )
   local re, im = parts.of(2, value)
   width = width ~= nil and arguments.count(3, width) or nil
   return parts.join(j:real():pad(re, width), j:imag():pad(im, width))
@@ -122,7 +128,11 @@ end)
 
 define.complex("astype", function(z, dtype)
   arguments.array(1, z)
-  arguments.that(dtype == "bool", 2, "cannot cast complex numbers to real; take real, imag or abs first")
+  arguments.that(
+    dtype == "bool",
+    2,
+    "cannot cast complex numbers to real; take real, imag or abs first"
+  )
   return z:ne(0)
 end)
 
@@ -166,7 +176,8 @@ local function product_along(z, axis)
 end
 
 define_reduction("prod", function(re, im, given)
-  local z, axis = parts.join(re, im), type(given) == "table" and given.axis or type(given) ~= "table" and given
+  local z, axis =
+    parts.join(re, im), type(given) == "table" and given.axis or type(given) ~= "table" and given
   local shape = given and re:sum(given).shape
   if cuda.type(z) == "jagged" then
     z = axis and z:pad(1) or z.values
@@ -194,7 +205,11 @@ define.complex("matmul", function(x, y, out)
   local a, b = parts.of(1, dtypes.cast(x, dtype))
   local c, d = parts.of(2, dtypes.cast(y, dtype))
   a, b, c, d = a:copy(), b:copy(), c:copy(), d:copy()
-  return define.deliver_exactly(3, out, parts.join(matmul(a, c) - matmul(b, d), matmul(a, d) + matmul(b, c)))
+  return define.deliver_exactly(
+    3,
+    out,
+    parts.join(matmul(a, c) - matmul(b, d), matmul(a, d) + matmul(b, c))
+  )
 end)
 
 define.complex("allclose", function(a, b, options)
@@ -202,6 +217,7 @@ define.complex("allclose", function(a, b, options)
   local rtol, atol = options.rtol or 1e-5, options.atol or 1e-8
   arguments.that(rtol >= 0 and atol >= 0, 3, "a tolerance cannot be negative or NaN")
   a, b = dtypes.cast(a, "complex128"), dtypes.cast(b, "complex128")
-  local close = cuda.bor(cuda.eq(a, b), cuda.le(cuda.abs(cuda.sub(a, b)) - rtol * cuda.abs(b), atol))
+  local close =
+    cuda.bor(cuda.eq(a, b), cuda.le(cuda.abs(cuda.sub(a, b)) - rtol * cuda.abs(b), atol))
   return close == true or close ~= false and close:all()
 end)

@@ -93,7 +93,8 @@ end
 ---@return any, any, any
 local function hyperbolic(x)
   local is_split, half = x:abs():gt(64), (x:abs() * 0.5):exp()
-  return where(is_split, copysign(half * 0.5, x), x:sinh()), where(is_split, half * 0.5, x:cosh()),
+  return where(is_split, copysign(half * 0.5, x), x:sinh()),
+    where(is_split, half * 0.5, x:cosh()),
     where(is_split, half, 1)
 end
 
@@ -152,7 +153,8 @@ function formulas.atanh(x, y)
   local re = (4 * size / (gap * gap + y * y)):log1p() * 0.25
   re = where(gap:eq(0) & y:abs():lt(1), (hypot(2, y):log() - y:abs():log()) * 0.5, re)
   re = where(is_far, where(half:isinf(), 0, size * 0.25 / half / half), re)
-  local im = where(is_far & ~y:isnan(), copysign(math.pi, y), (2 * y):atan2(gap * (1 + size) - y * y))
+  local im =
+    where(is_far & ~y:isnan(), copysign(math.pi, y), (2 * y):atan2(gap * (1 + size) - y * y))
   return copysign(where(x:eq(0), 0, re), x), im * 0.5
 end
 

@@ -1,4 +1,4 @@
--- cuda.load and cuda.contents. Values stream from the file to the device; only headers are read here.
+-- cuda.load and cuda.contents. Values stream to the device; only headers are read here.
 local check = require "cuda.check"
 local core = require "cuda.core"
 local dtypes = require "cuda.dtypes"
@@ -78,12 +78,22 @@ local function check_item(file, item)
     describe(entry)
     source.require(not entry.unusable, "%s%s", about, entry.unusable)
     if entry.method ~= "bare" and entry.size > LARGEST_UNCHECKED then
-      source.checked(about, core.read_start(file, entry.position, entry.method, entry.packed, entry.sum, 0, entry.size))
+      source.checked(
+        about,
+        core.read_start(file, entry.position, entry.method, entry.packed, entry.sum, 0, entry.size)
+      )
     end
   end
   local values, offsets = table.unpack(item.entries)
-  source.require(not offsets or #values.shape == 1 and #offsets.shape == 1 and offsets.shape[1] > 0
-    and dtypes.facts[offsets.dtype].kind == "integer", "%s1-D values and offsets expected", source.about(item.name))
+  source.require(
+    not offsets
+      or #values.shape == 1
+        and #offsets.shape == 1
+        and offsets.shape[1] > 0
+        and dtypes.facts[offsets.dtype].kind == "integer",
+    "%s1-D values and offsets expected",
+    source.about(item.name)
+  )
 end
 
 ---@param entry cuda.Entry
@@ -91,14 +101,39 @@ end
 local function read_entry(file, entry)
   local about, shape = source.about(entry.name), {}
   if entry.letter_width then
-    return npy.decode_string(entry, source.checked(about,
-      core.read_start(file, entry.position, entry.method, entry.packed, entry.sum, entry.size, entry.size)))
+    return npy.decode_string(
+      entry,
+      source.checked(
+        about,
+        core.read_start(
+          file,
+          entry.position,
+          entry.method,
+          entry.packed,
+          entry.sum,
+          entry.size,
+          entry.size
+        )
+      )
+    )
   end
   for d, length in ipairs(entry.shape) do
     shape[entry.fortran and #entry.shape + 1 - d or d] = length
   end
-  local array = source.checked(about, core.read_array(file, entry.position, entry.method, entry.packed,
-    entry.sum, entry.skipped, entry.dtype, shape, entry.swapped))
+  local array = source.checked(
+    about,
+    core.read_array(
+      file,
+      entry.position,
+      entry.method,
+      entry.packed,
+      entry.sum,
+      entry.skipped,
+      entry.dtype,
+      shape,
+      entry.swapped
+    )
+  )
   local turned <close> = entry.fortran and array or nil
   return turned and turned:transpose():copy() or array
 end
@@ -111,11 +146,19 @@ local function read_item(file, item)
     return values
   end
   -- Unlike freeing, closing leaves the memory to the jagged array.
-  local _ <close> = setmetatable({}, { __close = function() core.close(values) end })
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      core.close(values)
+    end,
+  })
   local offsets <close> = read_entry(file, item.entries[2])
   local starts, ends = offsets:slice(1, -2), offsets:slice(2)
-  source.require(offsets[1] == 0 and offsets[#offsets] == #values and starts:le(ends):all(),
-    "%sits offsets do not rise from 0 to %d", source.about(item.name), #values)
+  source.require(
+    offsets[1] == 0 and offsets[#offsets] == #values and starts:le(ends):all(),
+    "%sits offsets do not rise from 0 to %d",
+    source.about(item.name),
+    #values
+  )
   return core.public.unflatten(values, ends - starts)
 end
 
@@ -169,7 +212,11 @@ local function list(file)
     describe(values)
     describe(offsets or values)
     local count = offsets and offsets.shape and offsets.shape[1]
-    rows[i] = { name = item.name, dtype = values.dtype, shape = count and { count - 1, -1 } or values.shape }
+    rows[i] = {
+      name = item.name,
+      dtype = values.dtype,
+      shape = count and { count - 1, -1 } or values.shape,
+    }
   end
   return rows, metadata or {}
 end

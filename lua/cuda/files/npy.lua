@@ -11,9 +11,20 @@ local NATIVE_ORDER = string.pack("=I2", 1) == "\1\0" and "<" or ">"
 
 ---@type table<string, cuda.Dtype>
 local DTYPES = {
-  b1 = "bool", f2 = "float16", f4 = "float32", f8 = "float64", c8 = "complex64", c16 = "complex128",
-  i1 = "int8", i2 = "int16", i4 = "int32", i8 = "int64",
-  u1 = "uint8", u2 = "uint16", u4 = "uint32", u8 = "uint64",
+  b1 = "bool",
+  f2 = "float16",
+  f4 = "float32",
+  f8 = "float64",
+  c8 = "complex64",
+  c16 = "complex128",
+  i1 = "int8",
+  i2 = "int16",
+  i4 = "int32",
+  i8 = "int64",
+  u1 = "uint8",
+  u2 = "uint16",
+  u4 = "uint32",
+  u8 = "uint64",
 }
 local CODES = {}
 for code, dtype in pairs(DTYPES) do
@@ -22,11 +33,25 @@ end
 
 -- NumPy's other spellings. A long is 64 bits wide, as on Linux.
 local SPELLINGS = {
-  b1 = "? bool bool_ bool8", f4 = "f single", f8 = "d double float float_",
-  i1 = "b byte", i2 = "h short", i4 = "i intc", i8 = "l q n p int int_ intp long longlong",
-  u1 = "B ubyte", u2 = "H ushort", u4 = "I uintc", u8 = "L Q N P uint uintp ulong ulonglong",
-  f2 = "e half", f16 = "g longdouble float128",
-  c8 = "F csingle", c16 = "D complex cdouble", c32 = "G", O = "object", U = "str", S = "bytes",
+  b1 = "? bool bool_ bool8",
+  f4 = "f single",
+  f8 = "d double float float_",
+  i1 = "b byte",
+  i2 = "h short",
+  i4 = "i intc",
+  i8 = "l q n p int int_ intp long longlong",
+  u1 = "B ubyte",
+  u2 = "H ushort",
+  u4 = "I uintc",
+  u8 = "L Q N P uint uintp ulong ulonglong",
+  f2 = "e half",
+  f16 = "g longdouble float128",
+  c8 = "F csingle",
+  c16 = "D complex cdouble",
+  c32 = "G",
+  O = "object",
+  U = "str",
+  S = "bytes",
 }
 local STANDARD = setmetatable({}, { __index = CODES })
 for code, spellings in pairs(SPELLINGS) do
@@ -36,8 +61,14 @@ for code, spellings in pairs(SPELLINGS) do
 end
 
 local OTHER_KINDS = {
-  c = "complex numbers of this width", f = "floats of this width", O = "Python objects",
-  S = "strings", U = "strings", M = "dates", m = "time spans", V = "records",
+  c = "complex numbers of this width",
+  f = "floats of this width",
+  O = "Python objects",
+  S = "strings",
+  U = "strings",
+  M = "dates",
+  m = "time spans",
+  V = "records",
 }
 
 ---@param start string a file's first bytes
@@ -53,11 +84,22 @@ local function read_header(about, read)
   local start = read(#MAGIC + 6)
   source.require(#start >= #MAGIC + 2, "%snot a .npy file", about)
   local major, minor = start:byte(#MAGIC + 1, #MAGIC + 2)
-  source.require(major >= 1 and major <= 3 and minor == 0, "%sunknown .npy version %d.%d", about, major, minor)
+  source.require(
+    major >= 1 and major <= 3 and minor == 0,
+    "%sunknown .npy version %d.%d",
+    about,
+    major,
+    minor
+  )
   local width = major == 1 and 2 or 4
   source.require(#start >= #MAGIC + 2 + width, "%struncated header", about)
   local length, first = string.unpack("<I" .. width, start, #MAGIC + 3)
-  source.require(length <= LONGEST_HEADER, "%sheader is longer than %d bytes", about, LONGEST_HEADER)
+  source.require(
+    length <= LONGEST_HEADER,
+    "%sheader is longer than %d bytes",
+    about,
+    LONGEST_HEADER
+  )
   local text = read(first - 1 + length):sub(first)
   source.require(#text == length, "%struncated header", about)
   return text, first - 1 + length
@@ -100,9 +142,14 @@ local function choose_dtype(entry, order, spelling)
   elseif kind and entry.name and #entry.shape == 0 then
     entry.dtype, entry.letter_width = "string", kind == "U" and 4 or 1
     local bytes = entry.letter_width * tonumber(letters)
-    return bytes, bytes > LONGEST_STRING and ("a string is longer than %d bytes"):format(LONGEST_STRING) or nil
+    return bytes,
+      bytes > LONGEST_STRING and ("a string is longer than %d bytes"):format(LONGEST_STRING) or nil
   end
-  return nil, ("%s (dtype '%s') are not supported"):format(OTHER_KINDS[code:sub(1, 1)] or "values", entry.dtype)
+  return nil,
+    ("%s (dtype '%s') are not supported"):format(
+      OTHER_KINDS[code:sub(1, 1)] or "values",
+      entry.dtype
+    )
 end
 
 ---Fills in what the header tells.
@@ -119,17 +166,28 @@ function npy.describe(entry, read)
   local fortran = field_of(text, "fortran_order", "(%a+)")
   local shape = parse_shape(field_of(text, "shape", "%(([^)]*)%)"))
   if field_of(text, "descr", "%[") then
-    entry.dtype, entry.shape, entry.unusable = "records", shape or {}, "structured records are not supported"
+    entry.dtype, entry.shape, entry.unusable =
+      "records", shape or {}, "structured records are not supported"
     return
   end
-  source.require(spelling and shape and (fortran == "True" or fortran == "False"), "%smalformed header", about)
+  source.require(
+    spelling and shape and (fortran == "True" or fortran == "False"),
+    "%smalformed header",
+    about
+  )
   ---@cast shape integer[]
   entry.shape, entry.skipped, entry.fortran = shape, skipped, fortran == "True"
   entry.swapped = (order == "<" or order == ">") and order ~= NATIVE_ORDER
   local bytes, room = nil, entry.size - skipped
   bytes, entry.unusable = choose_dtype(entry, order or "", spelling or "")
   bytes = bytes or room
-  source.require(bytes <= room, "%struncated: %d bytes of values expected, got %d", about, bytes, room)
+  source.require(
+    bytes <= room,
+    "%struncated: %d bytes of values expected, got %d",
+    about,
+    bytes,
+    room
+  )
   source.require(bytes == room or not entry.name, "%sit is longer than its header says", about)
 end
 
@@ -139,7 +197,8 @@ end
 function npy.decode_string(entry, bytes)
   local text = bytes:sub(entry.skipped + 1)
   if entry.letter_width == 4 then
-    local format = (entry.swapped and NATIVE_ORDER == "<" and ">" or entry.swapped and "<" or "=") .. "I4"
+    local format = (entry.swapped and NATIVE_ORDER == "<" and ">" or entry.swapped and "<" or "=")
+      .. "I4"
     text = text:gsub("....", function(letter)
       local code = string.unpack(format, letter)
       source.require(code <= 0x10ffff, "%sit is not text", source.about(entry.name))
@@ -158,7 +217,12 @@ function npy.encode(value, name)
   local descr, shape, values, array = nil, "", "", nil
   if type(value) ~= "string" then
     local code = CODES[value.dtype]
-    source.require(code, "%sNumPy's files cannot hold %s; use safetensors", source.about(name), value.dtype)
+    source.require(
+      code,
+      "%sNumPy's files cannot hold %s; use safetensors",
+      source.about(name),
+      value.dtype
+    )
     descr, array = (code:sub(2) == "1" and "|" or NATIVE_ORDER) .. code, value
     shape = table.concat(value.shape, ", ") .. (value.ndim == 1 and "," or "")
   elseif value ~= "" and utf8.len(value) then
@@ -170,8 +234,11 @@ function npy.encode(value, name)
     values = value == "" and "\0" or value
     descr = "|S" .. #values
   end
-  source.require(array or #values <= LONGEST_STRING and value:sub(-1) ~= "\0",
-    "%sthe string is too long, or ends in a zero byte", source.about(name))
+  source.require(
+    array or #values <= LONGEST_STRING and value:sub(-1) ~= "\0",
+    "%sthe string is too long, or ends in a zero byte",
+    source.about(name)
+  )
   local text = ("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }"):format(descr, shape)
   local padding = -(#MAGIC + 4 + #text + 1) % 64
   return MAGIC .. string.pack("<BBs2", 1, 0, text .. (" "):rep(padding) .. "\n") .. values, array

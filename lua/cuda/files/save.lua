@@ -38,7 +38,12 @@ end
 local function copy_metadata(given)
   local metadata = {}
   for key, text in next, given or metadata do
-    check.that(type(key) == "string" and type(text) == "string", "save", 3, "metadata must be all strings")
+    check.that(
+      type(key) == "string" and type(text) == "string",
+      "save",
+      3,
+      "metadata must be all strings"
+    )
     metadata[key] = text
   end
   return metadata
@@ -58,7 +63,11 @@ local function items_of(entries, metadata)
     local kind = core.public.type(value) or type(value)
     check.that(type(name) == "string", "save", 2, "entries go by name, as in { weights = a }")
     if kind == "jagged" then
-      source.require((metadata[name .. ".layout"] or kind) == kind, "%sthe metadata gives it another layout", source.about(name))
+      source.require(
+        (metadata[name .. ".layout"] or kind) == kind,
+        "%sthe metadata gives it another layout",
+        source.about(name)
+      )
       metadata[name .. ".layout"] = kind
       add(name .. ".values", value.values)
       add(name .. ".offsets", value.offsets)
@@ -78,7 +87,12 @@ end
 ---@return true
 local function save_archive(path, entries, options)
   local extension = path:lower():match "%.(%a+)$"
-  check.that(ARCHIVES[extension], "save", 1, "a table of arrays needs a name that ends in .npz or .safetensors")
+  check.that(
+    ARCHIVES[extension],
+    "save",
+    1,
+    "a table of arrays needs a name that ends in .npz or .safetensors"
+  )
   check.that(utf8, "save", 0, "archives need Lua's utf8 library")
   check.that(next(entries) or not getmetatable(entries), "save", 2, "plain table expected")
   options = options_of("save", 3, options, { metadata = "table", compress = "boolean" })
@@ -109,7 +123,13 @@ return function(path, value, options)
   if core.public.type(value) ~= "array" and type(value) ~= "table" then
     check.refuse("save", 2, value, "dense array, or table of arrays,")
   end
-  local ok, message = source.attempt(path, type(value) == "table" and save_archive or save_array, path, value, options)
+  local ok, message = source.attempt(
+    path,
+    type(value) == "table" and save_archive or save_array,
+    path,
+    value,
+    options
+  )
   if not ok then
     return nil, message
   end

@@ -9,7 +9,9 @@ local Problem = {}
 ---@param ... any
 function source.require(condition, cause, ...)
   if not condition then
-    error(setmetatable({ cause = select("#", ...) > 0 and (cause or ""):format(...) or cause }, Problem))
+    error(
+      setmetatable({ cause = select("#", ...) > 0 and (cause or ""):format(...) or cause }, Problem)
+    )
   end
 end
 
@@ -59,7 +61,7 @@ source.MOST_ENTRIES = 100000
 source.LONGEST_INDEX = 16 << 20 -- bytes of a safetensors header, or of a zip directory
 local MAX_DIMS = 8
 
----The bytes of an array, if the module can have one of that shape. They are counted in floats first.
+---The bytes of an array, if the module can have one of that shape.
 ---@param shape integer[]
 ---@param width integer
 ---@return integer? bytes

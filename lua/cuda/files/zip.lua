@@ -39,7 +39,8 @@ end
 local function find_directory(file, size)
   local last, record = find_end(file, size)
   local disk, count, length, position, comment = string.unpack("<I4xxI2I4I4s2", record, 5)
-  local locator = last >= LOCATOR_BYTES and source.read(file, last - LOCATOR_BYTES, LOCATOR_BYTES) or ""
+  local locator = last >= LOCATOR_BYTES and source.read(file, last - LOCATOR_BYTES, LOCATOR_BYTES)
+    or ""
   if locator:sub(1, 4) == LOCATOR then
     local at = string.unpack("<i8", locator, 9)
     record = at >= 0 and at <= last - END_64_BYTES and source.read(file, at, END_64_BYTES) or ""
@@ -48,9 +49,16 @@ local function find_directory(file, size)
     last = at
   end
   source.require(disk == 0, "archives in several parts are not supported")
-  source.require(count >= 0 and length >= 0 and position >= 0 and position <= last - length, "malformed directory")
+  source.require(
+    count >= 0 and length >= 0 and position >= 0 and position <= last - length,
+    "malformed directory"
+  )
   source.require(count <= source.MOST_ENTRIES, "more than %d entries", source.MOST_ENTRIES)
-  source.require(length <= source.LONGEST_INDEX, "directory is longer than %d bytes", source.LONGEST_INDEX)
+  source.require(
+    length <= source.LONGEST_INDEX,
+    "directory is longer than %d bytes",
+    source.LONGEST_INDEX
+  )
   return count, position, length, comment
 end
 
@@ -73,17 +81,25 @@ end
 
 ---@return table member, integer next
 local function read_member(directory, at)
-  source.require(directory:sub(at, at + 3) == CENTRAL and at + CENTRAL_BYTES <= #directory + 1, "malformed directory")
+  source.require(
+    directory:sub(at, at + 3) == CENTRAL and at + CENTRAL_BYTES <= #directory + 1,
+    "malformed directory"
+  )
   local flags, method, sum, packed, size, name_bytes, extra_bytes, comment_bytes, header, rest =
     string.unpack("<I2I2xxxxI4I4I4I2I2I2xxxxxxxxI4", directory, at + 8)
   local extra = rest + name_bytes
   source.require(extra + extra_bytes + comment_bytes <= #directory + 1, "malformed directory")
   local member = {
-    name = directory:sub(rest, extra - 1), method = METHODS[method], sum = sum, packed = packed, size = size,
+    name = directory:sub(rest, extra - 1),
+    method = METHODS[method],
+    sum = sum,
+    packed = packed,
+    size = size,
     header = header,
   }
   member.unusable = flags & IS_ENCRYPTED ~= 0 and "it is encrypted"
-    or not member.method and ("compression method %d is not supported"):format(method) or nil
+    or not member.method and ("compression method %d is not supported"):format(method)
+    or nil
   read_large_numbers(member, directory:sub(extra, extra + extra_bytes - 1))
   return member, extra + extra_bytes + comment_bytes
 end
@@ -103,15 +119,30 @@ function zip.members(file, size)
     return a.header < b.header
   end)
   for i, member in ipairs(members) do
-    local about, limit = source.about(member.name), members[i + 1] and members[i + 1].header or start
+    local about, limit =
+      source.about(member.name), members[i + 1] and members[i + 1].header or start
     local record = member.header < start and source.read(file, member.header, LOCAL_BYTES) or ""
-    source.require(#record == LOCAL_BYTES and record:sub(1, 4) == LOCAL, "%smalformed header", about)
+    source.require(
+      #record == LOCAL_BYTES and record:sub(1, 4) == LOCAL,
+      "%smalformed header",
+      about
+    )
     local name_bytes, extra_bytes = string.unpack("<I2I2", record, LOCAL_BYTES - 3)
     member.position = member.header + LOCAL_BYTES + name_bytes + extra_bytes
-    source.require(member.packed <= math.min(limit, start) - member.position, "%sit overlaps what follows it", about)
-    source.require(member.unusable or member.method == "stored" and member.size == member.packed
-      or member.method == "deflated" and member.size // BEST_RATIO <= member.packed,
-      "%s%d bytes cannot hold its size, %d", about, member.packed, member.size)
+    source.require(
+      member.packed <= math.min(limit, start) - member.position,
+      "%sit overlaps what follows it",
+      about
+    )
+    source.require(
+      member.unusable
+        or member.method == "stored" and member.size == member.packed
+        or member.method == "deflated" and member.size // BEST_RATIO <= member.packed,
+      "%s%d bytes cannot hold its size, %d",
+      about,
+      member.packed,
+      member.size
+    )
   end
   return members, comment
 end
@@ -121,12 +152,23 @@ local VERSION_64, FIRST_DAY, UNIX, READABLE = 45, 1 << 5 | 1, 3 << 8, 0x81a4 << 
 -- What a member's two records share. The sizes are always in the extra field, as NumPy has them.
 ---@return string
 local function shared_fields(name, method, sum, extra_bytes)
-  return string.pack("<I2I2I2I2I2I4I4I4I2I2", VERSION_64, utf8.len(name) and IS_UTF8 or 0,
-    method == "deflated" and 8 or 0, 0, FIRST_DAY, sum, ELSEWHERE, ELSEWHERE, #name, extra_bytes)
+  return string.pack(
+    "<I2I2I2I2I2I4I4I4I2I2",
+    VERSION_64,
+    utf8.len(name) and IS_UTF8 or 0,
+    method == "deflated" and 8 or 0,
+    0,
+    FIRST_DAY,
+    sum,
+    ELSEWHERE,
+    ELSEWHERE,
+    #name,
+    extra_bytes
+  )
 end
 
 ---@param file file*
----@param members { name: string, text: string, array: any }[] whose bytes are the text, then the array
+---@param members { name: string, text: string, array: any }[] each is its text, then its array
 ---@param method "stored"|"deflated"
 ---@param comment string
 function zip.write(file, members, method, comment)
@@ -137,20 +179,43 @@ function zip.write(file, members, method, comment)
     source.require(#name <= LONGEST_TEXT, "%sits name is too long", source.about(name))
     local start, size = position + LOCAL_BYTES + #name + 20, #text + (array and array.nbytes or 0)
     local packed, sum = source.checked("", core.write_entry(file, start, method, text, array))
-    local header = LOCAL .. shared_fields(name, method, sum, 20) .. name .. string.pack("<I2I2i8i8", 1, 16, size, packed)
+    local header = LOCAL
+      .. shared_fields(name, method, sum, 20)
+      .. name
+      .. string.pack("<I2I2i8i8", 1, 16, size, packed)
     source.checked("", core.write_entry(file, position, "bare", header))
-    records[i] = CENTRAL .. string.pack("<I2", UNIX | VERSION_64) .. shared_fields(name, method, sum, 28)
-      .. string.pack("<I2I2I2I4I4", 0, 0, 0, READABLE, ELSEWHERE) .. name
+    records[i] = CENTRAL
+      .. string.pack("<I2", UNIX | VERSION_64)
+      .. shared_fields(name, method, sum, 28)
+      .. string.pack("<I2I2I2I4I4", 0, 0, 0, READABLE, ELSEWHERE)
+      .. name
       .. string.pack("<I2I2i8i8i8", 1, 24, size, packed, position)
     position = start + packed
   end
   local directory, count = table.concat(records), #members
-  source.require(#directory <= source.LONGEST_INDEX, "directory is longer than %d bytes", source.LONGEST_INDEX)
+  source.require(
+    #directory <= source.LONGEST_INDEX,
+    "directory is longer than %d bytes",
+    source.LONGEST_INDEX
+  )
   local few, ending = math.min(count, 0xffff), position + #directory
   local large = (count >= 0xffff or ending >= ELSEWHERE)
-    and END_64 .. string.pack("<i8I2I2i8i8i8i8i8", END_64_BYTES - 12, VERSION_64, VERSION_64, 0, count, count, #directory, position)
-      .. LOCATOR .. string.pack("<I4i8I4", 0, ending, 1)
-  local last = END .. string.pack("<I4I2I2I4I4s2", 0, few, few, #directory, math.min(position, ELSEWHERE), comment)
+    and END_64
+      .. string.pack(
+        "<i8I2I2i8i8i8i8i8",
+        END_64_BYTES - 12,
+        VERSION_64,
+        VERSION_64,
+        0,
+        count,
+        count,
+        #directory,
+        position
+      )
+      .. LOCATOR
+      .. string.pack("<I4i8I4", 0, ending, 1)
+  local last = END
+    .. string.pack("<I4I2I2I4I4s2", 0, few, few, #directory, math.min(position, ELSEWHERE), comment)
   source.checked("", core.write_entry(file, position, "bare", directory .. (large or "") .. last))
 end
 

@@ -100,7 +100,8 @@ end
 ---@param each? fun(position: integer, value: any): integer
 ---@return integer[]
 function arguments.integers(position, value, each)
-  local list = type(value) == "table" and arguments.list(position, value) or { value or false }
+  arguments.expect(value ~= nil, position, value, "integer or list")
+  local list = type(value) == "table" and arguments.list(position, value) or { value }
   for i, item in ipairs(list) do
     list[i] = (each or arguments.integer)(position, item)
   end

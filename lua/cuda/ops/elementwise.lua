@@ -3,6 +3,7 @@ local arguments = require "cuda.ops.arguments"
 local core = require "cuda.core"
 local define = require "cuda.ops.define"
 local dtypes = require "cuda.dtypes"
+local parts = require "cuda.complex.parts"
 
 local cuda = core.public
 local mul, where = cuda.mul, cuda.where
@@ -42,10 +43,27 @@ define.elementwise("sigmoid", 1, function(a)
   return where(cuda.lt(a, 0), small, 1) / (1 + small)
 end)
 
+-- Scaled first, since the size may overflow where its parts do not.
+---@param z any
+---@return any
+local function direction(z)
+  local re, im = parts.of(1, z)
+  local larger = cuda.maximum(cuda.abs(re), cuda.abs(im))
+  local function scaled(part)
+    return where(
+      cuda.isinf(part),
+      cuda.copysign(1, part),
+      part / where(cuda.eq(larger, 0), 1, larger)
+    )
+  end
+  re, im = scaled(re), scaled(im)
+  local size = cuda.maximum(cuda.hypot(re, im), 1)
+  return parts.join(re / size, im / size)
+end
+
 define.elementwise("sign", 1, function(a)
   if dtypes.kind(a) == "complex" then
-    local size = cuda.abs(a)
-    return cuda.div(a, where(cuda.eq(size, 0), 1, size))
+    return direction(a)
   end
   local positive = where(cuda.gt(a, 0), 1, cuda.abs(a))
   return where(cuda.lt(a, 0), dtypes.facts[dtypes.of(a)].is_signed and -1 or 0, positive)

@@ -13,13 +13,16 @@ local cuda = core.public
 ---@param axis integer
 ---@return any
 local function gather(a, indices, axis)
-  local shape, flat = a.shape, 0
-  -- Taking from a range has each index checked against its own axis.
-  local places = cuda.range(0, shape[axis] - 1):take(indices)
+  local shape, layout = a.shape, { core.span(a) }
+  local memory, flat = table.unpack(layout)
+  -- Taking from as many ones has each index checked against its own axis, and gives 0 if it fails.
+  local places = (indices:astype "int64" - 1)
+    * cuda.ones({}, "int8"):broadcast_to(shape[axis]):take(indices)
   for d, length in ipairs(shape) do
-    flat = flat * length + (d == axis and places or length == 1 and 0 or shapes.places(shape, d))
+    flat = flat
+      + layout[2 + d] * (d == axis and places or length == 1 and 0 or shapes.places(shape, d))
   end
-  return shapes.flat(a):take(flat + 1)
+  return memory:take(flat)
 end
 
 define.dense("take_along_axis", function(a, indices, axis)
@@ -36,8 +39,7 @@ define.further("take", function(a, indices, options)
     return a:take(indices, options.out)
   end
   indices = arguments.indices(2, indices)
-  local three = { shapes.product(shape, 1, axis - 1), shape[axis], shapes.product(shape, axis + 1, #shape) }
-  local picked = gather(shapes.reshape(a, three), shapes.reshape(indices, { 1, indices.size, 1 }), 2)
+  local picked = gather(a, shapes.along(shapes.flat(indices), axis, #shape), axis)
   shape = shapes.replace(shape, axis, table.unpack(indices.shape))
   return define.deliver_exactly(3, options.out, picked:reshape(shape))
 end)
@@ -47,8 +49,13 @@ define.dense("filter", function(a, mask)
   arguments.dense(2, mask)
   arguments.that(a.ndim > 0, 1, "an array of shape {} has no items")
   arguments.that(mask.dtype == "bool", 2, "bool expected, got %s", mask.dtype)
-  arguments.that(mask.ndim == 1 and #mask == #a, 2, "one value for each of %d items expected, got shape %s",
-    #a, shapes.text(mask.shape))
+  arguments.that(
+    mask.ndim == 1 and #mask == #a,
+    2,
+    "one value for each of %d items expected, got shape %s",
+    #a,
+    shapes.text(mask.shape)
+  )
   return a:take(mask:nonzero())
 end)
 
@@ -62,7 +69,8 @@ define.further("nonzero", function(mask, options)
   arguments.that(mask.ndim > 0, 1, "an array of shape {} has no axes")
   local shape, list = mask.shape, {}
   for d, length in ipairs(shape) do
-    list[d] = (found - 1) // math.max(shapes.product(shape, d + 1, #shape), 1) % math.max(length, 1) + 1
+    list[d] = (found - 1)
+      // math.max(shapes.product(shape, d + 1, #shape), 1) % math.max(length, 1) + 1
   end
   return list
 end)
@@ -71,7 +79,13 @@ define.dense("topk", function(a, k, axis, options)
   options = arguments.bare(3, "axis", { axis = "any", smallest = "boolean" }, axis, options)
   arguments.real(1, a)
   k, axis = arguments.count(2, k), arguments.axis(3, options.axis or -1, a.ndim)
-  arguments.that(k <= a.shape[axis], 2, "%d is more than the %d values along the axis", k, a.shape[axis])
+  arguments.that(
+    k <= a.shape[axis],
+    2,
+    "%d is more than the %d values along the axis",
+    k,
+    a.shape[axis]
+  )
   local indices = k == 0 and cuda.alloc(shapes.replace(a.shape, axis, 0), "int64")
     or core.find_best(a, axis, not options.smallest, k)
   return gather(a, indices, axis), indices

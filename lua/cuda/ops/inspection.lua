@@ -49,15 +49,25 @@ define.method("iinfo", function(type)
 end)
 
 local KINDS = {
-  ["signed integer"] = "^int", ["unsigned integer"] = "^uint", integral = "int",
-  ["real floating"] = "float", ["complex floating"] = "complex", numeric = "%d",
+  ["signed integer"] = "^int",
+  ["unsigned integer"] = "^uint",
+  integral = "int",
+  ["real floating"] = "float",
+  ["complex floating"] = "complex",
+  numeric = "%d",
 }
 
 define.plain("isdtype", function(dtype, kinds)
   arguments.dtype(1, dtype)
   local found = false
-  for _, kind in ipairs(type(kinds) == "table" and arguments.list(2, kinds) or { kinds or false }) do
-    arguments.expect(KINDS[kind] or dtypes.facts[kind], 2, kind, "dtype, or kind such as 'integral',")
+  kinds = type(kinds) == "table" and arguments.list(2, kinds) or { kinds or false }
+  for _, kind in ipairs(kinds) do
+    arguments.expect(
+      KINDS[kind] or dtypes.facts[kind],
+      2,
+      kind,
+      "dtype, or kind such as 'integral',"
+    )
     found = found or kind == dtype or dtype:find(KINDS[kind] or "^$") ~= nil
   end
   return found

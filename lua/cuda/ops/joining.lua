@@ -70,7 +70,8 @@ end)
 define.dense("roll", function(a, shift, axis)
   axis = arguments.given_axis(3, axis)
   local result = axis == nil and shapes.flat(a) or a
-  local shifts, axes = arguments.integers(2, shift), arguments.integers(3, axis == nil and 1 or axis)
+  local shifts, axes =
+    arguments.integers(2, shift), arguments.integers(3, axis == nil and 1 or axis)
   arguments.that(#shifts == #axes or #shifts == 1, 2, "one shift for each axis expected")
   for i, given in ipairs(axes) do
     local d = arguments.axis(3, given, result.ndim)
@@ -113,8 +114,11 @@ end
 define.dense("border", function(a, width, options)
   options = arguments.options(3, options, { mode = "string", value = "any" })
   local shape, fold = a.shape, FOLDS[options.mode]
-  arguments.that(fold or (options.mode or "constant") == "constant", 3,
-    "unknown mode; use 'constant', 'edge', 'reflect' or 'wrap'")
+  arguments.that(
+    fold or (options.mode or "constant") == "constant",
+    3,
+    "unknown mode; use 'constant', 'edge', 'reflect' or 'wrap'"
+  )
   arguments.that(not fold or options.value == nil, 3, "only the mode 'constant' takes a value")
   local widths = widths_for(type(width) == "table" and width or arguments.count(2, width), shape)
   if fold then
@@ -128,7 +132,11 @@ define.dense("border", function(a, width, options)
   for d, pair in ipairs(widths) do
     shape[d] = pair[1] + shape[d] + pair[2]
   end
-  local result = cuda.full(shape, options.value == nil and dtypes.zero(a.dtype) or options.value or false, a.dtype)
+  local result = cuda.full(
+    shape,
+    options.value == nil and dtypes.zero(a.dtype) or options.value or false,
+    a.dtype
+  )
   local inside = result
   for d, pair in ipairs(widths) do
     inside = shapes.slice(inside, d, pair[1] + 1, shape[d] - pair[2])

@@ -17,9 +17,19 @@ local function as_array(position, value, beside)
   end
   arguments.expect(type(value) == "table" or dtypes.of(value), position, value, "array or number")
   local array = dtypes.of(value) and cuda.full({}, value) or cuda.array(value)
-  -- Lua numbers adapt to an array of floats, as they do in a comparison.
-  local adapts = dtypes.kind(beside) == "float" and dtypes.kind(array) == "float"
-  return adapts and dtypes.cast(array, dtypes.of(beside)) or array
+  -- Lua numbers adapt as they do in a comparison.
+  if dtypes.of(beside) == "uint64" and dtypes.kind(array) == "integer" then
+    return array:reinterpret "uint64"
+  end
+  local adapts = dtypes.of(beside)
+    and dtypes.fractional(dtypes.of(beside)) == dtypes.of(beside)
+    and dtypes.fractional(array.dtype) == array.dtype
+  return adapts
+      and dtypes.cast(
+        array,
+        dtypes.common(beside, array.dtype == "complex128" and { re = 0 } or 0.0)
+      )
+    or array
 end
 
 ---@param sorted any
@@ -28,12 +38,22 @@ end
 ---@return any
 local function search(sorted, values, after_equals)
   local dtype = dtypes.facts[dtypes.common(sorted, values)].native
-  return core.search(dtypes.cast(sorted, dtype), dtypes.cast(values, dtype), after_equals)
+  if dtype ~= "float64" or dtypes.kind(sorted) ~= "integer" or dtypes.kind(values) ~= "integer" then
+    return core.search(dtypes.cast(sorted, dtype), dtypes.cast(values, dtype), after_equals)
+  end
+  -- No dtype holds both uint64 and signed integers. What only one side holds lies beyond the other.
+  dtype = sorted.dtype == "uint64" and "uint64" or "int64"
+  local places = core.search(dtypes.cast(sorted, dtype), values:astype(dtype), after_equals)
+  return cuda.where(values:astype("int64"):lt(0), dtype == "uint64" and 1 or #sorted + 1, places)
 end
 
 define.dense("searchsorted", function(sorted, values, options)
   options = arguments.options(3, options, { side = "string", sorter = "any" })
-  arguments.that((options.side or "left") == "left" or options.side == "right", 3, "side is 'left' or 'right'")
+  arguments.that(
+    (options.side or "left") == "left" or options.side == "right",
+    3,
+    "side is 'left' or 'right'"
+  )
   sorted = options.sorter ~= nil and sorted:take(arguments.indices(3, options.sorter)) or sorted
   arguments.that(sorted.ndim == 1, 1, "1-D array expected, got shape %s", shapes.text(sorted.shape))
   local wanted = as_array(2, values, sorted)
@@ -52,9 +72,9 @@ local function count(keys, n)
 end
 
 define.dense("bincount", function(keys, n, options)
-  local weights = arguments.options(3, options, { weights = "userdata" }).weights
+  local weights = arguments.options(3, options, { weights = "any" }).weights
   keys, n = arguments.indices(1, keys), arguments.count(2, n)
-  if not weights then
+  if weights == nil then
     return count(keys, n):astype "int64"
   end
   arguments.dense(3, weights)
@@ -82,8 +102,11 @@ local function range_for(x, options)
     low, high = low or least:item(), high or most:item()
   end
   low, high = (low or 0) + 0.0, (high or 1) + 0.0
-  arguments.that(math.abs(low) < math.huge and math.abs(high) < math.huge, 3,
-    "the range is not finite; give low and high")
+  arguments.that(
+    math.abs(low) < math.huge and math.abs(high) < math.huge,
+    3,
+    "the range is not finite; give low and high"
+  )
   arguments.that(low <= high, 3, "low is above high")
   local margin = low == high and 0.5 or 0
   return low - margin, high + margin
@@ -98,7 +121,8 @@ define.dense("histogram", function(a, bins, options)
   local low, high = range_for(x, options)
   local edges, limits = cuda.linspace(low, high, bins + 1, x.dtype), cuda.finfo(x)
   local width, reach = (high - low) / bins, math.max(-low, high)
-  local is_even = width > 16 * limits.eps * reach + limits.smallest_normal and reach < limits.max / 2
+  local is_even = width > 16 * limits.eps * reach + limits.smallest_normal
+    and reach < limits.max / 2
   local keys = is_even and find_even_bins(x, edges, low, high)
     or (search(edges, x, true) - 1):minimum(bins)
   -- One more bin takes what lies outside.
@@ -134,7 +158,8 @@ local function unique_all(a)
   local flat = shapes.flat(a)
   local order = order_of(flat)
   local begins, firsts, counts = runs(flat:take(order))
-  local indices, inverse = order:take(firsts), cuda.alloc(#flat, "int64"):put(order, begins:cumsum())
+  local indices, inverse =
+    order:take(firsts), cuda.alloc(#flat, "int64"):put(order, begins:cumsum())
   return flat:take(indices), indices, inverse:reshape(a.shape), counts
 end
 

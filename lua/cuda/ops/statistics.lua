@@ -54,7 +54,7 @@ end
 
 ---@alias (private) cuda.Reducer fun(x: any, along: table, options: table): any
 
--- `reducer` keeps the axis. With neither an axis nor a table in its place, the result is a Lua value.
+-- `reducer` keeps the axis. With neither an axis nor a table in its place, this gives a Lua value.
 ---@param position integer
 ---@param known table<string, string>
 ---@param reducer cuda.Reducer
@@ -86,13 +86,13 @@ end
 
 for name in ("sum prod mean min max argmin argmax any all"):gmatch "%S+" do
   local known = options_with((name == "sum" or name == "prod") and { dtype = "string" } or nil)
-  define.further(name, function(a, options)
+  define.further(name, function(a, axis, options)
     arguments.array(1, a)
     return reduce(2, known, function(x, along, given)
       local dtype = given.dtype and arguments.dtype(2, given.dtype)
       return dtype and dtypes.cast(cuda[name](dtypes.cast(x, dtype), along), dtype)
         or cuda[name](x, along)
-    end, a, options)
+    end, a, axis, options)
   end)
 end
 
@@ -151,6 +151,16 @@ define.common("softmax", function(a, axis)
   return dtypes.cast(weights / weights:sum(along), dtypes.fractional(a.dtype))
 end)
 
+-- Going from the nearer end keeps the result between the two.
+---@param weight number
+---@return any
+local function interpolate(low, high, weight)
+  local gap = high - low
+  local between = weight < 0.5 and low + gap * weight or high - gap * (1 - weight)
+  local mixed = cuda.where(low:eq(high), low, low * (1 - weight) + high * weight)
+  return cuda.where(gap:isfinite(), between, mixed)
+end
+
 ---@param q number
 ---@return cuda.Reducer
 local function quantile(q)
@@ -166,8 +176,7 @@ local function quantile(q)
     local below, weight = math.modf(q * (count - 1))
     local low, last = ranked(below + 1), ranked(count)
     local high = weight > 0 and ranked(below + 2) or low
-    local between = cuda.where(low:eq(high), low, low * (1 - weight) + high * weight)
-    return cuda.where(last:isnan(), last, between)
+    return cuda.where(last:isnan(), last, interpolate(low, high, weight))
   end
 end
 

@@ -1,6 +1,6 @@
 ---@meta _
--- The files of this folder are the types that editors read, and the source of docs/reference/. A line
--- that begins with "--#" is a heading there, and the plain comment after it is its introduction.
+-- The files of this folder are the types that editors read, and the source of docs/reference/.
+-- A line that begins with "--#" is a heading there, and the comment after it is its introduction.
 
 ---@alias cuda.Dtype "bool"|cuda.IntegerDtype|cuda.FloatDtype|"complex64"|"complex128"
 ---@alias cuda.FloatDtype "float16"|"bfloat16"|"float32"|"float64"
@@ -9,6 +9,8 @@
 ---@alias cuda.Value number|boolean|{ re: number?, im: number? }
 ---@alias cuda.Any cuda.Array|cuda.Jagged
 ---@alias cuda.Operand cuda.Any|cuda.Value
+---@alias cuda.Out cuda.Any|cuda.TakeOptions
+---@alias cuda.Randint fun(low: number, high: number, shape: cuda.Shape, dtype?: string): cuda.Array
 ---@alias cuda.Indices cuda.Any|integer[]|integer
 
 ---@alias cuda.Unary fun(a: cuda.Operand, out?: cuda.Any): cuda.Array

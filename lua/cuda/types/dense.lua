@@ -7,7 +7,7 @@
 ---@class cuda.DenseOperations: cuda.Counting
 ---Picks along the first axis, or takes `{axis =, out =}`. Jagged indices into a 1-D array give a
 ---jagged result.
----@field take fun(a: cuda.Array, indices: cuda.Indices, out?: cuda.Any|cuda.TakeOptions): cuda.Array
+---@field take fun(a: cuda.Array, indices: cuda.Indices, out?: cuda.Out): cuda.Array
 ---Picks from each line by indices of as many dimensions, such as those of `argsort`; by default
 ---along the last axis.
 ---@field take_along_axis fun(a: cuda.Array, indices: cuda.Indices, axis?: cuda.Axis): cuda.Array

@@ -2,8 +2,8 @@
 
 --# Making arrays
 -- The dtypes are `bool`, `int8` to `int64`, `uint8` to `uint64`, `float16`, `bfloat16`, `float32`,
--- `float64`, `complex64` and `complex128`. A shape is an integer or a list of up to 8, and `{}` holds
--- one value. A dtype that is left out is `float64`, unless the entry says otherwise.
+-- `float64`, `complex64` and `complex128`. A shape is an integer or a list of up to 8, and `{}`
+-- holds one value. A dtype that is left out is `float64`, unless the entry says otherwise.
 
 ---@class cuda.Making
 ---An array that is not initialised.
@@ -35,7 +35,7 @@
 ---Standard normal floats or complex numbers.
 ---@field randn cuda.Maker
 ---Uniform integers, both ends included, by default as `int64`.
----@field randint fun(low: integer, high: integer, shape: cuda.Shape, dtype?: cuda.Dtype): cuda.Array
+---@field randint cuda.Randint
 ---The integers from 1 to `n`, shuffled.
 ---@field permutation fun(n: integer): cuda.Array
 ---Restarts the random numbers. A seed gives the same uniform numbers on every device.

@@ -5,8 +5,9 @@
 -- Wherever there is an `axis?`, `{axis =}` serves too. Jagged rows are axis 2.
 --
 -- A reduction with no axis covers all values, waits and returns a Lua value. With an axis, or with
--- `{axis =, keep =, out =}`, it returns an array and does not wait. There `axis` may be a list. Other
--- options go in that table, or after a bare or nil axis: `a:var(nil, {correction = 1})`.
+-- `{axis =, keep =, out =}`, it returns an array and does not wait. There `axis` may be a list,
+-- which copies a view whose axes cannot be seen as one.
+-- Other options go in that table, or after a bare or nil axis: `a:var(nil, {correction = 1})`.
 
 ---@class cuda.Operations: cuda.Elementwise, cuda.Likeness
 ---The sum, accumulated in 64 bits; integer results are 64-bit too, unless there is a `dtype`
@@ -48,7 +49,7 @@
 ---@field sort cuda.Sort
 ---The indices that would sort it.
 ---@field argsort cuda.Sort
----Whether each value is in the array or list `set`. Takes `{invert =}`.
+---Whether each value is in the array or list `set`. Takes `{invert =}`. Complex ones wait.
 ---@field isin fun(a: cuda.Operand, set: any, options?: { invert: boolean? }): cuda.Array
 ---Whether `abs(a - b) <= atol + rtol * abs(b)` everywhere; by default 1e-8 and 1e-5. Waits.
 ---@field allclose fun(a: cuda.Operand, b: cuda.Operand, options?: cuda.Tolerances): boolean

@@ -1,0 +1,59 @@
+-- Statistics, searching, halves, and loading a model's weights.
+local cuda = require "cuda"
+local measure = require "bench.measure"
+local work = require "bench.work"
+
+local LEVEL = 0.95
+local HOST_LIMIT = 64 << 20
+local ROW, BINS, ENTRIES = 1024, 256, 100
+
+local function computing(results)
+  local function time(name, target, operation, ...)
+    local arguments = { ... }
+    local function call()
+      return operation(table.unpack(arguments))
+    end
+    measure.warm(name, call)
+    results:versus_peers(name, target, measure.seconds(call))
+  end
+
+  local n = work.sizes.medium
+  local distinct, values = n // 64, work.random(n)
+  local rows, keys = values:reshape { -1, ROW }, cuda.randint(1, distinct, n)
+  time("var by row", LEVEL, cuda.var, rows, 2)
+  time("softmax by row", LEVEL, cuda.softmax, rows)
+  time("top 10 by row", 3, cuda.topk, rows, 10)
+  time("median", LEVEL, cuda.median, values)
+  time("unique_counts", LEVEL, cuda.unique_counts, keys)
+  time("unique_counts, far apart", nil, cuda.unique_counts, keys * 1000003)
+  time("bincount", LEVEL, cuda.bincount, keys, distinct)
+  time("histogram", LEVEL, cuda.histogram, values, BINS, { low = 0, high = 1 })
+  time("searchsorted", LEVEL, cuda.searchsorted, work.random(distinct):sort(), values)
+
+  local function halves()
+    return cuda.random(work.sizes.large, "float16")
+  end
+  time("float16 add, large", 0.97, cuda.add, halves(), halves(), halves())
+end
+
+local function loading(results)
+  local path, weights = work.directory .. "/weights.safetensors", {}
+  for i = 1, ENTRIES do
+    weights["layer" .. i] = work.random(work.sizes.weights // ENTRIES)
+  end
+  assert(cuda.save(path, weights))
+  results:versus_peers("safetensors load", 1, measure.seconds(function()
+    for _, array in pairs(assert(cuda.load(path))) do
+      array:free()
+    end
+  end))
+  local bytes = measure.probe("load_memory", path)
+  os.remove(path)
+  results:under("host memory, safetensors load", HOST_LIMIT, bytes, "bytes")
+end
+
+---@param results bench.Results
+return function(results)
+  cuda.scope(computing, results)
+  loading(results)
+end
