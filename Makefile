@@ -141,7 +141,11 @@ $(BUILD)/bench/per_row_upload: bench/per_row_upload.c $(BUILD)/options
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) -O3 $(C_OPTIONS) -o $@ $< $(CUDA_RUNTIME) $(LIBRARIES)
 
-bench: $(MODULE) $(if $(CUDA_RUNTIME),$(BUILD)/bench/per_row_upload)
+$(BUILD)/bench/segmented_sort: bench/segmented_sort.cu $(BUILD)/options
+	@mkdir -p $(@D)
+	@$(NVCC) $(NVCC_OPTIONS) -o $@ $<
+
+bench: $(MODULE) $(if $(CUDA_RUNTIME),$(BUILD)/bench/per_row_upload $(BUILD)/bench/segmented_sort)
 	@$(call with_module,$(BUILD)) BUILD=$(BUILD) $(LUA) bench/run.lua $(BENCH)
 
 # A rockspec whose source is this repository, and a source rock of its last commit.

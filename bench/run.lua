@@ -14,7 +14,8 @@ local Results = require "bench.results"
 local work = require "bench.work"
 
 local GROUPS = {
-  "arrays", "transfer", "memory", "maths", "library", "jagged", "kernels", "programs", "cliffs",
+  "arrays", "transfer", "memory", "maths", "library", "jagged", "events",
+  "kernels", "programs", "cliffs",
 }
 
 -- A shared host's speed changes from second to second, so each side gets several tries.

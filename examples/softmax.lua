@@ -1,13 +1,8 @@
 -- Softmax over sequences of different lengths, with no padding and no mask.
 local cuda = require "cuda"
 
-local function softmax(scores)
-  local weights = cuda.exp(scores - scores:max(2)) -- less each row's largest, so nothing overflows
-  return weights / weights:sum(2)
-end
-
 local scores = { { 1, 2, 3 }, { 5 }, {}, { 1000, 1001 }, { -2, 0, 0, 0.5, 4 } }
-local chances = softmax(cuda.jagged(scores, "float32"))
+local chances = cuda.jagged(scores, "float32"):softmax()
 print(chances)
 
 -- The same numbers by another route, in plain Lua.

@@ -9,6 +9,7 @@ import sys
 import warnings
 
 import dense
+import events
 import jagged
 import kernels
 import library
@@ -22,6 +23,7 @@ GROUPS = {
     "maths": dense.maths,
     "library": library.run,
     "jagged": jagged.run,
+    "events": events.run,
     "kernels": kernels.run,
 }
 

@@ -12,6 +12,21 @@ void lc_set_row_major(lc_array *array, lc_shape shape) {
   }
 }
 
+lc_shape lc_outward_shape(const lc_array *array) {
+  if (!array->rows) return array->shape;
+  lc_shape shape = {array->shape.ndim + 1, {array->rows->index.rows, -1}};
+  for (int d = 1; d < array->shape.ndim; d++) shape.dim[d + 1] = array->shape.dim[d];
+  return shape;
+}
+
+bool lc_check_own_axis(const lc_array *array, int argument, int64_t axis, int *index) {
+  lc_shape shape = lc_outward_shape(array);
+  bool found = lc_check_axis(lc_errors(array), argument, &shape, axis, index);
+  if (!array->rows || (found && --*index >= 0)) return found;
+  return lc_fail_argument(lc_errors(array), argument, "this jagged array works along %s only",
+                          lc_has_inner(array) ? "axis 2 and its inner axes" : "axis 2");
+}
+
 bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
                       lc_shape shape) {
   if (!lc_check_usable(device) || !lc_check_size(lc_error_of(device), &shape, dtype)) return false;

@@ -9,7 +9,7 @@
 #include "array/rows.h"
 #include "array/shape.h"
 
-/* A jagged array is a 1-D array of its values, with `rows`. */
+/* A jagged array is the array of its values, with `rows` that divide the first dimension. */
 typedef struct {
   lc_buffer *buffer; /* null once closed */
   lc_rows *rows;
@@ -34,6 +34,17 @@ static inline bool lc_is_live(const lc_array *array) {
 static inline int64_t lc_nbytes(const lc_array *array) {
   return lc_size(&array->shape) * lc_width(array->dtype);
 }
+
+static inline int lc_outward_ndim(const lc_array *array) {
+  return array->shape.ndim + (array->rows != NULL);
+}
+static inline bool lc_has_inner(const lc_array *array) {
+  return array && array->rows && array->shape.ndim > 1;
+}
+/* The shape as scripts see it: for a jagged array, its rows, -1, and the inner dimensions. */
+lc_shape lc_outward_shape(const lc_array *array);
+/* Like lc_check_axis, as a dimension of the values: for a jagged array, 0 is within the rows. */
+bool lc_check_own_axis(const lc_array *array, int argument, int64_t axis, int *index);
 
 bool lc_array_new(lc_array *array, lc_device *device, lc_dtype dtype, lc_shape shape);
 bool lc_array_new_in(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,

@@ -10,7 +10,7 @@ typedef struct lc_rows {
   size_t deferred; /* how many of those are deferred work's */
   lc_row_index index;
   lc_buffer *offsets, *words;
-  lc_buffer *ranked; /* only if some row is empty */
+  lc_buffer *ranked; /* unless it is known that no row is empty */
 } lc_rows;
 
 /* Both take null too. */

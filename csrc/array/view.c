@@ -136,9 +136,9 @@ bool lc_reinterpret(lc_array *view, lc_dtype dtype) {
   view->readonly |= view->dtype == LC_BOOL && dtype != LC_BOOL;
   view->dtype = dtype;
   if (from == to) return true;
-  if (last < 0 || view->rows)
-    return lc_fail(error, "%s array keeps its width",
-                   view->rows ? "a jagged" : "with no last axis, an");
+  if (last < (view->rows != NULL))
+    return lc_fail(error, "with no %s axis, an array keeps its width",
+                   view->rows ? "inner" : "last");
   int64_t bytes = view->shape.dim[last] * from;
   if (bytes % to != 0)
     return lc_fail(error, "%" PRId64 " bytes do not make whole elements of %s", bytes,

@@ -38,12 +38,10 @@ static int push_property(lc_frame *frame, const char *key) {
   if (!array) return LC_FAILED;
   if (strcmp(key, "dtype") == 0) lua_pushstring(L, lc_dtype_name(array->dtype));
   else if (strcmp(key, "device") == 0) lua_pushstring(L, lc_device_of(array)->name);
-  else if (array->rows)
-    return strcmp(key, "values") == 0 || strcmp(key, "offsets") == 0
-               ? push_part(frame, key[0] == 'o')
-               : 0;
-  else if (strcmp(key, "shape") == 0) push_shape(L, array->shape);
-  else if (strcmp(key, "ndim") == 0) lua_pushinteger(L, array->shape.ndim);
+  else if (strcmp(key, "shape") == 0) push_shape(L, lc_outward_shape(array));
+  else if (strcmp(key, "ndim") == 0) lua_pushinteger(L, lc_outward_ndim(array));
+  else if (array->rows && (strcmp(key, "values") == 0 || strcmp(key, "offsets") == 0))
+    return push_part(frame, key[0] == 'o');
   else if (strcmp(key, "size") == 0) lua_pushinteger(L, lc_size(&array->shape));
   else if (strcmp(key, "nbytes") == 0) lua_pushinteger(L, lc_nbytes(array));
   else return 0;

@@ -218,6 +218,8 @@ lc_device *lc_get_device(lc_frame *frame, int index) {
 lc_handle *lc_get_handle(lc_frame *frame, int index, unsigned types) {
   const lc_box *box = lc_to_box(frame, index);
   if (box && lc_is_open(box) && (types & LC_ON(lc_type_of(box)))) return box->handle;
+  if (box && index == 1 && lc_is_open(box) && lc_type_of(box) == LC_JAGGED)
+    frame->forms = LC_JAGGED_FORMS;
   lc_type first = (lc_type)__builtin_ctz(types);
   lc_expected(frame, index,
               first == LC_ARRAY && box && box->type == LC_ARRAY ? "dense array"

@@ -39,7 +39,7 @@ bool lc_opt_axis(lc_frame *frame, int index, lc_axis *axis);
 bool lc_get_integers(lc_frame *frame, int index, int64_t least, lc_shape *list);
 lc_device *lc_get_device(lc_frame *frame, int index);
 
-/* `types` is made of LC_ON bits. */
+/* `types` is made of LC_ON bits. Refusing a jagged first argument asks for the jagged form. */
 lc_handle *lc_get_handle(lc_frame *frame, int index, unsigned types);
 lc_array *lc_get_array(lc_frame *frame, int index, unsigned types);
 /* An array, a jagged array or a value. */

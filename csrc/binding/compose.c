@@ -24,17 +24,17 @@ static bool spare(lc_handle *handle) {
   return true;
 }
 
-/* A result that is the last view of an intermediate owns its memory. */
-static bool inherit(lc_handle *handle) {
-  handle->array.owner |= handle->array.buffer->references == 1;
-  return true;
-}
-
-static void close_intermediates(lc_state *state, uint64_t after) {
-  for (lc_link *link = state->handles.next; link != &state->handles; link = link->next) {
-    lc_handle *handle = LC_MEMBER(lc_handle, link, link);
-    if (handle->number <= after) break;
-    if (handle->is_intermediate) lc_array_close(&handle->array);
+/* A result that is the last view of an intermediate then owns its memory. */
+static void close_intermediates(lc_state *state, uint64_t last_handle, uint64_t last_buffer) {
+  for (int closing = 1; closing >= 0; closing--) {
+    for (lc_link *link = state->handles.next; link != &state->handles; link = link->next) {
+      lc_handle *handle = LC_MEMBER(lc_handle, link, link);
+      if (handle->number <= last_handle) break;
+      lc_buffer *buffer = handle->type == LC_ARRAY ? handle->array.buffer : NULL;
+      if (handle->is_intermediate) lc_array_close(&handle->array);
+      else if (buffer && !closing)
+        handle->array.owner |= buffer->references == 1 && buffer->serial > last_buffer;
+    }
   }
 }
 
@@ -44,7 +44,7 @@ static int run(lua_State *L) {
   lc_device *device = first_device(&frame), *current = frame.context->current;
   const char *outer = state->composing;
   lua_State *fusing = state->fusing;
-  uint64_t made = state->handles_made;
+  uint64_t made = state->handles_made, serial = frame.context->serial;
   /* Results are to be from 2 up. */
   for (int i = 0; i < 2; i++) {
     lua_pushvalue(L, lua_upvalueindex(BODY));
@@ -61,9 +61,8 @@ static int run(lua_State *L) {
 
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   if (!outer && status == LUA_OK) lc_visit_results(&frame, spare);
-  if (!outer) close_intermediates(state, made);
+  if (!outer) close_intermediates(state, made, serial);
   if (status != LUA_OK) return lua_error(L);
-  if (!outer) lc_visit_results(&frame, inherit);
   return fusing == L ? lua_gettop(L) - 1 : lc_attempt(&frame, lc_claim_results);
 }
 
@@ -82,7 +81,8 @@ static int compose(lc_frame *frame) {
 static int forms(lc_frame *frame) {
   lc_push_user_value(frame->L, LC_FURTHER_FORMS);
   lc_push_user_value(frame->L, LC_COMPLEX_FORMS);
-  return 2;
+  lc_push_user_value(frame->L, LC_JAGGED_FORMS);
+  return 3;
 }
 
 void lc_open_compose(lua_State *L) {

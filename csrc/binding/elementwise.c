@@ -32,11 +32,7 @@ static int apply(lc_frame *frame) {
   lc_input inputs[LC_MAX_ARITY];
   for (int i = 0; i < arity; i++)
     if (!lc_get_input(frame, i + 1, &inputs[i])) return LC_FAILED;
-  if (out) {
-    lc_call call;
-    return lc_results(lc_resolve(frame->context, &call, op, inputs, out) && lc_perform(&call, out),
-                      1);
-  }
+  if (out) return lc_results(lc_apply_to_inputs(frame->context, out, op, inputs), 1);
   lc_value result;
   if (!lc_apply_to_values(frame->context, op, inputs, &result)) return LC_FAILED;
   lc_push_value(L, result);

@@ -54,7 +54,8 @@ typedef struct {
 enum {
   LC_CORE_TABLE = 1,
   LC_SCOPES,
-  LC_FURTHER_FORMS, /* these two are filled from Lua, by function name */
+  LC_FURTHER_FORMS, /* these three are filled from Lua, by function name */
+  LC_JAGGED_FORMS,
   LC_COMPLEX_FORMS,
   LC_METATABLES,
   LC_METHODS = LC_METATABLES + LC_TYPE_COUNT,
@@ -73,7 +74,7 @@ typedef int lc_body(lc_frame *);
 #define LC_PUBLIC LC_ON(LC_TYPE_COUNT)
 #define LC_PRIVATE LC_ON(LC_TYPE_COUNT + 1)
 
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): rows list these in order
   const char *name;
   lc_body *body;
   int arity; /* missing arguments become nil, and extra ones are dropped */

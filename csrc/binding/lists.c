@@ -13,6 +13,7 @@ lc_array *lc_get_arrays(lc_frame *frame, int index, int64_t *count) {
     lua_rawgeti(frame->L, index, path.keys[0] = i + 1);
     const lc_array *array = lc_to_array(frame, -1);
     if (!array || array->rows) {
+      if (array && i == 0) frame->forms = LC_JAGGED_FORMS;
       lc_expected_at(&path, "dense array");
       free(arrays);
       return NULL;

@@ -10,6 +10,7 @@
 #include "ops/along.h"
 #include "ops/concat.h"
 #include "ops/indexing.h"
+#include "ops/masks.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
 
@@ -83,6 +84,7 @@ static int take(lc_frame *frame) {
   lc_array *out = lc_push_out(frame, 3), indices = {0};
   const lc_array *array = out ? lc_get_array(frame, 1, DENSE) : NULL;
   if (array) lc_watch_indices(frame);
+  frame->context->callers.in_rows = frame->function->variant;
   bool ok = array && lc_get_integer_array(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
             lc_take(out, array, &indices);
   lc_array_close(&indices);
@@ -127,7 +129,7 @@ static int nonzero(lc_frame *frame) {
     return lc_results(lc_refuse(frame, 2, "one argument too many; " LC_NO_OUT), 0);
   lc_array *out = lc_push_array(frame);
   const lc_array *mask = out ? lc_get_array(frame, 1, DENSE) : NULL;
-  return lc_results(mask && lc_nonzero(out, mask, -1, 1), 1);
+  return lc_results(mask && lc_nonzero(out, mask), 1);
 }
 
 static int matmul(lc_frame *frame) {
@@ -177,6 +179,7 @@ void lc_open_operations(lua_State *L) {
       {"argsort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, true, .surplus = LC_NO_OUT},
       {"allclose", allclose, 3, LC_PUBLIC | LC_ON_ARRAYS},
       {"take", take, 3, LC_PUBLIC | DENSE, .moves_complex = true},
+      {"take_in_rows", take, 3, LC_PRIVATE, true, .moves_complex = true},
       {"put", put, 4, LC_PUBLIC | DENSE, .moves_complex = true},
       {"nonzero", nonzero, 2, LC_PUBLIC | DENSE, .surplus = LC_NO_OUT},
       {"matmul", matmul, 3, LC_PUBLIC | DENSE},

@@ -74,6 +74,13 @@ static int running_product(lc_frame *frame) {
   return lc_results(array && lc_opt_axis(frame, 2, &axis) && lc_scan(out, LC_PROD, array, axis), 1);
 }
 
+/* (jagged) */
+static int softmax_rows(lc_frame *frame) {
+  lc_array *out = lc_push_array(frame);
+  const lc_array *jagged = out ? lc_get_array(frame, 1, LC_ON(LC_JAGGED)) : NULL;
+  return lc_results(jagged && lc_softmax_rows(out, jagged), 1);
+}
+
 /* (): a table of each dtype's columns, by name. */
 static int dtypes(lc_frame *frame) {
   static const char *const kinds[] = {[LC_KIND_BOOL] = "bool",
@@ -114,6 +121,7 @@ void lc_open_primitives(lua_State *L) {
       {"find_best", find_best, 4, LC_PRIVATE},
       {"search", search, 3, LC_PRIVATE},
       {"running_product", running_product, 2, LC_PRIVATE},
+      {"softmax_rows", softmax_rows, 1, LC_PRIVATE},
       {"dtypes", dtypes, 0, LC_PRIVATE},
   };
   LC_DEFINE(L, functions);

@@ -4,7 +4,7 @@
 
 #include "binding/path.h"
 #include "device/transfer.h"
-#include "ops/jagged.h"
+#include "ops/rows.h"
 
 /* Values are pushed this many at a time, which saves popping each one. */
 #define BATCH 128
@@ -16,6 +16,7 @@ typedef struct {
   lc_path at;
   const lc_array *out;
   lc_kind kind;
+  int row_depth; /* 1 if the first key picks a jagged row, and else 0 */
   bool inferred;
   bool met_float; /* an inferred int64 has to be read again as float64 */
   int64_t low, high;
@@ -127,19 +128,19 @@ static bool check_length(reader *r, int table, int64_t expected) {
   int64_t length = (int64_t)lua_rawlen(r->L, table);
   return length == expected ||
          (lc_check_nothing_beyond(&r->at, table, length) &&
-          lc_refuse_at(&r->at,
-                       "%" PRId64 " values expected, got %" PRId64 "; uneven rows need cuda.jagged",
-                       expected, length));
+          lc_refuse_at(&r->at, "%" PRId64 " values expected, got %" PRId64 "; %s", expected, length,
+                       r->row_depth ? "only the rows may be uneven"
+                                    : "uneven rows need cuda.jagged"));
 }
 
 /* This and read_rows do the same for their kinds of table. */
 static bool read_nested(reader *r, int table) {
   lua_State *L = r->L;
   const lc_shape *shape = &r->out->shape;
-  int depth = r->at.depth;
+  int depth = r->at.depth - r->row_depth;
   if (depth == shape->ndim) return read_any(r, table, &r->wide[r->pending++]);
   if (!lua_istable(L, table)) return lc_expected_at(&r->at, "table");
-  int64_t length = shape->dim[depth];
+  int64_t length = depth < r->row_depth ? (int64_t)lua_rawlen(L, table) : shape->dim[depth];
   if (!check_length(r, table, length)) return false;
   if (depth == shape->ndim - 1) return read_values(r, table, length);
   for (int64_t i = 1; i <= length; i++) {
@@ -155,10 +156,12 @@ static bool read_nested(reader *r, int table) {
 
 static bool read_rows(reader *r, int table) {
   lua_State *L = r->L;
-  r->at.depth = 1;
+  r->at.depth = r->row_depth = 1;
   for (int64_t row = 1, rows = (int64_t)lua_rawlen(L, table); row <= rows; row++) {
     lua_rawgeti(L, table, r->at.keys[0] = row);
-    if (!read_values(r, table + 1, (int64_t)lua_rawlen(L, table + 1))) return false;
+    if (!(r->out->shape.ndim > 1 ? read_nested(r, table + 1)
+                                 : read_values(r, table + 1, (int64_t)lua_rawlen(L, table + 1))))
+      return false;
   }
   return true;
 }
@@ -167,6 +170,23 @@ static bool read_rows(reader *r, int table) {
 static lc_dtype guess(lua_State *L) {
   lc_value value;
   return lc_to_value(L, -1, &value) ? value.dtype : LC_FLOAT64;
+}
+
+/* Adds to `shape` the lengths of the table on top of the stack, its first item, and so on. Pops it.
+ */
+static bool measure(reader *r, lc_shape *shape, int most, lc_dtype *guessed) {
+  lua_State *L = r->L;
+  int top = lua_gettop(L), depth = r->at.depth;
+  for (; lua_istable(L, -1); lua_rawgeti(L, -1, 1)) {
+    if (shape->ndim == most)
+      return lc_refuse_at(&r->at, "a cycle, or more than %d dimensions", LC_MAX_DIMS);
+    shape->dim[shape->ndim++] = (int64_t)lua_rawlen(L, -1);
+    r->at.keys[r->at.depth++] = 1;
+  }
+  *guessed = guess(L);
+  r->at.depth = depth;
+  lua_settop(L, top - 1);
+  return true;
 }
 
 static bool read_all(reader *r, bool (*walk)(reader *, int), lc_device *device, lc_dtype dtype,
@@ -190,6 +210,7 @@ static bool read_all(reader *r, bool (*walk)(reader *, int), lc_device *device, 
 static bool begin(reader *r, lc_frame *frame, int index, lc_dtype dtype) {
   r->L = frame->L;
   r->at = (lc_path){frame, index};
+  r->row_depth = 0;
   r->inferred = dtype == LC_ANY_DTYPE;
   return lua_checkstack(frame->L, BATCH + LUA_MINSTACK) || lc_fail(frame->error, "stack overflow");
 }
@@ -200,15 +221,10 @@ bool lc_dense_from_table(lc_frame *frame, int index, lc_device *device, lc_dtype
   lc_shape shape = {0};
   reader r;
   if (!begin(&r, frame, index, dtype)) return false;
-  for (lua_pushvalue(L, index); lua_istable(L, -1); lua_rawgeti(L, -1, 1)) {
-    if (shape.ndim == LC_MAX_DIMS)
-      return lc_refuse_at(&r.at, "a cycle, or more than %d dimensions", LC_MAX_DIMS);
-    shape.dim[shape.ndim++] = (int64_t)lua_rawlen(L, -1);
-    r.at.keys[r.at.depth++] = 1;
-  }
-  if (r.inferred) dtype = guess(L);
-  lua_pop(L, shape.ndim + 1);
-  if (read_all(&r, read_nested, device, dtype, shape, out)) return true;
+  lc_dtype guessed = dtype;
+  lua_pushvalue(L, index);
+  if (!measure(&r, &shape, LC_MAX_DIMS, &guessed)) return false;
+  if (read_all(&r, read_nested, device, r.inferred ? guessed : dtype, shape, out)) return true;
   /* The shape came from the first row, so one long row can make uneven rows look too large. */
   r.at.depth = 1;
   for (int64_t row = 1; frame->error->out_of_memory && shape.ndim > 1 && row <= shape.dim[0];
@@ -223,6 +239,7 @@ bool lc_dense_from_table(lc_frame *frame, int index, lc_device *device, lc_dtype
 
 typedef struct {
   int64_t size, filled;
+  lc_shape shape; /* of the first row that is not empty */
   lc_dtype guessed;
 } row_summary;
 
@@ -234,12 +251,8 @@ static bool read_offsets(reader *r, row_summary *summary) {
     r->at.keys[0] = row;
     if (lua_rawgeti(L, r->at.argument, row) != LUA_TTABLE) return lc_expected_at(&r->at, "table");
     int64_t length = (int64_t)lua_rawlen(L, -1);
-    if (length > 0 && summary->filled++ == 0) {
-      lua_rawgeti(L, -1, 1);
-      summary->guessed = guess(L);
-      lua_pop(L, 1);
-    }
-    lua_pop(L, 1);
+    if (length == 0 || summary->filled++ > 0) lua_pop(L, 1);
+    else if (!measure(r, &summary->shape, LC_MAX_DIMS - 1, &summary->guessed)) return false;
     if (__builtin_add_overflow(summary->size, length, &summary->size))
       return lc_refuse_at(&r->at, "too many values");
     r->wide[r->pending++].i = summary->size;
@@ -257,10 +270,12 @@ bool lc_jagged_from_table(lc_frame *frame, int index, lc_device *device, lc_dtyp
   bool ok = begin(&r, frame, index, dtype) && lc_measure_list(&r.at, "list of rows", &rows) &&
             lc_array_new(&offsets, device, LC_INT64, lc_vector(rows + 1));
   if (ok) start(&r, &offsets);
-  ok = ok && read_offsets(&r, &summary) &&
-       read_all(&r, read_rows, device, r.inferred ? summary.guessed : dtype,
-                lc_vector(summary.size), out) &&
-       lc_attach_rows(out, &offsets, summary.filled);
+  ok = ok && read_offsets(&r, &summary);
+  summary.shape.ndim += summary.filled == 0;
+  summary.shape.dim[0] = summary.size;
+  ok = ok &&
+       read_all(&r, read_rows, device, r.inferred ? summary.guessed : dtype, summary.shape, out) &&
+       lc_attach_rows(out, &offsets, summary.filled < rows);
   lc_array_close(&offsets);
   return ok;
 }

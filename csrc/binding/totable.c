@@ -63,12 +63,11 @@ static bool push_list(lua_State *L, stream *from, int64_t length) {
   return true;
 }
 
-static bool push_nested(lua_State *L, stream *from, int depth) {
-  int64_t length = from->array.shape.dim[depth];
+static bool push_nested(lua_State *L, stream *from, int depth, int64_t length) {
   if (depth == from->array.shape.ndim - 1) return push_list(L, from, length);
   if (!push_table(L, from, length)) return false;
   for (int64_t i = 1; i <= length; i++) {
-    if (!push_nested(L, from, depth + 1)) return false;
+    if (!push_nested(L, from, depth + 1, from->array.shape.dim[depth + 1])) return false;
     lua_rawseti(L, -2, i);
   }
   return true;
@@ -79,7 +78,7 @@ static bool push_rows(lua_State *L, stream *values, const lc_rows *rows) {
   if (!take(&offsets) || !push_table(L, values, rows->index.rows)) return false;
   for (int64_t row = 1, start = 0; row <= rows->index.rows; row++) {
     const lc_scalar *end = take(&offsets);
-    if (!end || !push_list(L, values, end->i - start)) return false;
+    if (!end || !push_nested(L, values, 0, end->i - start)) return false;
     start = end->i;
     lua_rawseti(L, -2, row);
   }
@@ -94,7 +93,8 @@ static bool push_contents(lua_State *L, const lc_array *array) {
     return true;
   }
   stream values = open_stream(L, *array);
-  return array->rows ? push_rows(L, &values, array->rows) : push_nested(L, &values, 0);
+  return array->rows ? push_rows(L, &values, array->rows)
+                     : push_nested(L, &values, 0, array->shape.dim[0]);
 }
 
 static int totable(lc_frame *frame) {

@@ -66,7 +66,10 @@ static bool submit(void *self, const lc_command *command) {
   case LC_SEARCH: lc_cpu_search(command); break;
   case LC_TAKE:
   case LC_PUT: lc_cpu_pick(command); break;
-  case LC_NONZERO: lc_cpu_nonzero(command); break;
+  case LC_SOFTMAX_ROWS: lc_cpu_softmax_rows(command); break;
+  case LC_INDEX_MASK: lc_cpu_index_mask(command); break;
+  case LC_COMPACT: lc_cpu_compact(command); break;
+  case LC_COUNT_BEFORE: lc_cpu_count_before(command); break;
   case LC_MATMUL: lc_cpu_matmul(&((cpu *)self)->blas, command); break;
   case LC_PLAN_ROWS: lc_cpu_plan_rows(command); break;
   case LC_FOLLOW_POINTERS: lc_cpu_follow_pointers(command); break;

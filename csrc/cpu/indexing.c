@@ -1,4 +1,4 @@
-/* Commands that go through indices, masks or pointers. */
+/* Commands that go through indices or pointers. */
 #include <string.h>
 
 #include "cpu/cpu.h"
@@ -54,25 +54,12 @@ void lc_cpu_pick(const lc_command *command) {
   }
 }
 
-void lc_cpu_nonzero(const lc_command *command) {
-  int64_t *out = (int64_t *)command->operands[0].data;
-  const uint8_t *mask = (const uint8_t *)command->operands[1].data;
-  for (int64_t i = 0; i < command->shape.dim[0]; i++)
-    if (mask[i]) *out++ = i + command->as.origin;
-}
-
 void lc_cpu_follow_pointers(const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   const char *const *table = (const char *const *)command->operands[1].data;
-  const int64_t *offsets = command->index.offsets;
+  const int64_t *offsets = command->index.offsets, inner = command->shape.dim[0];
   for (int64_t row = 0; row < command->index.rows; row++) {
-    size_t bytes = (size_t)((offsets[row + 1] - offsets[row]) * lc_width(out->dtype));
-    if (bytes > 0) memcpy(lc_element(out, offsets[row]), table[row], bytes);
+    size_t bytes = (size_t)((offsets[row + 1] - offsets[row]) * inner * lc_width(out->dtype));
+    if (bytes > 0) memcpy(lc_element(out, offsets[row] * inner), table[row], bytes);
   }
-}
-
-void lc_cpu_plan_rows(const lc_command *command) {
-  lc_row_word *words = (lc_row_word *)command->operands[0].data;
-  for (int64_t word = 0; word * 64 < command->index.size; word++)
-    words[word] = lc_plan_word(&command->index, command->shape.dim[0], word);
 }

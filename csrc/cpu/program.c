@@ -123,6 +123,13 @@ static void run_long(lc_machine *machine, long_lines lines, int64_t length, int6
   }
 }
 
+static void run_long_matrix(lc_machine *machine, int64_t start, int64_t length, int64_t inner,
+                            int64_t number) {
+  for (int64_t column = 0; column < inner; column += COLUMNS)
+    run_long(machine, (long_lines){start + column, lc_min(COLUMNS, inner - column), inner}, length,
+             number * inner + column);
+}
+
 static void run_lines(lc_machine *machine) {
   const lc_program *program = &machine->command->as.program;
   lc_shape three = lc_split(&machine->command->shape, program->first, program->end);
@@ -135,20 +142,19 @@ static void run_lines(lc_machine *machine) {
     }
     return;
   }
-  for (int64_t i = 0; i < outer; i++)
-    for (int64_t column = 0; column < inner; column += COLUMNS)
-      run_long(machine, (long_lines){i * size + column, lc_min(COLUMNS, inner - column), inner},
-               length, i * inner + column);
+  for (int64_t i = 0; i < outer; i++) run_long_matrix(machine, i * size, length, inner, i);
 }
 
 static void run_rows(lc_machine *machine) {
-  const int64_t *offsets = machine->command->index.offsets;
-  for (int64_t row = 0, rows = machine->command->index.rows, end; row < rows; row = end) {
-    for (end = row + 1; end < rows && offsets[end + 1] - offsets[row] <= LC_TILE;) end++;
-    int64_t count = offsets[end] - offsets[row];
-    if (count > LC_TILE) run_long(machine, (long_lines){offsets[row], 1, 1}, count, row);
+  const lc_row_index *index = &machine->command->index;
+  const int64_t *offsets = index->offsets;
+  int64_t inner = lc_size(&machine->command->shape) / index->size, most = LC_TILE / inner;
+  for (int64_t row = 0, end; row < index->rows; row = end) {
+    for (end = row + 1; end < index->rows && offsets[end + 1] - offsets[row] <= most;) end++;
+    int64_t count = offsets[end] - offsets[row], start = offsets[row] * inner;
+    if (count > most) run_long_matrix(machine, start, count, inner, row);
     else if (count > 0)
-      run_whole(machine, offsets[row], count, (whole_lines){row, end - row, 0, 1});
+      run_whole(machine, start, count * inner, (whole_lines){row, end - row, 0, inner});
   }
 }
 

@@ -229,7 +229,6 @@ static void report(char *text, size_t size) {
 
 const lc_backend lc_cuda_backend = {
     .name = "cuda",
-    .longest_mask = 1 << 30, /* toolkit 12.8's CUB counts in int */
     .count = lc_count_gpus,
     .describe = describe,
     .open = open_gpu,

@@ -108,32 +108,21 @@ cudaError_t lc_gpu_pick(lc_gpu *gpu, const lc_command *command) {
                         job.count * lc_max(job.run, 1), job);
 }
 
-static __global__ void plan_rows(lc_row_word *words, lc_row_index index, int64_t ranks) {
-  int64_t word = lc_thread_number();
-  lc_await_predecessor();
-  if (word * 64 < index.size) words[word] = lc_plan_word(&index, ranks, word);
-}
-
-cudaError_t lc_gpu_plan_rows(lc_gpu *gpu, const lc_command *command) {
-  return lc_launch_each(gpu, plan_rows, lc_ceil_div(command->index.size, 64),
-                        (lc_row_word *)command->operands[0].data, command->index,
-                        command->shape.dim[0]);
-}
-
 template <class T>
-__global__ void follow_pointers(T *out, const T *const *table, lc_row_index index) {
+__global__ void follow_pointers(T *out, const T *const *table, lc_row_index index, int64_t inner) {
   int64_t position = lc_thread_number();
   lc_await_predecessor();
-  if (position >= index.size) return;
-  int64_t row = lc_row_at(&index, position);
-  out[position] = table[row][position - index.offsets[row]];
+  if (position >= index.size * inner) return;
+  int64_t row = lc_row_at(&index, position / inner);
+  out[position] = table[row][position - index.offsets[row] * inner];
 }
 
 cudaError_t lc_gpu_follow_pointers(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   return lc_with_width(lc_width(out->dtype), [&](auto tag) {
     using T = LC_TYPE_OF(tag);
-    return lc_launch_each(gpu, follow_pointers<T>, command->index.size, (T *)out->data,
-                          (const T *const *)command->operands[1].data, command->index);
+    return lc_launch_each(gpu, follow_pointers<T>, command->index.size * command->shape.dim[0],
+                          (T *)out->data, (const T *const *)command->operands[1].data,
+                          command->index, command->shape.dim[0]);
   });
 }

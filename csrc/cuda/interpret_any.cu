@@ -10,6 +10,8 @@ static __device__ __noinline__ void finish_any(unsigned job_address, unsigned nu
 }
 
 struct the_rest {
+  static constexpr bool folds_rows = true;
+
   LC_DEVICE void run(const lc_job &job, unsigned number, const hand &held, int64_t position,
                      bool may_store) {
     run_uncommon(address_of(&job), number, held, position, may_store);

@@ -2,6 +2,8 @@
 #include "cuda/interpreter.cuh"
 
 struct nothing_else {
+  static constexpr bool folds_rows = false;
+
   LC_DEVICE void run(const lc_job &, unsigned, const hand &, int64_t, bool) {}
 
   LC_DEVICE void finish(const lc_job &job, unsigned number, const lc_lane &lane) {

@@ -8,7 +8,7 @@
 
 #include "cuda/product.cuh"
 #include "cuda/routines.cuh"
-#include "cuda/tiles.cuh"
+#include "cuda/strips.cuh"
 
 struct desktop {
   lc_packet packet; /* reading the kernel's parameter piece by piece would miss a cache for each */
@@ -49,6 +49,12 @@ LC_DEVICE void run_block(const lc_job &job, const script &decoded, unsigned bloc
   const bool has_lines = job.course == LC_ALONG_LINES;
   lc_lane lane = {0, block}; /* without lines, the position is the number of a tile */
   if (has_lines) lane = lc_lane_of(lines, lines.inner > 1, lines.lane_bits, block);
+  const bool has_strips = Rest::folds_rows && LC_GOES_BY_STRIPS(job.course, walk.layout);
+  if (has_strips) {
+    lc_strand strand = lc_strand_of(walk, block);
+    if (strand.start >= strand.end) return;
+    lane = {strand.column, strand.start, strand.end};
+  }
   for (unsigned sweep = 0; sweep < (job.sweeps & ~LC_PER_LINE); sweep++) {
     if (has_lines)
       for_steps(decoded, sweeps[sweep].folds, job.length, [](unsigned, const order &it) {
@@ -57,7 +63,10 @@ LC_DEVICE void run_block(const lc_job &job, const script &decoded, unsigned bloc
     for (int64_t position = lane.start;;) {
       hand held;
       bool per_line = has_lines && !__any_sync(~0u, position < lane.end);
-      if (!has_lines) {
+      if (has_strips) {
+        held = take_up(job, lc_place_at(walk, walk.layout, position, lane.line, true), LC_QUAD,
+                       INT64_MAX);
+      } else if (!has_lines) {
         held = take_up_block(job, block);
       } else if (!per_line) {
         held = take_up(job, lc_place_in_line(walk, walk.layout, lines, lane, position),
@@ -74,7 +83,7 @@ LC_DEVICE void run_block(const lc_job &job, const script &decoded, unsigned bloc
                   if (!obey(job, number, it, held, may_store))
                     Rest::run(job, number, held, position, may_store);
                 });
-      if (!has_lines || per_line) break;
+      if (has_strips ? position + LC_PER_THREAD >= lane.end : !has_lines || per_line) break;
       position = held.size > 1 ? position + held.size * held.gap
                                : lc_next_position(position, held.first.count, lines.lane_bits);
     }

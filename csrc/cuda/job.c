@@ -61,9 +61,12 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
     lc_shape three = lc_split(&command->shape, program->first, program->end);
     lc_plan_fold_walk(&header->walk, order, &command->shape, program->first, program->end);
     lines = lc_plan_lines(&three, false);
-    header->blocks = program->course == LC_ALONG_LINES
-                         ? lines.parts * lines.groups
-                         : (uint32_t)lc_ceil_div(three.dim[1], LC_ROW_TILE);
+    header->walk.rows = three.dim[2];
+    header->blocks = program->course == LC_ALONG_LINES ? lines.parts * lines.groups
+                     : three.dim[2] == 1
+                         ? (uint32_t)lc_ceil_div(three.dim[1], LC_ROW_TILE)
+                         : (uint32_t)lc_ceil_div(lc_ceil_div(three.dim[1], LC_STRIP) * three.dim[2],
+                                                 LC_TILE_THREADS);
   }
 
   char *end = end_of_walk(job);

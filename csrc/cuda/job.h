@@ -72,6 +72,8 @@ bool lc_is_common(const lc_job *job);
  */
 void lc_fill_hands(lc_job *job, size_t shared_bytes);
 
+#define LC_GOES_BY_STRIPS(course, layout) ((course) == LC_ALONG_ROWS && (layout).ndim > 1)
+
 static inline unsigned lc_threads_of(const lc_job *job) {
   return job->course == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK;
 }

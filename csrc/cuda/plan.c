@@ -118,6 +118,11 @@ lc_lines lc_plan_lines(const lc_shape *three, bool last) {
 }
 
 size_t lc_fold_scratch(lc_course course, const lc_shape *three) {
+  if (course == LC_ALONG_ROWS && three->dim[2] > 1)
+    return three->dim[1] > LC_STRIP
+               ? (size_t)(lc_ceil_div(three->dim[1], LC_STRIP) * three->dim[2]) * 2 *
+                     sizeof(lc_accumulator)
+               : 0;
   /* A tile's summary is two totals and a count. */
   if (course == LC_ALONG_ROWS)
     return three->dim[1] > LC_ROW_TILE

@@ -4,7 +4,7 @@
 
 #include <assert.h>
 
-#include "device/program.h"
+#include "device/command.h"
 
 /* Before these come the operations on float32, and then those on float64. */
 enum {

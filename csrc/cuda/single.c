@@ -48,7 +48,8 @@ static bool is_contiguous(const lc_command *command, const lc_operand *operand) 
 
 static bool is_plain_fold(const lc_command *command) {
   const lc_step *steps = command->as.program.steps;
-  return command->as.program.length == 2 && steps[0].opcode == LC_LOAD &&
+  return !LC_GOES_BY_STRIPS(command->as.program.course, command->shape) &&
+         command->as.program.length == 2 && steps[0].opcode == LC_LOAD &&
          steps[1].opcode == LC_FOLD && is_contiguous(command, operand_of(command, steps));
 }
 
@@ -115,8 +116,9 @@ cudaError_t lc_finish_folds(lc_gpu *gpu, const lc_command *command) {
        step++) {
     if (step->opcode != LC_FOLD || !operand_of(command, step)[1].data) continue;
     lc_folding_job job = folding_job(command, step);
-    status =
-        (program->course == LC_ALONG_ROWS ? lc_gpu_finish_rows : lc_gpu_finish_lines)(gpu, &job);
+    status = (program->course == LC_ALONG_LINES ? lc_gpu_finish_lines
+              : command->shape.ndim > 1         ? lc_gpu_finish_strips
+                                                : lc_gpu_finish_rows)(gpu, &job);
   }
   return status;
 }

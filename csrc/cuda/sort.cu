@@ -1,5 +1,5 @@
-/* Sorting, by CUB's radix sort. Each type that it is used with is slow to compile, so there are
-   two: float32 values alone, and for everything else 64-bit keys with their positions. */
+/* Sorting one row, by CUB's radix sort. Each type that it is used with is slow to compile, so there
+   are two: float32 values alone, and for everything else 64-bit keys with their positions. */
 #include <cub/device/device_radix_sort.cuh>
 
 #include "cuda/launch.cuh"
@@ -24,9 +24,7 @@ static job job_for(const lc_command *command) {
           command->as.sort.limit};
 }
 
-static bool sorts_floats(const job &work) {
-  return work.dtype == LC_FLOAT32 && work.index.rows == 1 && !work.indices;
-}
+static bool sorts_floats(const job &work) { return work.dtype == LC_FLOAT32 && !work.indices; }
 
 /* The scratch memory holds arrays of this size, and then CUB's own storage. */
 static size_t array_bytes(const job &work) {
@@ -61,55 +59,40 @@ static cudaError_t sort_floats(lc_gpu *gpu, const job &work, char *scratch, size
                         (const uint32_t *)keys.Current(), size, false, work.descending);
 }
 
-/* The row's rank goes above the value where there is room, so that one sort does all the rows. */
-static __global__ void key_by_value(job work, uint64_t *keys, int64_t *positions, bool with_rank) {
+static __global__ void make_keys(job work, uint64_t *keys, int64_t *positions) {
   int64_t i = lc_thread_number();
   lc_await_predecessor();
   if (i >= work.index.size) return;
-  uint64_t rank = with_rank ? (uint64_t)lc_rank_at(&work.index, i) << 8 * lc_width(work.dtype) : 0;
-  keys[i] = rank | lc_sort_key(work.in, work.dtype, i, work.descending);
+  keys[i] = lc_sort_key(work.in, work.dtype, i, work.descending);
   positions[i] = i;
 }
 
-static __global__ void key_by_rank(job work, uint64_t *keys, const int64_t *positions) {
+static __global__ void gather(job work, const int64_t *positions, int64_t count) {
   int64_t i = lc_thread_number();
   lc_await_predecessor();
-  if (i < work.index.size) keys[i] = (uint64_t)lc_rank_at(&work.index, positions[i]);
-}
-
-static __global__ void gather(job work, const int64_t *positions) {
-  int64_t i = lc_thread_number();
-  lc_await_predecessor();
-  if (i >= work.index.size) return;
+  if (i >= count) return;
   lc_dtype bits = lc_bits_dtype(work.dtype);
-  if (!work.indices)
-    return lc_store_integer(work.out, bits, i, lc_load_integer(work.in, bits, positions[i]));
-  int64_t row = lc_row_at(&work.index, i), start = lc_row_start(&work.index, row);
-  if (work.limit == 0 || i - start < work.limit)
-    ((int64_t *)work.out)[work.limit ? row * work.limit + i - start : i] = positions[i] - start + 1;
+  if (work.indices) ((int64_t *)work.out)[i] = positions[i] + 1;
+  else lc_store_integer(work.out, bits, i, lc_load_integer(work.in, bits, positions[i]));
 }
 
 static cudaError_t sort_pairs(lc_gpu *gpu, const job &work, char *scratch, size_t storage_bytes) {
   size_t bytes = array_bytes(work);
-  int64_t size = work.index.size;
+  int64_t size = work.index.size, count = work.limit ? work.limit : size;
   cub::DoubleBuffer<uint64_t> keys((uint64_t *)scratch, (uint64_t *)(scratch + bytes));
   cub::DoubleBuffer<int64_t> positions((int64_t *)(scratch + 2 * bytes),
                                        (int64_t *)(scratch + 3 * bytes));
-  auto sort = [&](int bits) {
-    return cub::DeviceRadixSort::SortPairs(scratch + all_array_bytes(work), storage_bytes, keys,
-                                           positions, size, 0, bits, gpu->stream);
-  };
-  int value_bits = 8 * lc_width(work.dtype),
-      rank_bits = work.index.rows > 1 ? 64 - __builtin_clzll(work.index.rows - 1) : 0;
-  bool together = value_bits + rank_bits <= 64;
+  cudaError_t status =
+      lc_launch_each(gpu, make_keys, size, work, keys.Current(), positions.Current());
+  if (!status)
+    status =
+        cub::DeviceRadixSort::SortPairs(scratch + all_array_bytes(work), storage_bytes, keys,
+                                        positions, size, 0, 8 * lc_width(work.dtype), gpu->stream);
+  return status ? status : lc_launch_each(gpu, gather, count, work, positions.Current(), count);
+}
 
-  cudaError_t status = lc_launch_each(gpu, key_by_value, size, work, keys.Current(),
-                                      positions.Current(), together && rank_bits > 0);
-  if (!status) status = sort(value_bits + (together ? rank_bits : 0));
-  if (!status && !together)
-    status = lc_launch_each(gpu, key_by_rank, size, work, keys.Current(), positions.Current());
-  if (!status && !together) status = sort(rank_bits);
-  return status ? status : lc_launch_each(gpu, gather, size, work, positions.Current());
+bool lc_gpu_sorts_by_merging(const lc_command *command) {
+  return command->index.rows > 1 || (command->index.offsets && !sorts_floats(job_for(command)));
 }
 
 cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes) {

@@ -17,6 +17,7 @@
   X(total, "cuda/total.cuh") \
   X(lines, "cuda/lines.cuh") \
   X(tiles, "cuda/tiles.cuh") \
+  X(strips, "cuda/strips.cuh") \
   X(prelude, "cuda/prelude.cuh") \
   X(signature, "cuda/signature.cuh") \
   X(constants, "cuda/constants.cuh")

@@ -6,7 +6,7 @@
 
 #include "cuda/lines.cuh"
 #include "cuda/planes.cuh"
-#include "cuda/tiles.cuh"
+#include "cuda/strips.cuh"
 
 LC_DEVICE lc_register fetch(const lc_job &job, const lc_step &step, int input, unsigned u) {
   home from = home_of(job, step.in[input]);
@@ -98,17 +98,44 @@ LC_DEVICE void add_any(const lc_job &job, const lc_step &step, int64_t position,
   });
 }
 
+template <lc_fold_kind Kind>
+LC_DEVICE lc_pack<wide_type<Kind>, LC_PER_THREAD> whole_hand(const lc_job &job,
+                                                             const lc_step &step) {
+  lc_pack<wide_type<Kind>, LC_PER_THREAD> values;
+#pragma unroll
+  for (int u = 0; u < LC_PER_THREAD / LC_QUAD; u++)
+    (lc_quad<wide_type<Kind>> &)values.at[u * LC_QUAD] = widened<Kind>(job, step, u);
+  return values;
+}
+
+LC_DEVICE lc_tiling tiling_of(const lc_job &job, const lc_step &step) {
+  return {detail_of(job, step).fold, section<lc_row_index>(job, job.at.index),
+          port_of(job, step.in[LC_OPERAND_AT]).data, job.blocks};
+}
+
+/* The total so far waits in the plane after the slots. */
+LC_DEVICE void fold_strand(const lc_job &job, const lc_step &step, const lc_place &first) {
+  const lc_walk &walk = job.walk;
+  int64_t start = first.column / LC_STRIP * LC_STRIP;
+  lc_strand strand = {start, lc_min(start + LC_STRIP, walk.columns),
+                      walk.layout.ndim > 2 ? first.rest * walk.steps[1] + first.second
+                                           : first.second};
+  with_kind(step.op, [&](auto kind) {
+    auto &kept = total_in<kind.value>(home_of(job, job.slots));
+    auto open = first.column == start ? lc_total<kind.value>::identity() : kept;
+    lc_fold_strand(tiling_of(job, step), walk.rows, strand, first.column,
+                   whole_hand<kind.value>(job, step), open,
+                   port_of(job, step.in[LC_OPERAND_AT] + 1).data);
+    kept = open;
+  });
+}
+
 LC_DEVICE void fold_tile(const lc_job &job, const lc_step &step, unsigned tile) {
   unsigned results = step.in[LC_OPERAND_AT];
-  lc_tiling work = {detail_of(job, step).fold, section<lc_row_index>(job, job.at.index),
-                    port_of(job, results).data, job.blocks};
   uint4 *room = &at_address<uint4>(home_of(job, job.slots).address);
   with_kind(step.op, [&](auto kind) {
-    lc_pack<wide_type<kind.value>, LC_PER_THREAD> values;
-#pragma unroll
-    for (int u = 0; u < LC_PER_THREAD / LC_QUAD; u++)
-      (lc_quad<wide_type<kind.value>> &)values.at[u * LC_QUAD] = widened<kind.value>(job, step, u);
-    lc_fold_tile(work, values, tile, (lc_summary<kind.value> *)port_of(job, results + 1).data,
+    lc_fold_tile(tiling_of(job, step), whole_hand<kind.value>(job, step), tile,
+                 (lc_summary<kind.value> *)port_of(job, results + 1).data,
                  (lc_total<kind.value> *)room, (lc_stretch<kind.value> *)(room + LC_ROW_TILE));
   });
   __syncthreads(); /* the block's next tile has the same room */
@@ -120,6 +147,8 @@ static __device__ __noinline__ void run_uncommon(unsigned job_address, unsigned 
   const lc_job &job = at_address<lc_job>(job_address);
   const lc_step &step = step_of(job, number);
   if (step.opcode == LC_APPLY || step.opcode == LC_COMPARE) apply_any(job, step, held.size);
+  else if (step.opcode == LC_FOLD && LC_GOES_BY_STRIPS(job.course, job.walk.layout))
+    fold_strand(job, step, held.first);
   else if (step.opcode == LC_FOLD && job.course == LC_ALONG_ROWS)
     fold_tile(job, step, (unsigned)position);
   else if (step.opcode == LC_FOLD) add_any(job, step, position, held);

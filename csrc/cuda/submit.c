@@ -11,8 +11,14 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
     *bytes = lc_fold_scratch(LC_ALONG_ROWS, &(lc_shape){3, {1, command->index.size, 1}});
     return true;
   case LC_SORT_ROWS:
-    return lc_gpu_can_select(command) || lc_gpu_check(gpu, lc_gpu_sort_scratch(command, bytes));
-  case LC_NONZERO: return lc_gpu_check(gpu, lc_gpu_nonzero_scratch(command, bytes));
+    if (lc_gpu_can_select(command)) return true;
+    if (!lc_gpu_sorts_by_merging(command))
+      return lc_gpu_check(gpu, lc_gpu_sort_scratch(command, bytes));
+    *bytes = lc_gpu_merge_scratch(command);
+    return true;
+  case LC_SOFTMAX_ROWS: *bytes = lc_gpu_softmax_scratch(command); return true;
+  case LC_PLAN_ROWS:
+  case LC_INDEX_MASK: *bytes = LC_WORD_TOTALS * sizeof(int64_t); return true;
   case LC_MATMUL:
     if (lc_is_small_product(command)) return true;
     *bytes = lc_gpu_matmul_scratch(command);
@@ -28,8 +34,7 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   cudaError_t status = lc_flush_batch(gpu);
   if (status) return lc_gpu_check(gpu, status);
   /* A library's call counts as one launch. */
-  gpu->desk->launches +=
-      !gpu->capturing && (command->kind == LC_MATMUL || command->kind == LC_NONZERO);
+  gpu->desk->launches += !gpu->capturing && command->kind == LC_MATMUL;
   switch (command->kind) {
   case LC_TRANSFER:
     status = cudaMemcpyAsync(operands[0].data, operands[1].data, (size_t)command->shape.dim[0],
@@ -40,14 +45,19 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   case LC_RANDOM: status = lc_gpu_random(gpu, command); break;
   case LC_SCAN_ROWS: status = lc_gpu_scan_rows(gpu, command); break;
   case LC_SORT_ROWS:
-    status = (lc_gpu_can_select(command) ? lc_gpu_select : lc_gpu_sort)(gpu, command);
+    status = (lc_gpu_can_select(command)         ? lc_gpu_select
+              : lc_gpu_sorts_by_merging(command) ? lc_gpu_merge_sort
+                                                 : lc_gpu_sort)(gpu, command);
     break;
   case LC_SEARCH: status = lc_gpu_search(gpu, command); break;
   case LC_TAKE:
   case LC_PUT:
     status = (lc_gpu_can_tally(command) ? lc_gpu_tally : lc_gpu_pick)(gpu, command);
     break;
-  case LC_NONZERO: status = lc_gpu_nonzero(gpu, command); break;
+  case LC_SOFTMAX_ROWS: status = lc_gpu_softmax_rows(gpu, command); break;
+  case LC_INDEX_MASK: status = lc_gpu_index_mask(gpu, command); break;
+  case LC_COMPACT: status = lc_gpu_compact(gpu, command); break;
+  case LC_COUNT_BEFORE: status = lc_gpu_count_before(gpu, command); break;
   case LC_PLAN_ROWS: status = lc_gpu_plan_rows(gpu, command); break;
   case LC_FOLLOW_POINTERS: status = lc_gpu_follow_pointers(gpu, command); break;
   case LC_PROGRAM:

@@ -46,13 +46,14 @@ LC_DEVICE unsigned lc_ends_from(const lc_row_index &index, int64_t first) {
 }
 
 template <lc_fold_kind Kind>
-LC_DEVICE void lc_finish_row(const lc_tiling &work, int64_t rank, lc_total<Kind> total) {
+LC_DEVICE void lc_finish_row(const lc_tiling &work, int64_t rank, lc_total<Kind> total,
+                             int64_t inner = 1, int64_t column = 0) {
   int64_t row = lc_row_of_rank(&work.index, rank), start = 0, count = 0;
   if (LC_FOLDS_INDEX(Kind) || work.fold.mean) {
     start = lc_row_start(&work.index, row);
     count = lc_row_start(&work.index, row + 1) - start;
   }
-  lc_fold_store(Kind, &work.fold, total.full(), start, count, work.out, row);
+  lc_fold_store(Kind, &work.fold, total.full(), start, count, work.out, row * inner + column);
 }
 
 LC_DEVICE int64_t lc_first_of_thread(unsigned tile) {

@@ -11,6 +11,10 @@ typedef struct {
 
 static bool is_per_line(const lc_step *step) { return step->sweeps & LC_PER_LINE; }
 
+static bool has_strips(const lc_recipe *recipe) {
+  return LC_GOES_BY_STRIPS(recipe->course, recipe->layout);
+}
+
 static void find_sources(writer *w) {
   uint8_t in_slot[LC_MAX_SLOTS] = {0};
   for (int i = 0; i < w->recipe->length; i++) {
@@ -103,6 +107,12 @@ static void write_step(const writer *w, int i) {
             "lc_pack<%s, LC_PER_THREAD> values;\nEACH memcpy(&values.at[u * LC_QUAD], &%s, sizeof "
             "values / QUADS);\n",
             lc_c_name(step->from[0]), input(w, i, 0).text);
+    if (has_strips(w->recipe))
+      fprintf(
+          w->file,
+          "lc_fold_strand({fold%d, index, AT(char *, %d)}, walk.rows, strand, position, values, "
+          "sum%d, AT(char *, %d));\n",
+          i, port_at(w, step->in[LC_OPERAND_AT]), i, port_at(w, step->in[LC_OPERAND_AT] + 1));
   }
 }
 
@@ -144,6 +154,10 @@ static void write_one_sweep(const writer *w) {
   for (int loads = 1; loads >= 0; loads--)
     for (int i = 0; i < recipe->length; i++)
       if (!is_per_line(&steps[i]) && lc_is_load(&steps[i]) == loads) write_step(w, i);
+  if (has_strips(recipe)) {
+    fputs("}\n", w->file);
+    return;
+  }
   if (recipe->course == LC_ALONG_LINES)
     fputs(recipe->layout.folded > 1 && !recipe->layout.whole
               ? "position = lc_next_position(position, place[0].count, BITS);\n}\n"
@@ -161,6 +175,14 @@ static void write_places(const writer *w) {
     fputs("place[0] = lc_locate(walk, layout, blockIdx.x);\nlc_await_predecessor();\nif "
           "(place[0].count == 0) return;\n",
           w->file);
+  else if (has_strips(recipe))
+    fputs(
+        "const lc_strand strand = lc_strand_of(walk, blockIdx.x);\nlc_await_predecessor();\n"
+        "#pragma unroll 1\n"
+        "for (int64_t position = strand.start; position < strand.end; position += LC_PER_THREAD) "
+        "{\n"
+        "EACH place[u] = lc_place_at(walk, layout, position + u * LC_QUAD, strand.column, true);\n",
+        w->file);
   else if (recipe->course == LC_ALONG_ROWS)
     fputs("EACH place[u] = lc_place_at(walk, layout, lc_first_of_thread(blockIdx.x) + u * LC_QUAD, "
           "0, true);\nlc_await_predecessor();\n",
@@ -181,7 +203,7 @@ static void write_places(const writer *w) {
 
 void lc_translate(FILE *file, const lc_recipe *recipe) {
   static const char *const headers[] = {
-      [LC_EACH_ELEMENT] = "quad", [LC_ALONG_LINES] = "lines", [LC_ALONG_ROWS] = "tiles"};
+      [LC_EACH_ELEMENT] = "quad", [LC_ALONG_LINES] = "lines", [LC_ALONG_ROWS] = "strips"};
   writer w = {file, recipe};
   lc_layout layout = recipe->layout;
   find_sources(&w);

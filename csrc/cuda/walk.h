@@ -18,6 +18,8 @@
 #define LC_TILE_THREADS 64
 #define LC_PER_THREAD 16
 #define LC_ROW_TILE ((int64_t)LC_TILE_THREADS * LC_PER_THREAD)
+/* Rows of vectors are folded in strips of so many. */
+#define LC_STRIP 128
 
 /* The part of a walk that a compiled kernel has as constants. */
 typedef struct {

@@ -70,8 +70,7 @@ typedef struct {
 /* `self` is what `open` returned. Functions from `scratch_bytes` on may be null. */
 typedef struct lc_backend {
   const char *name;
-  bool is_host;         /* the one device that is always there, and has no number */
-  int64_t longest_mask; /* that LC_NONZERO takes, or 0 for any */
+  bool is_host; /* the one device that is always there, and has no number */
 
   /* 0 comes with a reason. */
   int (*count)(lc_error *);

@@ -6,7 +6,8 @@
 
 typedef union {
   struct {
-    uint16_t name, chunk; /* places among the known texts, from 1; 0 is unknown */
+    unsigned in_rows : 1, name : 15,
+        chunk : 16; /* places among the known texts, from 1; 0 is unknown */
     int32_t line;
   };
   int64_t number;
@@ -25,13 +26,15 @@ void lc_note_caller(lc_context *context, const char *name, const char *chunk, in
   callers->name = number_of(callers, name);
   callers->chunk = line > 0 ? number_of(callers, chunk) : 0;
   callers->line = line;
+  callers->in_rows = false;
 }
 
 /* No line is negative, so the number is never 0. */
 lc_index_check lc_index_check_for(lc_device *device, int64_t bound) {
   const lc_callers *callers = &device->context->callers;
   device->unchecked = true;
-  culprit call = {{(uint16_t)callers->name, (uint16_t)callers->chunk, callers->line + 1}};
+  culprit call = {
+      {callers->in_rows, (unsigned)callers->name, (unsigned)callers->chunk, callers->line + 1}};
   return (lc_index_check){&device->staging->fault, call.number, bound};
 }
 
@@ -46,7 +49,11 @@ bool lc_check_no_fault(lc_device *device) {
   if (call.chunk > 0)
     snprintf(place.text, sizeof place.text, " at %s:%d", callers->texts[call.chunk - 1],
              call.line - 1);
+  const char *name = call.name ? callers->texts[call.name - 1] : "?";
+  if (call.in_rows)
+    return lc_fail(lc_error_of(device), "position %" PRId64 " is outside its row in '%s'%s",
+                   fault.index > fault.bound ? fault.index - fault.bound : fault.index, name,
+                   place.text);
   return lc_fail(lc_error_of(device), "index %" PRId64 " is out of range 1..%" PRId64 " in '%s'%s",
-                 fault.index, fault.bound, call.name ? callers->texts[call.name - 1] : "?",
-                 place.text);
+                 fault.index, fault.bound, name, place.text);
 }

@@ -47,14 +47,17 @@ typedef enum {
   LC_RANGE,           /* out */
   LC_RANDOM,          /* out, and an int64 pair that is added to seed and draw, if there is one */
   LC_SCAN_ROWS,       /* out, in */
+  LC_SOFTMAX_ROWS,    /* out, in: float32 or float64, in jagged rows */
   LC_SORT_ROWS,       /* out, in */
   LC_SEARCH,          /* out, sorted of dim[1], values of dim[0]: places counted from 1 */
   LC_TAKE,            /* out, table, indices: see `pick` */
   LC_PUT,             /* table, values, indices */
-  LC_NONZERO,         /* out, mask of dim[0]: positions, counted from `origin` */
+  LC_INDEX_MASK,      /* dim[0] / 64 + 1 row words, mask of dim[0]: as if true values ended rows */
+  LC_COMPACT,         /* out, such words, and values of dim[0], or else positions from 1 */
+  LC_COUNT_BEFORE,    /* out, such words, dim[0] positions from 0: the true values before each */
   LC_MATMUL,          /* out, a, b: shape is m, n, k; a and b each have one stride of 1 */
-  LC_PLAN_ROWS,       /* the index's words, for dim[0] ranks */
-  LC_FOLLOW_POINTERS, /* out, pointer table: the index's rows, read through the table */
+  LC_PLAN_ROWS,       /* the index's words, and its `ranked` if it has that */
+  LC_FOLLOW_POINTERS, /* out, pointer table: the index's rows, with dim[0] values to an item */
   LC_LAUNCH,          /* the kernel's parameters, then what its pointer tables point into */
   LC_REPLAY           /* the captured graph `code` */
 } lc_command_kind;
@@ -87,7 +90,6 @@ typedef struct {
     lc_program program;
     lc_range range;
     lc_fold fold;
-    int64_t origin;
     struct {
       uint64_t seed, draw;
       bool normal;
@@ -98,6 +100,7 @@ typedef struct {
       int64_t limit; /* if not 0, only so many indices of each row, and the rows are dense */
     } sort;
     bool after_equals;
+    int64_t kept; /* by compacting */
     /* Shape is that of one entry of the table, and the table's strides go along it. Entries are
        `pitch` elements apart. */
     struct {

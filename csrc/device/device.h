@@ -41,6 +41,7 @@ typedef struct lc_device {
 typedef struct {
   char texts[LC_MAX_TEXTS][64];
   int text_count, name, chunk, line;
+  bool in_rows; /* a bad index stands for a position in a row: itself, or what exceeds the bound */
 } lc_callers;
 
 /* The state of the random numbers. */

@@ -62,7 +62,7 @@ typedef union {
 typedef enum {
   LC_EACH_ELEMENT, /* there is no fold */
   LC_ALONG_LINES,  /* folds go over the dimensions from `first` up to `end` */
-  LC_ALONG_ROWS    /* one fold goes over the index's rows, and leaves the empty ones alone */
+  LC_ALONG_ROWS /* one fold goes over the first dimension by the index's rows, but no empty ones */
 } lc_course;
 
 typedef struct {

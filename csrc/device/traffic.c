@@ -18,7 +18,8 @@ static int64_t elements_of_step(const lc_command *command, const lc_step *step) 
   case LC_LOAD_BY_ROW: return command->index.rows;
   case LC_GATHER: return lc_size(&command->shape);
   case LC_FOLD:
-    if (program->course == LC_ALONG_ROWS) return command->index.rows;
+    if (program->course == LC_ALONG_ROWS)
+      return command->index.rows * (lc_size(&command->shape) / command->index.size);
     return lc_size(&command->shape) /
            lc_split(&command->shape, program->first, program->end).dim[1];
   case LC_APPLY:
@@ -46,6 +47,7 @@ int64_t lc_traffic(const lc_command *command) {
       return command->index.size * lc_width(operands[1].dtype) +
              command->index.rows * command->as.sort.limit * width;
     __attribute__((fallthrough));
+  case LC_SOFTMAX_ROWS:
   case LC_SCAN_ROWS: return command->index.size * (width + lc_width(operands[1].dtype));
   case LC_TAKE:
   case LC_PUT:
@@ -54,9 +56,11 @@ int64_t lc_traffic(const lc_command *command) {
             (2 + (command->as.pick.merge != LC_REPLACE) - command->as.pick.repeats) *
                 lc_size(&command->shape) * width);
   case LC_SEARCH: return dim[0] * width + (dim[0] + dim[1]) * lc_width(operands[1].dtype);
-  case LC_NONZERO: return dim[0];
+  case LC_INDEX_MASK: return dim[0];
+  case LC_COMPACT: return (command->as.kept + (command->count - 2) * dim[0]) * width;
+  case LC_COUNT_BEFORE: return 2 * dim[0] * width;
   case LC_MATMUL: return (dim[0] * dim[1] + (dim[0] + dim[1]) * dim[2]) * width;
-  case LC_FOLLOW_POINTERS: return 2 * command->index.size * width;
+  case LC_FOLLOW_POINTERS: return 2 * command->index.size * dim[0] * width;
   case LC_TRANSFER:
   case LC_FENCE:
   case LC_PLAN_ROWS:

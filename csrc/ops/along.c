@@ -3,7 +3,9 @@
 #include "array/operand.h"
 #include "array/view.h"
 #include "device/queue.h"
-#include "program/perform.h"
+#include "ops/elementwise.h"
+#include "ops/generate.h"
+#include "ops/rows.h"
 
 static bool over_rows(lc_array *out, const lc_array *array, lc_command command, lc_dtype dtype) {
   int64_t size = lc_size(&array->shape), length = array->shape.dim[array->shape.ndim - 1];
@@ -26,21 +28,55 @@ static bool over_rows(lc_array *out, const lc_array *array, lc_command command, 
   return ok;
 }
 
+/* The offsets of so many copies of the rows, one after another. */
+static bool repeat_offsets(lc_array *out, const lc_rows *rows, int64_t times) {
+  lc_device *device = rows->offsets->device;
+  lc_array starts = lc_offsets(rows), shifts = {0};
+  lc_shape table = {2, {times, starts.shape.dim[0] = rows->index.rows}};
+  bool ok = lc_check_size(lc_error_of(device), &table, LC_INT64) &&
+            lc_full(out, device, lc_vector(lc_size(&table) + 1),
+                    lc_integer(times * rows->index.size), LC_INT64) &&
+            lc_array_new(&shifts, device, LC_INT64, (lc_shape){2, {times, 1}}) &&
+            lc_fill_steps(&shifts, 0, rows->index.size);
+  lc_array all_but_last = *out;
+  lc_set_row_major(&all_but_last, table);
+  ok = ok && lc_apply(&all_but_last, LC_ADD, lc_of(&starts), lc_of(&shifts));
+  lc_array_close(&shifts);
+  return ok;
+}
+
+/* For values whose last dimension the rows divide. Each of its lines gets a copy of them. */
+static bool over_repeated_rows(lc_array *out, const lc_array *values, const lc_rows *rows,
+                               lc_command command, lc_dtype dtype) {
+  int64_t size = lc_size(&values->shape);
+  if (size == 0) return lc_array_like(out, values, dtype);
+  lc_array flat = {0}, offsets = {0};
+  bool ok = lc_contiguous(&flat, values, values->dtype);
+  lc_set_row_major(&flat, lc_vector(size));
+  ok = ok && repeat_offsets(&offsets, rows, size / rows->index.size) &&
+       lc_attach_rows(&flat, &offsets, rows->ranked != NULL) &&
+       over_rows(out, &flat, command, dtype);
+  lc_set_row_major(out, values->shape);
+  LC_CLOSE_ALL(&flat, &offsets);
+  return ok;
+}
+
 static bool along(lc_array *out, const lc_array *array, lc_axis axis, lc_command command,
                   lc_dtype dtype) {
-  int64_t number = axis.given ? axis.number : -1;
-  int last = array->shape.ndim - 1, chosen = last;
-  if (array->rows && number != 2 && number != -1)
-    return lc_fail_argument(lc_errors(array), 2, "jagged arrays work along axis 2 only");
-  if (!array->rows && !lc_check_axis(lc_errors(array), 2, &array->shape, number, &chosen))
+  int last = array->shape.ndim - 1, chosen;
+  if (!lc_check_own_axis(array, 2, axis.given ? axis.number : array->rows ? 2 : -1, &chosen))
     return false;
-  if (chosen == last) return over_rows(out, array, command, dtype);
+  if (chosen == last && !lc_has_inner(array)) return over_rows(out, array, command, dtype);
 
-  lc_array turned = *array, result = {0};
+  lc_array turned = lc_values(array), result = {0};
   lc_swap_axes(&turned, chosen, last);
-  bool ok = over_rows(&result, &turned, command, dtype);
-  lc_swap_axes(&result, chosen, last);
-  ok = ok && lc_astype(out, &result, dtype);
+  bool ok = array->rows && chosen == 0
+                ? over_repeated_rows(&result, &turned, array->rows, command, dtype)
+                : over_rows(&result, &turned, command, dtype);
+  lc_array view = result;
+  view.rows = array->rows;
+  lc_swap_axes(&view, chosen, last);
+  ok = ok && lc_astype(out, &view, dtype);
   lc_array_close(&result);
   return ok;
 }
@@ -58,6 +94,10 @@ bool lc_scan(lc_array *out, lc_reduction reduction, const lc_array *array, lc_ax
 bool lc_sort(lc_array *out, const lc_array *array, lc_axis axis, bool descending, bool indices) {
   lc_command command = {.kind = LC_SORT_ROWS, .as.sort = {descending, indices}};
   return along(out, array, axis, command, indices ? LC_INT64 : array->dtype);
+}
+
+bool lc_softmax_rows(lc_array *out, const lc_array *jagged) {
+  return over_rows(out, jagged, (lc_command){LC_SOFTMAX_ROWS}, jagged->dtype);
 }
 
 bool lc_find_best(lc_array *out, const lc_array *array, lc_axis axis, bool descending,

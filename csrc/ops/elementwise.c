@@ -2,6 +2,7 @@
 
 #include "array/promote.h"
 #include "device/context.h"
+#include "ops/inner.h"
 
 bool lc_apply_to_values(lc_context *context, lc_op op, const lc_input *inputs, lc_value *result) {
   lc_call call;
@@ -10,17 +11,36 @@ bool lc_apply_to_values(lc_context *context, lc_op op, const lc_input *inputs, l
   return host && lc_perform_on_values(host, &call, result);
 }
 
-bool lc_apply(lc_array *out, lc_op op, lc_input a, lc_input b) {
+static bool resolve_and_perform(lc_context *context, lc_array *out, lc_op op,
+                                const lc_input *inputs) {
   lc_call call;
-  return lc_resolve(lc_device_of(a.array)->context, &call, op, (lc_input[LC_MAX_ARITY]){a, b},
-                    out) &&
-         lc_perform(&call, out);
+  return lc_resolve(context, &call, op, inputs, out) && lc_perform(&call, out);
+}
+
+bool lc_apply_to_inputs(lc_context *context, lc_array *out, lc_op op, lc_input *inputs) {
+  int arity = lc_op_describe(op)->arity;
+  bool has_inner = lc_has_inner(out);
+  for (int i = 0; i < arity; i++) has_inner |= lc_has_inner(inputs[i].array);
+  if (!has_inner) return resolve_and_perform(context, out, op, inputs);
+  lc_array made[LC_MAX_ARITY] = {0};
+  bool ok =
+      lc_line_up(inputs, arity, 1, out, made) && resolve_and_perform(context, out, op, inputs);
+  for (int i = 0; i < arity; i++) lc_array_close(&made[i]);
+  return ok;
+}
+
+bool lc_apply(lc_array *out, lc_op op, lc_input a, lc_input b) {
+  return lc_apply_to_inputs(lc_device_of(a.array)->context, out, op,
+                            (lc_input[LC_MAX_ARITY]){a, b});
 }
 
 bool lc_assign(const lc_array *out, lc_input source) {
   lc_call call;
-  lc_array target = *out;
-  return lc_resolve_assignment(&call, out, source) && lc_perform(&call, &target);
+  lc_array target = *out, made = {0};
+  bool ok = (!lc_has_inner(out) || lc_line_up(&source, 1, 2, out, &made)) &&
+            lc_resolve_assignment(&call, out, source) && lc_perform(&call, &target);
+  lc_array_close(&made);
+  return ok;
 }
 
 static bool overlaps_any(const lc_array *array, const lc_array *others, int count) {
@@ -31,7 +51,7 @@ static bool overlaps_any(const lc_array *array, const lc_array *others, int coun
 
 bool lc_assign_all(const lc_array *outs, const lc_input *sources, int count) {
   lc_call calls[LC_MAX_WRITES];
-  lc_array copies[LC_MAX_WRITES], targets[LC_MAX_WRITES];
+  lc_array copies[2 * LC_MAX_WRITES], targets[LC_MAX_WRITES];
   int copied = 0, writes = 0;
   bool ok = true, together = true;
   for (int i = 0; ok && i < count; i++) {
@@ -40,6 +60,10 @@ bool lc_assign_all(const lc_array *outs, const lc_input *sources, int count) {
       copies[copied] = (lc_array){0};
       source.array = &copies[copied];
       ok = lc_astype(&copies[copied++], sources[i].array, sources[i].array->dtype);
+    }
+    if (ok && lc_has_inner(&outs[i])) {
+      copies[copied] = (lc_array){0};
+      ok = lc_line_up(&source, 1, 2, &outs[i], &copies[copied++]);
     }
     ok = ok && lc_resolve_assignment(&calls[writes], &outs[i], source);
     for (int k = 0; k < i; k++)

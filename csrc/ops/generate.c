@@ -10,17 +10,6 @@ bool lc_full(lc_array *out, lc_device *device, lc_shape shape, lc_value value, l
          lc_array_new(out, device, dtype, shape) && lc_assign(out, lc_of_value(value));
 }
 
-static bool fill_range(const lc_array *out, lc_range range) {
-  lc_operand operand = lc_as_target(out);
-  lc_command command = {LC_RANGE, 1, &operand, .shape = lc_vector(lc_size(&out->shape)),
-                        .as.range = range};
-  return command.shape.dim[0] == 0 || lc_enqueue(lc_device_of(out), &command);
-}
-
-bool lc_fill_steps(const lc_array *out, int64_t first, int64_t step) {
-  return fill_range(out, (lc_range){.first.i = first, .step.i = step});
-}
-
 bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, int64_t step,
                lc_dtype dtype) {
   lc_error *error = lc_error_of(device);
@@ -71,14 +60,14 @@ bool lc_linspace(lc_array *out, lc_device *device, lc_value first, lc_value last
                  lc_dtype dtype) {
   if (lc_is_float(dtype))
     return lc_array_new(out, device, dtype, lc_vector(count)) &&
-           fill_range(out, real_range(as_real(first), as_real(last), count));
+           lc_fill_range(out, real_range(as_real(first), as_real(last), count));
   lc_error *error = lc_error_of(device);
   if (!lc_check_fit(error, 1, rounded_down(first), dtype) ||
       !lc_check_fit(error, 2, rounded_down(last), dtype))
     return false;
   if (needs_integers(first, dtype) || needs_integers(last, dtype))
     return lc_array_new(out, device, dtype, lc_vector(count)) &&
-           fill_range(out, integer_range(rounded_down(first), rounded_down(last), count, dtype));
+           lc_fill_range(out, integer_range(rounded_down(first), rounded_down(last), count, dtype));
   /* Where doubles can tell the integers apart, they are rounded down, as in NumPy. */
   lc_array reals = {0};
   bool ok = lc_linspace(&reals, device, first, last, count, LC_FLOAT64) &&
@@ -95,9 +84,9 @@ static lc_generator *generator_for(lc_device *device, const lc_array **base) {
 }
 
 /* A call that fails is tried again after a collection, and must then draw the same numbers. */
-static bool keep_draw(const lc_array *drawn, bool ok) {
+static bool keep_draw(lc_device *device, const lc_array *drawn, bool ok) {
   const lc_array *base;
-  if (!ok && lc_size(&drawn->shape) > 0) generator_for(lc_device_of(drawn), &base)->draw--;
+  if (!ok && lc_size(&drawn->shape) > 0) generator_for(device, &base)->draw--;
   return ok;
 }
 
@@ -115,20 +104,20 @@ static bool draw(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtyp
   if (base) operands[command.count++] = lc_as_source(base);
   command.as.random.seed = generator->seed;
   command.as.random.draw = generator->draw++;
-  return keep_draw(out, lc_enqueue(device, &command));
+  return keep_draw(device, out, lc_enqueue(device, &command));
 }
 
 /* A uniform half is cut short, since rounding could make it 1. */
 static bool draw_halves(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
                         bool normal) {
-  lc_input scale = lc_of_value(lc_integer(1 << lc_dtype_describe(dtype).digits));
+  lc_input scale = lc_of_value(lc_real(ldexp(1, lc_dtype_describe(dtype).digits)));
   lc_array wide = {0}, scaled = {0}, whole = {0}, cut = {0};
-  bool ok =
-      lc_random(&wide, device, shape, LC_FLOAT32, normal) &&
-      keep_draw(&wide, (normal || (lc_apply(&scaled, LC_MUL, lc_of(&wide), scale) &&
-                                   lc_apply(&whole, LC_FLOOR, lc_of(&scaled), (lc_input){0}) &&
-                                   lc_apply(&cut, LC_DIV, lc_of(&whole), scale))) &&
-                           lc_astype(out, normal ? &wide : &cut, dtype));
+  bool ok = lc_random(&wide, device, shape, LC_FLOAT32, normal) &&
+            keep_draw(device, &wide,
+                      (normal || (lc_apply(&scaled, LC_MUL, lc_of(&wide), scale) &&
+                                  lc_apply(&whole, LC_FLOOR, lc_of(&scaled), (lc_input){0}) &&
+                                  lc_apply(&cut, LC_DIV, lc_of(&whole), scale))) &&
+                          lc_astype(out, normal ? &wide : &cut, dtype));
   LC_CLOSE_ALL(&wide, &scaled, &whole, &cut);
   return ok;
 }
@@ -153,7 +142,7 @@ bool lc_random_integers(lc_array *out, lc_device *device, lc_shape shape, lc_dty
   bool ok = lc_check_fit(error, 1, lc_integer(low), dtype) &&
             lc_check_fit(error, 2, lc_integer(high), dtype) &&
             draw(dtype == LC_INT64 ? out : &wide, device, shape, LC_INT64, command) &&
-            (dtype == LC_INT64 || keep_draw(&wide, lc_astype(out, &wide, dtype)));
+            (dtype == LC_INT64 || keep_draw(device, &wide, lc_astype(out, &wide, dtype)));
   lc_array_close(&wide);
   return ok;
 }

@@ -3,9 +3,9 @@
 #define LC_GENERATE_H
 
 #include "array/array.h"
+#include "ops/range.h"
 
 bool lc_full(lc_array *out, lc_device *device, lc_shape shape, lc_value value, lc_dtype dtype);
-bool lc_fill_steps(const lc_array *out, int64_t first, int64_t step);
 bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, int64_t step,
                lc_dtype dtype);
 bool lc_linspace(lc_array *out, lc_device *device, lc_value first, lc_value last, int64_t count,

@@ -7,7 +7,6 @@
 #include "device/blame.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
-#include "ops/reduce.h"
 #include "ops/target.h"
 
 bool lc_check_integers(const lc_array *array, int argument) {
@@ -24,9 +23,7 @@ static bool picked_shape(lc_shape *shape, const lc_array *array, const lc_array 
     return false;
   if (array->shape.ndim == 0)
     return lc_fail_argument(error, 1, "an array of shape {} has no axis to index");
-  if (indices->rows && array->shape.ndim > 1)
-    return lc_fail_argument(error, 1, "jagged indices need a 1-D array");
-  if (indices->shape.ndim + array->shape.ndim - 1 > LC_MAX_DIMS)
+  if (lc_outward_ndim(indices) + array->shape.ndim - 1 > LC_MAX_DIMS)
     return lc_fail_argument(error, 2, "the result would have more than %d dimensions", LC_MAX_DIMS);
   *shape = indices->shape;
   for (int d = 1; d < array->shape.ndim; d++) shape->dim[shape->ndim++] = array->shape.dim[d];
@@ -111,43 +108,5 @@ bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, lc_
                                                                          indices->dtype) &&
             pick(LC_PUT, array, &source, &flat, merge);
   LC_CLOSE_ALL(&source, &flat);
-  return ok;
-}
-
-static bool count_true(const lc_array *flags, int64_t *count) {
-  lc_value sum = {0};
-  bool ok = lc_reduce_to_value(LC_SUM, flags, &sum);
-  *count = sum.as.i;
-  return ok;
-}
-
-/* A back end may take only so many flags at once. */
-static bool find_true(const lc_array *out, const lc_array *flags, int64_t origin) {
-  lc_device *device = lc_device_of(flags);
-  int64_t size = flags->shape.dim[0], longest = device->backend->longest_mask, found;
-  for (int64_t start = 0, done = 0, length; done < out->shape.dim[0] && start < size;
-       start += length, done += found) {
-    lc_array piece = *flags, positions = *out;
-    length = longest > 0 ? lc_min(longest, size - start) : size;
-    found = out->shape.dim[0] - done;
-    lc_narrow(&piece, 0, start, length, 1);
-    lc_narrow(&positions, 0, done, found, 1);
-    lc_operand operands[] = {lc_as_target(&positions), lc_as_source(&piece)};
-    lc_command command = {LC_NONZERO, 2, operands, .shape = piece.shape,
-                          .as.origin = origin + start};
-    if ((start + length < size && !count_true(&piece, &found)) || !lc_enqueue(device, &command))
-      return false;
-  }
-  return true;
-}
-
-bool lc_nonzero(lc_array *out, const lc_array *mask, int64_t count, int64_t origin) {
-  lc_array flags = {0};
-  bool ok = lc_contiguous(&flags, mask, LC_BOOL);
-  lc_set_row_major(&flags, lc_vector(lc_size(&mask->shape)));
-  ok = ok && (count >= 0 || count_true(&flags, &count)) &&
-       lc_array_new(out, lc_device_of(mask), LC_INT64, lc_vector(count)) &&
-       find_true(out, &flags, origin);
-  lc_array_close(&flags);
   return ok;
 }

@@ -1,4 +1,4 @@
-/* take, put and nonzero. */
+/* take and put. */
 #ifndef LC_INDEXING_H
 #define LC_INDEXING_H
 
@@ -6,8 +6,6 @@
 
 bool lc_take(lc_array *out, const lc_array *array, const lc_array *indices);
 bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, lc_merge merge);
-/* `count` is how many are true, or -1 to wait and find out. */
-bool lc_nonzero(lc_array *out, const lc_array *mask, int64_t count, int64_t origin);
 bool lc_check_integers(const lc_array *array, int argument);
 
 #endif

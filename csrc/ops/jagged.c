@@ -3,18 +3,18 @@
 #include <inttypes.h>
 
 #include "array/view.h"
-#include "device/queue.h"
 #include "ops/along.h"
 #include "ops/elementwise.h"
 #include "ops/generate.h"
 #include "ops/indexing.h"
+#include "ops/masks.h"
 #include "ops/reduce.h"
+#include "ops/rows.h"
 #include "ops/stream.h"
-#include "program/window.h"
 
 static lc_input integer(int64_t value) { return lc_of_value(lc_integer(value)); }
 
-/* Borrows `count` elements of a 1-D array. */
+/* Borrows `count` items along the first dimension. */
 static lc_array part(lc_array array, int64_t start, int64_t count) {
   lc_narrow(&array, 0, start, count, 1);
   return array;
@@ -27,52 +27,14 @@ static bool across_rows(lc_array *out, lc_op op, const lc_array *offsets) {
   return lc_apply(out, op, lc_of(&ends), lc_of(&starts));
 }
 
-/* Lists the rows that have values, unless that is all of them. */
-static bool rank_rows(lc_array *ranked, const lc_array *offsets, int64_t *filled) {
-  int64_t rows = offsets->shape.dim[0] - 1;
-  if (*filled == rows) return true;
-  lc_array nonempty = {0};
-  lc_value count = lc_integer(*filled);
-  bool ok = across_rows(&nonempty, LC_GT, offsets) &&
-            (*filled >= 0 || lc_reduce_to_value(LC_SUM, &nonempty, &count)) &&
-            (count.as.i == rows || lc_nonzero(ranked, &nonempty, count.as.i, 0));
-  *filled = count.as.i;
-  lc_array_close(&nonempty);
+/* Waits to see whether some row is empty. */
+static bool attach_after_looking(lc_array *values, const lc_array *offsets) {
+  lc_array empty = {0};
+  lc_value some;
+  bool ok = across_rows(&empty, LC_EQ, offsets) && lc_reduce_to_value(LC_ANY, &empty, &some) &&
+            lc_attach_rows(values, offsets, some.as.b);
+  lc_array_close(&empty);
   return ok;
-}
-
-static bool plan_rows(lc_rows *rows, const lc_array *offsets, int64_t size, int64_t filled) {
-  lc_device *device = lc_device_of(offsets);
-  lc_array ranked = {0}, words = {0};
-  lc_shape word_shape = {2, {lc_ceil_div(size, 64), sizeof(lc_row_word)}};
-  bool ok = lc_prepare_read(offsets->buffer) && rank_rows(&ranked, offsets, &filled) &&
-            lc_array_new(&words, device, LC_UINT8, word_shape);
-  if (ok) {
-    rows->offsets = lc_buffer_retain(offsets->buffer);
-    rows->words = lc_buffer_retain(words.buffer);
-    rows->ranked = ranked.buffer ? lc_buffer_retain(ranked.buffer) : NULL;
-    rows->index = (lc_row_index){
-        .rows = offsets->shape.dim[0] - 1,
-        .size = size,
-        .offsets = (int64_t *)lc_buffer_address(rows->offsets, 0),
-        .words = (lc_row_word *)lc_buffer_address(rows->words, 0),
-        .ranked = rows->ranked ? (int64_t *)lc_buffer_address(rows->ranked, 0) : NULL};
-    lc_operand out = lc_as_target(&words);
-    lc_command command = {LC_PLAN_ROWS,         1,           &out, .shape = lc_vector(filled),
-                          .index = rows->index, .rows = rows};
-    ok = size == 0 || lc_enqueue(device, &command);
-  }
-  LC_CLOSE_ALL(&ranked, &words);
-  return ok;
-}
-
-bool lc_attach_rows(lc_array *values, const lc_array *offsets, int64_t filled) {
-  values->owns_rows = true;
-  values->rows = lc_rows_retain(lc_new(lc_errors(values), 1, sizeof *values->rows));
-  if (values->rows && plan_rows(values->rows, offsets, values->shape.dim[0], filled)) return true;
-  lc_rows_drop(values->rows);
-  values->rows = NULL;
-  return false;
 }
 
 bool lc_row(lc_array *view, const lc_array *jagged, int64_t row) {
@@ -96,7 +58,9 @@ static bool check_flat(const lc_array *array, int argument) {
 }
 
 static bool check_labels(const lc_array *values, const lc_array *labels) {
-  return check_flat(values, 1) && check_flat(labels, 2) && lc_check_integers(labels, 2) &&
+  if (values->shape.ndim == 0)
+    return lc_fail_argument(lc_errors(values), 1, "an array of shape {} has no items");
+  return check_flat(labels, 2) && lc_check_integers(labels, 2) &&
          lc_check_device(labels, 2, lc_device_of(values));
 }
 
@@ -132,7 +96,7 @@ bool lc_attach_lengths(lc_array *values, const lc_array *lengths) {
   if (ok) {
     lc_array after_first = part(steps, 1, rows);
     ok = lc_assign(&after_first, lc_of(lengths)) &&
-         lc_scan(&offsets, LC_SUM, &steps, (lc_axis){0}) && lc_attach_rows(values, &offsets, -1);
+         lc_scan(&offsets, LC_SUM, &steps, (lc_axis){0}) && attach_after_looking(values, &offsets);
   }
   LC_CLOSE_ALL(&steps, &offsets);
   return ok;
@@ -163,8 +127,9 @@ bool lc_group(lc_array *out, const lc_array *values, const lc_array *keys, int64
 /* For each value, its place in the flattened matrix, from 1, and whether it falls inside. */
 static bool find_places(lc_array *places, lc_array *inside, const lc_array *jagged, int64_t width) {
   int64_t rows = jagged->rows->index.rows;
-  lc_array starts = part(lc_offsets(jagged->rows), 0, rows), corners = {0};
-  bool ok = lc_array_like(places, jagged, LC_INT64) && lc_fill_steps(places, 1, 1) &&
+  lc_array starts = part(lc_offsets(jagged->rows), 0, rows), corners = {0}, items = *jagged;
+  items.shape.ndim = 1;
+  bool ok = lc_array_like(places, &items, LC_INT64) && lc_fill_steps(places, 1, 1) &&
             lc_apply(places, LC_SUB, lc_of(places), lc_of(&starts)) &&
             lc_apply(inside, LC_LE, lc_of(places), integer(width)) &&
             lc_array_new(&corners, lc_device_of(jagged), LC_INT64, lc_vector(rows)) &&
@@ -177,9 +142,11 @@ static bool find_places(lc_array *places, lc_array *inside, const lc_array *jagg
 static bool scatter_rows(const lc_array *matrix, const lc_array *jagged) {
   lc_array flat = *matrix, places = {0}, inside = {0}, kept = {0}, kept_places = {0},
            kept_values = {0};
-  lc_set_row_major(&flat, lc_vector(lc_size(&matrix->shape)));
+  lc_shape shape = jagged->shape;
+  shape.dim[0] = matrix->shape.dim[0] * matrix->shape.dim[1];
+  lc_set_row_major(&flat, shape);
   bool ok = find_places(&places, &inside, jagged, matrix->shape.dim[1]) &&
-            lc_nonzero(&kept, &inside, -1, 1) && lc_take(&kept_places, &places, &kept) &&
+            lc_nonzero(&kept, &inside) && lc_take(&kept_places, &places, &kept) &&
             lc_take(&kept_values, jagged, &kept) &&
             lc_put(&flat, &kept_places, lc_of(&kept_values), LC_REPLACE);
   LC_CLOSE_ALL(&places, &inside, &kept, &kept_places, &kept_values);
@@ -193,9 +160,9 @@ bool lc_pad(lc_array *out, const lc_array *jagged, lc_value value, int64_t width
   bool ok = width >= 0 || rows == 0 ||
             (lc_lengths(&lengths, jagged) && lc_reduce_to_value(LC_MAX, &lengths, &columns));
   lc_array_close(&lengths);
-  return ok &&
-         lc_full(out, lc_device_of(jagged), (lc_shape){2, {rows, columns.as.i}}, value,
-                 jagged->dtype) &&
+  lc_shape shape = lc_outward_shape(jagged);
+  shape.dim[1] = columns.as.i;
+  return ok && lc_full(out, lc_device_of(jagged), shape, value, jagged->dtype) &&
          scatter_rows(out, jagged);
 }
 
@@ -204,7 +171,8 @@ bool lc_copy_to(lc_array *out, const lc_array *array, lc_device *device) {
   if (!lc_send(out, array, device)) return false;
   if (!array->rows) return true;
   lc_array offsets = lc_offsets(array->rows), sent = {0};
-  bool ok = lc_send(&sent, &offsets, device) && lc_attach_rows(out, &sent, -1);
+  bool ok =
+      lc_send(&sent, &offsets, device) && lc_attach_rows(out, &sent, array->rows->ranked != NULL);
   lc_array_close(&sent);
   return ok;
 }

@@ -4,10 +4,7 @@
 
 #include "array/array.h"
 
-/* Makes 1-D `values` jagged, taking over sound offsets. `filled` is how many rows are not empty,
-   or -1 to wait and find out. */
-bool lc_attach_rows(lc_array *values, const lc_array *offsets, int64_t filled);
-/* The same from sound lengths. Waits. */
+/* Makes `values` jagged, from sound lengths. Waits. */
 bool lc_attach_lengths(lc_array *values, const lc_array *lengths);
 bool lc_row(lc_array *view, const lc_array *jagged, int64_t row);
 bool lc_lengths(lc_array *out, const lc_array *jagged);

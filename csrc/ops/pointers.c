@@ -18,7 +18,7 @@ static bool check_target(const lc_pointers *pointers, const lc_array *target,
                          const lc_device *device) {
   lc_error *error = lc_errors(target);
   int last = target->shape.ndim - 1;
-  if (last != (pointers->separate || target->rows ? 0 : 1))
+  if (!target->rows && last != !pointers->separate)
     return lc_fail_argument(error, 1, "%s expected, got shape %s",
                             pointers->separate ? "1-D arrays"
                                                : "matrix, jagged array or list of arrays",
@@ -26,7 +26,8 @@ static bool check_target(const lc_pointers *pointers, const lc_array *target,
   if (target->dtype != pointers->dtype)
     return lc_fail_argument(error, 1, "rows have different dtypes, %s and %s",
                             lc_dtype_name(pointers->dtype), lc_dtype_name(target->dtype));
-  if (target->stride[last] != 1 && target->shape.dim[last] > 1)
+  if (target->rows ? !lc_is_contiguous(target)
+                   : target->stride[last] != 1 && target->shape.dim[last] > 1)
     return lc_fail_argument(error, 1, "rows are not contiguous; use copy");
   return lc_check_device(target, 1, device) && lc_prepare_read(target->buffer);
 }
@@ -50,7 +51,8 @@ static bool write_table(lc_pointers *pointers) {
   if (!target->rows) return lc_fill_steps(table, address_of(target), target->stride[0] * width);
   lc_array starts = lc_offsets(target->rows);
   starts.shape = table->shape;
-  return lc_apply(table, LC_MUL, lc_of(&starts), lc_of_value(lc_integer(width))) &&
+  return lc_apply(table, LC_MUL, lc_of(&starts),
+                  lc_of_value(lc_integer(width * lc_split(&target->shape, 0, 1).dim[2]))) &&
          lc_apply(table, LC_ADD, lc_of(table), lc_of_value(lc_integer(address_of(target))));
 }
 
@@ -121,7 +123,11 @@ bool lc_pointers_follow(lc_array *out, const lc_pointers *pointers) {
       !new_rows(out, pointers))
     return false;
   lc_operand operands[] = {lc_as_target(out), lc_as_source(&pointers->table)};
-  lc_command command = {LC_FOLLOW_POINTERS, 2, operands, .index = out->rows->index,
+  lc_command command = {LC_FOLLOW_POINTERS,
+                        2,
+                        operands,
+                        lc_vector(lc_split(&out->shape, 0, 1).dim[2]),
+                        .index = out->rows->index,
                         .rows = out->rows};
-  return command.index.size == 0 || lc_enqueue(device, &command);
+  return lc_size(&out->shape) == 0 || lc_enqueue(device, &command);
 }

@@ -5,29 +5,25 @@
 #include "ops/target.h"
 
 static bool check_has_values(lc_reduction reduction, const lc_array *array) {
-  return array->rows || !lc_picks_one(reduction) ||
+  return !lc_picks_one(reduction) ||
          lc_fail_argument(lc_errors(array), 1, "an empty array has no least or greatest value");
 }
 
-static bool plan(lc_folding *folding, lc_shape *result, const lc_array *array, lc_axis axis,
+static bool plan(lc_folding *folding, lc_result *result, const lc_array *array, lc_axis axis,
                  bool keep) {
-  const lc_shape *shape = &array->shape;
-  folding->end = shape->ndim;
-  if (array->rows && axis.given) {
-    if (axis.number != 2 && axis.number != -1)
-      return lc_fail_argument(lc_errors(array), 2, "jagged arrays reduce along axis 2 only");
-    folding->course = LC_ALONG_ROWS;
-    *result = (lc_shape){keep ? 2 : 1, {array->rows->index.rows, 1}};
-    return true;
+  lc_shape *shape = &result->shape;
+  if (axis.given && !lc_check_own_axis(array, 2, axis.number, &folding->first)) return false;
+  folding->end = axis.given ? folding->first + 1 : array->shape.ndim;
+  if (folding->first > 0) {
+    result->rows = array->rows;
+  } else if (array->rows && (axis.given || keep)) {
+    if (axis.given) folding->course = LC_ALONG_ROWS;
+    shape->dim[shape->ndim++] = axis.given ? array->rows->index.rows : 1;
   }
-  if (axis.given && !lc_check_axis(lc_errors(array), 2, shape, axis.number, &folding->first))
-    return false;
-  if (axis.given) folding->end = folding->first + 1;
-  for (int d = 0; d < shape->ndim; d++) {
+  for (int d = 0; d < array->shape.ndim; d++) {
     bool folded = d >= folding->first && d < folding->end;
-    if (!folded || keep) result->dim[result->ndim++] = folded ? 1 : shape->dim[d];
+    if (!folded || keep) shape->dim[shape->ndim++] = folded ? 1 : array->shape.dim[d];
   }
-  if (array->rows && keep) *result = (lc_shape){2, {1, 1}};
   return true;
 }
 
@@ -35,11 +31,12 @@ bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_
                bool keep) {
   lc_folding folding = {lc_fold_for(reduction, array->dtype), LC_ALONG_LINES};
   lc_result result = {.dtype = folding.fold.to, .inputs = {array}};
-  if (!plan(&folding, &result.shape, array, axis, keep)) return false;
+  if (!plan(&folding, &result, array, axis, keep)) return false;
   bool some_empty = folding.course == LC_ALONG_ROWS
                         ? array->rows->ranked != NULL
                         : lc_split(&array->shape, folding.first, folding.end).dim[1] == 0;
-  if (some_empty && !check_has_values(reduction, array)) return false;
+  bool covers_rows = array->rows && !result.rows;
+  if (some_empty && !covers_rows && !check_has_values(reduction, array)) return false;
 
   lc_array target = {0};
   bool ok =
@@ -57,5 +54,5 @@ bool lc_reduce_to_value(lc_reduction reduction, const lc_array *array, lc_value 
   if (lc_size(&array->shape) > 0) return lc_fold_to_value(fold, array, value);
   *value = lc_empty_result(reduction, fold.to);
   return lc_check_not_recording(lc_device_of(array)->context, "wait") &&
-         check_has_values(reduction, array);
+         (array->rows || check_has_values(reduction, array));
 }

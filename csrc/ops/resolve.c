@@ -41,8 +41,7 @@ bool lc_check_rows(const lc_array *jagged, int argument, const lc_rows *rows) {
 static bool fit_to_rows(const lc_call *call, lc_input *input, int argument) {
   const lc_shape *shape = &input->array->shape;
   int64_t rows = call->rows->index.rows;
-  if (input->array->rows) return lc_check_rows(input->array, argument, call->rows);
-  if (shape->ndim == 0) return true;
+  if (input->array->rows || (shape->ndim <= 2 && lc_size(shape) == 1)) return true;
   input->by_row =
       shape->dim[0] == rows && (shape->ndim == 1 || (shape->ndim == 2 && shape->dim[1] == 1));
   return input->by_row ||
@@ -65,8 +64,9 @@ static bool fit_to_out(lc_call *call, const lc_array *out, int argument) {
   if (call->rows && !out->rows)
     return lc_fail_argument(lc_errors(out), argument,
                             "a jagged result needs a jagged array to go in");
-  if (call->rows) return lc_check_rows(out, argument, call->rows);
-  if (!lc_broadcasts_to(&call->shape, &out->shape))
+  if (call->rows && !lc_check_rows(out, argument, call->rows)) return false;
+  if ((call->rows && call->shape.ndim != out->shape.ndim) ||
+      !lc_broadcasts_to(&call->shape, &out->shape))
     return lc_fail_argument(lc_errors(out), argument, "shape %s does not broadcast to %s",
                             lc_shape_text(&call->shape).text, lc_shape_text(&out->shape).text);
   call->shape = out->shape;
@@ -91,8 +91,10 @@ static bool place(lc_call *call, int first, const lc_array *out, int out_argumen
     const lc_array *array = call->in[i].array;
     if (!array) continue;
     if (!lc_check_device(array, first + i, call->device)) return false;
-    if (!(call->rows ? fit_to_rows(call, &call->in[i], first + i)
-                     : fit_to_shape(call, array, first + i)))
+    bool is_flat = call->rows && call->shape.ndim == 1;
+    if ((array->rows && !lc_check_rows(array, first + i, call->rows)) ||
+        !(is_flat ? fit_to_rows(call, &call->in[i], first + i)
+                  : fit_to_shape(call, array, first + i)))
       return false;
   }
   return !out->buffer || fit_to_out(call, out, out_argument);

@@ -4,7 +4,7 @@
 
 #include "array/call.h"
 
-/* Some input is an array, or `out` is open. */
+/* Some input is an array, or `out` is open. Inner dimensions have been through lc_line_up. */
 bool lc_resolve(lc_context *context, lc_call *call, lc_op op, const lc_input *inputs,
                 const lc_array *out);
 /* The call that writes `source`, which is a function's second argument, into `out`. */

@@ -9,7 +9,7 @@ static bool check_out(const lc_result *result, const lc_array *out, int argument
   if (!out->rows != !result->rows)
     return lc_fail_argument(lc_errors(out), argument, "%s array expected for the result",
                             result->rows ? "jagged" : "dense");
-  if (out->rows) return lc_check_rows(out, argument, result->rows);
+  if (out->rows && !lc_check_rows(out, argument, result->rows)) return false;
   return lc_same_shape(&out->shape, &result->shape) ||
          lc_fail_argument(lc_errors(out), argument, "the result has shape %s, not %s",
                           lc_shape_text(&result->shape).text, lc_shape_text(&out->shape).text);

@@ -118,7 +118,7 @@ static void find_last_uses(const lc_cone *cone, lc_expression *const *order, int
 
 /* The place in the middle half that the fewest values cross, of those that have no memory. */
 static cut best_cut(const lc_cone *cone, lc_expression *const *order) {
-  int last_use[LC_MAX_CONE], ending[LC_MAX_CONE] = {0}, crossing = 0;
+  int last_use[LC_MAX_CONE] = {0}, ending[LC_MAX_CONE] = {0}, crossing = 0;
   cut best = {order, 1, LC_MAX_CONE};
   find_last_uses(cone, order, last_use);
   for (int i = 0; i < cone->count * 3 / 4; i++) {

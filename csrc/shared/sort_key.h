@@ -7,7 +7,7 @@
 /* An unsigned number, as wide as the dtype, that orders as the element does: both zeros are
    equal, and every NaN is greatest. */
 LC_INLINE uint64_t lc_sort_key(const void *data, lc_dtype dtype, int64_t index, bool descending) {
-  uint64_t all = ~(uint64_t)0 >> (64 - 8 * lc_width(dtype)), sign = all ^ (all >> 1), key;
+  uint64_t all = ~(uint64_t)0 >> ((64 - 8 * lc_width(dtype)) & 63), sign = all ^ (all >> 1), key;
   if (lc_is_float(dtype)) {
     double value = lc_load_float(data, dtype, index);
     key = (uint64_t)lc_load_integer(data, lc_bits_dtype(dtype), index);

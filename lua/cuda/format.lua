@@ -107,7 +107,7 @@ local function add_rows(lines, list, ndim, width)
     lines[#lines + 1] = ndim > 2 and i > 1 and "" or nil
     if item == GAP then
       lines[#lines + 1] = GAP
-    elseif ndim > 2 then
+    elseif ndim > 2 and item[1] then
       add_rows(lines, item, ndim - 1, width)
     else
       add_row(lines, item, width, (" "):rep(width + 2))
@@ -128,8 +128,12 @@ return function(array)
   local extent
   if kind == "jagged" then
     local values <close> = array.values
-    ndim, size = 2, #array + #values
-    extent = ("%d row%s, %d"):format(#array, #array == 1 and "" or "s", #values)
+    size = #array + math.max(#values, size)
+    extent = ("%d row%s, %s"):format(
+      #array,
+      #array == 1 and "" or "s",
+      table.concat(values.shape, "x")
+    )
   else
     extent = ndim == 0 and "{}" or table.concat(array.shape, "x")
   end

@@ -10,7 +10,6 @@
 
 #define MEMORY ((size_t)1 << 30)
 #define POISONED_BYTES ((size_t)1 << 20)
-#define LONGEST_MASK 1000
 #define FEWEST_SLOTS 9 /* as on the oldest GPU */
 #define HEADER 256     /* keeps a block's size in front of it, and the block aligned */
 
@@ -161,8 +160,6 @@ static void close_device(void *opened) {
 static bool submit(void *opened, const lc_command *command) {
   device *self = opened;
   if (inject(self->error)) return false;
-  if (command->kind == LC_NONZERO && command->shape.dim[0] > LONGEST_MASK)
-    return lc_fail(self->error, "the mask is too long");
   if (command->kind == LC_PROGRAM && !compile_program(self, command)) return false;
   if (command->kind == LC_PROGRAM) delayed.steps = command->as.program.length;
   self->desk->launches += command->kind != LC_TRANSFER && command->kind != LC_FENCE;
@@ -221,7 +218,6 @@ static void unload(void *self, void *loaded) {
 
 static const lc_backend delayed_backend = {
     .name = "delayed",
-    .longest_mask = LONGEST_MASK,
     .count = count,
     .describe = describe,
     .open = open_device,

@@ -57,6 +57,11 @@ describe("examples", function()
     end)
   end
 
+  it("classifies texts, and finds muon pairs", function()
+    assert.matches("^9%d%% of 300 unseen texts", run "text_classifier")
+    assert.matches("^%d%d%d%d? of 5000 events pass.* 45 GeV +%d+ ####", run("muons", "5000"))
+  end)
+
   it("runs basics/rows", function()
     local output = run "basics/rows"
     assert_holds("  0 1 2 3\n  4 5 6 7\n  8 9 10 11\n  12 13 14 15\n  16 17 18 19\n", output)

@@ -33,6 +33,14 @@ local function integer_rows()
   return cuda.jagged({ { 3, 1 }, {}, { 2 } }, "int32")
 end
 
+local function vectors()
+  return cuda.jagged({ { { 3, 1 }, { 4, 1 } }, {}, { { 2, 7 } } }, "float32")
+end
+
+local function positions()
+  return cuda.jagged { { 2, 1, 2 }, {}, { 1 } }
+end
+
 local function halves()
   return cuda.array({ 3, 1, 2 }, "float16")
 end
@@ -144,11 +152,15 @@ sample("fuse", { callback })
 sample("graph", { recordable })
 sample("kernel", { SOURCE, "idle", { flags = { "-DUNUSED" } } })
 sample("launch", { kernel, { grid = 1, block = 2, shared = 0 }, vector, list, 3 })
-sample(
-  "into",
-  { fused, vector, vector, vector },
-  { function() return cuda.fuse(function(x) return x + 1, x * 2 end) end, list, vector }
-)
+sample("into", { fused, vector, vector, vector }, {
+  function()
+    return cuda.fuse(function(x)
+      return x + 1, x * 2
+    end)
+  end,
+  list,
+  vector,
+})
 sample("__call", { fused, vector, vector }, { fused, rows, 2 }, { graph })
 sample("load", { saved }, { archived(1), { names = { "jagged" } } }, { archived(2) })
 sample("contents", { saved }, { archived(1) })
@@ -158,10 +170,18 @@ sample("type totable tobytes copy pointer lengths __len __tostring", table.unpac
 sample("free __close __gc", { kernel }, table.unpack(each_type))
 sample(
   "__index",
-  { vector, 2 }, { matrix, 2 }, { rows, 1 }, { rows, "offsets" }, { rows, "values" }
+  { vector, 2 },
+  { matrix, 2 },
+  { rows, 1 },
+  { rows, "offsets" },
+  { rows, "values" }
 )
 sample("__newindex", { vector, 2, 5 }, { matrix, 2, { 1, 2, 3 } })
-sample("item", { function() return cuda.array(5) end })
+sample("item", {
+  function()
+    return cuda.array(5)
+  end,
+})
 sample("fill", { turned, 7 }, { rows, 7 })
 sample("set", { matrix, turned }, { turned, { 1, 2, 3 } }, { rows, rows })
 sample("to", { turned, "cpu" }, { rows, "cpu" })
@@ -180,12 +200,23 @@ sample("sort argsort", { turned, 1, { descending = true } }, { rows, 2 })
 sample("take", { turned, { 1, 3, 2 }, matrix }, { vector, integer_rows })
 sample("put", { turned, { 1, 3 }, vector, "add" }, { vector, integers, 5 })
 sample("nonzero", { mask })
-sample("where", { mask, vector, 1, vector }, { function() return rows():gt(1) end, rows, 1 })
+sample("where", { mask, vector, 1, vector }, {
+  function()
+    return rows():gt(1)
+  end,
+  rows,
+  1,
+})
 sample("clamp", { vector, 1, vector, vector }, { rows, 1, 2 })
 sample("matmul", { turned, matrix, matrix })
 sample("concat", { list, 1 })
 sample("allclose", { turned, vector, { rtol = 0.1, atol = 0 } })
-sample("unflatten", { vector, { 1, 2 } }, { vector, function() return cuda.range(1, 2) end })
+sample("unflatten", { vector, { 1, 2 } }, {
+  vector,
+  function()
+    return cuda.range(1, 2)
+  end,
+})
 sample("group", { vector, integers, 4 }, { vector, { 2, 1, 2 }, 2 })
 sample("pad", { rows, 0 }, { rows, 0, 1 })
 sample("pointers", { list, { pinned = true } }, { rows }, { matrix })
@@ -204,7 +235,12 @@ sample("broadcast_to", { vector, { 2, 3 } })
 sample("broadcast_arrays", { vector, turned })
 sample("broadcast_shapes", { { 2, 1 }, 3 })
 sample("expand_dims flip", { turned, { 1, 2 } })
-sample("squeeze", { function() return cuda.ones { 1, 2 } end, { axis = 1 } })
+sample("squeeze", {
+  function()
+    return cuda.ones { 1, 2 }
+  end,
+  { axis = 1 },
+})
 sample("unstack softmax", { turned, { axis = 2 } })
 sample("moveaxis", { turned, { 1 }, 2 })
 sample("matrix_transpose unique_all unique_counts unique_inverse unique_values", { turned })
@@ -245,6 +281,45 @@ sample("put", { complex, integers, complex, "add" })
 sample("matmul allclose", { complex, complex })
 sample("where", { mask, complex, 1 })
 sample("div pow", { complex, halves, complex })
+sample("from_offsets", { turned, { 0, 2, 3 } })
+sample("unpad", { turned, integers })
+sample("row_ids positions combinations totable pointers __tostring", { vectors })
+sample("cartesian", { vectors, positions })
+sample("jagged", { { { { 1, 2 } }, {} } })
+sample("take", { vectors, integers }, { turned, integer_rows })
+sample("slice", { vectors, 2, 3 }, { rows, 1, -1, { axis = 2, step = -1 } })
+sample("filter", { vectors, mask }, {
+  vectors,
+  function()
+    return rows():gt(1)
+  end,
+})
+sample("take_along_axis", { vectors, positions })
+sample("topk", { rows, 1, { smallest = true } })
+sample("concat", {
+  function()
+    return { vectors(), vectors() }
+  end,
+  2,
+})
+sample("sum sort median flip diff", { vectors, 2 })
+sample("softmax unique_values", { rows })
+sample("pad", { vectors, 0 })
+sample("matmul", {
+  vectors,
+  function()
+    return cuda.ones({ 2, 3 }, "float32")
+  end,
+})
+sample("where", {
+  function()
+    return rows():gt(1)
+  end,
+  vectors,
+  function()
+    return vectors():sum(2)
+  end,
+})
 sample("sqrt", { complex, complex })
 
 -- For each kind of operand, the arguments of a binary operation and of a unary one.

@@ -130,6 +130,15 @@ function pure.product(self)
   return function(a) return cuda.matmul(a, a:transpose()) end, self:any "array"
 end
 
+function pure.rows_of_vectors(self)
+  local reduction = cuda[choose(REDUCTIONS)]
+  return function(a)
+    local j = cuda.unflatten(a, { #a // 3, 0, 1, #a - #a // 3 - 1 })
+    local centred = j - reduction(j, 2)
+    return reduction(centred * j:positions(), 2), centred.values
+  end, self:any "array"
+end
+
 function pure.scan(self) return cuda.cumsum, self:any() end
 
 local function in_order(set)

@@ -4,6 +4,7 @@ local core = require "cuda.core"
 local define = require "cuda.ops.define"
 local dtypes = require "cuda.dtypes"
 local parts = require "cuda.complex.parts"
+local rows = require "cuda.jagged.rows"
 local shapes = require "cuda.ops.shapes"
 
 local cuda, methods = core.public, core.methods.array
@@ -176,19 +177,40 @@ local function product_along(z, axis)
 end
 
 define_reduction("prod", function(re, im, given)
-  local z, axis =
-    parts.join(re, im), type(given) == "table" and given.axis or type(given) ~= "table" and given
-  local shape = given and re:sum(given).shape
-  if cuda.type(z) == "jagged" then
-    z = axis and z:pad(1) or z.values
-  end
-  z = axis and product_along(z, arguments.axis(2, axis, z.ndim)) or product_along(shapes.flat(z), 1)
-  return parts.of(1, shape and z:reshape(shape) or z:item())
+  local z = parts.join(re, im)
+  local axis = type(given) == "table" and given.axis or type(given) ~= "table" and given
+  local model, has_rows = re:sum(given), cuda.type(z) == "jagged"
+  axis = axis and arguments.axis(2, axis, z.ndim)
+  local values = has_rows and z.values or z
+  z = not axis and product_along(shapes.flat(values), 1)
+    or has_rows and axis == 2 and rows.pick(z:cumprod(), z:lengths(), 1)
+    or product_along(values, has_rows and axis - 1 or axis)
+  return parts.of(
+    1,
+    not given and z:item()
+      or cuda.type(model) == "jagged" and core.with_rows(z:reshape(model.values.shape), model)
+      or z:reshape(model.shape)
+  )
 end)
+
+---@param j any
+---@return any
+local function running_product_of_rows(j)
+  local products, positions, reach = j:copy(), rows.positions(j), 1
+  local longest = #j.values > 0 and positions:max() or 0
+  while reach < longest do
+    local longer <close> = products * rows.earlier(products, reach)
+    products:set(cuda.where(positions:gt(reach), longer, products))
+    reach = 2 * reach
+  end
+  return products
+end
 
 -- Each round doubles how many values before it a product covers.
 define.complex("running_product", function(z, axis)
-  arguments.dense(1, z)
+  if cuda.type(z) == "jagged" then
+    return axis == 2 and running_product_of_rows(z) or rows.on_values(z, cuda.cumprod, axis - 1)
+  end
   local products, reach = z:copy(), 1
   while reach < z.shape[axis] do
     local later = shapes.slice(products, axis, reach + 1)

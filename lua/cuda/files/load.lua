@@ -87,11 +87,11 @@ local function check_item(file, item)
   local values, offsets = table.unpack(item.entries)
   source.require(
     not offsets
-      or #values.shape == 1
+      or #values.shape > 0 and #values.shape < source.MAX_DIMS
         and #offsets.shape == 1
         and offsets.shape[1] > 0
         and dtypes.facts[offsets.dtype].kind == "integer",
-    "%s1-D values and offsets expected",
+    "%svalues of 1 to 7 dimensions and 1-D offsets expected",
     source.about(item.name)
   )
 end
@@ -215,7 +215,7 @@ local function list(file)
     rows[i] = {
       name = item.name,
       dtype = values.dtype,
-      shape = count and { count - 1, -1 } or values.shape,
+      shape = count and { count - 1, -1, table.unpack(values.shape or {}, 2) } or values.shape,
     }
   end
   return rows, metadata or {}

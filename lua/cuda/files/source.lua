@@ -59,7 +59,7 @@ end
 
 source.MOST_ENTRIES = 100000
 source.LONGEST_INDEX = 16 << 20 -- bytes of a safetensors header, or of a zip directory
-local MAX_DIMS = 8
+source.MAX_DIMS = 8
 
 ---The bytes of an array, if the module can have one of that shape.
 ---@param shape integer[]
@@ -71,8 +71,8 @@ function source.bytes_of(shape, width)
   for _, length in ipairs(shape) do
     bytes, span = bytes * length, span * math.max(length, 1)
   end
-  if #shape > MAX_DIMS then
-    return nil, ("more than %d dimensions"):format(MAX_DIMS)
+  if #shape > source.MAX_DIMS then
+    return nil, ("more than %d dimensions"):format(source.MAX_DIMS)
   elseif span >= 2 ^ 63 then
     return nil, "shape is too large"
   end

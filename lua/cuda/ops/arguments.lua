@@ -2,6 +2,7 @@
 local check = require "cuda.check"
 local core = require "cuda.core"
 local dtypes = require "cuda.dtypes"
+local shapes = require "cuda.ops.shapes"
 
 local arguments = {}
 
@@ -35,6 +36,12 @@ end
 ---@param value any
 function arguments.dense(position, value)
   arguments.expect(core.public.type(value) == "array", position, value, "dense array")
+end
+
+---@param position integer
+---@param value any
+function arguments.jagged(position, value)
+  arguments.expect(core.public.type(value) == "jagged", position, value, "jagged array")
 end
 
 ---@param position integer
@@ -136,6 +143,41 @@ function arguments.axis(position, value, ndim)
   local cause = "axis %d is out of range for %d dimensions; axes count from 1, or back from -1"
   arguments.that(axis ~= 0 and -ndim <= axis and axis <= ndim, position, cause, axis, ndim)
   return axis < 0 and ndim + 1 + axis or axis
+end
+
+---The axis that an array is worked along: by default the last, or within jagged rows.
+---@param position integer
+---@param value any
+---@param a any
+---@return integer
+function arguments.axis_along(position, value, a)
+  local has_rows = core.public.type(a) == "jagged"
+  local axis = arguments.axis(position, value == nil and (has_rows and 2 or -1) or value, a.ndim)
+  arguments.that(
+    axis > 1 or not has_rows,
+    position,
+    "jagged arrays work along axis 2 and inner axes only"
+  )
+  return axis
+end
+
+---A 1-D array of so many bools, which a Lua list is made into.
+---@param position integer
+---@param mask any
+---@param count integer
+---@return any
+function arguments.mask(position, mask, count)
+  mask = type(mask) == "table" and core.public.array(mask, "bool") or mask
+  arguments.dense(position, mask)
+  arguments.that(mask.dtype == "bool", position, "bool expected, got %s", mask.dtype)
+  arguments.that(
+    mask.ndim == 1 and #mask == count,
+    position,
+    "one value for each of %d items expected, got shape %s",
+    count,
+    shapes.text(mask.shape)
+  )
+  return mask
 end
 
 ---One axis or several different ones, or for nil all; as a list, and as a set.

@@ -4,7 +4,7 @@ local core = require "cuda.core"
 local dtypes = require "cuda.dtypes"
 local shapes = require "cuda.ops.shapes"
 
-local further_forms, complex_forms = core.forms()
+local further_forms, complex_forms, jagged_forms = core.forms()
 
 local define = {}
 
@@ -15,6 +15,15 @@ local function publish(name, fn, ...)
   core.public[name] = core.compose(name, fn)
   for _, type_name in ipairs { ... } do
     core.methods[type_name][name] = core.public[name]
+  end
+end
+
+---@param name string
+---@param fn function
+---@return function
+local function unless_jagged(name, fn)
+  return function(a, ...)
+    return (core.public.type(a) == "jagged" and jagged_forms[name] or fn)(a, ...)
   end
 end
 
@@ -29,10 +38,11 @@ end
 ---@param name string
 ---@param fn function
 function define.dense(name, fn)
-  publish(name, function(a, ...)
+  local function on_dense(a, ...)
     arguments.dense(1, a)
     return fn(a, ...)
-  end, "array")
+  end
+  publish(name, unless_jagged(name, on_dense), "array")
 end
 
 ---The same for dense and jagged arrays.
@@ -77,7 +87,7 @@ end
 ---@return any
 function define.deliver_exactly(position, out, result)
   if out ~= nil then
-    arguments.dense(position, out)
+    arguments.array(position, out)
     local wanted, given = shapes.text(result.shape), shapes.text(out.shape)
     arguments.that(wanted == given, position, "the result has shape %s, not %s", wanted, given)
   end
@@ -109,7 +119,25 @@ end
 ---@param name string
 ---@param fn function
 function define.further(name, fn)
-  further_forms[name] = core.compose(name, fn)
+  further_forms[name] = core.compose(name, unless_jagged(name, fn))
+end
+
+---Takes the calls of a dense function whose first argument is jagged. It is then a method too.
+---@param name string
+---@param fn function
+function define.jagged(name, fn)
+  jagged_forms[name] = core.compose(name, fn)
+  core.methods.jagged[name] = core.methods.array[name]
+end
+
+---A method that only jagged arrays have.
+---@param name string
+---@param fn function
+function define.jagged_method(name, fn)
+  core.methods.jagged[name] = core.compose(name, function(j, ...)
+    arguments.jagged(1, j)
+    return fn(j, ...)
+  end)
 end
 
 ---Takes its calls in which something is complex.

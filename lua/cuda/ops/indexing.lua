@@ -3,27 +3,10 @@ local arguments = require "cuda.ops.arguments"
 local core = require "cuda.core"
 local define = require "cuda.ops.define"
 local dtypes = require "cuda.dtypes"
+local gather = require "cuda.ops.gather"
 local shapes = require "cuda.ops.shapes"
 
 local cuda = core.public
-
--- `indices` have as many dimensions as `a`, and broadcast with it along the other axes.
----@param a any
----@param indices any
----@param axis integer
----@return any
-local function gather(a, indices, axis)
-  local shape, layout = a.shape, { core.span(a) }
-  local memory, flat = table.unpack(layout)
-  -- Taking from as many ones has each index checked against its own axis, and gives 0 if it fails.
-  local places = (indices:astype "int64" - 1)
-    * cuda.ones({}, "int8"):broadcast_to(shape[axis]):take(indices)
-  for d, length in ipairs(shape) do
-    flat = flat
-      + layout[2 + d] * (d == axis and places or length == 1 and 0 or shapes.places(shape, d))
-  end
-  return memory:take(flat)
-end
 
 define.dense("take_along_axis", function(a, indices, axis)
   indices = arguments.indices(2, indices)
@@ -45,18 +28,8 @@ define.further("take", function(a, indices, options)
 end)
 
 define.dense("filter", function(a, mask)
-  mask = type(mask) == "table" and cuda.array(mask, "bool") or mask
-  arguments.dense(2, mask)
   arguments.that(a.ndim > 0, 1, "an array of shape {} has no items")
-  arguments.that(mask.dtype == "bool", 2, "bool expected, got %s", mask.dtype)
-  arguments.that(
-    mask.ndim == 1 and #mask == #a,
-    2,
-    "one value for each of %d items expected, got shape %s",
-    #a,
-    shapes.text(mask.shape)
-  )
-  return a:take(mask:nonzero())
+  return core.compact(a, arguments.mask(2, mask, #a))
 end)
 
 define.further("nonzero", function(mask, options)

@@ -3,44 +3,11 @@ local arguments = require "cuda.ops.arguments"
 local core = require "cuda.core"
 local define = require "cuda.ops.define"
 local dtypes = require "cuda.dtypes"
+local merge_axes = require "cuda.ops.axes"
+local rows = require "cuda.jagged.rows"
 local shapes = require "cuda.ops.shapes"
 
 local cuda = core.public
-
--- An array in which the chosen axes are one, that axis, and the shape of a reduction over them.
----@param position integer
----@param a any
----@param options table
----@return any, integer, integer[]
-local function merge_axes(position, a, options)
-  if cuda.type(a) == "jagged" then
-    if options.axis == nil then
-      return a.values, 1, options.keep and { 1, 1 } or {}
-    end
-    arguments.that(
-      options.axis == 2 or options.axis == -1,
-      position,
-      "jagged arrays reduce along axis 2 only"
-    )
-    return a, 2, { #a, options.keep and 1 or nil }
-  end
-  local axes, chosen = arguments.axes(position, options.axis, a.ndim)
-  table.sort(axes)
-  local place, length, order, merged, result = axes[1] or 1, 1, {}, {}, {}
-  for d, size in ipairs(a.shape) do
-    if chosen[d] then
-      length = length * size
-    else
-      order[#order + 1], merged[#merged + 1] = d, size
-    end
-    result[#result + 1] = not chosen[d] and size or options.keep and 1 or nil
-  end
-  for i, d in ipairs(axes) do
-    table.insert(order, place + i - 1, d)
-  end
-  table.insert(merged, place, length)
-  return axes[2] and shapes.reshape(a:transpose(order), merged) or a:reshape(merged), place, result
-end
 
 ---@param extra table<string, string>?
 ---@return table<string, string>
@@ -61,8 +28,8 @@ end
 ---@return any
 local function reduce(position, known, reducer, a, axis, options)
   options = arguments.bare(position, "axis", known, axis, options)
-  local x, merged, shape = merge_axes(position, a, options)
-  local result = reducer(x, { axis = merged, keep = true }, options):reshape(shape)
+  local x, merged, shaped = merge_axes(position, a, options)
+  local result = shaped(reducer(x, { axis = merged, keep = true }, options))
   if axis == nil and options.axis == nil and options.keep == nil and options.out == nil then
     return result:item()
   end
@@ -114,7 +81,8 @@ local function variance(x, along, options)
   if correction == 0 then
     return spread
   end
-  local count = cuda.type(x) == "jagged" and x:lengths():reshape { #x, 1 } or x.shape[along.axis]
+  local count = cuda.type(x) == "jagged" and shapes.along(x:lengths(), 1, x.ndim)
+    or x.shape[along.axis]
   local factor = cuda.where(cuda.gt(count, correction), cuda.div(count, count - correction), 0 / 0)
   return spread * dtypes.cast(factor, x.dtype)
 end
@@ -129,7 +97,7 @@ end, { correction = "number" })
 ---@param along table
 ---@return boolean
 local function has_no_values(x, along)
-  return cuda.type(x) == "array" and x.shape[along.axis] == 0
+  return x.shape[along.axis] == 0
 end
 
 define_reduction("logsumexp", function(x, along)
@@ -145,20 +113,47 @@ end)
 
 define.common("softmax", function(a, axis)
   arguments.real(1, a)
-  axis = arguments.axis(2, arguments.given_axis(2, axis, -1), a.ndim or 2)
+  axis = arguments.axis_along(2, arguments.given_axis(2, axis), a)
   local x, along = dtypes.as_float(a), { axis = axis, keep = true }
+  if cuda.type(a) == "jagged" and a.ndim == 2 then -- composed, it would read the values three times
+    return dtypes.cast(core.softmax_rows(x), dtypes.fractional(a.dtype))
+  end
   local weights = (has_no_values(x, along) and x or x - x:max(along)):exp()
   return dtypes.cast(weights / weights:sum(along), dtypes.fractional(a.dtype))
 end)
 
 -- Going from the nearer end keeps the result between the two.
----@param weight number
 ---@return any
 local function interpolate(low, high, weight)
   local gap = high - low
-  local between = weight < 0.5 and low + gap * weight or high - gap * (1 - weight)
+  local between = cuda.where(cuda.lt(weight, 0.5), low + gap * weight, high - gap * (1 - weight))
   local mixed = cuda.where(low:eq(high), low, low * (1 - weight) + high * weight)
   return cuda.where(gap:isfinite(), between, mixed)
+end
+
+-- The sorted values on either side of a quantile, the greatest, and the weight of the second.
+---@param q number
+---@param axis integer
+---@return any, any, any, any
+local function bracket(sorted, q, axis)
+  local count = sorted.shape[axis]
+  local function ranked(rank)
+    return dtypes.as_float(shapes.slice(sorted, axis, rank, rank))
+  end
+  local below, weight = math.modf(q * (count - 1))
+  return ranked(below + 1), ranked(below + (weight > 0 and 2 or 1)), ranked(count), weight
+end
+
+---@param q number
+---@return any, any, any, any
+local function bracket_rows(sorted, q)
+  local x, lengths = dtypes.as_float(sorted), sorted:lengths()
+  local place = (lengths - 1) * (q + 0.0)
+  local function ranked(rank)
+    return rows.pick(x, rank:astype "int64", 0 / 0)
+  end
+  local weight = shapes.along((place - place:floor()):astype(x.dtype), 1, x.ndim - 1)
+  return ranked(place:floor() + 1), ranked(place:ceil() + 1), ranked(lengths), weight
 end
 
 ---@param q number
@@ -169,24 +164,22 @@ local function quantile(q)
     if has_no_values(x, along) then
       return dtypes.as_float(x):mean(along)
     end
-    local sorted, count = x:sort(along.axis), x.shape[along.axis]
-    local function ranked(rank)
-      return dtypes.as_float(shapes.slice(sorted, along.axis, rank, rank))
-    end
-    local below, weight = math.modf(q * (count - 1))
-    local low, last = ranked(below + 1), ranked(count)
-    local high = weight > 0 and ranked(below + 2) or low
+    local low, high, last, weight = (cuda.type(x) == "jagged" and bracket_rows or bracket)(
+      x:sort(along.axis),
+      q,
+      along.axis
+    )
     return cuda.where(last:isnan(), last, interpolate(low, high, weight))
   end
 end
 
 local PLAIN = options_with()
 
-define.dense("median", function(a, axis, options)
+define.common("median", function(a, axis, options)
   return reduce(2, PLAIN, quantile(0.5), a, axis, options)
 end)
 
-define.dense("quantile", function(a, q, axis, options)
+define.common("quantile", function(a, q, axis, options)
   arguments.expect(math.type(q), 2, q, "number")
   arguments.that(q >= 0 and q <= 1, 2, "a quantile is from 0 to 1")
   return reduce(3, PLAIN, quantile(q), a, axis, options)
@@ -201,7 +194,7 @@ local function with_options(scan, initial)
   return function(a, axis, options)
     arguments.array(1, a)
     options = arguments.bare(2, "axis", SCAN_OPTIONS, axis, options)
-    axis = arguments.axis(2, options.axis or -1, a.ndim or 2)
+    axis = arguments.axis_along(2, options.axis, a)
     local dtype = options.dtype and arguments.dtype(2, options.dtype)
     local result = dtype and dtypes.cast(scan(dtypes.cast(a, dtype), axis), dtype) or scan(a, axis)
     if not options.include_initial then

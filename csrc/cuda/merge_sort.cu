@@ -1,0 +1,261 @@
+/* Sorting within rows. Each block sorts the pieces of rows that lie in one tile. A row that crosses
+   tiles then has its pieces merged in pairs, to and fro between two copies of the data, and starts
+   in the one from which its last pass leads to the result. */
+#include <cub/block/block_merge_sort.cuh>
+
+#include <utility>
+
+#include "cuda/launch.cuh"
+#include "shared/sort_key.h"
+
+#define EACH 9 /* an odd number keeps neighbouring threads in different banks */
+#define TILE (EACH * LC_BLOCK)
+#define PLACE_BITS 12
+#define SHORT_PIECE 96 /* up to here, counting a value's betters is quicker than merging */
+#define MERGING_BLOCKS 1024
+
+struct span {
+  int64_t start, end;
+};
+
+struct sorting {
+  lc_row_index index;
+  const void *in;
+  void *values[2];
+  int64_t *places[2]; /* null unless the result is indices */
+  span *edges;        /* the rows of each tile's first and last value */
+  int *most_passes;
+  int64_t tiles;
+  lc_dtype dtype;
+  int width;
+  bool descending;
+};
+
+static __host__ __device__ int passes_over(uint64_t boundaries) {
+  int passes = 0;
+  for (; boundaries; boundaries >>= 1) passes++;
+  return passes;
+}
+
+LC_DEVICE int passes_for(span row) { return passes_over((row.end - 1) / TILE - row.start / TILE); }
+
+template <class Key> LC_DEVICE Key bits_at(const sorting &job, const void *values, int64_t i) {
+  if (sizeof(Key) == 8 || job.width == 4) return ((const Key *)values)[i];
+  return job.width == 2 ? ((const uint16_t *)values)[i] : ((const uint8_t *)values)[i];
+}
+
+template <class Key> LC_DEVICE Key key_of(const sorting &job, Key bits) {
+  lc_scalar value = {bits};
+  return (Key)(job.dtype == LC_FLOAT32 ? lc_sort_key(&value, LC_FLOAT32, 0, job.descending)
+                                       : lc_sort_key(&value, job.dtype, 0, job.descending));
+}
+
+template <class Key>
+LC_DEVICE void deliver(const sorting &job, int passes_left, int64_t i, Key bits, int64_t place) {
+  void *values = job.values[passes_left & 1];
+  if (job.places[0]) job.places[passes_left & 1][i] = place;
+  if (job.places[0] && passes_left == 0) return;
+  if (sizeof(Key) == 8 || job.width == 4) ((Key *)values)[i] = bits;
+  else if (job.width == 2) ((uint16_t *)values)[i] = (uint16_t)bits;
+  else ((uint8_t *)values)[i] = (uint8_t)bits;
+}
+
+LC_DEVICE span row_around(const lc_row_index &index, int64_t position) {
+  int64_t row = lc_row_at(&index, position);
+  return {lc_row_start(&index, row), lc_row_start(&index, row + 1)};
+}
+
+/* An item is the start of its piece, its key and its own place, so no two are equal. */
+template <class Key>
+__global__ void __launch_bounds__(LC_BLOCK) sort_tiles(const __grid_constant__ sorting job) {
+  using Item = std::conditional_t<sizeof(Key) == 4, uint64_t, unsigned __int128>;
+  using Sorter = cub::BlockMergeSort<Item, LC_BLOCK, EACH>;
+  __shared__ union {
+    typename Sorter::TempStorage sorter;
+    Item items[TILE];
+  } room;
+  __shared__ uint16_t source_of[TILE];
+  __shared__ span edges[2];
+  int64_t start = (int64_t)blockIdx.x * TILE;
+  int count = (int)lc_min(TILE, job.index.size - start), from[EACH], to[EACH], longest = 0;
+  Item items[EACH];
+  lc_await_predecessor();
+#pragma unroll
+  for (int k = 0; k < EACH; k++)
+    items[k] = bits_at<Key>(job, job.in, start + min(k * LC_BLOCK + (int)threadIdx.x, count - 1));
+#pragma unroll
+  for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK) {
+    span row = row_around(job.index, start + min(i, count - 1));
+    from[k] = (int)lc_max(row.start - start, 0);
+    to[k] = (int)lc_min(row.end - start, count);
+    longest = max(longest, to[k] - from[k]);
+    Item key = (Item)from[k] << 8 * sizeof(Key) | key_of(job, (Key)items[k]);
+    room.items[i] = items[k] = i < count ? key << PLACE_BITS | i : ~(Item)0;
+    if (i == 0) edges[0] = row;
+    if (i == count - 1) edges[1] = row;
+  }
+  if (__syncthreads_or(longest > SHORT_PIECE)) {
+    Sorter(room.sorter).Sort(items, [](const Item &a, const Item &b) { return a < b; });
+#pragma unroll
+    for (int k = 0; k < EACH; k++)
+      source_of[threadIdx.x * EACH + k] = (uint16_t)(items[k] % (1 << PLACE_BITS));
+  } else {
+#pragma unroll
+    for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK) {
+      int place = from[k];
+#pragma unroll 2
+      for (int other = from[k]; other < to[k]; other++) place += room.items[other] < items[k];
+      if (i < count) source_of[place] = (uint16_t)i;
+    }
+  }
+  __syncthreads();
+  int passes[] = {passes_for(edges[0]), passes_for(edges[1])};
+  if (threadIdx.x < 2) job.edges[2 * blockIdx.x + threadIdx.x] = edges[threadIdx.x];
+  if (threadIdx.x == 0 && passes[1] > *job.most_passes) atomicMax(job.most_passes, passes[1]);
+#pragma unroll
+  for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK) {
+    if (i >= count) break;
+    int64_t source = start + source_of[i], first = from[k] == 0 ? edges[0].start : start + from[k];
+    deliver(job,
+            from[k] == 0     ? passes[0]
+            : to[k] == count ? passes[1]
+                             : 0,
+            start + i, bits_at<Key>(job, job.in, source), source - first + 1);
+  }
+}
+
+/* How many of the first `count` merged values come from the left. A warp probes 32 places at once.
+ */
+template <class Key>
+LC_DEVICE int64_t share_of_left(const sorting &job, const void *values, span left, span right,
+                                int64_t count) {
+  int64_t low = lc_max(0, count - (right.end - right.start)),
+          high = lc_min(count, left.end - left.start);
+  while (low < high) {
+    int64_t step = lc_ceil_div(high - low, LC_WARP), i = low + threadIdx.x % LC_WARP * step;
+    int taken = __popc(__ballot_sync(
+        ~0u, i < high && key_of(job, bits_at<Key>(job, values, left.start + i)) <=
+                             key_of(job, bits_at<Key>(job, values, right.start + count - 1 - i))));
+    high = lc_min(high, low + taken * step);
+    low += taken ? (taken - 1) * step + 1 : 0;
+  }
+  return low;
+}
+
+/* Fills the row's part of one tile. Each value finds its place by searching the other side. */
+template <class Key>
+LC_DEVICE void merge_into(const sorting &job, int64_t tile, span row, int pass, Key *keys,
+                          int64_t *shares) {
+  int passes_left = passes_for(row) - pass;
+  if (passes_left <= 0) return;
+  const void *values = job.values[passes_left & 1];
+  const int64_t *places = job.places[passes_left & 1];
+  int64_t run = (int64_t)TILE << pass,
+          corner = (tile - ((tile - row.start / TILE) & (((int64_t)2 << pass) - 1))) * TILE;
+  span left = {lc_max(corner, row.start), lc_min(corner + run, row.end)},
+       right = {left.end, lc_min(corner + 2 * run, row.end)},
+       out = {lc_max(tile * TILE, row.start), lc_min((tile + 1) * TILE, row.end)};
+  if (threadIdx.x < 2 * LC_WARP) {
+    int64_t share = share_of_left<Key>(job, values, left, right,
+                                       (threadIdx.x < LC_WARP ? out.start : out.end) - left.start);
+    if (threadIdx.x % LC_WARP == 0) shares[threadIdx.x / LC_WARP] = share;
+  }
+  __syncthreads();
+  int count = (int)(out.end - out.start), lefts = (int)(shares[1] - shares[0]);
+  int64_t first_left = left.start + shares[0],
+          first_right = right.start + out.start - left.start - shares[0];
+  auto source = [&](int i) { return i < lefts ? first_left + i : first_right + i - lefts; };
+  Key bits[EACH];
+#pragma unroll
+  for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK)
+    if (i < count) bits[k] = bits_at<Key>(job, values, source(i));
+#pragma unroll
+  for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK)
+    if (i < count) keys[i] = key_of(job, bits[k]);
+  __syncthreads();
+#pragma unroll
+  for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK) {
+    if (i >= count) break;
+    Key key = keys[i];
+    bool is_left = i < lefts;
+    int low = is_left ? lefts : 0, high = is_left ? count : lefts;
+    while (low < high) {
+      int middle = (low + high) >> 1;
+      if (is_left ? keys[middle] < key : keys[middle] <= key) low = middle + 1;
+      else high = middle;
+    }
+    deliver(job, passes_left - 1, out.start + i + low - lefts, bits[k],
+            places ? places[source(i)] : 0);
+  }
+}
+
+/* The host does not know the longest row, so a pass may find that it has nothing to do. */
+template <class Key>
+__global__ void __launch_bounds__(LC_BLOCK) merge(const __grid_constant__ sorting job, int pass) {
+  __shared__ Key keys[TILE];
+  __shared__ int64_t shares[2];
+  lc_await_predecessor();
+  if (pass >= *job.most_passes) return;
+  for (int64_t tile = blockIdx.x; tile < job.tiles; tile += gridDim.x) {
+    span first = job.edges[2 * tile], last = job.edges[2 * tile + 1];
+#pragma unroll 1
+    for (int side = 0; side <= (first.start != last.start); side++)
+      merge_into(job, tile, side ? last : first, pass, keys, shares);
+  }
+}
+
+static __global__ void keep_first(int64_t *out, const int64_t *places, lc_row_index index,
+                                  int64_t limit) {
+  int64_t i = lc_thread_number();
+  lc_await_predecessor();
+  if (i < index.rows * limit) out[i] = places[i / limit * index.length + i % limit];
+}
+
+/* Lays the job out in the scratch memory, and says how many bytes that takes. */
+static sorting job_for(const lc_command *command, size_t &bytes) {
+  const lc_operand *out = &command->operands[0], *in = &command->operands[1];
+  const auto &how = command->as.sort;
+  int64_t size = command->index.size, tiles = lc_ceil_div(size, TILE), width = lc_width(in->dtype);
+  auto claim = [&](int64_t wanted) {
+    return (void *)((uintptr_t)command->scratch +
+                    std::exchange(bytes, bytes + (wanted + 255) / 256 * 256));
+  };
+  sorting job = {command->index,
+                 in->data,
+                 {how.indices ? claim(size * width) : out->data, claim(size * width)}};
+  if (how.indices) job.places[0] = (int64_t *)(how.limit ? claim(size * 8) : out->data);
+  if (how.indices) job.places[1] = (int64_t *)claim(size * 8);
+  job.edges = (span *)claim(tiles * 2 * sizeof(span));
+  job.most_passes = (int *)claim(sizeof(int));
+  job.tiles = tiles;
+  job.dtype = in->dtype;
+  job.width = (int)width;
+  job.descending = how.descending;
+  return job;
+}
+
+size_t lc_gpu_merge_scratch(const lc_command *command) {
+  size_t bytes = 0;
+  job_for(command, bytes);
+  return bytes;
+}
+
+cudaError_t lc_gpu_merge_sort(lc_gpu *gpu, const lc_command *command) {
+  size_t bytes = 0;
+  sorting job = job_for(command, bytes);
+  bool wide = job.width == 8;
+  int64_t limit = command->as.sort.limit;
+  int passes = passes_over(job.index.offsets ? job.tiles - 1
+                                             : lc_min(job.tiles - 1, job.index.length / TILE + 1));
+  cudaError_t status = cudaMemsetAsync(job.most_passes, 0, sizeof(int), gpu->stream);
+  if (!status)
+    status = lc_launch(gpu, wide ? sort_tiles<uint64_t> : sort_tiles<uint32_t>, (unsigned)job.tiles,
+                       LC_BLOCK, job);
+  for (int pass = 0; !status && pass < passes; pass++)
+    status = lc_launch(gpu, wide ? merge<uint64_t> : merge<uint32_t>,
+                       (unsigned)lc_min(job.tiles, pass == 0 ? job.tiles : MERGING_BLOCKS),
+                       LC_BLOCK, job, pass);
+  if (status || limit == 0) return status;
+  return lc_launch_each(gpu, keep_first, job.index.rows * limit,
+                        (int64_t *)command->operands[0].data, job.places[0], job.index, limit);
+}

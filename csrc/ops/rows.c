@@ -1,0 +1,61 @@
+#include "ops/rows.h"
+
+#include "array/operand.h"
+#include "device/queue.h"
+#include "ops/range.h"
+#include "program/perform.h"
+#include "program/window.h"
+
+static bool plan_rows(lc_rows *rows, const lc_array *offsets, int64_t size, bool may_be_empty) {
+  lc_device *device = lc_device_of(offsets);
+  int64_t count = offsets->shape.dim[0] - 1;
+  lc_array ranked = {0}, words = {0};
+  lc_shape word_shape = {2, {lc_ceil_div(size, 64), sizeof(lc_row_word)}};
+  bool ok =
+      lc_prepare_read(offsets->buffer) && lc_array_new(&words, device, LC_UINT8, word_shape) &&
+      (!may_be_empty || lc_array_new(&ranked, device, LC_INT64, lc_vector(lc_min(count, size))));
+  if (ok) {
+    rows->offsets = lc_buffer_retain(offsets->buffer);
+    rows->words = lc_buffer_retain(words.buffer);
+    rows->ranked = ranked.buffer ? lc_buffer_retain(ranked.buffer) : NULL;
+    rows->index = (lc_row_index){
+        .rows = count,
+        .size = size,
+        .offsets = (int64_t *)lc_buffer_address(rows->offsets, 0),
+        .words = (lc_row_word *)lc_buffer_address(rows->words, 0),
+        .ranked = rows->ranked ? (int64_t *)lc_buffer_address(rows->ranked, 0) : NULL};
+    lc_operand outs[] = {lc_as_target(&words), lc_as_target(&ranked)};
+    lc_command command = {LC_PLAN_ROWS, 1 + may_be_empty, outs, .index = rows->index, .rows = rows};
+    ok = size == 0 || lc_enqueue(device, &command);
+  }
+  LC_CLOSE_ALL(&ranked, &words);
+  return ok;
+}
+
+bool lc_attach_rows(lc_array *values, const lc_array *offsets, bool may_be_empty) {
+  if (values->shape.ndim == LC_MAX_DIMS)
+    return lc_fail(lc_errors(values), "the result would have more than %d dimensions", LC_MAX_DIMS);
+  values->owns_rows = true;
+  values->rows = lc_rows_retain(lc_new(lc_errors(values), 1, sizeof *values->rows));
+  if (values->rows && plan_rows(values->rows, offsets, values->shape.dim[0], may_be_empty))
+    return true;
+  lc_rows_drop(values->rows);
+  values->rows = NULL;
+  return false;
+}
+
+bool lc_row_ids(lc_array *out, lc_rows *rows, lc_dtype dtype) {
+  lc_device *device = rows->offsets->device;
+  lc_array numbers = {0};
+  lc_call call = {{LC_COPY, dtype},
+                  dtype,
+                  1,
+                  {{&numbers, .by_row = true}},
+                  device,
+                  lc_vector(rows->index.size),
+                  rows};
+  bool ok = lc_array_new(&numbers, device, dtype, lc_vector(rows->index.rows)) &&
+            lc_fill_steps(&numbers, 1, 1) && lc_perform(&call, out);
+  lc_array_close(&numbers);
+  return ok;
+}

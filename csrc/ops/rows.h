@@ -1,0 +1,13 @@
+/* Giving values their rows, and what follows from rows alone. Nothing here waits. */
+#ifndef LC_OPS_ROWS_H
+#define LC_OPS_ROWS_H
+
+#include "array/array.h"
+
+/* Makes `values` jagged along their first dimension. The offsets are sound, fill their buffer, and
+   are never written again. Kernels take a shorter way if no row `may_be_empty`. */
+bool lc_attach_rows(lc_array *values, const lc_array *offsets, bool may_be_empty);
+/* For each item, its row from 1: a jagged array with no inner dimensions. */
+bool lc_row_ids(lc_array *out, lc_rows *rows, lc_dtype dtype);
+
+#endif

@@ -1,0 +1,145 @@
+-- Jagged arrays from offsets, from padded matrices and from each other.
+local arguments = require "cuda.ops.arguments"
+local core = require "cuda.core"
+local define = require "cuda.ops.define"
+local dtypes = require "cuda.dtypes"
+local rows = require "cuda.jagged.rows"
+local shapes = require "cuda.ops.shapes"
+
+local cuda = core.public
+
+-- A private copy as int64, in which a uint64 that is too large is negative.
+---@param given any
+---@param beside any
+---@return any
+local function copy_integers(given, beside)
+  local list = arguments.indices(2, given)
+  arguments.that(list.ndim == 1, 2, "1-D array expected, got shape %s", shapes.text(list.shape))
+  arguments.that(
+    list.device == beside.device,
+    2,
+    "operands are on different devices; move one with 'to'"
+  )
+  return list:astype "int64"
+end
+
+define.plain("from_offsets", function(values, offsets)
+  arguments.dense(1, values)
+  arguments.that(values.ndim > 0, 1, "an array of shape {} has no items")
+  offsets = copy_integers(offsets, values)
+  arguments.that(#offsets > 0, 2, "offsets begin with 0, even for no rows")
+  local path = cuda.concat { cuda.zeros(1, "int64"), offsets }
+  local falls = path:slice(2):lt(path:slice(1, -2))
+  local summary = cuda.stack {
+    offsets:slice(1, 1),
+    offsets:slice(-1),
+    falls:argmax { keep = true },
+    falls:sum { keep = true },
+  }
+  local first, last, place, fallen = table.unpack(summary:reshape(4):totable())
+  arguments.that(first == 0, 2, "offsets begin with 0, not %d", first)
+  arguments.that(fallen == 0, 2, "offset %d is less than the one before it", place)
+  arguments.that(last == #values, 2, "offsets end with %d, but there are %d values", last, #values)
+  return core.with_offsets(values, offsets)
+end)
+
+define.plain("unpad", function(matrix, lengths)
+  arguments.dense(1, matrix)
+  local shape = matrix.shape
+  arguments.that(#shape >= 2, 1, "matrix expected, got shape %s", shapes.text(shape))
+  local count, width = table.unpack(shape)
+  lengths = copy_integers(lengths, matrix)
+  arguments.that(
+    #lengths == count,
+    2,
+    "%d lengths expected, one for each row, got %d",
+    count,
+    #lengths
+  )
+  local least, most, total = 0, 0, 0
+  if count > 0 then
+    least, most, total =
+      table.unpack(cuda.stack({ lengths:min {}, lengths:max {}, lengths:sum {} }):totable())
+  end
+  arguments.that(
+    least >= 0 and most <= width,
+    2,
+    "length %d is out of range 0..%d",
+    least < 0 and least or most,
+    width
+  )
+  local items = shapes.reshape(matrix, { count * width, table.unpack(shape, 3) })
+  return rows.runs(items, cuda.range(0, count - 1) * width + 1, lengths, total, 1)
+end)
+
+---@param parts any[]
+---@param field string
+---@return any[]
+local function each(parts, field)
+  local list = {}
+  for i, part in ipairs(parts) do
+    list[i] = part[field]
+  end
+  return list
+end
+
+---@param parts any[]
+---@return any
+local function append_rows(parts)
+  local values, offsets, before = cuda.concat(each(parts, "values")), { cuda.zeros(1, "int64") }, 0
+  for i, part in ipairs(parts) do
+    offsets[i + 1], before = part.offsets:slice(2) + before, before + #part.values
+  end
+  return core.with_offsets(values, cuda.concat(offsets))
+end
+
+---@param parts any[]
+---@return any
+local function join_rows(parts)
+  local total, dtype = 0, parts[1].dtype
+  for i, part in ipairs(parts) do
+    arguments.that(#part == #parts[1], 1, "at [%d]: %d rows expected, got %d", i, #parts[1], #part)
+    total, dtype = total + #part.values, dtypes.common(dtype, part)
+  end
+  local values, offsets =
+    cuda.alloc(shapes.replace(parts[1].values.shape, 1, total), dtype),
+    cuda.zeros(#parts[1] + 1, "int64")
+  for _, part in ipairs(parts) do
+    offsets:add(part.offsets, offsets)
+  end
+  local filled = offsets:slice(1, -2):copy()
+  for _, part in ipairs(parts) do
+    local places <close> = rows.positions(part) + filled
+    values:put(places, part)
+    filled:add(part:lengths(), filled)
+  end
+  return core.with_offsets(values, offsets)
+end
+
+define.jagged("concat", function(list, axis)
+  local parts = arguments.list(1, list)
+  axis = arguments.axis(2, arguments.given_axis(2, axis, 1), parts[1].ndim)
+  local inner = shapes.text(shapes.replace(parts[1].values.shape, 1))
+  for i, part in ipairs(parts) do
+    arguments.expect(cuda.type(part) == "jagged", 1, part, ("at [%d]: jagged array"):format(i))
+    arguments.that(
+      part.device == parts[1].device,
+      1,
+      "operands are on different devices; move one with 'to'"
+    )
+    local own = shapes.text(shapes.replace(part.values.shape, 1))
+    arguments.that(
+      axis > 2 or own == inner,
+      1,
+      "at [%d]: inner shape %s expected, got %s",
+      i,
+      inner,
+      own
+    )
+    if axis > 2 then
+      core.check_rows(parts[1], part)
+    end
+  end
+  return axis > 2 and core.with_rows(cuda.concat(each(parts, "values"), axis - 1), parts[1])
+    or (axis == 1 and append_rows or join_rows)(parts)
+end)

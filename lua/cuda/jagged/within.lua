@@ -1,0 +1,58 @@
+-- Dense functions, as they work within each row.
+local arguments = require "cuda.ops.arguments"
+local core = require "cuda.core"
+local define = require "cuda.ops.define"
+local dtypes = require "cuda.dtypes"
+local rows = require "cuda.jagged.rows"
+local shapes = require "cuda.ops.shapes"
+
+local cuda = core.public
+
+define.jagged("flip", function(j, axis)
+  local axes = arguments.axes(2, arguments.given_axis(2, axis, 2), j.ndim)
+  j = core.with_rows(j.values, j)
+  for _, d in ipairs(axes) do
+    j = d == 1 and rows.take(j, cuda.range(#j, 1, -1))
+      or d == 2 and j.values:take(j.offsets:slice(2) + 1 - rows.positions(j))
+      or rows.on_values(j, cuda.flip, d - 1)
+  end
+  return j
+end)
+
+define.jagged("diff", function(j, axis, options)
+  options = arguments.bare(2, "axis", { axis = "any", n = "number" }, axis, options)
+  local n, result = arguments.count(2, options.n or 1), dtypes.widen(j)
+  axis = arguments.axis_along(2, options.axis, j)
+  if axis > 2 then
+    return rows.on_values(j, cuda.diff, { axis = axis - 1, n = n })
+  end
+  while n > 0 and #result.values > 0 do
+    local steps = cuda[j.dtype == "bool" and "ne" or "sub"](result, rows.earlier(result, 1))
+    result, n = core.compact(steps, rows.positions(result):gt(1)), n - 1
+  end
+  return result == j and j:copy() or dtypes.cast(result, j.dtype)
+end)
+
+define.jagged("unique_values", function(j)
+  arguments.that(
+    j.ndim == 2,
+    1,
+    "rows of single values expected, got shape %s",
+    shapes.text(j.shape)
+  )
+  local sorted = dtypes.kind(j) ~= "complex" and j:sort() or j:take_along_axis(j:imag():argsort())
+  if dtypes.kind(j) == "complex" then
+    sorted = sorted:take_along_axis(sorted:real():argsort())
+  end
+  return core.compact(sorted, rows.positions(j):eq(1) | sorted:ne(rows.earlier(sorted, 1)))
+end)
+
+define.jagged("matmul", function(j, m, out)
+  arguments.dense(2, m)
+  arguments.that(j.ndim > 2, 1, "rows of vectors expected, got rows of single values")
+  local shape = j.values.shape
+  local vectors = shapes.reshape(j.values, { shapes.product(shape, 1, #shape - 1), shape[#shape] })
+  local product = cuda.matmul(vectors, m)
+  shape[#shape] = product.shape[2]
+  return define.deliver_exactly(3, out, core.with_rows(product:reshape(shape), j))
+end)

@@ -1,0 +1,22 @@
+-- Picking along any axis of any view, without a copy of it.
+local core = require "cuda.core"
+local shapes = require "cuda.ops.shapes"
+
+---`indices` have as many dimensions as `a`, and broadcast with it along the other axes.
+---@param a any
+---@param indices any
+---@param axis integer
+---@param take function? what checks them
+---@return any
+return function(a, indices, axis, take)
+  local shape, layout = a.shape, { core.span(a) }
+  local memory, flat = table.unpack(layout)
+  -- Taking from as many ones has each index checked against its own axis, and gives 0 if it fails.
+  local ones = core.public.ones({}, "int8"):broadcast_to(shape[axis])
+  local places = (indices:astype "int64" - 1) * (take or ones.take)(ones, indices)
+  for d, length in ipairs(shape) do
+    flat = flat
+      + layout[2 + d] * (d == axis and places or length == 1 and 0 or shapes.places(shape, d))
+  end
+  return memory:take(flat)
+end
