@@ -1,6 +1,6 @@
 -- Writes the reference, from lua/cuda/types/. To `require`, it gives the pages by path instead.
 
-local TOPICS = { "module", "making", "elementwise", "reductions", "dense", "objects" }
+local TOPICS = { "module", "making", "elementwise", "reductions", "dense", "objects", "jagged" }
 
 -- What stands before a class's methods and its other fields.
 local PREFIXES = {

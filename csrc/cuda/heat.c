@@ -5,6 +5,7 @@
 
 /* Compiling takes another core about ten times as long, and may hold up the process's exit. */
 #define WORTH_COMPILING 0.03
+#define PERCENT_FOR_TILES 40
 #define BUCKETS 512
 #define MOST_COLD 4096
 
@@ -77,6 +78,10 @@ lc_hot *lc_find_hot(lc_gpu *gpu, const lc_job *job) {
 /* A program that fails to compile or to load stays interpreted. */
 static void take_over(lc_gpu *gpu, lc_hot *program, char *image) {
   program->code = image ? lc_load_image(gpu, image, LC_PROGRAM_KERNEL) : NULL;
+  /* Tiles would take nearly all that shared memory and the nearest cache have between them. */
+  if (program->code && lc_gathers_in_tiles((const lc_recipe *)program->recipe))
+    cudaFuncSetAttribute(program->code->kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                         PERCENT_FOR_TILES);
   gpu->desk->compilations += program->code != NULL;
   program->seconds = -INFINITY;
   free(image);

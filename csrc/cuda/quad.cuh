@@ -90,6 +90,31 @@ LC_DEVICE lc_quad<T> lc_load(const lc_walk &walk, lc_layout layout, const lc_por
   return {{value, value, value, value}};
 }
 
+/* The same, for data that is to leave the cache first, so that a gather's table can stay there. */
+template <class T>
+LC_DEVICE lc_quad<T> lc_load_in_passing(const lc_walk &walk, lc_layout layout, const lc_port &port,
+                                        int mode, const lc_place &place) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(T) >= 4) {
+    if (mode == LC_PORT_PACKED && place.count == LC_QUAD) {
+      const uint4 *from =
+          (const uint4 *)((const T *)port.data + lc_offset(walk, layout, port, place, mode));
+      uint4 parts[sizeof(T) / 4];
+      for (uint4 &part : parts)
+        asm volatile("{ .reg .b64 first; createpolicy.fractional.L2::evict_first.b64 first, 1.0;"
+                     "ld.global.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], first; }"
+                     : "=r"(part.x), "=r"(part.y), "=r"(part.z), "=r"(part.w)
+                     : "l"(from++)
+                     : "memory");
+      lc_quad<T> values;
+      memcpy(&values, parts, sizeof values);
+      return values;
+    }
+  }
+#endif
+  return lc_load<T>(walk, layout, port, mode, place);
+}
+
 template <class T>
 LC_DEVICE void lc_store(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
                         const lc_place &place, lc_quad<T> values) {

@@ -48,3 +48,9 @@ bool lc_is_transcendental(const lc_recipe *recipe) {
     if (lc_is_operation(step) && lc_op_describe(step->op)->effort == LC_TRANSCENDENTAL) return true;
   return false;
 }
+
+bool lc_gathers_in_tiles(const lc_recipe *recipe) {
+  bool gathers = false;
+  for (int i = 0; i < recipe->length; i++) gathers |= recipe->steps[i].opcode == LC_GATHER;
+  return gathers && recipe->course == LC_ALONG_ROWS && recipe->layout.ndim == 1;
+}

@@ -20,6 +20,8 @@ typedef struct {
 
 void lc_recipe_of(lc_recipe *recipe, const lc_job *job);
 bool lc_is_transcendental(const lc_recipe *recipe);
+/* Such a program lives on the caches, as a sparse product does. */
+bool lc_gathers_in_tiles(const lc_recipe *recipe);
 
 static inline size_t lc_recipe_bytes(const lc_recipe *recipe) {
   return offsetof(lc_recipe, steps) + recipe->length * sizeof(lc_step);

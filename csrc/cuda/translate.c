@@ -66,8 +66,8 @@ static void write_value(const writer *w, int i, const char *place) {
   int port = port_at(w, step->in[LC_OPERAND_AT]),
       detail = w->recipe->at.details + step->in[LC_DETAIL_AT] * (int)sizeof(lc_detail);
   if (step->opcode == LC_LOAD)
-    fprintf(w->file, "lc_load<%s>(walk, layout, AT(lc_port, %d), %d, %s);\n", type, port, step->op,
-            place);
+    fprintf(w->file, "lc_load%s<%s>(walk, layout, AT(lc_port, %d), %d, %s);\n",
+            lc_gathers_in_tiles(w->recipe) ? "_in_passing" : "", type, port, step->op, place);
   else if (step->opcode == LC_LOAD_BY_ROW)
     fprintf(w->file, "lc_load_by_row<%s>(index, AT(lc_port, %d), %s);\n", type, port, place);
   else if (step->opcode == LC_GATHER)

@@ -61,7 +61,8 @@ typedef struct lc_expression {
 typedef struct lc_pending {
   lc_expression *window[LC_WINDOW]; /* oldest first; while it is being run, some are null */
   int count;
-  size_t held, largest; /* bytes that the window keeps from the collector, and its largest array */
+  size_t held, largest;  /* bytes that the window keeps from the collector, and its largest array */
+  int64_t most_elements; /* that one expression of the window goes over */
   lc_link unstored;
   lc_link dead;    /* stored buffers that only deferred work still needs */
   bool holds_dead; /* some memory would be free if the window were run */

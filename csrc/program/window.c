@@ -7,9 +7,8 @@
 
 /* The window may keep this many of its largest arrays from the collector. */
 #define MOST_HELD 8
-/* Work on arrays of this size starts as soon as nothing later depends on it, lest the device idle.
- */
-#define WORTH_STARTING ((size_t)4 << 20)
+/* Work on so many elements starts as soon as nothing later depends on it, lest the device idle. */
+#define WORTH_STARTING (1 << 20)
 #define LOOK_EVERY 32
 
 bool lc_open_pending(lc_device *device) {
@@ -30,6 +29,8 @@ static void weigh(lc_pending *pending, const lc_expression *expression) {
   size_t bytes = expression->result ? expression->result->bytes : 0;
   pending->held += lc_is_owed(expression) ? bytes : 0;
   pending->largest = bytes > pending->largest ? bytes : pending->largest;
+  if (bytes >= WORTH_STARTING || expression->opcode == LC_FOLD)
+    pending->most_elements = lc_max(pending->most_elements, lc_size(&expression->shape));
   for (int k = 0; k < expression->arity; k++) {
     const lc_use *use = &expression->in[k];
     const lc_buffer *buffer = use->operand.buffer;
@@ -65,6 +66,7 @@ static void retire(lc_pending *pending, int count) {
   int total = pending->count;
   pending->count = 0;
   pending->held = pending->largest = 0;
+  pending->most_elements = 0;
   for (int i = 0; i < total; i++) {
     lc_expression *expression = pending->window[i];
     if (!expression) continue;
@@ -152,7 +154,7 @@ bool lc_make_room(lc_device *device, int count) {
   if (pending->count + count > LC_WINDOW || heavy)
     return run_oldest(pending,
                       count > LC_WINDOW / 3 ? pending->count : best_cut(pending, INT64_MAX));
-  if (pending->largest < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
+  if (pending->most_elements < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
   int cut = best_cut(pending, 0);
   return cut == pending->count || run_oldest(pending, cut);
 }
@@ -259,4 +261,5 @@ void lc_abandon_all(lc_device *device) {
   while (!lc_list_empty(&pending->unstored))
     abandon(LC_MEMBER(lc_expression, link, pending->unstored.next));
   pending->held = pending->largest = 0;
+  pending->most_elements = 0;
 }

@@ -133,6 +133,7 @@ static bool compile_program(device *self, const lc_command *command) {
   lc_recipe recipe;
   lc_pack_job(&job, command);
   lc_recipe_of(&recipe, &job.header);
+  delayed.spares_cache = lc_gathers_in_tiles(&recipe);
   if (!delayed.compiles_in_background)
     return count_image(self, lc_compile_recipe(self->error, LC_OLDEST_CAPABILITY, &recipe));
   if (background->busy && atomic_load(&background->done))

@@ -50,6 +50,12 @@ static int blocks(lua_State *L) { return push_count(L, delayed.blocks); }
 /* Of the newest program. */
 static int steps(lua_State *L) { return push_count(L, delayed.steps); }
 
+/* Whether the newest compiled program leaves the caches to its gathers. */
+static int spares_cache(lua_State *L) {
+  lua_pushboolean(L, delayed.spares_cache);
+  return 1;
+}
+
 static int compile_in_background(lua_State *L) {
   delayed.compiles_in_background = true;
   return 0;
@@ -60,6 +66,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"submitted", submitted},
                                        {"blocks", blocks},
                                        {"steps", steps},
+                                       {"spares_cache", spares_cache},
                                        {"compile_in_background", compile_in_background},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);

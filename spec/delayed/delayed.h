@@ -9,7 +9,7 @@
    thread storage that a loaded library gets by default. */
 typedef struct {
   long long countdown, submitted, blocks, steps;
-  bool fired, compiles_in_background;
+  bool fired, compiles_in_background, spares_cache;
 } delayed_controls;
 extern _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
 

@@ -155,7 +155,7 @@ describe("jagged structure", function()
         support.raises("length", cuda.unflatten, values, form(lengths))
       end
     end
-    support.raises("bad argument #1", cuda.unflatten, cuda.ones { 2, 2 }, { 2, 2 })
+    support.raises("bad argument #1", cuda.unflatten, cuda.ones {}, { 2, 2 })
   end)
 
   it("can be put in order by argsort and the offsets", function()

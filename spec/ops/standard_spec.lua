@@ -62,6 +62,9 @@ local function check(text, result, label, checks_signs)
   for i, value in ipairs(expected) do
     local partner = dtype:find "complex" and expected[i + i % 2 * 2 - 1]
     local ok = agrees(value, actual[i], TOLERANCES[dtype], partner)
+    if label:find "lgamma" and TOLERANCES[dtype] then -- near its zeros, the error is absolute
+      ok = ok or math.abs(value - actual[i]) < TOLERANCES[dtype] / 4
+    end
     if checks_signs and value == 0 and TOLERANCES[dtype] and not partner then
       ok = ok and 1 / value == 1 / actual[i]
     end

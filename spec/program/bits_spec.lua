@@ -64,3 +64,32 @@ describe("a compiled division by one number for each row", function()
     assert.is_true((actual:eq(expected) | actual:isnan() & expected:isnan()):all())
   end)
 end)
+
+describe("gathers into the sums of rows", function()
+  local function sums(manner, shape, dtype)
+    local before = core.set_manner(manner)
+    cuda.randomseed(3)
+    local picks = cuda.unflatten(cuda.randint(1, shape[1], 9001), { 3, 0, 125, 7000, 1, 1872 })
+    local terms = cuda.random(shape, dtype):take(picks) * picks:astype(dtype):sqrt()
+    local bytes = terms:sum(2):tobytes()
+    core.set_manner(before)
+    return bytes
+  end
+
+  support.it_on_gpu("give the same bits however they are run", function()
+    for _, shape in ipairs { { 50 }, { 50, 3 }, { 50, 2, 40 } } do
+      local dtype = #shape == 2 and "float64" or "float32"
+      for _, manner in ipairs { "usual", "interpreted", "compiled" } do
+        assert.is_true(sums("eager", shape, dtype) == sums(manner, shape, dtype), manner)
+      end
+    end
+  end)
+
+  local needs = "needs NVRTC and the delayed back end"
+  support.it_if(has_nvrtc and support.on_delayed, needs)("spare the cache", function()
+    for shape, spares in pairs { [{ 50 }] = true, [{ 50, 3 }] = false } do
+      sums("compiled", shape, "float32")
+      assert.equal(spares, require("cuda.delayed").spares_cache())
+    end
+  end)
+end)

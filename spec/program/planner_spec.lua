@@ -15,6 +15,16 @@ local function takes(launches, bytes, fn)
 end
 
 describe("plain code", function()
+  it("starts large reductions before the window is full, however small their results", function()
+    for size, starts in pairs { [1 << 20] = true, [1 << 10] = false } do
+      local a, sums = random(size), {}
+      cuda.synchronize()
+      local before = cuda.counters().bytes
+      for i = 1, 40 do sums[i] = a:sum {} end
+      assert.equal(starts, cuda.counters().bytes > before, #sums)
+    end
+  end)
+
   it("reads a formula's inputs and writes its result, once", function()
     local a, b, c = random(ROWS, 300), random(ROWS, 300), random(300)
     takes(1, 3 * a.nbytes + c.nbytes, function()

@@ -5,8 +5,7 @@
 -- that is out of range touches no memory, and raises an error at the next wait.
 
 ---@class cuda.DenseOperations: cuda.Counting
----Picks along the first axis, or takes `{axis =, out =}`. Jagged indices into a 1-D array give a
----jagged result.
+---Picks along the first axis, or takes `{axis =, out =}`. Jagged indices give a jagged result.
 ---@field take fun(a: cuda.Array, indices: cuda.Indices, out?: cuda.Out): cuda.Array
 ---Picks from each line by indices of as many dimensions, such as those of `argsort`; by default
 ---along the last axis.

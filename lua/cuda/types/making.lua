@@ -40,15 +40,21 @@
 ---@field permutation fun(n: integer): cuda.Array
 ---Restarts the random numbers. A seed gives the same uniform numbers on every device.
 ---@field randomseed fun(seed: integer)
----Joins arrays along an axis, by default the first.
----@field concat fun(list: cuda.Array[], axis?: cuda.Axis): cuda.Array
+---Joins arrays along an axis, by default the first. Of jagged ones, axis 1 appends rows, and axis 2
+---joins row `r` to row `r`.
+---@field concat fun(list: cuda.Any[], axis?: cuda.Axis): cuda.Array
 ---Joins arrays of one shape along a new axis, by default the first.
 ---@field stack fun(list: cuda.Array[], axis?: cuda.Axis): cuda.Array
----From a list of lists, with the dtype chosen as by `cuda.array`.
----@field jagged fun(rows: cuda.Value[][], dtype?: cuda.Dtype): cuda.Jagged
----Rows over a 1-D array, sharing its memory. The lengths are checked and copied. Waits.
+---From a list of rows, whose items are values or lists of one shape. The dtype is chosen as by
+---`cuda.array`.
+---@field jagged fun(rows: table[], dtype?: cuda.Dtype): cuda.Jagged
+---Rows along the first axis, sharing its memory. The lengths are checked and copied. Waits.
 ---@field unflatten fun(values: cuda.Array, lengths: cuda.Array|integer[]): cuda.Jagged
----Row `k` holds the values whose key is `k`, in order. Waits.
+---The same from CSR or Arrow offsets, which rise from 0 to `#values`. Waits.
+---@field from_offsets fun(values: cuda.Array, offsets: cuda.Array|integer[]): cuda.Jagged
+---The inverse of `pad`: a copy of so many items of each row. Waits.
+---@field unpad fun(matrix: cuda.Array, lengths: cuda.Array|integer[]): cuda.Jagged
+---Row `k` holds the items whose key is `k`, in order. Waits.
 ---@field group fun(values: cuda.Array, keys: cuda.Array|integer[], nrows: integer): cuda.Jagged
 ---The shape that these shapes broadcast to.
 ---@field broadcast_shapes fun(...): integer[]

@@ -20,6 +20,14 @@
 ---@operator unm: cuda.Array
 ---@operator bnot: cuda.Array
 ---@operator len: integer
+---The dimensions, as a new list; of a jagged array, `{#j, -1, inner...}`.
+---@field shape integer[]
+---How many dimensions there are.
+---@field ndim integer
+---How many elements there are.
+---@field size integer
+---How many bytes they take.
+---@field nbytes integer
 ---The type of the elements.
 ---@field dtype cuda.Dtype
 ---The name of the device.
@@ -47,14 +55,6 @@
 
 ---@class cuda.Array: cuda.Common, cuda.DenseOperations
 ---@field [integer] any
----The dimensions, as a new list.
----@field shape integer[]
----How many dimensions there are.
----@field ndim integer
----How many elements there are.
----@field size integer
----How many bytes they take.
----@field nbytes integer
 ---The only element. Waits.
 ---@field item fun(self): any
 ---The elements as row-major bytes in native order. Waits.
@@ -68,21 +68,6 @@
 ---@field transpose fun(self, axes?: integer[]): cuda.Array
 ---The address of a contiguous array, valid while the array is. Waits.
 ---@field pointer fun(self): lightuserdata
-
---# Jagged arrays
--- `#j` is the number of rows, and `j[i]` a view of one, which waits. Arithmetic takes a Lua value,
--- a jagged array of the same row lengths, or one value for each row (shape `{#j}` or `{#j, 1}`).
-
----@class cuda.Jagged: cuda.Common
----@field [integer] cuda.Array
----A 1-D view of all the values.
----@field values cuda.Array
----A read-only view of where rows begin: `#j + 1` values of `int64`, from 0.
----@field offsets cuda.Array
----The row lengths, as `int64`.
----@field lengths fun(self): cuda.Array
----A matrix as wide as the longest row, or as `width`, filled up with `value`. Waits.
----@field pad fun(self, value: cuda.Value, width?: integer): cuda.Array
 
 --# Pointer tables
 -- `#p` is the number of rows. `<close>` frees.

@@ -37,13 +37,17 @@
 ---@field var cuda.Statistic
 ---The square root of that.
 ---@field std cuda.Statistic
+---The middle value, or the mean of the two; NaN if there is one, or no value.
+---@field median cuda.Statistic
+---The value at a fraction `q` of the way through the sorted ones, interpolated linearly.
+---@field quantile fun(a: cuda.Any, q: number, axis?: integer|cuda.ReduceOptions): cuda.Array|any
 ---`log(sum(exp(a)))`, with no overflow.
 ---@field logsumexp cuda.Statistic
 ---`exp(a)` over its sum, with no overflow, by default along the last axis or within each row.
 ---@field softmax fun(a: cuda.Any, axis?: cuda.Axis): cuda.Array
 ---Running sums, along the same axis. Takes `{axis =, dtype =, include_initial =}`.
 ---@field cumsum fun(a: cuda.Any, axis?: integer|cuda.ScanOptions): cuda.Array
----Running products, likewise. Complex ones need a dense array.
+---Running products, likewise.
 ---@field cumprod fun(a: cuda.Any, axis?: integer|cuda.ScanOptions): cuda.Array
 ---A stably sorted copy, along the same axis, with NaN greatest. Takes `{axis =, descending =}`.
 ---@field sort cuda.Sort
@@ -57,10 +61,6 @@
 --# Order and counting, for dense arrays
 
 ---@class cuda.Counting
----The middle value, or the mean of the two; NaN if there is one, or no value.
----@field median cuda.Statistic
----The value at a fraction `q` of the way through the sorted ones, interpolated linearly.
----@field quantile fun(a: cuda.Array, q: number, axis?: integer|cuda.ReduceOptions): cuda.Array|any
 ---The `k` greatest values and their indices, best first, ties by the lower index, NaN greatest.
 ---Takes `{axis =, smallest =}`, by default the last axis.
 ---@field topk fun(a: cuda.Array, k: integer, options?: cuda.TopOptions): cuda.Array, cuda.Array

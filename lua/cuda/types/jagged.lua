@@ -1,0 +1,54 @@
+---@meta _
+
+--# Jagged arrays
+-- Axis 1 counts the rows, axis 2 runs within a row, and any inner axes follow; -1 is the last of
+-- them all. `#j` is the number of rows, and `j[i]` a view of one, which waits. Reducing axis 2
+-- gives a dense array, and reducing an inner axis a jagged one. Scans, sorts and `softmax` work
+-- within rows by default.
+--
+-- Arithmetic takes a Lua value, a jagged array of the same row lengths, or a dense array. One of
+-- exactly the shape `{#j, inner...}` has an item for each row; any other broadcasts against
+-- `{#j, 1, inner...}`. The inner dimensions of two jagged arrays broadcast.
+--
+-- A call that makes new rows is refused in a graph. So is a reduction over axis 2 and an inner one
+-- at once.
+
+---@class cuda.Jagged: cuda.Common
+---@field [integer] cuda.Array
+---A view of the items of all rows, one after another.
+---@field values cuda.Array
+---A read-only view of where rows begin: `#j + 1` values of `int64`, from 0.
+---@field offsets cuda.Array
+---The row lengths, as `int64`.
+---@field lengths fun(self): cuda.Array
+---For each item its row, from 1, as jagged `int64`.
+---@field row_ids fun(self): cuda.Jagged
+---For each item its place in its row, likewise.
+---@field positions fun(self): cuda.Jagged
+---A dense array whose rows are as long as the longest, or as `width`, filled up with `value`. Waits.
+---@field pad fun(self, value: cuda.Value, width?: integer): cuda.Array
+---Picks rows. With an inner `axis` it is the dense `take`. Waits.
+---@field take fun(self, indices: cuda.Indices, out?: cuda.Out): cuda.Jagged
+---A run of rows, which shares the values. With a `step`, or within each row (`axis = 2`), it is a
+---read-only copy; along an inner axis, a view. Waits.
+---@field slice fun(self, first: integer, last?: integer, options?: cuda.SliceOptions): cuda.Jagged
+---A dense mask keeps whole rows. A jagged one keeps items, and all rows stay. Waits.
+---@field filter fun(self, mask: cuda.Any|table): cuda.Jagged
+---Row `r` is `j[r]:take(positions[r])`, and has the rows of `positions`. Positions that have inner
+---dimensions pick each element by itself. One outside its row is an error at the next wait.
+---@field take_along_axis fun(self, positions: cuda.Jagged|table, axis?: cuda.Axis): cuda.Jagged
+---Two jagged arrays of positions: every `p < q` within a row, ordered by `p`, then `q`. Waits.
+---@field combinations fun(self): cuda.Jagged, cuda.Jagged
+---The same for every `p` of a row with every `q` of the other array's. Waits.
+---@field cartesian fun(self, other: cuda.Jagged): cuda.Jagged, cuda.Jagged
+---Each row's `k` greatest values and their positions, or with `{smallest = true}` the least. A short
+---row gives what it has. Waits.
+---@field topk fun(self, k: integer, options?: table): cuda.Jagged, cuda.Jagged
+---A copy with each row reversed. Axis 1 reverses their order, and waits.
+---@field flip fun(self, axis?: cuda.Axis|integer[]): cuda.Jagged
+---Differences of neighbours within each row. Takes `{axis =, n =}`. Waits.
+---@field diff fun(self, options?: cuda.Axis|table): cuda.Jagged
+---The distinct values of each row, sorted, where there are no inner dimensions. Waits.
+---@field unique_values fun(self): cuda.Jagged
+---Multiplies each vector by a matrix, or by a vector.
+---@field matmul fun(self, m: cuda.Array, out?: cuda.Jagged): cuda.Jagged
