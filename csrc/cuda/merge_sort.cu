@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "cuda/launch.cuh"
+#include "cuda/tiles.cuh"
 #include "shared/sort_key.h"
 
 #define EACH 9 /* an odd number keeps neighbouring threads in different banks */
 #define TILE (EACH * LC_BLOCK)
+#define WORDS (TILE / LC_WARP)
 #define PLACE_BITS 12
+#define ROUND 4
 #define SHORT_PIECE 96 /* up to here, counting a value's betters is quicker than merging */
 #define MERGING_BLOCKS 1024
 
@@ -26,15 +29,16 @@ struct sorting {
   span *edges;        /* the rows of each tile's first and last value */
   int *most_passes;
   int64_t tiles;
-  lc_dtype dtype;
+  lc_key_rule rule;
   int width;
-  bool descending;
 };
 
 static __host__ __device__ int passes_over(uint64_t boundaries) {
-  int passes = 0;
-  for (; boundaries; boundaries >>= 1) passes++;
-  return passes;
+#ifdef __CUDA_ARCH__
+  return 64 - __clzll(boundaries);
+#else
+  return boundaries ? 64 - __builtin_clzll(boundaries) : 0;
+#endif
 }
 
 LC_DEVICE int passes_for(span row) { return passes_over((row.end - 1) / TILE - row.start / TILE); }
@@ -45,9 +49,7 @@ template <class Key> LC_DEVICE Key bits_at(const sorting &job, const void *value
 }
 
 template <class Key> LC_DEVICE Key key_of(const sorting &job, Key bits) {
-  lc_scalar value = {bits};
-  return (Key)(job.dtype == LC_FLOAT32 ? lc_sort_key(&value, LC_FLOAT32, 0, job.descending)
-                                       : lc_sort_key(&value, job.dtype, 0, job.descending));
+  return LC_KEY(Key, bits, job.rule);
 }
 
 template <class Key>
@@ -65,6 +67,41 @@ LC_DEVICE span row_around(const lc_row_index &index, int64_t position) {
   return {lc_row_start(&index, row), lc_row_start(&index, row + 1)};
 }
 
+/* Where the pieces of rows lie in a tile, with a word of ends for each warp's 32 values. */
+struct pieces {
+  unsigned ends[WORDS];
+  uint16_t from[WORDS], to[WORDS]; /* of the pieces that reach into a word from outside */
+  span edges[2];
+
+  /* The whole block calls it. */
+  __device__ void find(const lc_row_index &index, int64_t start, int count) {
+    int word = threadIdx.x, side = LC_BLOCK - 1 - threadIdx.x;
+    int64_t first = start + word * LC_WARP;
+    if (word < WORDS)
+      ends[word] = lc_ends_from(index, first) | lc_ends_from(index, first + 16) << 16;
+    if (side < 2) edges[side] = row_around(index, start + side * (count - 1));
+    __syncthreads();
+    if (word < WORDS) {
+      int below = word - 1, above = word + 1;
+      while (below >= 0 && !ends[below]) below--;
+      while (above < WORDS && !ends[above]) above++;
+      from[word] = below < 0 ? 0 : (below + 1) * LC_WARP - __clz(ends[below]);
+      to[word] = above < WORDS ? above * LC_WARP + __ffs(ends[above]) : count;
+    }
+    __syncthreads();
+  }
+
+  __device__ int start_of(int i) const {
+    unsigned below = ends[i / LC_WARP] & ((1u << threadIdx.x % LC_WARP) - 1);
+    return below ? (i | (LC_WARP - 1)) + 1 - __clz(below) : from[i / LC_WARP];
+  }
+
+  __device__ int end_of(int i) const {
+    unsigned above = ends[i / LC_WARP] >> threadIdx.x % LC_WARP;
+    return above ? i + __ffs(above) : to[i / LC_WARP];
+  }
+};
+
 /* An item is the start of its piece, its key and its own place, so no two are equal. */
 template <class Key>
 __global__ void __launch_bounds__(LC_BLOCK) sort_tiles(const __grid_constant__ sorting job) {
@@ -72,55 +109,65 @@ __global__ void __launch_bounds__(LC_BLOCK) sort_tiles(const __grid_constant__ s
   using Sorter = cub::BlockMergeSort<Item, LC_BLOCK, EACH>;
   __shared__ union {
     typename Sorter::TempStorage sorter;
-    Item items[TILE];
+    Item items[TILE + ROUND];
   } room;
-  __shared__ uint16_t source_of[TILE];
-  __shared__ span edges[2];
+  __shared__ pieces tile;
   int64_t start = (int64_t)blockIdx.x * TILE;
-  int count = (int)lc_min(TILE, job.index.size - start), from[EACH], to[EACH], longest = 0;
-  Item items[EACH];
+  int count = (int)lc_min(TILE, job.index.size - start), longest = 0;
+  Key bits[EACH];
   lc_await_predecessor();
 #pragma unroll
-  for (int k = 0; k < EACH; k++)
-    items[k] = bits_at<Key>(job, job.in, start + min(k * LC_BLOCK + (int)threadIdx.x, count - 1));
+  for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK)
+    bits[k] = i < count ? bits_at<Key>(job, job.in, start + i) : 0;
+  if (threadIdx.x < ROUND) room.items[TILE + threadIdx.x] = ~(Item)0;
+  tile.find(job.index, start, count);
 #pragma unroll
   for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK) {
-    span row = row_around(job.index, start + min(i, count - 1));
-    from[k] = (int)lc_max(row.start - start, 0);
-    to[k] = (int)lc_min(row.end - start, count);
-    longest = max(longest, to[k] - from[k]);
-    Item key = (Item)from[k] << 8 * sizeof(Key) | key_of(job, (Key)items[k]);
-    room.items[i] = items[k] = i < count ? key << PLACE_BITS | i : ~(Item)0;
-    if (i == 0) edges[0] = row;
-    if (i == count - 1) edges[1] = row;
+    int from = tile.start_of(i);
+    longest = max(longest, i < count ? i - from : 0);
+    Item key = (Item)from << 8 * sizeof(Key) | key_of(job, bits[k]);
+    room.items[i] = i < count ? key << PLACE_BITS | i : ~(Item)0;
   }
-  if (__syncthreads_or(longest > SHORT_PIECE)) {
-    Sorter(room.sorter).Sort(items, [](const Item &a, const Item &b) { return a < b; });
-#pragma unroll
-    for (int k = 0; k < EACH; k++)
-      source_of[threadIdx.x * EACH + k] = (uint16_t)(items[k] % (1 << PLACE_BITS));
-  } else {
+  int passes[] = {passes_for(tile.edges[0]), passes_for(tile.edges[1])};
+  if (threadIdx.x < 2) job.edges[2 * blockIdx.x + threadIdx.x] = tile.edges[threadIdx.x];
+  if (threadIdx.x == 0 && passes[1] > 0) atomicMax(job.most_passes, passes[1]);
+  auto move = [&](Key value, int source, int place, int from, int to) {
+    deliver(job,
+            from == 0     ? passes[0]
+            : to == count ? passes[1]
+                          : 0,
+            start + place, value, source + 1 - (from == 0 ? tile.edges[0].start - start : from));
+  };
+
+  if (!__syncthreads_or(longest >= SHORT_PIECE)) {
 #pragma unroll
     for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK) {
-      int place = from[k];
-#pragma unroll 2
-      for (int other = from[k]; other < to[k]; other++) place += room.items[other] < items[k];
-      if (i < count) source_of[place] = (uint16_t)i;
+      if (i >= count) break;
+      int from = tile.start_of(i), to = tile.end_of(i), place = from;
+      Item own = room.items[i];
+      /* What follows the piece is greater, so it does no harm to go on to the end of a round. */
+#pragma unroll 1
+      for (int other = from; other < to; other += ROUND)
+#pragma unroll
+        for (int n = 0; n < ROUND; n++) place += room.items[other + n] < own;
+      move(bits[k], i, place, from, to);
     }
+    return;
   }
+  Item items[EACH];
+#pragma unroll
+  for (int k = 0; k < EACH; k++) items[k] = room.items[threadIdx.x * EACH + k];
   __syncthreads();
-  int passes[] = {passes_for(edges[0]), passes_for(edges[1])};
-  if (threadIdx.x < 2) job.edges[2 * blockIdx.x + threadIdx.x] = edges[threadIdx.x];
-  if (threadIdx.x == 0 && passes[1] > *job.most_passes) atomicMax(job.most_passes, passes[1]);
+  Sorter(room.sorter).Sort(items, [](const Item &a, const Item &b) { return a < b; });
+  __syncthreads();
+#pragma unroll
+  for (int k = 0; k < EACH; k++) room.items[threadIdx.x * EACH + k] = items[k];
+  __syncthreads();
 #pragma unroll
   for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK) {
-    if (i >= count) break;
-    int64_t source = start + source_of[i], first = from[k] == 0 ? edges[0].start : start + from[k];
-    deliver(job,
-            from[k] == 0     ? passes[0]
-            : to[k] == count ? passes[1]
-                             : 0,
-            start + i, bits_at<Key>(job, job.in, source), source - first + 1);
+    int source = (int)(room.items[i] % (1 << PLACE_BITS));
+    if (i < count)
+      move(bits_at<Key>(job, job.in, start + source), source, i, tile.start_of(i), tile.end_of(i));
   }
 }
 
@@ -228,9 +275,8 @@ static sorting job_for(const lc_command *command, size_t &bytes) {
   job.edges = (span *)claim(tiles * 2 * sizeof(span));
   job.most_passes = (int *)claim(sizeof(int));
   job.tiles = tiles;
-  job.dtype = in->dtype;
+  job.rule = lc_key_rule_for(in->dtype, how.descending);
   job.width = (int)width;
-  job.descending = how.descending;
   return job;
 }
 

@@ -124,24 +124,36 @@ LC_DEVICE void lc_store(const lc_walk &walk, lc_layout layout, const lc_port &po
                 lc_spacing(layout, port, mode));
 }
 
-template <class T>
-LC_DEVICE lc_quad<T> lc_gather(const lc_walk &walk, lc_layout layout, const lc_port &port,
+template <bool Wide> struct lc_word { using type = uint32_t; };
+template <> struct lc_word<true> { using type = uint64_t; };
+
+/* A whole quad of sound indices takes one test, and for narrow ones arithmetic in 32 bits. */
+template <class T, class Index>
+LC_DEVICE lc_quad<T> lc_gather(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
                                const lc_place &place, const lc_index_check &check, int64_t pitch,
-                               lc_quad<int64_t> indices) {
-  const T *first = (const T *)port.data + lc_offset(walk, layout, port, place) - pitch;
+                               lc_quad<Index> indices) {
+  using Word = typename lc_word<sizeof(Index) == 8>::type;
+  const T *first = (const T *)port.data + lc_offset(walk, layout, port, place, mode);
+  int64_t spacing = lc_spacing(layout, port, mode);
+  Word entries[LC_QUAD], farthest = 0;
   lc_quad<T> values;
-  bool sound = true;
 #pragma unroll
   for (int k = 0; k < LC_QUAD; k++) {
-    bool within = (uint64_t)(indices.at[k] - 1) < (uint64_t)check.bound;
-    values.at[k] = k < place.count && within
-                       ? first[indices.at[k] * pitch + k * lc_spacing(layout, port)]
-                       : T();
-    sound &= within || k >= place.count;
+    entries[k] = (Word)indices.at[k] - 1;
+    farthest = entries[k] > farthest ? entries[k] : farthest;
+  }
+  if (place.count == LC_QUAD && farthest < (Word)lc_min(check.bound, (int64_t)(~(Word)0 >> 1))) {
+#pragma unroll
+    for (int k = 0; k < LC_QUAD; k++)
+      values.at[k] =
+          *(const T *)((const char *)(first + k * spacing) + entries[k] * (pitch * sizeof(T)));
+    return values;
   }
 #pragma unroll
   for (int k = 0; k < LC_QUAD; k++)
-    if (!sound && k < place.count) lc_check_index(&check, indices.at[k]);
+    values.at[k] = k < place.count && lc_check_index(&check, (int64_t)indices.at[k])
+                       ? first[((int64_t)indices.at[k] - 1) * pitch + k * spacing]
+                       : T();
   return values;
 }
 

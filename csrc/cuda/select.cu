@@ -13,8 +13,7 @@ struct selection {
   int64_t *out;
   int64_t rows;
   int length, limit;
-  lc_dtype dtype;
-  bool descending;
+  lc_key_rule rule;
 };
 
 template <class Bits, class Key> __global__ void select_best(selection job) {
@@ -31,10 +30,7 @@ template <class Bits, class Key> __global__ void select_best(selection job) {
       values[i] = at < job.length ? in[at] : 0;
 #pragma unroll
     for (int i = 0, at = first; i < IN_FLIGHT; i++, at += LC_WARP) {
-      lc_scalar value = {values[i]};
-      Key offered =
-          (Key)(job.dtype == LC_FLOAT32 ? lc_sort_key(&value, LC_FLOAT32, 0, job.descending)
-                                        : lc_sort_key(&value, job.dtype, 0, job.descending));
+      Key offered = LC_KEY(Key, (Key)values[i], job.rule);
       auto better = [&] {
         return __ballot_sync(~0u, at + lane < job.length && (filled < job.limit || offered < last));
       };
@@ -66,8 +62,7 @@ cudaError_t lc_gpu_select(lc_gpu *gpu, const lc_command *command) {
                    command->index.rows,
                    (int)command->index.length,
                    (int)command->as.sort.limit,
-                   in->dtype,
-                   command->as.sort.descending};
+                   lc_key_rule_for(in->dtype, command->as.sort.descending)};
   return lc_with_width(lc_width(in->dtype), [&](auto tag) {
     using Bits = LC_TYPE_OF(tag);
     return lc_launch_each(gpu, select_best<Bits, std::common_type_t<Bits, uint32_t>>,

@@ -61,8 +61,8 @@ LC_DEVICE void access_any(const lc_job &job, const lc_step &step, const hand &he
         out.write(u, lc_load<T>(walk, walk.layout, port, step.op, place));
       } else if (step.opcode == LC_GATHER) {
         const auto &gather = detail_of(job, step).gather;
-        out.write(u, lc_gather<T>(walk, walk.layout, port, place, gather.check, gather.pitch,
-                                  lc_as<int64_t>(input(u, LC_INT64))));
+        out.write(u, lc_gather<T>(walk, walk.layout, port, step.op, place, gather.check,
+                                  gather.pitch, lc_as<int64_t>(input(u, LC_INT64))));
       } else {
         out.write(u, lc_load_by_row<T>(section<lc_row_index>(job, job.at.index), port, place));
       }

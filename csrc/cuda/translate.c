@@ -72,9 +72,9 @@ static void write_value(const writer *w, int i, const char *place) {
     fprintf(w->file, "lc_load_by_row<%s>(index, AT(lc_port, %d), %s);\n", type, port, place);
   else if (step->opcode == LC_GATHER)
     fprintf(w->file,
-            "lc_gather<%s>(walk, layout, AT(lc_port, %d), %s, AT(lc_index_check, %d), AT(int64_t, "
-            "%d), lc_cast<int64_t>(%s));\n",
-            type, port, place, detail, detail + (int)offsetof(lc_detail, gather.pitch),
+            "lc_gather<%s>(walk, layout, AT(lc_port, %d), %d, %s, AT(lc_index_check, %d), "
+            "AT(int64_t, %d), %s);\n",
+            type, port, step->op, place, detail, detail + (int)offsetof(lc_detail, gather.pitch),
             input(w, i, 0).text);
   else if (step->opcode == LC_SPREAD) fprintf(w->file, "%s;\n", input(w, i, 0).text);
   else if (divides_by_one(w, i))

@@ -51,27 +51,38 @@ static cudaError_t count_ends(lc_gpu *gpu, const lc_command *command, int64_t co
              : lc_launch(gpu, number_words, blocks, COUNTING_THREADS, words, count, share, totals);
 }
 
-/* Neighbouring rows mostly end in the same 32 bits, so a warp joins those first. */
+/* The first of a thread's IN_FLIGHT items, which are a block's threads apart. */
+LC_DEVICE int64_t first_item() { return (int64_t)blockIdx.x * IN_FLIGHT * LC_BLOCK + threadIdx.x; }
+
+/* A thread takes neighbouring rows, which mostly end in the same word. An empty row marks the end
+   of the one before it again. */
 static __global__ void mark_ends(lc_row_word *words, lc_row_index index) {
-  int64_t row = lc_min(lc_thread_number(), index.rows - 1);
+  int64_t first = lc_thread_number() * IN_FLIGHT, count = index.rows + 1 - first, word = 0;
   lc_await_predecessor();
-  int64_t last = index.offsets[row + 1] - 1, half = last >> 5;
-  unsigned bits = last < 0 ? 0 : 1u << (last & 31), lane = threadIdx.x % LC_WARP;
-  unsigned firsts = __ballot_sync(~0u, __shfl_up_sync(~0u, half, 1) != half || lane == 0),
-           later = firsts >> lane >> 1, alike = later ? __ffs(later) : LC_WARP - lane;
-#pragma unroll
-  for (unsigned step = 1; step < LC_WARP; step *= 2) {
-    unsigned others = __shfl_down_sync(~0u, bits, step);
-    if (step < alike) bits |= others;
+  auto ends = lc_load_pack<IN_FLIGHT>(index.offsets + first, count >= IN_FLIGHT, count);
+  unsigned long long bits = 0;
+  for (int64_t end : ends.at) {
+    if (end == 0) continue;
+    if ((end - 1) >> 6 != word && bits)
+      atomicOr((unsigned long long *)&words[word].ends, bits), bits = 0;
+    word = (end - 1) >> 6;
+    bits |= 1ull << ((end - 1) & 63);
   }
-  if (bits && firsts >> lane & 1) atomicOr((unsigned *)&words[half >> 1].ends + (half & 1), bits);
+  if (bits) atomicOr((unsigned long long *)&words[word].ends, bits);
 }
 
 static __global__ void rank_rows(int64_t *ranked, lc_row_index index) {
-  int64_t row = lc_thread_number();
+  int64_t first = first_item(), ranks[IN_FLIGHT];
   lc_await_predecessor();
-  if (row < index.rows && index.offsets[row] < index.offsets[row + 1])
-    ranked[lc_ends_before(index.words, index.offsets[row])] = row;
+#pragma unroll
+  for (int k = 0; k < IN_FLIGHT; k++) {
+    int64_t row = lc_min(first + k * LC_BLOCK, index.rows - 1), start = index.offsets[row],
+            rank = lc_ends_before(index.words, lc_min(start, index.size - 1));
+    ranks[k] = start < index.offsets[row + 1] && row == first + k * LC_BLOCK ? rank : -1;
+  }
+#pragma unroll
+  for (int k = 0; k < IN_FLIGHT; k++)
+    if (ranks[k] >= 0) ranked[ranks[k]] = first + k * LC_BLOCK;
 }
 
 cudaError_t lc_gpu_plan_rows(lc_gpu *gpu, const lc_command *command) {
@@ -79,10 +90,11 @@ cudaError_t lc_gpu_plan_rows(lc_gpu *gpu, const lc_command *command) {
   lc_row_word *words = (lc_row_word *)command->operands[0].data;
   int64_t count = lc_ceil_div(index.size, 64);
   cudaError_t status = cudaMemsetAsync(words, 0, count * sizeof *words, gpu->stream);
-  if (!status) status = lc_launch_each(gpu, mark_ends, index.rows, words, index);
+  if (!status) status = lc_launch_each(gpu, mark_ends, index.rows / IN_FLIGHT + 1, words, index);
   if (!status) status = count_ends(gpu, command, count);
   if (status || command->count == 1) return status;
-  return lc_launch_each(gpu, rank_rows, index.rows, (int64_t *)command->operands[1].data, index);
+  return lc_launch_each(gpu, rank_rows, lc_ceil_div(index.rows, IN_FLIGHT),
+                        (int64_t *)command->operands[1].data, index);
 }
 
 /* A thread packs 16 flags. The product moves the lowest bit of each of 8 bytes into the top one. */
@@ -108,7 +120,7 @@ cudaError_t lc_gpu_index_mask(lc_gpu *gpu, const lc_command *command) {
 
 template <class T>
 __global__ void compact(T *out, const lc_row_word *words, const T *values, int64_t size) {
-  int64_t first = (int64_t)blockIdx.x * IN_FLIGHT * LC_BLOCK + threadIdx.x;
+  int64_t first = first_item();
   lc_await_predecessor();
   T held[IN_FLIGHT];
   lc_row_word word[IN_FLIGHT];

@@ -28,16 +28,24 @@ static bool over_rows(lc_array *out, const lc_array *array, lc_command command, 
   return ok;
 }
 
-/* The offsets of so many copies of the rows, one after another. */
-static bool repeat_offsets(lc_array *out, const lc_rows *rows, int64_t times) {
-  lc_device *device = rows->offsets->device;
-  lc_array starts = lc_offsets(rows), shifts = {0};
-  lc_shape table = {2, {times, starts.shape.dim[0] = rows->index.rows}};
-  bool ok = lc_check_size(lc_error_of(device), &table, LC_INT64) &&
-            lc_full(out, device, lc_vector(lc_size(&table) + 1),
-                    lc_integer(times * rows->index.size), LC_INT64) &&
-            lc_array_new(&shifts, device, LC_INT64, (lc_shape){2, {times, 1}}) &&
-            lc_fill_steps(&shifts, 0, rows->index.size);
+/* Where each row starts. If most are empty, where each item's row starts gives fewer of those. */
+static bool find_starts(lc_array *out, lc_rows *rows) {
+  lc_array starts = lc_offsets(rows);
+  starts.shape.dim[0]--;
+  if (rows->index.rows > rows->index.size) return lc_spread(out, &starts, rows);
+  lc_array_share(out, &starts);
+  return true;
+}
+
+/* The offsets of so many copies of rows that have `size` items, one after another. */
+static bool repeat_offsets(lc_array *out, lc_array starts, int64_t size, int64_t times) {
+  lc_device *device = lc_device_of(&starts);
+  lc_array shifts = {0};
+  lc_shape table = {2, {times, starts.shape.dim[0]}};
+  bool ok =
+      lc_full(out, device, lc_vector(lc_size(&table) + 1), lc_integer(times * size), LC_INT64) &&
+      lc_array_new(&shifts, device, LC_INT64, (lc_shape){2, {times, 1}}) &&
+      lc_fill_steps(&shifts, 0, size);
   lc_array all_but_last = *out;
   lc_set_row_major(&all_but_last, table);
   ok = ok && lc_apply(&all_but_last, LC_ADD, lc_of(&starts), lc_of(&shifts));
@@ -46,18 +54,19 @@ static bool repeat_offsets(lc_array *out, const lc_rows *rows, int64_t times) {
 }
 
 /* For values whose last dimension the rows divide. Each of its lines gets a copy of them. */
-static bool over_repeated_rows(lc_array *out, const lc_array *values, const lc_rows *rows,
+static bool over_repeated_rows(lc_array *out, const lc_array *values, lc_rows *rows,
                                lc_command command, lc_dtype dtype) {
   int64_t size = lc_size(&values->shape);
   if (size == 0) return lc_array_like(out, values, dtype);
-  lc_array flat = {0}, offsets = {0};
+  lc_array flat = {0}, starts = {0}, offsets = {0};
   bool ok = lc_contiguous(&flat, values, values->dtype);
   lc_set_row_major(&flat, lc_vector(size));
-  ok = ok && repeat_offsets(&offsets, rows, size / rows->index.size) &&
+  ok = ok && find_starts(&starts, rows) &&
+       repeat_offsets(&offsets, lc_values(&starts), rows->index.size, size / rows->index.size) &&
        lc_attach_rows(&flat, &offsets, rows->ranked != NULL) &&
        over_rows(out, &flat, command, dtype);
   lc_set_row_major(out, values->shape);
-  LC_CLOSE_ALL(&flat, &offsets);
+  LC_CLOSE_ALL(&flat, &starts, &offsets);
   return ok;
 }
 
@@ -97,7 +106,7 @@ bool lc_sort(lc_array *out, const lc_array *array, lc_axis axis, bool descending
 }
 
 bool lc_softmax_rows(lc_array *out, const lc_array *jagged) {
-  return over_rows(out, jagged, (lc_command){LC_SOFTMAX_ROWS}, jagged->dtype);
+  return along(out, jagged, (lc_axis){0}, (lc_command){LC_SOFTMAX_ROWS}, jagged->dtype);
 }
 
 bool lc_find_best(lc_array *out, const lc_array *array, lc_axis axis, bool descending,

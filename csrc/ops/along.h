@@ -7,7 +7,7 @@
 
 bool lc_scan(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis);
 bool lc_sort(lc_array *out, const lc_array *array, lc_axis axis, bool descending, bool indices);
-/* It has float32 or float64, and no inner dimensions. */
+/* It has float32 or float64. */
 bool lc_softmax_rows(lc_array *out, const lc_array *jagged);
 /* The indices of the first `count` that a sort would give. The array is dense, and has so many. */
 bool lc_find_best(lc_array *out, const lc_array *array, lc_axis axis, bool descending,

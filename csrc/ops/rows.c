@@ -44,18 +44,18 @@ bool lc_attach_rows(lc_array *values, const lc_array *offsets, bool may_be_empty
   return false;
 }
 
+bool lc_spread(lc_array *out, const lc_array *per_row, lc_rows *rows) {
+  lc_call call = lc_cast_call(per_row, per_row->dtype);
+  call.in->by_row = true;
+  call.shape = lc_vector(rows->index.size);
+  call.rows = rows;
+  return lc_perform(&call, out);
+}
+
 bool lc_row_ids(lc_array *out, lc_rows *rows, lc_dtype dtype) {
-  lc_device *device = rows->offsets->device;
   lc_array numbers = {0};
-  lc_call call = {{LC_COPY, dtype},
-                  dtype,
-                  1,
-                  {{&numbers, .by_row = true}},
-                  device,
-                  lc_vector(rows->index.size),
-                  rows};
-  bool ok = lc_array_new(&numbers, device, dtype, lc_vector(rows->index.rows)) &&
-            lc_fill_steps(&numbers, 1, 1) && lc_perform(&call, out);
+  bool ok = lc_array_new(&numbers, rows->offsets->device, dtype, lc_vector(rows->index.rows)) &&
+            lc_fill_steps(&numbers, 1, 1) && lc_spread(out, &numbers, rows);
   lc_array_close(&numbers);
   return ok;
 }

@@ -7,7 +7,8 @@
 /* Makes `values` jagged along their first dimension. The offsets are sound, fill their buffer, and
    are never written again. Kernels take a shorter way if no row `may_be_empty`. */
 bool lc_attach_rows(lc_array *values, const lc_array *offsets, bool may_be_empty);
-/* For each item, its row from 1: a jagged array with no inner dimensions. */
+/* These give a jagged array that has for each item its row's value, or its row's number from 1. */
+bool lc_spread(lc_array *out, const lc_array *per_row, lc_rows *rows);
 bool lc_row_ids(lc_array *out, lc_rows *rows, lc_dtype dtype);
 
 #endif

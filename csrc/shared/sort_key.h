@@ -4,18 +4,33 @@
 
 #include "shared/dtype.h"
 
-/* An unsigned number, as wide as the dtype, that orders as the element does: both zeros are
-   equal, and every NaN is greatest. */
+/* What turns an element's bits into its key: an unsigned number, as wide as the dtype, that orders
+   as the element does. Both zeros are equal, and every NaN is greatest. */
+typedef struct {
+  uint64_t all, sign, infinity; /* the last is 0 for integers */
+  uint64_t flip;
+} lc_key_rule;
+
+LC_INLINE lc_key_rule lc_key_rule_for(lc_dtype dtype, bool descending) {
+  uint64_t all = ~(uint64_t)0 >> ((64 - 8 * lc_width(dtype)) & 63), sign = all ^ (all >> 1);
+  int fraction = (lc_dtype_describe(dtype).digits - 1) & 63;
+  lc_key_rule rule = {all, lc_is_unsigned(dtype) ? 0 : sign,
+                      lc_is_float(dtype) ? all >> 1 >> fraction << fraction : 0,
+                      descending ? all : 0};
+  return rule;
+}
+
+/* Computes in the unsigned type T, which a GPU does faster if it is narrow. */
+#define LC_KEY(T, bits, rule) \
+  ((T)(rule).flip ^ ((T)(rule).infinity == 0                           ? (bits) ^ (T)(rule).sign \
+                     : ((bits) & ~(T)(rule).sign) > (T)(rule).infinity ? (T)(rule).all \
+                     : (bits) > (T)(rule).sign                         ? (bits) ^ (T)(rule).all \
+                                                                       : (bits) | (T)(rule).sign))
+
 LC_INLINE uint64_t lc_sort_key(const void *data, lc_dtype dtype, int64_t index, bool descending) {
-  uint64_t all = ~(uint64_t)0 >> ((64 - 8 * lc_width(dtype)) & 63), sign = all ^ (all >> 1), key;
-  if (lc_is_float(dtype)) {
-    double value = lc_load_float(data, dtype, index);
-    key = (uint64_t)lc_load_integer(data, lc_bits_dtype(dtype), index);
-    key = value != value ? all : value < 0 ? ~key : key | sign;
-  } else {
-    key = (uint64_t)lc_load_integer(data, dtype, index) ^ (lc_is_unsigned(dtype) ? 0 : sign);
-  }
-  return (descending ? ~key : key) & all;
+  lc_key_rule rule = lc_key_rule_for(dtype, descending);
+  uint64_t bits = (uint64_t)lc_load_integer(data, lc_bits_dtype(dtype), index);
+  return LC_KEY(uint64_t, bits, rule);
 }
 
 /* Whether a put of the least, or of the greatest, replaces what is held. NaN wins either way. */

@@ -67,6 +67,11 @@ describe("selecting from jagged arrays", function()
     end
   end)
 
+  it("takes a few rows without a look at the others", function()
+    local j = cuda.unflatten(cuda.range(1, 100000), cuda.ones(100000, "int8"))
+    assert.is_true(costs(j.take, j, { 5, 99999 }).bytes < 1000)
+  end)
+
   it("copies the offsets that it is given, and checks them", function()
     local values, offsets = cuda.range(1, 3), cuda.array { 0, 1, 1, 3 }
     local j = cuda.from_offsets(values, offsets)
@@ -90,7 +95,8 @@ describe("selecting from jagged arrays", function()
     support.raises("length 4 is out of range 0..3", cuda.unpad, matrix, { 1, 4 })
     support.raises("length -1 is out of range", cuda.unpad, matrix, { -1, 3 })
     support.raises("2 lengths expected", cuda.unpad, matrix, { 1 })
-    support.raises("each of 3 items", j.filter, j, { true })
+    support.raises("3 values expected", j.filter, j, { true })
+    support.raises("combinations are pairs", j.combinations, j, 3)
     support.raises("bool expected", j.filter, j, j)
     support.raises("different row lengths", j.filter, j, j:flip(1):gt(0))
     support.raises("index 4 is out of range 1..3 in 'take'", j.take, j, { 1, 4 })

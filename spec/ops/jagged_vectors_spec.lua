@@ -101,6 +101,16 @@ describe("a jagged array with inner dimensions", function()
     check({ 5, 128 * 70, 123, 128 * 8, 1 }, 128 * 79 + 1, "rows across many strips")
   end)
 
+  it("needs no memory for each column of an empty row", function()
+    local values = cuda.random { 5, 256 }
+    local sparse = cuda.group(values, { 7, 7, 900, 20000, 20000 }, 20000)
+    local packed = cuda.unflatten(values, { 2, 1, 2 })
+    cuda.set_memory_limit(cuda.memory().used + (4 << 20))
+    for _, name in ipairs { "cumsum", "sort", "softmax" } do
+      assert.is_true(cuda[name](sparse).values:allclose(cuda[name](packed).values), name)
+    end
+  end)
+
   it("keeps or drops the axes that it reduces", function()
     local j = cuda.unflatten(cuda.range(1, 18):reshape { 3, 2, 3 }, { 2, 0, 1 })
     for _, case in ipairs {

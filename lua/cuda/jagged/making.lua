@@ -116,10 +116,16 @@ local function join_rows(parts)
   return core.with_offsets(values, offsets)
 end
 
+---@param j any
+---@return string
+local function inner_text(j)
+  return shapes.text { table.unpack(j.shape, 3) }
+end
+
 define.jagged("concat", function(list, axis)
   local parts = arguments.list(1, list)
   axis = arguments.axis(2, arguments.given_axis(2, axis, 1), parts[1].ndim)
-  local inner = shapes.text(shapes.replace(parts[1].values.shape, 1))
+  local shape = parts[1].shape
   for i, part in ipairs(parts) do
     arguments.expect(cuda.type(part) == "jagged", 1, part, ("at [%d]: jagged array"):format(i))
     arguments.that(
@@ -127,14 +133,16 @@ define.jagged("concat", function(list, axis)
       1,
       "operands are on different devices; move one with 'to'"
     )
-    local own = shapes.text(shapes.replace(part.values.shape, 1))
+    local own = part.shape
+    own[1], own[axis] = shape[1], own[axis] and shape[axis]
     arguments.that(
-      axis > 2 or own == inner,
+      shapes.text(own) == shapes.text(shape),
       1,
-      "at [%d]: inner shape %s expected, got %s",
+      "at [%d]: inner shapes %s and %s cannot be joined along axis %d",
       i,
-      inner,
-      own
+      inner_text(parts[1]),
+      inner_text(part),
+      axis
     )
     if axis > 2 then
       core.check_rows(parts[1], part)

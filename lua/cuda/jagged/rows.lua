@@ -56,11 +56,12 @@ end
 ---The rows that the indices pick. Waits.
 ---@return any
 function rows.take(j, indices)
-  local lengths = j:lengths():take(indices)
+  local starts = rows.starts(j):take(indices)
+  local lengths = j.offsets:slice(2):take(indices) - starts
   local total = rows.total(#j.values * 1.0 * #indices, function(dtype)
     return lengths:astype(dtype)
   end)
-  return rows.runs(j.values, rows.starts(j):take(indices) + 1, lengths, total, 1)
+  return rows.runs(j.values, starts + 1, lengths, total, 1)
 end
 
 ---The same run of each row, with the bounds of `string.sub`. Waits.

@@ -99,7 +99,11 @@ local function take_within(j, positions)
   local values, k = j.values, dtypes.cast(positions, "int64")
   local starts, lengths =
     shapes.along(rows.starts(j), 1, k.ndim), shapes.along(j:lengths(), 1, k.ndim)
-  local indices = cuda.where(k:lt(1), k, cuda.where(k:gt(lengths), k + #values, k + starts))
+  local indices = cuda.where(
+    k:lt(1),
+    k,
+    cuda.where(k:gt(lengths), k:minimum(math.maxinteger - #values) + #values, k + starts)
+  )
   return k.ndim == 2 and core.take_in_rows(values, indices)
     or core.with_rows(gather(values, indices.values, 1, core.take_in_rows), k)
 end

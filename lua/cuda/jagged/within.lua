@@ -33,13 +33,9 @@ define.jagged("diff", function(j, axis, options)
   return result == j and j:copy() or dtypes.cast(result, j.dtype)
 end)
 
-define.jagged("unique_values", function(j)
-  arguments.that(
-    j.ndim == 2,
-    1,
-    "rows of single values expected, got shape %s",
-    shapes.text(j.shape)
-  )
+define.jagged("unique_values", function(j, axis)
+  arguments.that(j.ndim == 2, 1, "rows of single values expected, got inner dimensions")
+  arguments.axis_along(2, arguments.given_axis(2, axis), j)
   local sorted = dtypes.kind(j) ~= "complex" and j:sort() or j:take_along_axis(j:imag():argsort())
   if dtypes.kind(j) == "complex" then
     sorted = sorted:take_along_axis(sorted:real():argsort())
@@ -51,6 +47,13 @@ define.jagged("matmul", function(j, m, out)
   arguments.dense(2, m)
   arguments.that(j.ndim > 2, 1, "rows of vectors expected, got rows of single values")
   local shape = j.values.shape
+  arguments.that(
+    m.shape[1] == shape[#shape],
+    2,
+    "vectors of %d cannot multiply shape %s",
+    shape[#shape],
+    shapes.text(m.shape)
+  )
   local vectors = shapes.reshape(j.values, { shapes.product(shape, 1, #shape - 1), shape[#shape] })
   local product = cuda.matmul(vectors, m)
   shape[#shape] = product.shape[2]

@@ -173,7 +173,7 @@ function arguments.mask(position, mask, count)
   arguments.that(
     mask.ndim == 1 and #mask == count,
     position,
-    "one value for each of %d items expected, got shape %s",
+    "%d values expected, one for each item along axis 1, got shape %s",
     count,
     shapes.text(mask.shape)
   )

@@ -115,7 +115,8 @@ define.common("softmax", function(a, axis)
   arguments.real(1, a)
   axis = arguments.axis_along(2, arguments.given_axis(2, axis), a)
   local x, along = dtypes.as_float(a), { axis = axis, keep = true }
-  if cuda.type(a) == "jagged" and a.ndim == 2 then -- composed, it would read the values three times
+  -- Composed, it reads the values three times and keeps totals even for empty rows.
+  if cuda.type(a) == "jagged" and axis == 2 and (a.ndim == 2 or #a > #a.values) then
     return dtypes.cast(core.softmax_rows(x), dtypes.fractional(a.dtype))
   end
   local weights = (has_no_values(x, along) and x or x - x:max(along)):exp()
@@ -200,7 +201,7 @@ local function with_options(scan, initial)
     if not options.include_initial then
       return result
     end
-    arguments.dense(1, a)
+    arguments.that(cuda.type(a) == "array", 2, "option 'include_initial' needs a dense array")
     return cuda.concat({ initial(shapes.replace(a.shape, axis, 1), result.dtype), result }, axis)
   end
 end

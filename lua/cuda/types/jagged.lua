@@ -25,7 +25,7 @@
 ---@field row_ids fun(self): cuda.Jagged
 ---For each item its place in its row, likewise.
 ---@field positions fun(self): cuda.Jagged
----A dense array whose rows are as long as the longest, or as `width`, filled up with `value`. Waits.
+---A dense array with rows as long as the longest, or as `width`, filled up with `value`. Waits.
 ---@field pad fun(self, value: cuda.Value, width?: integer): cuda.Array
 ---Picks rows. With an inner `axis` it is the dense `take`. Waits.
 ---@field take fun(self, indices: cuda.Indices, out?: cuda.Out): cuda.Jagged
@@ -41,14 +41,15 @@
 ---@field combinations fun(self): cuda.Jagged, cuda.Jagged
 ---The same for every `p` of a row with every `q` of the other array's. Waits.
 ---@field cartesian fun(self, other: cuda.Jagged): cuda.Jagged, cuda.Jagged
----Each row's `k` greatest values and their positions, or with `{smallest = true}` the least. A short
----row gives what it has. Waits.
+---Each row's `k` greatest values and their positions, or with `{smallest = true}` the least. A
+---short row gives what it has. It sorts whole rows. Waits.
 ---@field topk fun(self, k: integer, options?: table): cuda.Jagged, cuda.Jagged
----A copy with each row reversed. Axis 1 reverses their order, and waits.
+---A copy with each row reversed. Axis 1 reverses their order, and waits. Along an inner axis it is
+---a view.
 ---@field flip fun(self, axis?: cuda.Axis|integer[]): cuda.Jagged
 ---Differences of neighbours within each row. Takes `{axis =, n =}`. Waits.
 ---@field diff fun(self, options?: cuda.Axis|table): cuda.Jagged
 ---The distinct values of each row, sorted, where there are no inner dimensions. Waits.
----@field unique_values fun(self): cuda.Jagged
+---@field unique_values fun(self, axis?: cuda.Axis): cuda.Jagged
 ---Multiplies each vector by a matrix, or by a vector.
 ---@field matmul fun(self, m: cuda.Array, out?: cuda.Jagged): cuda.Jagged

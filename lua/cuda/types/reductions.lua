@@ -45,7 +45,8 @@
 ---@field logsumexp cuda.Statistic
 ---`exp(a)` over its sum, with no overflow, by default along the last axis or within each row.
 ---@field softmax fun(a: cuda.Any, axis?: cuda.Axis): cuda.Array
----Running sums, along the same axis. Takes `{axis =, dtype =, include_initial =}`.
+---Running sums, along the same axis. Takes `{axis =, dtype =, include_initial =}`, the last
+---for dense arrays only.
 ---@field cumsum fun(a: cuda.Any, axis?: integer|cuda.ScanOptions): cuda.Array
 ---Running products, likewise.
 ---@field cumprod fun(a: cuda.Any, axis?: integer|cuda.ScanOptions): cuda.Array
