@@ -1,8 +1,9 @@
 -- Times lua-cuda beside its peers in Python, and judges each result against its target.
 --
---   lua5.4 bench/run.lua [--alone] [group ...]
+--   lua5.4 bench/run.lua [--alone] [--once] [group ...]
 --
--- Run it from the project's root. --alone leaves out the peers; PYTHON names their interpreter.
+-- Run it from the project's root. --alone leaves out the peers, and PYTHON names their interpreter.
+-- --once runs a group only as often as it is named.
 -- The table and a chart are also written to $BUILD/bench.
 package.path = "./?.lua;" .. package.path
 
@@ -21,30 +22,32 @@ local GROUPS = {
 -- A shared host's speed changes from second to second, so each side gets several tries.
 local ROUNDS = 3
 
-local function repeated(groups)
+local function repeated(groups, rounds)
   local all = {}
-  for _ = 1, ROUNDS do
+  for _ = 1, rounds do
     table.move(groups, 1, #groups, #all + 1, all)
   end
   return all
 end
 
 local function parse_arguments()
-  local known, groups, alone = {}, {}, false
+  local known, groups, alone, rounds = {}, {}, false, ROUNDS
   for _, group in ipairs(GROUPS) do
     known[group] = true
   end
   for _, word in ipairs(arg) do
     if word == "--alone" then
       alone = true
+    elseif word == "--once" then
+      rounds = 1
     elseif known[word] then
       table.insert(groups, word)
     else
-      io.stderr:write("usage: run.lua [--alone] [", table.concat(GROUPS, "] ["), "]\n")
+      io.stderr:write("usage: run.lua [--alone] [--once] [", table.concat(GROUPS, "] ["), "]\n")
       os.exit(2)
     end
   end
-  return repeated(#groups > 0 and groups or GROUPS), alone
+  return repeated(#groups > 0 and groups or GROUPS, rounds), alone
 end
 
 local function sizes()

@@ -30,12 +30,14 @@ local function row_operations(results, shape)
     results:versus_peers(name, 1.5, seconds)
     results:versus_copy(name, 0.5, seconds, read + per_row.nbytes)
   end
+  local function add()
+    return j + per_row
+  end
+  measure.warm("j + per_row", add)
   results:versus_copy(
     "j + per_row, " .. shape,
     0.5,
-    measure.seconds(function()
-      return j + per_row
-    end),
+    measure.seconds(add),
     read + per_row.nbytes + j.values.nbytes
   )
   results:versus_copy(

@@ -24,7 +24,7 @@ local function uneven_rows(results)
   local seconds = measure.seconds(function()
     cuda.jagged(rows, "float32"):free()
   end)
-  results:versus_peers("jagged upload", 3, seconds)
+  results:versus_peers("jagged upload", 1.5, seconds)
 
   if not work.on_gpu then
     return

@@ -91,6 +91,9 @@ cudaError_t lc_gpu_fold_lines(lc_gpu *gpu, const lc_folding_job *job, const void
 cudaError_t lc_gpu_finish_lines(lc_gpu *gpu, const lc_folding_job *job);
 cudaError_t lc_gpu_fold_rows(lc_gpu *gpu, const lc_folding_job *job, const void *in);
 cudaError_t lc_gpu_finish_rows(lc_gpu *gpu, const lc_folding_job *job);
+/* Sums or maxima of floats over two dimensions. With a table, what is loaded is int32 or int64. */
+cudaError_t lc_gpu_fold_vectors(lc_gpu *gpu, const lc_folding_job *job, const lc_operand *loaded,
+                                const lc_operand *table, const lc_detail *detail);
 cudaError_t lc_gpu_finish_strips(lc_gpu *gpu, const lc_folding_job *job);
 
 /* A launcher that needs scratch memory has a second function, which says how much. */

@@ -63,10 +63,8 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
     lines = lc_plan_lines(&three, false);
     header->walk.rows = three.dim[2];
     header->blocks = program->course == LC_ALONG_LINES ? lines.parts * lines.groups
-                     : three.dim[2] == 1
-                         ? (uint32_t)lc_ceil_div(three.dim[1], LC_ROW_TILE)
-                         : (uint32_t)lc_ceil_div(lc_ceil_div(three.dim[1], LC_STRIP) * three.dim[2],
-                                                 LC_TILE_THREADS);
+                     : three.dim[2] > 1                ? lc_strip_blocks(&three)
+                                        : (uint32_t)lc_ceil_div(three.dim[1], LC_ROW_TILE);
   }
 
   char *end = end_of_walk(job);

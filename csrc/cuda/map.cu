@@ -42,10 +42,10 @@ static __device__ __noinline__ void store_any(const job &work, lc_place place, l
   lc_by_width(work.out.dtype, [&](auto zero) { store_as<decltype(zero)>(work, place, values); });
 }
 
-/* Left alone, the rare casts would set the number of registers, and so of loads in flight. */
-template <class T>
-__global__ void __launch_bounds__(LC_BLOCK, sizeof(T) == 8 ? 4 : 5)
-    map(const __grid_constant__ job work) {
+/* Casts need many registers, which leaves fewer loads in flight, so float32 has a kernel without.
+ */
+template <class T, bool Casts>
+__global__ void __launch_bounds__(LC_BLOCK, Casts ? 4 : 6) map(const __grid_constant__ job work) {
   lc_place place = lc_locate(work.walk, work.walk.layout, blockIdx.x);
   lc_operation operation = work.operation;
   lc_await_predecessor();
@@ -61,13 +61,13 @@ __global__ void __launch_bounds__(LC_BLOCK, sizeof(T) == 8 ? 4 : 5)
     for (int i = 0; i < LC_MAX_ARITY; i++) {
       const operand &from = work.in[i];
       if (i >= work.arity) break;
-      if (from.dtype == operation.compute) in[i] = load_as<T>(work, from, place);
+      if (!Casts || from.dtype == operation.compute) in[i] = load_as<T>(work, from, place);
       else
         in[i] = lc_as<T>(lc_converted(load_any(work, from, place), from.dtype, operation.compute));
     }
   }
   lc_register result = lc_operate<T>(operation.op, lc_bits(in[0]), lc_bits(in[1]), lc_bits(in[2]));
-  if (work.out.dtype == operation.compute && work.result == operation.compute)
+  if (!Casts || (work.out.dtype == operation.compute && work.result == operation.compute))
     store_as<T>(work, place, result);
   else store_any(work, place, result);
 }
@@ -80,15 +80,18 @@ cudaError_t lc_gpu_map(lc_gpu *gpu, const lc_map *command) {
               lc_op_describe(operation.op)->form == LC_TEST ? LC_BOOL : operation.compute,
               command->count - 1};
   lc_order order;
+  bool only_singles = work.result == LC_FLOAT32;
   unsigned blocks =
       (unsigned)lc_plan_walk(&work.walk, order, &command->shape, command->operands, command->count);
   for (int i = 0; i < command->count; i++) {
     const lc_operand *given = &command->operands[i];
     operand &planned = i == 0 ? work.out : work.in[i - 1];
     planned = {{}, given->value, given->dtype};
+    only_singles &= given->dtype == LC_FLOAT32;
     planned.mode = lc_plan_port(&planned.port, given, &work.walk, order);
   }
+  if (only_singles) return lc_launch(gpu, map<float, false>, blocks, LC_BLOCK, work);
   return lc_with_dtype(operation.compute, [&](auto tag) {
-    return lc_launch(gpu, map<LC_TYPE_OF(tag)>, blocks, LC_BLOCK, work);
+    return lc_launch(gpu, map<LC_TYPE_OF(tag), true>, blocks, LC_BLOCK, work);
   });
 }

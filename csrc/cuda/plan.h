@@ -21,6 +21,10 @@ lc_port_mode lc_plan_port(lc_port *port, const lc_operand *operand, const lc_wal
 
 /* For the middle of three dimensions. The pass over the parts' totals is the `last`. */
 lc_lines lc_plan_lines(const lc_shape *three, bool last);
+static inline uint32_t lc_strip_blocks(const lc_shape *three) {
+  return (uint32_t)lc_ceil_div(lc_ceil_div(three->dim[1], LC_STRIP) * three->dim[2],
+                               LC_TILE_THREADS);
+}
 size_t lc_fold_scratch(lc_course course, const lc_shape *three);
 
 #endif

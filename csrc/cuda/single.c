@@ -53,6 +53,18 @@ static bool is_plain_fold(const lc_command *command) {
          steps[1].opcode == LC_FOLD && is_contiguous(command, operand_of(command, steps));
 }
 
+/* A load, perhaps a gather by what it gives, and a sum or maximum of floats down rows of vectors.
+ */
+static bool is_common_fold_of_vectors(const lc_command *command) {
+  const lc_program *program = &command->as.program;
+  const lc_step *load = program->steps, *fold = load + program->length - 1;
+  bool gathers = program->length == 3 && load[1].opcode == LC_GATHER &&
+                 (load->dtype == LC_INT32 || load->dtype == LC_INT64);
+  return program->course == LC_ALONG_ROWS && command->shape.ndim == 2 && load->opcode == LC_LOAD &&
+         (gathers || program->length == 2) && fold->opcode == LC_FOLD &&
+         (fold->op == LC_SUM_FLOAT || fold->op == LC_MAX_FLOAT);
+}
+
 /* A load of contiguous indices, a gather of entries of at most one dimension, and a store. */
 static bool is_plain_take(const lc_command *command) {
   const lc_step *steps = command->as.program.steps;
@@ -94,6 +106,7 @@ lc_singleness lc_singleness_of(const lc_command *command) {
   lc_map map;
   if (command->kind != LC_PROGRAM) return LC_NOT_SINGLE;
   if (as_map(command, &map)) return lc_gpu_can_vectorize(&map) ? LC_SINGLE_BEST : LC_SINGLE_GENERAL;
+  if (is_common_fold_of_vectors(command)) return LC_SINGLE_GENERAL;
   return is_plain_fold(command) || is_plain_take(command) ? LC_SINGLE_BEST : LC_NOT_SINGLE;
 }
 
@@ -103,7 +116,12 @@ cudaError_t lc_launch_single(lc_gpu *gpu, const lc_command *command) {
   if (as_map(command, &map))
     return (lc_gpu_can_vectorize(&map) ? lc_gpu_map_vectors : lc_gpu_map)(gpu, &map);
   if (program->course == LC_EACH_ELEMENT) return take(gpu, command);
-  lc_folding_job job = folding_job(command, &program->steps[1]);
+  const lc_step *steps = program->steps, *gather = program->length == 3 ? steps + 1 : NULL;
+  lc_folding_job job = folding_job(command, &steps[program->length - 1]);
+  if (LC_GOES_BY_STRIPS(program->course, command->shape))
+    return lc_gpu_fold_vectors(gpu, &job, operand_of(command, steps),
+                               gather ? operand_of(command, gather) : NULL,
+                               gather ? &program->details[gather->in[LC_DETAIL_AT]] : NULL);
   return (program->course == LC_ALONG_ROWS ? lc_gpu_fold_rows : lc_gpu_fold_lines)(
       gpu, &job, operand_of(command, program->steps)->data);
 }

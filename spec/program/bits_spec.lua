@@ -31,9 +31,10 @@ end
 describe("a random script gives the bits that it gives eagerly", function()
   it("when deferred", function() compare("usual", 24, 100) end)
 
-  it("when disturbed by collections, waits and failures", function()
-    compare("usual", 24, 100, true)
-  end)
+  it(
+    "when disturbed by collections, waits and failures",
+    function() compare("usual", 24, 100, true) end
+  )
 
   support.it_on_gpu("when interpreted", function() compare("interpreted", 16, 100) end)
 
@@ -70,8 +71,10 @@ describe("gathers into the sums of rows", function()
     local before = core.set_manner(manner)
     cuda.randomseed(3)
     local picks = cuda.unflatten(cuda.randint(1, shape[1], 9001), { 3, 0, 125, 7000, 1, 1872 })
-    local terms = cuda.random(shape, dtype):take(picks) * picks:astype(dtype):sqrt()
-    local bytes = terms:sum(2):tobytes()
+    local entries = cuda.random(shape, dtype)
+    local bytes = entries:take(picks):sum(2):tobytes()
+      .. entries:take(picks:astype "int32"):min(2):tobytes()
+    bytes = bytes .. (entries:take(picks) * picks:astype(dtype):sqrt()):sum(2):tobytes()
     core.set_manner(before)
     return bytes
   end
