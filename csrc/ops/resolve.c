@@ -92,7 +92,7 @@ static bool place(lc_call *call, int first, const lc_array *out, int out_argumen
     if (!array) continue;
     if (!lc_check_device(array, first + i, call->device)) return false;
     bool is_flat = call->rows && call->shape.ndim == 1;
-    if ((array->rows && !lc_check_rows(array, first + i, call->rows)) ||
+    if ((call->rows && array->rows && !lc_check_rows(array, first + i, call->rows)) ||
         !(is_flat ? fit_to_rows(call, &call->in[i], first + i)
                   : fit_to_shape(call, array, first + i)))
       return false;

@@ -51,7 +51,7 @@ local function find_items(entries, metadata)
   for key, layout in pairs(metadata) do
     local name = layout == "jagged" and key:sub(-7) == ".layout" and key:sub(1, -8)
     local values, offsets = name and named[name .. ".values"], name and named[name .. ".offsets"]
-    if values and offsets and not (values.entries[2] or offsets.entries[2]) then
+    if name and values and offsets and not (values.entries[2] or offsets.entries[2]) then
       source.require(not named[name], "%sit is both jagged and dense", source.about(name))
       named[name] = { name = name, entries = { values.entries[1], offsets.entries[1] } }
       joined[values.entries[1]], joined[offsets.entries[1]] = named[name], false

@@ -178,9 +178,9 @@ function npy.describe(entry, read)
   ---@cast shape integer[]
   entry.shape, entry.skipped, entry.fortran = shape, skipped, fortran == "True"
   entry.swapped = (order == "<" or order == ">") and order ~= NATIVE_ORDER
-  local bytes, room = nil, entry.size - skipped
-  bytes, entry.unusable = choose_dtype(entry, order or "", spelling or "")
-  bytes = bytes or room
+  local room, bytes, unusable =
+    entry.size - skipped, choose_dtype(entry, order or "", spelling or "")
+  bytes, entry.unusable = bytes or room, unusable
   source.require(
     bytes <= room,
     "%struncated: %d bytes of values expected, got %d",
@@ -214,7 +214,8 @@ end
 ---@param name string?
 ---@return string text, any array
 function npy.encode(value, name)
-  local descr, shape, values, array = nil, "", "", nil
+  local shape, values = "", ""
+  local descr, array
   if type(value) ~= "string" then
     local code = CODES[value.dtype]
     source.require(

@@ -64,10 +64,11 @@ local function entry_from(name, fields, start, room)
   source.require(from <= to, "%sit ends before it begins", about)
   source.require(to <= room, "%struncated: it ends at byte %d of %d", about, to, room)
   local dtype, shape = DTYPES[fields.dtype], setmetatable(fields.shape, nil)
-  local bytes, unusable =
-    nil, ("dtype '%s' is not supported"):format(fields.dtype:sub(1, 20):gsub("%c", "?"))
+  local bytes, unusable
   if dtype then
     bytes, unusable = source.bytes_of(shape, dtypes.facts[dtype].width)
+  else
+    unusable = ("dtype '%s' is not supported"):format(fields.dtype:sub(1, 20):gsub("%c", "?"))
   end
   source.require(
     not bytes or bytes == to - from,
