@@ -1,6 +1,6 @@
 # make [all]    builds the module in build/; CUDA=0 or 1, CUDA_HOME and CUDA_ARCH steer it
 # make setup    installs the system packages that are missing
-# make demo, test, sanitize, race, memcheck, lint, format, docs, bench, rock, install, clean
+# make demo, test, gpt2, sanitize, race, memcheck, lint, format, docs, bench, rock, install, clean
 
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
@@ -47,13 +47,13 @@ ifeq ($(CUDA),1)
     $(foreach arch,$(ARCHITECTURES),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     -gencode arch=compute_75,code=compute_75
   CUDA_RUNTIME := -L$(CUDA_LIBDIR) -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -lrt -lpthread
-  # NVRTC and cuBLAS are looked for there at run time.
+  # The toolkit's other libraries are looked for there at run time.
   LINK_OPTIONS += -Wl,--disable-new-dtags,-rpath,$(CUDA_LIBDIR):$(CUDA_HOME)/lib
   BACKENDS := $(call objects,csrc/cuda/*.cu csrc/cuda/*.c) $(BACKENDS)
   DELAYED += $(call objects,$(patsubst %,csrc/cuda/%.c,background compiler job plan recipe sources translate))
 endif
 
-.PHONY: all setup demo programs test sanitize race memcheck lint format docs bench rock install clean always
+.PHONY: all setup demo programs test gpt2 sanitize race memcheck lint format docs bench rock install clean always
 
 all: $(MODULE)
 
@@ -104,7 +104,8 @@ demo: $(MODULE)
 # One library holds both cuda.core and cuda.delayed.
 $(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON)
 	@mkdir -p $(@D)
-	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc -o $@ $^ $(LIBRARIES)
+	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=dlopen \
+	  -o $@ $^ $(LIBRARIES)
 	@ln -sf core.so $(@D)/delayed.so
 
 $(BUILD)/host: spec/host/host.c $(BUILD)/options
@@ -136,6 +137,15 @@ memcheck: programs
 	  compute-sanitizer --tool $(or $(TOOL),memcheck) \
 	  --target-processes application-only --report-api-errors no --error-exitcode 1 \
 	  $(LUA) tools/busted.lua $(SPECS)
+
+MODEL := $(BUILD)/distilgpt2
+$(MODEL)/%:
+	curl -fsSL --retry 3 --create-dirs -o $@.part https://huggingface.co/distilbert/distilgpt2/resolve/main/$*
+	@mv $@.part $@
+
+gpt2: $(MODULE) $(addprefix $(MODEL)/,model.safetensors vocab.json merges.txt)
+	@cd $(MODEL) && sha256sum --check --quiet $(CURDIR)/spec/model/distilgpt2.sha256
+	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=$${LUA_CUDA_DEVICE:-cpu} $(LUA) spec/model/gpt2.lua $(MODEL)
 
 $(BUILD)/bench/per_row_upload: bench/per_row_upload.c $(BUILD)/options
 	@mkdir -p $(@D)

@@ -47,6 +47,20 @@ function measure.warm(name, fn)
   warmed[name] = true
 end
 
+---Gives a function that times `operation(...)`, once warm, against the peers' work of that name.
+---@param results bench.Results
+---@return fun(name: string, target: number?, operation: function, ...)
+function measure.comparer(results)
+  return function(name, target, operation, ...)
+    local arguments = { ... }
+    local function call()
+      return operation(table.unpack(arguments))
+    end
+    measure.warm(name, call)
+    results:versus_peers(name, target, measure.seconds(call))
+  end
+end
+
 ---Runs a command, given word by word. Returns its output and whether it succeeded.
 ---@param words string[]
 ---@return string, boolean

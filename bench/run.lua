@@ -15,7 +15,7 @@ local Results = require "bench.results"
 local work = require "bench.work"
 
 local GROUPS = {
-  "arrays", "transfer", "memory", "maths", "library", "jagged", "events",
+  "arrays", "transfer", "memory", "maths", "library", "algebra", "gpt2", "jagged", "events",
   "kernels", "programs", "cliffs",
 }
 

@@ -1,10 +1,13 @@
 -- Writes the reference, from lua/cuda/types/. To `require`, it gives the pages by path instead.
 
-local TOPICS = { "module", "making", "elementwise", "reductions", "dense", "objects", "jagged" }
+local TOPICS = {
+  "module", "making", "elementwise", "reductions", "dense", "linalg", "fft", "objects", "jagged",
+}
 
 -- What stands before a class's methods and its other fields.
 local PREFIXES = {
   cuda = "cuda.", ["cuda.Making"] = "cuda.",
+  ["cuda.Linalg"] = "linalg.", ["cuda.Fourier"] = "fft.",
   ["cuda.Common"] = "a", ["cuda.Array"] = "a", ["cuda.Jagged"] = "j",
   ["cuda.Pointers"] = "p", ["cuda.Fused"] = "f", ["cuda.Kernel"] = "k", ["cuda.Graph"] = "g",
 }

@@ -8,15 +8,7 @@ local HOST_LIMIT = 64 << 20
 local ROW, BINS, ENTRIES = 1024, 256, 100
 
 local function computing(results)
-  local function time(name, target, operation, ...)
-    local arguments = { ... }
-    local function call()
-      return operation(table.unpack(arguments))
-    end
-    measure.warm(name, call)
-    results:versus_peers(name, target, measure.seconds(call))
-  end
-
+  local time = measure.comparer(results)
   local n = work.sizes.medium
   local distinct, values = n // 64, work.random(n)
   local rows, keys = values:reshape { -1, ROW }, cuda.randint(1, distinct, n)

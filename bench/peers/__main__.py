@@ -8,10 +8,12 @@ import os
 import sys
 import warnings
 
+import algebra
 import dense
 import events
+import gpt2
 import jagged
-import kernels
+import launches
 import library
 import programs
 import transfer
@@ -22,9 +24,11 @@ GROUPS = {
     "transfer": transfer.run,
     "maths": dense.maths,
     "library": library.run,
+    "algebra": algebra.run,
+    "gpt2": gpt2.run,
     "jagged": jagged.run,
     "events": events.run,
-    "kernels": kernels.run,
+    "kernels": launches.run,
 }
 
 

@@ -74,7 +74,7 @@ static int now(lc_frame *frame) {
 static int report(lc_frame *frame) {
   lua_pushliteral(frame->L, "compiler: " __VERSION__ "\n");
   for (const lc_backend *const *backend = lc_backends; *backend; backend++) {
-    char text[2048] = "";
+    char text[4096] = "";
     if ((*backend)->report) (*backend)->report(text, sizeof text);
     lua_pushstring(frame->L, text);
     lua_concat(frame->L, 2);

@@ -2,6 +2,7 @@
 #include "binding/arguments.h"
 #include "binding/sites.h"
 #include "binding/topics.h"
+#include "device/plans.h"
 #include "program/window.h"
 
 static void set_size(lua_State *L, const char *key, size_t size) {
@@ -46,8 +47,10 @@ static int counters(lc_frame *frame) {
 
 static int trim(lc_frame *frame) {
   if (!lc_reclaim(frame->context, &(bool){false})) return LC_FAILED;
-  for (lc_device *device = frame->context->devices; device; device = device->next)
+  for (lc_device *device = frame->context->devices; device; device = device->next) {
+    lc_drop_plans(device);
     for (lc_space space = 0; space < LC_SPACE_COUNT; space++) lc_pool_trim(&device->pools[space]);
+  }
   return 0;
 }
 

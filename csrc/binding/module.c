@@ -77,6 +77,7 @@ static void define_all(lua_State *L) {
   lc_open_fuse(L);
   lc_open_compose(L);
   lc_open_primitives(L);
+  lc_open_numerics(L);
   lc_open_graph(L);
   lc_open_kernel(L);
   LC_DEFINE(L, functions);

@@ -136,7 +136,10 @@ static int matmul(lc_frame *frame) {
   lc_array *out = lc_push_out(frame, 3);
   const lc_array *a = out ? lc_get_array(frame, 1, DENSE) : NULL,
                  *b = a ? lc_get_array(frame, 2, DENSE) : NULL;
-  return lc_results(b && lc_matmul(out, a, b), 1);
+  if (!b) return LC_FAILED;
+  lc_dtype dtype = lc_promote(a->dtype, b->dtype);
+  if (lc_is_float(dtype) || lc_is_complex(dtype)) return lc_results(lc_matmul(out, a, b), 1);
+  return lc_product_shape(a, b, &(lc_shape){0}) ? lc_delegate(frame) : LC_FAILED;
 }
 
 static int concat(lc_frame *frame) {
@@ -182,7 +185,7 @@ void lc_open_operations(lua_State *L) {
       {"take_in_rows", take, 3, LC_PRIVATE, true, .moves_complex = true},
       {"put", put, 4, LC_PUBLIC | DENSE, .moves_complex = true},
       {"nonzero", nonzero, 2, LC_PUBLIC | DENSE, .surplus = LC_NO_OUT},
-      {"matmul", matmul, 3, LC_PUBLIC | DENSE},
+      {"matmul", matmul, 3, LC_PUBLIC | DENSE, .moves_complex = true},
       {"concat", concat, 2, LC_PUBLIC, .surplus = LC_NO_OUT, .moves_complex = true},
   };
   LC_DEFINE(L, reductions);

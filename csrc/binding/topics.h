@@ -19,6 +19,7 @@ void lc_open_rows(lua_State *L);
 void lc_open_fuse(lua_State *L);
 void lc_open_compose(lua_State *L);
 void lc_open_primitives(lua_State *L);
+void lc_open_numerics(lua_State *L);
 void lc_open_graph(lua_State *L);
 void lc_open_kernel(lua_State *L);
 

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "cpu/libraries.h"
 #include "cpu/program.h"
 
 #define ALIGNMENT ((size_t)256)
@@ -11,6 +12,7 @@
 typedef struct {
   lc_desk *desk;
   lc_blas blas;
+  lc_lapack lapack;
   lc_workspace workspace;
 } cpu;
 
@@ -32,6 +34,7 @@ static void *open_cpu(lc_desk *desk, int ordinal) {
   }
   self->desk = desk;
   self->blas = (lc_blas){0};
+  self->lapack = (lc_lapack){0};
   desk->slots = LC_MAX_SLOTS;
   desk->longest_line = LC_LARGEST_TILE;
   return self;
@@ -71,6 +74,9 @@ static bool submit(void *self, const lc_command *command) {
   case LC_COMPACT: lc_cpu_compact(command); break;
   case LC_COUNT_BEFORE: lc_cpu_count_before(command); break;
   case LC_MATMUL: lc_cpu_matmul(&((cpu *)self)->blas, command); break;
+  case LC_DECOMPOSE: lc_cpu_decompose(&((cpu *)self)->lapack, command); break;
+  case LC_TRANSFORM: lc_cpu_transform(command); break;
+  case LC_CORRELATE: lc_cpu_correlate(command); break;
   case LC_PLAN_ROWS: lc_cpu_plan_rows(command); break;
   case LC_FOLLOW_POINTERS: lc_cpu_follow_pointers(command); break;
   case LC_FENCE:
@@ -83,16 +89,23 @@ static bool submit(void *self, const lc_command *command) {
 
 static bool wait_for(void *self, int fence) { return true; }
 
-static bool scratch_bytes(void *self, const lc_command *command, size_t *bytes) {
+static void *plan(void *self, const lc_transform *transform, size_t *scratch_bytes) {
+  return lc_cpu_plan(((cpu *)self)->desk->error, transform);
+}
+
+static void unplan(void *self, void *code) { lc_cpu_unplan(code); }
+
+static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes) {
+  cpu *self = opened;
   *bytes = command->kind == LC_SORT_ROWS ? lc_cpu_sort_scratch(command) : 0;
-  return true;
+  return command->kind != LC_DECOMPOSE ||
+         lc_cpu_decomposition_scratch(self->desk->error, &self->lapack, command, bytes);
 }
 
 static void report(char *text, size_t size) {
-  snprintf(text, size, "CBLAS: %s\n",
-           lc_cpu_find_blas(&(lc_blas){0})
-               ? "found"
-               : "not found, so matmul on the CPU is slow; install OpenBLAS");
+  lc_report_library(&lc_blas_library, text, size);
+  lc_report_library(&lc_lapack_library, text, size);
+  for (int i = 0; i < 2; i++) lc_report_library(&lc_fftw_libraries[i], text, size);
 }
 
 const lc_backend lc_cpu_backend = {
@@ -107,6 +120,8 @@ const lc_backend lc_cpu_backend = {
     .release = release,
     .submit = submit,
     .wait = wait_for,
+    .plan = plan,
+    .unplan = unplan,
     .scratch_bytes = scratch_bytes,
     .report = report,
 };

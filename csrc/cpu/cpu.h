@@ -9,11 +9,6 @@ extern const lc_backend lc_cpu_backend;
 /* Elements are converted this many at a time, through buffers that stay in the cache. */
 #define LC_CHUNK 256
 
-typedef struct {
-  bool searched;
-  void *sgemm, *dgemm;
-} lc_blas;
-
 static inline char *lc_element(const lc_operand *operand, int64_t index) {
   return operand->data + index * lc_width(operand->dtype);
 }
@@ -33,8 +28,6 @@ void lc_cpu_follow_pointers(const lc_command *command);
 void lc_cpu_plan_rows(const lc_command *command);
 void lc_cpu_range(const lc_command *command);
 void lc_cpu_random(const lc_command *command);
-/* Looks for the system's CBLAS on the first call. */
-bool lc_cpu_find_blas(lc_blas *blas);
-void lc_cpu_matmul(lc_blas *blas, const lc_command *command);
+void lc_cpu_correlate(const lc_command *command);
 
 #endif

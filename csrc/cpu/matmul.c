@@ -1,57 +1,62 @@
-#include <dlfcn.h>
 #include <limits.h>
 
-#include "cpu/cpu.h"
+#include "cpu/libraries.h"
 
-/* From cblas.h, which need not be installed. */
-enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111 };
-#define GEMM(T) \
-  void (*)(int, int, int, int, int, int, T, const void *, int, const void *, int, T, void *, int)
+const lc_library lc_blas_library = {
+    "BLAS",
+    "OpenBLAS (libopenblas0 on Debian), or matmul on the CPU is slow",
+    {"libflexiblas.so.3", "libblas.so.3", "libopenblas.so.0"},
+    (const char *const[]){LC_FORTRAN_NAMES(gemm, gemm), NULL}};
 
-bool lc_cpu_find_blas(lc_blas *blas) {
-  /* Its threads outlive any call, so the library is never closed. */
-  void *library = blas->searched ? NULL : dlopen("libblas.so.3", RTLD_LAZY);
-  if (library) {
-    blas->sgemm = dlsym(library, "cblas_sgemm");
-    blas->dgemm = dlsym(library, "cblas_dgemm");
-  }
-  blas->searched = true;
-  return blas->sgemm && blas->dgemm;
-}
-
+/* Each of a's parts meets each of b's, and two imaginary ones count against the real sum. */
 static void multiply_in_loops(const lc_operand *out, const lc_operand *a, const lc_operand *b,
                               const int64_t *mnk) {
+  lc_dtype part = lc_part_dtype(out->dtype);
+  int parts = 1 + lc_is_complex(out->dtype);
   for (int64_t row = 0; row < mnk[0]; row++) {
     for (int64_t first = 0; first < mnk[1]; first += LC_CHUNK) {
       int64_t count = lc_min(LC_CHUNK, mnk[1] - first);
-      double sums[LC_CHUNK] = {0};
+      double sums[2 * LC_CHUNK] = {0};
       for (int64_t k = 0; k < mnk[2]; k++) {
-        double factor = lc_load_float(a->data, a->dtype, row * a->stride[0] + k * a->stride[1]);
-        for (int64_t i = 0; i < count; i++)
-          sums[i] += factor * lc_load_float(b->data, b->dtype,
-                                            k * b->stride[0] + (first + i) * b->stride[1]);
+        const char *left = lc_element(a, row * a->stride[0] + k * a->stride[1]),
+                   *right = lc_element(b, k * b->stride[0] + first * b->stride[1]);
+        for (int pair = 0; pair < parts * parts; pair++) {
+          int own = pair / 2, other = pair % 2;
+          double factor = (own && other ? -1 : 1) * lc_load_float(left, part, own);
+          for (int64_t i = 0; i < count; i++)
+            sums[i * parts + (own != other)] +=
+                factor * lc_load_float(right, part, i * b->stride[1] * parts + other);
+        }
       }
-      lc_convert(lc_element(out, row * mnk[1] + first), out->dtype, 1, sums, LC_FLOAT64, 1, count);
+      lc_convert(lc_element(out, row * mnk[1] + first), part, 1, sums, LC_FLOAT64, 1,
+                 count * parts);
     }
   }
 }
 
+/* BLAS counts by columns, so it sees every matrix transposed, and is asked for B'A'. */
+static void multiply_by_blas(const lc_blas *blas, const lc_operand *out, const lc_operand *a,
+                             const lc_operand *b, const int64_t *mnk) {
+  int m = (int)mnk[0], n = (int)mnk[1], k = (int)mnk[2];
+  LC_CALL_FORTRAN(blas->gemm, out->dtype,
+                  (const char *, const char *, int *, int *, int *, const void *, void *, int *,
+                   void *, int *, const void *, void *, int *, size_t, size_t),
+                  lc_is_transposed(b) ? "T" : "N", lc_is_transposed(a) ? "T" : "N", &n, &m, &k,
+                  lc_one(out->dtype), b->data, &(int){(int)lc_leading(b)}, a->data,
+                  &(int){(int)lc_leading(a)}, &(lc_complex128){0}, out->data, &n, 1, 1);
+}
+
 void lc_cpu_matmul(lc_blas *blas, const lc_command *command) {
-  const lc_operand *out = &command->operands[0], *a = &command->operands[1],
-                   *b = &command->operands[2];
+  lc_operand out = command->operands[0], a = command->operands[1], b = command->operands[2];
   const int64_t *mnk = command->shape.dim;
-  if ((mnk[0] | mnk[1] | mnk[2] | lc_leading(a) | lc_leading(b)) > INT_MAX ||
-      !lc_cpu_find_blas(blas)) {
-    multiply_in_loops(out, a, b, mnk);
-    return;
+  if (!blas->searched) blas->found = lc_open_library(&(lc_error){0}, &lc_blas_library, blas);
+  blas->searched = true;
+  bool fits = (mnk[0] | mnk[1] | mnk[2] | lc_leading(&a) | lc_leading(&b)) <= INT_MAX;
+  for (int64_t place = 0; place < mnk[3]; place++) {
+    out.data = lc_element(&command->operands[0], place * out.stride[2]);
+    a.data = lc_element(&command->operands[1], place * a.stride[2]);
+    b.data = lc_element(&command->operands[2], place * b.stride[2]);
+    if (fits && blas->found) multiply_by_blas(blas, &out, &a, &b, mnk);
+    else multiply_in_loops(&out, &a, &b, mnk);
   }
-  int turn_a = NO_TRANSPOSE + lc_is_transposed(a), turn_b = NO_TRANSPOSE + lc_is_transposed(b);
-  int m = (int)mnk[0], n = (int)mnk[1], k = (int)mnk[2], lda = (int)lc_leading(a),
-      ldb = (int)lc_leading(b);
-  if (out->dtype == LC_FLOAT32)
-    (__extension__(GEMM(float)) blas->sgemm)(ROW_MAJOR, turn_a, turn_b, m, n, k, 1, a->data, lda,
-                                             b->data, ldb, 0, out->data, n);
-  else
-    (__extension__(GEMM(double)) blas->dgemm)(ROW_MAJOR, turn_a, turn_b, m, n, k, 1, a->data, lda,
-                                              b->data, ldb, 0, out->data, n);
 }

@@ -7,8 +7,10 @@
 #include "cuda/blas.h"
 #include "cuda/capture.h"
 #include "cuda/compiler.h"
+#include "cuda/fourier.h"
 #include "cuda/heat.h"
 #include "cuda/process.h"
+#include "cuda/solver.h"
 #include "cuda/submit.h"
 
 /* Going through the driver, unlike cudaSetDevice, starts nothing on the device that is put back. */
@@ -40,6 +42,7 @@ static void close_gpu(void *self) {
     CUcontext outer = enter(gpu);
     if (gpu->stream) cudaStreamSynchronize(gpu->stream);
     lc_close_heat(gpu, true);
+    lc_close_cusolver(gpu, true);
     lc_close_cublas(gpu, true);
     for (int i = 0; i < LC_FENCE_COUNT; i++)
       if (gpu->fences[i]) cudaEventDestroy(gpu->fences[i]);
@@ -48,6 +51,7 @@ static void close_gpu(void *self) {
     leave(gpu, outer);
   }
   lc_close_heat(gpu, false);
+  lc_close_cusolver(gpu, false);
   lc_close_cublas(gpu, false);
   free(gpu->batch);
   free(gpu);
@@ -142,15 +146,27 @@ static void release(void *self, lc_space space, void *block) {
   leave(self, outer);
 }
 
-static void unload(void *self, void *code) {
+/* A forked child has only the host's part of a thing to give back. */
+static void destroy_when_idle(lc_gpu *gpu, void (*destroy)(void *), void *thing) {
   if (lc_is_forked()) {
-    free(code);
+    free(thing);
     return;
   }
-  CUcontext outer = enter_idle(self);
-  lc_unload(code);
+  CUcontext outer = enter_idle(gpu);
+  destroy(thing);
   cudaGetLastError();
+  leave(gpu, outer);
+}
+
+static void unload(void *self, void *code) { destroy_when_idle(self, lc_unload, code); }
+static void unplan(void *self, void *code) { destroy_when_idle(self, lc_gpu_unplan, code); }
+
+static void *plan(void *self, const lc_transform *transform, size_t *scratch_bytes) {
+  if (!lc_gpu_usable(self)) return NULL;
+  CUcontext outer = enter(self);
+  void *code = lc_gpu_plan(self, transform, scratch_bytes);
   leave(self, outer);
+  return code;
 }
 
 static bool submit(void *self, const lc_command *command) {
@@ -214,21 +230,25 @@ static void *capture(void *self, const lc_command *commands, size_t count) {
 }
 
 static void report(char *text, size_t size) {
-  lc_error gpus, nvrtc, cublas;
+  lc_error gpus, nvrtc;
   int driver = 0, version = lc_find_nvrtc(&nvrtc);
   if (lc_count_gpus(&gpus) > 0 && cudaDriverGetVersion(&driver) == cudaSuccess)
     lc_fail(&gpus, "supports CUDA %d.%d", driver / 1000, driver % 1000 / 10);
   if (version > 0) lc_fail(&nvrtc, "found, %d.%d", version / 100, version % 100);
   snprintf(text, size,
            "CUDA: built with toolkit %d.%d in " LC_CUDA_HOME ", for " LC_ARCHITECTURES
-           "\ndriver: %.300s%s\nNVRTC: %.500s\ncuBLAS: %.500s\n",
+           "\ndriver: %.300s%s\nNVRTC: %.500s\n",
            CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, gpus.message,
            driver ? "" : "; check that nvidia-smi lists a GPU, and CUDA_VISIBLE_DEVICES",
-           nvrtc.message, lc_find_cublas(&cublas) ? "found" : cublas.message);
+           nvrtc.message);
+  lc_report_library(&lc_cublas_library, text, size);
+  lc_report_library(&lc_cusolver_library, text, size);
+  lc_report_library(&lc_cufft_library, text, size);
 }
 
 const lc_backend lc_cuda_backend = {
     .name = "cuda",
+    .multiplies_halves = true,
     .count = lc_count_gpus,
     .describe = describe,
     .open = open_gpu,
@@ -238,6 +258,8 @@ const lc_backend lc_cuda_backend = {
     .release = release,
     .submit = submit,
     .wait = wait_for,
+    .plan = plan,
+    .unplan = unplan,
     .scratch_bytes = scratch_bytes,
     .fold_scratch = lc_fold_scratch,
     .watch = watch,

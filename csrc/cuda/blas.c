@@ -3,15 +3,16 @@
 #include <cublas_v2.h>
 #include <stdlib.h>
 
-#include "cuda/library.h"
-
 #define FUNCTIONS(X) \
   X(cublasCreate) \
   X(cublasDestroy) \
   X(cublasSetStream) \
   X(cublasSetWorkspace) \
-  X(cublasSgemm_64) \
-  X(cublasDgemm_64) \
+  X(cublasSetMathMode) \
+  X(cublasGemmEx_64) \
+  X(cublasGemmStridedBatchedEx_64) \
+  LC_TYPED_FUNCTIONS(X, cublas, getrfBatched, getrfBatched) \
+  LC_TYPED_FUNCTIONS(X, cublas, getrsBatched, getrsBatched) \
   X(cublasGetStatusString)
 
 typedef struct lc_cublas {
@@ -19,36 +20,42 @@ typedef struct lc_cublas {
   cublasHandle_t handle;
 } lc_cublas;
 
-static bool find(lc_error *error, lc_cublas *table) {
-  void *library = dlopen("libcublas.so." LC_QUOTE(CUBLAS_VER_MAJOR), RTLD_LAZY);
-  bool found = library != NULL;
-  if (found) {
-    FUNCTIONS(LC_FIND_FUNCTION)
-  }
-  return found ||
-         lc_fail(error,
-                 "cuBLAS was not found (%s); install it, or add its folder to LD_LIBRARY_PATH",
-                 dlerror());
+const lc_library lc_cublas_library = {"cuBLAS",
+                                      LC_FROM_TOOLKIT("libcublas"),
+                                      {"libcublas.so." LC_QUOTE(CUBLAS_VER_MAJOR)},
+                                       LC_FUNCTION_NAMES(FUNCTIONS)};
+
+cudaDataType lc_cuda_dtype(lc_dtype dtype) {
+  static const cudaDataType types[] = {
+      [LC_FLOAT16] = CUDA_R_16F, [LC_BFLOAT16] = CUDA_R_16BF, [LC_FLOAT32] = CUDA_R_32F,
+      [LC_FLOAT64] = CUDA_R_64F, [LC_COMPLEX64] = CUDA_C_32F, [LC_COMPLEX128] = CUDA_C_64F};
+  return types[dtype];
 }
 
-bool lc_find_cublas(lc_error *error) { return find(error, &(lc_cublas){0}); }
-
-static bool check(lc_gpu *gpu, const lc_cublas *cublas, cublasStatus_t status) {
-  if (status == CUBLAS_STATUS_SUCCESS) return true;
-  /* A fault in an earlier kernel shows up here as cuBLAS's own. */
+bool lc_library_failed(lc_gpu *gpu, const lc_library *library, bool for_memory,
+                       const char *status) {
   enum cudaStreamCaptureStatus capturing;
-  if (!lc_gpu_check(gpu, cudaStreamIsCapturing(gpu->stream, &capturing))) return false;
-  return (status == CUBLAS_STATUS_ALLOC_FAILED ? lc_fail_memory : lc_fail)(
-      gpu->error, "cuBLAS failed on cuda:%d: %s", gpu->ordinal,
-      cublas->cublasGetStatusString(status));
+  return lc_gpu_check(gpu, cudaStreamIsCapturing(gpu->stream, &capturing)) &&
+         (for_memory ? lc_fail_memory : lc_fail)(gpu->error, "%s failed on cuda:%d: %s",
+                                                 library->title, gpu->ordinal,
+                                                 for_memory ? "out of memory" : status);
 }
 
+static bool check(lc_gpu *gpu, cublasStatus_t status) {
+  return status == CUBLAS_STATUS_SUCCESS ||
+         lc_library_failed(gpu, &lc_cublas_library, status == CUBLAS_STATUS_ALLOC_FAILED,
+                           gpu->cublas->cublasGetStatusString(status));
+}
+
+/* The mode keeps partial sums of halves in float32, so that a product is rounded once. */
 bool lc_open_cublas(lc_gpu *gpu) {
   if (gpu->cublas) return true;
   lc_cublas *cublas = gpu->cublas = lc_new(gpu->error, 1, sizeof *cublas);
-  if (cublas && find(gpu->error, cublas) &&
-      check(gpu, cublas, cublas->cublasCreate(&cublas->handle)) &&
-      check(gpu, cublas, cublas->cublasSetStream(cublas->handle, gpu->stream)))
+  if (cublas && lc_open_library(gpu->error, &lc_cublas_library, cublas) &&
+      check(gpu, cublas->cublasCreate(&cublas->handle)) &&
+      check(gpu, cublas->cublasSetStream(cublas->handle, gpu->stream)) &&
+      check(gpu, cublas->cublasSetMathMode(cublas->handle,
+                                           CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)))
     return true;
   lc_close_cublas(gpu, true);
   return false;
@@ -70,23 +77,43 @@ size_t lc_gpu_matmul_scratch(const lc_command *command) {
 }
 
 /* cuBLAS counts by columns, so it sees every matrix transposed, and is asked for B'A'. */
-bool lc_gpu_matmul(lc_gpu *gpu, const lc_command *command) {
-  const lc_cublas *cublas = gpu->cublas;
-  const lc_operand *out = &command->operands[0], *a = &command->operands[1],
-                   *b = &command->operands[2];
-  int64_t m = command->shape.dim[0], n = command->shape.dim[1], k = command->shape.dim[2];
+static cublasStatus_t multiply(const lc_cublas *cublas, const lc_command *command) {
+  const lc_operand *out = &command->operands[0], *a = out + 1, *b = out + 2;
+  const int64_t *dim = command->shape.dim;
   cublasOperation_t turn_a = lc_is_transposed(a) ? CUBLAS_OP_T : CUBLAS_OP_N,
                     turn_b = lc_is_transposed(b) ? CUBLAS_OP_T : CUBLAS_OP_N;
-#define GEMM(name, T) \
-  cublas->name(cublas->handle, turn_b, turn_a, n, m, k, &(T){1}, (T *)b->data, lc_leading(b), \
-               (T *)a->data, lc_leading(a), &(T){0}, (T *)out->data, n)
-  if (command->scratch &&
-      !check(gpu, cublas,
-             cublas->cublasSetWorkspace(cublas->handle, command->scratch, command->scratch_bytes)))
+  cudaDataType type = lc_cuda_dtype(out->dtype);
+  cublasComputeType_t sums =
+      lc_native_dtype(out->dtype) == LC_FLOAT64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+  const void *one = lc_one(out->dtype), *zero = &(cuDoubleComplex){0};
+  if (dim[3] == 1)
+    return cublas->cublasGemmEx_64(cublas->handle, turn_b, turn_a, dim[1], dim[0], dim[2], one,
+                                   b->data, type, lc_leading(b), a->data, type, lc_leading(a), zero,
+                                   out->data, type, dim[1], sums, CUBLAS_GEMM_DEFAULT);
+  return cublas->cublasGemmStridedBatchedEx_64(
+      cublas->handle, turn_b, turn_a, dim[1], dim[0], dim[2], one, b->data, type, lc_leading(b),
+      b->stride[2], a->data, type, lc_leading(a), a->stride[2], zero, out->data, type, dim[1],
+      out->stride[2], dim[3], sums, CUBLAS_GEMM_DEFAULT);
+}
+
+bool lc_gpu_matmul(lc_gpu *gpu, const lc_command *command) {
+  const lc_cublas *cublas = gpu->cublas;
+  if (command->scratch && !check(gpu, cublas->cublasSetWorkspace(cublas->handle, command->scratch,
+                                                                 command->scratch_bytes)))
     return false;
-  cublasStatus_t status =
-      out->dtype == LC_FLOAT32 ? GEMM(cublasSgemm_64, float) : GEMM(cublasDgemm_64, double);
+  cublasStatus_t status = multiply(cublas, command);
   /* Setting the stream brings back cuBLAS's own workspace. */
   if (command->scratch) cublas->cublasSetStream(cublas->handle, gpu->stream);
-  return check(gpu, cublas, status);
+  return check(gpu, status);
+}
+
+bool lc_gpu_solve_batch(lc_gpu *gpu, const lc_problem *p, int count, void *a, void *left) {
+  const lc_cublas *cublas = gpu->cublas;
+  int n = p->rows, bad_argument;
+  return check(gpu, LC_CALL_TYPED(cublas, p->dtype, cublas, getrfBatched, getrfBatched,
+                                  cublas->handle, n, a, n, p->list, p->status, count)) &&
+         (p->left_columns == 0 ||
+          check(gpu, LC_CALL_TYPED(cublas, p->dtype, cublas, getrsBatched, getrsBatched,
+                                   cublas->handle, CUBLAS_OP_N, n, p->left_columns, a, n, p->list,
+                                   left, n, &bad_argument, count)));
 }

@@ -6,7 +6,8 @@
 #include "cuda/compiler.h"
 #include "cuda/process.h"
 
-void lc_unload(lc_loaded *code) {
+void lc_unload(void *loaded) {
+  lc_loaded *code = loaded;
   if (code->library) cudaLibraryUnload(code->library);
   if (code->graph) cudaGraphExecDestroy(code->graph);
   free(code);

@@ -28,7 +28,7 @@ typedef struct lc_loaded {
 
 lc_loaded *lc_load_image(lc_gpu *gpu, const char *image, const char *symbol);
 lc_loaded *lc_load_kernel(lc_gpu *gpu, const lc_source *source, const lc_binary *binary);
-void lc_unload(lc_loaded *code);
+void lc_unload(void *loaded);
 
 bool lc_launch_kernel(lc_gpu *gpu, const lc_command *command);
 

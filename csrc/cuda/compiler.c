@@ -1,11 +1,11 @@
 #include "cuda/compiler.h"
 
+#include <cuda.h>
 #include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda/library.h"
 #include "cuda/sources.h"
 
 #define FUNCTIONS(X) \
@@ -24,28 +24,25 @@
 #define LONGEST_NAME 1000
 
 typedef struct {
-  lc_error *error;
   FUNCTIONS(LC_DECLARE_FUNCTION)
+  lc_error *error;
   nvrtcProgram program;
 } compiler;
 
 static bool find(compiler *table) {
-  char name[32];
-  snprintf(name, sizeof name, "libnvrtc.so.%d", CUDA_VERSION / 1000);
-  void *library = dlopen(name, RTLD_LAZY);
-  bool found = library != NULL;
-  if (found) {
-    FUNCTIONS(LC_FIND_FUNCTION)
-  }
-  if (!found)
-    lc_fail(table->error,
-            "NVRTC was not found (%s); install it, or add its folder to LD_LIBRARY_PATH",
-            dlerror());
-  return found;
+  char file[32];
+  snprintf(file, sizeof file, "libnvrtc.so.%d", CUDA_VERSION / 1000);
+  lc_library nvrtc = {
+    "NVRTC",
+    LC_FROM_TOOLKIT("cuda-nvrtc"),
+    {file},
+    LC_FUNCTION_NAMES(FUNCTIONS)
+  };
+  return lc_open_library(table->error, &nvrtc, table);
 }
 
 int lc_find_nvrtc(lc_error *error) {
-  compiler nvrtc = {error};
+  compiler nvrtc = {.error = error};
   int major = 0, minor = 0;
   if (find(&nvrtc)) nvrtc.nvrtcVersion(&major, &minor);
   return major * 100 + minor;
@@ -109,7 +106,7 @@ static void destroy(compiler *nvrtc) {
 
 char *lc_compile_recipe(lc_error *error, int capability, const lc_recipe *recipe) {
   static const char *const flags[] = {"--fmad=false"};
-  compiler nvrtc = {error};
+  compiler nvrtc = {.error = error};
   int version = lc_find_nvrtc(error);
   if (version == 0) return NULL;
   if (version != CUDA_VERSION / 1000 * 100 + CUDA_VERSION % 1000 / 10 &&
@@ -147,7 +144,7 @@ bool lc_compile_kernel(lc_error *error, int capability, const lc_source *source,
   snprintf(address, sizeof address, "&%s", source->name);
   snprintf(signature, sizeof signature, "&lc_signature<decltype(lc_codes_of(%s))>", address);
 
-  compiler nvrtc = {error};
+  compiler nvrtc = {.error = error};
   char *preamble = lc_signature_source(error);
   binary->capability = capability;
   bool ok = preamble && create(&nvrtc, source->text, preamble) &&

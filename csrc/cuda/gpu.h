@@ -41,6 +41,7 @@ typedef struct {
   struct lc_loaded *capturing;
   lc_desk *desk;
   struct lc_cublas *cublas;
+  struct lc_cusolver *cusolver;
   struct lc_batch *batch;
   struct lc_heat *heat;
   lc_known_kernel known[LC_KNOWN_KERNELS];
@@ -107,6 +108,7 @@ size_t lc_gpu_merge_scratch(const lc_command *command);
 cudaError_t lc_gpu_merge_sort(lc_gpu *gpu, const lc_command *command);
 bool lc_gpu_can_select(const lc_command *command);
 cudaError_t lc_gpu_select(lc_gpu *gpu, const lc_command *command);
+cudaError_t lc_gpu_correlate(lc_gpu *gpu, const lc_command *command);
 cudaError_t lc_gpu_search(lc_gpu *gpu, const lc_command *command);
 bool lc_gpu_can_tally(const lc_command *command);
 cudaError_t lc_gpu_tally(lc_gpu *gpu, const lc_command *command);

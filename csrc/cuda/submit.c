@@ -4,6 +4,8 @@
 #include "cuda/blas.h"
 #include "cuda/code.h"
 #include "cuda/execute.h"
+#include "cuda/fourier.h"
+#include "cuda/solver.h"
 
 bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
   switch (command->kind) {
@@ -23,6 +25,7 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
     if (lc_is_small_product(command)) return true;
     *bytes = lc_gpu_matmul_scratch(command);
     return lc_open_cublas(gpu);
+  case LC_DECOMPOSE: return lc_gpu_decomposition_scratch(gpu, command, bytes);
   default: return true;
   }
 }
@@ -34,7 +37,9 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   cudaError_t status = lc_flush_batch(gpu);
   if (status) return lc_gpu_check(gpu, status);
   /* A library's call counts as one launch. */
-  gpu->desk->launches += !gpu->capturing && command->kind == LC_MATMUL;
+  gpu->desk->launches +=
+      !gpu->capturing && (command->kind == LC_MATMUL || command->kind == LC_DECOMPOSE ||
+                          command->kind == LC_TRANSFORM);
   switch (command->kind) {
   case LC_TRANSFER:
     status = cudaMemcpyAsync(operands[0].data, operands[1].data, (size_t)command->shape.dim[0],
@@ -60,9 +65,12 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   case LC_COUNT_BEFORE: status = lc_gpu_count_before(gpu, command); break;
   case LC_PLAN_ROWS: status = lc_gpu_plan_rows(gpu, command); break;
   case LC_FOLLOW_POINTERS: status = lc_gpu_follow_pointers(gpu, command); break;
+  case LC_CORRELATE: status = lc_gpu_correlate(gpu, command); break;
   case LC_PROGRAM:
   case LC_REPLAY: break;
   case LC_MATMUL: return lc_gpu_matmul(gpu, command);
+  case LC_DECOMPOSE: return lc_gpu_decompose(gpu, command);
+  case LC_TRANSFORM: return lc_gpu_transform(gpu, command);
   case LC_LAUNCH: return lc_launch_kernel(gpu, command);
   }
   return lc_gpu_check(gpu, status);

@@ -8,6 +8,7 @@
 #include "device/command.h"
 #include "device/convert.h"
 #include "device/host.h"
+#include "device/library.h"
 
 typedef enum { LC_DEVICE_MEMORY, LC_PINNED_MEMORY, LC_SPACE_COUNT } lc_space;
 
@@ -71,6 +72,7 @@ typedef struct {
 typedef struct lc_backend {
   const char *name;
   bool is_host; /* the one device that is always there, and has no number */
+  bool multiplies_halves;
 
   /* 0 comes with a reason. */
   int (*count)(lc_error *);
@@ -80,10 +82,13 @@ typedef struct lc_backend {
   bool (*memory)(void *self, size_t *available, size_t *total);
 
   void *(*allocate)(void *self, lc_space, size_t bytes);
-  /* Never fails, and lets queued work finish with the block first. So does `unload`. */
+  /* Never fails, and lets queued work finish with the block first. So do `unplan` and
+     `unload`. */
   void (*release)(void *self, lc_space, void *block);
   bool (*submit)(void *self, const lc_command *);
   bool (*wait)(void *self, int fence);
+  void *(*plan)(void *self, const lc_transform *, size_t *scratch_bytes);
+  void (*unplan)(void *self, void *code);
 
   bool (*scratch_bytes)(void *self, const lc_command *, size_t *bytes);
   /* For one fold over the middle of three dimensions, or along the rows of so many values. */

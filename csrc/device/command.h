@@ -3,9 +3,11 @@
 #ifndef LC_COMMAND_H
 #define LC_COMMAND_H
 
+#include <stdalign.h>
 #include <stddef.h>
 #include <string.h>
 
+#include "device/decomposition.h"
 #include "device/program.h"
 #include "shared/row_index.h"
 #include "shared/sequence.h"
@@ -55,7 +57,10 @@ typedef enum {
   LC_INDEX_MASK,      /* dim[0] / 64 + 1 row words, mask of dim[0]: as if true values ended rows */
   LC_COMPACT,         /* out, such words, and values of dim[0], or else positions from 1 */
   LC_COUNT_BEFORE,    /* out, such words, dim[0] positions from 0: the true values before each */
-  LC_MATMUL,          /* out, a, b: shape is m, n, k; a and b each have one stride of 1 */
+  LC_MATMUL,          /* out, a, b: shape is m, n, k, batch; strides are by row, column, matrix */
+  LC_DECOMPOSE,       /* an lc_problem's, stride[0] apart: shape is batch, rows, columns */
+  LC_TRANSFORM,       /* out of dim[0], in of dim[1], aligned to 16: by the plan `code` */
+  LC_CORRELATE,       /* out, in, taps: of float32, float64 or int64, in three dimensions */
   LC_PLAN_ROWS,       /* the index's words, and its `ranked` if it has that */
   LC_FOLLOW_POINTERS, /* out, pointer table: the index's rows, with dim[0] values to an item */
   LC_LAUNCH,          /* the kernel's parameters, then what its pointer tables point into */
@@ -64,6 +69,21 @@ typedef enum {
 
 /* What a put does with the value that is there. */
 typedef enum { LC_REPLACE, LC_ADD_TO, LC_KEEP_LEAST, LC_KEEP_GREATEST } lc_merge;
+
+typedef enum { LC_FORWARD, LC_BACKWARD, LC_FROM_REAL, LC_TO_REAL } lc_direction;
+
+/* Fourier transforms, not scaled. Real values have length / 2 + 1 complex ones along the last
+   dimension, which the way back overwrites. There is no padding, so memcmp compares these. */
+typedef struct {
+  lc_direction direction;
+  lc_dtype part;
+  int64_t rank, batch, lengths[3];
+} lc_transform;
+
+/* The result at i is the sum over j of taps[j] * in[i + start + j], where that lies inside. */
+typedef struct {
+  int64_t in[3], taps[3], start[3];
+} lc_correlation;
 
 /* Something that a command needs, and that a graph which keeps the command keeps too. */
 typedef struct lc_counted {
@@ -80,7 +100,7 @@ typedef struct {
   struct lc_rows *rows; /* not for back ends: what the index points into */
   void *scratch;
   size_t scratch_bytes;
-  void *code; /* from the back end's load or capture */
+  void *code; /* from the back end's load, plan or capture */
   lc_counted *code_owner;
   bool recorded; /* it will run as part of a graph */
   bool urgent;   /* it must not wait in a batch */
@@ -90,6 +110,8 @@ typedef struct {
     lc_program program;
     lc_range range;
     lc_fold fold;
+    lc_decomposition decomposition;
+    lc_correlation correlation;
     struct {
       uint64_t seed, draw;
       bool normal;
@@ -157,6 +179,34 @@ static inline lc_command lc_copy_command(const lc_command *command, void *room) 
 static inline bool lc_is_transposed(const lc_operand *matrix) { return matrix->stride[1] != 1; }
 static inline int64_t lc_leading(const lc_operand *matrix) {
   return matrix->stride[lc_is_transposed(matrix)];
+}
+
+/* The number 1, as BLAS scales by it in products of that dtype. */
+static inline const void *lc_one(lc_dtype dtype) {
+  alignas(16) static const lc_complex64 single = {1, 0};
+  alignas(16) static const lc_complex128 wide = {1, 0};
+  return lc_native_dtype(dtype) == LC_FLOAT64 ? (const void *)&wide : &single;
+}
+
+static inline lc_problem lc_problem_at(const lc_command *command, int64_t place) {
+  const lc_operand *operands = command->operands;
+  void *data[5] = {0};
+  int64_t sizes[5] = {0}, rows = command->shape.dim[1];
+  for (int i = 0; i < command->count; i++) {
+    sizes[i] = operands[i].stride[0];
+    data[i] = operands[i].data + place * sizes[i] * lc_width(operands[i].dtype);
+  }
+  lc_problem problem = {operands[1].dtype,
+                        (int)rows,
+                        (int)command->shape.dim[2],
+                        (int)sizes[2],
+                        (int)(sizes[3] / rows),
+                        (int *)data[0],
+                        data[1],
+                        data[2],
+                        data[3],
+                        data[4]};
+  return problem;
 }
 
 static inline int64_t lc_size(const lc_shape *shape) {

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "device/allocator.h"
+#include "device/plans.h"
 
 static bool is_set(const char *variable) {
   const char *value = getenv(variable);
@@ -25,6 +26,7 @@ void lc_context_init(lc_context *context, const lc_hooks *hooks) {
 
 static void close_device(lc_device *device) {
   device->context->hooks->close_device(device);
+  lc_drop_plans(device);
   for (lc_space space = 0; space < LC_SPACE_COUNT; space++) lc_pool_trim(&device->pools[space]);
   lc_free(device, LC_PINNED_MEMORY, device->staging);
   device->backend->close(device->self);

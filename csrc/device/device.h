@@ -14,6 +14,8 @@ typedef struct {
   _Alignas(16) char halves[LC_FENCE_COUNT][LC_STAGING_HALF];
 } lc_staging;
 
+#define LC_MOST_PLANS 16
+
 typedef struct lc_device {
   struct lc_context *context;
   struct lc_device *next;
@@ -30,6 +32,7 @@ typedef struct lc_device {
   size_t staged; /* bytes of that half in use */
   lc_desk desk;
   struct lc_pending *pending;
+  struct lc_plan *plans[LC_MOST_PLANS]; /* the latest used first */
 } lc_device;
 
 #define LC_SITE_BYTES 96

@@ -59,7 +59,13 @@ int64_t lc_traffic(const lc_command *command) {
   case LC_INDEX_MASK: return dim[0];
   case LC_COMPACT: return (command->as.kept + (command->count - 2) * dim[0]) * width;
   case LC_COUNT_BEFORE: return 2 * dim[0] * width;
-  case LC_MATMUL: return (dim[0] * dim[1] + (dim[0] + dim[1]) * dim[2]) * width;
+  case LC_MATMUL: return (dim[0] * dim[1] + (dim[0] + dim[1]) * dim[2]) * dim[3] * width;
+  case LC_DECOMPOSE: return 2 * lc_size(&command->shape) * lc_width(operands[1].dtype);
+  case LC_TRANSFORM: return dim[0] * width + dim[1] * lc_width(operands[1].dtype);
+  case LC_CORRELATE: {
+    const int64_t *in = command->as.correlation.in;
+    return (lc_size(&command->shape) + in[0] * in[1] * in[2]) * width;
+  }
   case LC_FOLLOW_POINTERS: return 2 * command->index.size * dim[0] * width;
   case LC_TRANSFER:
   case LC_FENCE:

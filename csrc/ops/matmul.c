@@ -9,58 +9,128 @@
 /* A vector is a row on the left of a product and a column on the right. */
 static lc_array as_matrix(const lc_array *array, bool on_left) {
   lc_array matrix = *array;
-  if (array->shape.ndim == 2) return matrix;
+  if (array->shape.ndim > 1) return matrix;
   matrix.shape = (lc_shape){2, {array->shape.dim[0], 1}};
-  matrix.stride[1] = 1;
   if (on_left) lc_swap_axes(&matrix, 0, 1);
   return matrix;
 }
 
+static lc_shape batch_of(const lc_array *matrices) {
+  lc_shape batch = matrices->shape;
+  batch.ndim = (int)lc_max(batch.ndim - 2, 0);
+  return batch;
+}
+
+static int64_t rows_of(const lc_array *matrices) {
+  return matrices->shape.dim[matrices->shape.ndim - 2];
+}
+
+static int64_t columns_of(const lc_array *matrices) {
+  return matrices->shape.dim[matrices->shape.ndim - 1];
+}
+
 /* BLAS reads a matrix or its transpose in place, given rows that are contiguous and ascend. */
-static bool for_blas(lc_array *out, const lc_array *matrix, lc_dtype dtype) {
-  const int64_t *stride = matrix->stride, *dim = matrix->shape.dim;
-  bool readable = stride[1] == 1 ? stride[0] >= dim[1] : stride[0] == 1 && stride[1] >= dim[0];
-  if (!readable || matrix->dtype != dtype) return lc_contiguous(out, matrix, dtype);
-  lc_array_share(out, matrix);
+static bool for_blas(lc_array *out, const lc_array *given, lc_dtype dtype) {
+  lc_array matrices = *given;
+  int64_t rows = rows_of(given), columns = columns_of(given),
+          *stride = &matrices.stride[given->shape.ndim - 2];
+  if (columns == 1) stride[1] = 1;
+  if (rows == 1) stride[0] = stride[1] == 1 ? columns : 1;
+  bool readable = stride[1] == 1 ? stride[0] >= columns : stride[0] == 1 && stride[1] >= rows;
+  for (int d = 0; d < given->shape.ndim - 2; d++) readable &= given->stride[d] >= 0;
+  if (!readable || given->dtype != dtype) return lc_astype(out, given, dtype);
+  lc_array_share(out, &matrices);
   return true;
 }
 
-static bool multiply(const lc_array *target, const lc_array *left, const lc_array *right) {
-  lc_shape mnk = {3, {left->shape.dim[0], right->shape.dim[1], left->shape.dim[1]}};
-  if (lc_size(&target->shape) == 0 || mnk.dim[2] == 0)
+/* The operands of out, a and b along the batch, in as few dimensions as they allow. */
+static lc_shape line_up(lc_operand *along, const lc_array *target, const lc_array *a,
+                        const lc_array *b) {
+  lc_command batch = {.count = 3, .operands = along, .shape = batch_of(a)};
+  lc_array factors[] = {*a, *b};
+  for (int i = 0; i < 2; i++) factors[i].shape = batch_of(&factors[i]);
+  lc_broadcast(&batch.shape, &factors[1].shape);
+  along[0] = lc_as_target(target);
+  for (int i = 0; i < 2; i++)
+    lc_input_operand(&along[i + 1], &(lc_input){&factors[i]}, &batch.shape);
+  lc_simplify(&batch);
+  return batch.shape;
+}
+
+/* Matrices that follow each other, and meet the same one, are as good as one tall matrix. */
+static void stack_rows(lc_command *command) {
+  const lc_operand *out = &command->operands[0], *a = out + 1, *b = out + 2;
+  int64_t *dim = command->shape.dim;
+  if (b->stride[2] != 0 || lc_is_transposed(a) || a->stride[2] != dim[0] * a->stride[0] ||
+      out->stride[2] != dim[0] * dim[1])
+    return;
+  dim[0] *= dim[3];
+  dim[3] = 1;
+}
+
+/* A command takes the batch's longest dimension, and there is one for each place along the rest. */
+static bool enqueue(const lc_array *target, const lc_array *a, const lc_array *b) {
+  lc_operand along[3], operands[3];
+  lc_shape batch = line_up(along, target, a, b);
+  const int64_t *strides[] = {(int64_t[]){columns_of(b), 1}, &a->stride[a->shape.ndim - 2],
+                              &b->stride[b->shape.ndim - 2]};
+  int longest = 0;
+  for (int d = 1; d < batch.ndim; d++) longest = batch.dim[d] > batch.dim[longest] ? d : longest;
+  lc_shape shape = {4, {rows_of(a), columns_of(b), columns_of(a), batch.dim[longest]}};
+  batch.dim[longest] = 1;
+  for (int64_t place = 0; place < lc_size(&batch); place++) {
+    for (int i = 0; i < 3; i++) {
+      operands[i] = along[i];
+      for (int64_t d = 0, rest = place; d < batch.ndim; rest /= batch.dim[d++])
+        operands[i].offset += rest % batch.dim[d] * along[i].stride[d] * lc_width(target->dtype);
+      memcpy(operands[i].stride, strides[i], 2 * sizeof(int64_t));
+      operands[i].stride[2] = along[i].stride[longest];
+    }
+    lc_command command = {LC_MATMUL, 3, operands, shape};
+    stack_rows(&command);
+    if (!lc_enqueue(lc_device_of(target), &command)) return false;
+  }
+  return true;
+}
+
+static bool multiply(const lc_array *target, lc_array left, lc_array right) {
+  if (lc_size(&target->shape) == 0 || columns_of(&left) == 0)
     return lc_assign(target, lc_of_value(lc_real(0)));
   lc_array a = {0}, b = {0};
-  bool ok = for_blas(&a, left, target->dtype) && for_blas(&b, right, target->dtype);
-  lc_operand operands[] = {lc_as_target(target), lc_as_source(&a), lc_as_source(&b)};
-  lc_command command = {LC_MATMUL, 3, operands, .shape = mnk};
-  ok = ok && lc_enqueue(lc_device_of(target), &command);
+  bool ok = for_blas(&a, &left, target->dtype) && for_blas(&b, &right, target->dtype) &&
+            enqueue(target, &a, &b);
   LC_CLOSE_ALL(&a, &b);
   return ok;
 }
 
 static bool check_factor(const lc_array *array, int argument) {
-  if (!lc_is_float(array->dtype))
-    return lc_fail_argument(lc_errors(array), argument, "float array expected, got %s",
-                            lc_dtype_name(array->dtype));
-  return array->shape.ndim == 1 || array->shape.ndim == 2 ||
-         lc_fail_argument(lc_errors(array), argument, "matrix or vector expected, got shape %s",
-                          lc_shape_text(&array->shape).text);
+  return array->shape.ndim > 0 ||
+         lc_fail_argument(lc_errors(array), argument, "matrix or vector expected, got shape {}");
+}
+
+bool lc_product_shape(const lc_array *a, const lc_array *b, lc_shape *shape) {
+  if (!check_factor(a, 1) || !check_factor(b, 2) || !lc_check_device(b, 2, lc_device_of(a)))
+    return false;
+  lc_shape others = batch_of(b);
+  int64_t depth = b->shape.ndim == 1 ? columns_of(b) : rows_of(b);
+  *shape = batch_of(a);
+  if (columns_of(a) != depth || !lc_broadcast(shape, &others))
+    return lc_fail_argument(lc_errors(a), 2, "shapes %s and %s cannot be multiplied",
+                            lc_shape_text(&a->shape).text, lc_shape_text(&b->shape).text);
+  if (a->shape.ndim > 1) shape->dim[shape->ndim++] = rows_of(a);
+  if (b->shape.ndim > 1) shape->dim[shape->ndim++] = columns_of(b);
+  return true;
 }
 
 bool lc_matmul(lc_array *out, const lc_array *a, const lc_array *b) {
-  if (!check_factor(a, 1) || !check_factor(b, 2) || !lc_check_device(b, 2, lc_device_of(a)))
-    return false;
-  lc_array left = as_matrix(a, true), right = as_matrix(b, false), target = {0}, rounded = {0};
-  if (left.shape.dim[1] != right.shape.dim[0])
-    return lc_fail_argument(lc_errors(a), 2, "shapes %s and %s cannot be multiplied",
-                            lc_shape_text(&a->shape).text, lc_shape_text(&b->shape).text);
   lc_dtype dtype = lc_promote(a->dtype, b->dtype);
-  lc_result result = {.dtype = lc_native_dtype(dtype), .inputs = {a, b}};
-  if (a->shape.ndim == 2) result.shape.dim[result.shape.ndim++] = a->shape.dim[0];
-  if (b->shape.ndim == 2) result.shape.dim[result.shape.ndim++] = b->shape.dim[1];
-  bool ok = lc_open_target(&target, &result, out, 3) && multiply(&target, &left, &right) &&
-            (!lc_is_half(dtype) || lc_astype(&rounded, &target, dtype)) &&
-            lc_deliver(out, lc_is_half(dtype) ? &rounded : &target);
+  bool widens = lc_is_half(dtype) && !lc_device_of(a)->backend->multiplies_halves;
+  lc_result result = {.dtype = widens ? LC_FLOAT32 : dtype, .inputs = {a, b}};
+  lc_array target = {0}, rounded = {0};
+  bool ok = lc_product_shape(a, b, &result.shape) && lc_open_target(&target, &result, out, 3) &&
+            multiply(&target, as_matrix(a, true), as_matrix(b, false)) &&
+            (!widens || lc_astype(&rounded, &target, dtype)) &&
+            lc_deliver(out, widens ? &rounded : &target);
   LC_CLOSE_ALL(&target, &rounded);
   return ok;
 }

@@ -88,6 +88,13 @@ function dtypes.widen(value)
   return dtypes.is_array(value) and dtypes.is_half(value.dtype) and value:astype "float32" or value
 end
 
+---Like conj, but a real array is left as it is.
+---@param array any
+---@return any
+function dtypes.conjugate(array)
+  return dtypes.kind(array) == "complex" and array:conj() or array
+end
+
 ---The dtype of a fraction of such values.
 ---@param dtype cuda.Dtype
 ---@return cuda.Dtype

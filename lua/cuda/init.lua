@@ -11,6 +11,7 @@ local signature = require "cuda.signature"
 core.set_home()
 
 -- These add to the functions and methods that are written in C.
+require "cuda.ops.convolution"
 require "cuda.ops.creation"
 require "cuda.ops.elementwise"
 require "cuda.ops.indexing"
@@ -26,6 +27,11 @@ require "cuda.jagged.selecting"
 require "cuda.jagged.within"
 require "cuda.complex.arithmetic"
 require "cuda.complex.arrays"
+require "cuda.linalg.basics"
+require "cuda.linalg.factors"
+require "cuda.linalg.norms"
+require "cuda.linalg.solving"
+require "cuda.fft"
 
 core.metatables.array.__tostring = format
 -- Scripts get copies, so that none can take a finalizer away.

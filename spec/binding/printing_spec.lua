@@ -50,7 +50,7 @@ end)
 describe("cuda.info", function()
   it("names the version, the libraries and every device", function()
     local text = cuda.info()
-    for _, fragment in ipairs { cuda._VERSION, "CBLAS", "new arrays go to: " .. support.device } do
+    for _, fragment in ipairs { cuda._VERSION, "BLAS", "new arrays go to: " .. support.device } do
       assert.matches(fragment, text, 1, true)
     end
     for _, device in ipairs(cuda.devices()) do

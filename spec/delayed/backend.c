@@ -177,6 +177,22 @@ static bool wait_for(void *opened, int fence) {
   return true;
 }
 
+static void *plan(void *opened, const lc_transform *transform, size_t *scratch_bytes) {
+  device *self = opened;
+  void *made =
+      inject(self->error) ? NULL : lc_cpu_backend.plan(self->cpu, transform, scratch_bytes);
+  delayed.plans_made += made != NULL;
+  delayed.plans += made != NULL;
+  return made;
+}
+
+static void unplan(void *opened, void *made) {
+  device *self = opened;
+  catch_up(self, LC_EVERYTHING);
+  delayed.plans--;
+  lc_cpu_backend.unplan(self->cpu, made);
+}
+
 /* Watching cannot fail, so it gives way to the wait while a failure is due. */
 static bool watch(void *opened, const volatile uint64_t *word, uint64_t unwritten) {
   if (delayed.countdown > 0) return false;
@@ -228,6 +244,8 @@ static const lc_backend delayed_backend = {
     .release = release,
     .submit = submit,
     .wait = wait_for,
+    .plan = plan,
+    .unplan = unplan,
     .scratch_bytes = scratch_bytes,
     .watch = watch,
     .fold_scratch = fold_scratch,

@@ -1,4 +1,4 @@
-/* The module cuda.delayed, and the allocation functions that the linker puts in place of libc's. */
+/* The module cuda.delayed, and the functions that the linker puts in place of libc's. */
 #include <lauxlib.h>
 #include <stdlib.h>
 
@@ -16,6 +16,7 @@ bool delayed_should_fail(void) {
 void *__real_malloc(size_t bytes);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *block, size_t bytes);
+void *__real_dlopen(const char *name, int flags);
 
 void *__wrap_malloc(size_t bytes) { return delayed_should_fail() ? NULL : __real_malloc(bytes); }
 void *__wrap_calloc(size_t count, size_t size) {
@@ -23,6 +24,9 @@ void *__wrap_calloc(size_t count, size_t size) {
 }
 void *__wrap_realloc(void *block, size_t bytes) {
   return delayed_should_fail() ? NULL : __real_realloc(block, bytes);
+}
+void *__wrap_dlopen(const char *name, int flags) {
+  return __real_dlopen(delayed.hides_libraries ? "libhidden.so" : name, flags);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -56,6 +60,18 @@ static int spares_cache(lua_State *L) {
   return 1;
 }
 
+/* How many there are, and how many were ever made. */
+static int plans(lua_State *L) {
+  lua_pushinteger(L, delayed.plans);
+  lua_pushinteger(L, delayed.plans_made);
+  return 2;
+}
+
+static int hide_libraries(lua_State *L) {
+  delayed.hides_libraries = true;
+  return 0;
+}
+
 static int compile_in_background(lua_State *L) {
   delayed.compiles_in_background = true;
   return 0;
@@ -66,6 +82,8 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"submitted", submitted},
                                        {"blocks", blocks},
                                        {"steps", steps},
+                                       {"plans", plans},
+                                       {"hide_libraries", hide_libraries},
                                        {"spares_cache", spares_cache},
                                        {"compile_in_background", compile_in_background},
                                        {NULL, NULL}};

@@ -8,8 +8,8 @@
 /* Per thread, so that states on several threads do not meet. LeakSanitizer can crash on the kind of
    thread storage that a loaded library gets by default. */
 typedef struct {
-  long long countdown, submitted, blocks, steps;
-  bool fired, compiles_in_background, spares_cache;
+  long long countdown, submitted, blocks, steps, plans, plans_made;
+  bool fired, compiles_in_background, spares_cache, hides_libraries;
 } delayed_controls;
 extern _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
 

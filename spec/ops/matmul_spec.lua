@@ -1,4 +1,5 @@
 local cuda = require "cuda"
+local costs = require "spec.support.costs"
 local data = require "spec.support.data"
 local lists = require "spec.support.lists"
 local support = require "spec.support"
@@ -57,10 +58,71 @@ describe("matmul", function()
     assert.same({ 0, 3 }, cuda.matmul(cuda.ones { 0, 2 }, cuda.ones { 2, 3 }).shape)
   end)
 
-  it("refuses integers and shapes that do not chain", function()
+  local function whole_numbers(shape, dtype, layout)
+    local function part() return cuda.randint(-4, 4, shape) end
+    local values = dtype:find "complex" and cuda.complex(part(), part()) or part()
+    return data.zeros(shape, dtype, layout):set(values:astype(dtype))
+  end
+
+  local function by_sums(a, b) return (a:expand_dims(-1) * b:expand_dims(-3)):sum(-2) end
+
+  it("broadcasts batches of any dtype and layout", function()
+    cuda.randomseed(1)
+    for _, dtype in ipairs { "int16", "float16", "bfloat16", "float32", "complex64", "complex128" } do
+      for _, shapes in ipairs {
+        { { 3, 4, 5 }, { 3, 5, 2 } }, { { 3, 4, 5 }, { 5, 2 } }, { { 4, 5 }, { 3, 5, 1 } },
+        { { 2, 1, 1, 5 }, { 3, 5, 2 } }, { { 4, 1, 2, 3, 2 }, { 1, 3, 2, 2, 3 } },
+        { { 0, 2, 3 }, { 3, 2 } }, { { 2, 3, 1 }, { 2, 1, 3 } },
+      } do
+        for _, layout in ipairs(data.layouts) do
+          local a = whole_numbers(shapes[1], dtype, layout)
+          local b = whole_numbers(shapes[2], dtype, data.choose(data.layouts))
+          local result, expected = a:matmul(b), by_sums(a, b)
+          assert.same({ dtype, expected.shape }, { result.dtype, result.shape })
+          assert(result:eq(expected):all(), data.label(dtype, layout, table.unpack(shapes)))
+        end
+      end
+    end
+  end)
+
+  it("sums halves in float32, wraps integers, and joins bools by and and or", function()
+    local ones = cuda.ones({ 2, 4096 }, "float16")
+    assert.equal(4096, ones:matmul(ones:transpose())[1][1])
+    local bytes = cuda.array({ 100, 100 }, "int8")
+    assert.equal(32, bytes:matmul(bytes):item())
+    local large = cuda.array { (1 << 53) + 1 }
+    assert.equal((1 << 53) + 1, large:matmul(cuda.array { 1 }):item())
+    local links = cuda.array { { false, true }, { true, true } }
+    assert.same({ { true, true }, { true, true } }, links:matmul(links):totable())
+    assert.same({ 0, 0 }, cuda.ones({ 2, 0 }, "int8"):matmul(cuda.ones(0, "int8")):totable())
+    assert.equal("float64", large:matmul(cuda.ones(1, "float32")).dtype)
+  end)
+
+  it("takes no memory for the products of integers", function()
+    local a = cuda.ones({ 128, 128 }, "int32")
+    cuda.set_memory_limit(cuda.memory().used + (4 << 20))
+    finally(function() cuda.set_memory_limit(nil) end)
+    assert.equal(128 ^ 3, a:matmul(a):sum())
+  end)
+
+  it("reads sliced, transposed and broadcast batches in place, with one call", function()
+    local heads = cuda.ones({ 5, 3, 8 }, "float32"):transpose { 2, 1, 3 }
+    local cache = cuda.ones({ 3, 10, 8 }, "float32"):slice(1, 6, { axis = 2 })
+    assert.equal(1, costs(cuda.matmul, heads, cache:matrix_transpose()).launches)
+    assert.equal(1, costs(cuda.matmul, heads, cache[1]:transpose()).launches)
+    assert.equal(2, costs(cuda.matmul, cuda.ones { 2, 1, 3, 4 }, cuda.ones { 9, 4, 5 }).launches)
+  end)
+
+  it("reads one right-hand matrix once for a batch whose rows follow each other", function()
+    local bytes = costs(cuda.matmul, cuda.ones { 6, 2, 4 }, cuda.ones { 4, 5 }).bytes
+    assert.equal(8 * (48 + 20 + 60), bytes)
+  end)
+
+  it("refuses shapes that do not chain", function()
     local a = cuda.ones { 2, 3 }
     support.raises("2x3", cuda.matmul, a, a)
-    support.raises("float", cuda.matmul, cuda.range(1, 3), cuda.range(1, 3))
-    support.raises("matmul", cuda.matmul, cuda.ones { 2, 2, 2 }, a)
+    support.raises("shapes 2 and 3 cannot", cuda.matmul, cuda.range(1, 2), cuda.range(1, 3))
+    support.raises("2x3x3 and 4x3x3", cuda.matmul, cuda.ones { 2, 3, 3 }, cuda.ones { 4, 3, 3 })
+    support.raises("got shape {}", cuda.matmul, cuda.array(1), a)
   end)
 end)

@@ -55,7 +55,16 @@ local function agrees(expected, actual, tolerance, partner)
       and is_finite(expected)
 end
 
-local function check(text, result, label, checks_signs)
+local function largest_of(values)
+  local largest = 0
+  for _, value in ipairs(values) do
+    largest = is_finite(value) and math.max(largest, math.abs(value)) or largest
+  end
+  return largest
+end
+
+-- A library's error in each value goes with the largest of them.
+local function check(text, result, label, checks_signs, is_normwise)
   local dtype, shape, expected = parse(text)
   local actual = dtype == "lua" and { result } or as_numbers(result)
   if dtype ~= "lua" then assert.same({ dtype, shape }, { result.dtype, result.shape }, label) end
@@ -65,6 +74,10 @@ local function check(text, result, label, checks_signs)
     if label:find "lgamma" and TOLERANCES[dtype] then -- near its zeros, the error is absolute
       ok = ok or math.abs(value - actual[i]) < TOLERANCES[dtype] / 4
     end
+    if is_normwise and TOLERANCES[dtype] then
+      local tolerance = TOLERANCES[dtype] * (dtype == "float16" and 1 or 4)
+      ok = ok or math.abs(value - actual[i]) <= tolerance * largest_of(expected)
+    end
     if checks_signs and value == 0 and TOLERANCES[dtype] and not partner then
       ok = ok and 1 / value == 1 / actual[i]
     end
@@ -72,9 +85,9 @@ local function check(text, result, label, checks_signs)
   end
 end
 
-local function compare_all(layout)
+local function compare_all(oracle, layout)
   local inputs, wrong, count = { cuda = cuda, table = table }, {}, 0
-  for line in io.lines "spec/oracle/arrays.txt" do
+  for line in io.lines(("spec/oracle/%s.txt"):format(oracle)) do
     local expression, answers = line:match "^(.-)\t(.*)$"
     local name = expression:match "^(%a) =$"
     if name then
@@ -85,19 +98,25 @@ local function compare_all(layout)
       for answer in answers:gmatch "[^;]+" do
         place, count = place + 1, count + 1
         local label = ("%s #%d, on %s"):format(expression, place, inputs.dtype)
-        wrong[#wrong + 1] = check(answer, results[place], label, expression:find "^x:%w+%(y?%)$")
+        local checks_signs = expression:find "^x:%w+%(y?%)$"
+        wrong[#wrong + 1] = check(answer, results[place], label, checks_signs, oracle == "numerics")
       end
       assert.equal(place, results.n, expression)
     end
   end
   assert.equal("", table.concat(wrong, "\n"))
-  assert.is_true(count > 1000)
+  assert.is_true(count > 500)
 end
 
-describe("the array API and its extras", function()
-  it("give what NumPy, SciPy and ml_dtypes give", function()
-    compare_all(function(a) return a end)
-  end)
+for oracle, title in pairs {
+  arrays = "the array API and its extras",
+  numerics = "linear algebra, Fourier transforms and convolution",
+} do
+  describe(title, function()
+    it("give what NumPy, SciPy and ml_dtypes give", function()
+      compare_all(oracle, function(a) return a end)
+    end)
 
-  it("give the same for strided inputs", function() compare_all(strided) end)
-end)
+    it("give the same for strided inputs", function() compare_all(oracle, strided) end)
+  end)
+end

@@ -59,6 +59,12 @@ describe("the manual", function()
       end
     end
     assert.equal(135, count)
+    for extension, names in section:gmatch "\n`cuda%.(%a+)` has all(.-)%.%s" do
+      for name in names:gmatch "`([%w_]+)`" do
+        count = count + (cuda[extension][name] and 1 or 0)
+      end
+    end
+    assert.equal(174, count)
   end)
 
   it("describes every public name, and no other", function()
@@ -92,6 +98,8 @@ describe("the manual", function()
       end
     end
     compare("cuda", cuda)
+    compare("cuda.Linalg", cuda.linalg)
+    compare("cuda.Fourier", cuda.fft)
     cuda.set_memory_limit(1 << 40)
     compare("cuda.Memory", cuda.memory())
     for kind, methods in pairs(core.methods) do

@@ -21,6 +21,14 @@ local function turned()
   return matrix():transpose()
 end
 
+local function definite()
+  return cuda.array({ { 4, 1, 0 }, { 1, 3, 1 }, { 0, 1, 2 } }, "float32")
+end
+
+local function batch()
+  return cuda.stack({ definite(), definite() }):astype "complex64"
+end
+
 local function mask()
   return cuda.array { true, false, true }
 end
@@ -195,6 +203,24 @@ sample(
   { matrix, { axis = 1, keep = true } },
   { rows, 2 }
 )
+sample("inv det slogdet eig eigh eigvals eigvalsh svdvals", { definite }, { batch })
+sample("solve lstsq", { definite, vector }, { batch, turned })
+sample("pinv matrix_rank", { turned, { rtol = 0.01 } })
+sample("cholesky", { definite }, { batch, { upper = true } })
+sample("qr", { turned, { mode = "complete" } })
+sample("svd", { turned, { full_matrices = false } })
+sample("matrix_power", { definite, -3 })
+sample("matrix_norm", { turned, { ord = 2, keep = true } }, { batch })
+sample("vector_norm", { turned, { axis = 1, ord = 3, keep = true } })
+sample("diagonal trace", { turned, { offset = 1 } })
+sample("outer", { vector, integers })
+sample("cross", { turned, vector, -1 })
+sample("fft ifft rfft irfft hfft ihfft", { turned, { n = 4, axis = 1, norm = "ortho" } })
+sample("fftn ifftn rfftn irfftn", { turned, { s = { 2, 4 }, axes = { 2, 1 }, norm = "forward" } })
+sample("fftshift ifftshift", { turned, { axes = 1 } })
+sample("fftfreq rfftfreq", { 4, "float32", { d = 0.5 } })
+sample("convolve correlate", { turned, matrix, { mode = "same" } }, { complex, integers })
+sample("matmul", { batch, turned }, { integers, integers })
 sample("cumsum", { turned, { axis = 1 } }, { rows, 2 })
 sample("sort argsort", { turned, 1, { descending = true } }, { rows, 2 })
 sample("take", { turned, { 1, 3, 2 }, matrix }, { vector, integer_rows })
@@ -358,7 +384,7 @@ end
 
 -- Every function once, as {name, key, fn}, in a fixed order.
 function calls.functions()
-  local owners, found, seen = { cuda = cuda }, {}, {}
+  local owners, found, seen = { cuda = cuda, linalg = cuda.linalg, fft = cuda.fft }, {}, {}
   for type_name, table_of_methods in pairs(methods) do
     owners[type_name] = table_of_methods
   end

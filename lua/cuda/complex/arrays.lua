@@ -220,20 +220,6 @@ define.complex("running_product", function(z, axis)
   return products
 end)
 
-define.complex("matmul", function(x, y, out)
-  arguments.dense(1, x)
-  arguments.dense(2, y)
-  local dtype, matmul = core.promote(dtypes.common(x, y), "complex64"), cuda.matmul
-  local a, b = parts.of(1, dtypes.cast(x, dtype))
-  local c, d = parts.of(2, dtypes.cast(y, dtype))
-  a, b, c, d = a:copy(), b:copy(), c:copy(), d:copy()
-  return define.deliver_exactly(
-    3,
-    out,
-    parts.join(matmul(a, c) - matmul(b, d), matmul(a, d) + matmul(b, c))
-  )
-end)
-
 define.complex("allclose", function(a, b, options)
   options = arguments.options(3, options, { rtol = "number", atol = "number" })
   local rtol, atol = options.rtol or 1e-5, options.atol or 1e-8

@@ -46,6 +46,7 @@ end)
 define.jagged("matmul", function(j, m, out)
   arguments.dense(2, m)
   arguments.that(j.ndim > 2, 1, "rows of vectors expected, got rows of single values")
+  arguments.that(m.ndim <= 2, 2, "one matrix or vector expected")
   local shape = j.values.shape
   arguments.that(
     m.shape[1] == shape[#shape],

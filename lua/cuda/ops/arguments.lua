@@ -38,6 +38,16 @@ function arguments.dense(position, value)
   arguments.expect(core.public.type(value) == "array", position, value, "dense array")
 end
 
+---A matrix, or a batch of them.
+---@param position integer
+---@param value any
+function arguments.matrix(position, value)
+  arguments.dense(position, value)
+  if value.ndim < 2 then
+    arguments.that(false, position, "matrix expected, got shape %s", shapes.text(value.shape))
+  end
+end
+
 ---@param position integer
 ---@param value any
 function arguments.jagged(position, value)
@@ -238,6 +248,31 @@ function arguments.bare(position, name, known, first, second)
     options[name] = first
   end
   return options
+end
+
+---@param position integer
+---@param a any
+---@param b any
+function arguments.same_device(position, a, b)
+  arguments.that(a.device == b.device, position, "operands are on different devices; move one with 'to'")
+end
+
+---For where another library would take an option.
+---@param position integer
+---@param value any
+function arguments.nothing(position, value)
+  arguments.that(value == nil, position, "one argument too many; there are no options")
+end
+
+---What a table has under a name that the script chose.
+---@param position integer
+---@param choices table
+---@param name any
+---@param listed string the names, for an error
+---@return any
+function arguments.choice(position, choices, name, listed)
+  arguments.that(choices[name] ~= nil, position, "%s expected", listed)
+  return choices[name]
 end
 
 local ONLY_AXIS = { axis = "any" }

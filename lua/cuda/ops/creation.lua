@@ -60,7 +60,7 @@ end)
 for name, compare in pairs { tril = cuda.le, triu = cuda.ge } do
   define.dense(name, function(a, offset)
     local k = arguments.integer(2, arguments.bare(2, "k", { k = "any" }, offset).k or 0)
-    arguments.that(a.ndim >= 2, 1, "matrix expected, got shape %s", shapes.text(a.shape))
+    arguments.matrix(1, a)
     if a.size == 0 then
       return a:copy()
     end

@@ -34,6 +34,15 @@ function define.plain(name, fn)
   publish(name, fn)
 end
 
+---A function of `cuda.linalg` or `cuda.fft`.
+---@param namespace string
+---@param name string
+---@param fn function
+function define.within(namespace, name, fn)
+  core.public[namespace] = core.public[namespace] or {}
+  core.public[namespace][name] = core.compose(name, fn)
+end
+
 ---A function and method whose first argument is a dense array.
 ---@param name string
 ---@param fn function
@@ -72,11 +81,9 @@ function define.deliver(position, out, result)
     return result
   end
   arguments.expect(dtypes.is_array(out), position, out, "array for the result")
-  arguments.that(
-    not dtypes.is_array(result) or result.device == out.device,
-    position,
-    "operands are on different devices; move one with 'to'"
-  )
+  if dtypes.is_array(result) then
+    arguments.same_device(position, result, out)
+  end
   return out:set(result)
 end
 

@@ -15,6 +15,16 @@ local function sum_of_products(a, b, axis)
   return dtypes.cast((dtypes.widen(a) * dtypes.widen(b)):sum(axis), dtypes.common(a, b))
 end
 
+-- No library multiplies integers. The products are summed as they are made, and take no memory.
+define.further("matmul", function(a, b, out)
+  local left = b.ndim > 1 and a.ndim > 1 and a:expand_dims(-2) or a
+  local right = b.ndim > 1 and shapes.turned(b) or b
+  right = b.ndim > 1 and a.ndim > 1 and right:expand_dims(-3) or right
+  local is_logical = dtypes.common(a, b) == "bool"
+  local product = is_logical and (left & right):any(-1) or sum_of_products(left, right, -1)
+  return define.deliver_exactly(3, out, product)
+end)
+
 define.dense("vecdot", function(a, b, axis)
   arguments.dense(2, b)
   axis = arguments.integer(3, arguments.given_axis(3, axis, -1))
@@ -26,8 +36,7 @@ define.dense("vecdot", function(a, b, axis)
     a.shape[own],
     b.shape[other]
   )
-  a = dtypes.kind(a) == "complex" and a:conj() or a
-  return sum_of_products(a:moveaxis(own, -1), b:moveaxis(other, -1), -1)
+  return sum_of_products(dtypes.conjugate(a):moveaxis(own, -1), b:moveaxis(other, -1), -1)
 end)
 
 ---@param axes any a count, or two lists
@@ -77,10 +86,7 @@ define.dense("tensordot", function(a, b, axes)
       b.shape[right[i]]
     )
   end
-  local shape, dtype = {}, dtypes.common(a, b)
+  local shape = {}
   local x, y = as_rows(a, left, shape), as_rows(b, right, shape)
-  local product = dtypes.fractional(dtype) == dtype
-      and cuda.matmul(dtypes.cast(x, dtype), dtypes.cast(y, dtype):transpose())
-    or sum_of_products(x:expand_dims(2), y, 3)
-  return product:reshape(shape)
+  return cuda.matmul(x, y:transpose()):reshape(shape)
 end)

@@ -52,8 +52,8 @@ define.dense("moveaxis", function(a, source, destination)
 end)
 
 define.dense("matrix_transpose", function(a)
-  arguments.that(a.ndim >= 2, 1, "matrix expected, got shape %s", shapes.text(a.shape))
-  return a:moveaxis(-1, -2)
+  arguments.matrix(1, a)
+  return shapes.turned(a)
 end)
 
 local MOST_PARTS = 1 << 20

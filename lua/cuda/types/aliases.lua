@@ -42,3 +42,8 @@
 ---@alias cuda.IntegerLimits { bits: integer, max: integer, min: integer, dtype: cuda.Dtype }
 ---@alias cuda.FloatLimits table<"bits"|"eps"|"max"|"min"|"smallest_normal"|"dtype", any>
 ---@alias cuda.Statistic fun(a: cuda.Any, axis?: cuda.Shape|cuda.ReduceOptions, options?): any
+---@alias cuda.RankOptions { rtol: number|cuda.Array|nil }
+---@alias cuda.SvdOptions { full_matrices: boolean? }
+---@alias cuda.NormOptions { axis: cuda.Shape?, keep: boolean?, ord: number|string|nil }
+---@alias cuda.Transform fun(a: cuda.Array, options?: table): cuda.Array
+---@alias cuda.Filter fun(a: cuda.Array, kernel: cuda.Array, options?: table): cuda.Array

@@ -19,8 +19,16 @@
 ---The row-major indices of the values that are true, or not 0; with `{split = true}`, a list with
 ---an array of them for each axis. Waits.
 ---@field nonzero fun(mask: cuda.Array, options?: { split: boolean? }): cuda.Array|any
----The product of float or complex matrices or vectors.
+---The product of matrices or vectors. Axes before the last two are a batch, and broadcast. Halves
+---are summed in `float32`, `float32` never in less, and integers wrap.
 ---@field matmul fun(a: cuda.Array, b: cuda.Array, out?: cuda.Array): cuda.Array
+---As in `scipy.signal`, in 1 to 3 dimensions, with zeros outside `a`. `{mode =}` is `"full"` by
+---default, `"same"` for `a`'s shape, or `"valid"` for where one covers the other. Floats with more
+---than 512 values on both sides go by `cuda.fft`, so errors scale with the largest value, and a NaN
+---reaches every result.
+---@field convolve cuda.Filter
+---The same with the kernel conjugated and not reversed.
+---@field correlate cuda.Filter
 ---The sums of `conj(a) * b`, by default along the last axis.
 ---@field vecdot fun(a: cuda.Array, b: cuda.Array, axis?: cuda.Axis): cuda.Array
 ---Sums of products over the last `axes` of `a` and the first of `b`, by default 2, or over two

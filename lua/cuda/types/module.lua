@@ -5,7 +5,11 @@
 ---@class cuda: cuda.Making, cuda.Operations, cuda.DenseOperations
 ---The name and version of this release.
 ---@field _VERSION string
----Text for a bug report: the build, the driver, the devices and any library that is missing.
+---[Linear algebra](linalg.md).
+---@field linalg cuda.Linalg
+---[Fourier transforms](fft.md).
+---@field fft cuda.Fourier
+---Text for a bug report: the build, the driver, the devices and which libraries are there.
 ---@field info fun(): string
 ---Each device's `name`, `model`, `memory` and `capability`. The last is `"cpu"`.
 ---@field devices fun(): cuda.Device[]

@@ -1,0 +1,81 @@
+/* Private functions beneath cuda.linalg, cuda.fft and convolution, which check the arguments. */
+#include "ops/numerics.h"
+
+#include <stdio.h>
+
+#include "binding/arguments.h"
+#include "binding/topics.h"
+#include "device/queue.h"
+
+#define DENSE LC_ON(LC_ARRAY)
+
+/* (): fails, with the name of the composed operation, while a graph is being recorded. */
+static int refuse_recording(lc_frame *frame) {
+  lc_text action;
+  snprintf(action.text, sizeof action.text, "call '%s'", frame->state->composing);
+  return lc_results(lc_check_not_recording(frame->context, action.text), 0);
+}
+
+/* (name, a, list?, left?, right?) */
+static int decompose(lc_frame *frame) {
+#define NAME(id, name) name,
+  static const char *const names[] = {LC_DECOMPOSITIONS(NAME) NULL};
+  lc_decomposition decomposition = (lc_decomposition)luaL_checkoption(frame->L, 1, NULL, names);
+  lc_array *status = lc_push_array(frame);
+  const lc_array *parts[LC_MOST_PARTS];
+  int count = 0;
+  do {
+    if (!status || !(parts[count] = lc_get_array(frame, 2 + count, DENSE))) return LC_FAILED;
+  } while (++count < LC_MOST_PARTS && lua_toboolean(frame->L, 2 + count));
+  return lc_results(lc_decompose(status, decomposition, parts, count), 1);
+}
+
+/* (array, direction, rank, length of the last axis) */
+static int fourier(lc_frame *frame) {
+  static const char *const names[] = {[LC_FORWARD] = "forward",
+                                      [LC_BACKWARD] = "backward",
+                                      [LC_FROM_REAL] = "from real",
+                                      [LC_TO_REAL] = "to real",
+                                      NULL};
+  lua_State *L = frame->L;
+  lc_direction direction = (lc_direction)luaL_checkoption(L, 2, NULL, names);
+  lc_array *out = lc_push_array(frame);
+  const lc_array *in = out ? lc_get_array(frame, 1, DENSE) : NULL;
+  return lc_results(
+      in && lc_fourier(out, in, direction, (int)lua_tointeger(L, 3), lua_tointeger(L, 4)), 1);
+}
+
+/* (array, taps, the result's shape, where the first tap starts) */
+static int correlate(lc_frame *frame) {
+  lc_array *out = lc_push_array(frame);
+  const lc_array *in = out ? lc_get_array(frame, 1, DENSE) : NULL,
+                 *taps = in ? lc_get_array(frame, 2, DENSE) : NULL;
+  lc_shape shape, start;
+  return lc_results(taps && lc_get_integers(frame, 3, 1, &shape) &&
+                        lc_get_integers(frame, 4, INT64_MIN, &start) &&
+                        lc_correlate(out, in, taps, &shape, &start),
+                    1);
+}
+
+/* (matrices): a view. */
+static int diagonal(lc_frame *frame) {
+  lc_array *view = lc_push_array(frame);
+  const lc_array *matrices = view ? lc_get_array(frame, 1, DENSE) : NULL;
+  if (!matrices) return LC_FAILED;
+  lc_array_share(view, matrices);
+  int last = --view->shape.ndim;
+  view->shape.dim[last - 1] = lc_min(view->shape.dim[last - 1], view->shape.dim[last]);
+  view->stride[last - 1] += view->stride[last];
+  return 1;
+}
+
+void lc_open_numerics(lua_State *L) {
+  static const lc_function functions[] = {
+      {"refuse_recording", refuse_recording, 0, LC_PRIVATE},
+      {"decompose", decompose, 1 + LC_MOST_PARTS, LC_PRIVATE, .moves_complex = true},
+      {"fourier", fourier, 4, LC_PRIVATE, .moves_complex = true},
+      {"correlate", correlate, 4, LC_PRIVATE},
+      {"diagonal", diagonal, 1, LC_PRIVATE, .moves_complex = true},
+  };
+  LC_DEFINE(L, functions);
+}

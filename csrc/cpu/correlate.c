@@ -1,0 +1,41 @@
+#include "cpu/cpu.h"
+
+#define PIECE \
+  2048 /* of a line of the result, which stays in the cache while every tap adds to it */
+
+#define ADD_SCALED(T) \
+  for (int64_t i = 0; i < count; i++) ((T *)sums)[i] += *(const T *)tap * ((const T *)values)[i]
+
+static void add_scaled(lc_dtype dtype, void *restrict sums, const void *tap, const void *values,
+                       int64_t count) {
+  if (dtype == LC_FLOAT32) ADD_SCALED(float);
+  else if (dtype == LC_FLOAT64) ADD_SCALED(double);
+  else ADD_SCALED(uint64_t);
+}
+
+/* The taps go in the same order as on a GPU. */
+static void fill_piece(const lc_command *command, int64_t line, int64_t first, int64_t end) {
+  const lc_operand *out = &command->operands[0], *in = out + 1, *taps = out + 2;
+  const lc_correlation *c = &command->as.correlation;
+  const int64_t *dim = command->shape.dim;
+  int64_t z = line / dim[1] + c->start[0], y = line % dim[1] + c->start[1];
+  memset(lc_element(out, line * dim[2] + first), 0, (size_t)((end - first) * lc_width(out->dtype)));
+  for (int64_t dz = lc_max(0, -z); dz < lc_min(c->taps[0], c->in[0] - z); dz++) {
+    for (int64_t dx = 0; dx < c->taps[2]; dx++) {
+      int64_t shift = c->start[2] + dx, from = lc_max(first, -shift),
+              to = lc_min(end, c->in[2] - shift);
+      for (int64_t dy = lc_max(0, -y); from < to && dy < lc_min(c->taps[1], c->in[1] - y); dy++)
+        add_scaled(out->dtype, lc_element(out, line * dim[2] + from),
+                   lc_element(taps, (dz * c->taps[1] + dy) * c->taps[2] + dx),
+                   lc_element(in, ((z + dz) * c->in[1] + y + dy) * c->in[2] + from + shift),
+                   to - from);
+    }
+  }
+}
+
+void lc_cpu_correlate(const lc_command *command) {
+  const int64_t *dim = command->shape.dim;
+  for (int64_t line = 0; line < dim[0] * dim[1]; line++)
+    for (int64_t first = 0; first < dim[2]; first += PIECE)
+      fill_piece(command, line, first, lc_min(first + PIECE, dim[2]));
+}

@@ -1,0 +1,60 @@
+#include <utility>
+
+#include "cuda/launch.cuh"
+
+constexpr int RUN = 8;
+
+/* A thread sums a run of results down a column, so that each value it loads meets several taps. */
+template <class T>
+__global__ void correlate(T *out, const T *__restrict__ in, const T *__restrict__ taps,
+                          lc_correlation c, int64_t depth, int64_t height, int64_t width) {
+  int64_t line = lc_thread_number() / width, x = lc_thread_number() - line * width,
+          runs = lc_ceil_div(height, RUN), z = line / runs, y = (line - z * runs) * RUN;
+  lc_await_predecessor();
+  if (z >= depth) return;
+  int64_t front = z + c.start[0], top = y + c.start[1], left = x + c.start[2];
+  T sums[RUN] = {};
+  for (int64_t dz = lc_max(0, -front); dz < lc_min(c.taps[0], c.in[0] - front); dz++) {
+    for (int64_t dx = lc_max(0, -left); dx < lc_min(c.taps[2], c.in[2] - left); dx++) {
+      for (int64_t dy = 0; dy < c.taps[1]; dy += RUN) {
+        const T *value = in + ((front + dz) * c.in[1] + top + dy) * c.in[2] + left + dx,
+                *tap = taps + (dz * c.taps[1] + dy) * c.taps[2] + dx;
+        int count = (int)lc_min(RUN, c.taps[1] - dy),
+            first = (int)lc_min(lc_max(-top - dy, 0), 2 * RUN),
+            end = (int)lc_max(lc_min(c.in[1] - top - dy, RUN + count - 1), 0);
+        T values[2 * RUN - 1];
+#pragma unroll
+        for (int i = 0; i < 2 * RUN - 1; i++, value += c.in[2])
+          values[i] = i >= first && i < end ? *value : 0;
+#pragma unroll
+        for (int k = 0; k < RUN; k++, tap += c.taps[2]) {
+          if (k >= count) break;
+          T weight = *tap;
+          for (int i = 0; i < RUN; i++) sums[i] += weight * values[k + i];
+        }
+      }
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < RUN; i++)
+    if (y + i < height) out[(z * height + y + i) * width + x] = sums[i];
+}
+
+cudaError_t lc_gpu_correlate(lc_gpu *gpu, const lc_command *command) {
+  const lc_operand *operands = command->operands;
+  lc_correlation c = command->as.correlation;
+  lc_shape shape = command->shape;
+  /* A single row is as good as a column. */
+  if (c.in[1] == 1 && c.taps[1] == 1)
+    for (int64_t *three : {shape.dim, c.in, c.taps, c.start}) std::swap(three[1], three[2]);
+  const int64_t *dim = shape.dim;
+  auto launch = [&](auto zero) {
+    using T = decltype(zero);
+    return lc_launch_each(gpu, correlate<T>, dim[0] * lc_ceil_div(dim[1], RUN) * dim[2],
+                          (T *)operands[0].data, (T *)operands[1].data, (T *)operands[2].data, c,
+                          dim[0], dim[1], dim[2]);
+  };
+  return operands->dtype == LC_FLOAT32   ? launch(0.0f)
+         : operands->dtype == LC_FLOAT64 ? launch(0.0)
+                                         : launch(uint64_t());
+}

@@ -1,0 +1,64 @@
+-- Factorisations.
+local arguments = require "cuda.ops.arguments"
+local core = require "cuda.core"
+local dtypes = require "cuda.dtypes"
+local routines = require "cuda.linalg.routines"
+local shapes = require "cuda.ops.shapes"
+local spectra = require "cuda.linalg.spectra"
+
+local cuda = core.public
+
+-- Read by columns, the upper triangle of a plain copy is a lower one.
+routines.define("cholesky", { square = true }, function(a, options)
+  local upper = arguments.options(2, options, { upper = "boolean" }).upper
+  local columns = routines.turn(upper and shapes.turned(a) or a)
+  local failed = core.decompose("cholesky", columns):ne(0)
+  local factor = upper and columns:triu() or shapes.turned(columns):tril()
+  -- Not every library minds a NaN.
+  local is_sound = core.diagonal(columns):real():gt(0):all(-1)
+  routines.check(failed | ~is_sound, "is not positive definite")
+  return factor
+end)
+
+local QR_MODES = { reduced = false, complete = true }
+
+routines.define("qr", {}, function(a, options)
+  local mode = arguments.options(2, options, { mode = "string" }).mode or "reduced"
+  local m, n = routines.sides(a)
+  local k = math.min(m, n)
+  local width = arguments.choice(2, QR_MODES, mode, "mode 'reduced' or 'complete'") and m or k
+  routines.check_size(1, m, width)
+  local columns, factors = routines.turn(a), cuda.alloc(routines.batch(a, k), a.dtype)
+  core.decompose("reflect", columns, factors)
+  local r = shapes.slice(shapes.turned(columns), -2, 1, width):triu()
+  if k == 0 then
+    return routines.identities(a, m, width):copy(), r
+  end
+  local q = cuda.zeros(routines.batch(a, width, m), a.dtype)
+  shapes.slice(q, -2, 1, k):set(shapes.slice(columns, -2, 1, k))
+  core.decompose("form_q", q, factors)
+  return routines.turn(q), r
+end)
+
+for name, find in pairs { eig = spectra.general, eigh = spectra.hermitian } do
+  local needs = { square = true, spectrum = true }
+  routines.define(name, needs, function(a, options)
+    arguments.nothing(2, options)
+    return find(a, true)
+  end)
+  routines.define((name:gsub("eig", "eigvals")), needs, function(a, options)
+    arguments.nothing(2, options)
+    return find(a, false)
+  end)
+end
+
+routines.define("svd", { spectrum = true }, function(a, options)
+  local is_full = arguments.options(2, options, { full_matrices = "boolean" }).full_matrices ~= false
+  local u, values, v = spectra.singular(a, is_full and "full" or "thin")
+  return u:copy(), values, dtypes.conjugate(shapes.turned(v)):copy()
+end)
+
+routines.define("svdvals", { spectrum = true }, function(a, options)
+  arguments.nothing(2, options)
+  return (select(2, spectra.singular(a)))
+end)

@@ -1,0 +1,88 @@
+-- Eigenvalues and singular values, for the functions that rest on them.
+local core = require "cuda.core"
+local dtypes = require "cuda.dtypes"
+local routines = require "cuda.linalg.routines"
+local shapes = require "cuda.ops.shapes"
+
+local cuda = core.public
+
+local spectra = {}
+
+local STUCK = "does not converge"
+-- Up to here a GPU takes a whole batch at once, if it may give all of U.
+local FEW_ROWS = 32
+
+---@return any
+local function reals(a, length)
+  return cuda.alloc(routines.batch(a, length), dtypes.facts[a.dtype].native)
+end
+
+---@param a any of which the lower triangle is read
+---@param with_vectors boolean
+---@return any values, any vectors
+function spectra.hermitian(a, with_vectors)
+  local columns, values = routines.turn(a:tril()), reals(a, (routines.sides(a)))
+  local scales = routines.normalise(columns)
+  routines.check(core.decompose("eigh", columns, values, with_vectors and columns), STUCK)
+  return values * scales, with_vectors and routines.turn(columns) or nil
+end
+
+-- A real matrix's conjugate pairs come as one vector's real part, and then its imaginary part.
+---@return any
+local function unpack_pairs(vectors, imaginary)
+  local side = imaginary:expand_dims(-2)
+  local is_first, is_second = side:gt(0), side:lt(0)
+  return cuda.complex(
+    cuda.where(is_second, vectors:roll(1, -1), vectors),
+    cuda.where(is_first, vectors:roll(-1, -1), cuda.where(is_second, -vectors, 0))
+  )
+end
+
+---@param a any
+---@param with_vectors boolean
+---@return any values, any vectors
+function spectra.general(a, with_vectors)
+  local columns, n, is_real = routines.turn(a), routines.sides(a), dtypes.kind(a) ~= "complex"
+  routines.check_finite(columns)
+  local values = cuda.alloc(routines.batch(a, is_real and 2 * n or n), a.dtype)
+  local vectors = with_vectors and columns:alloc_like()
+  routines.check(core.decompose("eig", columns, values, vectors), STUCK)
+  vectors = vectors and routines.turn(vectors) or nil
+  if not is_real then
+    return values, vectors
+  end
+  local re, im = shapes.slice(values, -1, 1, n), shapes.slice(values, -1, n + 1)
+  return cuda.complex(re, im), vectors and unpack_pairs(vectors, im)
+end
+
+---@return any u, any values, any v
+local function of_tall(a, extent)
+  local m, n = routines.sides(a)
+  local width = (extent == "full" or m <= FEW_ROWS) and m or n
+  routines.check_size(1, m, width)
+  local columns, values = routines.turn(a), reals(a, n)
+  local scales, u, v = routines.normalise(columns), nil, nil
+  if extent then
+    u = n == 0 and routines.identities(a, width, m):copy()
+      or cuda.alloc(routines.batch(a, width, m), a.dtype)
+    v = cuda.alloc(routines.batch(a, n, n), a.dtype)
+  end
+  routines.check(core.decompose("svd", columns, values, u, v), STUCK)
+  u = extent == "thin" and shapes.slice(u, -2, 1, n) or u
+  return u and shapes.turned(u), values * scales, v and shapes.turned(v)
+end
+
+---Gives views of U and V, where `a` is U times the values times V's conjugate transpose.
+---@param a any
+---@param extent? "thin"|"full" without it there are only values
+---@return any u, any values, any v
+function spectra.singular(a, extent)
+  local m, n = routines.sides(a)
+  if m >= n then
+    return of_tall(a, extent)
+  end
+  local v, values, u = of_tall(dtypes.conjugate(shapes.turned(a)), extent)
+  return u, values, v
+end
+
+return spectra

@@ -1,0 +1,44 @@
+---@meta _
+
+--# Fourier transforms
+-- These are cuFFT's, or on the CPU, FFTW's. They work in graphs, and leave their input as it is.
+-- Integers are taken as `float64`, and halves as `float32`.
+--
+-- A transform along one axis takes `{n =, axis =, norm =}`, and by default goes along the whole last
+-- axis; `n` cuts it or extends it with zeros. Those whose names end in `n` take `{s =, axes =, norm =}`
+-- with lists, in which a length of -1 is the default one. They go over all axes, or as many last ones
+-- as `s` has. `norm` says which direction divides by the length: `"backward"` by default,
+-- `"forward"`, or `"ortho"` for both by its root.
+--
+-- The first transform of a shape makes a plan, which on a GPU takes milliseconds and some memory outside
+-- the pool. Each device keeps the latest 16 until `cuda.trim`.
+
+---@class cuda.Fourier
+---The spectrum, from frequency 0, with the negative ones last.
+---@field fft cuda.Transform
+---Its inverse.
+---@field ifft cuda.Transform
+---The first `n // 2 + 1` frequencies of real values.
+---@field rfft cuda.Transform
+---`n` real values from such a spectrum. Give `n` if it is odd: by default it is even.
+---@field irfft cuda.Transform
+---The `n` real frequencies of a signal with Hermitian symmetry, from its first half.
+---@field hfft cuda.Transform
+---Its inverse.
+---@field ihfft cuda.Transform
+---`fft` over several axes.
+---@field fftn cuda.Transform
+---Its inverse.
+---@field ifftn cuda.Transform
+---`rfft` along the last of the axes, and `fft` along the others.
+---@field rfftn cuda.Transform
+---Its inverse.
+---@field irfftn cuda.Transform
+---The frequencies of `fft`'s results, for `n` values that are `{d =}` apart, by default 1.
+---@field fftfreq fun(n: integer, dtype?: cuda.Dtype|table, options?: { d: number? }): cuda.Array
+---Those of `rfft`'s.
+---@field rfftfreq fun(n: integer, dtype?: cuda.Dtype|table, options?: { d: number? }): cuda.Array
+---Moves frequency 0 to the middle of these axes, by default all.
+---@field fftshift fun(a: cuda.Array, axes?: cuda.Shape|table): cuda.Array
+---Moves it back.
+---@field ifftshift fun(a: cuda.Array, axes?: cuda.Shape|table): cuda.Array

@@ -1,0 +1,73 @@
+---@meta _
+
+--# Linear algebra
+-- A matrix is the last two axes of a dense array, and any before them are a batch. Results are always
+-- arrays. Integers are taken as `float64`, and halves are computed in `float32` and rounded once.
+--
+-- All that factorises a matrix calls cuSOLVER and cuBLAS, or on the CPU, LAPACK, and is refused while a
+-- graph is being recorded. Such a matrix has at most 2^25 on a side and 2^30 values, or for eigenvalues
+-- and singular values 2^28, and then no NaN or infinity. An error names the first matrix of the batch
+-- that is at fault. A GPU takes a batch of small matrices at once, except in `qr` and `eig`; for
+-- singular values, small means up to 32 on a side.
+
+---@class cuda.Linalg
+---The `x` for which `a:matmul(x)` is `b`, where `b` is one vector, or matrices whose batch broadcasts.
+---A pivot of exactly 0 is an error: the matrix is singular. Waits.
+---@field solve fun(a: cuda.Array, b: cuda.Array): cuda.Array
+---The inverse, with the same error. Waits.
+---@field inv fun(a: cuda.Array): cuda.Array
+---The `x` that comes closest to that, and is the least such, with `pinv`'s default tolerance. Waits.
+---@field lstsq fun(a: cuda.Array, b: cuda.Array): cuda.Array
+---The pseudo-inverse. Singular values up to `{rtol =}` times the largest count as 0; by default that
+---is the longer side times the precision of `float32` or `float64`. Waits.
+---@field pinv fun(a: cuda.Array, options?: cuda.RankOptions): cuda.Array
+---How many singular values are above that same tolerance. Waits.
+---@field matrix_rank fun(a: cuda.Array, options?: cuda.RankOptions): cuda.Array
+---The determinant.
+---@field det fun(a: cuda.Array): cuda.Array
+---The determinant's sign, and the logarithm of its magnitude.
+---@field slogdet fun(a: cuda.Array): cuda.Array, cuda.Array
+---The lower factor, from the lower triangle; with `{upper = true}`, the upper from the upper. A
+---matrix that is not positive definite is an error. Waits.
+---@field cholesky fun(a: cuda.Array, options?: { upper: boolean? }): cuda.Array
+---`q` and `r`. With `{mode = "complete"}` rather than `"reduced"`, `q` is square.
+---@field qr fun(a: cuda.Array, options?: { mode: string? }): cuda.Array, cuda.Array
+---`u`, the singular values from the largest, and `vh`. Both matrices are square, unless
+---`{full_matrices = false}`. Waits.
+---@field svd fun(a: cuda.Array, options?: cuda.SvdOptions): cuda.Array, cuda.Array, cuda.Array
+---The singular values alone. Waits.
+---@field svdvals fun(a: cuda.Array): cuda.Array
+---The rising eigenvalues of a symmetric or Hermitian matrix, of which the lower triangle is read,
+---and the eigenvectors as columns. Waits.
+---@field eigh fun(a: cuda.Array): cuda.Array, cuda.Array
+---Those eigenvalues alone. Waits.
+---@field eigvalsh fun(a: cuda.Array): cuda.Array
+---The eigenvalues of any square matrix, in no order, and unit eigenvectors as columns. Both are
+---always complex. Waits.
+---@field eig fun(a: cuda.Array): cuda.Array, cuda.Array
+---Those eigenvalues alone. Waits.
+---@field eigvals fun(a: cuda.Array): cuda.Array
+---A whole power, in `a`'s dtype. A negative one is a power of the inverse, and so waits.
+---@field matrix_power fun(a: cuda.Array, n: integer): cuda.Array
+---The norm over `{axis =, keep =}`, by default all axes, of any `{ord =}`, by default 2. As in NumPy,
+---powers are not scaled, and may overflow.
+---@field vector_norm fun(a: cuda.Array, axis?: cuda.Shape|cuda.NormOptions, options?): cuda.Array
+---Takes `{keep =, ord =}`: `"fro"` by default, `"nuc"`, or plus or minus 1, 2 or `math.huge`. Those
+---that need singular values wait.
+---@field matrix_norm fun(a: cuda.Array, options?: cuda.NormOptions): cuda.Array
+---A view of the diagonal that is `{offset =}` to the right of the main one. It can be written to.
+---@field diagonal fun(a: cuda.Array, options?: integer|{ offset: integer? }): cuda.Array
+---Its sum. Takes `{offset =, dtype =}`.
+---@field trace fun(a: cuda.Array, options?: integer|table): cuda.Array
+---The matrix of all products of two vectors' values.
+---@field outer fun(a: cuda.Array, b: cuda.Array): cuda.Array
+---The cross product of vectors of 3, by default along the last axis.
+---@field cross fun(a: cuda.Array, b: cuda.Array, axis?: cuda.Axis): cuda.Array
+---The same as `cuda.matmul`.
+---@field matmul fun(a: cuda.Array, b: cuda.Array, out?: cuda.Array): cuda.Array
+---The same as `cuda.matrix_transpose`.
+---@field matrix_transpose fun(a: cuda.Array): cuda.Array
+---The same as `cuda.tensordot`.
+---@field tensordot fun(a: cuda.Array, b: cuda.Array, axes?: integer|table): cuda.Array
+---The same as `cuda.vecdot`.
+---@field vecdot fun(a: cuda.Array, b: cuda.Array, axis?: cuda.Axis): cuda.Array

@@ -1,0 +1,164 @@
+local costs = require "spec.support.costs"
+local cuda = require "cuda"
+local data = require "spec.support.data"
+local support = require "spec.support"
+
+local fft = cuda.fft
+
+local function assert_near(expected, actual, label)
+  assert.same(expected.shape, actual.shape, label)
+  local allowed = 30 * cuda.finfo(actual).eps * expected:abs():max()
+  assert((expected - actual):abs():max() <= allowed, label)
+end
+
+-- Straight from the definition, along the last axis.
+local function by_definition(a)
+  local n = a.shape[a.ndim]
+  local k = cuda.range(0, n - 1)
+  return a:matmul(cuda.complex(0, k:expand_dims(2) * k % n * (-2 * math.pi / n)):exp())
+end
+
+describe("cuda.fft", function()
+  data.seed_each(15)
+  before_each(function() cuda.randomseed(15) end)
+
+  it("follows the definition and comes back, at any length, layout and norm", function()
+    for _, n in ipairs(data.plus_large({ 1, 2, 3, 9, 16, 17, 131 }, { 1024, 2003 })) do
+      for _, layout in ipairs(data.layouts) do
+        local dtype, norm = data.choose(support.floats), data.choose { "backward", "ortho", "forward" }
+        local values, label = cuda.randn({ 3, n }, dtype), data.label(n, layout, dtype, norm)
+        local a, options = data.zeros({ 3, n }, dtype, layout):set(values), { norm = norm, n = n }
+        local expected = by_definition(a) / n ^ ({ backward = 0, ortho = 0.5, forward = 1 })[norm]
+        local whole, half = fft.fft(a, options), fft.rfft(a, options)
+        local kept = half:copy()
+        assert_near(expected, whole, label)
+        assert_near(expected:slice(1, n // 2 + 1, { axis = 2 }), half, label)
+        assert_near(a, fft.ifft(whole, options), label)
+        assert_near(a, fft.irfft(half, options), label)
+        assert_near(a, fft.hfft(fft.ihfft(a, options), options), label)
+        assert(half:eq(kept):all() and a:eq(values):all(), label .. ": an input changed")
+      end
+    end
+  end)
+
+  it("gives results that can be reshaped, and takes empty batches", function()
+    assert.equal(12, #fft.fft(cuda.ones { 3, 4 }, { axis = 1 }):reshape(-1))
+    assert.same({ 0, 3 }, fft.rfft(cuda.ones { 0, 4 }).shape)
+    assert.same({ 0, 2, 6 }, fft.irfftn(cuda.ones { 0, 2, 4 }, { axes = { 2, 3 } }).shape)
+  end)
+
+  it("transforms the last axes of a contiguous array with no copy", function()
+    local z = cuda.ones({ 2, 4, 8 }, "complex64")
+    assert.equal(1, costs(fft.fftn, z, { axes = { 3, 2 } }).launches)
+    assert.equal(1, costs(fft.rfftn, cuda.ones { 2, 4, 8 }).launches)
+  end)
+
+  it("says what is wrong", function()
+    support.raises("cannot transform 0 values along axis 1", fft.fft, cuda.ones(0))
+    support.raises("cannot transform 0 values", fft.irfft, cuda.ones(1))
+    support.raises("real numbers expected", fft.rfft, cuda.ones(2, "complex64"))
+    support.raises("norm 'backward', 'ortho' or 'forward'", fft.fft, cuda.ones(2), { norm = "none" })
+    support.raises("a length for each axis", fft.fftn, cuda.ones { 2, 2 }, { s = { 2, 2 }, axes = 1 })
+    support.raises("axis 1 is repeated", fft.fftn, cuda.ones { 2, 2 }, { axes = { 1, -2 } })
+  end)
+
+  it("works in a graph that has more plans than the device keeps", function()
+    local a, results = cuda.zeros { 2, 40 }, {}
+    local graph = cuda.graph(function()
+      for n = 2, 21 do results[n] = fft.irfftn(fft.rfftn(a, { s = { 2, n } }), { s = { 2, n } }) end
+    end)
+    cuda.trim()
+    for _ = 1, 2 do
+      a:set(cuda.randn { 2, 40 })
+      graph()
+      for n, result in pairs(results) do assert_near(a:slice(1, n, { axis = 2 }), result) end
+    end
+  end)
+
+  support.it_on_delayed("keeps the latest 16 plans, until a trim", function()
+    local plans = require("cuda.delayed").plans
+    cuda.trim()
+    local _, before = plans()
+    for n = 3, 40 do
+      fft.fft(cuda.ones(2))
+      fft.fft(cuda.ones(n))
+    end
+    assert.same({ 16, before + 39 }, { plans() })
+    cuda.trim()
+    assert.equal(0, (plans()))
+  end)
+end)
+
+describe("convolution", function()
+  before_each(function() cuda.randomseed(15) end)
+
+  -- The valid part of a correlation, as sums over windows.
+  local function by_windows(a, kernel)
+    local axes = {}
+    for d, taps in ipairs(kernel.shape) do a, axes[d] = a:windows(taps, d), -d end
+    return (a * kernel:conj()):sum { axis = axes }
+  end
+
+  local function margins(kernel)
+    local widths = kernel.shape
+    for d, taps in ipairs(widths) do widths[d] = taps - 1 end
+    return widths
+  end
+
+  it("agrees with sums over windows, for few taps and for many", function()
+    for _, dtype in ipairs { "int64", "float32", "float64", "complex128" } do
+      for _, shapes in ipairs {
+        { { 1 }, { 1 } }, { { 4099 }, { 9 } }, { { 700 }, { 601 } }, { { 19, 35 }, { 7, 7 } },
+        { { 1, 30 }, { 1, 17 } }, { { 30, 1 }, { 17, 1 } }, { { 20, 2 }, { 1, 9 } },
+        { { 30, 27 }, { 24, 23 } }, { { 3, 9, 5 }, { 2, 10, 3 } }, { { 5, 1, 11 }, { 2, 1, 3 } },
+      } do
+        local function draw(shape)
+          return dtype == "int64" and cuda.randint(-1 << 40, 1 << 40, shape) or cuda.randn(shape, dtype)
+        end
+        local a, kernel, label = draw(shapes[1]), draw(shapes[2]), data.label(dtype, table.unpack(shapes))
+        local expected, got = by_windows(a:border(margins(kernel)), kernel), a:correlate(kernel)
+        assert.equal(dtype, got.dtype)
+        if dtype == "int64" then
+          assert(expected:eq(got):all(), label)
+        else
+          assert_near(expected, got, label)
+          assert_near(expected, kernel:conj():flip():convolve(a), label)
+        end
+      end
+    end
+  end)
+
+  it("keeps the same part of the result by transforms as tap by tap", function()
+    local a, kernel = cuda.randint(-9, 9, { 30, 26 }), cuda.randint(-9, 9, { 24, 23 })
+    for _, mode in ipairs { "same", "valid" } do
+      local options = { mode = mode }
+      assert_near(a:convolve(kernel, options), (a * 1.0):convolve(kernel, options), mode)
+      assert_near(kernel:convolve(a, options), (kernel * 1.0):convolve(a, options), mode)
+    end
+  end)
+
+  it("goes tap by tap in one pass up to 512 taps, whichever operand is shorter", function()
+    local long, short = cuda.ones(5000), cuda.ones(512)
+    assert.equal(1, costs(cuda.correlate, long, short).launches)
+    long[1] = 0 / 0
+    assert.equal(512, short:convolve(long):isnan():sum())
+    assert.equal(5512, cuda.ones(513):convolve(long):isnan():sum())
+  end)
+
+  it("works in a graph", function()
+    local a, few, many = cuda.zeros(600), nil, nil
+    local graph = cuda.graph(function() few, many = a:convolve(a:slice(1, 3)), a:convolve(a) end)
+    a:fill(1)
+    graph()
+    assert.same({ 3, 600 }, { few:max(), many:round():max() })
+  end)
+
+  it("says what is wrong", function()
+    local row, column = cuda.ones { 1, 3 }, cuda.ones { 3, 1 }
+    support.raises("1x3 and 3x1 has to cover", cuda.convolve, row, column, { mode = "valid" })
+    support.raises("2 dimensions expected, got 1", cuda.convolve, row, row[1])
+    support.raises("1 to 3 dimensions", cuda.convolve, cuda.array(1), cuda.array(1))
+    support.raises("is empty", cuda.correlate, cuda.ones(2), cuda.ones(0))
+    support.raises("mode 'full', 'same' or 'valid'", cuda.convolve, row, row, { mode = "wrap" })
+  end)
+end)
