@@ -23,7 +23,10 @@ local function compare(results)
 
   local shape = { 64, n // 2, n // 2 }
   local left, right = cuda.randn(shape, "float16"), cuda.randn(shape, "float16")
-  time("float16 matmul, batched", LEVEL, cuda.matmul, left, right)
+  -- With no second of warming, which would meet the GPU's power limit on our side alone.
+  results:versus_peers("float16 matmul, batched", LEVEL, measure.seconds(function()
+    return left:matmul(right)
+  end))
   time("7 x 7 convolution", 1.5, cuda.convolve, work.random(grid, grid), work.random(7, 7),
     { mode = "same" })
 end

@@ -25,7 +25,8 @@ class Library:
             measure.note(f"{self.name} is missing ({measure.describe(error)}).")
             return None
         package = importlib.import_module(self.module.partition(".")[0])
-        measure.note(f"{self.name} {package.__version__}.")
+        if hasattr(package, "__version__"):
+            measure.note(f"{self.name} {package.__version__}.")
         return api
 
     def start(self, api):

@@ -13,7 +13,6 @@ static void add_scaled(lc_dtype dtype, void *restrict sums, const void *tap, con
   else ADD_SCALED(uint64_t);
 }
 
-/* The taps go in the same order as on a GPU. */
 static void fill_piece(const lc_command *command, int64_t line, int64_t first, int64_t end) {
   const lc_operand *out = &command->operands[0], *in = out + 1, *taps = out + 2;
   const lc_correlation *c = &command->as.correlation;

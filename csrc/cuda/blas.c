@@ -11,6 +11,7 @@
   X(cublasSetMathMode) \
   X(cublasGemmEx_64) \
   X(cublasGemmStridedBatchedEx_64) \
+  LC_TYPED_FUNCTIONS(X, cublas, geam, geam) \
   LC_TYPED_FUNCTIONS(X, cublas, getrfBatched, getrfBatched) \
   LC_TYPED_FUNCTIONS(X, cublas, getrsBatched, getrsBatched) \
   X(cublasGetStatusString)
@@ -105,6 +106,13 @@ bool lc_gpu_matmul(lc_gpu *gpu, const lc_command *command) {
   /* Setting the stream brings back cuBLAS's own workspace. */
   if (command->scratch) cublas->cublasSetStream(cublas->handle, gpu->stream);
   return check(gpu, status);
+}
+
+bool lc_gpu_conjugate_transpose(lc_gpu *gpu, lc_dtype dtype, int side, void *out, const void *in) {
+  const void *zero = &(cuDoubleComplex){0};
+  return check(gpu, LC_CALL_TYPED(gpu->cublas, dtype, cublas, geam, geam, gpu->cublas->handle,
+                                  CUBLAS_OP_C, CUBLAS_OP_N, side, side, lc_one(dtype), in, side,
+                                  zero, in, side, out, side));
 }
 
 bool lc_gpu_solve_batch(lc_gpu *gpu, const lc_problem *p, int count, void *a, void *left) {

@@ -1,4 +1,4 @@
-/* cuBLAS: matrix products, and batches of small systems. */
+/* cuBLAS: matrix products, and what decompositions need of it. */
 #ifndef LC_BLAS_H
 #define LC_BLAS_H
 
@@ -29,6 +29,7 @@ bool lc_open_cublas(lc_gpu *gpu);
 void lc_close_cublas(lc_gpu *gpu, bool destroy);
 size_t lc_gpu_matmul_scratch(const lc_command *command);
 bool lc_gpu_matmul(lc_gpu *gpu, const lc_command *command);
+bool lc_gpu_conjugate_transpose(lc_gpu *gpu, lc_dtype dtype, int side, void *out, const void *in);
 /* LC_LU, given lists on the device of the addresses of `a` and `left`. */
 bool lc_gpu_solve_batch(lc_gpu *gpu, const lc_problem *problem, int count, void *a, void *left);
 

@@ -2,7 +2,12 @@
 
 #include "cuda/launch.cuh"
 
-constexpr int RUN = 8;
+constexpr int RUN = 16, TAPS = 8;
+
+template <class T> LC_DEVICE T multiply_add(T a, T b, T c) {
+  if constexpr (LC_IS_FLOAT(T)) return fma(a, b, c);
+  else return a * b + c;
+}
 
 /* A thread sums a run of results down a column, so that each value it loads meets several taps. */
 template <class T>
@@ -15,22 +20,26 @@ __global__ void correlate(T *out, const T *__restrict__ in, const T *__restrict_
   int64_t front = z + c.start[0], top = y + c.start[1], left = x + c.start[2];
   T sums[RUN] = {};
   for (int64_t dz = lc_max(0, -front); dz < lc_min(c.taps[0], c.in[0] - front); dz++) {
-    for (int64_t dx = lc_max(0, -left); dx < lc_min(c.taps[2], c.in[2] - left); dx++) {
-      for (int64_t dy = 0; dy < c.taps[1]; dy += RUN) {
-        const T *value = in + ((front + dz) * c.in[1] + top + dy) * c.in[2] + left + dx,
-                *tap = taps + (dz * c.taps[1] + dy) * c.taps[2] + dx;
-        int count = (int)lc_min(RUN, c.taps[1] - dy),
-            first = (int)lc_min(lc_max(-top - dy, 0), 2 * RUN),
-            end = (int)lc_max(lc_min(c.in[1] - top - dy, RUN + count - 1), 0);
-        T values[2 * RUN - 1];
+    for (int64_t dy = 0; dy < c.taps[1]; dy += TAPS) {
+      int count = (int)lc_min(TAPS, c.taps[1] - dy),
+          first = (int)lc_min(lc_max(-top - dy, 0), RUN + TAPS),
+          end = (int)lc_max(lc_min(c.in[1] - top - dy, RUN + count - 1), 0);
+      unsigned inside = ((1u << end) - 1) >> first << first;
+      const T *column = in + ((front + dz) * c.in[1] + top + dy) * c.in[2] + left,
+              *column_of_taps = taps + (dz * c.taps[1] + dy) * c.taps[2];
+      for (int64_t dx = lc_max(0, -left), stop = lc_min(c.taps[2], c.in[2] - left); dx < stop;
+           dx++) {
+        const T *value = column + dx, *tap = column_of_taps + dx;
+        T values[RUN + TAPS - 1], weights[TAPS];
 #pragma unroll
-        for (int i = 0; i < 2 * RUN - 1; i++, value += c.in[2])
-          values[i] = i >= first && i < end ? *value : 0;
+        for (int i = 0; i < RUN + TAPS - 1; i++, value += c.in[2])
+          values[i] = inside >> i & 1 ? *value : 0;
 #pragma unroll
-        for (int k = 0; k < RUN; k++, tap += c.taps[2]) {
+        for (int k = 0; k < TAPS; k++, tap += c.taps[2]) weights[k] = k < count ? *tap : 0;
+#pragma unroll
+        for (int k = 0; k < TAPS; k++) {
           if (k >= count) break;
-          T weight = *tap;
-          for (int i = 0; i < RUN; i++) sums[i] += weight * values[k + i];
+          for (int i = 0; i < RUN; i++) sums[i] = multiply_add(weights[k], values[k + i], sums[i]);
         }
       }
     }

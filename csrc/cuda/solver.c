@@ -23,11 +23,9 @@
   TYPED_AND_SIZED(X, getrf, getrf) \
   TYPED_AND_SIZED(X, orgqr, ungqr) \
   TYPED_AND_SIZED(X, gesvdjBatched, gesvdjBatched) \
-  TYPED_AND_SIZED(X, gesvdj, gesvdj) \
   SIZED(X, Xpotrf) \
   SIZED(X, Xgeqrf) \
   SIZED(X, XsyevBatched) \
-  SIZED(X, Xsyevd) \
   SIZED(X, Xgeev) \
   SIZED(X, Xgesvd) \
   SIZED(X, Xgesvdp)
@@ -168,7 +166,6 @@ static cusolverEigMode_t job(lc_problem p) {
 static bool eigh(task *t, lc_problem p) {
 #define ARGUMENTS \
   job(p), CUBLAS_FILL_MODE_LOWER, p.rows, t->type, p.a, p.rows, t->real, p.list, t->type
-  if (getenv("X_SYEVD") && t->count == 1) return SIZE_OR_RUN(Xsyevd, ARGUMENTS);
   return t->scratch ? CALL(XsyevBatched, ARGUMENTS, WORK, t->count)
                     : CALL(XsyevBatched_bufferSize, ARGUMENTS, SIZES, t->count);
 #undef ARGUMENTS
@@ -195,26 +192,31 @@ static bool svd_of_many(task *t, lc_problem p) {
 #undef ARGUMENTS
 }
 
+/* The polar method is several times faster than QR iteration, but perturbs a matrix that is nearly
+   singular. Such a matrix is done again, from a copy. */
 static bool svd(task *t, lc_problem p) {
-  int m = p.rows, n = p.columns, thin = p.left_columns <= n;
-  void *u = or_scratch(t, p.left, m, n), *v = or_scratch(t, p.right, n, n);
-  const char *x = getenv("X_SVD");
-  if (x && *x == 'j')
-    return t->scratch ? TYPED(gesvdj, gesvdj, job(p), thin, m, n, p.a, m, p.list, u, m, v, n,
-                              t->work, t->lwork, p.status, t->solver->jacobi)
-                      : TYPED(gesvdj_bufferSize, gesvdj_bufferSize, job(p), thin, m, n, p.a, m,
-                              p.list, u, m, v, n, &t->lwork, t->solver->jacobi);
-  signed char letter = !p.left ? 'N' : thin ? 'S' : 'A';
-  if (x && *x == 'q')
-    return SIZE_OR_RUN(Xgesvd, letter, letter, m, n, t->type, p.a, m, t->real, p.list, t->type, u,
-                       m, t->type, v, n, t->type);
+  int64_t m = p.rows, n = p.columns, bytes = m * n * lc_width(p.dtype);
+  int thin = p.left_columns <= n;
+  signed char extent = (signed char)(!p.left ? 'N' : thin ? 'S' : 'A');
+  void *u = or_scratch(t, p.left, m, n), *v = or_scratch(t, p.right, n, n), *copy = take(t, bytes);
   double perturbation = 0;
-#define ARGUMENTS \
-  job(p), thin, m, n, t->type, p.a, m, t->real, p.list, t->type, u, m, t->type, v, n, t->type
-  bool ok = t->scratch ? CALL(Xgesvdp, ARGUMENTS, WORK, &perturbation)
-                       : CALL(Xgesvdp_bufferSize, ARGUMENTS, SIZES);
-  if (x && perturbation) printf("[perturbed %g] ", perturbation);
-  return ok;
+#define ARGUMENTS(a, v) m, n, t->type, a, m, t->real, p.list, t->type, u, m, t->type, v, n, t->type
+#define POLAR job(p), thin, ARGUMENTS(copy, v)
+#define QR extent, extent, ARGUMENTS(p.a, copy)
+  if (!t->scratch) {
+    size_t work_bytes = 0, host_bytes = 0;
+    bool ok = lc_open_cublas(t->gpu) && CALL(Xgesvdp_bufferSize, POLAR, SIZES) &&
+              CALL(Xgesvd_bufferSize, QR, &work_bytes, &host_bytes);
+    if (work_bytes > t->work_bytes) t->work_bytes = work_bytes;
+    if (host_bytes > t->host_bytes) t->host_bytes = host_bytes;
+    return ok;
+  }
+  return lc_gpu_check(t->gpu, cudaMemcpyAsync(copy, p.a, (size_t)bytes, cudaMemcpyDefault,
+                                              t->gpu->stream)) &&
+         CALL(Xgesvdp, POLAR, WORK, &perturbation) &&
+         (perturbation == 0 ||
+          (CALL(Xgesvd, QR, WORK) &&
+           (!p.right || lc_gpu_conjugate_transpose(t->gpu, p.dtype, p.columns, v, copy))));
 #undef ARGUMENTS
 }
 

@@ -208,6 +208,8 @@ describe("cuda.linalg", function()
       assert.is_true(linalg.det(a):isnan():all())
       assert.is_true(select(2, linalg.qr(a)):isnan():any())
       assert.is_true(linalg.inv(a):isnan():all())
+      a:set(cuda.eye(shape[2])):reshape(-1)[1] = 0 / 0
+      assert.is_true(linalg.inv(a):isnan():any() and linalg.det(a):isnan():any())
     end
   end)
 
@@ -264,7 +266,7 @@ describe("cuda.linalg", function()
       print(table.concat(z:matmul(z:transpose()):reinterpret("float32"):reshape(-1):totable(), " "))
       print(cuda.info())
     ]]
-    assert.matches("LAPACK was not found.*libopenblas0.*\tFFTW.*libfftw3%-single3", output)
+    assert.matches("LAPACK was not found.*libopenblas0.*FFTW.*libfftw3%-single3", output)
     assert.matches("\n6.0 4.0 4.0 11.0 4.0 11.0 15.0 0.0\n", output, 1, true)
     assert.matches("\nBLAS: BLAS was not found.*\nLAPACK: .*\nFFTW for float64: ", output)
   end)

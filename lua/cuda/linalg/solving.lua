@@ -18,6 +18,12 @@ local function factorise(a, sides)
   return columns, pivots, core.decompose("lu", columns, pivots, sides)
 end
 
+-- A GPU's search for a pivot may pass over a NaN, and find the matrix singular.
+---@return any
+local function has_nan(a)
+  return a:isnan():any { axis = { -2, -1 } }
+end
+
 -- One matrix is factorised once for a whole batch of sides, which are then so many more columns.
 ---@return any
 local function solve(a, b)
@@ -29,8 +35,12 @@ local function solve(a, b)
   local sides = routines.turn(b:broadcast_to(shape), a.dtype)
   local _, _, faults = factorise(is_single and a or a:broadcast_to(routines.batch(sides, n, n)), sides)
   local solutions = count == 1 and sides:reshape(shape) or routines.turn(sides)
-  routines.check(faults, "is singular")
-  return solutions
+  if not faults:any() then
+    return solutions
+  end
+  local spoiled = has_nan(a)
+  routines.check(faults:ne(0) & ~spoiled, "is singular")
+  return cuda.where(spoiled:expand_dims { -2, -1 }, 0 / 0, solutions)
 end
 
 -- A vector stands for one column.
@@ -58,7 +68,8 @@ local function pivoted_diagonal(a, options)
   arguments.nothing(2, options)
   local columns, pivots = factorise(a)
   local swaps = pivots:ne(cuda.range(1, (routines.sides(a)))):sum(-1)
-  return core.diagonal(columns), (1 - swaps % 2 * 2):astype(dtypes.facts[a.dtype].native)
+  local diagonal = cuda.where(has_nan(a):expand_dims(-1), 0 / 0, core.diagonal(columns))
+  return diagonal, (1 - swaps % 2 * 2):astype(dtypes.facts[a.dtype].native)
 end
 
 ---@return any sign, any logarithm
