@@ -13,7 +13,9 @@ static void add_scaled(lc_dtype dtype, void *restrict sums, const void *tap, con
   else ADD_SCALED(uint64_t);
 }
 
-static void fill_piece(const lc_command *command, int64_t line, int64_t first, int64_t end) {
+/* Along a line, taps meet values that are `pitch` apart. */
+static void fill_piece(const lc_command *command, int64_t pitch, int64_t line, int64_t first,
+                       int64_t end) {
   const lc_operand *out = &command->operands[0], *in = out + 1, *taps = out + 2;
   const lc_correlation *c = &command->as.correlation;
   const int64_t *dim = command->shape.dim;
@@ -21,7 +23,7 @@ static void fill_piece(const lc_command *command, int64_t line, int64_t first, i
   memset(lc_element(out, line * dim[2] + first), 0, (size_t)((end - first) * lc_width(out->dtype)));
   for (int64_t dz = lc_max(0, -z); dz < lc_min(c->taps[0], c->in[0] - z); dz++) {
     for (int64_t dx = 0; dx < c->taps[2]; dx++) {
-      int64_t shift = c->start[2] + dx, from = lc_max(first, -shift),
+      int64_t shift = c->start[2] + dx * pitch, from = lc_max(first, -shift),
               to = lc_min(end, c->in[2] - shift);
       for (int64_t dy = lc_max(0, -y); from < to && dy < lc_min(c->taps[1], c->in[1] - y); dy++)
         add_scaled(out->dtype, lc_element(out, line * dim[2] + from),
@@ -32,9 +34,22 @@ static void fill_piece(const lc_command *command, int64_t line, int64_t first, i
   }
 }
 
-void lc_cpu_correlate(const lc_command *command) {
-  const int64_t *dim = command->shape.dim;
+/* A last axis that the taps do not span, such as a picture's colours, joins the one before. */
+static int64_t lengthen_lines(lc_command *command) {
+  lc_correlation *c = &command->as.correlation;
+  int64_t *dim = command->shape.dim, width = dim[2];
+  if (c->taps[2] > 1 || c->in[2] != width) return 1;
+  *c = (lc_correlation){{1, c->in[0], c->in[1] * width},
+                        {1, c->taps[0], c->taps[1]},
+                        {0, c->start[0], c->start[1] * width}};
+  command->shape = (lc_shape){3, {1, dim[0], dim[1] * width}};
+  return width;
+}
+
+void lc_cpu_correlate(const lc_command *given) {
+  lc_command command = *given;
+  int64_t pitch = lengthen_lines(&command), *dim = command.shape.dim;
   for (int64_t line = 0; line < dim[0] * dim[1]; line++)
     for (int64_t first = 0; first < dim[2]; first += PIECE)
-      fill_piece(command, line, first, lc_min(first + PIECE, dim[2]));
+      fill_piece(&command, pitch, line, first, lc_min(first + PIECE, dim[2]));
 }

@@ -113,6 +113,11 @@ static void conjugate_transpose(void *matrix, lc_dtype dtype, int64_t n) {
 
 static void svd(task *t, lc_problem p) {
   int64_t m = p.rows, n = p.columns;
+  /* Some versions of OpenBLAS read a column past the end of a complex matrix. */
+  if (lc_is_complex(p.dtype)) {
+    void *copy = take(t, m * (n + 1), p.dtype);
+    if (t->scratch) p.a = memcpy(copy, p.a, (size_t)(m * n * lc_width(p.dtype)));
+  }
   void *rwork = take_reals(t, p.left ? n * lc_max(5 * n + 5, 2 * m + 2 * n + 1) : 7 * n),
        *iwork = take(t, 8 * n, LC_INT32);
   letter job = !p.left ? "N" : p.left_columns > n ? "A" : "S";

@@ -9,6 +9,19 @@ template <class T> LC_DEVICE T multiply_add(T a, T b, T c) {
   else return a * b + c;
 }
 
+/* A tap that is not finite must not meet the zeros outside the array. */
+template <class T>
+LC_DEVICE void add_products(T *sums, const T *weights, int count, const T *values,
+                            unsigned inside) {
+#pragma unroll
+  for (int k = 0; k < TAPS; k++) {
+    if (k >= count) break;
+#pragma unroll
+    for (int i = 0; i < RUN; i++)
+      if (inside >> (k + i) & 1) sums[i] = multiply_add(weights[k], values[k + i], sums[i]);
+  }
+}
+
 /* A thread sums a run of results down a column, so that each value it loads meets several taps. */
 template <class T>
 __global__ void correlate(T *out, const T *__restrict__ in, const T *__restrict__ taps,
@@ -36,11 +49,8 @@ __global__ void correlate(T *out, const T *__restrict__ in, const T *__restrict_
           values[i] = inside >> i & 1 ? *value : 0;
 #pragma unroll
         for (int k = 0; k < TAPS; k++, tap += c.taps[2]) weights[k] = k < count ? *tap : 0;
-#pragma unroll
-        for (int k = 0; k < TAPS; k++) {
-          if (k >= count) break;
-          for (int i = 0; i < RUN; i++) sums[i] = multiply_add(weights[k], values[k + i], sums[i]);
-        }
+        if (first == 0 && end == RUN + count - 1) add_products(sums, weights, count, values, ~0u);
+        else add_products(sums, weights, count, values, inside);
       }
     }
   }

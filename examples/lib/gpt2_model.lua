@@ -8,9 +8,8 @@ local function linear(x, layer)
 end
 
 local function normalise(x, layer)
-  local centred = x - x:mean { axis = -1, keep = true }
-  local variance = (centred * centred):mean { axis = -1, keep = true }
-  return centred / (variance + 1e-5):sqrt() * layer.weight + layer.bias
+  local each = { axis = -1, keep = true }
+  return (x - x:mean(each)) / (x:var(each) + 1e-5):sqrt() * layer.weight + layer.bias
 end
 
 local function gelu(x)

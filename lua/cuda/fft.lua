@@ -179,7 +179,7 @@ for name, sign in pairs { fftshift = 1, ifftshift = -1 } do
     for i, d in ipairs(axes) do
       shifts[i] = sign * (a.shape[d] // 2)
     end
-    return a:roll(shifts, axes)
+    return axes[1] and a:roll(shifts, axes) or a:copy()
   end)
 end
 

@@ -43,6 +43,7 @@ describe("cuda.fft", function()
 
   it("gives results that can be reshaped, and takes empty batches", function()
     assert.equal(12, #fft.fft(cuda.ones { 3, 4 }, { axis = 1 }):reshape(-1))
+    assert.equal(1, fft.fftshift(cuda.array(1)):item())
     assert.same({ 0, 3 }, fft.rfft(cuda.ones { 0, 4 }).shape)
     assert.same({ 0, 2, 6 }, fft.irfftn(cuda.ones { 0, 2, 4 }, { axes = { 2, 3 } }).shape)
   end)
@@ -110,6 +111,7 @@ describe("convolution", function()
       for _, shapes in ipairs {
         { { 1 }, { 1 } }, { { 4099 }, { 9 } }, { { 700 }, { 601 } }, { { 19, 35 }, { 7, 7 } },
         { { 1, 30 }, { 1, 17 } }, { { 30, 1 }, { 17, 1 } }, { { 20, 2 }, { 1, 9 } },
+        { { 6, 9, 3 }, { 2, 4, 1 } },
         { { 30, 27 }, { 24, 23 } }, { { 3, 9, 5 }, { 2, 10, 3 } }, { { 5, 1, 11 }, { 2, 1, 3 } },
       } do
         local function draw(shape)
@@ -143,6 +145,10 @@ describe("convolution", function()
     long[1] = 0 / 0
     assert.equal(512, short:convolve(long):isnan():sum())
     assert.equal(5512, cuda.ones(513):convolve(long):isnan():sum())
+  end)
+
+  it("spreads a NaN among the taps only to where it meets a value", function()
+    data.same({ 0 / 0, 0 / 0, 0 / 0, 3 }, cuda.array({ 0 / 0, 1 }):convolve(cuda.array { 1, 2, 3 }))
   end)
 
   it("works in a graph", function()

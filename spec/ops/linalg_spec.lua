@@ -166,6 +166,15 @@ describe("cuda.linalg", function()
     end
     local graded = cuda.eye(4) * cuda.array { 1e200, -1e200, 1e-200, 1e-200 }
     assert.near(-1, linalg.det(graded):item(), 1e-12)
+    graded = cuda.eye(4) * cuda.array { 1e-200, 1e-123, 1e200, 1e123 }
+    assert.near(1, linalg.det(graded):item(), 1e-12)
+  end)
+
+  it("fits a line to many float32 points, and takes a tolerance", function()
+    local x = cuda.linspace(0, 100, 100000, "float32")
+    local design = cuda.stack({ x:ones_like(), x }, 2)
+    assert.is_true(linalg.lstsq(design, 3 + 2 * x):allclose(cuda.array { 3, 2 }))
+    assert.is_true(linalg.lstsq(design, 3 + 2 * x, { rtol = 0.1 })[1] < 1)
   end)
 
   it("gives determinants of singular and empty matrices", function()
@@ -228,7 +237,7 @@ describe("cuda.linalg", function()
     finally(function() cuda.set_memory_limit(nil) end)
     support.raises("limits are 2^30 values", linalg.det, huge(32769, 32769))
     support.raises("limits are 2^28 values", linalg.eigh, huge(16385, 16385))
-    support.raises("40000x40000 matrix is too large", linalg.svd, huge(40000, 2))
+    support.raises("full_matrices = false", linalg.svd, huge(40000, 2))
     support.raises("40000x40000 matrix is too large", linalg.qr, huge(40000, 2), { mode = "complete" })
     support.raises("2^25 on a side", linalg.solve, huge(2, 2), huge(2, 1 << 26))
   end)

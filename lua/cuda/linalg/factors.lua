@@ -54,6 +54,8 @@ end
 
 routines.define("svd", { spectrum = true }, function(a, options)
   local is_full = arguments.options(2, options, { full_matrices = "boolean" }).full_matrices ~= false
+  arguments.that(not is_full or math.max(routines.sides(a)) <= 1 << 15, 1,
+    "square factors with a side past 2^15 are too large; pass { full_matrices = false }")
   local u, values, v = spectra.singular(a, is_full and "full" or "thin")
   return u:copy(), values, dtypes.conjugate(shapes.turned(v)):copy()
 end)

@@ -26,7 +26,8 @@ end
 
 -- One matrix is factorised once for a whole batch of sides, which are then so many more columns.
 ---@return any
-local function solve(a, b)
+local function solve(a, b, options)
+  arguments.nothing(3, options)
   local shape = cuda.broadcast_shapes(routines.batch(a), routines.batch(b))
   local n, count = routines.sides(b)
   local is_single, batch = a.size == n * n, shapes.product(shape, 1, #shape)
@@ -44,15 +45,15 @@ local function solve(a, b)
 end
 
 -- A vector stands for one column.
----@param solver fun(a: any, b: any): any
+---@param solver fun(a: any, b: any, options: any): any
 ---@return function
 local function with_sides(solver)
   return function(a, b, options)
-    arguments.nothing(3, options)
     local rows, shape = routines.sides(a), b.shape
     arguments.that((shape[b.ndim - 1] or shape[1]) == rows, 2,
       "a vector of %d, or matrices of as many rows, expected, got shape %s", rows, shapes.text(shape))
-    return b.ndim == 1 and solver(a, b:expand_dims(2)):squeeze(-1) or solver(a, b)
+    return b.ndim == 1 and solver(a, b:expand_dims(2), options):squeeze(-1)
+      or solver(a, b, options)
   end
 end
 
@@ -87,43 +88,56 @@ end)
 routines.define("det", { square = true }, function(a, options)
   local diagonal, parity = pivoted_diagonal(a, options)
   local product, sign, logarithm = diagonal:prod(-1) * parity, sign_and_logarithm(diagonal, parity)
-  return cuda.where(product:isfinite() & product:ne(0), product, sign * logarithm:exp())
+  local is_normal = diagonal:abs():cumprod(-1):ge(cuda.finfo(a).smallest_normal):all(-1)
+  return cuda.where(product:isfinite() & is_normal, product, sign * logarithm:exp())
 end)
 
--- Which singular values are more than rounding errors.
----@return any
-local function significant(a, values, options)
-  local rtol = arguments.options(2, options, { rtol = "any" }).rtol
+---@return any a number, or an array that broadcasts against singular values
+local function tolerance(position, options, default)
+  local rtol = arguments.options(position, options, { rtol = "any" }).rtol
   if dtypes.is_array(rtol) then
-    arguments.dense(2, rtol)
-    rtol = rtol:expand_dims(-1)
-  elseif rtol ~= nil then
-    arguments.expect(math.type(rtol) and rtol >= 0, 2, rtol, "a tolerance from 0")
+    arguments.dense(position, rtol)
+    return rtol:expand_dims(-1)
   end
-  rtol = rtol or math.max(routines.sides(a)) * cuda.finfo(values).eps
+  arguments.expect(rtol == nil or math.type(rtol) and rtol >= 0, position, rtol, "a tolerance from 0")
+  return rtol or default
+end
+
+---@return number
+local function usual_tolerance(a)
+  return math.max(routines.sides(a)) * cuda.finfo(a).eps
+end
+
+---@return any which singular values are more than rounding errors
+local function significant(values, rtol)
   return values:gt(shapes.slice(values, -1, 1, 1) * rtol)
 end
 
 ---@return any left, any right whose product is the pseudo-inverse
-local function pseudo_inverse(a, options)
+local function pseudo_inverse(a, rtol)
   local u, values, v = spectra.singular(a, "thin")
-  local divisors = cuda.where(significant(a, values, options), values, math.huge)
+  local divisors = cuda.where(significant(values, rtol), values, math.huge)
   return v / divisors:expand_dims(-2), dtypes.conjugate(shapes.turned(u))
 end
 
 routines.define("pinv", { spectrum = true }, function(a, options)
-  return cuda.matmul(pseudo_inverse(a, options))
+  return cuda.matmul(pseudo_inverse(a, tolerance(2, options, usual_tolerance(a))))
 end)
-
-routines.define("lstsq", { spectrum = true, operand = true }, with_sides(function(a, b)
-  cuda.broadcast_shapes(routines.batch(a), routines.batch(b))
-  local left, right = pseudo_inverse(a)
-  return left:matmul(right:matmul(b))
-end))
 
 routines.define("matrix_rank", { spectrum = true }, function(a, options)
-  return significant(a, (select(2, spectra.singular(a))), options):sum(-1)
+  local rtol = tolerance(2, options, usual_tolerance(a))
+  return significant((select(2, spectra.singular(a))), rtol):sum(-1)
 end)
+
+-- In float32, the usual tolerance for many rows would swallow the data. In float64 it has only the
+-- input's own rounding to allow for.
+routines.define("lstsq", { spectrum = true, operand = true }, with_sides(function(a, b, options)
+  cuda.broadcast_shapes(routines.batch(a), routines.batch(b))
+  local wide = dtypes.cast(a, core.promote(a.dtype, "float64"))
+  local rounding = math.min(routines.sides(a)) * cuda.finfo(a).eps
+  local left, right = pseudo_inverse(wide, tolerance(3, options, math.max(rounding, usual_tolerance(wide))))
+  return dtypes.cast(left:matmul(right:matmul(b)), a.dtype)
+end))
 
 define.within("linalg", "matrix_power", function(a, exponent)
   arguments.matrix(1, a)

@@ -59,7 +59,6 @@ end
 local function of_tall(a, extent)
   local m, n = routines.sides(a)
   local width = (extent == "full" or m <= FEW_ROWS) and m or n
-  routines.check_size(1, m, width)
   local columns, values = routines.turn(a), reals(a, n)
   local scales, u, v = routines.normalise(columns), nil, nil
   if extent then

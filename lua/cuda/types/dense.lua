@@ -20,9 +20,10 @@
 ---an array of them for each axis. Waits.
 ---@field nonzero fun(mask: cuda.Array, options?: { split: boolean? }): cuda.Array|any
 ---The product of matrices or vectors. Axes before the last two are a batch, and broadcast. Halves
----are summed in `float32`, `float32` never in less, and integers wrap.
+---are summed in `float32`, `float32` never in less, and integers wrap, with up to 7 dimensions.
 ---@field matmul fun(a: cuda.Array, b: cuda.Array, out?: cuda.Array): cuda.Array
----As in `scipy.signal`, in 1 to 3 dimensions, with zeros outside `a`. `{mode =}` is `"full"` by
+---As in `scipy.signal`: both have the same 1 to 3 dimensions, there are zeros outside `a`, and
+---integers wrap in their own dtype. `{mode =}` is `"full"` by
 ---default, `"same"` for `a`'s shape, or `"valid"` for where one covers the other. Floats with more
 ---than 512 values on both sides go by `cuda.fft`, so errors scale with the largest value, and a NaN
 ---reaches every result.

@@ -5,10 +5,12 @@
 -- arrays. Integers are taken as `float64`, and halves are computed in `float32` and rounded once.
 --
 -- All that factorises a matrix calls cuSOLVER and cuBLAS, or on the CPU, LAPACK, and is refused while a
--- graph is being recorded. Such a matrix has at most 2^25 on a side and 2^30 values, or for eigenvalues
--- and singular values 2^28, and then no NaN or infinity. An error names the first matrix of the batch
--- that is at fault. A GPU takes a batch of small matrices at once, except in `qr` and `eig`; for
--- singular values, small means up to 32 on a side.
+-- graph is being recorded. Such a matrix has at most 2^25 on a side and 2^30 values. What rests on
+-- eigenvalues or singular values takes 2^28, and raises an error for a NaN or an infinity; `solve`,
+-- `inv`, `det` and `qr` pass them on. An error names the first matrix of the batch that is at fault.
+--
+-- A GPU takes a batch at once if its matrices have up to 512 on a side, or for singular values 32.
+-- Otherwise, and in `qr` and `eig`, it takes them one by one.
 
 ---@class cuda.Linalg
 ---The `x` for which `a:matmul(x)` is `b`, where `b` is one vector, or matrices whose batch broadcasts.
@@ -16,10 +18,12 @@
 ---@field solve fun(a: cuda.Array, b: cuda.Array): cuda.Array
 ---The inverse, with the same error. Waits.
 ---@field inv fun(a: cuda.Array): cuda.Array
----The `x` that comes closest to that, and is the least such, with `pinv`'s default tolerance. Waits.
----@field lstsq fun(a: cuda.Array, b: cuda.Array): cuda.Array
----The pseudo-inverse. Singular values up to `{rtol =}` times the largest count as 0; by default that
----is the longer side times the precision of `float32` or `float64`. Waits.
+---The `x` of least norm that minimises the norm of `a:matmul(x) - b`, computed in `float64`. It takes
+---`{rtol =}` as `pinv` does, by default at least the shorter side times the dtype's precision. Waits.
+---@field lstsq fun(a: cuda.Array, b: cuda.Array, options?: cuda.RankOptions): cuda.Array
+---The pseudo-inverse. Singular values up to `{rtol =}` times the largest count as 0. By default that
+---is the longer side times the precision of `float32` or `float64`, so give it for halves, and for
+---`float32` with many thousands of rows. Waits.
 ---@field pinv fun(a: cuda.Array, options?: cuda.RankOptions): cuda.Array
 ---How many singular values are above that same tolerance. Waits.
 ---@field matrix_rank fun(a: cuda.Array, options?: cuda.RankOptions): cuda.Array
@@ -49,8 +53,8 @@
 ---@field eigvals fun(a: cuda.Array): cuda.Array
 ---A whole power, in `a`'s dtype. A negative one is a power of the inverse, and so waits.
 ---@field matrix_power fun(a: cuda.Array, n: integer): cuda.Array
----The norm over `{axis =, keep =}`, by default all axes, of any `{ord =}`, by default 2. As in NumPy,
----powers are not scaled, and may overflow.
+---The norm over `{axis =, keep =}`, by default all axes, of any `{ord =}`, by default 2. A bare
+---number is an axis, not an order. As in NumPy, powers are not scaled, and may overflow.
 ---@field vector_norm fun(a: cuda.Array, axis?: cuda.Shape|cuda.NormOptions, options?): cuda.Array
 ---Takes `{keep =, ord =}`: `"fro"` by default, `"nuc"`, or plus or minus 1, 2 or `math.huge`. Those
 ---that need singular values wait.
