@@ -50,7 +50,7 @@ ifeq ($(CUDA),1)
   # The toolkit's other libraries are looked for there at run time.
   LINK_OPTIONS += -Wl,--disable-new-dtags,-rpath,$(CUDA_LIBDIR):$(CUDA_HOME)/lib
   BACKENDS := $(call objects,csrc/cuda/*.cu csrc/cuda/*.c) $(BACKENDS)
-  DELAYED += $(call objects,$(patsubst %,csrc/cuda/%.c,background compiler job plan recipe sources translate))
+  DELAYED += $(call objects,$(patsubst %,csrc/cuda/%.c,background compiler headers job plan recipe translate))
 endif
 
 .PHONY: all setup demo programs test gpt2 sanitize race memcheck lint format docs bench rock install clean always
@@ -78,7 +78,7 @@ $(BUILD)/objects/%.cu.o: %.cu $(BUILD)/options
 	@echo "nvcc $<"
 	@$(NVCC) $(NVCC_OPTIONS) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
-$(call objects,csrc/cuda/sources.c): $(wildcard csrc/shared/*.h csrc/cuda/*.h csrc/cuda/*.cuh)
+$(call objects,csrc/cuda/headers.c): $(wildcard csrc/shared/*.h csrc/cuda/*.h csrc/cuda/*.cuh)
 -include $(patsubst %.o,%.d,$(COMMON) $(BACKENDS) $(DELAYED))
 
 install: $(MODULE)
@@ -105,7 +105,7 @@ demo: $(MODULE)
 $(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON)
 	@mkdir -p $(@D)
 	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=dlopen \
-	  -o $@ $^ $(LIBRARIES)
+	  -o $@ $^ $(LIBRARIES) $(if $(CUDA_RUNTIME),-lstdc++)
 	@ln -sf core.so $(@D)/delayed.so
 
 $(BUILD)/host: spec/host/host.c $(BUILD)/options

@@ -192,7 +192,9 @@ static int pointer(lc_frame *frame) {
             lc_wait(lc_device_of(array));
   if (!ok) return LC_FAILED;
   array->buffer->address_has_left = true;
-  lua_pushlightuserdata(frame->L, lc_buffer_address(array->buffer, array->offset));
+  char *address = lc_buffer_address(array->buffer, array->offset);
+  if (frame->function->variant) lua_pushinteger(frame->L, (lua_Integer)(uintptr_t)address);
+  else lua_pushlightuserdata(frame->L, address);
   return 1;
 }
 
@@ -204,6 +206,7 @@ void lc_open_access(lua_State *L) {
       {"set", set, 2, LC_ON_ARRAYS, .moves_complex = true},
       {"fill", fill, 2, LC_ON_ARRAYS, .moves_complex = true},
       {"item", item, 1, LC_ON(LC_ARRAY)},
+      {"address", pointer, 1, LC_ON(LC_ARRAY), true, .moves_complex = true},
       {"pointer", pointer, 1, LC_ON(LC_ARRAY), .moves_complex = true},
   };
   LC_DEFINE(L, functions);

@@ -24,6 +24,7 @@
   X(LC_JAGGED, "jagged", "jagged array", 0, true) \
   X(LC_POINTERS, "pointers", "pointer table", 0, true) \
   X(LC_KERNEL, "kernel", "kernel", 1, true) \
+  X(LC_MODULE, "module", "module", 1, true) \
   X(LC_GRAPH, "graph", "graph", 1, true) \
   X(LC_FUNCTION, "fused", "fused function", 1, false)
 typedef enum { LC_TYPES(LC_ENUMERATOR) LC_TYPE_COUNT } lc_type;
@@ -57,6 +58,7 @@ enum {
   LC_FURTHER_FORMS, /* these three are filled from Lua, by function name */
   LC_JAGGED_FORMS,
   LC_COMPLEX_FORMS,
+  LC_LOOPS, /* lists of translations, by their function's bytecode */
   LC_METATABLES,
   LC_METHODS = LC_METATABLES + LC_TYPE_COUNT,
   LC_USER_VALUES = LC_METHODS + LC_TYPE_COUNT - 1

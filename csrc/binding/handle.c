@@ -52,7 +52,8 @@ static void close_handle(lc_state *state, lc_handle *handle) {
   switch (handle->type) {
   case LC_ARRAY: lc_array_close(&handle->array); break;
   case LC_POINTERS: lc_pointers_close(&handle->pointers); break;
-  case LC_KERNEL: lc_kernel_drop(handle->kernel); break;
+  case LC_KERNEL: lc_kernel_close(handle->kernel); break;
+  case LC_MODULE: lc_counted_drop((lc_counted *)handle->module); break;
   case LC_GRAPH: lc_graph_close(handle->graph); break;
   default: break;
   }

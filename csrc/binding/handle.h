@@ -16,6 +16,7 @@ typedef struct {
     lc_array array;
     lc_pointers pointers;
     lc_kernel *kernel;
+    lc_module *module;
     lc_graph *graph;
   };
 } lc_handle;

@@ -25,15 +25,19 @@ static void report(void *argument) {
       fprintf(stderr, "lua-cuda: nothing waited for this error: %s\n", context->error.message);
 }
 
+void lc_watch_faults(lc_state *state) {
+  state->indexer.thread = pthread_self();
+  if (!state->indexer.process && __cxa_atexit(report, state, state) == 0)
+    state->indexer.process = getpid();
+}
+
 void lc_watch_indices(lc_frame *frame) {
   lc_state *state = frame->state;
   lua_Debug level;
   bool found = lc_find_caller(frame, &level);
   lc_note_caller(frame->context, state->composing ? state->composing : frame->function->name,
                  found ? level.short_src : "", found ? level.currentline : 0);
-  state->indexer.thread = pthread_self();
-  if (!state->indexer.process && __cxa_atexit(report, state, state) == 0)
-    state->indexer.process = getpid();
+  lc_watch_faults(state);
 }
 
 void lc_report_unheard(lc_state *state) {

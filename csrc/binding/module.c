@@ -79,7 +79,10 @@ static void define_all(lua_State *L) {
   lc_open_primitives(L);
   lc_open_numerics(L);
   lc_open_graph(L);
-  lc_open_kernel(L);
+  lc_open_compile(L);
+  lc_open_launch(L);
+  lc_open_loop(L);
+  lc_open_closures(L);
   LC_DEFINE(L, functions);
 }
 

@@ -21,6 +21,9 @@ void lc_open_compose(lua_State *L);
 void lc_open_primitives(lua_State *L);
 void lc_open_numerics(lua_State *L);
 void lc_open_graph(lua_State *L);
-void lc_open_kernel(lua_State *L);
+void lc_open_compile(lua_State *L);
+void lc_open_launch(lua_State *L);
+void lc_open_loop(lua_State *L);
+void lc_open_closures(lua_State *L);
 
 #endif

@@ -77,6 +77,7 @@ static bool submit(void *self, const lc_command *command) {
   case LC_DECOMPOSE: lc_cpu_decompose(&((cpu *)self)->lapack, command); break;
   case LC_TRANSFORM: lc_cpu_transform(command); break;
   case LC_CORRELATE: lc_cpu_correlate(command); break;
+  case LC_LOOP: lc_cpu_loop(command); break;
   case LC_PLAN_ROWS: lc_cpu_plan_rows(command); break;
   case LC_FOLLOW_POINTERS: lc_cpu_follow_pointers(command); break;
   case LC_FENCE:
@@ -97,7 +98,9 @@ static void unplan(void *self, void *code) { lc_cpu_unplan(code); }
 
 static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes) {
   cpu *self = opened;
-  *bytes = command->kind == LC_SORT_ROWS ? lc_cpu_sort_scratch(command) : 0;
+  *bytes = command->kind == LC_SORT_ROWS ? lc_cpu_sort_scratch(command)
+           : command->kind == LC_LOOP    ? (size_t)command->as.loop.slots * sizeof(lc_scalar)
+                                         : 0;
   return command->kind != LC_DECOMPOSE ||
          lc_cpu_decomposition_scratch(self->desk->error, &self->lapack, command, bytes);
 }

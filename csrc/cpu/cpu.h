@@ -28,6 +28,7 @@ void lc_cpu_follow_pointers(const lc_command *command);
 void lc_cpu_plan_rows(const lc_command *command);
 void lc_cpu_range(const lc_command *command);
 void lc_cpu_random(const lc_command *command);
+void lc_cpu_loop(const lc_command *command);
 void lc_cpu_correlate(const lc_command *command);
 
 #endif

@@ -209,16 +209,32 @@ static bool scratch_bytes(void *self, const lc_command *command, size_t *bytes) 
 }
 
 static bool compile(lc_error *error, void *self, const lc_source *source, lc_binary *binary) {
-  return lc_compile_kernel(error, self ? ((lc_gpu *)self)->capability : LC_OLDEST_CAPABILITY,
+  return lc_compile_source(error, self ? ((lc_gpu *)self)->capability : LC_OLDEST_CAPABILITY,
                            source, binary);
 }
 
 static void *load(void *self, const lc_source *source, const lc_binary *binary) {
   if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
-  lc_loaded *code = lc_load_kernel(self, source, binary);
+  lc_loaded *code = lc_load_module(self, source, binary);
   leave(self, outer);
   return code;
+}
+
+static void *find_kernel(void *self, void *module, const char *symbol) {
+  if (!lc_gpu_usable(self)) return NULL;
+  CUcontext outer = enter(self);
+  lc_loaded *code = lc_find_kernel(self, module, symbol);
+  leave(self, outer);
+  return code;
+}
+
+static char *find_variable(void *self, void *module, const char *symbol) {
+  if (!lc_gpu_usable(self)) return NULL;
+  CUcontext outer = enter(self);
+  char *address = lc_find_variable(self, module, symbol);
+  leave(self, outer);
+  return address;
 }
 
 static void *capture(void *self, const lc_command *commands, size_t count) {
@@ -266,6 +282,8 @@ const lc_backend lc_cuda_backend = {
     .check = lc_gpu_usable,
     .compile = compile,
     .load = load,
+    .find_kernel = find_kernel,
+    .find_variable = find_variable,
     .capture = capture,
     .unload = unload,
     .report = report,

@@ -27,9 +27,12 @@ typedef struct lc_loaded {
 } lc_loaded;
 
 lc_loaded *lc_load_image(lc_gpu *gpu, const char *image, const char *symbol);
-lc_loaded *lc_load_kernel(lc_gpu *gpu, const lc_source *source, const lc_binary *binary);
+lc_loaded *lc_load_module(lc_gpu *gpu, const lc_source *source, const lc_binary *binary);
+lc_loaded *lc_find_kernel(lc_gpu *gpu, const lc_loaded *module, const char *symbol);
+char *lc_find_variable(lc_gpu *gpu, const lc_loaded *module, const char *symbol);
 void lc_unload(void *loaded);
 
 bool lc_launch_kernel(lc_gpu *gpu, const lc_command *command);
+bool lc_launch_loop(lc_gpu *gpu, const lc_command *command);
 
 #endif

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda/sources.h"
+#include "cuda/headers.h"
+#include "cuda/translate.h"
 
 #define FUNCTIONS(X) \
   X(nvrtcVersion) \
@@ -19,9 +20,12 @@
   X(nvrtcGetProgramLog) \
   X(nvrtcGetCUBINSize) \
   X(nvrtcGetCUBIN) \
+  X(nvrtcGetPTXSize) \
+  X(nvrtcGetPTX) \
   X(nvrtcGetLoweredName)
 
-#define LONGEST_NAME 1000
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ ABI chooses this name.
+char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);
 
 typedef struct {
   FUNCTIONS(LC_DECLARE_FUNCTION)
@@ -62,14 +66,10 @@ static bool check(compiler *nvrtc, nvrtcResult result) {
   return false;
 }
 
-/* `preamble` is read before the text, in a header of its own, which keeps the line numbers. */
-static bool create(compiler *nvrtc, const char *text, const char *preamble) {
-  const char *names[LC_HEADER_COUNT + 1] = {"lc_preamble.h"},
-                                      *texts[LC_HEADER_COUNT + 1] = {preamble};
-  memcpy(names + 1, lc_header_names, sizeof lc_header_names);
-  memcpy(texts + 1, lc_header_texts, sizeof lc_header_texts);
-  return find(nvrtc) && check(nvrtc, nvrtc->nvrtcCreateProgram(&nvrtc->program, text, "kernel",
-                                                               LC_HEADER_COUNT + 1, texts, names));
+static bool create(compiler *nvrtc, const char *text) {
+  return find(nvrtc) &&
+         check(nvrtc, nvrtc->nvrtcCreateProgram(&nvrtc->program, text, "kernel", lc_header_count,
+                                                lc_header_texts, lc_header_names));
 }
 
 /* A cubin, because the driver may be too old for this compiler's PTX. */
@@ -77,13 +77,10 @@ static char *build(compiler *nvrtc, int capability, const char *const *flags, in
   char architecture[32];
   snprintf(architecture, sizeof architecture, "-arch=sm_%d", capability);
   /* Warning 47 is for macros that the toolkit's headers define again. */
-  enum { OWN = 6 };
-  const char *options[OWN + LC_MAX_FLAGS] = {architecture,
-                                             "--diag-suppress=47",
-                                             "--pre-include=cuda/prelude.cuh",
-                                             "--pre-include=lc_preamble.h",
-                                             "-I" LC_CUDA_HOME "/include",
-                                             "-I" LC_CUDA_HOME "/include/cccl"};
+  enum { OWN = 5 };
+  const char *options[OWN + LC_MAX_FLAGS] = {
+      architecture, "--diag-suppress=47", "--pre-include=cuda/prelude.cuh",
+      "-I" LC_CUDA_HOME "/include", "-I" LC_CUDA_HOME "/include/cccl"};
   for (int i = 0; i < flag_count; i++) options[OWN + i] = flags[i];
   size_t size = 0;
   if (!check(nvrtc, nvrtc->nvrtcCompileProgram(nvrtc->program, OWN + flag_count, options)) ||
@@ -104,6 +101,33 @@ static void destroy(compiler *nvrtc) {
   if (nvrtc->program) nvrtc->nvrtcDestroyProgram(&nvrtc->program);
 }
 
+typedef struct {
+  FILE *file;
+  char *text;
+  size_t size;
+} writer;
+
+static bool begin_text(lc_error *error, writer *out) {
+  out->file = open_memstream(&out->text, &out->size);
+  return out->file || lc_fail_host_memory(error);
+}
+
+/* The caller frees the text. */
+static char *end_text(lc_error *error, writer *out) {
+  bool failed = ferror(out->file);
+  if (fclose(out->file) == 0 && !failed) return out->text;
+  free(out->text);
+  lc_fail_host_memory(error);
+  return NULL;
+}
+
+static char *program_source(lc_error *error, const lc_recipe *recipe) {
+  writer out;
+  if (!begin_text(error, &out)) return NULL;
+  lc_translate(out.file, recipe);
+  return end_text(error, &out);
+}
+
 char *lc_compile_recipe(lc_error *error, int capability, const lc_recipe *recipe) {
   static const char *const flags[] = {"--fmad=false"};
   compiler nvrtc = {.error = error};
@@ -114,47 +138,62 @@ char *lc_compile_recipe(lc_error *error, int capability, const lc_recipe *recipe
     lc_fail(error, "NVRTC is of another version than the build, and may round differently");
     return NULL;
   }
-  char *text = lc_program_source(error, recipe);
-  char *image = text && create(&nvrtc, text, "") ? build(&nvrtc, capability, flags, 1) : NULL;
+  char *text = program_source(error, recipe);
+  char *image = text && create(&nvrtc, text) ? build(&nvrtc, capability, flags, 1) : NULL;
   destroy(&nvrtc);
   free(text);
   return image;
 }
 
-static char *lowered(compiler *nvrtc, const char *expression) {
-  const char *name = "";
-  char *copy = check(nvrtc, nvrtc->nvrtcGetLoweredName(nvrtc->program, expression, &name))
-                   ? lc_new(nvrtc->error, strlen(name) + 1, 1)
-                   : NULL;
-  return copy ? memcpy(copy, name, strlen(name) + 1) : NULL;
+static bool list_names(compiler *nvrtc, const lc_source *source, FILE *list) {
+  for (int i = 0; i < source->name_count; i++) {
+    const char *symbol;
+    if (!check(nvrtc, nvrtc->nvrtcGetLoweredName(nvrtc->program, source->names[i], &symbol)))
+      return false;
+    fprintf(list, "%s\n", symbol);
+  }
+  return true;
 }
 
-/* An int in a mangled name is "Li", its digits and "E". This keeps the digits, and a space. */
-static void keep_integers(char *name) {
-  char *kept = name;
-  for (const char *next = name; (next = strstr(next, "Li")); *kept++ = ' ')
-    for (next += 2; *next != 'E'; next++) *kept++ = *next;
-  *kept = '\0';
+/* In PTX, a kernel begins with ".entry SYMBOL(". */
+static bool list_kernels(compiler *nvrtc, FILE *list) {
+  size_t size;
+  char *ptx = check(nvrtc, nvrtc->nvrtcGetPTXSize(nvrtc->program, &size))
+                  ? lc_new(nvrtc->error, size + 1, 1)
+                  : NULL;
+  bool ok = ptx && check(nvrtc, nvrtc->nvrtcGetPTX(nvrtc->program, ptx));
+  for (char *next = ptx; ok && (next = strstr(next, ".entry "));) {
+    next += strlen(".entry ");
+    const char *symbol = strsep(&next, "(");
+    char *declaration =
+        strncmp(symbol, "_Z", 2) == 0 ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
+    fprintf(list, "%s %s\n", symbol, declaration ? declaration : symbol);
+    free(declaration);
+    if (!next) break;
+  }
+  free(ptx);
+  return ok;
 }
 
-bool lc_compile_kernel(lc_error *error, int capability, const lc_source *source,
+static char *list_symbols(compiler *nvrtc, const lc_source *source) {
+  writer list;
+  if (!begin_text(nvrtc->error, &list)) return NULL;
+  bool ok = list_names(nvrtc, source, list.file) && list_kernels(nvrtc, list.file);
+  char *symbols = end_text(nvrtc->error, &list);
+  if (ok) return symbols;
+  free(symbols);
+  return NULL;
+}
+
+bool lc_compile_source(lc_error *error, int capability, const lc_source *source,
                        lc_binary *binary) {
-  char address[LONGEST_NAME + 2], signature[LONGEST_NAME + 64];
-  if (strlen(source->name) > LONGEST_NAME) return lc_fail_argument(error, 2, "name is too long");
-  snprintf(address, sizeof address, "&%s", source->name);
-  snprintf(signature, sizeof signature, "&lc_signature<decltype(lc_codes_of(%s))>", address);
-
   compiler nvrtc = {.error = error};
-  char *preamble = lc_signature_source(error);
   binary->capability = capability;
-  bool ok = preamble && create(&nvrtc, source->text, preamble) &&
-            check(&nvrtc, nvrtc.nvrtcAddNameExpression(nvrtc.program, address)) &&
-            check(&nvrtc, nvrtc.nvrtcAddNameExpression(nvrtc.program, signature)) &&
-            (binary->image = build(&nvrtc, capability, source->flags, source->flag_count)) &&
-            (binary->symbol = lowered(&nvrtc, address)) &&
-            (binary->signature = lowered(&nvrtc, signature));
-  if (ok) keep_integers(binary->signature);
+  bool ok = create(&nvrtc, source->text);
+  for (int i = 0; ok && i < source->name_count; i++)
+    ok = check(&nvrtc, nvrtc.nvrtcAddNameExpression(nvrtc.program, source->names[i]));
+  ok = ok && (binary->image = build(&nvrtc, capability, source->flags, source->flag_count)) &&
+       (binary->symbols = list_symbols(&nvrtc, source));
   destroy(&nvrtc);
-  free(preamble);
   return ok;
 }

@@ -36,5 +36,5 @@
 #define DBL_EPSILON 0x1p-52
 
 #define M_PI 3.14159265358979323846
-#define INFINITY __int_as_float(0x7f800000)
-#define NAN __int_as_float(0x7fffffff)
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fffffff)

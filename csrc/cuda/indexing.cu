@@ -1,4 +1,5 @@
 /* Commands that go through indices or pointers. */
+#include "cuda/atomic.cuh"
 #include "cuda/launch.cuh"
 #include "cuda/quad.cuh"
 #include "shared/sort_key.h"
@@ -19,25 +20,6 @@ struct picking {
   int64_t dim[LC_MAX_DIMS], stride[LC_MAX_DIMS];
 };
 
-/* Replaces the element with change(element), inside its word. */
-template <class T, class Change> LC_DEVICE void update(T *address, Change change) {
-  using Word = std::conditional_t<sizeof(T) == 8, unsigned long long, unsigned>;
-  Word *word = (Word *)((uintptr_t)address / sizeof(Word) * sizeof(Word)), seen = *word, expected;
-  unsigned shift = (uintptr_t)address % sizeof(Word) * 8;
-  do {
-    expected = seen;
-    T held = (T)(seen >> shift), wanted = change(held);
-    if (wanted != held)
-      seen = atomicCAS(word, expected, expected ^ (Word)(T)(held ^ wanted) << shift);
-  } while (seen != expected);
-}
-
-template <class T> LC_DEVICE void add_atomically(T *address, T value) {
-  if constexpr (std::is_same_v<T, uint64_t>) atomicAdd((unsigned long long *)address, value);
-  else if constexpr (sizeof(T) >= 4) atomicAdd(address, value);
-  else update(address, [&](T held) { return (T)(held + value); });
-}
-
 template <action Action, class Unit> __global__ void pick(const __grid_constant__ picking job) {
   int64_t number = lc_thread_number(), which = number,
           within = job.run > 1 ? lc_divide(which, job.run) : 0;
@@ -53,9 +35,9 @@ template <action Action, class Unit> __global__ void pick(const __grid_constant_
        *other = (Unit *)job.picked + (job.repeats ? 0 : number);
   if constexpr (Action == TAKE) *other = *entry;
   else if constexpr (Action == PUT) *entry = *other;
-  else if constexpr (Action == ADD) add_atomically(entry, *other);
+  else if constexpr (Action == ADD) lc_add_atomically(entry, *other);
   else
-    update(entry, [&, given = lc_scalar{*other}](Unit bits) {
+    lc_update(entry, [&, given = lc_scalar{*other}](Unit bits) {
       lc_scalar held = {bits};
       return lc_displaces(&given, &held, job.dtype, job.least) ? (Unit)given.u : bits;
     });

@@ -5,13 +5,16 @@
 cudaError_t lc_gpu_launch(const lc_gpu *gpu, CUfunction kernel, const lc_launch_size *size,
                           void **arguments, bool overlap, unsigned cluster) {
   CUlaunchAttribute attributes[] = {
-      {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-       .value.programmaticStreamSerializationAllowed = 1},
+      {.id = size->cooperative ? CU_LAUNCH_ATTRIBUTE_COOPERATIVE
+                               : CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+       .value.cooperative = 1}, /* either takes an int */
       {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {cluster, 1, 1}}};
-  CUlaunchConfig config = {size->grid[0],          size->grid[1],  size->grid[2],
-                           size->block[0],         size->block[1], size->block[2],
-                           (unsigned)size->shared, gpu->stream,    attributes + !overlap,
-                           overlap + (cluster > 1)};
+  bool has_first = overlap || size->cooperative;
+  CUlaunchConfig config = {size->grid[0],           size->grid[1],
+                           size->grid[2],           size->block[0],
+                           size->block[1],          size->block[2],
+                           (unsigned)size->shared,  gpu->stream,
+                           attributes + !has_first, has_first + (cluster > 1)};
   gpu->desk->launches += !gpu->capturing;
   return (cudaError_t)gpu->launch(&config, kernel, arguments, NULL);
 }

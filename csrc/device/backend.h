@@ -22,33 +22,33 @@ typedef struct {
   size_t memory;
 } lc_device_info;
 
-/* One of a user's kernels, compiled. */
+/* A source of kernels, compiled. */
 typedef struct {
   int capability; /* what it was compiled for: 90 is sm_90 */
   char *image;
-  char *symbol;
-  char *signature; /* each parameter's lc_parameter code in decimal, followed by a space */
+  /* A line with the symbol of each of the source's `names`. Then one for each kernel, with its
+     symbol, a space, and its declaration in C++. */
+  char *symbols;
 } lc_binary;
 
 static inline void lc_binary_close(lc_binary *binary) {
   free(binary->image);
-  free(binary->symbol);
-  free(binary->signature);
+  free(binary->symbols);
 }
 
 typedef struct {
-  const char *text, *name;
-  const char *const *flags;
-  int flag_count;
+  const char *text;
+  const char *const *flags, *const *names; /* the last are addresses, in C++ */
+  int flag_count, name_count;
 } lc_source;
 
-#define LC_MAX_FLAGS 64
+#define LC_MAX_FLAGS 96
 #define LC_MAX_PARAMETERS 64
 
 /* A parameter's code: its lc_dtype or one of the first two, plus any of the others. */
 enum {
   LC_PARAMETER_VOID = LC_DTYPE_COUNT,
-  LC_PARAMETER_UNKNOWN,
+  LC_PARAMETER_STRUCT,
   LC_PARAMETER_CONST,                            /* the elements are const */
   LC_PARAMETER_POINTER = 2 * LC_PARAMETER_CONST, /* once for each star, up to 3 */
   LC_PARAMETER_LANE = 4 * LC_PARAMETER_POINTER   /* once for each further element, as in float2 */
@@ -104,6 +104,9 @@ typedef struct lc_backend {
   bool (*compile)(lc_error *, void *self, const lc_source *, lc_binary *);
   /* Compiles again if the binary is for another kind of device. */
   void *(*load)(void *self, const lc_source *, const lc_binary *);
+  /* Both take what `load` gave. A kernel is code too, to be unloaded before its module. */
+  void *(*find_kernel)(void *self, void *module, const char *symbol);
+  char *(*find_variable)(void *self, void *module, const char *symbol);
   /* The commands outlast the code. */
   void *(*capture)(void *self, const lc_command *, size_t count);
   void (*unload)(void *self, void *code);

@@ -6,7 +6,7 @@
 
 typedef union {
   struct {
-    unsigned in_rows : 1, name : 15,
+    unsigned cause : 4, name : 12,
         chunk : 16; /* places among the known texts, from 1; 0 is unknown */
     int32_t line;
   };
@@ -21,6 +21,17 @@ static int number_of(lc_callers *callers, const char *text) {
   return place < LC_MAX_TEXTS ? place + 1 : 0;
 }
 
+/* No line is negative, so the number is never 0. */
+static int64_t pack(lc_cause cause, int name, int chunk, int line) {
+  return (culprit){{cause, (unsigned)name, (unsigned)chunk, line + 1}}.number;
+}
+
+int64_t lc_culprit(lc_context *context, lc_cause cause, const char *name, const char *chunk,
+                   int line) {
+  lc_callers *callers = &context->callers;
+  return pack(cause, number_of(callers, name), line > 0 ? number_of(callers, chunk) : 0, line);
+}
+
 void lc_note_caller(lc_context *context, const char *name, const char *chunk, int line) {
   lc_callers *callers = &context->callers;
   callers->name = number_of(callers, name);
@@ -29,13 +40,12 @@ void lc_note_caller(lc_context *context, const char *name, const char *chunk, in
   callers->in_rows = false;
 }
 
-/* No line is negative, so the number is never 0. */
 lc_index_check lc_index_check_for(lc_device *device, int64_t bound) {
   const lc_callers *callers = &device->context->callers;
   device->unchecked = true;
-  culprit call = {
-      {callers->in_rows, (unsigned)callers->name, (unsigned)callers->chunk, callers->line + 1}};
-  return (lc_index_check){&device->staging->fault, call.number, bound};
+  int64_t call = pack(callers->in_rows ? LC_BAD_POSITION : LC_BAD_INDEX, callers->name,
+                      callers->chunk, callers->line);
+  return (lc_index_check){&device->staging->fault, call, bound};
 }
 
 bool lc_check_no_fault(lc_device *device) {
@@ -50,10 +60,10 @@ bool lc_check_no_fault(lc_device *device) {
     snprintf(place.text, sizeof place.text, " at %s:%d", callers->texts[call.chunk - 1],
              call.line - 1);
   const char *name = call.name ? callers->texts[call.name - 1] : "?";
-  if (call.in_rows)
-    return lc_fail(lc_error_of(device), "position %" PRId64 " is outside its row in '%s'%s",
-                   fault.index > fault.bound ? fault.index - fault.bound : fault.index, name,
-                   place.text);
-  return lc_fail(lc_error_of(device), "index %" PRId64 " is out of range 1..%" PRId64 " in '%s'%s",
-                 fault.index, fault.bound, name, place.text);
+#define FORMAT(id, name, format) format,
+  static const char *const formats[] = {LC_CAUSES(FORMAT)};
+  if (call.cause == LC_BAD_POSITION && fault.index > fault.bound) fault.index -= fault.bound;
+  lc_text what;
+  snprintf(what.text, sizeof what.text, formats[call.cause], fault.index, fault.bound);
+  return lc_fail(lc_error_of(device), "%s in '%s'%s", what.text, name, place.text);
 }

@@ -11,6 +11,7 @@
 #include "device/program.h"
 #include "shared/row_index.h"
 #include "shared/sequence.h"
+#include "shared/sort_key.h"
 
 typedef struct {
   int ndim;
@@ -20,7 +21,8 @@ typedef struct {
 typedef enum {
   LC_BY_STRIDE,
   LC_BY_ROW, /* one element for each row of the command's index, stride[0] apart */
-  LC_IMMEDIATE
+  LC_IMMEDIATE,
+  LC_IN_BYTES /* `offset` into the command's bytes */
 } lc_access;
 
 typedef struct {
@@ -39,6 +41,7 @@ static inline const char *lc_c_name(lc_dtype dtype) { return lc_dtype_describe(d
 typedef struct {
   unsigned grid[3], block[3];
   size_t shared;
+  bool cooperative;
 } lc_launch_size;
 
 /* Each with its operands. They are contiguous unless said otherwise. */
@@ -64,11 +67,9 @@ typedef enum {
   LC_PLAN_ROWS,       /* the index's words, and its `ranked` if it has that */
   LC_FOLLOW_POINTERS, /* out, pointer table: the index's rows, with dim[0] values to an item */
   LC_LAUNCH,          /* the kernel's parameters, then what its pointer tables point into */
+  LC_LOOP,            /* the fault, then arrays; the shape counts the calls: see shared/loop.h */
   LC_REPLAY           /* the captured graph `code` */
 } lc_command_kind;
-
-/* What a put does with the value that is there. */
-typedef enum { LC_REPLACE, LC_ADD_TO, LC_KEEP_LEAST, LC_KEEP_GREATEST } lc_merge;
 
 typedef enum { LC_FORWARD, LC_BACKWARD, LC_FROM_REAL, LC_TO_REAL } lc_direction;
 
@@ -102,6 +103,8 @@ typedef struct {
   size_t scratch_bytes;
   void *code; /* from the back end's load, plan or capture */
   lc_counted *code_owner;
+  const void *bytes; /* a multiple of 8 of them */
+  size_t byte_count;
   bool recorded; /* it will run as part of a graph */
   bool urgent;   /* it must not wait in a batch */
   bool awaited;  /* the host will wait for it at once */
@@ -136,6 +139,11 @@ typedef struct {
       lc_launch_size size;
       int parameters;
     } launch;
+    /* Its bytes are the words and, if it has no `code`, the constants and steps. */
+    struct {
+      int words, constants, slots;
+      bool single;
+    } loop;
   } as;
 } lc_command;
 
@@ -148,7 +156,7 @@ static inline void lc_counted_drop(lc_counted *counted) {
 static inline size_t lc_parts_bytes(const lc_command *command) {
   const lc_program *program = &command->as.program;
   size_t bytes = (size_t)command->count * sizeof(lc_operand);
-  if (command->kind != LC_PROGRAM) return bytes;
+  if (command->kind != LC_PROGRAM) return bytes + command->byte_count;
   return bytes + (size_t)program->constant_count * sizeof(lc_scalar) +
          (size_t)program->detail_count * sizeof(lc_detail) +
          (size_t)program->length * sizeof(lc_step);
@@ -166,6 +174,7 @@ static inline lc_command lc_copy_command(const lc_command *command, void *room) 
   lc_program *program = &copy.as.program;
   char *end = (char *)room;
   copy.operands = (lc_operand *)lc_append(&end, copy.operands, copy.count, sizeof(lc_operand));
+  if (copy.byte_count > 0) copy.bytes = lc_append(&end, copy.bytes, 1, copy.byte_count);
   if (copy.kind != LC_PROGRAM) return copy;
   program->constants =
       (lc_scalar *)lc_append(&end, program->constants, program->constant_count, sizeof(lc_scalar));

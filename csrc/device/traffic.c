@@ -71,6 +71,7 @@ int64_t lc_traffic(const lc_command *command) {
   case LC_FENCE:
   case LC_PLAN_ROWS:
   case LC_LAUNCH:
+  case LC_LOOP:
   case LC_REPLAY: break;
   }
   return 0;

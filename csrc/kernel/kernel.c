@@ -8,117 +8,24 @@
 #include "ops/resolve.h"
 #include "program/window.h"
 
-typedef struct loaded {
-  struct loaded *next;
-  lc_device *device;
-  void *code;
-} loaded;
-
-struct lc_kernel {
-  lc_counted counted;
-  lc_context *context;
-  lc_source source; /* kept in `strings`, for devices that need another compilation */
-  lc_binary binary;
-  loaded *loads;
-  int arity;
-  lc_parameter parameters[LC_MAX_PARAMETERS];
-  const char *strings[]; /* the flags, followed by the characters of the whole source */
-};
-
-static void destroy(lc_counted *counted) {
-  lc_kernel *kernel = (lc_kernel *)counted;
-  for (loaded *load = kernel->loads, *next; load; load = next) {
-    next = load->next;
-    load->device->backend->unload(load->device->self, load->code);
-    free(load);
-  }
-  lc_binary_close(&kernel->binary);
-  free(kernel);
-}
-
-static const char *keep(char **end, const char *text) {
-  size_t bytes = strlen(text) + 1;
-  *end += bytes;
-  return memcpy(*end - bytes, text, bytes);
-}
-
-static lc_kernel *copy_source(lc_context *context, const lc_source *source) {
-  size_t bytes = strlen(source->text) + strlen(source->name) + 2;
-  for (int i = 0; i < source->flag_count; i++)
-    bytes += sizeof(char *) + strlen(source->flags[i]) + 1;
-  lc_kernel *kernel = lc_new(&context->error, 1, sizeof *kernel + bytes);
+lc_kernel *lc_kernel_new(lc_error *error, lc_module *module, const char *name, const char *symbol) {
+  lc_kernel *kernel = lc_new(error, 1, sizeof *kernel + strlen(name) + strlen(symbol) + 2);
   if (!kernel) return NULL;
-  char *end = (char *)(kernel->strings + source->flag_count);
-  for (int i = 0; i < source->flag_count; i++) kernel->strings[i] = keep(&end, source->flags[i]);
-  kernel->source = (lc_source){.flags = kernel->strings, .flag_count = source->flag_count};
-  kernel->source.text = keep(&end, source->text);
-  kernel->source.name = keep(&end, source->name);
-  kernel->counted = (lc_counted){1, destroy};
-  kernel->context = context;
+  char *end = kernel->texts;
+  kernel->name = lc_append(&end, name, 1, strlen(name) + 1);
+  kernel->symbol = lc_append(&end, symbol, 1, strlen(symbol) + 1);
+  kernel->module = module;
+  ((lc_counted *)module)->references++;
   return kernel;
 }
 
-static bool read_signature(lc_kernel *kernel) {
-  for (char *next = kernel->binary.signature; *next; next++) {
-    if (kernel->arity == LC_MAX_PARAMETERS)
-      return lc_fail(&kernel->context->error, "a kernel can have at most %d parameters",
-                     LC_MAX_PARAMETERS);
-    int code = (int)strtol(next, &next, 10);
-    kernel->parameters[kernel->arity++] = (lc_parameter){
-        code % LC_PARAMETER_CONST, code % LC_PARAMETER_LANE / LC_PARAMETER_POINTER,
-        code / LC_PARAMETER_LANE + 1, code % LC_PARAMETER_POINTER >= LC_PARAMETER_CONST};
-  }
-  return true;
+void lc_kernel_close(lc_kernel *kernel) {
+  if (kernel) lc_counted_drop((lc_counted *)kernel->module);
+  free(kernel);
 }
 
-static bool compile(lc_kernel *kernel) {
-  lc_error *error = &kernel->context->error;
-  lc_device *device = lc_current_device(kernel->context);
-  if (!device) return false;
-  for (const lc_backend *const *backend = lc_backends; *backend; backend++)
-    if ((*backend)->compile)
-      return (*backend)->compile(error, device->backend == *backend ? device->self : NULL,
-                                 &kernel->source, &kernel->binary);
-  return lc_fail(error, "cannot compile kernels: built without CUDA, so without NVRTC");
-}
-
-lc_kernel *lc_kernel_new(lc_context *context, const lc_source *source) {
-  lc_kernel *kernel = copy_source(context, source);
-  if (kernel && compile(kernel) && read_signature(kernel)) return kernel;
-  lc_kernel_drop(kernel);
-  return NULL;
-}
-
-void lc_kernel_drop(lc_kernel *kernel) { lc_counted_drop((lc_counted *)kernel); }
-
-const char *lc_kernel_name(const lc_kernel *kernel) { return kernel->source.name; }
-
-int lc_kernel_arity(const lc_kernel *kernel) { return kernel->arity; }
-
-const lc_parameter *lc_kernel_parameter(const lc_kernel *kernel, int index) {
-  return &kernel->parameters[index];
-}
-
-static void *code_for(lc_kernel *kernel, lc_device *device) {
-  for (loaded *load = kernel->loads; load; load = load->next)
-    if (load->device == device) return load->code;
-  if (!device->backend->load) {
-    lc_fail(lc_error_of(device), "launching a kernel needs a GPU, and the device is %s",
-            device->name);
-    return NULL;
-  }
-  loaded *load = lc_new(lc_error_of(device), 1, sizeof *load);
-  void *code = load ? device->backend->load(device->self, &kernel->source, &kernel->binary) : NULL;
-  if (!code) {
-    free(load);
-    return NULL;
-  }
-  *load = (loaded){kernel->loads, device, code};
-  kernel->loads = load;
-  return code;
-}
-
-static lc_device *device_for(const lc_kernel *kernel, const lc_argument *arguments) {
+static lc_device *device_for(lc_context *context, const lc_kernel *kernel,
+                             const lc_argument *arguments) {
   lc_device *device = NULL;
   for (int i = 0; i < kernel->arity; i++) {
     const lc_pointers *pointers = arguments[i].pointers;
@@ -127,7 +34,7 @@ static lc_device *device_for(const lc_kernel *kernel, const lc_argument *argumen
     if (!device) device = lc_device_of(array);
     if (!lc_check_device(array, 3 + i, device)) return NULL;
   }
-  return device ? device : lc_current_device(kernel->context);
+  return device ? device : lc_current_device(context);
 }
 
 /* The arrays behind pointer tables are operands too, though the kernel is not handed them. */
@@ -148,21 +55,16 @@ static bool enqueue_with_targets(const lc_kernel *kernel, lc_device *device, lc_
   return ok;
 }
 
-bool lc_kernel_launch(lc_kernel *kernel, lc_launch_size size, const lc_argument *arguments,
-                      lc_operand *bound) {
-  lc_device *device = device_for(kernel, arguments);
-  void *code = device ? code_for(kernel, device) : NULL;
-  if (!code || !lc_perform_pending(device)) return false;
-  if (size.grid[0] == 0) return true;
-  lc_command command = {LC_LAUNCH,
-                        kernel->arity,
-                        bound,
-                        .code = code,
-                        .code_owner = &kernel->counted,
-                        .as.launch = {size, kernel->arity}};
+bool lc_kernel_launch(lc_context *context, const lc_kernel *kernel, const lc_argument *arguments,
+                      lc_command *command) {
+  lc_device *device = device_for(context, kernel, arguments);
+  command->code = device ? lc_module_kernel(kernel->module, device, kernel->symbol) : NULL;
+  command->code_owner = (lc_counted *)kernel->module;
+  if (!command->code || !lc_perform_pending(device)) return false;
+  if (command->as.launch.size.grid[0] == 0) return true;
   size_t targets = 0;
   for (int i = 0; i < kernel->arity; i++)
     if (arguments[i].pointers) targets += (size_t)arguments[i].pointers->target_count;
-  return targets > 0 ? enqueue_with_targets(kernel, device, command, arguments, targets)
-                     : lc_enqueue(device, &command);
+  return targets > 0 ? enqueue_with_targets(kernel, device, *command, arguments, targets)
+                     : lc_enqueue(device, command);
 }

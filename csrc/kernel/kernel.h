@@ -1,21 +1,26 @@
-/* Users' own kernels: compiled once, loaded on each device that launches them. */
+/* One kernel of a module, with its parameters. */
 #ifndef LC_KERNEL_H
 #define LC_KERNEL_H
 
+#include "kernel/module.h"
 #include "kernel/parameter.h"
 
-typedef struct lc_kernel lc_kernel;
+typedef struct {
+  lc_module *module;
+  const char *name, *symbol;
+  int arity;
+  lc_parameter parameters[LC_MAX_PARAMETERS];
+  char texts[];
+} lc_kernel;
 
-/* Copies the source. The kernel starts with one reference. */
-lc_kernel *lc_kernel_new(lc_context *context, const lc_source *source);
+/* It has no parameters yet, and a reference to the module. */
+lc_kernel *lc_kernel_new(lc_error *error, lc_module *module, const char *name, const char *symbol);
 /* Takes null too. */
-void lc_kernel_drop(lc_kernel *kernel);
+void lc_kernel_close(lc_kernel *kernel);
 
-const char *lc_kernel_name(const lc_kernel *kernel);
-int lc_kernel_arity(const lc_kernel *kernel);
-const lc_parameter *lc_kernel_parameter(const lc_kernel *kernel, int index);
-/* `bound` has an operand for each argument. A grid of no blocks is checked but not launched. */
-bool lc_kernel_launch(lc_kernel *kernel, lc_launch_size size, const lc_argument *arguments,
-                      lc_operand *bound);
+/* The command has the size, an operand for each argument, and their bytes. A grid of no blocks is
+   checked but not launched. */
+bool lc_kernel_launch(lc_context *context, const lc_kernel *kernel, const lc_argument *arguments,
+                      lc_command *command);
 
 #endif

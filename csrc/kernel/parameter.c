@@ -5,10 +5,19 @@
 
 #include "array/operand.h"
 
+lc_parameter lc_parameter_of(int code, int size, int alignment) {
+  return (lc_parameter){code % LC_PARAMETER_CONST,
+                        code % LC_PARAMETER_LANE / LC_PARAMETER_POINTER,
+                        code / LC_PARAMETER_LANE + 1,
+                        code % LC_PARAMETER_POINTER >= LC_PARAMETER_CONST,
+                        size,
+                        alignment};
+}
+
 lc_text lc_parameter_text(const lc_parameter *parameter) {
   const char *name = parameter->type == LC_PARAMETER_VOID ? "void"
-                     : parameter->type == LC_PARAMETER_UNKNOWN
-                         ? "?"
+                     : parameter->type == LC_PARAMETER_STRUCT
+                         ? "struct"
                          : lc_c_name((lc_dtype)parameter->type);
   char lanes[16] = "";
   if (parameter->lanes > 1) snprintf(lanes, sizeof lanes, "[%d]", parameter->lanes);
@@ -28,7 +37,7 @@ static bool check_elements(lc_error *error, const lc_parameter *parameter, lc_dt
                            bool readonly) {
   /* cuFloatComplex is float2, and cuDoubleComplex is double2. */
   lc_dtype seen_as = parameter->lanes == 2 ? lc_part_dtype(dtype) : dtype;
-  if (parameter->type != LC_PARAMETER_VOID && parameter->type != (int)seen_as)
+  if (parameter->type < LC_DTYPE_COUNT && parameter->type != (int)seen_as)
     return lc_fail(error, "%s expected, got %s", lc_dtype_name((lc_dtype)parameter->type),
                    lc_dtype_name(dtype));
   return !readonly || parameter->is_const ||
@@ -39,16 +48,14 @@ static bool bind_array(lc_error *error, const lc_parameter *parameter, const lc_
                        lc_operand *operand) {
   if (!check_elements(error, parameter, array->dtype, array->readonly)) return false;
   if (!lc_is_contiguous(array)) return lc_fail(error, "array is not contiguous; use copy");
-  if (!lc_is_complex(array->dtype) && lc_size(&array->shape) % parameter->lanes != 0)
-    return lc_fail(error, "whole groups of %d expected, got %" PRId64 " elements", parameter->lanes,
-                   lc_size(&array->shape));
-  /* CUDA aligns vectors of two and four to their size, up to 16 bytes. */
-  int64_t alignment =
-      parameter->lanes == 3
-          ? 1
-          : lc_min(16, (int64_t)parameter->lanes * lc_width(lc_part_dtype(array->dtype)));
-  if (array->offset % alignment != 0)
-    return lc_fail(error, "view is not aligned to %" PRId64 " bytes; use copy", alignment);
+  if (lc_nbytes(array) % parameter->size != 0)
+    return parameter->type == LC_PARAMETER_STRUCT
+               ? lc_fail(error, "whole structs of %d bytes expected, got %" PRId64 " bytes",
+                         parameter->size, lc_nbytes(array))
+               : lc_fail(error, "whole groups of %d expected, got %" PRId64 " elements",
+                         parameter->size / lc_width(array->dtype), lc_size(&array->shape));
+  if (array->offset % parameter->alignment != 0)
+    return lc_fail(error, "view is not aligned to %d bytes; use copy", parameter->alignment);
   lc_set_operand(operand, array, !parameter->is_const);
   return true;
 }
@@ -57,9 +64,8 @@ bool lc_bind(lc_error *error, const lc_parameter *parameter, const lc_argument *
              lc_operand *operand) {
   const lc_array *array = argument->input.array;
   const lc_pointers *pointers = argument->pointers;
-  if (parameter->type == LC_PARAMETER_UNKNOWN || parameter->stars > 2 ||
-      (parameter->lanes > 1 && parameter->stars != 1))
-    return lc_fail(error, "no Lua value converts to this type");
+  if (parameter->stars > 2 || (parameter->lanes > 1 && parameter->stars == 2))
+    return lc_fail(error, "no Lua value but cuda.null converts to this type");
   if (parameter->stars == 2) {
     if (!pointers) return lc_fail(error, "pointer table expected, got %s", described(argument));
     *operand = lc_as_source(&pointers->table);

@@ -6,17 +6,19 @@
 #include "ops/pointers.h"
 
 typedef struct {
-  int type; /* an lc_dtype, LC_PARAMETER_VOID or LC_PARAMETER_UNKNOWN */
+  int type; /* an lc_dtype, LC_PARAMETER_VOID or LC_PARAMETER_STRUCT */
   int stars, lanes;
   bool is_const;
+  int size, alignment; /* of the value, or of what a pointer points to */
 } lc_parameter;
 
-/* One of these is set. */
+/* A pointer or a number has one of these. A null pointer, a vector and a struct have neither. */
 typedef struct {
   lc_input input;
   const lc_pointers *pointers;
 } lc_argument;
 
+lc_parameter lc_parameter_of(int code, int size, int alignment);
 /* The parameter's type, as C spells it. */
 lc_text lc_parameter_text(const lc_parameter *parameter);
 /* Turns an argument into an operand, or says why the parameter cannot take it. */

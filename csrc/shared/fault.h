@@ -15,17 +15,25 @@ typedef struct {
   int64_t culprit, bound;
 } lc_index_check;
 
-/* Keeps the first fault. Threads that race here leave different indices, any of which is true. */
-LC_INLINE bool lc_check_index(const lc_index_check *check, int64_t index) {
-  if (index >= 1 && index <= check->bound) return true;
-  volatile lc_fault *fault = check->fault;
-  if (!fault || fault->culprit != 0) return false;
+/* Keeps the first fault. */
+LC_INLINE void lc_report_fault(volatile lc_fault *fault, int64_t culprit, int64_t index,
+                               int64_t bound) {
+  if (fault->culprit != 0) return;
+#ifdef __CUDA_ARCH__
+  if (atomicCAS((unsigned long long *)&fault->culprit, 0, culprit) != 0) return;
+#else
+  fault->culprit = culprit;
+#endif
   fault->index = index;
-  fault->bound = check->bound;
-  fault->culprit = check->culprit;
+  fault->bound = bound;
 #ifdef __CUDA_ARCH__
   __threadfence_system(); /* the host looks here as soon as it has a later kernel's result */
 #endif
+}
+
+LC_INLINE bool lc_check_index(const lc_index_check *check, int64_t index) {
+  if (index >= 1 && index <= check->bound) return true;
+  if (check->fault) lc_report_fault(check->fault, check->culprit, index, check->bound);
   return false;
 }
 

@@ -1,4 +1,4 @@
-/* The order that sorts follow, for C and nvcc. */
+/* The order that sorts follow, for C, nvcc and NVRTC. */
 #ifndef LC_SORT_KEY_H
 #define LC_SORT_KEY_H
 
@@ -32,6 +32,9 @@ LC_INLINE uint64_t lc_sort_key(const void *data, lc_dtype dtype, int64_t index, 
   uint64_t bits = (uint64_t)lc_load_integer(data, lc_bits_dtype(dtype), index);
   return LC_KEY(uint64_t, bits, rule);
 }
+
+/* What a put does with the value that is there. */
+typedef enum { LC_REPLACE, LC_ADD_TO, LC_KEEP_LEAST, LC_KEEP_GREATEST } lc_merge;
 
 /* Whether a put of the least, or of the greatest, replaces what is held. NaN wins either way. */
 LC_INLINE bool lc_displaces(const void *given, const void *held, lc_dtype dtype, bool least) {

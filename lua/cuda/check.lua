@@ -4,7 +4,7 @@ local core = require "cuda.core"
 local check = {}
 
 ---@param condition any
----@param name string the public function
+---@param name string? the public function
 ---@param position integer
 ---@param cause string
 function check.that(condition, name, position, cause)
@@ -23,7 +23,7 @@ function check.refuse(name, position, value, wanted)
   core.refuse(name, position, ("%s expected, got %s"):format(wanted, found))
 end
 
----@param name string
+---@param name string?
 ---@param position integer
 ---@param value any
 function check.text(name, position, value)

@@ -6,7 +6,6 @@ local info = require "cuda.info"
 local load = require "cuda.files.load"
 local save = require "cuda.files.save"
 local scope = require "cuda.scope"
-local signature = require "cuda.signature"
 
 core.set_home()
 
@@ -32,6 +31,9 @@ require "cuda.linalg.factors"
 require "cuda.linalg.norms"
 require "cuda.linalg.solving"
 require "cuda.fft"
+require "cuda.kernel.modules"
+require "cuda.kernel.variables"
+require "cuda.loop.parallel_for"
 
 core.metatables.array.__tostring = format
 -- Scripts get copies, so that none can take a finalizer away.
@@ -65,29 +67,6 @@ function cuda.time(fn, ...)
   local results = table.pack(fn(...))
   cuda.synchronize()
   return core.now() - start, table.unpack(results, 1, results.n)
-end
-
----@param source string
----@param name? string|cuda.KernelOptions
----@param options? cuda.KernelOptions
----@return cuda.Kernel
-function cuda.kernel(source, name, options)
-  check.text("kernel", 1, source)
-  if type(name) == "table" and options == nil then
-    name, options = nil, name
-  end
-  local kernels = signature.kernels(source)
-  if name ~= nil then ---@cast name string
-    check.text("kernel", 2, name)
-    check.that(name:find "^[%a_][%w_:<>, *-]*$", "kernel", 2, "not a kernel's name")
-    local may_exist = source:find(name:match "^[%w_]+", 1, true) or source:find "#" -- by a macro
-    check.that(may_exist, "kernel", 2, ("the source has no '%s'"):format(name:sub(1, 40)))
-  else
-    check.that(kernels[1], "kernel", 1, "there is no __global__ function")
-    check.that(not kernels[2], "kernel", 2, "name one of " .. table.concat(kernels, ", "))
-    name = kernels[1]
-  end
-  return core.compile(source, name, options, signature.parameters(source, name))
 end
 
 return cuda --[[@as cuda]]

@@ -212,7 +212,7 @@ static size_t fold_scratch(lc_course course, const lc_shape *three) {
 #ifdef LC_WITH_CUDA
 static bool compile(lc_error *error, void *self, const lc_source *source, lc_binary *binary) {
   if (inject(error)) return false;
-  return lc_compile_kernel(error, LC_OLDEST_CAPABILITY, source, binary);
+  return lc_compile_source(error, LC_OLDEST_CAPABILITY, source, binary);
 }
 #endif
 

@@ -86,17 +86,31 @@ local function fused()
 end
 
 -- Harmless whatever it is launched with.
-local SOURCE = "__global__ void idle(const float *values, float **rows, int count) {}"
-local compiled
+local SOURCE = [[
+__device__ float levels[3];
+__global__ void idle(const float *values, float **rows, int count) {}]]
+local compiled, whole_source
 
 local function kernel()
   compiled = cuda.type(compiled) == "kernel" and compiled or cuda.kernel(SOURCE)
   return compiled
 end
 
--- Lets go of the kernel, which is kept between calls because compiling is slow.
+local function module()
+  whole_source = cuda.type(whole_source) == "module" and whole_source or cuda.module(SOURCE)
+  return whole_source
+end
+
+local function body()
+  local x, j = vector(), rows()
+  return function(i)
+    x[i] = #j[i] + (j[i][1] or 0.5)
+  end
+end
+
+-- Lets go of the code, which is kept between calls because compiling is slow.
 function calls.release()
-  compiled = nil
+  compiled, whole_source = nil, nil
 end
 
 -- Removed when the state closes.
@@ -159,6 +173,14 @@ sample("time scope", { callback, vector })
 sample("fuse", { callback })
 sample("graph", { recordable })
 sample("kernel", { SOURCE, "idle", { flags = { "-DUNUSED" } } })
+sample("kernel", { module, "idle" })
+sample("module", { SOURCE, { flags = { "-DUNUSED" } } })
+sample("set", { kernel, "levels", vector })
+sample("get", { kernel, "levels" })
+sample("sizeof", { kernel, "float3" })
+sample("parallel_for", { 3, body, { float = "float32" } })
+sample("atomic_add atomic_min atomic_max", { vector, 2, 5 })
+sample("address", { vector })
 sample("launch", { kernel, { grid = 1, block = 2, shared = 0 }, vector, list, 3 })
 sample("into", { fused, vector, vector, vector }, {
   function()
@@ -175,7 +197,7 @@ sample("contents", { saved }, { archived(1) })
 sample("save", { saved, turned }, { archive[1], entries, { compress = true } })
 sample("save", { archive[2], entries, { metadata = { by = "a spec" } } })
 sample("type totable tobytes copy pointer lengths __len __tostring", table.unpack(each_type))
-sample("free __close __gc", { kernel }, table.unpack(each_type))
+sample("free __close __gc", { kernel }, { module }, table.unpack(each_type))
 sample(
   "__index",
   { vector, 2 },

@@ -95,6 +95,21 @@ function arguments.dtype(position, value)
   return value
 end
 
+---@param position integer
+---@param value any
+function arguments.text(position, value)
+  check.text(nil, position, value)
+end
+
+---@param position integer
+---@param value any
+---@param what string
+function arguments.cpp_name(position, value, what)
+  arguments.text(position, value)
+  arguments.that(#value <= 1000, position, "name is too long")
+  arguments.that(value:find "^[%a_][%w_:<>, *%[%]-]*$", position, "not %s", what)
+end
+
 ---A plain copy of a list, read raw.
 ---@param position integer
 ---@param value any

@@ -147,6 +147,17 @@ function define.jagged_method(name, fn)
   end)
 end
 
+---A method of kernels or of modules.
+---@param type_name string
+---@param name string
+---@param fn function
+function define.method_of(type_name, name, fn)
+  core.methods[type_name][name] = core.compose(name, function(object, ...)
+    arguments.expect(core.public.type(object) == type_name, 1, object, type_name)
+    return fn(object, ...)
+  end)
+end
+
 ---Takes its calls in which something is complex.
 ---@param name string
 ---@param fn function

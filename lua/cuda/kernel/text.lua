@@ -1,6 +1,6 @@
--- Finds kernels in CUDA source, to choose the only one and to quote its parameters in errors.
--- Their types come from the compiler, so nothing here has to understand C++.
-local signature = {}
+-- Guesses at the kernels in CUDA source, to save a compilation and to quote parameters in errors.
+-- The compiler has the last word on both, so nothing here has to understand C++.
+local text = {}
 
 local CLOSERS = { ["//"] = "\n", ["/*"] = "*/" }
 
@@ -58,7 +58,7 @@ end
 
 ---@param source string
 ---@return string[] names
-function signature.kernels(source)
+function text.kernels(source)
   local names, seen = {}, {}
   for name in declarations(source) do
     names[#names + 1] = not seen[name] and name or nil
@@ -69,18 +69,22 @@ end
 
 ---@param source string
 ---@param name string which may have a namespace and template arguments
----@return string[] parameters as the source spells them
-function signature.parameters(source, name)
-  local plain, spellings = name:gsub("<.*", ""):match "%f[%w_][%w_]*$", {}
+---@return string[] parameters as the source spells them, unless it has them in several ways
+function text.parameters(source, name)
+  local plain, spellings = name:gsub("<.*", ""):match "%f[%w_][%w_]*$", nil
   for found, parameters in declarations(source) do
     if found == plain and parameters then
-      spellings = {}
+      local own = {}
       for parameter in parameters:sub(2, -2):gmatch "[^,%s][^,]*" do
-        spellings[#spellings + 1] = parameter:gsub("%s+", " "):gsub(" $", "")
+        own[#own + 1] = parameter:gsub("%s+", " "):gsub(" $", "")
       end
+      if spellings and table.concat(spellings, ",") ~= table.concat(own, ",") then
+        return {}
+      end
+      spellings = own
     end
   end
-  return spellings
+  return spellings or {}
 end
 
-return signature
+return text

@@ -1,0 +1,76 @@
+/* The rest of what nvcc gives device code from the host's headers. A source gets this only if it
+   fails without, since it may have other uses for these names. */
+#pragma once
+
+#include "cuda/constants.cuh"
+
+typedef unsigned short ushort;
+typedef unsigned uint;
+typedef unsigned long ulong;
+typedef long ssize_t;
+
+#define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
+#define EXIT_SUCCESS 0
+#define EXIT_FAILURE 1
+#define RAND_MAX 2147483647
+
+#define SCHAR_MIN (-128)
+#define SCHAR_MAX 127
+#define UCHAR_MAX 255
+#define CHAR_MIN ((char)-1 < 0 ? SCHAR_MIN : 0)
+#define CHAR_MAX ((char)-1 < 0 ? SCHAR_MAX : UCHAR_MAX)
+#define SHRT_MIN (-32768)
+#define SHRT_MAX 32767
+#define USHRT_MAX 65535
+#define LONG_MIN (-LONG_MAX - 1)
+#define LONG_MAX 9223372036854775807L
+#define ULONG_MAX 18446744073709551615UL
+
+#define FLT_RADIX 2
+#define FLT_DIG 6
+#define FLT_MANT_DIG 24
+#define FLT_MIN_EXP (-125)
+#define FLT_MAX_EXP 128
+#define FLT_TRUE_MIN 0x1p-149f
+#define DBL_DIG 15
+#define DBL_MANT_DIG 53
+#define DBL_MIN_EXP (-1021)
+#define DBL_MAX_EXP 1024
+#define DBL_TRUE_MIN 0x1p-1074
+
+#define HUGE_VALF INFINITY
+#define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000)
+#define M_E 2.71828182845904523536
+#define M_LOG2E 1.44269504088896340736
+#define M_LOG10E 0.434294481903251827651
+#define M_LN2 0.693147180559945309417
+#define M_LN10 2.30258509299404568402
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.785398163397448309616
+#define M_1_PI 0.318309886183790671538
+#define M_2_PI 0.636619772367581343076
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_SQRT2 1.41421356237309504880
+#define M_SQRT1_2 0.707106781186547524401
+
+namespace std {
+using ::abs, ::fabs, ::fmin, ::fmax, ::fmod, ::fma, ::fdim, ::remainder, ::copysign, ::nextafter,
+    ::floor, ::ceil, ::round, ::lround, ::llround, ::trunc, ::rint, ::lrint, ::nearbyint, ::frexp,
+    ::ldexp, ::modf, ::scalbn, ::ilogb, ::logb, ::isnan, ::isinf, ::isfinite, ::signbit;
+using ::printf, ::malloc, ::free, ::memcpy, ::memset;
+using ::size_t, ::ptrdiff_t, ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t,
+    ::uint32_t, ::uint64_t, ::intptr_t, ::uintptr_t;
+using ::sqrt, ::cbrt, ::hypot, ::pow, ::exp, ::exp2, ::expm1, ::log, ::log2, ::log10, ::log1p,
+    ::sin, ::cos, ::tan, ::asin, ::acos, ::atan, ::atan2, ::sinh, ::cosh, ::tanh, ::asinh, ::acosh,
+    ::atanh, ::erf, ::erfc, ::lgamma, ::tgamma;
+
+template <class T> __device__ constexpr const T &min(const T &a, const T &b) {
+  return b < a ? b : a;
+}
+template <class T> __device__ constexpr const T &max(const T &a, const T &b) {
+  return a < b ? b : a;
+}
+template <class T> __device__ constexpr const T &clamp(const T &x, const T &low, const T &high) {
+  return x < low ? low : high < x ? high : x;
+}
+} // namespace std

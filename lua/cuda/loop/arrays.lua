@@ -1,0 +1,190 @@
+-- Reading and writing arrays, as typed code. A dense one has its address, and a length and a stride
+-- for each axis. A jagged one has its offsets' address in place of its second length.
+local Code = require "cuda.loop.code"
+local core = require "cuda.core"
+local dtypes = require "cuda.dtypes"
+local values = require "cuda.loop.values"
+
+local CODES = core.parameter_codes()
+local ADDRESS, LENGTH, STRIDE, OFFSETS = 1, 2, 3, 3
+
+local arrays = {}
+
+---@class (private) cuda.Layout
+---@field what string
+---@field dtype cuda.Dtype
+---@field ndim integer
+---@field jagged boolean?
+
+local layouts = {}
+
+---Equal layouts are the same table.
+---@param dtype cuda.Dtype
+---@param ndim integer
+---@param jagged boolean?
+---@return cuda.Layout
+function arrays.layout(dtype, ndim, jagged)
+  local what = ("a %s%d-D array of %s"):format(jagged and "jagged " or "", ndim, dtype)
+  layouts[what] = layouts[what] or { what = what, dtype = dtype, ndim = ndim, jagged = jagged }
+  return layouts[what]
+end
+
+---@param value cuda.Known
+---@return boolean
+function arrays.is_one(value)
+  return type(value.form) == "table" and value.form.dtype ~= nil
+end
+
+---@param code cuda.Code
+---@param array cuda.Known
+---@return cuda.Slot
+function arrays.length(code, array)
+  if not arrays.is_one(array) then
+    code:refuse("takes the length of %s; only arrays have one here", values.describe(array))
+  end
+  values.demand(code, array, "array")
+  return array[LENGTH]
+end
+
+---@param code cuda.Code
+---@return cuda.Slot
+local function dtype_of(code, array)
+  return code:number(CODES[array.form.dtype])
+end
+
+-- The start of a step that reads or writes an element of a vector.
+---@param code cuda.Code
+---@return cuda.Slot ...
+local function element(code, vector, index, ...)
+  return vector[ADDRESS], index, vector[STRIDE], dtype_of(code, vector), ...
+end
+
+---@param code cuda.Code
+---@return cuda.Known
+local function read_value(code, vector, index, is_inside)
+  local kind = dtypes.facts[vector.form.dtype].kind
+  local name = kind == "bool" and "get_bool" or kind == "float" and "get_real" or "get_int"
+  local value = values.of_slot(code:emit(name, element(code, vector, index, is_inside)))
+  value[kind == "bool" and "boolean" or "truth"] = is_inside
+  return value
+end
+
+---@param code cuda.Code
+---@return cuda.Known
+local function read_row(code, array, index, is_inside)
+  local form = array.form
+  local row, rest = values.of(arrays.layout(form.dtype, form.ndim - 1)), STRIDE + 1
+  if form.jagged then
+    local function offset(place)
+      return code:emit("get_int", array[OFFSETS], place, code:number(8), code:number(CODES.int64), is_inside)
+    end
+    local one = code:number(1)
+    local before, through = offset(index), offset(code:emit("iadd", index, one))
+    row[ADDRESS] = code:emit("item", array[ADDRESS], code:emit("iadd", before, one), array[rest])
+    row[LENGTH] = code:emit("isub", through, before)
+  else
+    row[ADDRESS] = code:emit("item", array[ADDRESS], index, array[STRIDE])
+  end
+  row.truth, row.sources = is_inside, array.sources
+  return table.move(array, rest, #array, #row + 1, row)
+end
+
+---@param code cuda.Code
+---@param array cuda.Known
+---@param key cuda.Known
+---@return cuda.Known
+function arrays.read(code, array, key)
+  if key.text then
+    code:refuse("uses '%s' of an array; arrays have only [ ] and # here, so do that outside",
+      key.text:sub(1, 40))
+  end
+  local length, number = arrays.length(code, array), values.number(code, key)
+  local index = number.kind == "I" and number or code:emit("integer", number)
+  local is_whole = number.kind == "I" and Code.TRUE or code:emit("is_whole", number)
+  local is_inside = code:both(is_whole, code:emit("within", index, length))
+  local item = (array.form.ndim == 1 and read_value or read_row)(code, array, index, is_inside)
+  item.read = number.kind == "I" and { index, length } or nil
+  return item
+end
+
+---@param code cuda.Code
+---@return cuda.Slot
+local function checked_index(code, vector, key)
+  if not arrays.is_one(vector) then
+    code:refuse("writes to %s; write to an array", values.describe(vector))
+  elseif vector.form.ndim > 1 then
+    code:refuse("writes a whole row of %s; write each value, as in m[y][x]", values.describe(vector))
+  end
+  local length, index = arrays.length(code, vector), values.integer(code, key)
+  code:check(code:emit("within", index, length), "index", index, length)
+  return index
+end
+
+-- A value for an element of that dtype, by the rules of a[i] = value.
+---@param code cuda.Code
+---@param dtype cuda.Dtype
+---@param value cuda.Known
+---@return cuda.Slot
+local function fitting(code, dtype, value)
+  local facts = dtypes.facts[dtype]
+  if facts.kind == "bool" then
+    if value.boolean == Code.FALSE then
+      code:refuse("writes %s to an array of bool; write true or false", values.describe(value))
+    end
+    code:check(value.boolean, value.read and "index" or "boolean", table.unpack(value.read or {}))
+    return value.truth
+  end
+  local number = values.number(code, value)
+  if facts.kind == "float" then
+    return number
+  elseif dtype == "uint64" and number.kind == "R" then
+    code:check(code:emit("is_bits", number), "integer")
+    return code:emit("bits", number)
+  end
+  number = values.whole(code, number)
+  local high = (1 << facts.digits) - 1
+  local low = facts.is_signed and -high - 1 or 0
+  local always_fits = facts.width == 8 or number.constant and low <= number.constant and number.constant <= high
+  if not always_fits then
+    code:check(code:emit("between", number, code:number(low), code:number(high)), "fit", number)
+  end
+  return number
+end
+
+-- Notes which arrays the latest step may write.
+---@param code cuda.Code
+local function note_write(code, vector)
+  code.steps[#code.steps].sources = vector.sources
+end
+
+local SETTERS = { I = "set_int", R = "set_real", B = "set_bool" }
+
+---@param code cuda.Code
+---@param vector cuda.Known
+---@param key cuda.Known
+---@param value cuda.Known
+function arrays.write(code, vector, key, value)
+  local index = checked_index(code, vector, key)
+  local slot = fitting(code, vector.form.dtype, value)
+  code:emit(SETTERS[slot.kind], element(code, vector, index, slot))
+  note_write(code, vector)
+end
+
+---@param code cuda.Code
+---@param merge integer an lc_merge
+---@return cuda.Slot old
+function arrays.merge(code, merge, vector, key, value)
+  local index = checked_index(code, vector, key)
+  local kind = dtypes.facts[vector.form.dtype].kind
+  if kind == "bool" then
+    code:refuse "uses an atomic on an array of bool; use one of integers"
+  end
+  local slot = fitting(code, vector.form.dtype, value)
+  slot = kind == "float" and code:real(slot) or slot
+  local old = code:emit(kind == "float" and "merge_real" or "merge_int",
+    code:emit("item", element(code, vector, index)), dtype_of(code, vector), code:number(merge), slot)
+  note_write(code, vector)
+  return old
+end
+
+return arrays

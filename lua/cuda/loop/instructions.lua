@@ -1,0 +1,187 @@
+-- The typed code of each instruction, given what is known of its registers.
+local Code = require "cuda.loop.code"
+local arrays = require "cuda.loop.arrays"
+local operators = require "cuda.loop.operators"
+local values = require "cuda.loop.values"
+
+local NIL = values.NIL
+
+---Each gives true if the next instruction does not follow it.
+---@type table<string, fun(walk: cuda.Walk, code: cuda.Code, i: cuda.Instruction): boolean?>
+local translate = {}
+
+function translate.refuse(_, code, i)
+  code:refuse("%s", i.complaint)
+end
+
+function translate.move(walk, _, i)
+  walk.registers[i.to] = walk:value(i.from)
+end
+
+function translate.clear(walk, _, i)
+  for register = i.first, i.last do
+    walk.registers[register] = NIL
+  end
+end
+
+-- An array that has been used is not nil, and need not be checked again.
+---@param walk cuda.Walk
+local function note_use(walk, operand)
+  local array = walk:value(operand)
+  if math.type(operand) and array.truth ~= Code.TRUE and arrays.is_one(array) then
+    walk.registers[operand] = values.narrowed(array, true)
+  end
+end
+
+function translate.operate(walk, code, i)
+  local left, right = walk:value(i.left), i.right and walk:value(i.right)
+  local result = i.name == "len" and arrays.length(code, left) or operators.of[i.name](code, left, right)
+  if i.name == "len" then
+    note_use(walk, i.left)
+  end
+  walk.registers[i.to] = values.of_slot(result)
+end
+
+---@param walk cuda.Walk
+---@param code cuda.Code
+---@return cuda.Known
+local function field(walk, code, object, key)
+  if type(object.form) ~= "table" or object.form.kind ~= "table" then
+    code:refuse("indexes %s", values.describe(object))
+  end
+  local constant = key.text or values.is_number(key) and key[1].constant
+  if not constant or values.is_present(code, key) ~= Code.TRUE then
+    code:refuse("indexes %s with what is not a constant; make it an array with cuda.array",
+      values.describe(object))
+  end
+  values.demand(code, object, "array")
+  return walk.inputs:field(object.form, constant)
+end
+
+function translate.get(walk, code, i)
+  local object, key = walk:value(i.object), walk:value(i.key)
+  local item = arrays.is_one(object) and arrays.read(code, object, key) or field(walk, code, object, key)
+  note_use(walk, i.object)
+  walk.registers[i.copy or i.to] = object
+  walk.registers[i.to] = item
+end
+
+function translate.set(walk, code, i)
+  arrays.write(code, walk:value(i.object), walk:value(i.key), walk:value(i.value))
+end
+
+function translate.jump(walk, _, i)
+  return walk:go(i.target)
+end
+
+function translate.compare(walk, code, i)
+  local holds = operators.of[i.name](code, walk:value(i.left), walk:value(i.right))
+  return walk:leave_unless(holds, i.otherwise) or walk:go(i.target)
+end
+
+function translate.test(walk, _, i)
+  local value, registers = walk:value(i.from), walk.registers
+  local old = i.to and registers[i.to]
+  local function assume(truth)
+    registers[i.to or i.from] = old
+    registers[i.from] = values.narrowed(value, truth)
+    if truth == i.copies_if then
+      registers[i.to] = registers[i.from]
+    end
+  end
+  assume(false)
+  if walk:leave_unless(value.truth, i.otherwise) then
+    return true
+  end
+  assume(true)
+  return walk:go(i.target)
+end
+
+-- Tests for a loop that goes up, and for one that goes down, where its step is not a constant.
+---@param code cuda.Code
+---@param choose fun(rises: boolean): cuda.Slot
+---@return cuda.Slot holds, cuda.Slot rises
+local function by_direction(code, step, choose)
+  if step.constant then
+    return choose(step.constant > 0), step.constant > 0 and Code.TRUE or Code.FALSE
+  end
+  local rises = operators.compare(code, "lt", code:number(0), step)
+  return code:either(code:both(rises, choose(true)), code:both(code:negation(rises), choose(false))), rises
+end
+
+-- With integers the last index is known at the start, so that no step can overflow.
+translate["for"] = function(walk, code, i)
+  local first, limit, step = values.number(code, walk:value(i.base)),
+    values.number(code, walk:value(i.base + 1)), values.number(code, walk:value(i.base + 2))
+  local is_whole = first.kind == "I" and step.kind == "I"
+  if not is_whole then
+    first, limit, step = code:real(first), code:real(limit), code:real(step)
+  end
+  operators.check_not_zero(code, step, "step")
+  local runs, rises = by_direction(code, step, function(up)
+    if is_whole and (up or limit.kind == "I") then
+      return operators.compare(code, "le", up and first or limit, up and limit or first)
+    end
+    return code:negation(operators.compare(code, "lt", up and limit or first, up and first or limit))
+  end)
+  walk:leave_unless(runs, i.otherwise)
+  if is_whole then
+    limit = limit.kind == "R" and code:emit("limit", limit, rises) or limit
+    limit = math.abs(step.constant or 0) == 1 and limit or code:emit("last_turn", first, limit, step)
+  end
+  for place, slot in ipairs { first, limit, step } do
+    walk.registers[i.index + 1 - place] = values.of_slot(slot)
+  end
+end
+
+function translate.next(walk, code, i)
+  local index, last, step = values.number(code, walk:value(i.index)),
+    values.number(code, walk:value(i.index - 1)), values.number(code, walk:value(i.index - 2))
+  if index.kind == "I" then
+    walk:leave_unless(code:emit("ine", index, last), i.otherwise)
+    index = code:emit("iadd", index, step)
+  else
+    index = code:emit("add", index, step)
+    local goes_on = by_direction(code, step, function(up)
+      return code:emit("le", up and index or last, up and last or index)
+    end)
+    walk:leave_unless(goes_on, i.otherwise)
+  end
+  walk.registers[i.index] = values.of_slot(index)
+  return walk:go(i.target)
+end
+
+---@param walk cuda.Walk
+---@param first integer
+---@param count integer? by default, up to the last result of the call before
+---@return cuda.Known[]
+local function gather(walk, first, count)
+  local list = {}
+  for place = 1, count or (walk.top or first) - first do
+    list[place] = walk:value(first + place - 1)
+  end
+  return list
+end
+
+function translate.call(walk, code, i)
+  local callee, arguments = walk:value(i.base), gather(walk, i.base + 1, i.arguments)
+  local input = type(callee.form) == "table" and callee.form or {}
+  if not (input.builtin or input.instructions) then
+    code:refuse("calls %s", values.describe(callee))
+  end
+  values.demand(code, callee, "array")
+  local results = input.builtin and input.builtin(code, arguments) or walk:inline(input, arguments)
+  if not results then
+    return true
+  end
+  for place = 1, i.results or #results do
+    walk.registers[i.base + place - 1] = results[place] or NIL
+  end
+  walk.top = i.base + #results
+end
+
+translate["return"] = function(walk, _, i)
+  return walk:give(gather(walk, i.base, i.count))
+end
+
+return translate

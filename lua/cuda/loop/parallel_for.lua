@@ -1,0 +1,81 @@
+-- Takes the calls of cuda.parallel_for for which there is no translation, or no kernel, yet.
+local arguments = require "cuda.ops.arguments"
+local assemble = require "cuda.loop.assemble"
+local core = require "cuda.core"
+local cuda_c = require "cuda.loop.cuda_c"
+local define = require "cuda.ops.define"
+local translate = require "cuda.loop.translate"
+
+local MOST_KEPT = 512
+local KERNEL = 5 -- its place in what binding/loop.c reads
+
+local kept, _, kinds = core.loop_tables()
+local kept_count, KINDS, DTYPES = 0, {}, core.parameter_codes()
+for place, name in ipairs(kinds) do
+  KINDS[name] = place - 1
+end
+
+---@param input cuda.Input
+---@param written boolean?
+---@return string
+local function pack_input(input, written)
+  local layout = input.layout or { ndim = 0 }
+  local jagged = layout.jagged and 1 or 0
+  return string.pack("iiiiiii", input.from.place, input.upvalue or 0, KINDS[input.kind],
+    DTYPES[layout.dtype] or 0, layout.ndim - jagged, jagged, written and 1 or 0)
+end
+
+-- It holds none of the script's values, but for functions in C.
+---@param loop cuda.Translation
+---@param rank integer
+---@return table
+local function pack(loop, rank)
+  local code, constants, slots = assemble(loop)
+  local plan = { string.pack("iiiii", rank, loop.single and 1 or 0, constants, slots, #loop.inputs) }
+  local keys, expected = {}, {}
+  for place, input in ipairs(loop.inputs) do
+    plan[place + 1], keys[place] = pack_input(input, loop.written[input]), input.key
+    expected[place] = input.builtin and input.value or input.bytecode
+  end
+  return { table.concat(plan), keys, expected, code, source = cuda_c(loop) }
+end
+
+---@param bytecode string
+---@param packed table
+local function keep(bytecode, packed)
+  if kept_count == MOST_KEPT then
+    for key in pairs(kept) do
+      kept[key] = nil
+    end
+  end
+  kept_count, kept[bytecode] = kept_count % MOST_KEPT + 1, kept[bytecode] or {}
+  table.insert(kept[bytecode], 1, packed)
+end
+
+-- Arithmetic rounds as Lua's does, with no FMA contraction.
+---@param packed table
+---@param device string
+local function compile(packed, device)
+  local previous = core.public.use(device)
+  local module <close>, message = core.compile(packed.source, { "--fmad=false" }, {})
+  core.public.use(previous)
+  arguments.that(module, 0, "%s", message)
+  packed[KERNEL] = core.new_kernel(module, "parallel_for", "parallel_for", {})
+end
+
+define.further("parallel_for", function(counts, fn, options)
+  for _ = 1, 3 do
+    local packed, rank_or_device, single = core.try_loop(counts, fn, options)
+    if packed then
+      compile(packed, rank_or_device)
+    elseif packed == false then
+      local loop, refusal = translate(fn, rank_or_device, single)
+      arguments.that(loop, 2, "%s", refusal)
+      ---@cast loop -nil
+      keep(loop.inputs.root.bytecode, pack(loop, rank_or_device))
+    else
+      return
+    end
+  end
+  arguments.that(false, 2, "a finalizer keeps changing what the function reaches")
+end)

@@ -1,0 +1,214 @@
+-- What is known of a Lua value at a place in the function, and what becomes of it where paths meet.
+local Code = require "cuda.loop.code"
+
+local TRUE, FALSE = Code.TRUE, Code.FALSE
+
+---Two booleans tell nil, false, true and anything else apart, and are constants wherever only one of
+---these is possible. The form says what that "anything else" would be, and its slots follow as a list.
+---@class (private) cuda.Known
+---@field truth cuda.Slot it is neither nil nor false
+---@field boolean cuda.Slot
+---@field form any "integer", "float", "mixed", a cuda.Layout, a cuda.Input, or nil for nothing else
+---@field text string? of a string, whose form is "string"
+---@field sources table<cuda.Input, true>? the arrays that it may be part of
+---@field read cuda.Slot[]? the index and the length, if it was nil for an index out of range
+---@field name string?
+---@field [integer] cuda.Slot
+
+local values = {}
+
+values.NIL = { truth = FALSE, boolean = FALSE }
+
+---@param form any
+---@param ... cuda.Slot
+---@return cuda.Known
+function values.of(form, ...)
+  return { truth = TRUE, boolean = FALSE, form = form, ... }
+end
+
+---@param slot cuda.Slot
+---@return cuda.Known
+function values.of_slot(slot)
+  return slot.kind == "B" and { truth = slot, boolean = TRUE }
+    or values.of(slot.kind == "I" and "integer" or "float", slot)
+end
+
+---@param code cuda.Code
+---@param constant any
+---@return cuda.Known
+function values.of_constant(code, constant)
+  if type(constant) == "string" then
+    return { truth = TRUE, boolean = FALSE, form = "string", text = constant }
+  elseif type(constant) == "boolean" then
+    return values.of_slot(constant and TRUE or FALSE)
+  end
+  return constant and values.of_slot(code:number(constant)) or values.NIL
+end
+
+---@param value cuda.Known
+---@return boolean
+function values.is_number(value)
+  return value.form == "integer" or value.form == "float"
+end
+
+---@param value cuda.Known
+---@return string
+function values.describe(value)
+  local form = value.form
+  local what = type(form) == "table" and form.what
+    or form == "mixed" and "a value that has different types on different paths"
+    or form and (form == "string" and "a string" or "a number")
+    or value.boolean == FALSE and "nil"
+    or "a boolean"
+  return value.name and ("%s (%s)"):format(what, value.name) or what
+end
+
+---The same value, on a path where it is known to be true or false.
+---@param value cuda.Known
+---@param truth boolean
+---@return cuda.Known
+function values.narrowed(value, truth)
+  if not truth then
+    return { truth = FALSE, boolean = value.boolean, name = value.name }
+  end
+  local copy = table.move(value, 1, #value, 1, values.of(value.form))
+  copy.boolean, copy.text, copy.sources = value.form and value.boolean or TRUE, value.text, value.sources
+  copy.name = value.name
+  return copy
+end
+
+---Whether it is neither nil nor a boolean.
+---@param code cuda.Code
+---@param value cuda.Known
+---@return cuda.Slot
+function values.is_present(code, value)
+  return value.form and code:both(value.truth, code:negation(value.boolean)) or FALSE
+end
+
+---Ends the call with an error where the value is nil or a boolean.
+---@param code cuda.Code
+---@param value cuda.Known
+---@param cause string
+function values.demand(code, value, cause)
+  code:check(values.is_present(code, value), value.read and "index" or cause,
+    table.unpack(value.read or {}))
+end
+
+---@param code cuda.Code
+---@param value cuda.Known
+---@return cuda.Slot
+function values.number(code, value)
+  if not values.is_number(value) then
+    code:refuse("uses %s where it needs a number", values.describe(value))
+  end
+  values.demand(code, value, "number")
+  return value[1]
+end
+
+---@param code cuda.Code
+---@param value cuda.Known
+---@return cuda.Slot
+function values.real(code, value)
+  return code:real(values.number(code, value))
+end
+
+---@param code cuda.Code
+---@param number cuda.Slot
+---@return cuda.Slot
+function values.whole(code, number)
+  if number.kind == "I" then
+    return number
+  end
+  code:check(code:emit("is_whole", number), "integer")
+  return code:emit("integer", number)
+end
+
+---@param code cuda.Code
+---@param value cuda.Known
+---@return cuda.Slot
+function values.integer(code, value)
+  return values.whole(code, values.number(code, value))
+end
+
+-- The one of them whose form and kinds of slots serve for all, if any does.
+---@param list cuda.Known[]
+---@return cuda.Known
+local function widest(list)
+  local best = values.NIL
+  for _, value in ipairs(list) do
+    if not best.form or best.form == "integer" and value.form == "float" then
+      best = value
+    elseif value.form and (value.form ~= best.form or value.text ~= best.text)
+      and not (values.is_number(value) and values.is_number(best)) then
+      return values.of "mixed"
+    end
+  end
+  return best
+end
+
+---The slot that a value has for a part of a merged one, which may yet need converting.
+---@param code cuda.Code
+---@param value cuda.Known
+---@param part string|integer
+---@param kind string
+---@return cuda.Slot
+function values.part(code, value, part, kind)
+  return value[part] or code:nothing(kind)
+end
+
+---Where the paths differ in a slot, the result has one of its own, which each path is to fill.
+---@param code cuda.Code
+---@param list cuda.Known[]
+---@param own fun(part: string|integer, kind: string): cuda.Slot
+---@return cuda.Known
+function values.merge(code, list, own)
+  local model = widest(list)
+  local merged = { form = model.form, text = model.text, name = model.name, sources = model.sources and {} }
+  for part, kind in values.parts(model) do
+    local slot = model[part]
+    for _, value in ipairs(list) do
+      slot = values.part(code, value, part, kind) == slot and slot or own(part, kind)
+    end
+    merged[part] = slot
+  end
+  merged.read = list[1].read
+  for _, value in ipairs(list) do
+    merged.read = value.read == merged.read and merged.read or nil
+    for source in pairs(merged.sources and value.sources or {}) do
+      merged.sources[source] = true
+    end
+  end
+  return merged
+end
+
+---Goes through the keys of a value's slots, with the kind of each.
+---@param value cuda.Known
+---@return fun(): (string|integer)?, string?
+function values.parts(value)
+  local place = -2
+  return function()
+    place = place + 1
+    local part = place == -1 and "truth" or place == 0 and "boolean" or place
+    return value[part] and part, value[part] and value[part].kind
+  end
+end
+
+---Whether a merged value is still as it was before the latest path joined.
+---@param old cuda.Known
+---@param new cuda.Known
+---@return boolean
+function values.is_settled(old, new)
+  for part in values.parts(new) do
+    if old[part] ~= new[part] then
+      return false
+    end
+  end
+  for source in pairs(new.sources or {}) do
+    if not (old.sources or {})[source] then
+      return false
+    end
+  end
+  return old.form == new.form and old.read == new.read
+end
+
+return values
