@@ -46,6 +46,11 @@ function probes.first_fused_call()
   return (cuda.time(cuda.fuse(work.formula), a, b, c))
 end
 
+function probes.first_loop()
+  local x = work.random(work.sizes.small)
+  return (cuda.time(cuda.parallel_for, #x, function(i) x[i] = math.sqrt(x[i]) + 1 end))
+end
+
 function probes.first_run(number)
   local program = require("bench.programs")[tonumber(number)]
   return (cuda.time(program.prepare(program.steps)))

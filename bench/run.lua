@@ -16,7 +16,7 @@ local work = require "bench.work"
 
 local GROUPS = {
   "arrays", "transfer", "memory", "maths", "library", "algebra", "gpt2", "jagged", "events",
-  "kernels", "programs", "cliffs",
+  "kernels", "loops", "programs", "cliffs",
 }
 
 -- A shared host's speed changes from second to second, so each side gets several tries.

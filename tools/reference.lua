@@ -10,6 +10,7 @@ local PREFIXES = {
   ["cuda.Linalg"] = "linalg.", ["cuda.Fourier"] = "fft.",
   ["cuda.Common"] = "a", ["cuda.Array"] = "a", ["cuda.Jagged"] = "j",
   ["cuda.Pointers"] = "p", ["cuda.Fused"] = "f", ["cuda.Kernel"] = "k", ["cuda.Graph"] = "g",
+  ["cuda.Module"] = "m",
 }
 
 local aliases, prefix, description = {}, nil, nil ---@type table<string, string>, string?, string?

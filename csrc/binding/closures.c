@@ -44,21 +44,6 @@ bool lc_has_bytecode(lua_State *L, const char *bytes, size_t size) {
   return lua_dump(L, compare_piece, &with, false) == 0 && with.size == size;
 }
 
-bool lc_get_plainly(lua_State *L, int table) {
-  enum { LONGEST_CHAIN = 100 };
-  int key = lua_gettop(L), next = LUA_TTABLE;
-  lua_pushvalue(L, table);
-  for (int links = 0; next == LUA_TTABLE && links < LONGEST_CHAIN; links++) {
-    lua_copy(L, -1, key + 1);
-    lua_settop(L, key + 1);
-    lua_pushvalue(L, key);
-    next = lua_rawget(L, key + 1) == LUA_TNIL ? luaL_getmetafield(L, key + 1, "__index") : LUA_TNIL;
-  }
-  lua_copy(L, key + 2, key);
-  lua_settop(L, key);
-  return next == LUA_TNIL;
-}
-
 /* (function): its bytecode and its chunk's name, or nothing for one in C. */
 static int bytecode(lc_frame *frame) {
   lua_State *L = frame->L;
@@ -78,15 +63,8 @@ static int upvalue(lc_frame *frame) {
   return name ? 2 : 0;
 }
 
-/* (table, key): the value, and whether it could be had. */
-static int field(lc_frame *frame) {
-  lua_pushboolean(frame->L, lc_get_plainly(frame->L, 1));
-  return 2;
-}
-
 void lc_open_closures(lua_State *L) {
   static const lc_function functions[] = {{"bytecode", bytecode, 1, LC_PRIVATE},
-                                          {"upvalue", upvalue, 2, LC_PRIVATE},
-                                          {"field", field, 2, LC_PRIVATE}};
+                                          {"upvalue", upvalue, 2, LC_PRIVATE}};
   LC_DEFINE(L, functions);
 }

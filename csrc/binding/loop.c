@@ -72,12 +72,15 @@ static bool push_inputs(lc_frame *frame, int translation, const plan *p) {
   int base = lua_gettop(L), keys = base - 2, expected = base - 1;
   for (int place = 1; place <= p->count; place++) {
     const input *wanted = &p->inputs[place - 1];
-    if (!wanted->upvalue) lua_rawgeti(L, keys, place);
-    bool found = wanted->upvalue ? lua_getupvalue(L, base + wanted->from, wanted->upvalue) != NULL
-                                 : lc_get_plainly(L, base + wanted->from);
-    if (!found || !is_as_expected(L, expected, place, wanted->kind)) return false;
+    if (!wanted->upvalue) {
+      lua_rawgeti(L, keys, place);
+      lua_gettable(L, base + wanted->from);
+    } else if (!lua_getupvalue(L, base + wanted->from, wanted->upvalue)) {
+      return false;
+    }
+    if (!is_as_expected(L, expected, place, wanted->kind)) return false;
   }
-  /* Only now is it sure that no finalizer will free one. */
+  /* Only now is it sure that no finalizer or __index will free one. */
   for (int place = 1; place <= p->count; place++)
     if (p->inputs[place - 1].kind == input_array &&
         !is_such_an_array(lc_to_array(frame, base + place), &p->inputs[place - 1]))

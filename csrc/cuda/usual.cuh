@@ -58,8 +58,15 @@ using ::abs, ::fabs, ::fmin, ::fmax, ::fmod, ::fma, ::fdim, ::remainder, ::copys
     ::floor, ::ceil, ::round, ::lround, ::llround, ::trunc, ::rint, ::lrint, ::nearbyint, ::frexp,
     ::ldexp, ::modf, ::scalbn, ::ilogb, ::logb, ::isnan, ::isinf, ::isfinite, ::signbit;
 using ::printf, ::malloc, ::free, ::memcpy, ::memset;
-using ::size_t, ::ptrdiff_t, ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t,
-    ::uint32_t, ::uint64_t, ::intptr_t, ::uintptr_t;
+using ::size_t, ::ptrdiff_t;
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long long int64_t, intptr_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned uint32_t;
+typedef unsigned long long uint64_t, uintptr_t;
 using ::sqrt, ::cbrt, ::hypot, ::pow, ::exp, ::exp2, ::expm1, ::log, ::log2, ::log10, ::log1p,
     ::sin, ::cos, ::tan, ::asin, ::acos, ::atan, ::atan2, ::sinh, ::cosh, ::tanh, ::asinh, ::acosh,
     ::atanh, ::erf, ::erfc, ::lgamma, ::tgamma;

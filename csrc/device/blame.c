@@ -21,6 +21,10 @@ static int number_of(lc_callers *callers, const char *text) {
   return place < LC_MAX_TEXTS ? place + 1 : 0;
 }
 
+static const char *text_of(const lc_callers *callers, int number) {
+  return number > 0 ? callers->texts[number - 1] : "?";
+}
+
 /* No line is negative, so the number is never 0. */
 static int64_t pack(lc_cause cause, int name, int chunk, int line) {
   return (culprit){{cause, (unsigned)name, (unsigned)chunk, line + 1}}.number;
@@ -56,14 +60,14 @@ bool lc_check_no_fault(lc_device *device) {
   culprit call = {.number = fault.culprit};
   const lc_callers *callers = &device->context->callers;
   lc_text place = {""};
-  if (call.chunk > 0)
-    snprintf(place.text, sizeof place.text, " at %s:%d", callers->texts[call.chunk - 1],
+  if (call.line > 1)
+    snprintf(place.text, sizeof place.text, " at %s:%d", text_of(callers, call.chunk),
              call.line - 1);
-  const char *name = call.name ? callers->texts[call.name - 1] : "?";
 #define FORMAT(id, name, format) format,
   static const char *const formats[] = {LC_CAUSES(FORMAT)};
   if (call.cause == LC_BAD_POSITION && fault.index > fault.bound) fault.index -= fault.bound;
   lc_text what;
   snprintf(what.text, sizeof what.text, formats[call.cause], fault.index, fault.bound);
-  return lc_fail(lc_error_of(device), "%s in '%s'%s", what.text, name, place.text);
+  return lc_fail(lc_error_of(device), "%s in '%s'%s", what.text, text_of(callers, call.name),
+                 place.text);
 }

@@ -97,7 +97,8 @@ local POWERS = { backward = 0, ortho = 0.5, forward = 1 }
 ---@param norm string?
 ---@return any
 local function transform(kind, a, axes, given, norm)
-  local power = arguments.choice(2, POWERS, norm or "backward", "norm 'backward', 'ortho' or 'forward'")
+  local power =
+    arguments.choice(2, POWERS, norm or "backward", "norm 'backward', 'ortho' or 'forward'")
   local shape, lengths, size = a.shape, {}, 1.0
   local halved = kind.real and axes[#axes]
   for i, d in ipairs(axes) do
@@ -127,7 +128,8 @@ local function transform(kind, a, axes, given, norm)
   if halved and kind.backward and not real_axis then
     return result:real():copy()
   end
-  return kind.hermitian and not kind.backward and result:conj() or passes[1] and result or result:copy()
+  return kind.hermitian and not kind.backward and result:conj() or passes[1] and result
+    or result:copy()
 end
 
 ---@param kind cuda.FourierKind
@@ -153,7 +155,8 @@ for name, kind in pairs(KINDS) do
     check_input(kind, a)
     options = arguments.options(2, options, { n = "number", axis = "number", norm = "string" })
     local n = options.n and arguments.count(2, options.n)
-    return transform(kind, a, { arguments.axis(2, options.axis or -1, a.ndim) }, { n }, options.norm)
+    return transform(kind, a, { arguments.axis(2, options.axis or -1, a.ndim) }, { n },
+      options.norm)
   end)
   if not kind.hermitian then
     define.within("fft", name .. "n", function(a, options)

@@ -87,7 +87,8 @@ describe("every public function", function()
   it("has a sample call, but for those that always refuse or need a GPU", function()
     for _, name in ipairs(uncalled) do
       local refuses = name:find "__l[te]$" or name:find "__newindex$" or name:find "__index$"
-      assert.is_truthy(refuses or (name:find "kernel" or name:find "module") and not support.on_gpu, name)
+      assert.is_truthy(refuses or (name:find "kernel" or name:find "module") and not support.on_gpu,
+        name)
     end
   end)
 

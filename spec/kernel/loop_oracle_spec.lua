@@ -22,8 +22,10 @@ local function same_bits(expected, array, source)
     for column, got in ipairs(values) do
       local wanted = expected[row][column]
       local is_same = math.type(got) == "float" and (wanted ~= wanted and got ~= got
-        or 1 / wanted == 1 / got and wanted + 0.0 == got) or math.type(got) == "integer" and wanted == got
-      assert(is_same, ("at [%d][%d]: %s, not %s, from\n%s"):format(row, column, got, wanted, source))
+        or 1 / wanted == 1 / got and wanted + 0.0 == got)
+        or math.type(got) == "integer" and wanted == got
+      assert(is_same,
+        ("at [%d][%d]: %s, not %s, from\n%s"):format(row, column, got, wanted, source))
     end
   end
 end
@@ -58,16 +60,19 @@ describe("parallel_for", function()
   end)
 
   local has_nvrtc = core.compile("", {}, {})
-  support.it_if(has_nvrtc and not support.on_gpu, "needs NVRTC and no GPU")("writes CUDA C that compiles", function()
+  support.it_if(has_nvrtc and not support.on_gpu,
+    "needs NVRTC and no GPU")("writes CUDA C that compiles", function()
     local function check(fn, single)
-      local source = require "cuda.loop.cuda_c"(assert(require "cuda.loop.translate"(fn, 1, single)))
+      local source =
+        require "cuda.loop.cuda_c"(assert(require "cuda.loop.translate"(fn, 1, single)))
       assert(core.compile(source, {}, {}))
       return source
     end
     for seed = 1, 6 do
       math.randomseed(seed)
       local fn = compare(random_source())
-      assert.matches('\n#line %d+ "random"\n', fn and check(fn, seed % 2 == 0) or '\n#line 1 "random"\n')
+      assert.matches('\n#line %d+ "random"\n',
+        fn and check(fn, seed % 2 == 0) or '\n#line 1 "random"\n')
     end
     for _, dtype in ipairs { "uint8", "int32", "uint64", "bfloat16", "float32" } do
       local a, flags = cuda.zeros(1, dtype), cuda.zeros(1, "bool")
@@ -81,7 +86,8 @@ describe("parallel_for", function()
   it("has the functions of math", function()
     local x = cuda.array { 0.3, 0.9, -0.5, 0.01 }
     local out = x:copy()
-    for name in ("sqrt exp log log10 sin cos tan asin acos atan sinh cosh tanh rad ceil frexp"):gmatch "%S+" do
+    local names = "sqrt exp log log10 sin cos tan asin acos atan sinh cosh tanh rad ceil frexp"
+    for name in names:gmatch "%S+" do
       local fn = math[name] or math.abs
       cuda.parallel_for(#x, function(i) out[i] = fn(x[i]) end)
       local expected = x:totable()
@@ -89,7 +95,8 @@ describe("parallel_for", function()
       data.same(expected, out, name, 1e-15)
     end
     cuda.parallel_for(1, function()
-      out[1], out[2], out[3], out[4] = math.log(8, 2), math.atan(1, -1), (-3) ^ x[1] // 1 or 0, math.modf(-7.5)
+      out[1], out[2], out[3], out[4] = math.log(8, 2), math.atan(1, -1), (-3) ^ x[1] // 1 or 0,
+        math.modf(-7.5)
       out[3] = (x[3] * 6) ^ 3
     end)
     data.same({ 3.0, math.atan(1, -1), -27.0, -7.0 }, out, "others", 1e-15)
@@ -110,7 +117,8 @@ describe("parallel_for", function()
     end
     local refused = {
       ["out = 1"] = "assigns to an upvalue", ["total = 1"] = "writes to a table",
-      ["out.x = 1"] = "a string", ["out[1] = i .. i"] = "makes a string",
+      ["out.x = 1"] = "a string", ["local t = out t.x = 1"] = "a string",
+      ["out[1] = i .. i"] = "makes a string",
       ["local t <close> = nil"] = "to-be-closed", ["for _ in out do end"] = "generic 'for'",
       ["do local k = 1 out[1] = function() return k end end"] = "makes a function",
       ["out[1] = select(1, ...)"] = "takes '...'", ["local t = { i }"] = "makes a table",
@@ -118,7 +126,8 @@ describe("parallel_for", function()
     if _VERSION ~= "Lua 5.4" then refused["global fresh = 1"] = "declares a global" end
     for body, complaint in pairs(refused) do
       local parameters = body:find "%.%.%." and "..." or "i"
-      local fn = load(("local out = ...\nreturn function(%s) %s end"):format(parameters, body), "=f.lua")(out)
+      local fn = load(("local out = ...\nreturn function(%s) %s end"):format(parameters, body),
+        "=f.lua")(out)
       note_opcodes(fn)
       assert.matches("f.lua:2: ", support.raises(complaint, cuda.parallel_for, 1, fn), 1, true)
     end
@@ -128,9 +137,12 @@ describe("parallel_for", function()
     end
     note_opcodes(function(i) return math.abs(i) end)
     note_opcodes(function(i) return i end)
-    note_opcodes(_VERSION ~= "Lua 5.4" and load "return function(...t) return t[1] end"() or note_opcodes)
+    note_opcodes(_VERSION ~= "Lua 5.4" and load "return function(...t) return t[1] end"()
+      or note_opcodes)
+    local missed = {}
     for _, name in ipairs(opcodes.NAMES) do
-      assert(opcodes.DECODERS[name] and seen[name], name)
+      missed[#missed + 1] = not (opcodes.DECODERS[name] and seen[name]) and name or nil
     end
+    assert.same({}, missed)
   end)
 end)

@@ -40,7 +40,8 @@ describe("parallel_for", function()
     for _, dtype in ipairs { "float16", "bfloat16", table.unpack(support.dtypes) } do
       for _, layout in ipairs(data.layouts) do
         local values = data.values(12, dtype:find "float16" and "int8" or dtype)
-        local from, to = data.array(values, dtype, layout, { 3, 4 }), data.zeros({ 4, 3 }, dtype, layout)
+        local from, to = data.array(values, dtype, layout, { 3, 4 }),
+          data.zeros({ 4, 3 }, dtype, layout)
         parallel_for({ #from, #from[1] }, function(y, x) to[x][y] = from[y][x] end)
         data.same(values, to:transpose(), data.label(dtype, layout))
       end
@@ -71,9 +72,12 @@ describe("parallel_for", function()
     local odd, even = cuda.zeros(4, "int8"), cuda.zeros(8, "int8"):slice(1, -1, { step = 2 })
     local later = even + 1
     parallel_for(4, function(i) (i % 2 == 1 and odd or even)[i] = i end)
-    assert.same({ { 1, 0, 3, 0 }, { 0, 2, 0, 4 }, 4 }, { odd:totable(), even:totable(), later:sum() })
+    assert.same({ { 1, 0, 3, 0 }, { 0, 2, 0, 4 }, 4 },
+      { odd:totable(), even:totable(), later:sum() })
     local other = cuda.zeros(4)
-    support.raises("different types", parallel_for, 4, function(i) (i > 1 and odd or other)[i] = 1 end)
+    support.raises("different types", parallel_for, 4, function(i)
+      (i > 1 and odd or other)[i] = 1
+    end)
   end)
 
   it("computes floats in single precision on request", function()
@@ -110,7 +114,9 @@ describe("parallel_for", function()
 
   it("keeps a bounded number of translations, and none of the script's arrays", function()
     local out = cuda.zeros(1):to "cpu"
-    for k = 1, 600 do parallel_for(1, load(("local a = ... return function() a[1] = %d end"):format(k))(out)) end
+    for k = 1, 600 do
+      parallel_for(1, load(("local a = ... return function() a[1] = %d end"):format(k), "=k")(out))
+    end
     assert.equal(600, out[1])
     assert.is_true(translations() <= 512)
   end)
@@ -119,7 +125,8 @@ describe("parallel_for", function()
     local out = cuda.zeros(3)
     local chunk = string.dump(load "local i = ... out[i] = i", false)
     support.raises("takes '...'", parallel_for, 3, load(chunk))
-    local stripped = load(string.dump(load "return function(i) out[i] = math.pi * i end"(), true), "x", "b", { out = out, math = math })
+    local stripped = load(string.dump(load "return function(i) out[i] = math.pi * i end"(), true),
+      "x", "b", { out = out, math = math })
     parallel_for(3, stripped)
     assert.equal(3 * math.pi, out[3])
     parallel_for(4, stripped)
@@ -141,7 +148,8 @@ describe("parallel_for", function()
     assert.equal(6000, graph():item())
   end)
 
-  support.it_if(not support.on_gpu, "a GPU has its own order")("scrambles the calls, so that a race shows", function()
+  support.it_if(not support.on_gpu,
+    "a GPU has its own order")("scrambles the calls, so that a race shows", function()
     for _, n in ipairs { 5, 256, 5000 } do
       local a = cuda.zeros(n)
       parallel_for(n, function(i) a[i] = (a[i - 1] or 0) + 1 end)
@@ -187,7 +195,10 @@ end)
 describe("a kernel in Lua that goes wrong", function()
   it("touches no other memory, and names the cause and the line at the next wait", function()
     local whole = cuda.full(9, 7, "int8")
-    local globals = { a = whole:slice(4, 6), m = cuda.zeros { 2, 2 }, j = cuda.jagged { { 1 }, {} }, math = math, cuda = cuda }
+    local globals = {
+      a = whole:slice(4, 6), m = cuda.zeros { 2, 2 }, j = cuda.jagged { { 1 }, {} }, math = math,
+      cuda = cuda,
+    }
     for body, message in pairs {
       ["a[i + 3] = 1"] = "index 4 is out of range 1..3",
       ["a[i - 1] = 1"] = "index 0 is out of range 1..3",
@@ -213,13 +224,25 @@ describe("a kernel in Lua that goes wrong", function()
     end
   end)
 
+  it("has its line even once too many files have been named to keep", function()
+    local output = support.child [[
+      a = cuda.zeros(1)
+      for k = 1, 300 do
+        local fn = load("\nreturn function(i) a[i] = " .. k .. " end", "=file" .. k)()
+        cuda.parallel_for(k // 300 + 1, fn)
+      end
+      print(pcall(cuda.synchronize))]]
+    assert.matches("in 'parallel_for' at ?:2\n", output, 1, true)
+  end)
+
   it("is refused before it runs, with its line and what to write", function()
     local out, freed = cuda.zeros(3), cuda.zeros(3)
     freed:free()
     local globals = {
-      out = out, m = cuda.zeros { 2, 2 }, list = { 1, 2 }, name = "x", freed = freed, math = math, print = print,
+      out = out, m = cuda.zeros { 2, 2 }, list = { 1, 2 }, name = "x", freed = freed, math = math,
+      print = print,
       z = cuda.zeros(1, "complex64"), one = cuda.array(1), flags = cuda.zeros(1, "bool"),
-      lazy = setmetatable({}, { __index = error }),
+      lazy = setmetatable({}, { __index = function(_, key) error("no " .. key, 0) end }),
     }
     function globals.again(i) return i < 1 and 0 or globals.again(i - 1) end
     for body, complaint in pairs {
@@ -237,10 +260,12 @@ describe("a kernel in Lua that goes wrong", function()
       ["out[i] = freed[i]"] = "something that was freed (freed)",
       ["out[i] = z[i]"] = "use its real() and imag()",
       ["out[i] = one[1]"] = "reshape(1)",
-      ["out[i] = lazy.x"] = "reads lazy.x through an __index function",
+      ["out[i] = lazy.x"] = "reads lazy.x, whose __index fails: no x",
     } do
-      local fn = load("return function(i) out[1] = 1\n" .. body .. "\nend", "=k.lua", "t", globals)()
-      assert.matches("k.lua:2: the function ", support.raises(complaint, parallel_for, 1, fn), 1, true)
+      local fn =
+        load("return function(i) out[1] = 1\n" .. body .. "\nend", "=k.lua", "t", globals)()
+      assert.matches("k.lua:2: the function ", support.raises(complaint, parallel_for, 1, fn), 1,
+        true)
     end
     support.raises("calls itself; write a loop", parallel_for, 1, globals.again)
     local offsets = cuda.jagged({ { 1 } }).offsets

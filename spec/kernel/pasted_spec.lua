@@ -42,8 +42,10 @@ typedef unsigned char uint;
 const int INFINITY = 5;
 __global__ void k(double *out) { out[0] = M_PI, out[1] = sizeof(uint), out[2] = INFINITY; }]])
     for _, spelling in ipairs { "unsigned long long", "unsigned long" } do
-      check({ 8, math.huge }, ("typedef %s uint64_t; typedef char int8_t;\n#include <stdint.h>\n"):format(spelling)
-        .. "__global__ void k(double *out) { out[0] = sizeof(uint64_t) * sizeof(int8_t), out[1] = HUGE_VAL; }")
+      check({ 8, math.huge },
+        ("typedef %s uint64_t; typedef char int8_t;\n#include <stdint.h>\n"):format(spelling)
+        .. "__global__ void k(double *out) {"
+        .. "out[0] = sizeof(uint64_t) * sizeof(int8_t), out[1] = HUGE_VAL; }")
     end
   end)
 
@@ -91,16 +93,19 @@ extern "C" __global__ void block_sums(const float *in, float *out) {
   end)
 
   it_compiles("has the kernels that the compiler sees", function()
-    local by_macro = "#define KERNEL(name, n) __global__ void name##_kernel(double *out) { *out = n; }\n"
+    local by_macro =
+      "#define KERNEL(name, n) __global__ void name##_kernel(double *out) { *out = n; }\n"
     check({ 2 }, by_macro .. "KERNEL(two, 2)")
     check({ 3 }, by_macro .. "KERNEL(two, 2) KERNEL(three, 3)", "three_kernel")
-    support.raises("name one of two_kernel, three_kernel", cuda.kernel, by_macro .. "KERNEL(two, 2) KERNEL(three, 3)")
+    support.raises("name one of two_kernel, three_kernel", cuda.kernel,
+      by_macro .. "KERNEL(two, 2) KERNEL(three, 3)")
     support.raises("it has two_kernel", cuda.kernel, by_macro .. "KERNEL(two, 2)", "two")
     local current = "\n#endif\nnamespace { __global__ void k(double *out) { *out = 4; } }"
     check({ 4 }, "#if 0\n__global__ void old(int *out) {}" .. current)
     local kernel <close> = cuda.kernel("#if 0\n__global__ void k(int *older) {}" .. current)
     support.raises("parameter 'double *' of k", kernel.launch, kernel, 1, cuda.zeros(1, "int32"))
-    support.raises('as in "fill<float>"', cuda.kernel, "template <class T> __global__ void fill(T *x) {}")
+    support.raises('as in "fill<float>"', cuda.kernel,
+      "template <class T> __global__ void fill(T *x) {}")
   end)
 
   it_compiles("says which host code to remove", function()
@@ -116,7 +121,8 @@ int main() {
   twice<<<1, 8>>>(nullptr);
 }]]
     local message = support.raises("it has host code. Remove", cuda.kernel, source)
-    assert.matches("\n  line 4: static int failures;\n  line 5: void check.*\n  line 7: int main%(%) {$", message)
+    assert.matches("\n  line 4: static int failures;\n  line 5: void check.*"
+      .. "\n  line 7: int main%(%) {$", message)
     support.raises("line 2 includes helper_cuda.h, which was not found; remove it", cuda.kernel,
       "\n#include <helper_cuda.h>\n" .. source)
   end)
@@ -130,7 +136,8 @@ enum class Size : unsigned char { SMALL = 200 };
 struct Spring { char tag; double rest; const float *masses; };
 __global__ void k(double *out, const float *bias, float3 shift, Mode mode, Size size, half gain,
                   Spring spring, const half *halves, float table[][8], const Spring *springs) {
-  out[0] = bias ? *bias : -1, out[1] = shift.z, out[2] = mode + (int)size, out[3] = __half2float(gain);
+  out[0] = bias ? *bias : -1, out[1] = shift.z, out[2] = mode + (int)size;
+  out[3] = __half2float(gain);
   out[4] = spring.tag + spring.rest + spring.masses[1], out[5] = __half2float(halves[1]);
   out[6] = table[1][2], out[7] = springs[1].rest;
 }]]
@@ -139,8 +146,10 @@ __global__ void k(double *out, const float *bias, float3 shift, Mode mode, Size 
   local function arguments()
     local masses = cuda.array({ 1, 100 }, "float32")
     return {
-      cuda.zeros(8), cuda.null, { 1, 2, 3.5 }, 5, 200, 0.5, string.pack("!bdj", 1, 20, masses:address()),
-      cuda.array({ 0, 1.5 }, "float16"), cuda.range(1, 16, 1, "float32"), cuda.range(1, 6, 1, "float64"),
+      cuda.zeros(8), cuda.null, { 1, 2, 3.5 }, 5, 200, 0.5,
+      string.pack("!bdj", 1, 20, masses:address()),
+      cuda.array({ 0, 1.5 }, "float16"), cuda.range(1, 16, 1, "float32"),
+      cuda.range(1, 6, 1, "float64"),
       masses = masses,
     }
   end
@@ -164,7 +173,8 @@ __global__ void k(double *out, const float *bias, float3 shift, Mode mode, Size 
       { 5, 256, "256 does not fit uint8" }, { 6, cuda.null, "parameter 'half gain'" },
       { 7, string.pack("bdj", 1, 2, 3), "24 bytes expected, padding included, got 17" },
       { 7, {}, "string of 24 bytes" }, { 8, cuda.zeros(2, "float32"), "float16 expected" },
-      { 9, cuda.zeros(12, "float32"), "whole groups of 8" }, { 9, cuda.zeros(8), "float32 expected" },
+      { 9, cuda.zeros(12, "float32"), "whole groups of 8" },
+      { 9, cuda.zeros(8), "float32 expected" },
       { 10, cuda.zeros(5), "whole structs of 24 bytes" },
       { 10, cuda.zeros(25, "uint8"):slice(2), "not aligned to 8" },
     } do
@@ -172,7 +182,8 @@ __global__ void k(double *out, const float *bias, float3 shift, Mode mode, Size 
       given[case[1]] = case[2]
       support.raises(case[3], kernel.launch, kernel, ONE, table.unpack(given, 1, 10))
     end
-    assert.same({ 24, 12, 32 }, { kernel:sizeof "Spring", kernel:sizeof "float3", kernel:sizeof "float[8]" })
+    assert.same({ 24, 12, 32 },
+      { kernel:sizeof "Spring", kernel:sizeof "float3", kernel:sizeof "float[8]" })
     support.raises("no complete type 'Sprung'", kernel.sizeof, kernel, "Sprung")
   end)
 
@@ -180,9 +191,12 @@ __global__ void k(double *out, const float *bias, float3 shift, Mode mode, Size 
     local module <close> = cuda.module [[
 #include <curand_kernel.h>
 __global__ void seed(curandState *states) { curand_init(1, threadIdx.x, 0, &states[threadIdx.x]); }
-__global__ void draw(curandState *states, float *out) { out[threadIdx.x] = curand_uniform(&states[threadIdx.x]); }]]
+__global__ void draw(curandState *states, float *out) {
+  out[threadIdx.x] = curand_uniform(&states[threadIdx.x]);
+}]]
     local seed, draw = module:kernel "seed", module:kernel "draw"
-    local states, out = cuda.alloc({ 256, seed:sizeof "curandState" }, "uint8"), cuda.zeros(256, "float32")
+    local states, out = cuda.alloc({ 256, seed:sizeof "curandState" }, "uint8"),
+      cuda.zeros(256, "float32")
     assert.equal(48, #states[1])
     if support.on_gpu then
       seed:launch(256, states)
@@ -231,7 +245,8 @@ __global__ void twin(float *) {}]]
       assert.equal("kernel", cuda.type(module:kernel "count<unsigned int>"))
     end).compilations)
     assert.equal("kernel", cuda.type(module:kernel "count<Count>"))
-    support.raises("add 'template __global__ void count<int>(...);'", module.kernel, module, "count<int>")
+    support.raises("add 'template __global__ void count<int>(...);'", module.kernel, module,
+      "count<int>")
     support.raises("names no one kernel of the module; it has weigh", module.kernel, module, "twin")
     local kernel = module:kernel "weigh"
     support.raises("float32 expected, got float64", kernel.set, kernel, "taps", cuda.ones(2))

@@ -18,7 +18,8 @@ local weights = assert(cuda.load(folder .. "/model.safetensors"))
 
 local function check_tokens(case)
   local ids = tokenizer:encode(case.text)
-  assert(table.concat(ids, " ") == table.concat(case.tokens, " "), "other tokens for: " .. case.text)
+  assert(table.concat(ids, " ") == table.concat(case.tokens, " "),
+    "other tokens for: " .. case.text)
   assert(tokenizer:decode(ids) == case.text, "does not decode to: " .. case.text)
   return ids
 end

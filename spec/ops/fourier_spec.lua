@@ -25,7 +25,8 @@ describe("cuda.fft", function()
   it("follows the definition and comes back, at any length, layout and norm", function()
     for _, n in ipairs(data.plus_large({ 1, 2, 3, 9, 16, 17, 131 }, { 1024, 2003 })) do
       for _, layout in ipairs(data.layouts) do
-        local dtype, norm = data.choose(support.floats), data.choose { "backward", "ortho", "forward" }
+        local dtype, norm = data.choose(support.floats),
+          data.choose { "backward", "ortho", "forward" }
         local values, label = cuda.randn({ 3, n }, dtype), data.label(n, layout, dtype, norm)
         local a, options = data.zeros({ 3, n }, dtype, layout):set(values), { norm = norm, n = n }
         local expected = by_definition(a) / n ^ ({ backward = 0, ortho = 0.5, forward = 1 })[norm]
@@ -58,8 +59,10 @@ describe("cuda.fft", function()
     support.raises("cannot transform 0 values along axis 1", fft.fft, cuda.ones(0))
     support.raises("cannot transform 0 values", fft.irfft, cuda.ones(1))
     support.raises("real numbers expected", fft.rfft, cuda.ones(2, "complex64"))
-    support.raises("norm 'backward', 'ortho' or 'forward'", fft.fft, cuda.ones(2), { norm = "none" })
-    support.raises("a length for each axis", fft.fftn, cuda.ones { 2, 2 }, { s = { 2, 2 }, axes = 1 })
+    support.raises("norm 'backward', 'ortho' or 'forward'", fft.fft, cuda.ones(2),
+      { norm = "none" })
+    support.raises("a length for each axis", fft.fftn, cuda.ones { 2, 2 },
+      { s = { 2, 2 }, axes = 1 })
     support.raises("axis 1 is repeated", fft.fftn, cuda.ones { 2, 2 }, { axes = { 1, -2 } })
   end)
 
@@ -115,9 +118,11 @@ describe("convolution", function()
         { { 30, 27 }, { 24, 23 } }, { { 3, 9, 5 }, { 2, 10, 3 } }, { { 5, 1, 11 }, { 2, 1, 3 } },
       } do
         local function draw(shape)
-          return dtype == "int64" and cuda.randint(-1 << 40, 1 << 40, shape) or cuda.randn(shape, dtype)
+          return dtype == "int64" and cuda.randint(-1 << 40, 1 << 40, shape)
+            or cuda.randn(shape, dtype)
         end
-        local a, kernel, label = draw(shapes[1]), draw(shapes[2]), data.label(dtype, table.unpack(shapes))
+        local a, kernel, label = draw(shapes[1]), draw(shapes[2]),
+          data.label(dtype, table.unpack(shapes))
         local expected, got = by_windows(a:border(margins(kernel)), kernel), a:correlate(kernel)
         assert.equal(dtype, got.dtype)
         if dtype == "int64" then

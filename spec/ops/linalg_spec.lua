@@ -10,7 +10,9 @@ local DTYPES = { "float32", "float64", "complex64", "complex128" }
 local SQUARES = data.plus_large({ { 1, 1 }, { 0, 0 }, { 5, 5, 0 }, { 4, 4, 3 }, { 33, 33, 2 } },
   { { 32, 32 }, { 150, 150 }, { 600, 600, 2 } })
 local OBLONGS = model.join {
-  SQUARES, { { 7, 3, 2 }, { 3, 7 }, { 40, 1 }, { 1, 40 }, { 70, 20, 2 }, { 20, 70 }, { 3, 0 }, { 0, 3 } },
+  SQUARES, {
+    { 7, 3, 2 }, { 3, 7 }, { 40, 1 }, { 1, 40 }, { 70, 20, 2 }, { 20, 70 }, { 3, 0 }, { 0, 3 },
+  },
 }
 
 local function adjoint(a) return a:matrix_transpose():conj() end
@@ -112,7 +114,8 @@ describe("cuda.linalg", function()
         assert.same(is_full and { m, n } or { k, k }, { u.shape[u.ndim], (sides(vh)) })
         assert_orthonormal(u)
         assert_orthonormal(adjoint(vh))
-        assert_near(a, (u:slice(1, k, { axis = -1 }) * s:expand_dims(-2)):matmul(vh:slice(1, k, { axis = -2 })))
+        assert_near(a,
+          (u:slice(1, k, { axis = -1 }) * s:expand_dims(-2)):matmul(vh:slice(1, k, { axis = -2 })))
         assert(s:diff():le(0):all() and s:ge(0):all(), label)
         assert_near(s, linalg.svdvals(a))
       end
@@ -180,7 +183,8 @@ describe("cuda.linalg", function()
   it("gives determinants of singular and empty matrices", function()
     local singular = cuda.array { { 1, 2 }, { 2, 4 } }
     local sign, logarithm = linalg.slogdet(singular)
-    assert.same({ 0, 0, -math.huge }, { linalg.det(singular):item(), sign:item(), logarithm:item() })
+    assert.same({ 0, 0, -math.huge },
+      { linalg.det(singular):item(), sign:item(), logarithm:item() })
     assert.equal(1, linalg.det(cuda.zeros { 0, 0 }):item())
     assert.equal(0, linalg.matrix_norm(cuda.zeros { 0, 3 }, { ord = 2 }):item())
   end)
@@ -238,7 +242,8 @@ describe("cuda.linalg", function()
     support.raises("limits are 2^30 values", linalg.det, huge(32769, 32769))
     support.raises("limits are 2^28 values", linalg.eigh, huge(16385, 16385))
     support.raises("full_matrices = false", linalg.svd, huge(40000, 2))
-    support.raises("40000x40000 matrix is too large", linalg.qr, huge(40000, 2), { mode = "complete" })
+    support.raises("40000x40000 matrix is too large", linalg.qr, huge(40000, 2),
+      { mode = "complete" })
     support.raises("2^25 on a side", linalg.solve, huge(2, 2), huge(2, 1 << 26))
   end)
 
@@ -255,7 +260,8 @@ describe("cuda.linalg", function()
 
   it("refuses to factorise in a graph, by name, and records the rest", function()
     local a, norm = cuda.eye(2), nil
-    for name in ("inv det slogdet cholesky qr svd svdvals eig eigh pinv matrix_rank"):gmatch "%S+" do
+    local names = "inv det slogdet cholesky qr svd svdvals eig eigh pinv matrix_rank"
+    for name in names:gmatch "%S+" do
       support.raises(("cannot call '%s' while recording"):format(name), cuda.graph,
         function() linalg[name](a) end)
     end

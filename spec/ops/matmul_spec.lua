@@ -68,7 +68,9 @@ describe("matmul", function()
 
   it("broadcasts batches of any dtype and layout", function()
     cuda.randomseed(1)
-    for _, dtype in ipairs { "int16", "float16", "bfloat16", "float32", "complex64", "complex128" } do
+    for _, dtype in ipairs {
+      "int16", "float16", "bfloat16", "float32", "complex64", "complex128",
+    } do
       for _, shapes in ipairs {
         { { 3, 4, 5 }, { 3, 5, 2 } }, { { 3, 4, 5 }, { 5, 2 } }, { { 4, 5 }, { 3, 5, 1 } },
         { { 2, 1, 1, 5 }, { 3, 5, 2 } }, { { 4, 1, 2, 3, 2 }, { 1, 3, 2, 2, 3 } },

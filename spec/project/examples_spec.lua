@@ -57,6 +57,13 @@ describe("examples", function()
     end)
   end
 
+  it("runs the kernels in Lua", function()
+    assert.equal(run "basics/fill", run "loops/fill")
+    assert.equal(run "basics/pointers", run "loops/pointers")
+    assert.matches("8 +7 +6 +5 +4", run "loops/rows")
+    assert_holds("64 by 48", run("raytracer", scratch, "64"))
+  end)
+
   it("classifies texts, and finds muon pairs", function()
     assert.matches("^9%d%% of 300 unseen texts", run "text_classifier")
     assert.matches("^%d%d%d%d? of 5000 events pass.* 45 GeV +%d+ ####", run("muons", "5000"))

@@ -5,37 +5,48 @@ local data = require "spec.support.data"
 local choose, random = data.choose, math.random
 
 local INTEGERS = {
-  "0", "1", "2", "(-1)", "7", "(-3)", "63", "64", "(-64)", "200", "70000", "(1 << 53)", "9007199254740993",
+  "0", "1", "2", "(-1)", "7", "(-3)", "63", "64", "(-64)", "200", "70000", "(1 << 53)",
+  "9007199254740993",
   "math.maxinteger", "math.mininteger", "settings.count",
 }
 local FLOATS = {
-  "0.0", "(-0.0)", "1.0", "0.5", "(-2.5)", "3.0", "1e300", "2^53", "2^63", "(-2^63)", "math.huge", "(0/0)",
+  "0.0", "(-0.0)", "1.0", "0.5", "(-2.5)", "3.0", "1e300", "2^53", "2^63", "(-2^63)", "math.huge",
+  "(0/0)",
   "math.pi", "settings.rate",
 }
 
 -- In a pattern, I, F, N and B stand for an integer, a float, either, and a boolean.
 local PATTERNS = {
   I = {
-    "I + I", "I - I", "I * I", "I // (I | 1)", "I % (I | 1)", "I // 3", "I % -5", "I & I", "I | I", "I ~ I",
-    "I & 255", "I | 6", "I ~ 9", "I << I", "I >> I", "I >> 3", "I << 2", "1 << I", "- I", "~ I", "I + 1",
+    "I + I", "I - I", "I * I", "I // (I | 1)", "I % (I | 1)", "I // 3", "I % -5", "I & I", "I | I",
+    "I ~ I",
+    "I & 255", "I | 6", "I ~ 9", "I << I", "I >> I", "I >> 3", "I << 2", "1 << I", "- I", "~ I",
+    "I + 1",
     "I - 300", "I * 3", "math.abs(I)", "math.max(I, I, I)", "math.min(I, I)", "math.fmod(I, I | 1)",
-    "math.tointeger(F) or I", "ints[I % 12] or I", "B and I or I", "#reals + #grid[1]", "collatz(I)",
-    "grid[I % 5] and grid[1][I % 6] or I", "math.floor(I)", "math.max(pair(I, I))", "settings:twice(I)",
+    "math.tointeger(F) or I", "ints[I % 12] or I", "B and I or I", "#reals + #grid[1]",
+    "collatz(I)",
+    "grid[I % 5] and grid[1][I % 6] or I", "math.floor(I)", "math.max(pair(I, I))",
+    "settings:twice(I)",
   },
   F = {
-    "F + N", "N - F", "F * N", "N / N", "F // N", "N % F", "F % 3", "F // 2", "N ^ 2", "- F", "F + 1", "F - 0.5",
+    "F + N", "N - F", "F * N", "N / N", "F // N", "N % F", "F % 3", "F // 2", "N ^ 2", "- F",
+    "F + 1", "F - 0.5",
     "F * 0.25", "N / 3", "math.abs(F)", "math.sqrt(N)", "math.max(F, F)", "math.min(F, F)",
-    "math.fmod(F, N)", "reals[I % 12] or F", "reals[F] or F", "B and F or F", "fraction(N)", "math.deg(N)",
+    "math.fmod(F, N)", "reals[I % 12] or F", "reals[F] or F", "B and F or F", "fraction(N)",
+    "math.deg(N)",
   },
   B = {
-    "N < N", "N <= N", "N > N", "N >= N", "N == N", "N ~= N", "N < 3", "N <= -1", "N > 0", "N >= 5", "N == 0",
+    "N < N", "N <= N", "N > N", "N >= N", "N == N", "N ~= N", "N < 3", "N <= -1", "N > 0", "N >= 5",
+    "N == 0",
     "N == 0.5", "N ~= 9007199254740993", "not B", "B and B", "B or B", "B == B", "math.ult(I, I)",
-    "ints[I] == nil", "ints[I] == reals[I]", "not I", "(B and I) == (B and I)", "(B and nil) == false",
+    "ints[I] == nil", "ints[I] == reals[I]", "not I", "(B and I) == (B and I)",
+    "(B and nil) == false",
   },
 }
 -- These may fail, so they are rare.
 local RISKY = {
-  "I // I", "I % I", "math.floor(F)", "math.ceil(F)", "F | I", "ints[I] + 1", "grid[I % 5][1]", "(B and I) + 1",
+  "I // I", "I % I", "math.floor(F)", "math.ceil(F)", "F | I", "ints[I] + 1", "grid[I % 5][1]",
+  "(B and I) + 1",
 }
 
 local VARIABLES = { I = { "i", "a", "b", "c" }, F = { "x", "y" }, B = { "p", "q" } }
@@ -47,13 +58,15 @@ local function expression(kind, depth)
     return choose((random(3) == 1 and CONSTANTS or VARIABLES)[kind])
   end
   local pattern = choose(kind == "I" and random(40) == 1 and RISKY or PATTERNS[kind])
-  return "(" .. pattern:gsub("%f[%w][IFNB]%f[%W]", function(inner) return expression(inner, depth - 1) end) .. ")"
+  return "(" .. pattern:gsub("%f[%w][IFNB]%f[%W]",
+    function(inner) return expression(inner, depth - 1) end) .. ")"
 end
 
 -- S is a list of statements, L the same inside a loop, and U a number that no other pattern has.
 local SIMPLE = {
   "a = I", "b = I", "c = I", "x = F", "y = F", "p = B", "q = B", "a, b, c = b, c, a", "x, y = y, F",
-  "a, b = pair(I, I)", "whole[i][5] = I", "real[i][3] = N", "do local m = ints[I % 12]; c = m or c end",
+  "a, b = pair(I, I)", "whole[i][5] = I", "real[i][3] = N",
+  "do local m = ints[I % 12]; c = m or c end",
 }
 local COMPOUND = {
   "if B then S end", "if B then S else S end", "if B then S elseif B then S else S end",
@@ -66,7 +79,8 @@ local COMPOUND = {
   "do local n = 0 repeat n = n + 1 L until n > 2 or B end",
   "do local previous for k = 1, 3 do b = b + (previous or 9) previous = I L end end",
   "do if B then goto skipU end S ::skipU:: end",
-  "do local n = 0 if B then goto middleU end ::topU:: S ::middleU:: S n = n + 1 if n < 3 then goto topU end end",
+  "do local n = 0 if B then goto middleU end ::topU:: S ::middleU:: S "
+    .. "n = n + 1 if n < 3 then goto topU end end",
   "if B and B and B then return end",
 }
 
@@ -80,7 +94,8 @@ local function statements(depth, in_loop)
     pattern = in_loop and random(6) == 1 and "if B then break end" or pattern
     list[place] = pattern:gsub("%f[%w][IFNBSL]%f[%W]", function(kind)
       local is_code = kind == "S" or kind == "L"
-      return is_code and statements(depth - 1, in_loop or kind == "L") or expression(kind, random(0, 2))
+      return is_code and statements(depth - 1, in_loop or kind == "L")
+        or expression(kind, random(0, 2))
     end)
   end
   return table.concat(list, "\n")

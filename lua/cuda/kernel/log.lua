@@ -22,8 +22,8 @@ end
 function log.explain(message)
   local line, header = missing_header(message)
   if line then
-    return ("cannot compile the kernel: line %s includes %s, which was not found; remove it if it is "
-      .. 'for host code, or give its folder as { flags = { "-Ifolder" } }'):format(line, header)
+    return ("cannot compile the kernel: line %s includes %s, which was not found; remove it if it "
+      .. 'is for host code, or give its folder as { flags = { "-Ifolder" } }'):format(line, header)
   end
   local lines, seen = {}, {}
   for number, code in log.host_code(message) do

@@ -73,7 +73,8 @@ end
 ---@param names string[]
 ---@return string
 local function listed(names)
-  return names[1] and "it has " .. table.concat(names, ", ", 1, math.min(#names, 40)) or "it has none"
+  return names[1] and "it has " .. table.concat(names, ", ", 1, math.min(#names, 40))
+    or "it has none"
 end
 
 -- Where the text shows just one kernel, and that compiles, nobody need ask for a list.
@@ -87,7 +88,8 @@ local function only_kernel(program)
   end
   local names = kernel and guesses or kernel_names(program)
   if not names[1] and guesses[1] and program.text:find "template" then
-    arguments.that(false, 2, 'name the kernel with its template arguments, as in "%s<float>"', guesses[1])
+    arguments.that(false, 2, 'name the kernel with its template arguments, as in "%s<float>"',
+      guesses[1])
   end
   arguments.that(names[1], 1, "there is no __global__ function")
   arguments.that(not names[2], 2, "name one of %s", table.concat(names, ", "))
@@ -130,7 +132,9 @@ define.plain("module", function(source, options)
     end
   end
   local build = sound(program:build(asked))
-  local notes = { program = program, names = names, places = places, symbols = build.symbols, has = {} }
+  local notes = {
+    program = program, names = names, places = places, symbols = build.symbols, has = {},
+  }
   for _, kernel in ipairs(build.kernels) do
     notes.has[kernel.symbol] = true
   end

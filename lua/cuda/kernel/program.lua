@@ -14,7 +14,8 @@ local SCALARS = {
 
 local SIGNATURE_FLAGS = { "--pre-include=cuda/signature.cuh", "-DLC_SCALARS=" }
 for _, scalar in ipairs(SCALARS) do
-  SIGNATURE_FLAGS[2] = ("%s LC_SCALAR(%s,%d)"):format(SIGNATURE_FLAGS[2], scalar[1], CODES[scalar[2]])
+  SIGNATURE_FLAGS[2] =
+    ("%s LC_SCALAR(%s,%d)"):format(SIGNATURE_FLAGS[2], scalar[1], CODES[scalar[2]])
 end
 for _, name in ipairs { "void", "struct", "const", "pointer", "lane" } do
   table.insert(SIGNATURE_FLAGS, ("-DLC_%s=%d"):format(name:upper(), CODES[name]))

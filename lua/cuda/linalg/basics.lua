@@ -48,7 +48,9 @@ define.within("linalg", "cross", function(a, b, axis)
     components[position] = dtypes.widen(vectors):unstack(own)
   end
   local u, v = table.unpack(components)
-  local product = { u[2] * v[3] - u[3] * v[2], u[3] * v[1] - u[1] * v[3], u[1] * v[2] - u[2] * v[1] }
+  local product = {
+    u[2] * v[3] - u[3] * v[2], u[3] * v[1] - u[1] * v[3], u[1] * v[2] - u[2] * v[1],
+  }
   return dtypes.cast(cuda.stack(product, axis), dtypes.common(a, b))
 end)
 

@@ -53,7 +53,8 @@ for name, find in pairs { eig = spectra.general, eigh = spectra.hermitian } do
 end
 
 routines.define("svd", { spectrum = true }, function(a, options)
-  local is_full = arguments.options(2, options, { full_matrices = "boolean" }).full_matrices ~= false
+  local is_full =
+    arguments.options(2, options, { full_matrices = "boolean" }).full_matrices ~= false
   arguments.that(not is_full or math.max(routines.sides(a)) <= 1 << 15, 1,
     "square factors with a side past 2^15 are too large; pass { full_matrices = false }")
   local u, values, v = spectra.singular(a, is_full and "full" or "thin")

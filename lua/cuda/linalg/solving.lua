@@ -34,7 +34,8 @@ local function solve(a, b, options)
   routines.check_size(2, n, is_single and count * batch or count)
   table.move({ n, count }, 1, 2, #shape + 1, shape)
   local sides = routines.turn(b:broadcast_to(shape), a.dtype)
-  local _, _, faults = factorise(is_single and a or a:broadcast_to(routines.batch(sides, n, n)), sides)
+  local _, _, faults =
+    factorise(is_single and a or a:broadcast_to(routines.batch(sides, n, n)), sides)
   local solutions = count == 1 and sides:reshape(shape) or routines.turn(sides)
   if not faults:any() then
     return solutions
@@ -51,7 +52,8 @@ local function with_sides(solver)
   return function(a, b, options)
     local rows, shape = routines.sides(a), b.shape
     arguments.that((shape[b.ndim - 1] or shape[1]) == rows, 2,
-      "a vector of %d, or matrices of as many rows, expected, got shape %s", rows, shapes.text(shape))
+      "a vector of %d, or matrices of as many rows, expected, got shape %s", rows,
+        shapes.text(shape))
     return b.ndim == 1 and solver(a, b:expand_dims(2), options):squeeze(-1)
       or solver(a, b, options)
   end
@@ -99,7 +101,8 @@ local function tolerance(position, options, default)
     arguments.dense(position, rtol)
     return rtol:expand_dims(-1)
   end
-  arguments.expect(rtol == nil or math.type(rtol) and rtol >= 0, position, rtol, "a tolerance from 0")
+  arguments.expect(rtol == nil or math.type(rtol) and rtol >= 0, position, rtol,
+    "a tolerance from 0")
   return rtol or default
 end
 
@@ -135,7 +138,8 @@ routines.define("lstsq", { spectrum = true, operand = true }, with_sides(functio
   cuda.broadcast_shapes(routines.batch(a), routines.batch(b))
   local wide = dtypes.cast(a, core.promote(a.dtype, "float64"))
   local rounding = math.min(routines.sides(a)) * cuda.finfo(a).eps
-  local left, right = pseudo_inverse(wide, tolerance(3, options, math.max(rounding, usual_tolerance(wide))))
+  local left, right =
+    pseudo_inverse(wide, tolerance(3, options, math.max(rounding, usual_tolerance(wide))))
   return dtypes.cast(left:matmul(right:matmul(b)), a.dtype)
 end))
 

@@ -76,7 +76,8 @@ local function read_row(code, array, index, is_inside)
   local row, rest = values.of(arrays.layout(form.dtype, form.ndim - 1)), STRIDE + 1
   if form.jagged then
     local function offset(place)
-      return code:emit("get_int", array[OFFSETS], place, code:number(8), code:number(CODES.int64), is_inside)
+      return code:emit("get_int", array[OFFSETS], place, code:number(8), code:number(CODES.int64),
+        is_inside)
     end
     local one = code:number(1)
     local before, through = offset(index), offset(code:emit("iadd", index, one))
@@ -113,7 +114,8 @@ local function checked_index(code, vector, key)
   if not arrays.is_one(vector) then
     code:refuse("writes to %s; write to an array", values.describe(vector))
   elseif vector.form.ndim > 1 then
-    code:refuse("writes a whole row of %s; write each value, as in m[y][x]", values.describe(vector))
+    code:refuse("writes a whole row of %s; write each value, as in m[y][x]",
+      values.describe(vector))
   end
   local length, index = arrays.length(code, vector), values.integer(code, key)
   code:check(code:emit("within", index, length), "index", index, length)
@@ -144,7 +146,8 @@ local function fitting(code, dtype, value)
   number = values.whole(code, number)
   local high = (1 << facts.digits) - 1
   local low = facts.is_signed and -high - 1 or 0
-  local always_fits = facts.width == 8 or number.constant and low <= number.constant and number.constant <= high
+  local always_fits =
+    facts.width == 8 or number.constant and low <= number.constant and number.constant <= high
   if not always_fits then
     code:check(code:emit("between", number, code:number(low), code:number(high)), "fit", number)
   end
@@ -182,7 +185,8 @@ function arrays.merge(code, merge, vector, key, value)
   local slot = fitting(code, vector.form.dtype, value)
   slot = kind == "float" and code:real(slot) or slot
   local old = code:emit(kind == "float" and "merge_real" or "merge_int",
-    code:emit("item", element(code, vector, index)), dtype_of(code, vector), code:number(merge), slot)
+    code:emit("item", element(code, vector, index)), dtype_of(code, vector), code:number(merge),
+      slot)
   note_write(code, vector)
   return old
 end

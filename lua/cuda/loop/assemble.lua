@@ -37,7 +37,10 @@ return function(loop)
   pieces[#pieces + 1] = ("\0"):rep(16) -- no step is at 0, which stands for nowhere
   for _, step in ipairs(loop.steps) do
     if step.name ~= "label" then
-      local fields = { Code.KINDS[step.name].number, step.result and number(step.result) or 0, places[step.target] or 0 }
+      local fields = {
+        Code.KINDS[step.name].number, step.result and number(step.result) or 0,
+        places[step.target] or 0,
+      }
       for i = 1, 5 do
         fields[3 + i] = step[i] and number(step[i]) or 0
       end

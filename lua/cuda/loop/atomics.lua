@@ -8,7 +8,9 @@ local cuda = core.public
 
 local merges = {}
 
-for merge, names in ipairs { { "atomic_add", "add" }, { "atomic_min", "minimum" }, { "atomic_max", "maximum" } } do
+for merge, names in ipairs {
+  { "atomic_add", "add" }, { "atomic_min", "minimum" }, { "atomic_max", "maximum" },
+} do
   local name, operation = names[1], cuda[names[2]]
   define.plain(name, function(a, index, value)
     local is_array = cuda.type(a) == "array"

@@ -53,13 +53,15 @@ local function is_absent(value)
 end
 
 function of.atan(code, y, x)
-  return code:emit("atan", values.real(code, y), is_absent(x) and code:number(1.0) or values.real(code, x))
+  return code:emit("atan", values.real(code, y),
+    is_absent(x) and code:number(1.0) or values.real(code, x))
 end
 of.atan2 = of.atan
 
 function of.log(code, x, base)
   x = values.real(code, x)
-  return is_absent(base) and code:emit("log", x) or code:emit("log_base", x, values.real(code, base))
+  return is_absent(base) and code:emit("log", x)
+    or code:emit("log_base", x, values.real(code, base))
 end
 
 -- Lua's whole part is an integer where that fits, so it is never -0.0.

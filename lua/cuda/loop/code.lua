@@ -29,7 +29,9 @@ Code.__index = Code
 Code.KINDS = {}
 for place, line in ipairs((select(2, core.loop_tables()))) do
   local name, kind, writes, expression = line:match "^(%S+) ?(%S*) ?(%S*) ?(.*)"
-  Code.KINDS[name] = { number = place - 1, kind = kind, writes = writes == "true", expression = expression }
+  Code.KINDS[name] = {
+    number = place - 1, kind = kind, writes = writes == "true", expression = expression,
+  }
 end
 
 local TRUE, FALSE = { kind = "B", constant = true }, { kind = "B", constant = false }
@@ -37,7 +39,8 @@ Code.TRUE, Code.FALSE = TRUE, FALSE
 
 -- Inlining, and going over loops until their types settle, could otherwise take for ever.
 local MOST_EFFORT = 1000000
-Code.TOO_LONG = "is too long, with all its calls written out; split it, or loop in place of repeating"
+Code.TOO_LONG =
+  "is too long, with all its calls written out; split it, or loop in place of repeating"
 
 ---@param single boolean
 ---@return cuda.Code
@@ -86,7 +89,9 @@ function Code:number(value)
   local is_float = math.type(value) == "float"
   local key = is_float and string.pack(self.single and "f" or "d", value) or value
   local rounded = is_float and string.unpack(self.single and "f" or "d", key) or value
-  self.constants[key] = self.constants[key] or { kind = is_float and "R" or "I", constant = rounded }
+  self.constants[key] = self.constants[key] or {
+    kind = is_float and "R" or "I", constant = rounded,
+  }
   return self.constants[key]
 end
 
@@ -94,7 +99,9 @@ end
 ---@param kind string
 ---@return cuda.Slot
 function Code:nothing(kind)
-  self.constants[kind] = self.constants[kind] or { kind = kind, constant = kind == "R" and 0.0 or 0 }
+  self.constants[kind] = self.constants[kind] or {
+    kind = kind, constant = kind == "R" and 0.0 or 0,
+  }
   return self.constants[kind]
 end
 
@@ -115,12 +122,14 @@ end
 
 ---@return cuda.Slot
 function Code:both(a, b)
-  return (a == FALSE or b == TRUE) and a or (b == FALSE or a == TRUE) and b or self:emit("both", a, b)
+  return (a == FALSE or b == TRUE) and a or (b == FALSE or a == TRUE) and b
+    or self:emit("both", a, b)
 end
 
 ---@return cuda.Slot
 function Code:either(a, b)
-  return (a == TRUE or b == FALSE) and a or (b == TRUE or a == FALSE) and b or self:emit("either", a, b)
+  return (a == TRUE or b == FALSE) and a or (b == TRUE or a == FALSE) and b
+    or self:emit("either", a, b)
 end
 
 ---@return cuda.Slot

@@ -49,14 +49,16 @@ local function statement(step, name)
   elseif step.name == "stop" then
     return "  return;"
   elseif step.name == "fail" then
-    return ("  culprit = %s, index = %s, bound = %s; goto failed;"):format(name(step[1]), name(step[2]), name(step[3]))
+    return ("  culprit = %s, index = %s, bound = %s; goto failed;"):format(name(step[1]),
+      name(step[2]), name(step[3]))
   end
   local expression = (step.name == "move" and "I(0)" or Code.KINDS[step.name].expression):gsub(
     "%f[%w_]([IRBPD])%((%d)%)", function(kind, place)
       return (kind == "D" and "(lc_dtype)" or "") .. name(step[tonumber(place) + 1])
     end)
   local text = ("%s  %s = %s;"):format(line_mark(step.place), name(step.result), expression)
-  return step.target and ("%s if (!%s) goto %s;"):format(text, name(step.result), name(step.target)) or text
+  return step.target and ("%s if (!%s) goto %s;"):format(text, name(step.result), name(step.target))
+    or text
 end
 
 ---@param loop cuda.Translation
@@ -76,7 +78,8 @@ return function(loop)
   local function name(item)
     if not names[item] then
       count = count + 1
-      names[item] = item.constant ~= nil and literal(item) or (item.kind and "v" or "label") .. count
+      names[item] =
+        item.constant ~= nil and literal(item) or (item.kind and "v" or "label") .. count
       if item.kind and item.constant == nil then
         declarations[#declarations + 1] = ("  %s %s;"):format(TYPES[item.kind], names[item])
       end

@@ -75,7 +75,8 @@ function Walk:leave_unless(condition, target)
   if condition == Code.FALSE then
     return self:go(target)
   elseif condition ~= Code.TRUE then
-    self:add_edge({ name = "test", result = { kind = "B" }, condition }, self.blocks[target], self.registers)
+    self:add_edge({ name = "test", result = { kind = "B" }, condition }, self.blocks[target],
+      self.registers)
   end
   return false
 end
@@ -117,7 +118,8 @@ function Walk:merge_into(block)
       list[#list + 1], is_one = value, is_one and value == first
     end
     self.code:spend(#ways)
-    merged[register] = is_one and first or #list == #ways and values.merge(self.code, list, function(part, kind)
+    merged[register] =
+      is_one and first or #list == #ways and values.merge(self.code, list, function(part, kind)
       local key = register .. " " .. part .. kind
       block.own[key] = block.own[key] or { kind = kind, block = block }
       return block.own[key]
@@ -172,10 +174,12 @@ function Walk:add_moves(edge)
   local code, moves = self.code, {}
   for register, merged in pairs(edge.to.registers or {}) do
     for part, kind in values.parts(merged) do
-      local slot, given = merged[part], values.part(code, edge.registers[register] or values.NIL, part, kind)
+      local slot, given = merged[part],
+        values.part(code, edge.registers[register] or values.NIL, part, kind)
       if slot.block == edge.to and given ~= slot then
         given = kind == "R" and code:real(given) or given
-        given = given.block == edge.to and code:add({ name = "move", result = { kind = kind }, given }).result or given
+        given = given.block == edge.to
+          and code:add({ name = "move", result = { kind = kind }, given }).result or given
         moves[#moves + 1] = { name = "move", result = slot, given, order = register .. " " .. part }
       end
     end
@@ -211,7 +215,9 @@ end
 ---@param start integer
 ---@return cuda.Block
 local function new_block(start)
-  return { start = start, before = {}, own = {}, steps = {}, edges = {}, label = { name = "label" } }
+  return {
+    start = start, before = {}, own = {}, steps = {}, edges = {}, label = { name = "label" },
+  }
 end
 
 ---@param instructions cuda.Function
@@ -296,6 +302,7 @@ return function(inputs, indices)
   for i, slot in ipairs(indices) do
     arguments[i] = values.of_slot(slot)
   end
-  setmetatable({ code = inputs.code, inputs = inputs, depth = 0 }, Walk):inline(inputs.root, arguments)
+  setmetatable({ code = inputs.code, inputs = inputs, depth = 0 }, Walk):inline(inputs.root,
+    arguments)
   inputs.code:add { name = "stop" }
 end

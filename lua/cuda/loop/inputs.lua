@@ -48,7 +48,8 @@ function Inputs:of_array(input)
   local array, words = input.value, input.words
   local is_jagged = core.public.type(array) == "jagged"
   if array.ndim == 0 or dtypes.kind(array) == "complex" then
-    self.code:refuse(array.ndim == 0 and "uses an array of shape {} (%s); reshape(1) it, and read [1]"
+    self.code:refuse(array.ndim == 0
+      and "uses an array of shape {} (%s); reshape(1) it, and read [1]"
       or "uses a complex array (%s); use its real() and imag(), made outside", input.name)
   end
   input.layout = arrays.layout(array.dtype, array.ndim, is_jagged)
@@ -98,7 +99,8 @@ function Inputs:classify(input)
     return self:of_function(input)
   elseif not dtypes.is_array(value) then
     kind = core.public.type(value) or kind
-    self.code:refuse("uses %s (%s); it takes arrays, numbers, booleans, tables of them and functions",
+    self.code:refuse(
+      "uses %s (%s); it takes arrays, numbers, booleans, tables of them and functions",
       kind == "freed" and "something that was freed" or "a " .. kind, input.name)
   end
   return "array", self:of_array(input)
@@ -148,11 +150,12 @@ end
 ---@return cuda.Known
 function Inputs:field(from, key)
   if not from.children[key] then
-    local value, is_plain = core.field(from.value, key)
-    local name = type(key) == "string" and ("%s.%s"):format(from.name, key:sub(1, 40)):gsub("^_ENV%.", "")
+    local found, value = pcall(function() return from.value[key] end)
+    local name =
+      type(key) == "string" and ("%s.%s"):format(from.name, key:sub(1, 40)):gsub("^_ENV%.", "")
       or ("%s[%s]"):format(from.name, key)
-    if not is_plain then
-      self.code:refuse("reads %s through an __index function; copy it to a local outside", name)
+    if not found then
+      self.code:refuse("reads %s, whose __index fails: %s", name, type(value) == "string" and value)
     end
     from.children[key] = self:add { from = from, key = key, value = value, name = name }
   end

@@ -35,7 +35,8 @@ end
 
 function translate.operate(walk, code, i)
   local left, right = walk:value(i.left), i.right and walk:value(i.right)
-  local result = i.name == "len" and arrays.length(code, left) or operators.of[i.name](code, left, right)
+  local result =
+    i.name == "len" and arrays.length(code, left) or operators.of[i.name](code, left, right)
   if i.name == "len" then
     note_use(walk, i.left)
   end
@@ -60,7 +61,8 @@ end
 
 function translate.get(walk, code, i)
   local object, key = walk:value(i.object), walk:value(i.key)
-  local item = arrays.is_one(object) and arrays.read(code, object, key) or field(walk, code, object, key)
+  local item =
+    arrays.is_one(object) and arrays.read(code, object, key) or field(walk, code, object, key)
   note_use(walk, i.object)
   walk.registers[i.copy or i.to] = object
   walk.registers[i.to] = item
@@ -106,7 +108,8 @@ local function by_direction(code, step, choose)
     return choose(step.constant > 0), step.constant > 0 and Code.TRUE or Code.FALSE
   end
   local rises = operators.compare(code, "lt", code:number(0), step)
-  return code:either(code:both(rises, choose(true)), code:both(code:negation(rises), choose(false))), rises
+  return code:either(code:both(rises, choose(true)),
+    code:both(code:negation(rises), choose(false))), rises
 end
 
 -- With integers the last index is known at the start, so that no step can overflow.
@@ -122,12 +125,14 @@ translate["for"] = function(walk, code, i)
     if is_whole and (up or limit.kind == "I") then
       return operators.compare(code, "le", up and first or limit, up and limit or first)
     end
-    return code:negation(operators.compare(code, "lt", up and limit or first, up and first or limit))
+    return code:negation(operators.compare(code, "lt", up and limit or first,
+      up and first or limit))
   end)
   walk:leave_unless(runs, i.otherwise)
   if is_whole then
     limit = limit.kind == "R" and code:emit("limit", limit, rises) or limit
-    limit = math.abs(step.constant or 0) == 1 and limit or code:emit("last_turn", first, limit, step)
+    limit =
+      math.abs(step.constant or 0) == 1 and limit or code:emit("last_turn", first, limit, step)
   end
   for place, slot in ipairs { first, limit, step } do
     walk.registers[i.index + 1 - place] = values.of_slot(slot)

@@ -136,7 +136,9 @@ function decode.EQK(i) return compare(i, "eq", i.A, K(i, i.B)) end
 function decode.GTI(i) return compare(i, "lt", constant(i.sB), i.A) end
 function decode.GEI(i) return compare(i, "le", constant(i.sB), i.A) end
 function decode.TEST(i) return branch(i, { op = "test", from = i.A }) end
-function decode.TESTSET(i) return branch(i, { op = "test", from = i.B, to = i.A, copies_if = i.k }) end
+function decode.TESTSET(i)
+  return branch(i, { op = "test", from = i.B, to = i.A, copies_if = i.k })
+end
 
 function decode.CALL(i) return call(i, counted(i.C)) end
 function decode.TAILCALL(i) return call(i) end -- a RETURN of them all follows

@@ -77,7 +77,8 @@ end
 ---@param slot cuda.Slot
 ---@return boolean
 local function converts_exactly(code, slot)
-  return slot.kind == "R" or slot.constant and math.abs(slot.constant + 0.0) <= (code.single and 2 ^ 24 or 2 ^ 52)
+  return slot.kind == "R"
+    or slot.constant and math.abs(slot.constant + 0.0) <= (code.single and 2 ^ 24 or 2 ^ 52)
 end
 
 ---Compares an integer with a float exactly, as Lua does.

@@ -31,7 +31,9 @@ end
 ---@return table
 local function pack(loop, rank)
   local code, constants, slots = assemble(loop)
-  local plan = { string.pack("iiiii", rank, loop.single and 1 or 0, constants, slots, #loop.inputs) }
+  local plan = {
+    string.pack("iiiii", rank, loop.single and 1 or 0, constants, slots, #loop.inputs),
+  }
   local keys, expected = {}, {}
   for place, input in ipairs(loop.inputs) do
     plan[place + 1], keys[place] = pack_input(input, loop.written[input]), input.key
@@ -77,5 +79,5 @@ define.further("parallel_for", function(counts, fn, options)
       return
     end
   end
-  arguments.that(false, 2, "a finalizer keeps changing what the function reaches")
+  arguments.that(false, 2, "what the function reaches keeps changing its type")
 end)

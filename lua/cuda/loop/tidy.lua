@@ -121,7 +121,8 @@ local function join_tests(steps)
   end)
 end
 
--- Where a value is made only to be moved, and nothing between looks at its destination, it is made there.
+-- Where a value is made only to be moved, and nothing between looks at its destination, it is made
+-- there.
 ---@param steps cuda.Step[]
 ---@return cuda.Step[]
 local function join_moves(steps)

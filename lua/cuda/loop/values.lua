@@ -3,8 +3,10 @@ local Code = require "cuda.loop.code"
 
 local TRUE, FALSE = Code.TRUE, Code.FALSE
 
----Two booleans tell nil, false, true and anything else apart, and are constants wherever only one of
----these is possible. The form says what that "anything else" would be, and its slots follow as a list.
+---Two booleans tell nil, false, true and anything else apart, and are constants wherever only one
+---of
+---these is possible. The form says what that "anything else" would be, and its slots follow as a
+---list.
 ---@class (private) cuda.Known
 ---@field truth cuda.Slot it is neither nil nor false
 ---@field boolean cuda.Slot
@@ -72,7 +74,8 @@ function values.narrowed(value, truth)
     return { truth = FALSE, boolean = value.boolean, name = value.name }
   end
   local copy = table.move(value, 1, #value, 1, values.of(value.form))
-  copy.boolean, copy.text, copy.sources = value.form and value.boolean or TRUE, value.text, value.sources
+  copy.boolean, copy.text, copy.sources = value.form and value.boolean or TRUE, value.text,
+    value.sources
   copy.name = value.name
   return copy
 end
@@ -163,7 +166,9 @@ end
 ---@return cuda.Known
 function values.merge(code, list, own)
   local model = widest(list)
-  local merged = { form = model.form, text = model.text, name = model.name, sources = model.sources and {} }
+  local merged = {
+    form = model.form, text = model.text, name = model.name, sources = model.sources and {},
+  }
   for part, kind in values.parts(model) do
     local slot = model[part]
     for _, value in ipairs(list) do

@@ -269,7 +269,8 @@ end
 ---@param a any
 ---@param b any
 function arguments.same_device(position, a, b)
-  arguments.that(a.device == b.device, position, "operands are on different devices; move one with 'to'")
+  arguments.that(a.device == b.device, position,
+    "operands are on different devices; move one with 'to'")
 end
 
 ---For where another library would take an option.

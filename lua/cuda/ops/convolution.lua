@@ -48,7 +48,8 @@ local function by_transforms(a, kernel, offsets, shape)
   for d, length in ipairs(a.shape) do
     options.s[d] = smooth_length(length + kernel.shape[d] - 1)
   end
-  local forth, back = cuda.fft[is_real and "rfftn" or "fftn"], cuda.fft[is_real and "irfftn" or "ifftn"]
+  local forth, back = cuda.fft[is_real and "rfftn" or "fftn"],
+    cuda.fft[is_real and "irfftn" or "ifftn"]
   local result = back(forth(a, options) * forth(kernel, options), options)
   for d, offset in ipairs(offsets) do
     result = shapes.slice(result, d, offset + 1, offset + shape[d])

@@ -27,7 +27,9 @@
 ---@alias cuda.SliceOptions { step: integer?, axis: integer? }
 ---@alias cuda.Tolerances { rtol: number?, atol: number? }
 ---@alias cuda.KernelOptions { flags: string[]? }
----@alias cuda.Launch { grid: cuda.Shape, block: cuda.Shape, shared: integer? }
+---@alias cuda.Launch table<"grid"|"block"|"shared"|"cooperative", cuda.Shape|boolean>
+---@alias cuda.LoopOptions { float: "float32"|"float64"|nil }
+---@alias cuda.Atomic fun(a: cuda.Array|number[], i: integer, value: number): number
 ---@alias cuda.Axes cuda.Shape|{ axis: cuda.Shape? }
 ---@alias cuda.Merge "add"|"min"|"max"
 ---@alias cuda.Bounds { low: number?, high: number? }

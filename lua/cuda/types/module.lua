@@ -21,7 +21,8 @@
 ---@field synchronize fun()
 ---The seconds that `fn` and its device work took, then its results. Waits.
 ---@field time fun(fn: function, ...): number, ...
----`"array"`, `"jagged"`, `"pointers"`, `"kernel"`, `"graph"`, `"fused"`, `"freed"` or nil.
+---`"array"`, `"jagged"`, `"pointers"`, `"kernel"`, `"module"`, `"graph"`, `"fused"`,
+---`"freed"` or nil.
 ---@field type fun(value: any): string?
 ---Reads a file by its content. `.npy` gives an array; `.npz` and safetensors give a table of arrays
 ---by name, and one of metadata. `{names =}` picks entries. A missing or malformed file gives nil
@@ -54,6 +55,20 @@
 ---@field fuse fun(fn: function): cuda.Fused
 ---Compiles CUDA C. `name` may be left out where there is one kernel; `flags` go to NVRTC.
 ---@field kernel fun(source: string, name?: string, options?: cuda.KernelOptions): cuda.Kernel
+---Compiles CUDA C once, for several kernels that share its variables.
+---@field module fun(source: string, options?: cuda.KernelOptions): cuda.Module
+---The null pointer, as an argument of `launch`.
+---@field null lightuserdata
+---Queues `fn(i)` for each `i` from 1 to `n`, in any order and at once. With up to three counts,
+---`fn`
+---gets as many indices. `{float = "float32"}` computes in single precision.
+---@field parallel_for fun(n: cuda.Shape, fn: function, options?: cuda.LoopOptions)
+---Adds to `a[i]` as one step, and gives the old value. Outside a kernel, `a` may be a list.
+---@field atomic_add cuda.Atomic
+---The same, keeping the lesser. NaN wins.
+---@field atomic_min cuda.Atomic
+---The same, keeping the greater.
+---@field atomic_max cuda.Atomic
 ---Records the operations that `fn` issues, without running them.
 ---@field graph fun(fn: function): cuda.Graph
 

@@ -68,6 +68,8 @@
 ---@field transpose fun(self, axes?: integer[]): cuda.Array
 ---The address of a contiguous array, valid while the array is. Waits.
 ---@field pointer fun(self): lightuserdata
+---The same as an integer, for `string.pack`. Waits.
+---@field address fun(self): integer
 
 --# Pointer tables
 -- `#p` is the number of rows. `<close>` frees.
@@ -92,9 +94,25 @@
 -- `<close>` frees.
 
 ---@class cuda.Kernel
----Queues the kernel. `size` is a least number of threads, or `{grid =, block =, shared =}`.
+---Queues the kernel. `size` is a least number of threads, or
+---`{grid =, block =, shared =, cooperative =}`.
 ---@field launch fun(self, size: integer|cuda.Launch, ...)
+---Writes an array or a string of bytes to the start of a `__constant__` or `__device__` variable.
+---@field set fun(self, name: string, value: cuda.Array|string)
+---The bytes of such a variable. Waits.
+---@field get fun(self, name: string): string
+---The bytes that a type of the source takes.
+---@field sizeof fun(self, type: string): integer
 ---Unloads the kernel, once no graph uses it. Waits.
+---@field free fun(self)
+
+--# Modules
+-- `<close>` frees.
+
+---@class cuda.Module
+---One of its kernels, named as for `cuda.kernel`.
+---@field kernel fun(self, name: string): cuda.Kernel
+---Unloads the module, once its kernels are gone. Waits.
 ---@field free fun(self)
 
 --# Graphs
