@@ -5,11 +5,22 @@
 template <int Count> struct lc_words { lc_scalar at[Count]; };
 
 /* Indices count from 1. */
+template <int Rank>
 LC_DEVICE bool lc_find_indices(const lc_loop_range &range, int64_t &z, int64_t &y, int64_t &x) {
   z = range.done[0] + (blockIdx.z * blockDim.z + threadIdx.z + 1);
   y = range.done[1] + (blockIdx.y * blockDim.y + threadIdx.y + 1);
   x = lc_thread_number() + 1;
-  return z <= range.counts[0] && y <= range.counts[1] && x <= range.counts[2];
+  return (Rank < 3 || z <= range.counts[0]) & (Rank < 2 || y <= range.counts[1]) &
+         (x <= range.counts[2]);
+}
+
+/* Each check has a copy, so that the calls that succeed do not prepare its arguments. Unlike
+   lc_report_fault it has no fence, which would slow the atomics; a loop gets a whole wait. */
+LC_DEVICE void lc_end_call(lc_fault *fault, int64_t culprit, int64_t index, int64_t bound) {
+  if (fault->culprit == 0 && atomicCAS((unsigned long long *)&fault->culprit, 0, culprit) == 0)
+    fault->index = index, fault->bound = bound;
+  asm volatile("exit;");
+  __builtin_unreachable();
 }
 
 template <class T>

@@ -7,6 +7,13 @@
 #include "shared/fault.h"
 #include "shared/sort_key.h"
 
+/* Only a whole number's result is ever used. */
+#ifdef __CUDA_ARCH__
+#define LC_INTEGER_OF(x) (sizeof(x) == 4 ? __float2ll_rz(x) : __double2ll_rz(x))
+#else
+#define LC_INTEGER_OF(x) LC_FROM_FLOAT(int64_t, x)
+#endif
+
 /* X(name, kind of result, whether it writes memory, expression). I(n), R(n), B(n) and P(n) are the
    nth operand as an integer, a real number, a boolean or an address, and D(n) as a dtype. A step
    that gives a boolean may go elsewhere if that is false. */
@@ -28,7 +35,7 @@
   X(shr,       I, false, lc_shift(LC_U(I(0)), -lc_distance(LC_U(I(1)), true))) \
   X(last_turn, I, false, lc_last_turn(I(0), I(1), I(2))) \
   X(limit,     I, false, lc_whole_limit(R(0), B(1))) \
-  X(integer,   I, false, LC_FROM_FLOAT(int64_t, R(0))) \
+  X(integer,   I, false, LC_INTEGER_OF(R(0))) \
   X(bits,      I, false, LC_FROM_FLOAT(uint64_t, R(0))) \
   X(real,      R, false, I(0)) \
   X(order,     R, false, lc_order_of(I(0), R(1))) \

@@ -62,6 +62,28 @@ describe("parallel_for", function()
     assert.same({ { { 1, 3, 6 }, {}, { 4 } }, { 322, 300, 316 } }, { j:totable(), out:totable() })
   end)
 
+  it("checks no index that a loop keeps within its own array", function()
+    local a, short = cuda.zeros(3), cuda.zeros(2)
+    local function checks(body)
+      local fn = load("local a, short = ... return function() " .. body .. " end")(a, short)
+      local count = 0
+      for _, step in ipairs(require "cuda.loop.translate"(fn, 1, false).steps) do
+        count = count + (step.name == "within" and 1 or 0)
+      end
+      return count
+    end
+    assert.equal(0, checks "for k = 1, #a do a[k] = a[k] + 1 end")
+    assert.equal(0, checks "for k = 2, #a, 3 do a[k] = 1 end")
+    for _, body in ipairs {
+      "for k = 0, #a do a[k] = 1 end", "for k = 1, #a do short[k] = 1 end",
+      "for k = 9, #a, -1 do a[k] = 1 end", "for k = 1, #a do a[k + 1] = 1 end",
+      "local at = 7 for k = 1, #a do a[at] = 1 at = k end",
+      "local b = a for k = 1, #b do b[k] = 1 b = short end",
+    } do
+      assert.equal(1, checks(body), body)
+    end
+  end)
+
   it("makes a float where paths meet with an integer and a float", function()
     local out = cuda.zeros(2)
     parallel_for(2, function(i) out[i] = (i == 1 and 7 or 0.5) // 0 end)

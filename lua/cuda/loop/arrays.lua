@@ -52,6 +52,13 @@ local function dtype_of(code, array)
   return code:number(CODES[array.form.dtype])
 end
 
+---@param code cuda.Code
+---@param key cuda.Known
+---@return cuda.Slot
+local function is_within(code, key, index, length)
+  return key.up_to == length and Code.TRUE or code:emit("within", index, length)
+end
+
 -- The start of a step that reads or writes an element of a vector.
 ---@param code cuda.Code
 ---@return cuda.Slot ...
@@ -102,7 +109,7 @@ function arrays.read(code, array, key)
   local length, number = arrays.length(code, array), values.number(code, key)
   local index = number.kind == "I" and number or code:emit("integer", number)
   local is_whole = number.kind == "I" and Code.TRUE or code:emit("is_whole", number)
-  local is_inside = code:both(is_whole, code:emit("within", index, length))
+  local is_inside = code:both(is_whole, is_within(code, key, index, length))
   local item = (array.form.ndim == 1 and read_value or read_row)(code, array, index, is_inside)
   item.read = number.kind == "I" and { index, length } or nil
   return item
@@ -118,7 +125,7 @@ local function checked_index(code, vector, key)
       values.describe(vector))
   end
   local length, index = arrays.length(code, vector), values.integer(code, key)
-  code:check(code:emit("within", index, length), "index", index, length)
+  code:check(is_within(code, key, index, length), "index", index, length)
   return index
 end
 

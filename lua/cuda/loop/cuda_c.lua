@@ -8,13 +8,11 @@ local FRAME = [[
 typedef %s lc_real;
 extern "C" __global__ void __launch_bounds__(256)
 parallel_for(lc_loop_range range, lc_words<%d> words, lc_fault *fault%s) {
-  int64_t z, y, x, culprit, index, bound;
+  int64_t z, y, x;
   lc_await_predecessor();
-  if (!lc_find_indices(range, z, y, x)) return;
+  if (!lc_find_indices<%d>(range, z, y, x)) return;
 %s
 %s
-failed:
-  lc_report_fault(fault, culprit, index, bound);
 }
 ]]
 
@@ -49,8 +47,8 @@ local function statement(step, name)
   elseif step.name == "stop" then
     return "  return;"
   elseif step.name == "fail" then
-    return ("  culprit = %s, index = %s, bound = %s; goto failed;"):format(name(step[1]),
-      name(step[2]), name(step[3]))
+    local failure = "  lc_end_call(fault, %s, %s, %s);"
+    return failure:format(name(step[1]), name(step[2]), name(step[3]))
   end
   local expression = (step.name == "move" and "I(0)" or Code.KINDS[step.name].expression):gsub(
     "%f[%w_]([IRBPD])%((%d)%)", function(kind, place)
@@ -90,5 +88,5 @@ return function(loop)
     body[i] = statement(step, name)
   end
   return FRAME:format(loop.single and "float" or "double", math.max(#loop.words, 1),
-    table.concat(parameters), table.concat(declarations, "\n"), table.concat(body, "\n"))
+    table.concat(parameters), loop.rank, table.concat(declarations, "\n"), table.concat(body, "\n"))
 end

@@ -129,6 +129,7 @@ translate["for"] = function(walk, code, i)
       up and first or limit))
   end)
   walk:leave_unless(runs, i.otherwise)
+  local up_to = is_whole and (first.constant or 0) > 0 and (step.constant or 0) > 0 and limit or nil
   if is_whole then
     limit = limit.kind == "R" and code:emit("limit", limit, rises) or limit
     limit =
@@ -137,6 +138,7 @@ translate["for"] = function(walk, code, i)
   for place, slot in ipairs { first, limit, step } do
     walk.registers[i.index + 1 - place] = values.of_slot(slot)
   end
+  walk.registers[i.index].up_to = up_to
 end
 
 function translate.next(walk, code, i)
@@ -152,7 +154,9 @@ function translate.next(walk, code, i)
     end)
     walk:leave_unless(goes_on, i.otherwise)
   end
+  local up_to = walk:value(i.index).up_to
   walk.registers[i.index] = values.of_slot(index)
+  walk.registers[i.index].up_to = up_to
   return walk:go(i.target)
 end
 

@@ -27,12 +27,11 @@ end
 
 -- It holds none of the script's values, but for functions in C.
 ---@param loop cuda.Translation
----@param rank integer
 ---@return table
-local function pack(loop, rank)
+local function pack(loop)
   local code, constants, slots = assemble(loop)
   local plan = {
-    string.pack("iiiii", rank, loop.single and 1 or 0, constants, slots, #loop.inputs),
+    string.pack("iiiii", loop.rank, loop.single and 1 or 0, constants, slots, #loop.inputs),
   }
   local keys, expected = {}, {}
   for place, input in ipairs(loop.inputs) do
@@ -74,7 +73,7 @@ define.further("parallel_for", function(counts, fn, options)
       local loop, refusal = translate(fn, rank_or_device, single)
       arguments.that(loop, 2, "%s", refusal)
       ---@cast loop -nil
-      keep(loop.inputs.root.bytecode, pack(loop, rank_or_device))
+      keep(loop.inputs.root.bytecode, pack(loop))
     else
       return
     end

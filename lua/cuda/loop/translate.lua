@@ -14,6 +14,7 @@ local MOST_STEPS = 10000
 ---@field words cuda.Slot[] of the arrays, and then of the numbers
 ---@field addresses cuda.Slot[]
 ---@field single boolean
+---@field rank integer
 
 ---@param loop cuda.Translation
 local function list_slots(loop)
@@ -36,7 +37,7 @@ local function translate(fn, rank, single)
   infer(inputs, { table.unpack(indices, 4 - rank) })
   local loop = {
     steps = tidy(code.steps), inputs = inputs, written = {}, indices = indices, words = {},
-    addresses = {}, single = single,
+    addresses = {}, single = single, rank = rank,
   }
   for _, step in ipairs(loop.steps) do
     if step.name == "refuse" then

@@ -4,9 +4,7 @@ local Code = require "cuda.loop.code"
 local TRUE, FALSE = Code.TRUE, Code.FALSE
 
 ---Two booleans tell nil, false, true and anything else apart, and are constants wherever only one
----of
----these is possible. The form says what that "anything else" would be, and its slots follow as a
----list.
+---of these is possible. The form says what "anything else" would be, and lists its slots.
 ---@class (private) cuda.Known
 ---@field truth cuda.Slot it is neither nil nor false
 ---@field boolean cuda.Slot
@@ -14,6 +12,7 @@ local TRUE, FALSE = Code.TRUE, Code.FALSE
 ---@field text string? of a string, whose form is "string"
 ---@field sources table<cuda.Input, true>? the arrays that it may be part of
 ---@field read cuda.Slot[]? the index and the length, if it was nil for an index out of range
+---@field up_to cuda.Slot? it is an index from 1 to this, and so needs no check
 ---@field name string?
 ---@field [integer] cuda.Slot
 
@@ -176,9 +175,10 @@ function values.merge(code, list, own)
     end
     merged[part] = slot
   end
-  merged.read = list[1].read
+  merged.read, merged.up_to = list[1].read, list[1].up_to
   for _, value in ipairs(list) do
     merged.read = value.read == merged.read and merged.read or nil
+    merged.up_to = value.up_to == merged.up_to and merged.up_to or nil
     for source in pairs(merged.sources and value.sources or {}) do
       merged.sources[source] = true
     end
@@ -213,7 +213,7 @@ function values.is_settled(old, new)
       return false
     end
   end
-  return old.form == new.form and old.read == new.read
+  return old.form == new.form and old.read == new.read and old.up_to == new.up_to
 end
 
 return values
