@@ -58,7 +58,7 @@ enum {
   LC_FURTHER_FORMS, /* these three are filled from Lua, by function name */
   LC_JAGGED_FORMS,
   LC_COMPLEX_FORMS,
-  LC_LOOPS, /* lists of translations, by their function's bytecode */
+  LC_LOOPS, /* lists of translations, by their function's fingerprint */
   LC_METATABLES,
   LC_METHODS = LC_METATABLES + LC_TYPE_COUNT,
   LC_USER_VALUES = LC_METHODS + LC_TYPE_COUNT - 1

@@ -54,7 +54,7 @@ static bool is_as_expected(lua_State *L, int expected, int place, int kind) {
   lua_pop(L, 1);
   return kind == input_builtin
              ? is_same
-             : type == LUA_TFUNCTION && !lua_iscfunction(L, -1) && lc_has_bytecode(L, bytes, size);
+             : type == LUA_TFUNCTION && !lua_iscfunction(L, -1) && lc_has_fingerprint(L, bytes, size);
 }
 
 static bool is_such_an_array(const lc_array *array, const input *wanted) {
@@ -173,7 +173,7 @@ static int parallel_for(lc_frame *frame) {
     return LC_FAILED;
   lc_push_user_value(L, LC_LOOPS);
   lua_pushvalue(L, 2);
-  lc_push_bytecode(L);
+  lc_push_fingerprint(L);
   int known = lua_gettop(L);
   bool has_some = lua_rawget(L, known - 2) == LUA_TTABLE;
   for (int i = 1; has_some && lua_rawgeti(L, known, i) == LUA_TTABLE; i++) {

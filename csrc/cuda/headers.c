@@ -32,6 +32,9 @@ EMBEDDED(EMBED)
 
 #define CONSTANTS "#include \"cuda/constants.cuh\"\n"
 #define USUAL "#include \"cuda/usual.cuh\"\n"
+#define VERSION_AS(name) \
+  "#ifndef " name "\n#define " name \
+  " (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)\n#endif\n"
 #define FROM_TOOLKIT(name) \
   USUAL "#include <cuda/std/" name ">\nnamespace std { using namespace ::cuda::std; }\n"
 
@@ -55,7 +58,9 @@ EMBEDDED(EMBED)
   X("sys/time.h", "") X("omp.h", "") X("chrono", "") X("fstream", "") X("iomanip", "") \
   X("iostream", "") X("map", "") X("memory", "") X("random", "") X("sstream", "") \
   X("stdexcept", "") X("string", "") X("vector", "") \
-  X("cuda.h", "") X("cuda_runtime.h", "") X("cublas_v2.h", "") X("cublasLt.h", "")
+  X("cuda.h", VERSION_AS("CUDA_VERSION")) X("cuda_runtime.h", VERSION_AS("CUDART_VERSION")) \
+  X("cuda_profiler_api.h", "") X("cublas_v2.h", "") X("cublasLt.h", "") \
+  X("cusparse.h", "") X("cusolverDn.h", "")
 // clang-format on
 
 #define EMBEDDED_NAME(name, path) path,

@@ -4,10 +4,39 @@
 
 #include "cuda/constants.cuh"
 
+#ifndef LC_OWN_ushort
 typedef unsigned short ushort;
+#endif
+#ifndef LC_OWN_uint
 typedef unsigned uint;
+#endif
+#ifndef LC_OWN_ulong
 typedef unsigned long ulong;
-typedef long ssize_t;
+#endif
+typedef long ssize_t, intmax_t, int_least64_t, int_fast16_t, int_fast32_t, int_fast64_t;
+typedef unsigned long uintmax_t, uint_least64_t, uint_fast16_t, uint_fast32_t, uint_fast64_t;
+typedef signed char int_least8_t, int_fast8_t;
+typedef unsigned char uint_least8_t, uint_fast8_t;
+typedef short int_least16_t;
+typedef unsigned short uint_least16_t;
+typedef int int_least32_t;
+typedef unsigned uint_least32_t;
+
+/* Under nvcc an int64_t is a long, so the two can meet here. */
+#define LC_MIXED(name, type) \
+  __device__ inline type long name(type long lc_a, type lc_b) { return name(lc_a, (type long)lc_b); } \
+  __device__ inline type long name(type lc_a, type long lc_b) { return name((type long)lc_a, lc_b); }
+LC_MIXED(min, long)
+LC_MIXED(max, long)
+LC_MIXED(min, unsigned long)
+LC_MIXED(max, unsigned long)
+
+#define PRId32 "d"
+#define PRIu32 "u"
+#define PRIx32 "x"
+#define PRId64 "lld"
+#define PRIu64 "llu"
+#define PRIx64 "llx"
 
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
 #define EXIT_SUCCESS 0
@@ -22,9 +51,6 @@ typedef long ssize_t;
 #define SHRT_MIN (-32768)
 #define SHRT_MAX 32767
 #define USHRT_MAX 65535
-#define LONG_MIN (-LONG_MAX - 1)
-#define LONG_MAX 9223372036854775807L
-#define ULONG_MAX 18446744073709551615UL
 
 #define FLT_RADIX 2
 #define FLT_DIG 6
@@ -71,13 +97,14 @@ using ::sqrt, ::cbrt, ::hypot, ::pow, ::exp, ::exp2, ::expm1, ::log, ::log2, ::l
     ::sin, ::cos, ::tan, ::asin, ::acos, ::atan, ::atan2, ::sinh, ::cosh, ::tanh, ::asinh, ::acosh,
     ::atanh, ::erf, ::erfc, ::lgamma, ::tgamma;
 
-template <class T> __device__ constexpr const T &min(const T &a, const T &b) {
-  return b < a ? b : a;
+template <class lc_T> __device__ constexpr const lc_T &min(const lc_T &lc_a, const lc_T &lc_b) {
+  return lc_b < lc_a ? lc_b : lc_a;
 }
-template <class T> __device__ constexpr const T &max(const T &a, const T &b) {
-  return a < b ? b : a;
+template <class lc_T> __device__ constexpr const lc_T &max(const lc_T &lc_a, const lc_T &lc_b) {
+  return lc_a < lc_b ? lc_b : lc_a;
 }
-template <class T> __device__ constexpr const T &clamp(const T &x, const T &low, const T &high) {
-  return x < low ? low : high < x ? high : x;
+template <class lc_T>
+__device__ constexpr const lc_T &clamp(const lc_T &lc_x, const lc_T &lc_low, const lc_T &lc_high) {
+  return lc_x < lc_low ? lc_low : lc_high < lc_x ? lc_high : lc_x;
 }
 } // namespace std

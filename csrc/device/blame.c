@@ -13,12 +13,20 @@ typedef union {
   int64_t number;
 } culprit;
 
-static int number_of(lc_callers *callers, const char *text) {
-  int place = 0;
-  while (place < callers->text_count && strcmp(callers->texts[place], text) != 0) place++;
-  if (place == callers->text_count && place < LC_MAX_TEXTS)
-    snprintf(callers->texts[callers->text_count++], sizeof *callers->texts, "%s", text);
-  return place < LC_MAX_TEXTS ? place + 1 : 0;
+static int number_of(lc_callers *callers, const char *text, bool has_room) {
+  for (int place = 0; place < callers->text_count; place++)
+    if (strcmp(callers->texts[place], text) == 0) return place + 1;
+  if (!has_room || callers->text_count == LC_MAX_TEXTS) return 0;
+  snprintf(callers->texts[callers->text_count], sizeof *callers->texts, "%s", text);
+  return ++callers->text_count;
+}
+
+/* Chunks leave room for the names of functions. */
+static int number_of_chunk(lc_callers *callers, const char *chunk, int line) {
+  int known = callers->text_count,
+      number = line > 0 ? number_of(callers, chunk, callers->chunk_count < LC_MAX_CHUNKS) : 0;
+  callers->chunk_count += callers->text_count - known;
+  return number;
 }
 
 static const char *text_of(const lc_callers *callers, int number) {
@@ -33,13 +41,13 @@ static int64_t pack(lc_cause cause, int name, int chunk, int line) {
 int64_t lc_culprit(lc_context *context, lc_cause cause, const char *name, const char *chunk,
                    int line) {
   lc_callers *callers = &context->callers;
-  return pack(cause, number_of(callers, name), line > 0 ? number_of(callers, chunk) : 0, line);
+  return pack(cause, number_of(callers, name, true), number_of_chunk(callers, chunk, line), line);
 }
 
 void lc_note_caller(lc_context *context, const char *name, const char *chunk, int line) {
   lc_callers *callers = &context->callers;
-  callers->name = number_of(callers, name);
-  callers->chunk = line > 0 ? number_of(callers, chunk) : 0;
+  callers->name = number_of(callers, name, true);
+  callers->chunk = number_of_chunk(callers, chunk, line);
   callers->line = line;
   callers->in_rows = false;
 }

@@ -37,13 +37,14 @@ typedef struct lc_device {
 
 #define LC_SITE_BYTES 96
 
-#define LC_MAX_TEXTS 288
+#define LC_MAX_TEXTS 352
+#define LC_MAX_CHUNKS 256
 
 /* The names of the functions that have used indices and of their callers' chunks, and the latest
    call. */
 typedef struct {
   char texts[LC_MAX_TEXTS][64];
-  int text_count, name, chunk, line;
+  int text_count, chunk_count, name, chunk, line;
   bool in_rows; /* a bad index stands for a position in a row: itself, or what exceeds the bound */
 } lc_callers;
 

@@ -155,6 +155,22 @@ describe("parallel_for", function()
     support.raises("index 4 is out of range 1..3 in 'parallel_for'", cuda.synchronize)
   end)
 
+  it("takes a flag in place of an array, and a helper within itself with other functions", function()
+    local out, weights = cuda.zeros(2), false
+    local function apply(f, x) return f(x) end
+    local function twice(x) return 2 * x end
+    local function odd(x) return apply(twice, x) + 1 end
+    parallel_for(2, function(i) out[i] = apply(odd, i) * (weights and weights[i] or 1) end)
+    assert.same({ 3, 5 }, out:totable())
+  end)
+
+  it("knows a function by its code, however long the source of its chunk is", function()
+    local fingerprint = require("cuda.core").fingerprint
+    local long = load("return function() end" .. ("\n-- filler"):rep(10000))()
+    assert.is_true(#fingerprint(long) < 300)
+    assert.not_equal(fingerprint(load("", "=one")), fingerprint(load("", "=two")))
+  end)
+
   it("runs in order with deferred work, as one launch, and in a graph", function()
     local x = cuda.ones(300)
     local before, doubled = x + 1, x * 2
@@ -210,6 +226,9 @@ describe("the atomics", function()
     end)
     data.same({ 127, 127, -128, 127 }, bytes)
     data.same({ 0 / 0, 0 }, reals)
+    local list = { 5 }
+    cuda.atomic_max(list, 1, 2.5)
+    assert.equal("integer", math.type(list[1]))
     support.raises("no number at index 3", cuda.atomic_add, reals, 3, 1)
   end)
 end)
@@ -253,8 +272,9 @@ describe("a kernel in Lua that goes wrong", function()
         local fn = load("\nreturn function(i) a[i] = " .. k .. " end", "=file" .. k)()
         cuda.parallel_for(k // 300 + 1, fn)
       end
-      print(pcall(cuda.synchronize))]]
-    assert.matches("in 'parallel_for' at ?:2\n", output, 1, true)
+      print(pcall(cuda.synchronize))
+      print(pcall(function() return a:take(cuda.array { 2 }):sum() end))]]
+    assert.matches("in 'parallel_for' at %?:2\n.*in 'take' at %?:7", output)
   end)
 
   it("is refused before it runs, with its line and what to write", function()
@@ -262,7 +282,7 @@ describe("a kernel in Lua that goes wrong", function()
     freed:free()
     local globals = {
       out = out, m = cuda.zeros { 2, 2 }, list = { 1, 2 }, name = "x", freed = freed, math = math,
-      print = print,
+      print = print, ipairs = ipairs,
       z = cuda.zeros(1, "complex64"), one = cuda.array(1), flags = cuda.zeros(1, "bool"),
       lazy = setmetatable({}, { __index = function(_, key) error("no " .. key, 0) end }),
     }
@@ -277,6 +297,8 @@ describe("a kernel in Lua that goes wrong", function()
       ["out[i] = name"] = "uses a string (name)",
       ["out[i] = out:sum()"] = "uses 'sum' of an array",
       ["out[i] = m[i] * 2"] = "uses a 1-D array of float64 where it needs a number",
+      ["for k in ipairs(out) do out[k] = 0 end"] = "write 'for i = 1, #a'",
+      ["total = i"] = "assigns to the global total; declare it local",
       ["m[i] = 0"] = "write each value",
       ["flags[i] = 1"] = "write true or false",
       ["out[i] = freed[i]"] = "something that was freed (freed)",

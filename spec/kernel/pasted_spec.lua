@@ -72,6 +72,35 @@ __global__ void k(double *out) {
 }]])
   end)
 
+  it_compiles("may use the older and rarer things that nvcc takes", function()
+    check({ 1, 1, 3, 8, 16, 2 }, [[
+#include <cuda.h>
+#include <cuda_profiler_api.h>
+#include <limits.h>
+#include <stdint.h>
+#define T 2
+typedef unsigned long long ulong;
+__global__ void k(double *out) {
+#if CUDA_VERSION >= 12000
+  out[0] = 1;
+#endif
+#if LONG_MAX > INT_MAX && UINTPTR_MAX > UINT_MAX
+  out[1] = 1;
+#endif
+  register int64_t three = 3;
+  out[2] = max(three, 0L), out[3] = sizeof(uint_fast32_t), out[4] = sizeof(__int128);
+  out[5] = std::min(T, 5);
+}]])
+  end)
+
+  it_compiles("gets the compiler's own words for a mistake, whatever warnings come first", function()
+    support.raises('"flaot" is undefined', cuda.kernel, "__global__ void k(flaot *out) {}")
+    support.raises('"oops" is undefined', cuda.kernel,
+      "__global__ void k() {" .. ("{ int unused; }\n"):rep(200) .. "oops; }")
+    support.raises("Thrust is for host code", cuda.kernel, "#include <thrust/device_vector.h>")
+    support.raises("overloaded", cuda.kernel, "__global__ void k(int) {} __global__ void k() {}")
+  end)
+
   it_compiles("uses CUB", function()
     local kernel <close> = cuda.kernel [[
 #include <cub/cub.cuh>

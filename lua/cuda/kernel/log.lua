@@ -21,19 +21,24 @@ end
 ---@return string
 function log.explain(message)
   local line, header = missing_header(message)
-  if line then
+  if message:find "/thrust/" and not message:find "/cub/" or (header or ""):find "^thrust/" then
+    return "cannot compile the kernel: Thrust is for host code; use arrays, or CUB within a kernel"
+  elseif line then
     return ("cannot compile the kernel: line %s includes %s, which was not found; remove it if it "
       .. 'is for host code, or give its folder as { flags = { "-Ifolder" } }'):format(line, header)
   end
   local lines, seen = {}, {}
   for number, code in log.host_code(message) do
-    if not seen[number] and #lines < MOST_LINES and not code:find "constexpr" then
+    if code:find "__global__" then -- with an unknown type, a kernel reads as a variable
+      return message
+    elseif not seen[number] and not code:find "constexpr" then
       lines[#lines + 1], seen[number] = ("\n  line %s: %s"):format(number, code:sub(1, 80)), true
     end
   end
   return lines[1] and "cannot compile the kernel: it has host code. Remove these functions and "
     .. "variables, and do their work in Lua; mark any that a kernel uses as __device__"
-    .. table.concat(lines) or message
+    .. table.concat(lines, "", 1, math.min(#lines, MOST_LINES))
+    .. (#lines > MOST_LINES and "\n  and more" or "") or message
 end
 
 return log

@@ -92,6 +92,7 @@ local function only_kernel(program)
       guesses[1])
   end
   arguments.that(names[1], 1, "there is no __global__ function")
+  arguments.that(names[1] ~= names[2], 1, "'%s' is overloaded; give each its own name", names[1])
   arguments.that(not names[2], 2, "name one of %s", table.concat(names, ", "))
   if not kernel and not (message and names[1] == guesses[1]) then
     kernel, message = compile_one(program, names[1])
@@ -112,8 +113,9 @@ define.plain("kernel", function(source, name, options)
   arguments.that(may_exist, 2, "the source has no '%s'", name:sub(1, 40))
   local kernel, message = compile_one(program, name)
   if not kernel and message:find "__nv_name_map" then
-    arguments.that(false, 2, "'%s' names no one kernel of the source; %s\n%s", name:sub(1, 40),
-      listed(kernel_names(program)), message)
+    local hint = source:find "template" and '; name a template with its arguments, as in "k<float>"'
+    arguments.that(false, 2, "'%s' names no one kernel of the source; %s%s\n%s", name:sub(1, 40),
+      listed(kernel_names(program)), hint or "", message)
   end
   return sound(kernel, message)
 end)

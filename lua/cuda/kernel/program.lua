@@ -12,7 +12,8 @@ local SCALARS = {
   { "unsigned long", "uint64" }, { "unsigned long long", "uint64" },
 }
 
-local SIGNATURE_FLAGS = { "--pre-include=cuda/signature.cuh", "-DLC_SCALARS=" }
+-- Nobody would see the warnings, which can push the errors out of the log.
+local SIGNATURE_FLAGS = { "--pre-include=cuda/signature.cuh", "-DLC_SCALARS=", "-w" }
 for _, scalar in ipairs(SCALARS) do
   SIGNATURE_FLAGS[2] =
     ("%s LC_SCALAR(%s,%d)"):format(SIGNATURE_FLAGS[2], scalar[1], CODES[scalar[2]])
@@ -20,6 +21,12 @@ end
 for _, name in ipairs { "void", "struct", "const", "pointer", "lane" } do
   table.insert(SIGNATURE_FLAGS, ("-DLC_%s=%d"):format(name:upper(), CODES[name]))
 end
+
+local REMEDIES = {
+  ['"register" storage class'] = "-Dregister=",
+  ["128%-bit integer type is only supported"] = "--device-int128",
+  ['overloaded function "m[ai][xn]" matches'] = "--pre-include=cuda/usual.cuh",
+}
 
 ---@class (private) cuda.Program
 ---@field text string
@@ -57,8 +64,11 @@ end
 ---@return boolean changed
 function Program:mend(message)
   local changed = false
-  for name in message:gmatch 'redeclaration of type name "([%w_]+)" %([^)]* of cuda/prelude' do
+  for name in message:gmatch 'redeclaration of type name "([%w_]+)" %([^)]* of cuda/' do
     changed = self:add_flag("-DLC_OWN_" .. name) or changed
+  end
+  for complaint, flag in pairs(REMEDIES) do
+    changed = message:find(complaint) and self:add_flag(flag) or changed
   end
   if not changed and message:find "unrecognized token" and self.text:find "\u{A0}" then
     self.text, changed = self.text:gsub("\u{A0}", " "), true -- as web pages indent

@@ -118,7 +118,9 @@ end
 ---@param code cuda.Code
 ---@return cuda.Slot
 local function checked_index(code, vector, key)
-  if not arrays.is_one(vector) then
+  if vector.name == "_ENV" and key.text then
+    code:refuse("assigns to the global %s; declare it local", key.text:sub(1, 40))
+  elseif not arrays.is_one(vector) then
     code:refuse("writes to %s; write to an array", values.describe(vector))
   elseif vector.form.ndim > 1 then
     code:refuse("writes a whole row of %s; write each value, as in m[y][x]",

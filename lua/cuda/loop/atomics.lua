@@ -25,7 +25,9 @@ for merge, names in ipairs {
       local element = a:slice(index, index)
       operation(element, cuda.full(1, value, a.dtype), element)
     else
-      rawset(a, index, operation(old, value))
+      local result = operation(old, value)
+      local winner = result == old and old or result == value and value -- with its own type
+      rawset(a, index, name ~= "atomic_add" and winner or result)
     end
     return old
   end)

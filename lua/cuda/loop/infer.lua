@@ -24,6 +24,7 @@ local DEEPEST_CALL = 40
 ---@field code cuda.Code
 ---@field inputs cuda.Inputs
 ---@field input cuda.Input the function
+---@field arguments cuda.Known[]
 ---@field caller cuda.Walk?
 ---@field depth integer
 ---@field blocks table<integer, cuda.Block> by their start
@@ -118,12 +119,13 @@ function Walk:merge_into(block)
       list[#list + 1], is_one = value, is_one and value == first
     end
     self.code:spend(#ways)
-    merged[register] =
-      is_one and first or #list == #ways and values.merge(self.code, list, function(part, kind)
+    local function own(part, kind)
       local key = register .. " " .. part .. kind
       block.own[key] = block.own[key] or { kind = kind, block = block }
       return block.own[key]
-    end) or nil
+    end
+    merged[register] =
+      is_one and first or #list == #ways and values.merge(self.code, list, own) or nil
   end
   block.registers = merged
   for register, value in pairs(block.is_loop and old or {}) do
@@ -255,6 +257,21 @@ function Walk:settle(blocks)
   end
 end
 
+-- A function that is handed others, like `apply(f, x)`, may be reached again without recursion.
+---@param these cuda.Known[]
+---@param those cuda.Known[]
+---@return boolean
+local function are_same_functions(these, those)
+  for place, this in ipairs(these) do
+    local that = those[place] or values.NIL
+    if type(this.form) == "table" and type(that.form) == "table"
+      and this.form.value ~= that.form.value then
+      return false
+    end
+  end
+  return true
+end
+
 ---Adds the typed code of a call.
 ---@param input cuda.Input
 ---@param arguments cuda.Known[]
@@ -262,7 +279,7 @@ end
 function Walk:inline(input, arguments)
   local code, caller = self.code, self
   while caller and caller.input do
-    if caller.input.value == input.value then
+    if caller.input.value == input.value and are_same_functions(caller.arguments, arguments) then
       code:refuse "calls itself; write a loop"
     end
     caller = caller.caller
@@ -274,7 +291,7 @@ function Walk:inline(input, arguments)
   local entry, steps, place = new_block(0), code.steps, code.place
   local walk = setmetatable({
     code = code, inputs = self.inputs, input = input, caller = self, depth = self.depth + 1,
-    blocks = by_start, exit = new_block(0), block = entry, registers = {},
+    arguments = arguments, blocks = by_start, exit = new_block(0), block = entry, registers = {},
   }, Walk)
   for register = 0, input.instructions.parameters - 1 do
     walk.registers[register] = arguments[register + 1] or values.NIL
@@ -302,7 +319,7 @@ return function(inputs, indices)
   for i, slot in ipairs(indices) do
     arguments[i] = values.of_slot(slot)
   end
-  setmetatable({ code = inputs.code, inputs = inputs, depth = 0 }, Walk):inline(inputs.root,
-    arguments)
+  local outermost = setmetatable({ code = inputs.code, inputs = inputs, depth = 0 }, Walk)
+  outermost:inline(inputs.root, arguments)
   inputs.code:add { name = "stop" }
 end

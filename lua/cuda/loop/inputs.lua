@@ -69,10 +69,13 @@ end
 ---@return string kind, cuda.Known
 function Inputs:of_function(input)
   input.what, input.builtin = "a function", builtins[input.value]
-  input.bytecode, input.chunk = core.bytecode(input.value)
-  if input.bytecode then
-    self.decoded[input.bytecode] = self.decoded[input.bytecode] or opcodes.decode(input.bytecode)
-    input.instructions = self.decoded[input.bytecode]
+  input.fingerprint, input.chunk = core.fingerprint(input.value)
+  if input.fingerprint then
+    input.instructions =
+      self.decoded[input.fingerprint] or opcodes.decode(core.bytecode(input.value))
+    self.decoded[input.fingerprint] = input.instructions
+  elseif input.value == ipairs or input.value == pairs or input.value == next then
+    self.code:refuse(opcodes.GENERIC_FOR)
   elseif not input.builtin then
     self.code:refuse("uses %s, which is written in C; it can call Lua functions, the atomics and "
       .. "math's numeric ones, and take random numbers from an array", input.name)

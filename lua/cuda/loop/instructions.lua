@@ -61,6 +61,10 @@ end
 
 function translate.get(walk, code, i)
   local object, key = walk:value(i.object), walk:value(i.key)
+  if not object.form and object.boolean ~= Code.FALSE then -- `w and w[i]`, for a w that is false
+    values.demand(code, object, "array")
+    return true
+  end
   local item =
     arrays.is_one(object) and arrays.read(code, object, key) or field(walk, code, object, key)
   note_use(walk, i.object)

@@ -15,7 +15,7 @@ if IS_55 then
   ORDER = ORDER:gsub("SHRI SHLI", "SHLI SHRI"):gsub("VARARGPREP", "GETVARG ERRNNIL %0")
 end
 
-local opcodes = { NAMES = {} }
+local opcodes = { NAMES = {}, GENERIC_FOR = "has a generic 'for'; write 'for i = 1, #a'" }
 for name in ORDER:gmatch "%S+" do
   table.insert(opcodes.NAMES, name)
 end
@@ -167,7 +167,7 @@ for names, complaint in pairs {
   ["NEWTABLE SETLIST"] = "makes a table; use locals, or an array that is made outside",
   CONCAT = "makes a string; compute with numbers, and format them afterwards",
   TBC = "has a to-be-closed variable; use a plain local",
-  ["TFORPREP TFORCALL TFORLOOP"] = "has a generic 'for'; write 'for i = 1, #a'",
+  ["TFORPREP TFORCALL TFORLOOP"] = opcodes.GENERIC_FOR,
   CLOSURE = "makes a function; define it outside, and pass it what it needs",
   ["VARARG VARARGPREP GETVARG"] = "takes '...'; name the parameters",
   ERRNNIL = "declares a global; use a local",

@@ -36,21 +36,21 @@ local function pack(loop)
   local keys, expected = {}, {}
   for place, input in ipairs(loop.inputs) do
     plan[place + 1], keys[place] = pack_input(input, loop.written[input]), input.key
-    expected[place] = input.builtin and input.value or input.bytecode
+    expected[place] = input.builtin and input.value or input.fingerprint
   end
   return { table.concat(plan), keys, expected, code, source = cuda_c(loop) }
 end
 
----@param bytecode string
+---@param fingerprint string
 ---@param packed table
-local function keep(bytecode, packed)
+local function keep(fingerprint, packed)
   if kept_count == MOST_KEPT then
     for key in pairs(kept) do
       kept[key] = nil
     end
   end
-  kept_count, kept[bytecode] = kept_count % MOST_KEPT + 1, kept[bytecode] or {}
-  table.insert(kept[bytecode], 1, packed)
+  kept_count, kept[fingerprint] = kept_count % MOST_KEPT + 1, kept[fingerprint] or {}
+  table.insert(kept[fingerprint], 1, packed)
 end
 
 -- Arithmetic rounds as Lua's does, with no FMA contraction.
@@ -73,7 +73,7 @@ define.further("parallel_for", function(counts, fn, options)
       local loop, refusal = translate(fn, rank_or_device, single)
       arguments.that(loop, 2, "%s", refusal)
       ---@cast loop -nil
-      keep(loop.inputs.root.bytecode, pack(loop))
+      keep(loop.inputs.root.fingerprint, pack(loop))
     else
       return
     end

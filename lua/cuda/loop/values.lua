@@ -57,7 +57,7 @@ end
 function values.describe(value)
   local form = value.form
   local what = type(form) == "table" and form.what
-    or form == "mixed" and "a value that has different types on different paths"
+    or form == "mixed" and "a value that has different types, functions or tables on different paths"
     or form and (form == "string" and "a string" or "a number")
     or value.boolean == FALSE and "nil"
     or "a boolean"
