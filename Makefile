@@ -8,6 +8,7 @@ MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-director
 override BUILD := $(or $(BUILD),build)
 override LUA := $(or $(LUA),lua5.4)
 override LUA_INCDIR := $(or $(LUA_INCDIR),/usr/include/lua5.4)
+LUA_LINK ?= -llua5.4
 override CUDA_HOME := $(or $(ROCK_CUDA_HOME),$(CUDA_HOME),\
   $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),/usr/local/cuda)
 NVCC := $(CUDA_HOME)/bin/nvcc
@@ -19,7 +20,7 @@ endif
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
 # Results must not depend on the compiler's choice to fuse a multiply and an add.
-C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Icsrc -isystem $(LUA_INCDIR) $(WARNINGS) \
+C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Icsrc -Iinclude -isystem $(LUA_INCDIR) $(WARNINGS) \
   -fPIC -fvisibility=hidden -fno-strict-aliasing -ffp-contract=off -fno-math-errno -fno-plt
 LINK_OPTIONS := -shared -Wl,-z,nodelete,--exclude-libs,ALL
 LIBRARIES := -lm -ldl -lpthread
@@ -109,9 +110,17 @@ $(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON)
 	@ln -sf core.so $(@D)/delayed.so
 
 $(BUILD)/host: spec/host/host.c $(BUILD)/options
-	@$(CC) $(CFLAGS) $(C_OPTIONS) $(LDFLAGS) -o $@ $< -llua5.4 -lpthread -ldl
+	@$(CC) $(CFLAGS) $(C_OPTIONS) $(LDFLAGS) -o $@ $< $(LUA_LINK) -lpthread -ldl
 
-programs: $(MODULE) $(BUILD)/delayed/cuda/core.so $(BUILD)/host
+$(BUILD)/probe.so: spec/host/probe.c include/lua_cuda.h $(BUILD)/options
+	@$(CC) $(CFLAGS) $(C_OPTIONS) $(LINK_OPTIONS) $(LDFLAGS) -o $@ $< -lpthread
+
+$(BUILD)/example_host $(BUILD)/example_host_cuda: examples/host/host.c include/lua_cuda.h $(BUILD)/options
+	@$(CC) $(CFLAGS) $(C_OPTIONS) $(LDFLAGS) -o $@ $< $(LUA_LINK) \
+	  $(if $(filter %_cuda,$@),-DWITH_CUDA $(CUDA_RUNTIME) $(LIBRARIES))
+
+programs: $(MODULE) $(addprefix $(BUILD)/,delayed/cuda/core.so host probe.so example_host \
+  $(if $(CUDA_RUNTIME),example_host_cuda))
 
 test: programs
 	@$(call with_module,$(BUILD)) $(SPEC_ENV) $(LUA) tools/test.lua $(BUILD) $(SPECS)
@@ -126,7 +135,7 @@ sanitize:
 RACE := $(BUILD)/race
 race: $(BUILD)/delayed/cuda/core.so
 	@$(MAKE) BUILD=$(RACE) CFLAGS="-g -fsanitize=thread" LDFLAGS=-fsanitize=thread \
-	  $(RACE)/delayed/cuda/core.so $(RACE)/host
+	  $(RACE)/delayed/cuda/core.so $(RACE)/host $(RACE)/probe.so
 	@$(call with_module,$(RACE)/delayed) LUA_CUDA_DEVICE=delayed:0 LUA_CUDA_HOST=$(RACE)/host \
 	  $(LUA) -e 'package.cpath = "$(BUILD)/delayed/?.so;" .. package.cpath' \
 	  tools/busted.lua spec/program/background_spec.lua
@@ -167,7 +176,7 @@ rock:
 docs:
 	@$(LUA) tools/reference.lua
 
-C_FILES = $(wildcard csrc/*.c csrc/*/* spec/*/*.[ch] bench/*.c bench/*.cu)
+C_FILES = $(wildcard csrc/*.c csrc/*/* include/*.h examples/*/*.c spec/*/*.[ch] bench/*.c bench/*.cu)
 
 format:
 	clang-format -i $(C_FILES)

@@ -30,7 +30,7 @@ build = {
     ROCK_CUDA_ARCH = "$(CUDA_ARCH)",
     ROCK_CUDA_HOME = "$(CUDA_HOME)",
   },
-  copy_directories = { "docs", "examples" },
+  copy_directories = { "docs", "examples", "include" },
 }
 
 test = { type = "command", command = "make test" }

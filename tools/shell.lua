@@ -1,19 +1,27 @@
 -- Running commands, for the specs, the benchmark and the test runner.
 local shell = {}
 
----Runs a command, given word by word. Returns its stdout and stderr together, and its status.
+---Starts a command, given word by word. The function that it gives waits for it.
 ---@param words (string|integer)[]
----@return string output
----@return integer status
-function shell.run(words)
+---@return fun(): string, integer finish gives its stdout and stderr together, and its status
+function shell.start(words)
   local quoted = {}
   for i, word in ipairs(words) do
     quoted[i] = "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
   end
   local pipe = assert(io.popen(table.concat(quoted, " ") .. " 2>&1"))
-  local output = pipe:read "a"
-  local _, how, status = pipe:close()
-  return output, how == "exit" and status or 128 + status
+  return function()
+    local output = pipe:read "a"
+    local _, how, status = pipe:close()
+    return output, how == "exit" and status or 128 + status
+  end
+end
+
+---@param words (string|integer)[]
+---@return string output
+---@return integer status
+function shell.run(words)
+  return shell.start(words)()
 end
 
 return shell

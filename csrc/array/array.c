@@ -134,17 +134,24 @@ static bool has_even_strides(const lc_array *array) {
   return odd % 2 == 0;
 }
 
-/* As the parts of complex numbers are. */
-static bool are_interleaved(const lc_array *a, const lc_array *b) {
+/* As the parts of complex numbers are. `apart` is the bytes between their first elements. */
+static bool are_interleaved(const lc_array *a, const lc_array *b, int64_t apart) {
   int64_t width = lc_width(a->dtype);
-  return width == lc_width(b->dtype) && (a->offset - b->offset) / width % 2 != 0 &&
-         has_even_strides(a) && has_even_strides(b);
+  return width == lc_width(b->dtype) && apart / width % 2 != 0 && has_even_strides(a) &&
+         has_even_strides(b);
 }
 
+/* Memory from another program may have come in more than once. */
 bool lc_may_overlap(const lc_array *a, const lc_array *b) {
-  if (a->buffer != b->buffer || lc_size(&a->shape) == 0 || lc_size(&b->shape) == 0) return false;
+  const lc_buffer *one = a->buffer, *other = b->buffer;
+  bool may_be_aliases = one && other && one->block && other->block && (one->loan || other->loan);
+  if ((one != other && !may_be_aliases) || lc_size(&a->shape) == 0 || lc_size(&b->shape) == 0)
+    return false;
+  int64_t shift =
+      may_be_aliases ? (int64_t)((uintptr_t)one->block->data - (uintptr_t)other->block->data) : 0;
   lc_span first = lc_span_of(a), second = lc_span_of(b);
-  return first.from < second.to && second.from < first.to && !are_interleaved(a, b);
+  return first.from + shift < second.to && second.from < first.to + shift &&
+         !are_interleaved(a, b, a->offset + shift - b->offset);
 }
 
 bool lc_same_elements(const lc_array *a, const lc_array *b) {

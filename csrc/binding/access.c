@@ -7,9 +7,9 @@
 #include "binding/topics.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
+#include "ops/foreign.h"
 #include "ops/jagged.h"
 #include "ops/stream.h"
-#include "program/overwrite.h"
 
 static int64_t length_of(const lc_array *array) {
   return array->rows ? array->rows->index.rows : array->shape.ndim ? array->shape.dim[0] : 0;
@@ -183,15 +183,13 @@ static int item(lc_frame *frame) {
   return ok ? push_first_value(frame, array) : LC_FAILED;
 }
 
-/* Whoever gets the address may write there. */
 static int pointer(lc_frame *frame) {
   const lc_array *array = lc_get_array(frame, 1, LC_ON(LC_ARRAY));
   bool ok = array &&
             (lc_is_contiguous(array) || lc_refuse(frame, 1, "array is not contiguous; use copy")) &&
-            lc_check_not_recording(frame->context, "wait") && lc_prepare_write(array->buffer) &&
+            lc_check_not_recording(frame->context, "wait") && lc_expose(array) &&
             lc_wait(lc_device_of(array));
   if (!ok) return LC_FAILED;
-  array->buffer->address_has_left = true;
   char *address = lc_buffer_address(array->buffer, array->offset);
   if (frame->function->variant) lua_pushinteger(frame->L, (lua_Integer)(uintptr_t)address);
   else lua_pushlightuserdata(frame->L, address);

@@ -6,6 +6,12 @@
 /* Each new array may cost the collector this many bytes of Lua's heap to go through. */
 #define HEAP_PER_HANDLE 1024
 
+#if LUA_VERSION_NUM == 504
+#define BASIC_STEP 0
+#else
+#define BASIC_STEP ((size_t)0)
+#endif
+
 /* lua_gc would run a stopped collector too. Inside a finalizer, it answers -1. */
 static bool may_collect(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) == 1; }
 
@@ -28,6 +34,7 @@ bool lc_collect(lc_frame *frame) {
   if (!may_collect(frame->L)) return false;
   lua_gc(frame->L, LUA_GCCOLLECT);
   frame->state->heap_at_collection = heap_bytes(frame->L);
+  frame->state->shared_bytes = 0;
   for (lc_pool *pool = NULL; (pool = next_pool(frame->context, pool));)
     pool->after_step = pool->after_collection = in_use(pool);
   return true;
@@ -35,6 +42,11 @@ bool lc_collect(lc_frame *frame) {
 
 bool lc_pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes) {
   return bytes >= pool->device->total_memory / 4 || bytes >= heap_bytes(frame->L) * pool->pace;
+}
+
+void lc_note_shared(lc_state *state, const lc_buffer *buffer) {
+  state->shared_bytes += buffer->bytes;
+  state->context.pressed |= state->shared_bytes >= buffer->device->pools->slack;
 }
 
 /* Work that fails here stays pending, and whoever next needs it gets the error. */
@@ -56,11 +68,15 @@ void lc_relieve_pressure(lc_frame *frame) {
   context->pressed = false;
   if (!may_collect(frame->L)) return;
   state->handle_slack = FEW_HANDLES + heap_bytes(frame->L) / HEAP_PER_HANDLE;
+  const lc_pool *any = next_pool(context, NULL);
+  if (any && state->shared_bytes >= any->slack &&
+      lc_pays_for_collection(frame, any, state->shared_bytes))
+    lc_collect(frame);
   bool pressed = lc_is_crowded(state);
   for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) pressed |= lc_pool_pressed(pool);
   if (!pressed) return;
 
-  lua_gc(frame->L, LUA_GCSTEP, 0);
+  lua_gc(frame->L, LUA_GCSTEP, BASIC_STEP);
   perform_dropped(context);
   /* Steps put off the full collections that Lua would make for its own sake. */
   bool full = heap_bytes(frame->L) > 2 * state->heap_at_collection || lc_is_crowded(state);

@@ -4,11 +4,14 @@
 #define LC_COLLECTOR_H
 
 #include "binding/frame.h"
+#include "device/buffer.h"
 
 /* A full collection. Returns whether it could run. */
 bool lc_collect(lc_frame *frame);
 /* Whether finding this much garbage in a pool is worth going through the whole Lua heap. */
 bool lc_pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes);
+/* Memory outside the pools may be garbage too. */
+void lc_note_shared(lc_state *state, const lc_buffer *buffer);
 void lc_relieve_pressure(lc_frame *frame);
 
 /* Small arrays press by their number. Left alone, the incremental collector falls ever further

@@ -1,6 +1,4 @@
 /* Listing, choosing and waiting for devices. */
-#include <time.h>
-
 #include "binding/arguments.h"
 #include "binding/topics.h"
 #include "device/queue.h"
@@ -64,9 +62,7 @@ static int set_manner(lc_frame *frame) {
 }
 
 static int now(lc_frame *frame) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  lua_pushnumber(frame->L, (double)time.tv_sec + (double)time.tv_nsec * 1e-9);
+  lua_pushnumber(frame->L, lc_seconds());
   return 1;
 }
 

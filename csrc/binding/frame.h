@@ -13,9 +13,11 @@
 
 #include "device/context.h"
 
-#if LUA_VERSION_NUM != 504
-#error "lua-cuda needs the headers of Lua 5.4"
+#if LUA_VERSION_NUM != 504 && LUA_VERSION_NUM != 505
+#error "lua-cuda needs the headers of Lua 5.4 or 5.5"
 #endif
+
+#define LC_STATE_KEY "lua-cuda state"
 
 /* X(enumerator, name, description, user values, whether it has `free`). Jagged arrays are told from
    dense ones by their rows, and share their metatable. */
@@ -26,6 +28,8 @@
   X(LC_KERNEL, "kernel", "kernel", 1, true) \
   X(LC_MODULE, "module", "module", 1, true) \
   X(LC_GRAPH, "graph", "graph", 1, true) \
+  X(LC_EVENT, "event", "event", 0, true) \
+  X(LC_COMMUNICATOR, "communicator", "communicator", 0, true) \
   X(LC_FUNCTION, "fused", "fused function", 1, false)
 typedef enum { LC_TYPES(LC_ENUMERATOR) LC_TYPE_COUNT } lc_type;
 
@@ -48,6 +52,8 @@ typedef struct {
   int collector_state;   /* as that found it */
   uint64_t handles_made;
   size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
+  size_t shared_bytes;       /* that have left the pools, or come from elsewhere, since then */
+  char host_message[512];
   char home[256];            /* how the chunk names of the module's Lua files begin */
 } lc_state;
 

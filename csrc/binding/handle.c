@@ -55,6 +55,8 @@ static void close_handle(lc_state *state, lc_handle *handle) {
   case LC_KERNEL: lc_kernel_close(handle->kernel); break;
   case LC_MODULE: lc_counted_drop((lc_counted *)handle->module); break;
   case LC_GRAPH: lc_graph_close(handle->graph); break;
+  case LC_EVENT: lc_event_close(handle->event); break;
+  case LC_COMMUNICATOR: lc_group_close(handle->group, &state->context); break;
   default: break;
   }
   lc_give_spare(&state->spare_handles, handle);

@@ -3,7 +3,9 @@
 #define LC_HANDLE_H
 
 #include "binding/frame.h"
+#include "device/event.h"
 #include "kernel/kernel.h"
+#include "ops/group.h"
 #include "program/graph.h"
 
 /* Lives outside the userdata, so that the state's list stays whole if a finalizer cannot run. */
@@ -18,6 +20,8 @@ typedef struct {
     lc_kernel *kernel;
     lc_module *module;
     lc_graph *graph;
+    lc_event *event;
+    lc_communicator *group;
   };
 } lc_handle;
 

@@ -7,8 +7,6 @@
 #include "binding/topics.h"
 #include "program/hooks.h"
 
-#define STATE_KEY "lua-cuda state"
-
 /* Handles can still be open here: Lua does not finalize what is made while it closes. */
 static int close_state(lua_State *L) {
   lc_state *state = lua_touserdata(L, lua_upvalueindex(1));
@@ -83,17 +81,20 @@ static void define_all(lua_State *L) {
   lc_open_launch(L);
   lc_open_loop(L);
   lc_open_closures(L);
+  lc_open_hosting(L);
+  lc_open_events(L);
+  lc_open_groups(L);
   LC_DEFINE(L, functions);
 }
 
 __attribute__((visibility("default"))) int luaopen_cuda_core(lua_State *L) {
   luaL_checkversion(L);
   /* Loading the module again finds the same state, so older arrays stay usable. */
-  if (lua_getfield(L, LUA_REGISTRYINDEX, STATE_KEY) == LUA_TNIL) {
+  if (lua_getfield(L, LUA_REGISTRYINDEX, LC_STATE_KEY) == LUA_TNIL) {
     push_state(L);
     define_all(L);
     lua_pushvalue(L, -1);
-    lua_setfield(L, LUA_REGISTRYINDEX, STATE_KEY);
+    lua_setfield(L, LUA_REGISTRYINDEX, LC_STATE_KEY);
   }
   lua_getiuservalue(L, -1, LC_CORE_TABLE);
   return 1;

@@ -25,5 +25,8 @@ void lc_open_compile(lua_State *L);
 void lc_open_launch(lua_State *L);
 void lc_open_loop(lua_State *L);
 void lc_open_closures(lua_State *L);
+void lc_open_hosting(lua_State *L);
+void lc_open_events(lua_State *L);
+void lc_open_groups(lua_State *L);
 
 #endif

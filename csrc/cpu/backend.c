@@ -54,9 +54,11 @@ static void *allocate(void *self, lc_space space, size_t bytes) {
 
 static void release(void *self, lc_space space, void *block) { free(block); }
 
+static void release_orphan(int ordinal, lc_space space, void *block) { free(block); }
+
 static bool submit(void *self, const lc_command *command) {
   const lc_operand *operands = command->operands;
-  ((cpu *)self)->desk->launches += command->kind != LC_TRANSFER && command->kind != LC_FENCE;
+  ((cpu *)self)->desk->launches += lc_is_pass(command);
   switch (command->kind) {
   case LC_TRANSFER:
     memcpy(operands[0].data, operands[1].data, (size_t)command->shape.dim[0]);
@@ -80,9 +82,12 @@ static bool submit(void *self, const lc_command *command) {
   case LC_LOOP: lc_cpu_loop(command); break;
   case LC_PLAN_ROWS: lc_cpu_plan_rows(command); break;
   case LC_FOLLOW_POINTERS: lc_cpu_follow_pointers(command); break;
+  case LC_SIGNAL: command->as.signal.raise(command->as.signal.argument); break;
   case LC_FENCE:
   /* These need code, which this back end never makes. */
   case LC_LAUNCH:
+  case LC_COLLECTIVE:
+  case LC_MESSAGES:
   case LC_REPLAY: break;
   }
   return true;
@@ -114,6 +119,7 @@ static void report(char *text, size_t size) {
 const lc_backend lc_cpu_backend = {
     .name = "cpu",
     .is_host = true,
+    .dlpack_types = {1, 1},
     .count = count,
     .describe = describe,
     .open = open_cpu,
@@ -121,6 +127,7 @@ const lc_backend lc_cpu_backend = {
     .memory = memory,
     .allocate = allocate,
     .release = release,
+    .release_orphan = release_orphan,
     .submit = submit,
     .wait = wait_for,
     .plan = plan,

@@ -9,7 +9,9 @@
 #include "cuda/compiler.h"
 #include "cuda/fourier.h"
 #include "cuda/heat.h"
+#include "cuda/nccl.h"
 #include "cuda/process.h"
+#include "cuda/sharing.h"
 #include "cuda/solver.h"
 #include "cuda/submit.h"
 
@@ -57,15 +59,6 @@ static void close_gpu(void *self) {
   free(gpu);
 }
 
-/* The module is not linked with the driver, so that it loads where there is none. */
-static void *find_in_driver(lc_gpu *gpu, const char *name) {
-  void *function = NULL;
-  cudaError_t status =
-      cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, NULL);
-  return lc_gpu_check(gpu, status || function ? status : cudaErrorSymbolNotFound) ? function : NULL;
-}
-#define FIND_IN_DRIVER(gpu, name) __extension__(__typeof__(name) *) find_in_driver(gpu, #name)
-
 static cudaError_t start(lc_gpu *gpu) {
   int major = 0, minor = 0, built_for = 0;
   cudaError_t status = cudaSetDevice(gpu->ordinal);
@@ -96,9 +89,8 @@ static void *open_gpu(lc_desk *desk, int ordinal) {
   if (!gpu) return NULL;
   *gpu = (lc_gpu){desk->error, ordinal, .desk = desk};
   bool ok = lc_open_batch(gpu) && lc_open_heat(gpu) &&
-            (gpu->get_context = FIND_IN_DRIVER(gpu, cuCtxGetCurrent)) &&
-            (gpu->set_context = FIND_IN_DRIVER(gpu, cuCtxSetCurrent)) &&
-            (gpu->launch = FIND_IN_DRIVER(gpu, cuLaunchKernelEx));
+            lc_find_context_functions(gpu) &&
+            (gpu->launch = LC_FIND_IN_DRIVER(gpu, cuLaunchKernelEx));
   if (ok) {
     CUcontext outer = NULL;
     gpu->get_context(&outer);
@@ -178,17 +170,64 @@ static bool submit(void *self, const lc_command *command) {
   return ok;
 }
 
+static cudaError_t wait_until(const lc_gpu *gpu, int fence) {
+  if (fence == LC_EVERYTHING) return cudaStreamSynchronize(gpu->stream);
+  if (fence != LC_NOTHING) return cudaEventSynchronize(gpu->fences[fence]);
+  cudaError_t status = cudaStreamQuery(gpu->stream);
+  return status == cudaErrorNotReady ? cudaSuccess : status;
+}
+
 static bool wait_for(void *self, int fence) {
   lc_gpu *gpu = self;
   if (!lc_gpu_usable(gpu)) return false;
   CUcontext outer = enter(gpu);
-  bool ok = lc_gpu_check(gpu, lc_flush_batch(gpu)) &&
-            lc_gpu_check(gpu, fence == LC_EVERYTHING ? cudaStreamSynchronize(gpu->stream)
-                                                     : cudaEventSynchronize(gpu->fences[fence]));
+  bool ok = lc_gpu_check(gpu, lc_flush_batch(gpu)) && lc_gpu_check(gpu, wait_until(gpu, fence));
   leave(gpu, outer);
   if (fence == LC_EVERYTHING) gpu->may_have_printed = false;
+  return ok && lc_check_groups(gpu);
+}
+
+static void drain(void *self) {
+  if (lc_is_forked()) return;
+  CUcontext outer = enter_idle(self);
+  cudaGetLastError();
+  leave(self, outer);
+}
+
+static bool reaches(void *self, const void *address) {
+  CUcontext outer = enter(self);
+  bool is_reached = lc_gpu_reaches(self, address);
+  leave(self, outer);
+  return is_reached;
+}
+
+static bool stream(void *self, void **found) {
+  lc_gpu *gpu = self;
+  if (!lc_gpu_usable(gpu)) return false;
+  CUcontext outer = enter(gpu);
+  bool ok = lc_gpu_check(gpu, lc_flush_batch(gpu));
+  leave(gpu, outer);
+  *found = gpu->stream;
   return ok;
 }
+
+static bool order(void *self, lc_ordering ordering, void *theirs) {
+  if (!lc_gpu_usable(self)) return false;
+  CUcontext outer = enter(self);
+  bool ok = lc_gpu_check(self, lc_gpu_order(self, ordering, theirs));
+  leave(self, outer);
+  return ok;
+}
+
+static void *join(void *self, const lc_membership *member) {
+  if (!lc_gpu_usable(self)) return NULL;
+  CUcontext outer = enter(self);
+  void *code = lc_nccl_join(self, member);
+  leave(self, outer);
+  return code;
+}
+
+static void resign(void *self, void *code) { destroy_when_idle(self, lc_nccl_resign, code); }
 
 /* A result arrives some microseconds before the driver says that its kernel has ended. */
 static bool watch(void *self, const volatile uint64_t *word, uint64_t unwritten) {
@@ -260,11 +299,13 @@ static void report(char *text, size_t size) {
   lc_report_library(&lc_cublas_library, text, size);
   lc_report_library(&lc_cusolver_library, text, size);
   lc_report_library(&lc_cufft_library, text, size);
+  lc_report_library(&lc_nccl_library, text, size);
 }
 
 const lc_backend lc_cuda_backend = {
     .name = "cuda",
     .multiplies_halves = true,
+    .dlpack_types = {2, 3},
     .count = lc_count_gpus,
     .describe = describe,
     .open = open_gpu,
@@ -272,6 +313,7 @@ const lc_backend lc_cuda_backend = {
     .memory = memory,
     .allocate = allocate,
     .release = release,
+    .release_orphan = lc_release_orphan,
     .submit = submit,
     .wait = wait_for,
     .plan = plan,
@@ -280,6 +322,13 @@ const lc_backend lc_cuda_backend = {
     .fold_scratch = lc_fold_scratch,
     .watch = watch,
     .check = lc_gpu_usable,
+    .drain = drain,
+    .reaches = reaches,
+    .stream = stream,
+    .order = order,
+    .name_group = lc_nccl_name_group,
+    .join = join,
+    .resign = resign,
     .compile = compile,
     .load = load,
     .find_kernel = find_kernel,

@@ -44,12 +44,16 @@ typedef struct {
   struct lc_cusolver *cusolver;
   struct lc_batch *batch;
   struct lc_heat *heat;
+  struct lc_nccl *groups;
   lc_known_kernel known[LC_KNOWN_KERNELS];
 } lc_gpu;
 
 /* status.c. These report a status that is not success, and a GPU that is lost for good. */
 bool lc_gpu_check(lc_gpu *gpu, cudaError_t status);
 bool lc_gpu_usable(void *gpu);
+void *lc_find_in_driver(lc_gpu *gpu, const char *name);
+#define LC_FIND_IN_DRIVER(gpu, name) __extension__(__typeof__(name) *) lc_find_in_driver(gpu, #name)
+bool lc_find_context_functions(lc_gpu *gpu);
 
 /* launch.c. With `overlap`, a kernel may start before the one ahead of it has finished, and so must
    begin with lc_await_predecessor. `cluster` is how many blocks can wait for each other. */

@@ -1,4 +1,4 @@
-/* What CUDA's statuses mean for a GPU. */
+/* What CUDA's statuses mean for a GPU, and finding the driver's functions. */
 #include "cuda/gpu.h"
 #include "cuda/process.h"
 
@@ -45,4 +45,17 @@ bool lc_gpu_check(lc_gpu *gpu, cudaError_t status) {
   return lc_fail(gpu->error, "CUDA failed on cuda:%d: %s%s", gpu->ordinal,
                  cudaGetErrorString(status),
                  rebuild ? "; build lua-cuda again on this machine" : "");
+}
+
+/* The module is not linked with the driver, so that it loads where there is none. */
+void *lc_find_in_driver(lc_gpu *gpu, const char *name) {
+  void *function = NULL;
+  cudaError_t status =
+      cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, NULL);
+  return lc_gpu_check(gpu, status || function ? status : cudaErrorSymbolNotFound) ? function : NULL;
+}
+
+bool lc_find_context_functions(lc_gpu *gpu) {
+  return (gpu->get_context = LC_FIND_IN_DRIVER(gpu, cuCtxGetCurrent)) &&
+         (gpu->set_context = LC_FIND_IN_DRIVER(gpu, cuCtxSetCurrent));
 }

@@ -5,6 +5,8 @@
 #include "cuda/code.h"
 #include "cuda/execute.h"
 #include "cuda/fourier.h"
+#include "cuda/nccl.h"
+#include "cuda/sharing.h"
 #include "cuda/solver.h"
 
 bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
@@ -46,6 +48,7 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
                              cudaMemcpyDefault, gpu->stream);
     break;
   case LC_FENCE: status = cudaEventRecord(gpu->fences[command->as.fence], gpu->stream); break;
+  case LC_SIGNAL: status = lc_gpu_signal(gpu, command); break;
   case LC_RANGE: status = lc_gpu_range(gpu, command); break;
   case LC_RANDOM: status = lc_gpu_random(gpu, command); break;
   case LC_SCAN_ROWS: status = lc_gpu_scan_rows(gpu, command); break;
@@ -71,6 +74,8 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   case LC_MATMUL: return lc_gpu_matmul(gpu, command);
   case LC_DECOMPOSE: return lc_gpu_decompose(gpu, command);
   case LC_TRANSFORM: return lc_gpu_transform(gpu, command);
+  case LC_COLLECTIVE:
+  case LC_MESSAGES: return lc_nccl_submit(command);
   case LC_LOOP: return lc_launch_loop(gpu, command);
   case LC_LAUNCH: return lc_launch_kernel(gpu, command);
   }

@@ -13,14 +13,16 @@ typedef unsigned uint;
 #ifndef LC_OWN_ulong
 typedef unsigned long ulong;
 #endif
-typedef long ssize_t, intmax_t, int_least64_t, int_fast16_t, int_fast32_t, int_fast64_t;
-typedef unsigned long uintmax_t, uint_least64_t, uint_fast16_t, uint_fast32_t, uint_fast64_t;
+typedef long ssize_t;
+/* As the toolkit's headers have them. */
+typedef long long intmax_t, int_least64_t, int_fast64_t;
+typedef unsigned long long uintmax_t, uint_least64_t, uint_fast64_t;
 typedef signed char int_least8_t, int_fast8_t;
 typedef unsigned char uint_least8_t, uint_fast8_t;
-typedef short int_least16_t;
-typedef unsigned short uint_least16_t;
-typedef int int_least32_t;
-typedef unsigned uint_least32_t;
+typedef short int_least16_t, int_fast16_t;
+typedef unsigned short uint_least16_t, uint_fast16_t;
+typedef int int_least32_t, int_fast32_t;
+typedef unsigned uint_least32_t, uint_fast32_t;
 
 /* Under nvcc an int64_t is a long, so the two can meet here. */
 #define LC_MIXED(name, type) \

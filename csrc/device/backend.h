@@ -12,8 +12,9 @@
 
 typedef enum { LC_DEVICE_MEMORY, LC_PINNED_MEMORY, LC_SPACE_COUNT } lc_space;
 
-/* Fences are numbered from 0; waiting for this one waits for all work. */
+/* Fences are numbered from 0. A wait for nothing only reports what has gone wrong so far. */
 #define LC_EVERYTHING (-1)
+#define LC_NOTHING (-2)
 #define LC_FENCE_COUNT 2
 
 typedef struct {
@@ -68,11 +69,26 @@ typedef struct {
   int64_t launches, compilations, bytes, waits;
 } lc_desk;
 
+/* Who waits for the work that the other has queued so far. */
+typedef enum {
+  LC_STREAM_FOLLOWS,     /* another program's stream, for ours */
+  LC_STREAM_LEADS,       /* ours, for that */
+  LC_EVERY_STREAM_LEADS, /* the host, for all of the device's */
+} lc_ordering;
+
+/* One process's place among those that compute together. Here ranks count from 0. */
+typedef struct {
+  int rank, local_rank, size;
+  double timeout;
+  char id[128];
+} lc_membership;
+
 /* `self` is what `open` returned. Functions from `scratch_bytes` on may be null. */
 typedef struct lc_backend {
   const char *name;
   bool is_host; /* the one device that is always there, and has no number */
   bool multiplies_halves;
+  int dlpack_types[LC_SPACE_COUNT]; /* DLDeviceType */
 
   /* 0 comes with a reason. */
   int (*count)(lc_error *);
@@ -85,6 +101,8 @@ typedef struct lc_backend {
   /* Never fails, and lets queued work finish with the block first. So do `unplan` and
      `unload`. */
   void (*release)(void *self, lc_space, void *block);
+  /* The same on any thread, once the device has finished with the block and may have closed. */
+  void (*release_orphan)(int ordinal, lc_space, void *block);
   bool (*submit)(void *self, const lc_command *);
   bool (*wait)(void *self, int fence);
   void *(*plan)(void *self, const lc_transform *, size_t *scratch_bytes);
@@ -99,6 +117,19 @@ typedef struct lc_backend {
 
   /* Fails once the device is lost for good. */
   bool (*check)(void *self);
+
+  /* Waits for all work, and leaves any failure for the next wait to report. */
+  void (*drain)(void *self);
+  /* Whether an address from another program is in this device's memory. */
+  bool (*reaches)(void *self, const void *address);
+  /* Sends off all that was submitted, and gives the stream that has it. */
+  bool (*stream)(void *self, void **stream);
+  bool (*order)(void *self, lc_ordering, void *stream);
+
+  /* The first rank makes the id, which the others need in order to join. */
+  bool (*name_group)(lc_error *, lc_membership *);
+  void *(*join)(void *self, const lc_membership *);
+  void (*resign)(void *self, void *code);
 
   /* With a null `self`, compiles for the oldest device that the back end supports. */
   bool (*compile)(lc_error *, void *self, const lc_source *, lc_binary *);

@@ -18,17 +18,33 @@ lc_buffer *lc_buffer_new(lc_device *device, lc_space space, size_t bytes) {
   return buffer;
 }
 
+static void count_memory(lc_buffer *buffer) {
+  buffer->has_memory = true;
+  lc_list_push(&buffer->device->buffers, &buffer->link);
+  buffer->device->buffer_count++;
+}
+
 bool lc_buffer_allocate(lc_buffer *buffer) {
-  lc_device *device = buffer->device;
   if (buffer->has_memory) return true;
   if (buffer->bytes > 0) {
-    buffer->block = lc_pool_take(&device->pools[buffer->space], buffer->bytes);
+    buffer->block = lc_pool_take(&buffer->device->pools[buffer->space], buffer->bytes);
     if (!buffer->block) return false;
   }
-  buffer->has_memory = true;
-  lc_list_push(&device->buffers, &buffer->link);
-  device->buffer_count++;
+  count_memory(buffer);
   return true;
+}
+
+void lc_buffer_adopt(lc_buffer *buffer, lc_loan *loan) {
+  buffer->loan = loan;
+  buffer->block = buffer->bytes > 0 ? &loan->block : NULL;
+  count_memory(buffer);
+}
+
+bool lc_buffer_lend(lc_buffer *buffer) {
+  if (buffer->loan || !buffer->block) return true;
+  buffer->loan = lc_lend(&buffer->device->pools[buffer->space], buffer->block);
+  if (buffer->loan) buffer->block = &buffer->loan->block;
+  return buffer->loan != NULL;
 }
 
 lc_buffer *lc_buffer_allocated(lc_device *device, lc_space space, size_t bytes) {
@@ -52,13 +68,16 @@ void lc_leave_dead(lc_buffer *buffer) {
 
 void lc_buffer_release(lc_buffer *buffer) {
   if (!buffer->has_memory) return;
-  if (buffer->block && buffer->owner == LC_OWNED_BY_POOL)
-    lc_pool_give(&buffer->device->pools[buffer->space], buffer->block);
+  lc_device *device = buffer->device;
+  if (buffer->loan && device->backend->drain) device->backend->drain(device->self);
+  if (buffer->loan) lc_loan_drop(buffer->loan);
+  else if (buffer->block) lc_pool_give(&device->pools[buffer->space], buffer->block);
+  buffer->loan = NULL;
   buffer->block = NULL;
   buffer->has_memory = false;
   lc_leave_dead(buffer);
   lc_list_remove(&buffer->link);
-  buffer->device->buffer_count--;
+  device->buffer_count--;
 }
 
 void lc_buffer_review(lc_buffer *buffer) {

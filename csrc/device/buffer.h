@@ -2,14 +2,12 @@
 #ifndef LC_BUFFER_H
 #define LC_BUFFER_H
 
-#include "device/pool.h"
-
-typedef enum { LC_OWNED_BY_POOL, LC_OWNED_ELSEWHERE } lc_owner;
+#include "device/loan.h"
 
 typedef struct lc_buffer {
   lc_device *device;
   lc_space space;
-  lc_owner owner;
+  lc_loan *loan;         /* null unless its memory is shared, and so not the pool's */
   bool address_has_left; /* the module, and so for good */
   int address_keepers;   /* graphs and pointer tables, for which its block must stay */
   size_t bytes;
@@ -17,6 +15,7 @@ typedef struct lc_buffer {
   size_t references;
   size_t holds; /* references that keep the memory even after a free */
   bool freed, has_memory;
+  bool awaits_message; /* from a receive that has not gone out */
   uint64_t serial;
   uint64_t recorded_in; /* the serial of the last graph that used it, and its place there */
   size_t recorded_at;
@@ -32,7 +31,11 @@ typedef struct lc_buffer {
 /* Starts with one reference and no memory. */
 lc_buffer *lc_buffer_new(lc_device *device, lc_space space, size_t bytes);
 bool lc_buffer_allocate(lc_buffer *buffer);
-/* Both of the above. */
+/* Gives it borrowed memory instead. */
+void lc_buffer_adopt(lc_buffer *buffer, lc_loan *loan);
+/* Makes its memory, if it has any, a loan. */
+bool lc_buffer_lend(lc_buffer *buffer);
+/* Both new and allocate. */
 lc_buffer *lc_buffer_allocated(lc_device *device, lc_space space, size_t bytes);
 
 static inline lc_buffer *lc_buffer_retain(lc_buffer *buffer) {
@@ -60,8 +63,7 @@ void lc_buffer_review(lc_buffer *buffer);
 
 /* Whether code outside the module may read or write it between two calls. */
 static inline bool lc_is_exposed(const lc_buffer *buffer) {
-  return buffer->space == LC_PINNED_MEMORY || buffer->owner != LC_OWNED_BY_POOL ||
-         buffer->address_has_left;
+  return buffer->space == LC_PINNED_MEMORY || buffer->loan || buffer->address_has_left;
 }
 
 static inline char *lc_buffer_address(const lc_buffer *buffer, int64_t offset) {

@@ -48,6 +48,7 @@ typedef struct {
 typedef enum {
   LC_TRANSFER = 1,    /* to, from: dim[0] bytes; either may be staging memory */
   LC_FENCE,           /* marks `fence`, for a later wait */
+  LC_SIGNAL,          /* calls `raise` once, on any thread, even if the device fails; or else fails */
   LC_PROGRAM,         /* those that its steps name; all strided */
   LC_RANGE,           /* out */
   LC_RANDOM,          /* out, and an int64 pair that is added to seed and draw, if there is one */
@@ -68,6 +69,8 @@ typedef enum {
   LC_FOLLOW_POINTERS, /* out, pointer table: the index's rows, with dim[0] values to an item */
   LC_LAUNCH,          /* the kernel's parameters, then what its pointer tables point into */
   LC_LOOP,            /* the fault, then arrays; the shape counts the calls: see shared/loop.h */
+  LC_COLLECTIVE,      /* out, in: each rank's share has dim[0] elements, in the group `code` */
+  LC_MESSAGES,        /* each is stride[0] bytes for rank value.i, or if written, from it */
   LC_REPLAY           /* the captured graph `code` */
 } lc_command_kind;
 
@@ -85,6 +88,23 @@ typedef struct {
 typedef struct {
   int64_t in[3], taps[3], start[3];
 } lc_correlation;
+
+/* X(enumerator, name). Values are combined in their own dtype, which is one that C has. */
+#define LC_COLLECTIVES(X) \
+  X(LC_ALL_REDUCE, "all_reduce") \
+  X(LC_BROADCAST, "broadcast") \
+  X(LC_ALL_GATHER, "all_gather") \
+  X(LC_REDUCE_SCATTER, "reduce_scatter")
+#define LC_COMBINATIONS(X) \
+  X(LC_BY_SUM, "sum") \
+  X(LC_BY_PRODUCT, "prod") \
+  X(LC_BY_MAXIMUM, "max") \
+  X(LC_BY_MINIMUM, "min")
+typedef struct {
+  enum lc_collective_kind { LC_COLLECTIVES(LC_ENUMERATOR) } kind;
+  enum lc_combination { LC_COMBINATIONS(LC_ENUMERATOR) } combination;
+  int root;
+} lc_collective;
 
 /* Something that a command needs, and that a graph which keeps the command keeps too. */
 typedef struct lc_counted {
@@ -110,6 +130,11 @@ typedef struct {
   bool awaited;  /* the host will wait for it at once */
   union {
     int fence;
+    struct {
+      void (*raise)(void *);
+      void *argument;
+    } signal;
+    lc_collective collective;
     lc_program program;
     lc_range range;
     lc_fold fold;
@@ -146,6 +171,11 @@ typedef struct {
     } loop;
   } as;
 } lc_command;
+
+/* Whether it counts among the launches. */
+static inline bool lc_is_pass(const lc_command *command) {
+  return command->kind != LC_TRANSFER && command->kind != LC_FENCE && command->kind != LC_SIGNAL;
+}
 
 /* Takes null too. */
 static inline void lc_counted_drop(lc_counted *counted) {

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "device/allocator.h"
+#include "device/event.h"
 #include "device/plans.h"
 
 static bool is_set(const char *variable) {
@@ -39,6 +40,7 @@ void lc_context_close(lc_context *context) {
     context->devices = device->next;
     close_device(device);
   }
+  lc_close_spare_descriptors(context);
   lc_free_spares(&context->spare_buffers);
   lc_free_spares(&context->spare_expressions);
 }
@@ -59,7 +61,7 @@ static bool start_device(lc_device *device) {
   return device->context->hooks->open_device(device);
 }
 
-static lc_device *open_device(lc_context *context, const lc_backend *backend, int ordinal) {
+lc_device *lc_open_device(lc_context *context, const lc_backend *backend, int ordinal) {
   char name[sizeof context->devices->name];
   lc_device_name(backend, ordinal, name, sizeof name);
   for (lc_device *device = context->devices; device; device = device->next)
@@ -70,6 +72,7 @@ static lc_device *open_device(lc_context *context, const lc_backend *backend, in
   device->pools = (lc_pool *)(device + 1);
   device->context = context;
   device->backend = backend;
+  device->ordinal = ordinal;
   memcpy(device->name, name, sizeof name);
   lc_list_init(&device->buffers);
   device->desk = (lc_desk){&context->error, &context->manner};
@@ -104,7 +107,7 @@ lc_device *lc_find_device(lc_context *context, const char *name) {
     if (ordinal < 0) continue;
     lc_error why;
     int count = (*backend)->count(&why);
-    if (ordinal < count) return open_device(context, *backend, ordinal);
+    if (ordinal < count) return lc_open_device(context, *backend, ordinal);
     if (count > 0) lc_fail(&why, "the last one is %s:%d", (*backend)->name, count - 1);
     lc_fail(&context->error, "device '%s' is not available: %s", name, why.message);
     return NULL;
@@ -116,7 +119,7 @@ lc_device *lc_find_device(lc_context *context, const char *name) {
 lc_device *lc_host_device(lc_context *context) {
   const lc_backend *const *backend = lc_backends;
   while (!(*backend)->is_host) backend++;
-  return open_device(context, *backend, 0);
+  return lc_open_device(context, *backend, 0);
 }
 
 static const char *requested_device(void) {
@@ -135,7 +138,7 @@ static lc_device *default_device(lc_context *context) {
   lc_error why = {0};
   const char *name = requested_device();
   lc_device *device =
-      name ? lc_find_device(context, name) : open_device(context, preferred_backend(&why), 0);
+      name ? lc_find_device(context, name) : lc_open_device(context, preferred_backend(&why), 0);
   if (name && !device && !context->error.out_of_memory) {
     why = context->error;
     lc_fail(&context->error, "LUA_CUDA_DEVICE: %s", why.message);
@@ -155,6 +158,14 @@ void lc_current_device_name(const lc_context *context, char *name, size_t size) 
   for (const lc_backend *const *backend = lc_backends; *backend; backend++)
     if (ordinal_in(known, *backend) >= 0)
       lc_device_name(*backend, ordinal_in(known, *backend), name, size);
+}
+
+const lc_backend *lc_current_backend(const lc_context *context) {
+  char name[sizeof context->devices->name];
+  lc_current_device_name(context, name, sizeof name);
+  const lc_backend *const *backend = lc_backends;
+  while (!(*backend)->is_host && ordinal_in(name, *backend) < 0) backend++;
+  return *backend;
 }
 
 lc_device *lc_current_device(lc_context *context) {

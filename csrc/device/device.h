@@ -2,6 +2,8 @@
 #ifndef LC_DEVICE_H
 #define LC_DEVICE_H
 
+#include <sys/types.h>
+
 #include "device/backend.h"
 #include "device/list.h"
 #include "device/spares.h"
@@ -21,6 +23,7 @@ typedef struct lc_device {
   struct lc_device *next;
   const lc_backend *backend;
   void *self;
+  int ordinal;
   char name[32];
   size_t total_memory;
   struct lc_pool *pools; /* one for each space */
@@ -28,10 +31,12 @@ typedef struct lc_device {
   size_t buffer_count; /* of those that have memory */
   lc_staging *staging;
   bool unchecked; /* work that may find a bad index has been queued since the last wait */
+  bool has_lent_pinned;
   int half;
   size_t staged; /* bytes of that half in use */
   lc_desk desk;
   struct lc_pending *pending;
+  struct lc_messages *messages; /* the sends and receives that have not gone out, or null */
   struct lc_plan *plans[LC_MOST_PLANS]; /* the latest used first */
 } lc_device;
 
@@ -70,6 +75,8 @@ typedef struct {
   void (*close_device)(lc_device *);
 } lc_hooks;
 
+#define LC_SPARE_DESCRIPTORS 4
+
 typedef struct lc_context {
   lc_error error;
   const lc_hooks *hooks;
@@ -82,6 +89,10 @@ typedef struct lc_context {
   uint64_t serial; /* numbers buffers and graphs in order of creation */
   lc_generator generator;
   lc_spares spare_buffers, spare_expressions;
+  struct {
+    int numbers[LC_SPARE_DESCRIPTORS], count; /* the oldest first */
+    pid_t process;
+  } spare_descriptors;
   lc_callers callers;
   bool tracing;
   char site[LC_SITE_BYTES]; /* the line that is allocating, when tracing */

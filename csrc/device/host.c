@@ -1,10 +1,17 @@
 #include "device/host.h"
 
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 size_t lc_host_memory(void) {
   return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+double lc_seconds(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
 void *lc_new(lc_error *error, size_t count, size_t size) {

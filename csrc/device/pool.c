@@ -111,10 +111,19 @@ lc_block *lc_pool_take(lc_pool *pool, size_t bytes) {
   return block;
 }
 
-void lc_pool_give(lc_pool *pool, lc_block *block) {
+static void stop_counting(lc_pool *pool, const lc_block *block) {
   pool->used -= block->bytes;
   if (pool->used < pool->after_step) pool->after_step = pool->used;
   if (pool->used < pool->after_collection) pool->after_collection = pool->used;
+}
+
+void lc_pool_disown(lc_pool *pool, lc_block *block) {
+  stop_counting(pool, block);
+  free(block);
+}
+
+void lc_pool_give(lc_pool *pool, lc_block *block) {
+  stop_counting(pool, block);
   if (block->bytes != class_size(block->bytes)) { /* it was cut to fit, and belongs to no class */
     discard(pool, block);
     return;

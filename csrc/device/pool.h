@@ -30,6 +30,8 @@ void lc_pool_init(lc_pool *pool, lc_device *device, lc_space space);
 /* `bytes` is not 0. */
 lc_block *lc_pool_take(lc_pool *pool, size_t bytes);
 void lc_pool_give(lc_pool *pool, lc_block *block);
+/* The caller keeps the memory, but not the block. */
+void lc_pool_disown(lc_pool *pool, lc_block *block);
 void lc_pool_trim(lc_pool *pool);
 
 static inline size_t lc_pool_allowance(const lc_pool *pool, size_t kept) {

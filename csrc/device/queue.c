@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "device/blame.h"
+#include "device/messages.h"
 #include "device/traffic.h"
 
 bool lc_enqueue(lc_device *device, lc_command *command) {
@@ -21,6 +22,7 @@ bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
   for (int i = 0; i < command->count; i++) {
     lc_operand *operand = &command->operands[i];
     if (!operand->buffer) continue;
+    if (operand->buffer->awaits_message && !lc_post_messages(device)) return false;
     operand->data = lc_buffer_address(operand->buffer, operand->offset);
     command->urgent |= lc_is_exposed(operand->buffer);
   }
@@ -47,9 +49,18 @@ bool lc_check_not_recording(lc_context *context, const char *action) {
          lc_fail(&context->error, "cannot %s while recording a graph", action);
 }
 
+bool lc_start_work(lc_device *device) {
+  return device->context->hooks->perform_pending(device) && lc_post_messages(device);
+}
+
+bool lc_check_so_far(lc_device *device) {
+  device->desk.waits++;
+  return device->backend->wait(device->self, LC_NOTHING) &&
+         (device->staging->fault.culprit == 0 || lc_wait(device));
+}
+
 bool lc_wait(lc_device *device) {
-  if (!lc_check_not_recording(device->context, "wait") ||
-      !device->context->hooks->perform_pending(device) ||
+  if (!lc_check_not_recording(device->context, "wait") || !lc_start_work(device) ||
       !device->backend->wait(device->self, LC_EVERYTHING))
     return false;
   device->desk.waits++;
@@ -68,8 +79,9 @@ lc_operand lc_result_slot(lc_device *device, lc_dtype dtype) {
 /* Only a whole wait is sure to show the host what was written to pinned arrays, or a bad index. */
 bool lc_wait_for_result(lc_device *device, lc_scalar *result) {
   const lc_backend *backend = device->backend;
-  if (!device->context->hooks->perform_pending(device)) return false;
-  bool seen = backend->watch && !device->unchecked && device->pools[LC_PINNED_MEMORY].used == 0 &&
+  if (!lc_start_work(device)) return false;
+  bool seen = backend->watch && !device->unchecked && !device->has_lent_pinned &&
+              device->pools[LC_PINNED_MEMORY].used == 0 &&
               backend->watch(device->self, &device->staging->result.u, UNWRITTEN);
   atomic_thread_fence(memory_order_acquire);
   if (!seen && !lc_wait(device)) return false;

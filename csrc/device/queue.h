@@ -8,11 +8,15 @@
 bool lc_enqueue(lc_device *device, lc_command *command);
 /* Finds addresses and scratch, and gives the command to the back end or a recording graph. */
 bool lc_enqueue_prepared(lc_device *device, lc_command *command);
-/* First performs the work that is owed. Also reports an index that was found out of range. */
+/* Submits the work that is owed, and the messages. */
+bool lc_start_work(lc_device *device);
+/* First starts that work. Also reports an index that was found out of range. */
 bool lc_wait(lc_device *device);
 /* For a command that ends by writing one value for the host: where it goes, and the wait for it. */
 lc_operand lc_result_slot(lc_device *device, lc_dtype dtype);
 bool lc_wait_for_result(lc_device *device, lc_scalar *result);
+/* Reports what a wait would of the work that has ended, and waits only if there is something. */
+bool lc_check_so_far(lc_device *device);
 bool lc_wait_for_all(lc_context *context);
 bool lc_check_not_recording(lc_context *context, const char *action);
 

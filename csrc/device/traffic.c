@@ -69,6 +69,9 @@ int64_t lc_traffic(const lc_command *command) {
   case LC_FOLLOW_POINTERS: return 2 * command->index.size * dim[0] * width;
   case LC_TRANSFER:
   case LC_FENCE:
+  case LC_SIGNAL:
+  case LC_COLLECTIVE:
+  case LC_MESSAGES:
   case LC_PLAN_ROWS:
   case LC_LAUNCH:
   case LC_LOOP:

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/messages.h"
 #include "device/queue.h"
 #include "device/traffic.h"
 #include "device/transfer.h"
@@ -35,6 +36,8 @@ struct lc_graph {
 lc_graph *lc_graph_begin(lc_context *context) {
   if (!lc_check_not_recording(context, "record another graph") || !lc_store_all(context))
     return NULL;
+  for (lc_device *device = context->devices; device; device = device->next)
+    if (!lc_post_messages(device)) return NULL;
   lc_graph *graph = lc_new(&context->error, 1, sizeof *graph);
   if (graph) *graph = (lc_graph){.context = context, .serial = ++context->serial};
   context->recording = graph;
@@ -154,8 +157,12 @@ bool lc_graph_replay(lc_graph *graph) {
   lc_device *device = graph->device;
   if (!lc_check_not_recording(graph->context, "replay a graph") || !check_buffers(graph))
     return false;
-  for (size_t i = 0; i < graph->use_count; i++)
-    if (graph->uses[i].written && !lc_prepare_write(graph->uses[i].buffer)) return false;
+  for (size_t i = 0; i < graph->use_count; i++) {
+    const buffer_use *each = &graph->uses[i];
+    if ((each->written && !lc_prepare_write(each->buffer)) ||
+        (each->buffer->awaits_message && !lc_post_messages(device)))
+      return false;
+  }
   if (graph->random_state.buffer && !send_generator(graph)) return false;
 
   lc_command whole = {.kind = LC_REPLAY, .code = graph->code};

@@ -34,6 +34,8 @@ require "cuda.fft"
 require "cuda.kernel.modules"
 require "cuda.kernel.variables"
 require "cuda.loop.parallel_for"
+require "cuda.groups.communicator"
+require "cuda.await"
 
 core.metatables.array.__tostring = format
 -- Scripts get copies, so that none can take a finalizer away.

@@ -30,6 +30,7 @@ typedef struct {
   queue waiting;
   int fences[LC_FENCE_COUNT]; /* how many of each are waiting */
   size_t used;
+  bool has_lost_rank;
 #ifdef LC_WITH_CUDA
   lc_background background;
 #endif
@@ -152,6 +153,7 @@ static void stop_compiling(device *self) {}
 
 static void close_device(void *opened) {
   device *self = opened;
+  if (delayed.signaller == self) delayed.signaller = NULL;
   stop_compiling(self);
   catch_up(self, LC_EVERYTHING);
   lc_cpu_backend.close(self->cpu);
@@ -161,20 +163,40 @@ static void close_device(void *opened) {
 static bool submit(void *opened, const lc_command *command) {
   device *self = opened;
   if (inject(self->error)) return false;
+  if (command->kind == LC_COLLECTIVE || command->kind == LC_MESSAGES) {
+    catch_up(self, LC_EVERYTHING);
+    return delayed_communicate(self->error, command, &self->has_lost_rank);
+  }
   if (command->kind == LC_PROGRAM && !compile_program(self, command)) return false;
   if (command->kind == LC_PROGRAM) delayed.steps = command->as.program.length;
-  self->desk->launches += command->kind != LC_TRANSFER && command->kind != LC_FENCE;
+  self->desk->launches += lc_is_pass(command);
   hold(&self->waiting, command);
   if (command->kind == LC_FENCE) self->fences[command->as.fence]++;
   else delayed.submitted++;
+  if (command->kind == LC_SIGNAL && delayed.holds_signals) delayed.signaller = self;
+  else if (command->kind == LC_SIGNAL) catch_up(self, LC_EVERYTHING);
   return true;
 }
 
 static bool wait_for(void *opened, int fence) {
   device *self = opened;
   if (inject(self->error)) return false;
-  catch_up(self, fence);
-  return true;
+  if (fence != LC_NOTHING) catch_up(self, fence);
+  bool is_whole = !self->has_lost_rank;
+  self->has_lost_rank = false;
+  return is_whole || lc_fail(self->error, DELAYED_BROKEN);
+}
+
+void delayed_drain(void *opened) { catch_up(opened, LC_EVERYTHING); }
+
+static bool stream(void *opened, void **found) {
+  *found = opened;
+  return !inject(((device *)opened)->error);
+}
+
+static void release_orphan(int ordinal, lc_space space, void *block) {
+  delayed.blocks--;
+  free((char *)block - HEADER);
 }
 
 static void *plan(void *opened, const lc_transform *transform, size_t *scratch_bytes) {
@@ -235,6 +257,7 @@ static void unload(void *self, void *loaded) {
 
 static const lc_backend delayed_backend = {
     .name = "delayed",
+    .dlpack_types = {12, 3}, /* the first is for extensions */
     .count = count,
     .describe = describe,
     .open = open_device,
@@ -242,6 +265,7 @@ static const lc_backend delayed_backend = {
     .memory = memory,
     .allocate = allocate,
     .release = release,
+    .release_orphan = release_orphan,
     .submit = submit,
     .wait = wait_for,
     .plan = plan,
@@ -249,6 +273,11 @@ static const lc_backend delayed_backend = {
     .scratch_bytes = scratch_bytes,
     .watch = watch,
     .fold_scratch = fold_scratch,
+    .drain = delayed_drain,
+    .stream = stream,
+    .name_group = delayed_name_group,
+    .join = delayed_join,
+    .resign = delayed_resign,
 #ifdef LC_WITH_CUDA
     .compile = compile,
 #endif
@@ -258,6 +287,6 @@ static const lc_backend delayed_backend = {
 
 static int count_none(lc_error *error) { return lc_fail(error, "this build is for the specs"); }
 
-static const lc_backend no_cuda = {.name = "cuda", .count = count_none};
+static const lc_backend no_cuda = {.name = "cuda", .dlpack_types = {2, 3}, .count = count_none};
 
 const lc_backend *const lc_backends[] = {&delayed_backend, &no_cuda, &lc_cpu_backend, NULL};

@@ -9,7 +9,8 @@
    thread storage that a loaded library gets by default. */
 typedef struct {
   long long countdown, submitted, blocks, steps, plans, plans_made;
-  bool fired, compiles_in_background, spares_cache, hides_libraries;
+  bool fired, compiles_in_background, spares_cache, hides_libraries, holds_signals;
+  void *signaller; /* the latest device to hold one */
 } delayed_controls;
 extern _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
 
@@ -17,5 +18,13 @@ extern _Thread_local delayed_controls delayed __attribute__((tls_model("initial-
 bool delayed_should_fail(void);
 /* Zeroed memory that is not counted, and is had or the process ends. */
 void *delayed_new(size_t bytes);
+void delayed_drain(void *device);
+
+/* groups.c, which stands in for NCCL. */
+#define DELAYED_BROKEN "the communicator is broken: no progress"
+bool delayed_name_group(lc_error *error, lc_membership *member);
+void *delayed_join(void *device, const lc_membership *member);
+void delayed_resign(void *device, void *code);
+bool delayed_communicate(lc_error *error, const lc_command *command, bool *has_lost_rank);
 
 #endif

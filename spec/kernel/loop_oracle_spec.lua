@@ -116,7 +116,7 @@ describe("parallel_for", function()
       assert(pcall(cuda.parallel_for, 1, fn) or body:find "{")
     end
     local refused = {
-      ["out = 1"] = "assigns to an upvalue", ["total = 1"] = "writes to a table",
+      ["out = 1"] = "assigns to an upvalue", ["total = 1"] = "the global total",
       ["out.x = 1"] = "a string", ["local t = out t.x = 1"] = "a string",
       ["out[1] = i .. i"] = "makes a string",
       ["local t <close> = nil"] = "to-be-closed", ["for _ in out do end"] = "generic 'for'",

@@ -73,7 +73,7 @@ __global__ void k(double *out) {
   end)
 
   it_compiles("may use the older and rarer things that nvcc takes", function()
-    check({ 1, 1, 3, 8, 16, 2 }, [[
+    check({ 1, 1, 3, 1, 16, 2 }, [[
 #include <cuda.h>
 #include <cuda_profiler_api.h>
 #include <limits.h>
@@ -88,7 +88,7 @@ __global__ void k(double *out) {
   out[1] = 1;
 #endif
   register int64_t three = 3;
-  out[2] = max(three, 0L), out[3] = sizeof(uint_fast32_t), out[4] = sizeof(__int128);
+  out[2] = max(three, 0L), out[3] = sizeof(uint_fast8_t), out[4] = sizeof(__int128);
   out[5] = std::min(T, 5);
 }]])
   end)

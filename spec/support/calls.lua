@@ -108,9 +108,47 @@ local function body()
   end
 end
 
--- Lets go of the code, which is kept between calls because compiling is slow.
+-- The tensors that nobody has taken over.
+local exports = {}
+
+local stand_ins = {
+  [methods.array.to_dlpack] = function(...)
+    local exported = methods.array.to_dlpack(...)
+    exports[exported] = true
+    return exported
+  end,
+  [cuda.from_dlpack] = function(exported, ...)
+    local array = cuda.from_dlpack(exported, ...)
+    exports[exported] = nil
+    return array
+  end,
+}
+
+-- A message needs its other half, and must not be left waiting.
+for _, name in ipairs { "send", "receive" } do
+  stand_ins[methods.communicator[name]] = function(c, a, rank)
+    local ok, result = pcall(function()
+      methods.communicator[name](c, a, rank)
+      local other = cuda.zeros(a.shape, a.dtype)
+      methods.communicator[name == "send" and "receive" or "send"](c, other, rank)
+      cuda.synchronize()
+    end)
+    while not pcall(cuda.synchronize) do end
+    return ok or error(result, 0)
+  end
+end
+
+local function tensor()
+  return stand_ins[methods.array.to_dlpack](turned())
+end
+
+-- Lets go of those, and of the code, which is kept between calls because compiling is slow.
 function calls.release()
   compiled, whole_source = nil, nil
+  cuda.set_waiter(nil)
+  for exported in pairs(exports) do
+    stand_ins[cuda.from_dlpack](exported):free()
+  end
 end
 
 -- Removed when the state closes.
@@ -147,7 +185,14 @@ local function list()
   return { vector(), vector() }
 end
 
-calls.makers = { array = vector, jagged = rows, pointers = pointers, graph = graph, fused = fused }
+local function group()
+  return cuda.communicator()
+end
+
+calls.makers = {
+  array = vector, jagged = rows, pointers = pointers, graph = graph, fused = fused,
+  event = cuda.event, communicator = group,
+}
 
 -- Argument lists by function name. A function in a list stands for what it returns.
 local samples = {}
@@ -160,6 +205,7 @@ local function sample(names, ...)
 end
 
 local each_type = { { vector }, { turned }, { rows }, { pointers }, { graph }, { fused } }
+table.move({ { cuda.event }, { group } }, 1, 2, #each_type + 1, each_type)
 sample("devices device synchronize memory counters trim allocations info", {})
 sample("alloc zeros ones pinned random randn", { { 2, 3 }, "float32" })
 sample("use", { cuda.device() })
@@ -180,7 +226,18 @@ sample("get", { kernel, "levels" })
 sample("sizeof", { kernel, "float3" })
 sample("parallel_for", { 3, body, { float = "float32" } })
 sample("atomic_add atomic_min atomic_max", { vector, 2, 5 })
-sample("address", { vector })
+sample("address to_dlpack", { vector })
+sample("from_dlpack", { tensor })
+sample("event", {})
+sample("ready wait fd pollfd", { cuda.event })
+sample("await", { turned, rows })
+sample("set_waiter", { callback })
+sample("communicator", { { rank = 1, size = 1, timeout = 5 } })
+sample("all_reduce", { group, turned, "mean" }, { group, halves, "max" })
+sample("reduce_scatter", { group, function() return matrix():slice(1, 1) end, "sum" })
+sample("all_gather", { group, turned })
+sample("broadcast send receive", { group, vector, 1 })
+sample("exchange", { group, function() return vectors():slice(1, 1) end })
 sample("launch", { kernel, { grid = 1, block = 2, shared = 0 }, vector, list, 3 })
 sample("into", { fused, vector, vector, vector }, {
   function()
@@ -415,7 +472,8 @@ function calls.functions()
   end
   for owner, functions in pairs(owners) do
     for key, fn in pairs(functions) do
-      found[#found + 1] = type(fn) == "function" and { owner .. "." .. key, key, fn } or nil
+      found[#found + 1] =
+        type(fn) == "function" and { owner .. "." .. key, key, stand_ins[fn] or fn } or nil
     end
   end
   table.sort(found, function(a, b)

@@ -42,6 +42,11 @@ function support.run(...)
   return shell.run { ... }
 end
 
+-- The same as a function that waits for them.
+function support.start(...)
+  return shell.start { ... }
+end
+
 support.lua = os.getenv "LUA" or "lua5.4"
 
 -- Runs a chunk in a child process, where the global `cuda` is loaded, with any "NAME=value"s.

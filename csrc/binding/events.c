@@ -1,0 +1,89 @@
+/* cuda.event, and what cuda.await is made of. */
+#include "array/operand.h"
+#include "binding/arguments.h"
+#include "binding/topics.h"
+#include "device/queue.h"
+#include "program/perform.h"
+
+static int new_event(lc_frame *frame) {
+  lc_handle *handle = lc_push_handle(frame, LC_EVENT);
+  return lc_results(handle && (handle->event = lc_event_new(frame->context)), 1);
+}
+
+static lc_event *get_event(lc_frame *frame) {
+  const lc_handle *handle = lc_get_handle(frame, 1, LC_ON(LC_EVENT));
+  return handle ? handle->event : NULL;
+}
+
+static int ready(lc_frame *frame) {
+  lc_event *event = get_event(frame);
+  lua_pushboolean(frame->L, event && lc_event_is_ready(event));
+  return lc_results(event, 1);
+}
+
+static int wait_for(lc_frame *frame) {
+  lc_event *event = get_event(frame);
+  return lc_results(event && lc_event_wait(event), 0);
+}
+
+static int descriptor(lc_frame *frame) {
+  lc_event *event = get_event(frame);
+  int number = event ? lc_event_descriptor(event) : -1;
+  lua_pushinteger(frame->L, number);
+  return lc_results(number >= 0, 1);
+}
+
+/* (dense array): a pinned one that will have its values, once the device has got this far. */
+static int send_for(lc_frame *frame) {
+  lc_array *pinned = lc_push_array(frame), flat = {0};
+  const lc_array *array = pinned ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
+  bool ok = array && lc_contiguous(&flat, array, array->dtype) &&
+            lc_array_new_in(pinned, lc_device_of(array), LC_PINNED_MEMORY, array->dtype, array->shape);
+  if (ok && lc_nbytes(array) > 0) {
+    lc_operand operands[] = {lc_as_target(pinned), lc_as_source(&flat)};
+    ok = lc_enqueue(lc_device_of(array),
+                    &(lc_command){LC_TRANSFER, 2, operands, lc_vector(lc_nbytes(array))});
+  }
+  lc_array_close(&flat);
+  return lc_results(ok, 1);
+}
+
+/* (such a pinned array): its values on the CPU, with no wait. */
+static int collect(lc_frame *frame) {
+  lc_array *copy = lc_push_array(frame);
+  const lc_array *pinned = copy ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
+  lc_device *host = pinned ? lc_host_device(frame->context) : NULL;
+  if (!host || !lc_array_new(copy, host, pinned->dtype, pinned->shape)) return LC_FAILED;
+  if (copy->buffer->block)
+    memcpy(copy->buffer->block->data, pinned->buffer->block->data, copy->buffer->bytes);
+  return 1;
+}
+
+/* (action): refuses it in a graph. */
+static int check_not_recording(lc_frame *frame) {
+  return lc_results(lc_check_not_recording(frame->context, luaL_checkstring(frame->L, 1)), 0);
+}
+
+/* These two stand in for a coroutine library, which a host need not open. */
+static int can_yield(lc_frame *frame) {
+  lua_pushboolean(frame->L, lua_isyieldable(frame->L));
+  return 1;
+}
+
+static int yield(lc_frame *frame) { return lua_yield(frame->L, 1); }
+
+void lc_open_events(lua_State *L) {
+  static const lc_function functions[] = {
+      {"event", new_event, 0, LC_PUBLIC, .surplus = "an event marks all work so far"},
+      {"ready", ready, 1, LC_ON(LC_EVENT)},
+      {"wait", wait_for, 1, LC_ON(LC_EVENT), .surplus = "there is no timeout; poll its fd"},
+      {"fd", descriptor, 1, LC_ON(LC_EVENT)},
+      {"pollfd", descriptor, 1, LC_ON(LC_EVENT)},
+      {"send_for", send_for, 1, LC_PRIVATE, .called = "await", .moves_complex = true},
+      {"collect", collect, 1, LC_PRIVATE, .called = "await", .moves_complex = true},
+      {"check_not_recording", check_not_recording, 1, LC_PRIVATE},
+      {"can_yield", can_yield, 0, LC_PRIVATE},
+      {"yield", yield, 1, LC_PRIVATE},
+  };
+  LC_DEFINE(L, functions);
+}

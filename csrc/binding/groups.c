@@ -1,0 +1,79 @@
+/* What lua/cuda/groups/ builds communicators from. That checks the arguments. */
+#include "binding/arguments.h"
+#include "binding/topics.h"
+
+static int rank_at(lua_State *L, int index) { return (int)lua_tointeger(L, index) - 1; }
+
+/* (rank, local rank or nil, size, timeout, host, port) */
+static int join(lc_frame *frame) {
+  lua_State *L = frame->L;
+  lc_handle *handle = lc_push_handle(frame, LC_COMMUNICATOR);
+  lc_communicator *group = handle ? handle->group = lc_new(frame->error, 1, sizeof *group) : NULL;
+  if (!group) return LC_FAILED;
+  group->member =
+      (lc_membership){rank_at(L, 1), rank_at(L, 2), (int)lua_tointeger(L, 3), lua_tonumber(L, 4)};
+  return lc_results(group->member.size == 1 ||
+                        lc_group_join(group, frame->context, lua_tostring(L, 5), lua_tostring(L, 6)),
+                    1);
+}
+
+static const lc_communicator *get_group(lc_frame *frame) {
+  const lc_handle *handle = lc_get_handle(frame, 1, LC_ON(LC_COMMUNICATOR));
+  return handle ? handle->group : NULL;
+}
+
+/* (communicator): its rank, local rank and size, and its device unless it is a group of one. */
+static int membership(lc_frame *frame) {
+  const lc_communicator *group = get_group(frame);
+  if (!group) return LC_FAILED;
+  lua_pushinteger(frame->L, group->member.rank + 1);
+  lua_pushinteger(frame->L, lc_max(group->member.local_rank + 1, 1));
+  lua_pushinteger(frame->L, group->member.size);
+  lua_pushstring(frame->L, group->device ? group->device->name : NULL);
+  return 4;
+}
+
+/* (communicator, out, in, kind, combination, root) */
+static int combine(lc_frame *frame) {
+#define NAME(id, name) name,
+  static const char *const kinds[] = {LC_COLLECTIVES(NAME) NULL},
+                           *const combinations[] = {LC_COMBINATIONS(NAME) NULL};
+  lua_State *L = frame->L;
+  lc_collective how = {(enum lc_collective_kind)luaL_checkoption(L, 4, NULL, kinds),
+                       (enum lc_combination)luaL_checkoption(L, 5, "sum", combinations),
+                       rank_at(L, 6)};
+  const lc_communicator *group = get_group(frame);
+  const lc_array *out = group ? lc_get_array(frame, 2, LC_ON(LC_ARRAY)) : NULL,
+                 *in = out ? lc_get_array(frame, 3, LC_ON(LC_ARRAY)) : NULL;
+  return lc_results(in && lc_combine(group, how, out, in), 0);
+}
+
+/* (array): whether it is contiguous, and whether it is read-only. */
+static int layout(lc_frame *frame) {
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  if (!array) return LC_FAILED;
+  lua_pushboolean(frame->L, lc_is_contiguous(array));
+  lua_pushboolean(frame->L, array->readonly);
+  return 2;
+}
+
+/* (communicator, array, rank); the variant receives. */
+static int message(lc_frame *frame) {
+  const lc_communicator *group = get_group(frame);
+  const lc_array *array = group ? lc_get_array(frame, 2, LC_ON(LC_ARRAY)) : NULL;
+  return lc_results(array && (frame->function->variant ? lc_receive_message : lc_send_message)(
+                                 group, array, rank_at(frame->L, 3)),
+                    0);
+}
+
+void lc_open_groups(lua_State *L) {
+  static const lc_function functions[] = {
+      {"join", join, 6, LC_PRIVATE},
+      {"membership", membership, 1, LC_PRIVATE},
+      {"combine", combine, 6, LC_PRIVATE, .moves_complex = true},
+      {"layout", layout, 1, LC_PRIVATE, .moves_complex = true},
+      {"send_message", message, 3, LC_PRIVATE, .moves_complex = true},
+      {"receive_message", message, 3, LC_PRIVATE, true, .moves_complex = true},
+  };
+  LC_DEFINE(L, functions);
+}

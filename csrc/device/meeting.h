@@ -1,0 +1,11 @@
+/* How a group starts: its first rank listens until all the others have called, and tells them the
+   group's id. Nothing else passes this way. */
+#ifndef LC_MEETING_H
+#define LC_MEETING_H
+
+#include "device/backend.h"
+
+/* Fills in `local_rank`, which is the place among the ranks on this machine, and the others' `id`. */
+bool lc_meet(lc_error *error, const char *host, const char *port, lc_membership *member);
+
+#endif

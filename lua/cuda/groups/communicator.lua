@@ -1,0 +1,157 @@
+-- cuda.communicator. The back ends move contiguous arrays, and combine those of C's own types.
+local arguments = require "cuda.ops.arguments"
+local core = require "cuda.core"
+local define = require "cuda.ops.define"
+local dtypes = require "cuda.dtypes"
+local place_in_group = require "cuda.groups.launchers"
+local shapes = require "cuda.ops.shapes"
+
+local cuda = core.public
+
+local PROPERTIES = { rank = 1, local_rank = 2, size = 3 }
+local OPS = { sum = "sum", prod = "prod", min = "min", max = "max", mean = "sum" }
+local WIDER = {
+  bool = "uint8", int16 = "int32", uint16 = "uint32", float16 = "float32", bfloat16 = "float32",
+}
+
+define.plain("communicator", function(options)
+  core.check_not_recording "make a communicator"
+  return core.join(place_in_group(options))
+end)
+
+function core.metatables.communicator.__index(c, key)
+  return PROPERTIES[key] and (select(PROPERTIES[key], core.membership(c)))
+    or core.methods.communicator[key]
+end
+
+---@param name string
+---@param check fun(position: integer, value: any) of the first argument
+---@param fn function gets the group's size as well
+local function method(name, check, fn)
+  define.method_of("communicator", name, function(c, a, argument)
+    core.check_not_recording("use a communicator's " .. name)
+    check(2, a)
+    local _, _, size, device = core.membership(c)
+    arguments.that(not device or a.device == device, 2,
+      "the array is on %s, and the communicator on %s; move it with 'to'", a.device, device)
+    return fn(c, size, a, argument)
+  end)
+end
+
+---@param a any
+---@return any
+local function contiguous(a)
+  return core.layout(a) and a or a:copy()
+end
+
+---@param position integer
+---@param a any
+local function writable(position, a)
+  arguments.dense(position, a)
+  arguments.that(not select(2, core.layout(a)), position, "array is read-only")
+end
+
+---@param size integer
+---@return integer
+local function checked_rank(size, rank)
+  rank = arguments.integer(3, rank)
+  arguments.that(rank >= 1 and rank <= size, 3, "rank %d is out of range 1..%d", rank, size)
+  return rank
+end
+
+-- The array in a form that can be combined, which may be the array itself, and the combination.
+---@return any, string
+local function combinable(a, op)
+  local combination = arguments.choice(3, OPS, op == nil and "sum" or op,
+    "'sum', 'prod', 'min', 'max' or 'mean'")
+  local kind = dtypes.kind(a)
+  arguments.that(kind == "float" or kind == "complex" and combination == "sum"
+    or kind == "integer" and op ~= "mean" or kind == "bool" and (op == "min" or op == "max"), 3,
+    "'%s' cannot keep the dtype %s; convert with astype", op or "sum", a.dtype)
+  local values = WIDER[a.dtype] and a:astype(WIDER[a.dtype]) or contiguous(a)
+  return values, combination
+end
+
+---@param values any contiguous
+---@return any
+local function as_real(values)
+  local facts = dtypes.facts[values.dtype]
+  return facts.kind == "complex" and values:reshape(values.size):reinterpret(facts.native) or values
+end
+
+method("all_reduce", writable, function(c, size, a, op)
+  local values, combination = combinable(a, op)
+  if size == 1 then
+    return a
+  end
+  core.combine(c, as_real(values), as_real(values), "all_reduce", combination)
+  values = op == "mean" and values / size or values
+  return rawequal(values, a) and a or a:set(dtypes.cast(values, a.dtype))
+end)
+
+method("reduce_scatter", arguments.dense, function(c, size, a, op)
+  local shape = a.shape
+  arguments.that(shape[1] == size, 2, "the first axis must have one item for each of %d ranks, got "
+    .. "shape %s", size, shapes.text(shape))
+  local values, combination = combinable(a, op)
+  table.remove(shape, 1)
+  if size == 1 then
+    return a:copy():reshape(shape)
+  end
+  local share = cuda.alloc(shape, values.dtype)
+  core.combine(c, as_real(share), as_real(values), "reduce_scatter", combination)
+  return dtypes.cast(op == "mean" and share / size or share, a.dtype)
+end)
+
+method("broadcast", writable, function(c, size, a, root)
+  root = checked_rank(size, root)
+  if size == 1 then
+    return a
+  end
+  local values = contiguous(a)
+  core.combine(c, values, values, "broadcast", nil, root)
+  return rawequal(values, a) and a or a:set(values)
+end)
+
+method("all_gather", arguments.dense, function(c, size, a)
+  local all = cuda.alloc({ size, table.unpack(a.shape) }, a.dtype)
+  if size == 1 then
+    return all:set(a)
+  end
+  core.combine(c, all, contiguous(a), "all_gather")
+  return all
+end)
+
+method("send", arguments.dense, function(c, size, a, rank)
+  core.send_message(c, a, checked_rank(size, rank))
+end)
+
+method("receive", writable, function(c, size, a, rank)
+  arguments.that(core.layout(a), 2, "array is not contiguous; receive into a new one, and use set")
+  core.receive_message(c, a, checked_rank(size, rank))
+  return a
+end)
+
+-- Sends each row to its rank, and receives each of the other's rows from its own.
+---@param starts integer[] the offsets of `going`
+---@param ends integer[] those of `coming`
+local function trade(c, going, starts, coming, ends)
+  for rank = 1, #starts - 1 do
+    core.send_message(c, going:slice(starts[rank] + 1, starts[rank + 1]), rank)
+    core.receive_message(c, coming:slice(ends[rank] + 1, ends[rank + 1]), rank)
+  end
+  return coming
+end
+
+method("exchange", arguments.jagged, function(c, size, j)
+  arguments.that(#j == size, 2, "one row for each of %d ranks expected, got %d", size, #j)
+  local singles, lengths = {}, cuda.alloc(size, "int64")
+  for rank = 0, size do
+    singles[rank + 1] = rank
+  end
+  trade(c, j.offsets:diff(), singles, lengths, singles)
+  local offsets = cuda.concat { cuda.zeros(1, "int64"), lengths:cumsum() }
+  local starts, ends, shape = j.offsets:totable(), offsets:totable(), j.values.shape
+  shape[1] = ends[size + 1]
+  return cuda.from_offsets(trade(c, j.values, starts, cuda.alloc(shape, j.dtype), ends), offsets)
+end)

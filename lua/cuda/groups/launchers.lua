@@ -1,0 +1,78 @@
+-- A process's place in its group, from its options and from what started it.
+local arguments = require "cuda.ops.arguments"
+
+local MOST_RANKS = 1 << 14
+
+-- The variables with its rank, the size and its local rank, all from 0. One launcher may run inside
+-- another, so the innermost come first.
+local LAUNCHERS = {
+  { "RANK", "WORLD_SIZE", "LOCAL_RANK" },
+  { "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK" },
+  { "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID" },
+  { "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID" },
+}
+
+---@param name string
+---@return string?
+local function variable(name)
+  local text = os and os.getenv(name)
+  return text ~= "" and text or nil
+end
+
+---@param name string
+---@param added integer
+---@return integer?
+local function number_in(name, added)
+  local text = variable(name)
+  local digits = text and text:match "^%s*(%d%d?%d?%d?%d?%d?)%s*$"
+  arguments.that(digits or not text, 0, "%s is '%s', not a count", name, text and text:sub(1, 40))
+  return digits and math.tointeger(digits) + added
+end
+
+---@return integer? rank, integer? size, integer? local_rank
+local function place_from_launcher()
+  for _, names in ipairs(LAUNCHERS) do
+    if variable(names[1]) and variable(names[2]) then
+      return number_in(names[1], 1), number_in(names[2], 0), number_in(names[3], 1)
+    end
+  end
+end
+
+-- torchrun's own store is at MASTER_PORT.
+---@param address string?
+---@return string host, string port
+local function meeting_place(address)
+  if not address then
+    local host, port = variable "MASTER_ADDR", number_in("MASTER_PORT", 1)
+    arguments.that(host and port, 1,
+      'the ranks need an address to meet at; give { address = "host:port" }, or set MASTER_ADDR '
+      .. "and MASTER_PORT")
+    address = ("%s:%d"):format(host, port)
+  end
+  local host, port = address:match "^([%w.:%%_%[%]-]+):(%d%d?%d?%d?%d?)$"
+  arguments.that(host and #host < 256 and tonumber(port) > 0 and tonumber(port) < 65536, 1,
+    "the address is \"host:port\", not '%s'", address:sub(1, 60))
+  return host:match "^%[(.+)%]$" or host, port
+end
+
+---@param given any
+---@return integer rank, integer? local_rank, integer size, number timeout, string?, string?
+return function(given)
+  local options = arguments.options(1, given,
+    { rank = "number", size = "number", address = "string", timeout = "number" })
+  local rank, size, local_rank = place_from_launcher()
+  size = options.size and arguments.integer(1, options.size) or size
+  arguments.that(size or (options.rank or 1) == 1, 1, "a rank needs a size")
+  size = size or 1
+  arguments.that(size >= 1 and size <= MOST_RANKS, 1, "a group has 1 to %d ranks, not %d",
+    MOST_RANKS, size)
+  rank = options.rank and arguments.integer(1, options.rank) or size == 1 and 1 or rank
+  arguments.that(rank, 1, "a group of %d needs this process's rank", size)
+  arguments.that(rank >= 1 and rank <= size, 1, "rank %d is out of range 1..%d", rank, size)
+  local timeout = options.timeout or 300
+  arguments.that(timeout > 0, 1, "the timeout is a number of seconds above 0")
+  if size == 1 then
+    return rank, local_rank, size, timeout
+  end
+  return rank, local_rank, size, timeout, meeting_place(options.address)
+end
