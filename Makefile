@@ -21,7 +21,8 @@ endif
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
 # Results must not depend on the compiler's choice to fuse a multiply and an add.
 C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Icsrc -Iinclude -isystem $(LUA_INCDIR) $(WARNINGS) \
-  -fPIC -fvisibility=hidden -fno-strict-aliasing -ffp-contract=off -fno-math-errno -fno-plt
+  -fPIC -fvisibility=hidden -fno-strict-aliasing -ffp-contract=off -fno-math-errno \
+  -fno-trapping-math -fno-plt
 LINK_OPTIONS := -shared -Wl,-z,nodelete,--exclude-libs,ALL
 LIBRARIES := -lm -ldl -lpthread
 

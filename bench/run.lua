@@ -16,7 +16,7 @@ local work = require "bench.work"
 
 local GROUPS = {
   "arrays", "transfer", "memory", "maths", "library", "algebra", "gpt2", "jagged", "events",
-  "kernels", "loops", "programs", "cliffs",
+  "kernels", "loops", "programs", "cliffs", "waiting", "groups", "cpu",
 }
 
 -- A shared host's speed changes from second to second, so each side gets several tries.
@@ -77,6 +77,7 @@ end
 local function run_peers(results, groups)
   local python = os.getenv "PYTHON" or "python3"
   local output, ok = measure.run {
+    "env", "OPENBLAS_NUM_THREADS=1", "NUMEXPR_NUM_THREADS=1",
     python, "-B", "bench/peers", cuda.device(), sizes(), table.unpack(groups),
   }
   for name, peer, seconds in output:gmatch "time\t([^\t]+)\t([^\t]+)\t(%S+)" do

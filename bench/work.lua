@@ -9,7 +9,7 @@ work.sizes = work.on_gpu
     and { small = 1 << 10, medium = 1 << 26, large = 1 << 28, side = 16384, matmul = 4096,
       list = 10000000, rows = 100000, program = 1 << 24, grid = 4096, weights = 125000000 }
   or { small = 1 << 10, medium = 1 << 18, large = 1 << 22, side = 1024, matmul = 256,
-    list = 1000000, rows = 10000, program = 1 << 18, grid = 512, weights = 2500000 }
+    list = 1000000, rows = 10000, program = 1 << 20, grid = 1024, weights = 2500000 }
 
 ---Where the benchmark's programs are built and its results are written.
 work.directory = (os.getenv "BUILD" or "build") .. "/bench"

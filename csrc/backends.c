@@ -14,7 +14,8 @@ static void report(char *text, size_t size) {
            "again\n");
 }
 
-static const lc_backend lc_cuda_backend = {.name = "cuda", .dlpack_types = {2, 3}, .count = count_none, .report = report};
+static const lc_backend lc_cuda_backend = {
+    .name = "cuda", .dlpack_types = {2, 3}, .count = count_none, .report = report};
 #endif
 
 const lc_backend *const lc_backends[] = {&lc_cuda_backend, &lc_cpu_backend, NULL};

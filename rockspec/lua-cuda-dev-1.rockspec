@@ -6,7 +6,7 @@ version = "dev-1"
 source = { url = "git+file:///path/to/lua-cuda" }
 
 description = {
-  summary = "GPU arrays for Lua 5.4",
+  summary = "GPU arrays for Lua 5.4 and 5.5",
   detailed = [[
 Dense and jagged arrays on NVIDIA GPUs, with garbage collection, fused functions, CUDA C kernels
 and graphs. Without the CUDA Toolkit or a GPU, the same programs run on the CPU.]],
@@ -15,7 +15,7 @@ and graphs. Without the CUDA Toolkit or a GPU, the same programs run on the CPU.
 }
 
 supported_platforms = { "linux" }
-dependencies = { "lua >= 5.4, < 5.5" }
+dependencies = { "lua >= 5.4, < 5.6" }
 
 build = {
   type = "make",

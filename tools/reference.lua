@@ -10,7 +10,7 @@ local PREFIXES = {
   ["cuda.Linalg"] = "linalg.", ["cuda.Fourier"] = "fft.",
   ["cuda.Common"] = "a", ["cuda.Array"] = "a", ["cuda.Jagged"] = "j",
   ["cuda.Pointers"] = "p", ["cuda.Fused"] = "f", ["cuda.Kernel"] = "k", ["cuda.Graph"] = "g",
-  ["cuda.Module"] = "m",
+  ["cuda.Module"] = "m", ["cuda.Event"] = "e", ["cuda.Communicator"] = "c",
 }
 
 local aliases, prefix, description = {}, nil, nil ---@type table<string, string>, string?, string?

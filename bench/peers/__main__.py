@@ -9,6 +9,7 @@ import sys
 import warnings
 
 import algebra
+import cpu
 import dense
 import events
 import gpt2
@@ -43,6 +44,8 @@ def main(device, sizes, *groups):
     for group in groups:
         if group == "programs":
             programs.run(torch, jax, sizes)
+        elif group == "cpu":
+            cpu.run()
         elif group in GROUPS:
             GROUPS[group](torch, cupy, sizes)
 

@@ -87,7 +87,8 @@ static int upvalue(lc_frame *frame) {
 }
 
 void lc_open_closures(lua_State *L) {
-  static const lc_function functions[] = {{"fingerprint", fingerprint, 1, LC_PRIVATE},{"bytecode", bytecode, 1, LC_PRIVATE},
+  static const lc_function functions[] = {{"fingerprint", fingerprint, 1, LC_PRIVATE},
+                                          {"bytecode", bytecode, 1, LC_PRIVATE},
                                           {"upvalue", upvalue, 2, LC_PRIVATE}};
   LC_DEFINE(L, functions);
 }

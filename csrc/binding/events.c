@@ -37,8 +37,9 @@ static int descriptor(lc_frame *frame) {
 static int send_for(lc_frame *frame) {
   lc_array *pinned = lc_push_array(frame), flat = {0};
   const lc_array *array = pinned ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
-  bool ok = array && lc_contiguous(&flat, array, array->dtype) &&
-            lc_array_new_in(pinned, lc_device_of(array), LC_PINNED_MEMORY, array->dtype, array->shape);
+  bool ok =
+      array && lc_contiguous(&flat, array, array->dtype) &&
+      lc_array_new_in(pinned, lc_device_of(array), LC_PINNED_MEMORY, array->dtype, array->shape);
   if (ok && lc_nbytes(array) > 0) {
     lc_operand operands[] = {lc_as_target(pinned), lc_as_source(&flat)};
     ok = lc_enqueue(lc_device_of(array),

@@ -54,7 +54,7 @@ typedef struct {
   size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
   size_t shared_bytes;       /* that have left the pools, or come from elsewhere, since then */
   char host_message[512];
-  char home[256];            /* how the chunk names of the module's Lua files begin */
+  char home[256]; /* how the chunk names of the module's Lua files begin */
 } lc_state;
 
 /* Its user values. A metatable and a table of methods follow for each type. */

@@ -12,9 +12,10 @@ static int join(lc_frame *frame) {
   if (!group) return LC_FAILED;
   group->member =
       (lc_membership){rank_at(L, 1), rank_at(L, 2), (int)lua_tointeger(L, 3), lua_tonumber(L, 4)};
-  return lc_results(group->member.size == 1 ||
-                        lc_group_join(group, frame->context, lua_tostring(L, 5), lua_tostring(L, 6)),
-                    1);
+  return lc_results(
+      group->member.size == 1 ||
+          lc_group_join(group, frame->context, lua_tostring(L, 5), lua_tostring(L, 6)),
+      1);
 }
 
 static const lc_communicator *get_group(lc_frame *frame) {
@@ -36,8 +37,8 @@ static int membership(lc_frame *frame) {
 /* (communicator, out, in, kind, combination, root) */
 static int combine(lc_frame *frame) {
 #define NAME(id, name) name,
-  static const char *const kinds[] = {LC_COLLECTIVES(NAME) NULL},
-                           *const combinations[] = {LC_COMBINATIONS(NAME) NULL};
+  static const char *const kinds[] = {LC_COLLECTIVES(NAME) NULL}, *const combinations[] = {
+                                                                      LC_COMBINATIONS(NAME) NULL};
   lua_State *L = frame->L;
   lc_collective how = {(enum lc_collective_kind)luaL_checkoption(L, 4, NULL, kinds),
                        (enum lc_combination)luaL_checkoption(L, 5, "sum", combinations),

@@ -25,9 +25,9 @@ static request *request_of(const lc_frame *frame) { return lua_touserdata(frame-
 
 static bool describe(const lc_array *array, lua_cuda_array *about) {
   if (!lc_expose(array)) return false;
-  *about = (lua_cuda_array){lc_buffer_address(array->buffer, array->offset),
-                            lc_dtype_name(array->dtype), lc_device_of(array)->name,
-                            array->shape.ndim, array->readonly};
+  *about =
+      (lua_cuda_array){lc_buffer_address(array->buffer, array->offset), lc_dtype_name(array->dtype),
+                       lc_device_of(array)->name, array->shape.ndim, array->readonly};
   for (int d = 0; d < about->ndim; d++) {
     about->shape[d] = array->shape.dim[d];
     about->strides[d] = array->stride[d];
@@ -42,8 +42,8 @@ static lc_device *find_device(lc_frame *frame, const char *name) {
 static bool read_description(lc_frame *frame, lc_foreign *memory) {
   const request *asked = request_of(frame);
   const lua_cuda_array *about = &asked->array;
-  *memory = (lc_foreign){NULL,         about->data,     LC_ANY_DTYPE,   about->ndim,    about->shape,
-                         NULL,         about->readonly, asked->release, asked->argument};
+  *memory = (lc_foreign){NULL, about->data,     LC_ANY_DTYPE,   about->ndim,    about->shape,
+                         NULL, about->readonly, asked->release, asked->argument};
   for (int d = 0; d < about->ndim && d < LC_MAX_DIMS; d++)
     if (about->strides[d] != 0) memory->strides = about->strides;
   for (lc_dtype dtype = 0; about->dtype && dtype < LC_DTYPE_COUNT; dtype++)
@@ -108,7 +108,8 @@ static int from_dlpack(lc_frame *frame) {
   lua_State *L = frame->L;
   request *asked = frame->function->variant ? request_of(frame) : NULL;
   lc_array *array = lc_push_array(frame);
-  bool ok = array && (asked || lua_islightuserdata(L, 1) || lc_expected(frame, 1, "light userdata")) &&
+  bool ok = array &&
+            (asked || lua_islightuserdata(L, 1) || lc_expected(frame, 1, "light userdata")) &&
             lc_from_dlpack(array, frame->context, asked ? asked->tensor : lua_touserdata(L, 1),
                            asked ? &asked->stream : NULL);
   return ok ? count_shared(frame, array) : LC_FAILED;
@@ -187,10 +188,11 @@ static const char *host_from_dlpack(lua_State *L, lc_tensor *tensor, void *their
 }
 
 void lc_open_hosting(lua_State *L) {
-  static const lua_cuda_api api = {LUA_CUDA_API_VERSION, host_get,         host_push_new,
-                                   host_push_wrapped,    host_stream,      host_synchronize,
+  static const lua_cuda_api api = {LUA_CUDA_API_VERSION, host_get,        host_push_new,
+                                   host_push_wrapped,    host_stream,     host_synchronize,
                                    host_to_dlpack,       host_from_dlpack};
-#define FOR_HOSTS(name) {"host_" #name, name, 2, LC_PRIVATE, true, #name, .moves_complex = true}
+#define FOR_HOSTS(name) \
+  { "host_" #name, name, 2, LC_PRIVATE, true, #name, .moves_complex = true }
   static const lc_function functions[] = {
       {"to_dlpack", to_dlpack, 1, LC_ON(LC_ARRAY), .surplus = "streams are for lua_cuda.h",
        .moves_complex = true},

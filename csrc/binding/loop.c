@@ -52,9 +52,9 @@ static bool is_as_expected(lua_State *L, int expected, int place, int kind) {
   bool is_same = lua_rawequal(L, -1, -2);
   const char *bytes = lua_tolstring(L, -1, &size);
   lua_pop(L, 1);
-  return kind == input_builtin
-             ? is_same
-             : type == LUA_TFUNCTION && !lua_iscfunction(L, -1) && lc_has_fingerprint(L, bytes, size);
+  return kind == input_builtin ? is_same
+                               : type == LUA_TFUNCTION && !lua_iscfunction(L, -1) &&
+                                     lc_has_fingerprint(L, bytes, size);
 }
 
 static bool is_such_an_array(const lc_array *array, const input *wanted) {

@@ -3,7 +3,8 @@
 
 #define LOOP(id, arity, domain, form, result) \
   case id: \
-    for (int64_t k = 0; LC_COMPUTES_IN(domain, T) && k < count; k++) { \
+    if (!LC_COMPUTES_IN(domain, T)) break; \
+    _Pragma("GCC ivdep") for (int64_t k = 0; k < count; k++) { \
       T a = x[k], b = (arity) > 1 ? y[k] : a, c = (arity) > 2 ? z[k] : b; \
       (void)c; \
       __typeof__(result) value = (result); \
@@ -16,25 +17,38 @@
 #define FLOAT_LOOP(id, name, arity, domain, form, effort, own_kernels, integer, real) \
   LOOP(id, arity, domain, form, real)
 
-#define DEFINE_APPLY(dtype, Type, LOOPS) \
-  static void apply_##dtype(lc_op op, void *out, const void *const *in, int64_t count) { \
+/* The result is apart from each input, or else in just the same place. */
+#define DEFINE_APPLY(dtype, Type, LOOPS, VECTORIZED) \
+  VECTORIZED static void apply_##dtype(lc_op op, void *results, const void *const *in, \
+                                       unsigned constants, int64_t total) { \
     typedef Type T; \
-    const T *x = in[0], *y = in[1], *z = in[2]; \
-    switch (op) { \
-      LC_OPS(LOOPS) \
-    default: break; \
+    int64_t width = lc_op_describe(op)->form == LC_TEST ? 1 : sizeof(T); \
+    for (int64_t done = 0, count; done < total; done += count) { \
+      const T *x = (const T *)in[0] + (constants & 1 ? 0 : done), \
+              *y = (const T *)in[1] + (constants & 2 ? 0 : done), \
+              *z = (const T *)in[2] + (constants & 4 ? 0 : done); \
+      void *out = (char *)results + done * width; \
+      count = constants ? lc_min(LC_CHUNK, total - done) : total; \
+      switch (op) { \
+        LC_OPS(LOOPS) \
+      default: break; \
+      } \
     } \
   }
-#define DEFINE_FOR_INTEGERS(dtype, name, Type, ...) DEFINE_APPLY(dtype, Type, INTEGER_LOOP)
-#define DEFINE_FOR_FLOATS(dtype, name, Type, ...) DEFINE_APPLY(dtype, Type, FLOAT_LOOP)
-DEFINE_APPLY(LC_BOOL, bool, INTEGER_LOOP)
+#define DEFINE_FOR_INTEGERS(dtype, name, Type, ...) \
+  DEFINE_APPLY(dtype, Type, INTEGER_LOOP, LC_VECTORIZED)
+#define DEFINE_FOR_FLOATS(dtype, name, Type, ...) \
+  DEFINE_APPLY(dtype, Type, FLOAT_LOOP, LC_WIDELY_VECTORIZED)
+DEFINE_APPLY(LC_BOOL, bool, INTEGER_LOOP, LC_VECTORIZED)
 LC_INTEGER_DTYPES(DEFINE_FOR_INTEGERS)
 LC_FLOAT_DTYPES(DEFINE_FOR_FLOATS)
 
-#define APPLY(dtype, ...) apply_##dtype,
-static void (*const apply[])(lc_op, void *, const void *const *,
-                             int64_t) = {LC_NATIVE_DTYPES(APPLY)};
-
-void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, int64_t count) {
-  apply[dtype](op, out, in, count);
+void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, unsigned constants,
+                  int64_t count) {
+#define APPLY(id, ...) \
+  case id: apply_##id(op, out, in, constants, count); break;
+  switch (dtype) {
+    LC_NATIVE_DTYPES(APPLY)
+  default: break;
+  }
 }

@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -8,12 +9,14 @@
 #include "cpu/program.h"
 
 #define ALIGNMENT ((size_t)256)
+#define HUGE_PAGE ((size_t)2 << 20)
 
 typedef struct {
   lc_desk *desk;
   lc_blas blas;
   lc_lapack lapack;
-  lc_workspace workspace;
+  lc_maths maths;
+  lc_crew *crew;
 } cpu;
 
 static int count(lc_error *error) { return 1; }
@@ -27,17 +30,20 @@ static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
 }
 
 static void *open_cpu(lc_desk *desk, int ordinal) {
-  cpu *self = aligned_alloc(_Alignof(cpu), sizeof *self);
-  if (!self) {
-    lc_fail_host_memory(desk->error);
+  cpu *self = lc_new(desk->error, 1, sizeof *self);
+  if (self && !(self->crew = lc_crew_new(desk->error))) {
+    free(self);
     return NULL;
   }
-  self->desk = desk;
-  self->blas = (lc_blas){0};
-  self->lapack = (lc_lapack){0};
+  if (self) self->desk = desk;
   desk->slots = LC_MAX_SLOTS;
   desk->longest_line = LC_LARGEST_TILE;
   return self;
+}
+
+static void close_cpu(void *self) {
+  lc_crew_close(((cpu *)self)->crew);
+  free(self);
 }
 
 static bool memory(void *self, size_t *available, size_t *total) {
@@ -46,9 +52,13 @@ static bool memory(void *self, size_t *available, size_t *total) {
   return true;
 }
 
+/* Huge pages make a large array's first touch, and scattered reads of it, much faster. */
 static void *allocate(void *self, lc_space space, size_t bytes) {
-  void *block = aligned_alloc(ALIGNMENT, (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
+  char *block = aligned_alloc(ALIGNMENT, (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
+  size_t before = -(uintptr_t)block % HUGE_PAGE;
   if (!block) lc_fail_host_memory(((cpu *)self)->desk->error);
+  else if (bytes >= 2 * HUGE_PAGE)
+    madvise(block + before, (bytes - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
   return block;
 }
 
@@ -56,30 +66,32 @@ static void release(void *self, lc_space space, void *block) { free(block); }
 
 static void release_orphan(int ordinal, lc_space space, void *block) { free(block); }
 
-static bool submit(void *self, const lc_command *command) {
+static bool submit(void *opened, const lc_command *command) {
+  cpu *self = opened;
+  lc_crew *crew = self->crew;
   const lc_operand *operands = command->operands;
-  ((cpu *)self)->desk->launches += lc_is_pass(command);
+  self->desk->launches += lc_is_pass(command);
   switch (command->kind) {
   case LC_TRANSFER:
     memcpy(operands[0].data, operands[1].data, (size_t)command->shape.dim[0]);
     break;
-  case LC_PROGRAM: lc_cpu_run_program(&((cpu *)self)->workspace, command); break;
+  case LC_PROGRAM: lc_cpu_run_program(crew, &self->maths, command); break;
   case LC_RANGE: lc_cpu_range(command); break;
-  case LC_RANDOM: lc_cpu_random(command); break;
-  case LC_SCAN_ROWS: lc_cpu_scan_rows(command); break;
-  case LC_SORT_ROWS: lc_cpu_sort_rows(command); break;
-  case LC_SEARCH: lc_cpu_search(command); break;
+  case LC_RANDOM: lc_cpu_random(crew, command); break;
+  case LC_SCAN_ROWS: lc_cpu_scan_rows(crew, command); break;
+  case LC_SORT_ROWS: lc_cpu_sort_rows(crew, command); break;
+  case LC_SEARCH: lc_cpu_search(crew, command); break;
   case LC_TAKE:
-  case LC_PUT: lc_cpu_pick(command); break;
-  case LC_SOFTMAX_ROWS: lc_cpu_softmax_rows(command); break;
+  case LC_PUT: lc_cpu_pick(crew, command); break;
+  case LC_SOFTMAX_ROWS: lc_cpu_softmax_rows(crew, command); break;
   case LC_INDEX_MASK: lc_cpu_index_mask(command); break;
   case LC_COMPACT: lc_cpu_compact(command); break;
   case LC_COUNT_BEFORE: lc_cpu_count_before(command); break;
-  case LC_MATMUL: lc_cpu_matmul(&((cpu *)self)->blas, command); break;
-  case LC_DECOMPOSE: lc_cpu_decompose(&((cpu *)self)->lapack, command); break;
+  case LC_MATMUL: lc_cpu_matmul(&self->blas, command); break;
+  case LC_DECOMPOSE: lc_cpu_decompose(&self->lapack, command); break;
   case LC_TRANSFORM: lc_cpu_transform(command); break;
-  case LC_CORRELATE: lc_cpu_correlate(command); break;
-  case LC_LOOP: lc_cpu_loop(command); break;
+  case LC_CORRELATE: lc_cpu_correlate(crew, command); break;
+  case LC_LOOP: lc_cpu_loop(crew, command); break;
   case LC_PLAN_ROWS: lc_cpu_plan_rows(command); break;
   case LC_FOLLOW_POINTERS: lc_cpu_follow_pointers(command); break;
   case LC_SIGNAL: command->as.signal.raise(command->as.signal.argument); break;
@@ -87,7 +99,7 @@ static bool submit(void *self, const lc_command *command) {
   /* These need code, which this back end never makes. */
   case LC_LAUNCH:
   case LC_COLLECTIVE:
-  case LC_MESSAGES:
+  case LC_POST:
   case LC_REPLAY: break;
   }
   return true;
@@ -103,14 +115,21 @@ static void unplan(void *self, void *code) { lc_cpu_unplan(code); }
 
 static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes) {
   cpu *self = opened;
-  *bytes = command->kind == LC_SORT_ROWS ? lc_cpu_sort_scratch(command)
-           : command->kind == LC_LOOP    ? (size_t)command->as.loop.slots * sizeof(lc_scalar)
-                                         : 0;
+  *bytes = command->kind == LC_SORT_ROWS ? lc_cpu_sort_scratch(command) : 0;
   return command->kind != LC_DECOMPOSE ||
          lc_cpu_decomposition_scratch(self->desk->error, &self->lapack, command, bytes);
 }
 
 static void report(char *text, size_t size) {
+  lc_error threads;
+  lc_maths maths = {0};
+  int count = lc_count_threads(&threads);
+  if (count > 0) lc_fail(&threads, "%d", count);
+  lc_open_maths(&maths);
+  snprintf(text, size, "CPU threads: %.100s\nvector maths: %s\n", threads.message,
+           maths.vector_bytes == 64 ? "libmvec, AVX-512"
+           : maths.vector_bytes     ? "libmvec, AVX2"
+                                    : "none; it needs AVX2, and glibc 2.35 or later");
   lc_report_library(&lc_blas_library, text, size);
   lc_report_library(&lc_lapack_library, text, size);
   for (int i = 0; i < 2; i++) lc_report_library(&lc_fftw_libraries[i], text, size);
@@ -123,7 +142,7 @@ const lc_backend lc_cpu_backend = {
     .count = count,
     .describe = describe,
     .open = open_cpu,
-    .close = free,
+    .close = close_cpu,
     .memory = memory,
     .allocate = allocate,
     .release = release,

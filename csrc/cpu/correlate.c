@@ -1,13 +1,13 @@
 #include "cpu/cpu.h"
 
-#define PIECE \
-  2048 /* of a line of the result, which stays in the cache while every tap adds to it */
+/* Of a line of the result, which stays in the cache while every tap adds to it. */
+#define PIECE 2048
 
 #define ADD_SCALED(T) \
   for (int64_t i = 0; i < count; i++) ((T *)sums)[i] += *(const T *)tap * ((const T *)values)[i]
 
-static void add_scaled(lc_dtype dtype, void *restrict sums, const void *tap, const void *values,
-                       int64_t count) {
+LC_VECTORIZED static void add_scaled(lc_dtype dtype, void *restrict sums, const void *tap,
+                                     const void *values, int64_t count) {
   if (dtype == LC_FLOAT32) ADD_SCALED(float);
   else if (dtype == LC_FLOAT64) ADD_SCALED(double);
   else ADD_SCALED(uint64_t);
@@ -46,10 +46,25 @@ static int64_t lengthen_lines(lc_command *command) {
   return width;
 }
 
-void lc_cpu_correlate(const lc_command *given) {
-  lc_command command = *given;
-  int64_t pitch = lengthen_lines(&command), *dim = command.shape.dim;
-  for (int64_t line = 0; line < dim[0] * dim[1]; line++)
-    for (int64_t first = 0; first < dim[2]; first += PIECE)
-      fill_piece(&command, pitch, line, first, lc_min(first + PIECE, dim[2]));
+typedef struct {
+  lc_command command;
+  int64_t pitch, across;
+} correlation;
+
+static void fill_pieces(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
+  const correlation *c = argument;
+  for (int64_t piece = first; piece < end; piece++) {
+    int64_t start = piece % c->across * PIECE;
+    fill_piece(&c->command, c->pitch, piece / c->across, start,
+               lc_min(start + PIECE, c->command.shape.dim[2]));
+  }
+}
+
+void lc_cpu_correlate(lc_crew *crew, const lc_command *command) {
+  correlation c = {*command};
+  const int64_t *dim = c.command.shape.dim, *taps = command->as.correlation.taps;
+  c.pitch = lengthen_lines(&c.command);
+  c.across = lc_ceil_div(dim[2], PIECE);
+  lc_share(crew, fill_pieces, &c, dim[0] * dim[1] * c.across,
+           0.2 * (double)(taps[0] * taps[1] * taps[2] * lc_min(dim[2], PIECE)));
 }

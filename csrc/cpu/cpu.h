@@ -1,8 +1,9 @@
-/* The CPU back end runs each command at once, in plain loops. */
+/* The CPU back end runs each command at once. No result depends on how its threads share the work.
+ */
 #ifndef LC_CPU_H
 #define LC_CPU_H
 
-#include "device/backend.h"
+#include "cpu/crew.h"
 
 extern const lc_backend lc_cpu_backend;
 
@@ -13,22 +14,49 @@ static inline char *lc_element(const lc_operand *operand, int64_t index) {
   return operand->data + index * lc_width(operand->dtype);
 }
 
-/* Tests give bool. */
-void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, int64_t count);
-void lc_cpu_scan_rows(const lc_command *command);
+static inline double lc_mean_length(const lc_row_index *index) {
+  return 1 + (double)index->size / (double)lc_max(index->rows, 1);
+}
+
+/* Runs the statement with T as the unsigned type of that many bytes. */
+#define LC_BY_WIDTH(width, ...) \
+  switch (width) { \
+  case 1: { \
+    typedef uint8_t T; \
+    __VA_ARGS__; \
+  } break; \
+  case 2: { \
+    typedef uint16_t T; \
+    __VA_ARGS__; \
+  } break; \
+  case 4: { \
+    typedef uint32_t T; \
+    __VA_ARGS__; \
+  } break; \
+  default: { \
+    typedef uint64_t T; \
+    __VA_ARGS__; \
+  } \
+  }
+
+/* There are three inputs, whatever the arity. One whose bit is set in `constants` has only LC_CHUNK
+   elements, which are all the same. Tests give bool. */
+void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, unsigned constants,
+                  int64_t count);
+void lc_cpu_scan_rows(lc_crew *crew, const lc_command *command);
 size_t lc_cpu_sort_scratch(const lc_command *command);
-void lc_cpu_sort_rows(const lc_command *command);
-void lc_cpu_search(const lc_command *command);
-void lc_cpu_pick(const lc_command *command);
-void lc_cpu_softmax_rows(const lc_command *command);
+void lc_cpu_sort_rows(lc_crew *crew, const lc_command *command);
+void lc_cpu_search(lc_crew *crew, const lc_command *command);
+void lc_cpu_pick(lc_crew *crew, const lc_command *command);
+void lc_cpu_softmax_rows(lc_crew *crew, const lc_command *command);
 void lc_cpu_index_mask(const lc_command *command);
 void lc_cpu_compact(const lc_command *command);
 void lc_cpu_count_before(const lc_command *command);
 void lc_cpu_follow_pointers(const lc_command *command);
 void lc_cpu_plan_rows(const lc_command *command);
 void lc_cpu_range(const lc_command *command);
-void lc_cpu_random(const lc_command *command);
-void lc_cpu_loop(const lc_command *command);
-void lc_cpu_correlate(const lc_command *command);
+void lc_cpu_random(lc_crew *crew, const lc_command *command);
+void lc_cpu_loop(lc_crew *crew, const lc_command *command);
+void lc_cpu_correlate(lc_crew *crew, const lc_command *command);
 
 #endif

@@ -9,7 +9,9 @@ void lc_cpu_range(const lc_command *command) {
     lc_store_range(&command->as.range, size, out->data, out->dtype, i);
 }
 
-void lc_cpu_random(const lc_command *command) {
+/* Each item is an integer, or a block of floats. */
+static void draw_numbers(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
+  const lc_command *command = argument;
   const lc_operand *out = &command->operands[0];
   uint64_t seed = command->as.random.seed, draw = command->as.random.draw;
   if (command->count > 1) {
@@ -17,18 +19,22 @@ void lc_cpu_random(const lc_command *command) {
     seed += state[0];
     draw += state[1];
   }
-  if (out->dtype == LC_INT64) {
-    for (int64_t i = 0; i < command->shape.dim[0]; i++)
-      ((uint64_t *)out->data)[i] =
-          command->as.random.low +
-          lc_random_integer(lc_philox(seed, draw, (uint64_t)i), command->as.random.span);
-    return;
-  }
   int64_t bytes = command->shape.dim[0] * lc_width(out->dtype), step = sizeof(lc_random_block);
-  for (int64_t at = 0; at < bytes; at += step) {
-    lc_random_block bits = lc_philox(seed, draw, (uint64_t)(at / step));
+  for (int64_t i = first; i < end; i++) {
+    lc_random_block bits = lc_philox(seed, draw, (uint64_t)i);
+    if (out->dtype == LC_INT64) {
+      ((uint64_t *)out->data)[i] =
+          command->as.random.low + lc_random_integer(bits, command->as.random.span);
+      continue;
+    }
     lc_random_block numbers = (out->dtype == LC_FLOAT32 ? lc_random_singles : lc_random_doubles)(
         bits, command->as.random.normal);
-    memcpy(out->data + at, &numbers, (size_t)lc_min(step, bytes - at));
+    memcpy(out->data + i * step, &numbers, (size_t)lc_min(step, bytes - i * step));
   }
+}
+
+void lc_cpu_random(lc_crew *crew, const lc_command *command) {
+  lc_dtype dtype = command->operands[0].dtype;
+  int64_t together = dtype == LC_INT64 ? 1 : (int64_t)sizeof(lc_random_block) / lc_width(dtype);
+  lc_share(crew, draw_numbers, command, lc_ceil_div(command->shape.dim[0], together), 20);
 }

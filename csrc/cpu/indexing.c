@@ -35,7 +35,10 @@ static void move_entry(const lc_command *command, char *entry, char *other) {
   }
 }
 
-void lc_cpu_pick(const lc_command *command) {
+static void pick(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
+  const lc_command *command = argument;
+  lc_index_check check = command->as.pick.check;
+  check.fault = lc_own_fault(worker, check.fault);
   bool takes = command->kind == LC_TAKE;
   const lc_operand *table = &command->operands[takes], *picked = &command->operands[!takes],
                    *indices = &command->operands[2];
@@ -43,15 +46,21 @@ void lc_cpu_pick(const lc_command *command) {
           pitch = command->as.pick.pitch * lc_width(table->dtype);
   bool packed = command->shape.ndim == 1 && (size == 1 || table->stride[0] == 1) &&
                 command->as.pick.merge == LC_REPLACE && !command->as.pick.repeats;
-  for (int64_t i = 0; i < command->as.pick.count; i++) {
+  for (int64_t i = first; i < end; i++) {
     int64_t index = lc_load_integer(indices->data, indices->dtype, i);
-    if (!lc_check_index(&command->as.pick.check, index) || size == 0) continue;
+    if (!lc_check_index(&check, index) || size == 0) continue;
     char *entry = table->data + (index - 1) * pitch,
          *other = picked->data + (command->as.pick.repeats ? 0 : i * bytes);
     if (packed) memcpy(takes ? other : entry, takes ? entry : other, (size_t)bytes);
     else if (size == 1 && !takes) merge_one(entry, other, table->dtype, command->as.pick.merge);
     else move_entry(command, entry, other);
   }
+}
+
+/* Puts may meet in one place, so they are never worth sharing. */
+void lc_cpu_pick(lc_crew *crew, const lc_command *command) {
+  lc_share(crew, pick, command, command->as.pick.count,
+           command->kind == LC_TAKE ? 5 + (double)lc_size(&command->shape) : 0);
 }
 
 void lc_cpu_follow_pointers(const lc_command *command) {

@@ -3,13 +3,14 @@
 
 #include "cpu/cpu.h"
 
-#define RUN 256 /* calls along the last axis that stay together, for the cache */
+#define RUN 256 /* neighbouring calls that stay together, for the cache */
 
 static lc_scalar lc_merge_at(char *element, lc_dtype dtype, lc_merge merge, lc_scalar given) {
-  lc_scalar held =
-      lc_of_integer(lc_load_integer(element, lc_bits_dtype(dtype), 0), lc_bits_dtype(dtype));
-  lc_store_integer(element, lc_bits_dtype(dtype), 0, lc_merged(held, given, dtype, merge).i);
-  return held;
+  LC_BY_WIDTH(
+      lc_width(dtype), T *place = (T *)element, held = __atomic_load_n(place, __ATOMIC_RELAXED);
+      for (T merged; (merged = (T)lc_merged((lc_scalar){held}, given, dtype, merge).u) != held &&
+                     !__atomic_compare_exchange_n(place, &held, merged, true, __ATOMIC_RELAXED,
+                                                  __ATOMIC_RELAXED);) {} return (lc_scalar){held})
 }
 
 typedef union {
@@ -40,16 +41,24 @@ typedef union {
   do_##name : GIVE_##kind(expression); \
   GO(step + 1);
 
-/* Makes `count` calls from `first` on, going `stride` on each time and wrapping round. */
-static void call_each(const lc_loop_step *steps, slot *slots, bool single, lc_fault *fault,
-                      int64_t first, int64_t count, int64_t stride) {
+/* Calls that follow one another from the indices z, y and x, which count from 0. */
+typedef struct {
+  int64_t z, y, x, height, width;
+  int64_t count, stride; /* they are made `stride` apart, wrapping round */
+} run;
+
+static void call_each(const lc_loop_step *steps, slot *slots, bool single, lc_fault *fault, run r) {
   static const void *const labels[] = {LC_LOOP_STEPS(LABEL) LC_LOOP_CONTROLS(CONTROL_LABEL)};
   const lc_loop_step *step;
-  int64_t left = count, place = 0;
+  int64_t left = r.count, place = 0;
 do_stop:
   if (left-- == 0) return;
-  place += stride - (place + stride >= count ? count : 0);
-  slots[2].integer = first + place;
+  place += r.stride - (place + r.stride >= r.count ? r.count : 0);
+  int64_t x = r.x + place, y = r.y + (x < r.width ? 0 : x / r.width);
+  int64_t z = r.z + (y < r.height ? 0 : y / r.height);
+  slots[0].integer = z + 1;
+  slots[1].integer = y - (z - r.z) * r.height + 1;
+  slots[2].integer = x - (y - r.y) * r.width + 1;
   GO(steps + 1);
   LC_LOOP_STEPS(STEP)
 do_move:
@@ -76,25 +85,34 @@ static int64_t scrambling_stride(int64_t count) {
 }
 
 /* The order is scrambled, so that calls which depend on each other go wrong here as on a GPU. */
-void lc_cpu_loop(const lc_command *command) {
+static void make_runs(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
+  const lc_command *command = argument;
   const int64_t *dim = command->shape.dim;
   int words = command->as.loop.words, constants = command->as.loop.constants;
   const slot *given = command->bytes;
-  slot *slots = command->scratch, *next = slots + 3;
+  slot *slots = (slot *)worker->room, *next = slots + 3;
   for (int i = 0; i < words; i++) *next++ = given[i];
   for (int i = 1; i < command->count; i++) next++->address = command->operands[i].data;
   for (int i = 0; i < constants; i++) *next++ = given[words + i];
 
-  int64_t across = lc_ceil_div(dim[2], RUN), runs = dim[0] * dim[1] * across,
-          stride = scrambling_stride(runs), last = dim[2] - (across - 1) * RUN,
-          strides[] = {scrambling_stride(RUN), scrambling_stride(last)};
-  for (int64_t done = 0, run = 0; done < runs; done++) {
-    run = (run + stride) % runs;
-    bool is_last = run % across == across - 1;
-    slots[0].integer = run / across / dim[1] + 1;
-    slots[1].integer = run / across % dim[1] + 1;
+  lc_fault *fault = lc_own_fault(worker, (lc_fault *)command->operands[0].data);
+  int64_t calls = lc_size(&command->shape), runs = lc_ceil_div(calls, RUN),
+          stride = scrambling_stride(runs), usual = scrambling_stride(RUN);
+  for (int64_t done = first; done < end; done++) {
+    int64_t start = (done + 1) * stride % runs * RUN, count = lc_min(RUN, calls - start);
+    run r = {start / dim[2] / dim[1],
+             start / dim[2] % dim[1],
+             start % dim[2],
+             dim[1],
+             dim[2],
+             count,
+             count == RUN ? usual : scrambling_stride(count)};
     call_each((const lc_loop_step *)(given + words + constants), slots, command->as.loop.single,
-              (lc_fault *)command->operands[0].data, run % across * RUN + 1, is_last ? last : RUN,
-              strides[is_last]);
+              fault, r);
   }
+}
+
+/* Nobody knows how long a call takes, so each is taken to be a little slow. */
+void lc_cpu_loop(lc_crew *crew, const lc_command *command) {
+  lc_share(crew, make_runs, command, lc_ceil_div(lc_size(&command->shape), RUN), 50 * RUN);
 }

@@ -26,8 +26,12 @@ static void scan_row(const lc_command *command, int64_t start, int64_t end) {
   }
 }
 
-void lc_cpu_scan_rows(const lc_command *command) {
-  const lc_row_index *index = &command->index;
-  for (int64_t row = 0; row < index->rows; row++)
-    scan_row(command, lc_row_start(index, row), lc_row_start(index, row + 1));
+static void scan_rows(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
+  const lc_command *command = argument;
+  for (int64_t row = first; row < end; row++)
+    scan_row(command, lc_row_start(&command->index, row), lc_row_start(&command->index, row + 1));
+}
+
+void lc_cpu_scan_rows(lc_crew *crew, const lc_command *command) {
+  lc_share(crew, scan_rows, command, command->index.rows, 20 + lc_mean_length(&command->index));
 }

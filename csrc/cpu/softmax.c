@@ -1,10 +1,11 @@
 /* The softmax of jagged rows. */
 #include "cpu/cpu.h"
 
-void lc_cpu_softmax_rows(const lc_command *command) {
+static void weigh_rows(const void *argument, lc_worker *worker, int64_t first, int64_t last) {
+  const lc_command *command = argument;
   const lc_operand *out = &command->operands[0], *in = &command->operands[1];
   lc_dtype dtype = in->dtype;
-  for (int64_t row = 0; row < command->index.rows; row++) {
+  for (int64_t row = first; row < last; row++) {
     int64_t start = command->index.offsets[row], end = command->index.offsets[row + 1];
     double top = -INFINITY, sum = 0;
     for (int64_t i = start; i < end; i++) top = fmax(top, lc_load_float(in->data, dtype, i));
@@ -16,4 +17,8 @@ void lc_cpu_softmax_rows(const lc_command *command) {
     for (int64_t i = start; i < end; i++)
       lc_store_float(out->data, dtype, i, lc_load_float(out->data, dtype, i) / sum);
   }
+}
+
+void lc_cpu_softmax_rows(lc_crew *crew, const lc_command *command) {
+  lc_share(crew, weigh_rows, command, command->index.rows, 10 * lc_mean_length(&command->index));
 }

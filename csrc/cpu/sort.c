@@ -1,58 +1,165 @@
-#include <stdlib.h>
-#include <string.h>
-
+/* A radix sort, from the lowest digit up. Elements move as they are and their keys are made afresh
+   in each pass, so it is stable, and keeps the bits of zeros and NaNs. */
 #include "cpu/cpu.h"
-#include "shared/sort_key.h"
+
+#define RANKED_UP_TO 40
+#define WIDE_DIGIT 11
+#define NARROW_DIGIT 8 /* has fewer counts to go through, for a short row */
+#define FITS_A_ROOM (1 << 16)
 
 typedef struct {
-  uint64_t key;
-  int64_t place;
-} entry;
+  char *values;
+  int64_t *places; /* null if they are not wanted */
+} side;
 
-/* Places break ties, which makes qsort stable. */
-static int compare(const void *left, const void *right) {
-  const entry *a = left, *b = right;
-  if (a->key != b->key) return a->key < b->key ? -1 : 1;
-  return (a->place > b->place) - (a->place < b->place);
+typedef struct {
+  lc_key_rule rule;
+  int64_t count;
+  const char *given;
+  side result, spare;
+} row;
+
+/* LC_KEY, with no branch to guess wrong. */
+LC_WITHIN_LOOPS uint64_t key_of(uint64_t bits, lc_key_rule rule, bool is_float) {
+  if (!is_float) return bits ^ rule.sign ^ rule.flip;
+  uint64_t is_negative = -(uint64_t)(bits > rule.sign),
+           is_nan = -(uint64_t)((bits & ~rule.sign) > rule.infinity);
+  return ((((bits | rule.sign) ^ is_negative) | is_nan) & rule.all) ^ rule.flip;
 }
 
-size_t lc_cpu_sort_scratch(const lc_command *command) {
-  const lc_row_index *index = &command->index;
-  return (size_t)(index->offsets ? index->size : index->length) * sizeof(entry);
-}
+LC_WITHIN_LOOPS uint64_t get(const char *values, int64_t at,
+                             int width){LC_BY_WIDTH(width, return ((const T *)values)[at])}
 
-void lc_cpu_sort_rows(const lc_command *command) {
-  const lc_operand *out = &command->operands[0], *in = &command->operands[1];
-  entry *entries = command->scratch;
-  for (int64_t row = 0; row < command->index.rows; row++) {
-    int64_t start = lc_row_start(&command->index, row),
-            count = lc_row_start(&command->index, row + 1) - start;
-    for (int64_t k = 0; k < count; k++)
-      entries[k] =
-          (entry){lc_sort_key(in->data, in->dtype, start + k, command->as.sort.descending), k};
-    qsort(entries, (size_t)count, sizeof *entries, compare);
-    int64_t limit = command->as.sort.limit;
-    for (int64_t k = 0; k < (limit ? limit : count); k++) {
-      if (command->as.sort.indices)
-        ((int64_t *)out->data)[(limit ? row * limit : start) + k] = entries[k].place + 1;
-      else
-        memcpy(lc_element(out, start + k), lc_element(in, start + entries[k].place),
-               (size_t)lc_width(in->dtype));
-    }
+LC_WITHIN_LOOPS void put(char *values, int64_t at, int width,
+                         uint64_t bits){LC_BY_WIDTH(width, ((T *)values)[at] = (T)bits)}
+
+LC_WITHIN_LOOPS void rank_each(row r, int width, bool is_float) {
+  uint64_t keys[RANKED_UP_TO];
+  for (int64_t i = 0; i < r.count; i++) keys[i] = key_of(get(r.given, i, width), r.rule, is_float);
+  for (int64_t i = 0; i < r.count; i++) {
+    int64_t place = 0;
+    for (int64_t k = 0; k < i; k++) place += keys[k] <= keys[i];
+    for (int64_t k = i + 1; k < r.count; k++) place += keys[k] < keys[i];
+    put(r.result.values, place, width, get(r.given, i, width));
+    if (r.result.places) r.result.places[place] = i + 1;
   }
 }
 
-void lc_cpu_search(const lc_command *command) {
+LC_WITHIN_LOOPS void distribute(row r, side to, side from, int64_t *starts, int shift, int64_t mask,
+                                int width, bool is_float) {
+  for (int64_t digit = 0, before = 0; digit <= mask; digit++) {
+    before += starts[digit];
+    starts[digit] = before - starts[digit];
+  }
+  for (int64_t i = 0; i < r.count; i++) {
+    uint64_t bits = get(from.values, i, width);
+    int64_t place = starts[key_of(bits, r.rule, is_float) >> shift & (uint64_t)mask]++;
+    put(to.values, place, width, bits);
+    if (to.places) to.places[place] = from.places ? from.places[i] : i + 1;
+  }
+}
+
+/* A digit that all the keys share needs no pass. */
+LC_WITHIN_LOOPS void sort_by_digits(row r, int64_t *counts, int width, bool is_float) {
+  int bits = r.count < 1 << 12 || width <= 2 ? NARROW_DIGIT : WIDE_DIGIT,
+      digits = (8 * width + bits - 1) / bits, needed[8], passes = 0;
+  int64_t mask = ((int64_t)1 << bits) - 1;
+  memset(counts, 0, (size_t)digits * sizeof *counts << bits);
+  for (int64_t i = 0; i < r.count; i++) {
+    uint64_t key = key_of(get(r.given, i, width), r.rule, is_float);
+    for (int d = 0; d < digits; d++, key >>= bits)
+      counts[(d << bits) + (int64_t)(key & (uint64_t)mask)]++;
+  }
+  uint64_t any = key_of(get(r.given, 0, width), r.rule, is_float);
+  for (int d = 0; d < digits; d++, any >>= bits)
+    if (counts[(d << bits) + (int64_t)(any & (uint64_t)mask)] < r.count ||
+        (d == digits - 1 && passes == 0))
+      needed[passes++] = d;
+  side from = {(char *)r.given};
+  for (int pass = 0; pass < passes; pass++) {
+    side to = (passes - pass) % 2 ? r.result : r.spare;
+    distribute(r, to, from, counts + (needed[pass] << bits), needed[pass] * bits, mask, width,
+               is_float);
+    from = to;
+  }
+}
+
+LC_WITHIN_LOOPS void sort_as(row r, int64_t *counts, int width, bool is_float) {
+  if (r.count <= RANKED_UP_TO) rank_each(r, width, is_float);
+  else sort_by_digits(r, counts, width, is_float);
+}
+
+static size_t spare_bytes(const lc_command *command, int64_t count) {
+  size_t values = (size_t)lc_ceil_div(count * lc_width(command->operands[1].dtype), 8) * 8,
+         places = (size_t)count * sizeof(int64_t);
+  return !command->as.sort.indices ? values
+                                   : 2 * values + (command->as.sort.limit ? 2 : 1) * places;
+}
+
+static void sort_row(const lc_command *command, int64_t number, char *room, char *spare) {
+  const lc_operand *out = &command->operands[0], *in = &command->operands[1];
+  int64_t start = lc_row_start(&command->index, number), limit = command->as.sort.limit,
+          count = lc_row_start(&command->index, number + 1) - start,
+          bytes = lc_ceil_div(count * lc_width(in->dtype), 8) * 8;
+  row r = {lc_key_rule_for(in->dtype, command->as.sort.descending), count, lc_element(in, start)};
+  r.spare.values = spare;
+  if (command->as.sort.indices) {
+    r.spare.places = (int64_t *)(spare + 2 * bytes);
+    r.result =
+        (side){spare + bytes, limit ? r.spare.places + count : (int64_t *)lc_element(out, start)};
+  } else {
+    r.result.values = lc_element(out, start);
+  }
+  if (lc_is_float(in->dtype))
+    LC_BY_WIDTH(lc_width(in->dtype), sort_as(r, (int64_t *)room, sizeof(T), true))
+  else LC_BY_WIDTH(lc_width(in->dtype), sort_as(r, (int64_t *)room, sizeof(T), false))
+  if (limit && r.result.places)
+    memcpy(lc_element(out, number * limit), r.result.places, (size_t)limit * sizeof(int64_t));
+}
+
+static bool fits_a_room(const lc_row_index *index, int64_t number) {
+  return lc_row_start(index, number + 1) - lc_row_start(index, number) <= FITS_A_ROOM;
+}
+
+static void sort_short_rows(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
+  const lc_command *command = argument;
+  for (int64_t number = first; number < end; number++)
+    if (fits_a_room(&command->index, number))
+      sort_row(command, number, worker->room, worker->room + (8 * sizeof(int64_t) << WIDE_DIGIT));
+}
+
+size_t lc_cpu_sort_scratch(const lc_command *command) {
+  int64_t longest = command->index.offsets ? command->index.size : command->index.length;
+  return longest > FITS_A_ROOM ? spare_bytes(command, longest) : 0;
+}
+
+void lc_cpu_sort_rows(lc_crew *crew, const lc_command *command) {
+  const lc_row_index *index = &command->index;
+  lc_share(crew, sort_short_rows, command, index->rows, 10 * lc_mean_length(index));
+  for (int64_t number = 0; command->scratch && number < index->rows; number++)
+    if (!fits_a_room(index, number))
+      sort_row(command, number, crew->workers->room, command->scratch);
+}
+
+static void search(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
+  const lc_command *command = argument;
   const lc_operand *sorted = &command->operands[1], *values = &command->operands[2];
-  for (int64_t i = 0; i < command->shape.dim[0]; i++) {
-    uint64_t key = lc_sort_key(values->data, values->dtype, i, false);
+  lc_key_rule rule = lc_key_rule_for(values->dtype, false);
+  bool is_float = lc_is_float(values->dtype);
+  int width = lc_width(values->dtype);
+  for (int64_t i = first; i < end; i++) {
+    uint64_t key = key_of(get(values->data, i, width), rule, is_float);
     int64_t low = 0, high = command->shape.dim[1];
     while (low < high) {
       int64_t middle = low + (high - low) / 2;
-      uint64_t other = lc_sort_key(sorted->data, sorted->dtype, middle, false);
+      uint64_t other = key_of(get(sorted->data, middle, width), rule, is_float);
       if (other < key || (other == key && command->as.after_equals)) low = middle + 1;
       else high = middle;
     }
     ((int64_t *)command->operands[0].data)[i] = low + 1;
   }
+}
+
+void lc_cpu_search(lc_crew *crew, const lc_command *command) {
+  lc_share(crew, search, command, command->shape.dim[0], 50);
 }

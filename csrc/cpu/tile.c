@@ -2,83 +2,79 @@
 
 /* Goes through a tile in runs that are evenly spaced in an operand. */
 typedef struct {
-  const lc_tile *tile;
   const int64_t *dim, *stride;
-  int64_t at[LC_MAX_DIMS], row, left;
+  int last;
+  int64_t at[LC_MAX_DIMS], total;
   int64_t offset, step, count, done; /* of the current run; `done` elements came before it */
 } cursor;
 
-static cursor begin(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile) {
-  return (cursor){tile, machine->command->shape.dim, operand->stride,
-                  .step = tile->ndim > 0 ? operand->stride[tile->ndim - 1] : 0};
+LC_WITHIN_LOOPS void begin(cursor *c, const lc_machine *machine, const lc_operand *operand,
+                           const lc_tile *tile) {
+  c->dim = machine->command->shape.dim;
+  c->stride = operand->stride;
+  c->last = tile->ndim - 1;
+  c->total = tile->count;
+  c->offset = c->done = 0;
+  for (int64_t d = c->last, rest = tile->first; d >= 0; d--) {
+    c->at[d] = d > 0 ? rest % c->dim[d] : rest;
+    c->offset += c->at[d] * c->stride[d];
+    if (d > 0) rest /= c->dim[d];
+  }
+  c->step = c->last < 0 ? 0 : c->stride[c->last];
+  c->count = c->last < 0 ? 1 : lc_min(c->total, c->dim[c->last] - c->at[c->last]);
 }
 
-static inline bool advance(cursor *c) {
-  int last = c->tile->ndim - 1;
+LC_WITHIN_LOOPS bool advance(cursor *c) {
   c->done += c->count;
-  c->left -= c->count;
-  if (c->left == 0) {
-    if (c->row == c->tile->height) return false;
-    int64_t rest = c->tile->first + c->row++ * c->tile->pitch;
-    c->left = c->tile->width;
-    c->offset = 0;
-    for (int d = last; d >= 0; d--) {
-      c->at[d] = d > 0 ? rest % c->dim[d] : rest;
-      c->offset += c->at[d] * c->stride[d];
-      if (d > 0) rest /= c->dim[d];
+  if (c->done == c->total) return false;
+  for (int d = c->last; d >= 0; d--) {
+    if (d < c->last && ++c->at[d] < c->dim[d]) {
+      c->offset += c->stride[d];
+      break;
     }
-  } else {
-    for (int d = last; d >= 0; d--) {
-      if (d < last && ++c->at[d] < c->dim[d]) {
-        c->offset += c->stride[d];
-        break;
-      }
-      c->offset -= (c->at[d] - (d < last)) * c->stride[d];
-      c->at[d] = 0;
-    }
+    c->offset -= (c->at[d] - (d < c->last)) * c->stride[d];
+    c->at[d] = 0;
   }
-  c->count = last < 0 ? 1 : lc_min(c->left, c->dim[last] - c->at[last]);
+  c->count = lc_min(c->total - c->done, c->dim[c->last]);
   return true;
 }
 
 /* The operand's own memory, if the whole tile is contiguous there. */
 static char *in_place(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile) {
-  cursor c = begin(machine, operand, tile);
-  advance(&c);
-  return operand->data && c.step == 1 && c.count == tile->width * tile->height
-             ? lc_element(operand, c.offset)
-             : NULL;
+  const int64_t *dim = machine->command->shape.dim;
+  int64_t expected = 1;
+  int d = tile->ndim - 1;
+  for (; d >= 0 && operand->stride[d] == expected; d--) expected *= dim[d];
+  if (!operand->data || d == tile->ndim - 1) return NULL;
+  if (d < 0) return lc_element(operand, tile->first);
+  if (tile->first % expected + tile->count > expected) return NULL;
+  cursor c;
+  begin(&c, machine, operand, tile);
+  return lc_element(operand, c.offset);
 }
 
-#define BY_WIDTH(width, statement) \
-  switch (width) { \
-  case 1: { \
-    typedef uint8_t T; \
-    statement; \
-  } break; \
-  case 2: { \
-    typedef uint16_t T; \
-    statement; \
-  } break; \
-  case 4: { \
-    typedef uint32_t T; \
-    statement; \
-  } break; \
-  default: { \
-    typedef uint64_t T; \
-    statement; \
-  } \
-  }
-
-static inline void move(char *to, int64_t to_step, const char *from, int64_t from_step,
-                        int64_t count, int width) {
+LC_WITHIN_LOOPS void move(char *to, int64_t to_step, const char *from, int64_t from_step,
+                          int64_t count, int width) {
   if (to_step == 1 && from_step == 1 && count > 8) memmove(to, from, (size_t)(count * width));
   else if (to_step == 1 && from_step == 0)
-    BY_WIDTH(width, T value = *(const T *)from;
-             for (int64_t k = 0; k < count; k++)((T *)to)[k] = value)
+    LC_BY_WIDTH(width, T value = *(const T *)from;
+                for (int64_t k = 0; k < count; k++)((T *)to)[k] = value)
   else
-    BY_WIDTH(width, for (int64_t k = 0; k < count; k++)((T *)to)[k * to_step] =
-                        ((const T *)from)[k * from_step])
+    LC_BY_WIDTH(width, for (int64_t k = 0; k < count; k++)((T *)to)[k * to_step] =
+                           ((const T *)from)[k * from_step])
+}
+
+LC_VECTORIZED static void repeat(char *to, const void *value, int64_t count, int width) {
+  move(to, 1, value, 0, count, width);
+}
+
+LC_VECTORIZED static void load(const lc_machine *machine, const lc_operand *operand,
+                               const lc_tile *tile, char *out) {
+  int width = lc_width(operand->dtype);
+  cursor c;
+  begin(&c, machine, operand, tile);
+  do move(out + c.done * width, 1, operand->data + c.offset * width, c.step, c.count, width);
+  while (advance(&c));
 }
 
 static const char *constant_of(const lc_machine *machine, int input) {
@@ -92,7 +88,7 @@ const void *lc_fetch(lc_machine *machine, const lc_step *step, int input, lc_dty
   if (in >= LC_FIRST_CONSTANT) {
     lc_scalar value;
     lc_convert(&value, dtype, 1, constant_of(machine, in), step->from[input], 1, 1);
-    move(room, 1, (const char *)&value, 0, count, lc_width(dtype));
+    repeat(room, &value, count, lc_width(dtype));
   } else if (step->from[input] == dtype) {
     return machine->values[in];
   } else {
@@ -116,10 +112,15 @@ static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t c
                1, count);
     return;
   }
-  const void *in[LC_MAX_ARITY] = {0};
-  for (int i = 0; i < lc_input_count(step); i++)
-    in[i] = lc_fetch(machine, step, i, step->compute, count);
-  if (step->opcode == LC_COMPARE && in[0] && in[1]) {
+  const void *in[LC_MAX_ARITY] = {out, out, out};
+  unsigned constants = 0;
+  for (int i = 0, arity = lc_input_count(step); i < arity; i++) {
+    bool is_short = step->in[i] >= LC_FIRST_CONSTANT && arity > 1 && step->opcode == LC_APPLY &&
+                    !lc_is_half(step->dtype);
+    in[i] = lc_fetch(machine, step, i, step->compute, is_short ? lc_min(count, LC_CHUNK) : count);
+    constants |= (unsigned)is_short << i;
+  }
+  if (step->opcode == LC_COMPARE) {
     int slots = machine->command->as.program.slots;
     double *a = (double *)lc_slot(machine, slots), *b = (double *)lc_slot(machine, slots + 2);
     for (int64_t k = 0; k < count; k++) {
@@ -132,7 +133,8 @@ static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t c
   }
   /* Halves are computed where their first input was widened. */
   char *wide = lc_is_half(step->dtype) ? lc_slot(machine, machine->command->as.program.slots) : out;
-  lc_cpu_apply(step->op, step->compute, wide, in, count);
+  if (!lc_apply_maths(machine->maths, step->op, step->compute, wide, in[0], count))
+    lc_cpu_apply(step->op, step->compute, wide, in, constants, count);
   if (wide != out) lc_convert(out, step->dtype, 1, wide, step->compute, 1, count);
 }
 
@@ -140,7 +142,7 @@ static void load_by_row(const lc_command *command, const lc_operand *operand, co
                         char *out) {
   const lc_row_index *index = &command->index;
   int width = lc_width(operand->dtype);
-  for (int64_t at = tile->first, end = at + tile->width, count; at < end; at += count) {
+  for (int64_t at = tile->first, end = at + tile->count, count; at < end; at += count) {
     int64_t row = lc_row_at(index, at);
     count = lc_min(index->offsets[row + 1], end) - at;
     move(out + (at - tile->first) * width, 1, lc_element(operand, row * operand->stride[0]), 0,
@@ -151,29 +153,34 @@ static void load_by_row(const lc_command *command, const lc_operand *operand, co
 static void gather(lc_machine *machine, const lc_step *step, const lc_tile *tile, char *out) {
   const lc_operand *table = &machine->command->operands[step->in[LC_OPERAND_AT]];
   const lc_detail *detail = &machine->command->as.program.details[step->in[LC_DETAIL_AT]];
-  const int64_t *indices = lc_fetch(machine, step, 0, LC_INT64, tile->width * tile->height);
+  const int64_t *indices = lc_fetch(machine, step, 0, LC_INT64, tile->count);
   lc_index_check check = detail->gather.check;
+  check.fault = lc_own_fault(machine->worker, check.fault);
   int64_t pitch = detail->gather.pitch;
-  for (cursor c = begin(machine, table, tile); advance(&c);) {
-    BY_WIDTH(
-        lc_width(table->dtype), for (int64_t k = 0; k < c.count; k++) {
-          int64_t index = indices[c.done + k];
-          ((T *)out)[c.done + k] =
-              lc_check_index(&check, index)
-                  ? ((const T *)table->data)[(index - 1) * pitch + c.offset + k * c.step]
-                  : 0;
+  const char *data = table->data;
+  cursor c;
+  begin(&c, machine, table, tile);
+  do {
+    int64_t first = c.done, end = first + c.count, along = c.step, offset = c.offset - pitch;
+    LC_BY_WIDTH(
+        lc_width(table->dtype), for (int64_t k = first; k < end; k++, offset += along) {
+          ((T *)out)[k] = lc_check_index(&check, indices[k])
+                              ? ((const T *)data)[indices[k] * pitch + offset]
+                              : 0;
         })
-  }
+  } while (advance(&c));
 }
 
 static void store(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
   const lc_operand *operand = &machine->command->operands[step->in[LC_OPERAND_AT]];
   if (!operand->data) return;
   int width = lc_width(operand->dtype);
-  const char *values = lc_fetch(machine, step, 0, operand->dtype, tile->width * tile->height);
-  for (cursor c = begin(machine, operand, tile); advance(&c);)
-    if (lc_element(operand, c.offset) != values + c.done * width || c.step != 1)
-      move(lc_element(operand, c.offset), c.step, values + c.done * width, 1, c.count, width);
+  const char *values = lc_fetch(machine, step, 0, operand->dtype, tile->count);
+  if (in_place(machine, operand, tile) == values) return;
+  cursor c;
+  begin(&c, machine, operand, tile);
+  do move(lc_element(operand, c.offset), c.step, values + c.done * width, 1, c.count, width);
+  while (advance(&c));
 }
 
 /* A value that is stored next, as it is, goes straight there. */
@@ -198,19 +205,18 @@ void lc_run_step(lc_machine *machine, const lc_step *step, const lc_tile *tile) 
        *out = own ? own : place_for(machine, step, tile);
   int width = lc_width(step->dtype);
   if (step->opcode == LC_LOAD) {
-    for (cursor c = begin(machine, operand, tile); !own && advance(&c);)
-      move(out + c.done * width, 1, lc_element(operand, c.offset), c.step, c.count, width);
+    if (!own) load(machine, operand, tile, out);
   } else if (step->opcode == LC_LOAD_BY_ROW) {
     load_by_row(command, operand, tile, out);
   } else if (step->opcode == LC_GATHER) {
     gather(machine, step, tile, out);
   } else if (step->opcode == LC_SPREAD) {
     int64_t length = command->shape.dim[tile->ndim - 1];
-    for (int64_t line = 0; line * length < tile->width; line++)
-      move(out + line * length * width, 1, machine->values[step->in[0]] + line * width, 0, length,
-           width);
+    for (int64_t line = 0; line * length < tile->count; line++)
+      repeat(out + line * length * width, machine->values[step->in[0]] + line * width, length,
+             width);
   } else {
-    apply(machine, step, out, tile->width * tile->height);
+    apply(machine, step, out, tile->count);
   }
   machine->values[step->slot] = out;
 }

@@ -3,31 +3,31 @@
 #define LC_TILE_H
 
 #include "cpu/cpu.h"
+#include "cpu/maths.h"
 
 #define LC_TILE 2048
 /* A tile grows to this, so as to hold a whole line. */
 #define LC_LARGEST_TILE 8192
 
-/* Slots, then room for three inputs that have to be cast. */
-typedef struct {
-  _Alignas(64) char bytes[(LC_MAX_SLOTS + 2 * LC_MAX_ARITY) * 4 * LC_LARGEST_TILE];
-} lc_workspace;
+/* Slots, then room for three inputs that have to be cast. They begin a worker's room. */
+#define LC_SLOTS_BYTES ((size_t)(LC_MAX_SLOTS + 2 * LC_MAX_ARITY) * 4 * LC_LARGEST_TILE)
 
-/* `height` runs of `width` elements, `pitch` apart in the row-major order of `ndim` dimensions. */
+/* A run of elements in the row-major order of the command's first `ndim` dimensions. */
 typedef struct {
-  int64_t first, width, height, pitch;
+  int64_t first, count;
   int ndim;
 } lc_tile;
 
 typedef struct {
   const lc_command *command;
-  lc_workspace *workspace;
+  const lc_maths *maths;
+  lc_worker *worker;
   int64_t slot_bytes;
   const char *values[LC_MAX_SLOTS]; /* in the slot, or else in an operand's own memory */
 } lc_machine;
 
 static inline char *lc_slot(const lc_machine *machine, int slot) {
-  return machine->workspace->bytes + slot * machine->slot_bytes;
+  return machine->worker->room + slot * machine->slot_bytes;
 }
 
 /* `count` contiguous values of a step's input, as `dtype`. */

@@ -88,8 +88,7 @@ static void *open_gpu(lc_desk *desk, int ordinal) {
   lc_gpu *gpu = lc_new(desk->error, 1, sizeof *gpu);
   if (!gpu) return NULL;
   *gpu = (lc_gpu){desk->error, ordinal, .desk = desk};
-  bool ok = lc_open_batch(gpu) && lc_open_heat(gpu) &&
-            lc_find_context_functions(gpu) &&
+  bool ok = lc_open_batch(gpu) && lc_open_heat(gpu) && lc_find_context_functions(gpu) &&
             (gpu->launch = LC_FIND_IN_DRIVER(gpu, cuLaunchKernelEx));
   if (ok) {
     CUcontext outer = NULL;

@@ -1,5 +1,5 @@
-/* NCCL's kernels wait for a dead rank for ever. So each group has a thread that watches its progress
-   and aborts it, which ends them, and with that any wait for the stream. */
+/* NCCL's kernels wait for a dead rank for ever. So each group has a thread that watches its
+   progress and aborts it, which ends them, and with that any wait for the stream. */
 #include "cuda/nccl.h"
 
 #include <limits.h>
@@ -86,7 +86,8 @@ bool lc_nccl_name_group(lc_error *error, lc_membership *member) {
 static void abort_group(lc_nccl *group, int result) {
   if (result == IN_PROGRESS)
     snprintf(group->trouble, sizeof group->trouble,
-             "no progress for %g s; a rank has died, or has not made the same call", group->timeout);
+             "no progress for %g s; a rank has died, or has not made the same call",
+             group->timeout);
   else
     snprintf(group->trouble, sizeof group->trouble, "NCCL: %s; %s",
              group->ncclGetErrorString(result), group->ncclGetLastError(NULL));
@@ -199,13 +200,16 @@ static int type_of(lc_dtype dtype) {
 }
 
 static int combine(const lc_nccl *group, const lc_command *command) {
-  static const int ops[] = {[LC_BY_SUM] = 0, [LC_BY_PRODUCT] = 1, [LC_BY_MAXIMUM] = 2, [LC_BY_MINIMUM] = 3};
+  static const int ops[] = {
+      [LC_BY_SUM] = 0, [LC_BY_PRODUCT] = 1, [LC_BY_MAXIMUM] = 2, [LC_BY_MINIMUM] = 3};
   lc_collective how = command->as.collective;
   lc_dtype dtype = command->operands[0].dtype;
-  void *out = command->operands[0].data, *in = command->operands[1].data, *all = group->communicator;
+  void *out = command->operands[0].data, *in = command->operands[1].data,
+       *all = group->communicator;
   size_t count = (size_t)command->shape.dim[0], bytes = count * (size_t)lc_width(dtype);
   cudaStream_t stream = group->gpu->stream;
-  if (how.kind == LC_BROADCAST) return group->ncclBroadcast(in, out, bytes, UINT8, how.root, all, stream);
+  if (how.kind == LC_BROADCAST)
+    return group->ncclBroadcast(in, out, bytes, UINT8, how.root, all, stream);
   if (how.kind == LC_ALL_GATHER) return group->ncclAllGather(in, out, bytes, UINT8, all, stream);
   return (how.kind == LC_ALL_REDUCE ? group->ncclAllReduce : group->ncclReduceScatter)(
       in, out, count, type_of(dtype), ops[how.combination], all, stream);
@@ -229,13 +233,14 @@ bool lc_nccl_submit(const lc_command *command) {
   lc_nccl *group = command->code;
   pthread_mutex_lock(&group->lock);
   bool ok = (group->communicator &&
-             complete(group, (command->kind == LC_MESSAGES ? post : combine)(group, command))) ||
+             complete(group, (command->kind == LC_POST ? post : combine)(group, command))) ||
             report(group);
   uint32_t number = group->issued += ok;
   pthread_mutex_unlock(&group->lock);
   group->gpu->desk->launches += ok;
-  CUresult written = ok ? group->write_value(group->gpu->stream, (CUdeviceptr)group->finished, number, 0)
-                        : CUDA_SUCCESS;
+  CUresult written =
+      ok ? group->write_value(group->gpu->stream, (CUdeviceptr)group->finished, number, 0)
+         : CUDA_SUCCESS;
   return ok && lc_gpu_check(group->gpu, (cudaError_t)written);
 }
 

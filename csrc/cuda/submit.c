@@ -75,7 +75,7 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   case LC_DECOMPOSE: return lc_gpu_decompose(gpu, command);
   case LC_TRANSFORM: return lc_gpu_transform(gpu, command);
   case LC_COLLECTIVE:
-  case LC_MESSAGES: return lc_nccl_submit(command);
+  case LC_POST: return lc_nccl_submit(command);
   case LC_LOOP: return lc_launch_loop(gpu, command);
   case LC_LAUNCH: return lc_launch_kernel(gpu, command);
   }

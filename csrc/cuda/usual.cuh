@@ -26,8 +26,12 @@ typedef unsigned uint_least32_t, uint_fast32_t;
 
 /* Under nvcc an int64_t is a long, so the two can meet here. */
 #define LC_MIXED(name, type) \
-  __device__ inline type long name(type long lc_a, type lc_b) { return name(lc_a, (type long)lc_b); } \
-  __device__ inline type long name(type lc_a, type long lc_b) { return name((type long)lc_a, lc_b); }
+  __device__ inline type long name(type long lc_a, type lc_b) { \
+    return name(lc_a, (type long)lc_b); \
+  } \
+  __device__ inline type long name(type lc_a, type long lc_b) { \
+    return name((type long)lc_a, lc_b); \
+  }
 LC_MIXED(min, long)
 LC_MIXED(max, long)
 LC_MIXED(min, unsigned long)

@@ -46,31 +46,31 @@ typedef struct {
 
 /* Each with its operands. They are contiguous unless said otherwise. */
 typedef enum {
-  LC_TRANSFER = 1,    /* to, from: dim[0] bytes; either may be staging memory */
-  LC_FENCE,           /* marks `fence`, for a later wait */
-  LC_SIGNAL,          /* calls `raise` once, on any thread, even if the device fails; or else fails */
-  LC_PROGRAM,         /* those that its steps name; all strided */
-  LC_RANGE,           /* out */
-  LC_RANDOM,          /* out, and an int64 pair that is added to seed and draw, if there is one */
-  LC_SCAN_ROWS,       /* out, in */
-  LC_SOFTMAX_ROWS,    /* out, in: float32 or float64, in jagged rows */
-  LC_SORT_ROWS,       /* out, in */
-  LC_SEARCH,          /* out, sorted of dim[1], values of dim[0]: places counted from 1 */
-  LC_TAKE,            /* out, table, indices: see `pick` */
-  LC_PUT,             /* table, values, indices */
-  LC_INDEX_MASK,      /* dim[0] / 64 + 1 row words, mask of dim[0]: as if true values ended rows */
-  LC_COMPACT,         /* out, such words, and values of dim[0], or else positions from 1 */
-  LC_COUNT_BEFORE,    /* out, such words, dim[0] positions from 0: the true values before each */
-  LC_MATMUL,          /* out, a, b: shape is m, n, k, batch; strides are by row, column, matrix */
-  LC_DECOMPOSE,       /* an lc_problem's, stride[0] apart: shape is batch, rows, columns */
-  LC_TRANSFORM,       /* out of dim[0], in of dim[1], aligned to 16: by the plan `code` */
-  LC_CORRELATE,       /* out, in, taps: of float32, float64 or int64, in three dimensions */
-  LC_PLAN_ROWS,       /* the index's words, and its `ranked` if it has that */
+  LC_TRANSFER = 1, /* to, from: dim[0] bytes; either may be staging memory */
+  LC_FENCE,        /* marks `fence`, for a later wait */
+  LC_SIGNAL,       /* calls `raise` once, on any thread, even if the device fails; or else fails */
+  LC_PROGRAM,      /* those that its steps name; all strided */
+  LC_RANGE,        /* out */
+  LC_RANDOM,       /* out, and an int64 pair that is added to seed and draw, if there is one */
+  LC_SCAN_ROWS,    /* out, in */
+  LC_SOFTMAX_ROWS, /* out, in: float32 or float64, in jagged rows */
+  LC_SORT_ROWS,    /* out, in */
+  LC_SEARCH,       /* out, sorted of dim[1], values of dim[0]: places counted from 1 */
+  LC_TAKE,         /* out, table, indices: see `pick` */
+  LC_PUT,          /* table, values, indices */
+  LC_INDEX_MASK,   /* dim[0] / 64 + 1 row words, mask of dim[0]: as if true values ended rows */
+  LC_COMPACT,      /* out, such words, and values of dim[0], or else positions from 1 */
+  LC_COUNT_BEFORE, /* out, such words, dim[0] positions from 0: the true values before each */
+  LC_MATMUL,       /* out, a, b: shape is m, n, k, batch; strides are by row, column, matrix */
+  LC_DECOMPOSE,    /* an lc_problem's, stride[0] apart: shape is batch, rows, columns */
+  LC_TRANSFORM,    /* out of dim[0], in of dim[1], aligned to 16: by the plan `code` */
+  LC_CORRELATE,    /* out, in, taps: of float32, float64 or int64, in three dimensions */
+  LC_PLAN_ROWS,    /* the index's words, and its `ranked` if it has that */
   LC_FOLLOW_POINTERS, /* out, pointer table: the index's rows, with dim[0] values to an item */
   LC_LAUNCH,          /* the kernel's parameters, then what its pointer tables point into */
   LC_LOOP,            /* the fault, then arrays; the shape counts the calls: see shared/loop.h */
   LC_COLLECTIVE,      /* out, in: each rank's share has dim[0] elements, in the group `code` */
-  LC_MESSAGES,        /* each is stride[0] bytes for rank value.i, or if written, from it */
+  LC_POST,            /* each is stride[0] bytes for rank value.i, or if written, from it */
   LC_REPLAY           /* the captured graph `code` */
 } lc_command_kind;
 
@@ -125,9 +125,10 @@ typedef struct {
   lc_counted *code_owner;
   const void *bytes; /* a multiple of 8 of them */
   size_t byte_count;
-  bool recorded; /* it will run as part of a graph */
-  bool urgent;   /* it must not wait in a batch */
-  bool awaited;  /* the host will wait for it at once */
+  bool recorded;      /* it will run as part of a graph */
+  bool urgent;        /* it must not wait in a batch */
+  bool of_lua_values; /* it rounds as Lua's `math` does */
+  bool awaited;       /* the host will wait for it at once */
   union {
     int fence;
     struct {

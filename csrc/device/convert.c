@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "device/host.h"
+
 /* Casts go through int64_t, uint64_t or double, whichever holds the source exactly, so they need
    4 loops for each dtype rather than one for each pair. */
-static void widen(lc_scalar *wide, const void *from, lc_dtype dtype, int64_t stride,
-                  int64_t count) {
+LC_VECTORIZED static void widen(lc_scalar *wide, const void *from, lc_dtype dtype, int64_t stride,
+                                int64_t count) {
 #define WIDEN(id, name, T, ...) \
   case id: \
     for (int64_t k = 0; k < count; k++) { \
@@ -27,8 +29,8 @@ static void widen(lc_scalar *wide, const void *from, lc_dtype dtype, int64_t str
   }
 }
 
-static void narrow(void *to, lc_dtype dtype, int64_t stride, const lc_scalar *wide, lc_dtype source,
-                   int64_t count) {
+LC_VECTORIZED static void narrow(void *to, lc_dtype dtype, int64_t stride, const lc_scalar *wide,
+                                 lc_dtype source, int64_t count) {
 #define NARROW(id, name, T, ...) \
   case id: \
     if (lc_is_float(source)) \
@@ -49,6 +51,11 @@ static void narrow(void *to, lc_dtype dtype, int64_t stride, const lc_scalar *wi
   }
 }
 
+/* Each `where` casts its mask, and a 64-bit integer is slow to become a float. */
+LC_VECTORIZED static void spread_mask(float *to, const uint8_t *mask, int64_t count) {
+  for (int64_t k = 0; k < count; k++) to[k] = mask[k] ? 1.0f : 0.0f;
+}
+
 void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from,
                 lc_dtype from_dtype, int64_t from_stride, int64_t count) {
   enum { BATCH = 256 };
@@ -64,9 +71,8 @@ void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from
       memcpy((char *)to + done, to, (size_t)lc_min(done, bytes - done));
     return;
   }
-  /* Most tables go up this way. */
-  if (from_dtype == LC_FLOAT64 && to_dtype == LC_FLOAT32 && to_stride == 1 && from_stride == 1) {
-    for (int64_t k = 0; k < count; k++) ((float *)to)[k] = (float)((const double *)from)[k];
+  if (from_dtype == LC_BOOL && to_dtype == LC_FLOAT32 && to_stride == 1 && from_stride == 1) {
+    spread_mask(to, from, count);
     return;
   }
   if (to_dtype == LC_COMPLEX128) {
@@ -77,6 +83,14 @@ void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from
   /* Moving them as integers keeps every NaN's bits. */
   if (to_dtype == from_dtype && to_dtype != LC_BOOL)
     to_dtype = from_dtype = lc_bits_dtype(to_dtype);
+  if (from_dtype == lc_wide_dtype(from_dtype) && from_stride == 1) {
+    narrow(to, to_dtype, to_stride, from, from_dtype, count);
+    return;
+  }
+  if (to_dtype == lc_wide_dtype(from_dtype) && to_stride == 1) {
+    widen(to, from, from_dtype, from_stride, count);
+    return;
+  }
   for (int64_t done = 0; done < count; done += BATCH) {
     lc_scalar wide[BATCH];
     int64_t batch = lc_min(BATCH, count - done);

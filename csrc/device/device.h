@@ -36,7 +36,7 @@ typedef struct lc_device {
   size_t staged; /* bytes of that half in use */
   lc_desk desk;
   struct lc_pending *pending;
-  struct lc_messages *messages; /* the sends and receives that have not gone out, or null */
+  struct lc_messages *messages;         /* the sends and receives that have not gone out, or null */
   struct lc_plan *plans[LC_MOST_PLANS]; /* the latest used first */
 } lc_device;
 

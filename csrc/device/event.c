@@ -70,12 +70,13 @@ void lc_close_spare_descriptors(lc_context *context) {
     close(context->spare_descriptors.numbers[--*count]);
 }
 
-/* cqueues goes wrong if a descriptor that it has just reported is closed, so the latest are kept. */
+/* cqueues goes wrong if a descriptor that it has just reported is closed, so the latest are kept.
+ */
 static void keep_descriptor(lc_context *context, int descriptor) {
   int *spares = context->spare_descriptors.numbers, *count = &context->spare_descriptors.count;
   if (*count == LC_SPARE_DESCRIPTORS) {
     close(spares[0]);
-    memmove(spares, spares + 1, (size_t)--*count * sizeof *spares);
+    memmove(spares, spares + 1, (size_t)-- * count * sizeof *spares);
   }
   spares[(*count)++] = descriptor;
 }

@@ -1,10 +1,22 @@
-/* The host's own memory and clock. */
+/* The host's own memory, clock and processor. */
 #ifndef LC_HOST_H
 #define LC_HOST_H
 
 #include "device/error.h"
 
-/* How much the machine has. */
+/* For a function with hot loops. One build then serves any x86-64, and all give the same bits. */
+#ifdef __x86_64__
+#define LC_VECTORIZED __attribute__((target_clones("avx2", "default")))
+/* A third copy takes as long again to compile, so it is for the hottest loops alone. */
+#define LC_WIDELY_VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define LC_VECTORIZED
+#define LC_WIDELY_VECTORIZED
+#endif
+/* For their parts, which would otherwise be compiled only for the oldest processors. */
+#define LC_WITHIN_LOOPS __attribute__((always_inline)) static inline
+
+/* How much memory the machine has. */
 size_t lc_host_memory(void);
 /* From some fixed time. */
 double lc_seconds(void);

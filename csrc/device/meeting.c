@@ -45,7 +45,8 @@ static int open_socket(const struct addrinfo *address) {
   return socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-/* Adds what has arrived to a message. False means that the other side has gone, or is a stranger. */
+/* Adds what has arrived to a message. False means that the other side has gone, or is a stranger.
+ */
 static bool read_more(int connection, void *message, size_t size, size_t *heard, const char *mark) {
   ssize_t count = recv(connection, (char *)message + *heard, size - *heard, 0);
   if (count <= 0) return count < 0 && (errno == EAGAIN || errno == EINTR);
@@ -68,10 +69,10 @@ static bool call(const meeting *m, const struct addrinfo *address, answer *reply
   enum { SECONDS_TO_CONNECT = 5 }; /* then the name's next address has its turn */
   int connection = open_socket(address);
   if (connection < 0) return false;
-  bool ok = (connect(connection, address->ai_addr, address->ai_addrlen) == 0 ||
-             errno == EINPROGRESS) &&
-            wait_until(connection, POLLOUT, fmin(m->deadline, lc_seconds() + SECONDS_TO_CONNECT)) &&
-            say(connection, &m->own, sizeof m->own);
+  bool ok =
+      (connect(connection, address->ai_addr, address->ai_addrlen) == 0 || errno == EINPROGRESS) &&
+      wait_until(connection, POLLOUT, fmin(m->deadline, lc_seconds() + SECONDS_TO_CONNECT)) &&
+      say(connection, &m->own, sizeof m->own);
   for (size_t heard = 0; ok && heard < sizeof *reply;)
     ok = wait_until(connection, POLLIN, m->deadline) &&
          read_more(connection, reply, sizeof *reply, &heard, ANSWER_MARK);
@@ -109,7 +110,7 @@ typedef struct {
   struct {
     greeting greeting;
     size_t heard;
-  } *guests;
+  } * guests;
   int count, size, present, arrivals;
   answer refusal;
 } room;
@@ -173,7 +174,8 @@ static answer answer_for(const meeting *m, const room *r, int rank) {
   answer reply = {ANSWER_MARK};
   const char *machine = r->guests[rank].greeting.machine;
   for (int other = 0; other < rank; other++)
-    reply.local_rank += memcmp(machine, r->guests[other].greeting.machine, sizeof m->own.machine) == 0;
+    reply.local_rank +=
+        memcmp(machine, r->guests[other].greeting.machine, sizeof m->own.machine) == 0;
   memcpy(reply.id, m->member->id, sizeof reply.id);
   return reply;
 }
@@ -181,7 +183,8 @@ static answer answer_for(const meeting *m, const room *r, int rank) {
 /* It stops listening before it answers, so the next group's calls cannot reach this one. */
 static bool preside(const meeting *m, int listener) {
   int size = m->member->size;
-  room r = {.count = size + MOST_STRANGERS, .size = size, .present = 1, .refusal = {ANSWER_MARK, -1}};
+  room r = {
+      .count = size + MOST_STRANGERS, .size = size, .present = 1, .refusal = {ANSWER_MARK, -1}};
   bool ok = (r.seats = lc_new(m->error, (size_t)r.count, sizeof *r.seats)) &&
             (r.guests = lc_new(m->error, (size_t)r.count, sizeof *r.guests));
   if (ok) {

@@ -5,7 +5,8 @@
 
 #include "device/backend.h"
 
-/* Fills in `local_rank`, which is the place among the ranks on this machine, and the others' `id`. */
+/* Fills in `local_rank`, which is the place among the ranks on this machine, and the others' `id`.
+ */
 bool lc_meet(lc_error *error, const char *host, const char *port, lc_membership *member);
 
 #endif

@@ -36,7 +36,8 @@ bool lc_awaits_bytes(const lc_buffer *buffer, int64_t from, int64_t to) {
 /* The place of this rank's next send to itself or receive from itself, or the count. */
 static int next_own(const lc_messages *run, int place, bool written) {
   while (++place < run->count && (run->items[place].value.i != run->group->member.rank ||
-                                  run->items[place].written != written)) {}
+                                  run->items[place].written != written)) {
+  }
   return place;
 }
 
@@ -45,10 +46,10 @@ static bool copy_own(lc_device *device, const lc_messages *run) {
     sent = next_own(run, sent, false);
     received = next_own(run, received, true);
     if (sent == run->count || received == run->count)
-      return sent == received ||
-             lc_fail(lc_error_of(device), "a rank's %s itself has no %s in the same run of messages",
-                     sent < received ? "send to" : "receive from",
-                     sent < received ? "receive" : "send");
+      return sent == received || lc_fail(lc_error_of(device),
+                                         "a rank's %s itself has no %s in the same run of messages",
+                                         sent < received ? "send to" : "receive from",
+                                         sent < received ? "receive" : "send");
     lc_operand pair[] = {run->items[received], run->items[sent]};
     int64_t bytes = pair[0].stride[0];
     if (bytes != pair[1].stride[0])
@@ -79,7 +80,7 @@ bool lc_post_messages(lc_device *device) {
   for (lc_operand *message = run->items; message < run->items + run->count; message++)
     message->data = lc_buffer_address(message->buffer, message->offset);
   bool ok = copy_own(device, run);
-  lc_command command = {LC_MESSAGES, gather_travellers(run), run->items, .code = run->group->code};
+  lc_command command = {LC_POST, gather_travellers(run), run->items, .code = run->group->code};
   device->unchecked = true;
   ok = ok && (command.count == 0 || device->backend->submit(device->self, &command));
   for (int i = 0; i < run->count; i++) {

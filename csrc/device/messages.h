@@ -11,7 +11,7 @@ typedef struct {
   void *code;
 } lc_communicator;
 
-/* The operand has the form that LC_MESSAGES takes. Its contents must be ready, and if it is sent,
+/* The operand has the form that LC_POST takes. Its contents must be ready, and if it is sent,
    must never change. */
 bool lc_add_message(const lc_communicator *group, const lc_operand *message);
 bool lc_post_messages(lc_device *device);

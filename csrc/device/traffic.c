@@ -71,7 +71,7 @@ int64_t lc_traffic(const lc_command *command) {
   case LC_FENCE:
   case LC_SIGNAL:
   case LC_COLLECTIVE:
-  case LC_MESSAGES:
+  case LC_POST:
   case LC_PLAN_ROWS:
   case LC_LAUNCH:
   case LC_LOOP:

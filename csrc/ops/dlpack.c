@@ -93,7 +93,8 @@ bool lc_from_dlpack(lc_array *array, lc_context *context, lc_tensor *tensor, voi
   if (!tensor) return lc_fail(&context->error, "the tensor is a null pointer");
   if (tensor->major != 1)
     return lc_fail(&context->error,
-                   "a DLManagedTensorVersioned of version 1 expected, got version %u", tensor->major);
+                   "a DLManagedTensorVersioned of version 1 expected, got version %u",
+                   tensor->major);
   lc_foreign memory = {.data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL,
                        .ndim = tensor->ndim,
                        .shape = tensor->shape,

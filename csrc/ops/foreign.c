@@ -57,7 +57,8 @@ static bool may_repeat_elements(const lc_array *array) {
   for (int d = 0; d < array->shape.ndim; d++) {
     int64_t stride = llabs(array->stride[d]), reach = 0;
     for (int e = 0; e < array->shape.ndim; e++)
-      if (e != d && llabs(array->stride[e]) <= stride) reach += (dim[e] - 1) * llabs(array->stride[e]);
+      if (e != d && llabs(array->stride[e]) <= stride)
+        reach += (dim[e] - 1) * llabs(array->stride[e]);
     if (dim[d] > 1 && stride <= reach) return true;
   }
   return false;

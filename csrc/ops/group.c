@@ -8,7 +8,8 @@
 #include "program/overwrite.h"
 #include "program/window.h"
 
-bool lc_group_join(lc_communicator *group, lc_context *context, const char *host, const char *port) {
+bool lc_group_join(lc_communicator *group, lc_context *context, const char *host,
+                   const char *port) {
   lc_membership *member = &group->member;
   lc_error *error = &context->error, why;
   const lc_backend *backend = lc_current_backend(context);
@@ -36,7 +37,8 @@ void lc_group_close(lc_communicator *group, lc_context *context) {
   free(group);
 }
 
-bool lc_combine(const lc_communicator *group, lc_collective how, const lc_array *out, const lc_array *in) {
+bool lc_combine(const lc_communicator *group, lc_collective how, const lc_array *out,
+                const lc_array *in) {
   lc_operand operands[] = {lc_as_target(out), lc_as_source(in)};
   int64_t share = lc_min(lc_size(&out->shape), lc_size(&in->shape));
   lc_command command = {LC_COLLECTIVE,       2, operands, lc_vector(share), .code = group->code,
@@ -45,10 +47,10 @@ bool lc_combine(const lc_communicator *group, lc_collective how, const lc_array 
   return share == 0 || (lc_post_messages(group->device) && lc_enqueue(group->device, &command));
 }
 
-static bool add_message(const lc_communicator *group, const lc_array *array, int rank, bool written) {
-  lc_operand message = {array->buffer,      array->offset,
-                        .value.i = rank,    .dtype = LC_UINT8,
-                        .written = written, .stride = {lc_nbytes(array)}};
+static bool add_message(const lc_communicator *group, const lc_array *array, int rank,
+                        bool written) {
+  lc_operand message = {array->buffer,     array->offset,      .value.i = rank,
+                        .dtype = LC_UINT8, .written = written, .stride = {lc_nbytes(array)}};
   return lc_add_message(group, &message);
 }
 

@@ -12,7 +12,8 @@ bool lc_group_join(lc_communicator *group, lc_context *context, const char *host
 void lc_group_close(lc_communicator *group, lc_context *context);
 
 /* `in` may be `out`. The group is larger than one. */
-bool lc_combine(const lc_communicator *group, lc_collective how, const lc_array *out, const lc_array *in);
+bool lc_combine(const lc_communicator *group, lc_collective how, const lc_array *out,
+                const lc_array *in);
 bool lc_send_message(const lc_communicator *group, const lc_array *array, int rank);
 bool lc_receive_message(const lc_communicator *group, const lc_array *array, int rank);
 

@@ -181,7 +181,11 @@ bool lc_perform_on_values(lc_device *host, const lc_call *call, lc_value *result
   }
   *result = (lc_value){call->result, {0}};
   lc_operand out = {.data = (char *)&result->as, .dtype = call->result, .written = true};
-  lc_command command = {LC_PROGRAM, 1, &out, lc_vector(1),
+  lc_command command = {LC_PROGRAM,
+                        1,
+                        &out,
+                        lc_vector(1),
+                        .of_lua_values = true,
                         .as.program = {.length = 2,
                                        .constant_count = call->arity,
                                        .slots = 2,

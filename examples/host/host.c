@@ -36,7 +36,9 @@ static void fetch(float *value, const void *result, void *stream) {
 
 static float *allocate(size_t bytes) { return malloc(bytes); }
 static void give_back(void *memory) { free(memory); }
-static void fetch(float *value, const void *result, void *stream) { *value = *(const float *)result; }
+static void fetch(float *value, const void *result, void *stream) {
+  *value = *(const float *)result;
+}
 #endif
 
 static void release(void *memory) {
@@ -74,7 +76,8 @@ int main(void) {
   check(cuda->stream(L, result.device, &stream));
   fetch(&energy, result.data, stream);
   check(cuda->synchronize(L));
-  printf("samples: %g %g %g %g\nenergy: %g\n", samples[0], samples[1], samples[2], samples[3], energy);
+  printf("samples: %g %g %g %g\nenergy: %g\n", samples[0], samples[1], samples[2], samples[3],
+         energy);
   lua_close(L);
   return EXIT_SUCCESS;
 }

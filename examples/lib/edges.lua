@@ -22,8 +22,8 @@ local function split(line)
     separator = nil -- white space parts the ids, whatever follows them
   end
   local pattern = separator and "(.-)" .. separator or "(%S+)"
-  for field in (line .. (separator or "")):gmatch(pattern) do
-    field = trim(field)
+  for padded in (line .. (separator or "")):gmatch(pattern) do
+    local field = trim(padded)
     table.insert(fields, field:match '^"(.*)"$' or field)
   end
   return fields

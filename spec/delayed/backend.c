@@ -163,7 +163,7 @@ static void close_device(void *opened) {
 static bool submit(void *opened, const lc_command *command) {
   device *self = opened;
   if (inject(self->error)) return false;
-  if (command->kind == LC_COLLECTIVE || command->kind == LC_MESSAGES) {
+  if (command->kind == LC_COLLECTIVE || command->kind == LC_POST) {
     catch_up(self, LC_EVERYTHING);
     return delayed_communicate(self->error, command, &self->has_lost_rank);
   }

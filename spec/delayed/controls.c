@@ -77,7 +77,8 @@ static int compile_in_background(lua_State *L) {
   return 0;
 }
 
-/* (whether to from now on): events then become ready only when this is called again, or by a wait. */
+/* (whether to from now on): events then become ready only when this is called again, or by a wait.
+ */
 static int hold_signals(lua_State *L) {
   if (delayed.signaller) delayed_drain(delayed.signaller);
   delayed.holds_signals = lua_toboolean(L, 1);
@@ -89,7 +90,8 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"submitted", submitted},
                                        {"blocks", blocks},
                                        {"steps", steps},
-                                       {"plans", plans},{"hold_signals", hold_signals},
+                                       {"plans", plans},
+                                       {"hold_signals", hold_signals},
                                        {"hide_libraries", hide_libraries},
                                        {"spares_cache", spares_cache},
                                        {"compile_in_background", compile_in_background},

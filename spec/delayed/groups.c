@@ -57,7 +57,9 @@ static bool advance(const group *g, lc_operand *message) {
   int me = g->member.rank, peer = (int)message->value.i;
   mailbox *box = message->written ? &g->shared->boxes[peer][me] : &g->shared->boxes[me][peer];
   int64_t *left = message->stride, held = box->bytes,
-          bytes = message->written ? held : held ? 0 : lc_min(*left, sizeof box->data);
+          bytes = message->written ? held
+                  : held           ? 0
+                                   : lc_min(*left, sizeof box->data);
   if (bytes == 0 || bytes > *left) return *left == 0 && held == 0;
   if (message->written) memcpy(message->data, box->data, (size_t)bytes);
   else memcpy(box->data, message->data, (size_t)bytes);
@@ -106,7 +108,7 @@ static bool combine(const group *g, const lc_command *command) {
          (size_t)(how.kind == LC_ALL_GATHER ? size * bytes : bytes));
   for (int peer = 1; how.kind != LC_BROADCAST && how.kind != LC_ALL_GATHER && peer < size; peer++)
     lc_cpu_apply(ops[how.combination], in->dtype, out->data,
-                 (const void *[]){out->data, all + peer * bytes, NULL}, command->shape.dim[0]);
+                 (const void *[]){out->data, all + peer * bytes, all}, 0, command->shape.dim[0]);
   free(all);
   return ok;
 }
@@ -114,8 +116,8 @@ static bool combine(const group *g, const lc_command *command) {
 bool delayed_communicate(lc_error *error, const lc_command *command, bool *has_lost_rank) {
   group *g = command->code;
   if (g->is_broken) return lc_fail(error, DELAYED_BROKEN);
-  g->is_broken = command->kind == LC_MESSAGES ? !deliver(g, command->operands, command->count)
-                                              : !combine(g, command);
+  g->is_broken = command->kind == LC_POST ? !deliver(g, command->operands, command->count)
+                                          : !combine(g, command);
   *has_lost_rank |= g->is_broken;
   return true;
 }

@@ -124,7 +124,8 @@ static void *run_deleter(void *given) {
 
 #define MOST_THREADS 8
 
-/* (tensors): each on a thread of its own, all at once, while the function that follows them runs. */
+/* (tensors): each on a thread of its own, all at once, while the function that follows them runs.
+ */
 static int delete_all(lua_State *L) {
   pthread_t threads[MOST_THREADS];
   int count = 0;
@@ -184,12 +185,21 @@ static int is_found(lua_State *L) {
 }
 
 __attribute__((visibility("default"))) int luaopen_probe(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"get", get}, {"push_new", push_new}, {"push_wrapped", push_wrapped}, {"stream", stream},
-      {"synchronize", synchronize}, {"to_dlpack", to_dlpack}, {"from_dlpack", from_dlpack},
-      {"delete", delete_all}, {"delete_at_exit", delete_at_exit}, {"tensor", new_tensor},
-      {"read", read_bytes}, {"releases", count_releases}, {"buffer", buffer},
-      {"is_found", is_found}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"get", get},
+                                       {"push_new", push_new},
+                                       {"push_wrapped", push_wrapped},
+                                       {"stream", stream},
+                                       {"synchronize", synchronize},
+                                       {"to_dlpack", to_dlpack},
+                                       {"from_dlpack", from_dlpack},
+                                       {"delete", delete_all},
+                                       {"delete_at_exit", delete_at_exit},
+                                       {"tensor", new_tensor},
+                                       {"read", read_bytes},
+                                       {"releases", count_releases},
+                                       {"buffer", buffer},
+                                       {"is_found", is_found},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

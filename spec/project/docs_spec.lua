@@ -87,7 +87,9 @@ describe("the manual", function()
       return names
     end
 
-    local samples = { array = cuda.zeros(1), jagged = cuda.jagged {} }
+    local samples = {
+      array = cuda.zeros(1), jagged = cuda.jagged {}, communicator = cuda.communicator(),
+    }
     local function compare(class, functions, sample)
       local names = described(class, {})
       for name in pairs(functions) do

@@ -1,6 +1,10 @@
 local json = require "dkjson"
 local lfs = require "lfs"
 
+if not pcall(require, "rex_pcre2") then
+  return pending "GPT-2's tokenizer (needs lrexlib-pcre2)"
+end
+
 package.path = "examples/lib/?.lua;" .. package.path
 local open = require("gpt2_tokenizer").open
 

@@ -49,3 +49,6 @@
 ---@alias cuda.NormOptions { axis: cuda.Shape?, keep: boolean?, ord: number|string|nil }
 ---@alias cuda.Transform fun(a: cuda.Array, options?: table): cuda.Array
 ---@alias cuda.Filter fun(a: cuda.Array, kernel: cuda.Array, options?: table): cuda.Array
+
+---@alias cuda.Combination "sum"|"prod"|"min"|"max"|"mean"
+---@alias cuda.GroupOptions { rank: integer?, size: integer?, address: string?, timeout: number? }

@@ -21,8 +21,8 @@
 ---@field synchronize fun()
 ---The seconds that `fn` and its device work took, then its results. Waits.
 ---@field time fun(fn: function, ...): number, ...
----`"array"`, `"jagged"`, `"pointers"`, `"kernel"`, `"module"`, `"graph"`, `"fused"`,
----`"freed"` or nil.
+---`"array"`, `"jagged"`, `"pointers"`, `"kernel"`, `"module"`, `"graph"`, `"fused"`, `"event"`,
+---`"communicator"`, `"freed"` or nil.
 ---@field type fun(value: any): string?
 ---Reads a file by its content. `.npy` gives an array; `.npz` and safetensors give a table of arrays
 ---by name, and one of metadata. `{names =}` picks entries. A missing or malformed file gives nil
@@ -60,8 +60,7 @@
 ---The null pointer, as an argument of `launch`.
 ---@field null lightuserdata
 ---Queues `fn(i)` for each `i` from 1 to `n`, in any order and at once. With up to three counts,
----`fn`
----gets as many indices. `{float = "float32"}` computes in single precision.
+---`fn` gets as many indices. `{float = "float32"}` computes in single precision.
 ---@field parallel_for fun(n: cuda.Shape, fn: function, options?: cuda.LoopOptions)
 ---Adds to `a[i]` as one step, and gives the old value. Outside a kernel, `a` may be a list.
 ---@field atomic_add cuda.Atomic
@@ -71,6 +70,17 @@
 ---@field atomic_max cuda.Atomic
 ---Records the operations that `fn` issues, without running them.
 ---@field graph fun(fn: function): cuda.Graph
+---Takes over a `DLManagedTensorVersioned *`, with no copy, unless it fails. Waits.
+---@field from_dlpack fun(tensor: lightuserdata): cuda.Array
+---Starts all work so far, on every device, and marks it.
+---@field event fun(): cuda.Event
+---CPU copies of the arrays as they are now. Until they have arrived it yields an event, or where it
+---cannot yield, waits.
+---@field await fun(...: cuda.Any): ...
+---Makes `await` call `fn(event)` in place of yielding, or with nil, yield again. Gives the previous.
+---@field set_waiter fun(fn?: fun(event: cuda.Event)): function?
+---Joins a [group of processes](../groups.md). Takes `{rank =, size =, address =, timeout =}`. Waits.
+---@field communicator fun(options?: cuda.GroupOptions): cuda.Communicator
 
 --# What `cuda.memory` returns
 -- Sizes are in bytes, and count whole blocks of device memory.

@@ -70,6 +70,8 @@
 ---@field pointer fun(self): lightuserdata
 ---The same as an integer, for `string.pack`. Waits.
 ---@field address fun(self): integer
+---A `DLManagedTensorVersioned *` over the same memory, whose deleter the taker must call. Waits.
+---@field to_dlpack fun(self): lightuserdata
 
 --# Pointer tables
 -- `#p` is the number of rows. `<close>` frees.
@@ -121,4 +123,48 @@
 ---@class cuda.Graph
 ---@overload fun(): ...
 ---Releases the graph and what only it kept alive. Waits.
+---@field free fun(self)
+
+--# Events
+-- `<close>` frees.
+
+---@class cuda.Event
+---Whether the work that it marks has ended. It raises no device's error.
+---@field ready fun(self): boolean
+---Returns when it has, or raises the error. Waits.
+---@field wait fun(self)
+---A descriptor that becomes readable then. It is the event's: poll it, but do not read or close it.
+---@field fd fun(self): integer
+---The same, for `cqueues.poll`.
+---@field pollfd fun(self): integer
+---`"r"`, for `cqueues.poll`.
+---@field events string
+---Lets go of the descriptor.
+---@field free fun(self)
+
+--# Communicators
+-- An `op` is `"sum"` (the default), `"prod"`, `"min"`, `"max"` or `"mean"`. `<close>` frees.
+
+---@class cuda.Communicator
+---This process's place in the group, from 1.
+---@field rank integer
+---Its place among those on this machine, which picks its GPU.
+---@field local_rank integer
+---How many there are.
+---@field size integer
+---Combines all the ranks' arrays in place, and returns `a`.
+---@field all_reduce fun(self, a: cuda.Array, op?: cuda.Combination): cuda.Array
+---Gives `a` the values that it has on the rank `root`, and returns it.
+---@field broadcast fun(self, a: cuda.Array, root: integer): cuda.Array
+---All the ranks' arrays, along a new first axis.
+---@field all_gather fun(self, a: cuda.Array): cuda.Array
+---`a[c.rank]`, combined over all the ranks.
+---@field reduce_scatter fun(self, a: cuda.Array, op?: cuda.Combination): cuda.Array
+---Sends the values that `a` has now.
+---@field send fun(self, a: cuda.Array, rank: integer)
+---Fills a contiguous array with that rank's next message, and returns it.
+---@field receive fun(self, a: cuda.Array, rank: integer): cuda.Array
+---Sends row `r` to rank `r`, and gives the rows that arrive. Waits.
+---@field exchange fun(self, j: cuda.Jagged): cuda.Jagged
+---Leaves the group, once its messages have gone. Waits.
 ---@field free fun(self)

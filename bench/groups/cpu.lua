@@ -1,0 +1,41 @@
+-- The CPU back end beside NumPy, on one thread, and then on two beside itself. Each needs a process of
+-- its own, which is bench/cpu.lua.
+local measure = require "bench.measure"
+
+local TARGETS = { sort = 0.25, ["sort, against a stable one"] = 1 }
+
+---@param threads integer
+---@param ... string
+---@return fun(): string?, string?, string? lines the kind, name and value of each
+local function measured(threads, ...)
+  local output, ok = measure.run {
+    "env", "LUA_CUDA_DEVICE=cpu", "OPENBLAS_NUM_THREADS=1", "LUA_CUDA_THREADS=" .. threads,
+    os.getenv "LUA" or "lua5.4", "bench/cpu.lua", ...
+  }
+  return assert(ok and output, output):gmatch "(%a+)\t([^\t]+)\t(%S+)"
+end
+
+---@param results bench.Results
+return function(results)
+  local programs, alone = {}, {}
+  for kind, work, text in measured(1) do
+    local name, value = "CPU: " .. work, tonumber(text) --[[@as number]]
+    if kind == "answer" then
+      results:answer(name, "ours", value)
+    elseif kind == "program" then
+      alone[work], programs[#programs + 1] = value, results:versus_peers(name, nil, value)
+      if work ~= "small network" then -- whose products are beyond numexpr
+        results:versus_peers(name .. ", numexpr", nil, value)
+      end
+    else
+      results:versus_peers(name, TARGETS[work:match "^%S+ (.*)"] or 0.5, value)
+    end
+  end
+  results:mean_of("CPU: the seven, geometric mean", 2, programs)
+  for kind, work, text in measured(2, "option prices", "n bodies") do
+    if kind == "program" then
+      results:versus(("CPU: %s, two threads"):format(work), 1.6, tonumber(text) --[[@as number]],
+        "one thread", alone[work])
+    end
+  end
+end
