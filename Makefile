@@ -1,6 +1,6 @@
 # make [all]    builds the module in build/; CUDA=0 or 1, CUDA_HOME and CUDA_ARCH steer it
 # make setup    installs the system packages that are missing
-# make demo, test, gpt2, sanitize, race, memcheck, lint, format, docs, bench, rock, install, clean
+# make demo, test, gpt2, sanitize, race, memcheck, lint, format, docs, bench, rock, release, install, clean
 
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
@@ -36,26 +36,42 @@ ifeq ($(CUDA),1)
   ifeq ($(wildcard $(NVCC)),)
     $(error CUDA=1, but there is no $(NVCC); install the CUDA Toolkit or set CUDA_HOME)
   endif
+  TOOLKIT_VERSION := $(shell $(NVCC) --version | sed -n 's/.*release \([0-9.]*\).*/\1/p')
+  ifneq ($(shell printf '%s\n' 12.8 "$(TOOLKIT_VERSION)" | sort -V | head -1),12.8)
+    $(error the CUDA Toolkit in $(CUDA_HOME) is $(or $(TOOLKIT_VERSION),broken), and 12.8 or later \
+      is needed; set CUDA_HOME to another, or CUDA=0 for the CPU only)
+  endif
+  # conda-forge keeps headers and libraries under targets/.
+  TOOLKIT := $(patsubst %/include/cuda.h,%,$(firstword \
+    $(wildcard $(CUDA_HOME)/include/cuda.h $(CUDA_HOME)/targets/*/include/cuda.h)))
+  ifeq ($(and $(TOOLKIT),$(wildcard $(TOOLKIT)/include/nvrtc.h)),)
+    $(error the CUDA Toolkit in $(CUDA_HOME) lacks cuda.h or nvrtc.h; see docs/install.md)
+  endif
   # The machine's GPUs, as 90 for sm_90. The PTX serves all others.
   override CUDA_ARCH := $(or $(ROCK_CUDA_ARCH),$(CUDA_ARCH),\
     $(shell $(CUDA_HOME)/bin/__nvcc_device_query 2>/dev/null))
   comma := ,
-  ARCHITECTURES := $(sort $(patsubst sm_%,%,$(subst $(comma), ,$(CUDA_ARCH))))
-  CUDA_LIBDIR := $(CUDA_HOME)/lib64
-  C_OPTIONS += -isystem $(CUDA_HOME)/include -DLC_WITH_CUDA -DLC_CUDA_HOME='"$(CUDA_HOME)"' \
+  WANTED := $(sort $(patsubst sm_%,%,$(subst $(comma), ,$(CUDA_ARCH))))
+  KNOWN := $(filter-out 5% 6% 70 72,$(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)))
+  ARCHITECTURES := $(filter $(KNOWN) $(KNOWN:%=%a) $(KNOWN:%=%f),$(WANTED))
+  $(foreach arch,$(filter-out $(ARCHITECTURES),$(WANTED)),$(info leaving out sm_$(arch): toolkit \
+    $(TOOLKIT_VERSION) builds for $(KNOWN); a newer GPU runs the PTX, and an older one is not used))
+  C_OPTIONS += -isystem $(TOOLKIT)/include -DLC_WITH_CUDA -DLC_CUDA_HOME='"$(CUDA_HOME)"' \
+    -DLC_CUDA_INCLUDE='"$(TOOLKIT)/include"' \
     -DLC_ARCHITECTURES='"$(strip $(ARCHITECTURES:%=sm_%) compute_75)"'
   # CUB's profiler marks hang in a child of a process that is under compute-sanitizer.
   NVCC_OPTIONS := -std=c++17 -O3 -Icsrc --fmad=false -DNVTX_DISABLE -Xcompiler -fPIC,-fvisibility=hidden \
     $(foreach arch,$(ARCHITECTURES),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     -gencode arch=compute_75,code=compute_75
-  CUDA_RUNTIME := -L$(CUDA_LIBDIR) -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -lrt -lpthread
+  CUDA_RUNTIME := -L$(TOOLKIT)/lib64 -L$(TOOLKIT)/lib -lcudart_static -lstdc++ -lrt -lpthread
   # The toolkit's other libraries are looked for there at run time.
-  LINK_OPTIONS += -Wl,--disable-new-dtags,-rpath,$(CUDA_LIBDIR):$(CUDA_HOME)/lib
+  LINK_OPTIONS += -Wl,--disable-new-dtags,-rpath,$(TOOLKIT)/lib64:$(TOOLKIT)/lib
   BACKENDS := $(call objects,csrc/cuda/*.cu csrc/cuda/*.c) $(BACKENDS)
   DELAYED += $(call objects,$(patsubst %,csrc/cuda/%.c,background compiler headers job plan recipe translate))
 endif
 
-.PHONY: all setup demo programs test gpt2 sanitize race memcheck lint format docs bench rock install clean always
+.PHONY: all setup demo programs test gpt2 sanitize race memcheck lint format docs bench rock release \
+  install clean always
 
 all: $(MODULE)
 
@@ -134,12 +150,14 @@ sanitize:
 
 # Only the specs' child processes get the sanitized module, since a shell crashes under its runtime.
 RACE := $(BUILD)/race
-race: $(BUILD)/delayed/cuda/core.so
+race_on = $(call with_module,$(RACE)/delayed/?.so;$(RACE)) LUA_CUDA_DEVICE=$(1) LUA_CUDA_HOST=$(RACE)/host \
+  LUA_CUDA_SANITIZED=1 TSAN_OPTIONS=die_after_fork=0 \
+  $(LUA) -e 'package.cpath = "$(BUILD)/delayed/?.so;$(BUILD)/?.so;" .. package.cpath' tools/busted.lua
+race: $(BUILD)/delayed/cuda/core.so $(BUILD)/probe.so
 	@$(MAKE) BUILD=$(RACE) CFLAGS="-g -fsanitize=thread" LDFLAGS=-fsanitize=thread \
 	  $(RACE)/delayed/cuda/core.so $(RACE)/host $(RACE)/probe.so
-	@$(call with_module,$(RACE)/delayed) LUA_CUDA_DEVICE=delayed:0 LUA_CUDA_HOST=$(RACE)/host \
-	  $(LUA) -e 'package.cpath = "$(BUILD)/delayed/?.so;" .. package.cpath' \
-	  tools/busted.lua spec/program/background_spec.lua
+	@$(call race_on,delayed:0) --tags=threads spec
+	@$(call race_on,cpu) --tags=threads spec
 
 # Specs that provoke a failing CUDA call are no finding, so API errors are not reported.
 memcheck: programs
@@ -174,23 +192,38 @@ rock:
 	sed 's|/path/to/lua-cuda|$(CURDIR)|' rockspec/lua-cuda-dev-1.rockspec > $(BUILD)/lua-cuda-dev-1.rockspec
 	cd $(BUILD) && luarocks --lua-version 5.4 pack lua-cuda-dev-1.rockspec
 
+# The same for a git URL that is to be published. The rock holds this repository at the release's tag.
+VERSION := 0.2.0
+release:
+	$(if $(filter git+%,$(URL)),,$(error give the source's git URL, as URL=git+https://HOST/lua-cuda))
+	@mkdir -p $(BUILD)
+	git rev-parse -q --verify refs/tags/v$(VERSION) || git tag v$(VERSION)
+	sed -e '/fills in the URL/d' -e 's|git+https://example.org/lua-cuda|$(URL)|' \
+	  rockspec/lua-cuda-$(VERSION)-1.rockspec > $(BUILD)/lua-cuda-$(VERSION)-1.rockspec
+	luarocks --lua-version 5.4 lint $(BUILD)/lua-cuda-$(VERSION)-1.rockspec
+	cd $(BUILD) && GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$(CURDIR).insteadOf \
+	  GIT_CONFIG_VALUE_0=$(URL:git+%=%) luarocks --lua-version 5.4 pack lua-cuda-$(VERSION)-1.rockspec
+	@echo "Push the tag v$(VERSION) to $(URL:git+%=%), then upload the rockspec and the rock."
+
 docs:
 	@$(LUA) tools/reference.lua
 
 C_FILES = $(wildcard csrc/*.c csrc/*/* include/*.h examples/*/*.c spec/*/*.[ch] bench/*.c bench/*.cu)
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 # clang-tidy cannot parse current CUDA, so for .cu files nvcc's own warnings have to do.
 TIDY_FILES = $(filter-out $(if $(CUDA_RUNTIME),,csrc/cuda/% bench/%),$(filter %.c,$(C_FILES)))
 
 lint: $(addprefix tidy/,$(TIDY_FILES))
-	clang-format --dry-run -Werror $(C_FILES)
-	$(LUA) tools/floors.lua $(wildcard csrc/*/*)
+	@clang-format --dry-run -Werror $(C_FILES)
+	$(CC) -std=c11 $(WARNINGS) -Werror -isystem $(LUA_INCDIR) -fsyntax-only -x c include/lua_cuda.h
+	$(CXX) -std=c++11 $(WARNINGS) -Werror -isystem $(LUA_INCDIR) -fsyntax-only -x c++ include/lua_cuda.h
+	@$(LUA) tools/floors.lua $(wildcard csrc/*/*)
 	luacheck -q .
 	pyflakes3 bench spec
-	shellcheck .ci/run tools/setup tools/try-rock
+	shellcheck .ci/run tools/setup tools/try-rock tools/with-lua-5.5
 	lua-language-server --check lua --configpath $(CURDIR)/.luarc.json --logpath $(BUILD)/log
 	@$(MAKE) -s BUILD=$(BUILD)/strict CFLAGS=-Werror NVCCFLAGS="-Werror all-warnings" programs
 

@@ -5,7 +5,7 @@
 ---@field ours number?
 ---@field parts bench.Row[]? for a row that is the geometric mean of their ratios
 ---@field aka string? the name that the peers give its work
----@field unit "seconds"|"bytes"|"arrays"
+---@field unit "seconds"|"bytes"|"arrays"|"share"
 ---@field target number? the least ratio that is good enough
 ---@field limit number? what `ours` must stay under, for a row with no target
 ---@field bytes number? moved, for a row that is compared with a copy
@@ -118,7 +118,7 @@ end
 ---@param name string
 ---@param limit number
 ---@param value number
----@param unit "seconds"|"bytes"|"arrays"
+---@param unit "seconds"|"bytes"|"arrays"|"share"
 function Results:under(name, limit, value, unit)
   self:add { name = name, limit = limit, ours = value, unit = unit }
 end

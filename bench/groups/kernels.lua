@@ -45,6 +45,7 @@ return function(results)
   formula(results, "large", 0.97)
   formula(results, "small", 2)
   results:under("fused formula, first call", 0.3, measure.probe "first_fused_call", "seconds")
+  results:versus_peers("start to a formula's result", nil, (cuda.time(measure.probe, "first_fused_call")))
   results:versus_peers("small add in a graph", 1.2, add_in_graph(small))
   if work.on_gpu then
     results:versus_peers("kernel launch", 1.8, launch(small))

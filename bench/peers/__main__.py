@@ -13,6 +13,7 @@ import cpu
 import dense
 import events
 import gpt2
+import groups as ranks
 import jagged
 import launches
 import library
@@ -30,6 +31,7 @@ GROUPS = {
     "jagged": jagged.run,
     "events": events.run,
     "kernels": launches.run,
+    "groups": ranks.run,
 }
 
 

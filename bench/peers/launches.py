@@ -1,28 +1,37 @@
 """Fused expressions, launches of CUDA C and graphs."""
 
+import inspect
 import pathlib
+import subprocess
+import sys
 import time
-from functools import partial
+from functools import cache, partial
 
 import measure
 
 ADDS_IN_GRAPH = 100
-first_calls_seen = set()
 
 
 def formula(a, b, c):
     return (a * b + c).tanh() * 0.5 + (a * a + b * b).sqrt()
 
 
-def compiled(torch, n, first_call_as=None):
-    call = partial(torch.api.compile(formula, dynamic=False), *map(torch.random, [n] * 3))
-    start = time.perf_counter()
-    call()
-    torch.wait()
-    if first_call_as and first_call_as not in first_calls_seen:
-        first_calls_seen.add(first_call_as)
-        measure.record(first_call_as, "torch.compile", time.perf_counter() - start)
-    return call
+def compiled(torch, n):
+    return partial(torch.api.compile(formula, dynamic=False), *map(torch.random, [n] * 3))
+
+
+@cache  # It takes too long to do in every round.
+def start_to_result(torch, n):
+    """A new process, which finds the kernel in the cache that an earlier one left on disk."""
+    source = inspect.getsource(formula) + (
+        f"import torch; inputs = [torch.rand({n}, device='{torch.device}') for _ in 'abc']\n"
+        "torch.compile(formula, dynamic=False)(*inputs).cpu()")
+    work, form = "start to a formula's result", "torch.compile"
+    with torch.trying(work, form) as present:
+        for _ in range(2 if present else 0):
+            start = time.perf_counter()
+            subprocess.run([sys.executable, "-c", source], check=True, capture_output=True)
+            measure.record(work, form, time.perf_counter() - start)
 
 
 def elementwise(cupy, n):
@@ -57,8 +66,8 @@ def run(torch, cupy, sizes):
         cupy.compare(small, partial(elementwise, cupy, sizes.small))
         cupy.compare(large, partial(elementwise, cupy, sizes.large))
 
-    first = "fused formula, first call"
-    torch.compare(large, partial(compiled, torch, sizes.large, first), "torch.compile")
+    start_to_result(torch, sizes.small)
+    torch.compare(large, partial(compiled, torch, sizes.large), "torch.compile")
     if torch.on_gpu and cupy.api:
         measure.note("torch.compile is left out of the small formula: CuPy's call is far cheaper.")
     else:

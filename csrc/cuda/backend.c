@@ -38,6 +38,13 @@ static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
   return true;
 }
 
+static int capability(int ordinal) {
+  int major = 0, minor = 0;
+  cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal);
+  cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, ordinal);
+  return major * 10 + minor;
+}
+
 static void close_gpu(void *self) {
   lc_gpu *gpu = self;
   if (gpu->context && !lc_is_forked()) {
@@ -60,7 +67,7 @@ static void close_gpu(void *self) {
 }
 
 static cudaError_t start(lc_gpu *gpu) {
-  int major = 0, minor = 0, built_for = 0;
+  int built_for = 0;
   cudaError_t status = cudaSetDevice(gpu->ordinal);
   if (status) return status;
   gpu->get_context(&gpu->context);
@@ -68,14 +75,10 @@ static cudaError_t start(lc_gpu *gpu) {
   for (int i = 0; !status && i < LC_FENCE_COUNT; i++)
     status = cudaEventCreateWithFlags(&gpu->fences[i], cudaEventDisableTiming);
   if (!status)
-    status = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, gpu->ordinal);
-  if (!status)
-    status = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, gpu->ordinal);
-  if (!status)
     status = cudaDeviceGetAttribute(&gpu->shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
                                     gpu->ordinal);
   if (!status) status = lc_gpu_built_for(&built_for);
-  gpu->capability = major * 10 + minor;
+  gpu->capability = capability(gpu->ordinal);
   gpu->overlaps = built_for >= 90;
   int64_t spare = gpu->shared_bytes - LC_INTERPRETER_BYTES - (int64_t)LC_CONSTANT_BYTES -
                   (int64_t)LC_ROW_PLANES * LC_PLANE_BYTES * LC_TILE_THREADS;
@@ -306,6 +309,7 @@ const lc_backend lc_cuda_backend = {
     .multiplies_halves = true,
     .dlpack_types = {2, 3},
     .count = lc_count_gpus,
+    .capability = capability,
     .describe = describe,
     .open = open_gpu,
     .close = close_gpu,

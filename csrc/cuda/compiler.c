@@ -11,6 +11,8 @@
 
 #define FUNCTIONS(X) \
   X(nvrtcVersion) \
+  X(nvrtcGetNumSupportedArchs) \
+  X(nvrtcGetSupportedArchs) \
   X(nvrtcGetErrorString) \
   X(nvrtcCreateProgram) \
   X(nvrtcDestroyProgram) \
@@ -72,29 +74,56 @@ static bool create(compiler *nvrtc, const char *text) {
                                                 lc_header_texts, lc_header_names));
 }
 
-/* A cubin, because the driver may be too old for this compiler's PTX. */
-static char *build(compiler *nvrtc, int capability, const char *const *flags, int flag_count) {
-  char architecture[32];
-  snprintf(architecture, sizeof architecture, "-arch=sm_%d", capability);
-  /* Warning 47 is for macros that the toolkit's headers define again. */
-  enum { OWN = 5 };
-  const char *options[OWN + LC_MAX_FLAGS] = {
-      architecture, "--diag-suppress=47", "--pre-include=cuda/prelude.cuh",
-      "-I" LC_CUDA_HOME "/include", "-I" LC_CUDA_HOME "/include/cccl"};
-  for (int i = 0; i < flag_count; i++) options[OWN + i] = flags[i];
+/* The greatest that NVRTC knows, up to `capability`. */
+static int nearest_known(const compiler *nvrtc, int capability) {
+  int count = 0, nearest = LC_OLDEST_CAPABILITY;
+  nvrtc->nvrtcGetNumSupportedArchs(&count);
+  int known[count + 1];
+  nvrtc->nvrtcGetSupportedArchs(known);
+  for (int i = 0; i < count; i++)
+    if (known[i] > nearest && known[i] <= capability) nearest = known[i];
+  return nearest;
+}
+
+static bool names_architecture(const char *flag) {
+  return strncmp(flag, "-arch", 5) == 0 || strncmp(flag, "--gpu-architecture", 18) == 0;
+}
+
+static char *take_image(compiler *nvrtc) {
   size_t size = 0;
-  if (!check(nvrtc, nvrtc->nvrtcCompileProgram(nvrtc->program, OWN + flag_count, options)) ||
-      !check(nvrtc, nvrtc->nvrtcGetCUBINSize(nvrtc->program, &size)))
-    return NULL;
-  if (size == 0) {
-    lc_fail(nvrtc->error,
-            "cannot compile the kernel: with these flags, NVRTC gives no machine code");
+  if (!check(nvrtc, nvrtc->nvrtcGetCUBINSize(nvrtc->program, &size))) return NULL;
+  bool is_cubin = size > 0;
+  if (!is_cubin && !check(nvrtc, nvrtc->nvrtcGetPTXSize(nvrtc->program, &size))) return NULL;
+  if (size <= 1) {
+    lc_fail(nvrtc->error, "cannot compile the kernel: with these flags, NVRTC gives no code");
     return NULL;
   }
   char *image = lc_new(nvrtc->error, size, 1);
-  if (image && check(nvrtc, nvrtc->nvrtcGetCUBIN(nvrtc->program, image))) return image;
+  if (image &&
+      check(nvrtc, (is_cubin ? nvrtc->nvrtcGetCUBIN : nvrtc->nvrtcGetPTX)(nvrtc->program, image)))
+    return image;
   free(image);
   return NULL;
+}
+
+/* A cubin, because the driver may be too old for this compiler's PTX. A GPU that is newer than the
+   compiler gets PTX, which its driver is new enough for. */
+static char *build(compiler *nvrtc, int capability, const char *const *flags, int flag_count) {
+  /* Warning 47 is for macros that the toolkit's headers define again. */
+  enum { OWN = 4 };
+  const char *options[OWN + LC_MAX_FLAGS + 1] = {
+      "--diag-suppress=47", "--pre-include=cuda/prelude.cuh", "-I" LC_CUDA_INCLUDE,
+      "-I" LC_CUDA_INCLUDE "/cccl"};
+  int count = OWN, nearest = nearest_known(nvrtc, capability);
+  bool is_chosen = false;
+  for (int i = 0; i < flag_count; i++) is_chosen |= names_architecture(options[count++] = flags[i]);
+  char architecture[32];
+  snprintf(architecture, sizeof architecture, "-arch=%s_%d",
+           nearest == capability ? "sm" : "compute", nearest);
+  if (!is_chosen) options[count++] = architecture;
+  return check(nvrtc, nvrtc->nvrtcCompileProgram(nvrtc->program, count, options))
+             ? take_image(nvrtc)
+             : NULL;
 }
 
 static void destroy(compiler *nvrtc) {

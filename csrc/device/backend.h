@@ -10,6 +10,8 @@
 #include "device/host.h"
 #include "device/library.h"
 
+#define LC_OLDEST_CAPABILITY 75
+
 typedef enum { LC_DEVICE_MEMORY, LC_PINNED_MEMORY, LC_SPACE_COUNT } lc_space;
 
 /* Fences are numbered from 0. A wait for nothing only reports what has gone wrong so far. */
@@ -92,6 +94,7 @@ typedef struct lc_backend {
 
   /* 0 comes with a reason. */
   int (*count)(lc_error *);
+  int (*capability)(int ordinal); /* as 90 for sm_90; a host has no such entry */
   bool (*describe)(lc_error *, int ordinal, lc_device_info *);
   void *(*open)(lc_desk *, int ordinal);
   void (*close)(void *self);

@@ -101,14 +101,22 @@ static int ordinal_in(const char *name, const lc_backend *backend) {
   return count > 0 && count < 6 && digits[count] == '\0' ? (int)strtol(digits, NULL, 10) : -1;
 }
 
+static bool is_usable(lc_error *why, const lc_backend *backend, int ordinal) {
+  int count = backend->count(why);
+  if (ordinal >= count)
+    return count > 0 && lc_fail(why, "the last one is %s:%d", backend->name, count - 1);
+  int capability = backend->is_host ? LC_OLDEST_CAPABILITY : backend->capability(ordinal);
+  return capability >= LC_OLDEST_CAPABILITY ||
+         lc_fail(why, "the GPU is too old: it is sm_%d, and the oldest that works is sm_%d",
+                 capability, LC_OLDEST_CAPABILITY);
+}
+
 lc_device *lc_find_device(lc_context *context, const char *name) {
   for (const lc_backend *const *backend = lc_backends; *backend; backend++) {
     int ordinal = ordinal_in(name, *backend);
     if (ordinal < 0) continue;
     lc_error why;
-    int count = (*backend)->count(&why);
-    if (ordinal < count) return lc_open_device(context, *backend, ordinal);
-    if (count > 0) lc_fail(&why, "the last one is %s:%d", (*backend)->name, count - 1);
+    if (is_usable(&why, *backend, ordinal)) return lc_open_device(context, *backend, ordinal);
     lc_fail(&context->error, "device '%s' is not available: %s", name, why.message);
     return NULL;
   }
@@ -130,7 +138,7 @@ static const char *requested_device(void) {
 /* The first that has a device. `why` says what the one before it lacks. */
 static const lc_backend *preferred_backend(lc_error *why) {
   const lc_backend *const *backend = lc_backends;
-  while (!(*backend)->is_host && (*backend)->count(why) == 0) backend++;
+  while (!(*backend)->is_host && !is_usable(why, *backend, 0)) backend++;
   return *backend;
 }
 

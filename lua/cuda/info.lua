@@ -1,7 +1,7 @@
 -- What a bug report needs.
 local core = require "cuda.core"
 
-local info = { VERSION = "lua-cuda 0.1.0" }
+local info = { VERSION = "lua-cuda 0.2.0" }
 
 ---@param device cuda.Device
 ---@return string

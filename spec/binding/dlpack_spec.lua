@@ -116,7 +116,7 @@ describe("DLPack", function()
   end)
 
   local host = os.getenv "LUA_CUDA_HOST"
-  support.it_if(host, "needs LUA_CUDA_HOST")("deletes on any thread, and after the state", function()
+  support.it_if(host, "needs LUA_CUDA_HOST")("deletes on any thread, and after the state #threads", function()
     assert.same({ "deleted\n", 0 }, { support.run(host, "threads", "2", [[
       local probe = require "probe"
       for _ = 1, 20 do

@@ -4,6 +4,7 @@ local support = require "spec.support"
 
 describe("a failing allocation or back-end call", function()
   local function outstanding(delayed)
+    calls.release()
     collectgarbage()
     collectgarbage()
     cuda.synchronize()
@@ -60,7 +61,6 @@ describe("a failing allocation or back-end call", function()
     end
     assert.is_true(errors > #valid)
     assert.same(before, outstanding(delayed))
-    calls.release()
   end)
 
   support.it_on_delayed("while a device opens leaves it able to open later", function()

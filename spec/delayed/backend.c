@@ -36,6 +36,10 @@ typedef struct {
 #endif
 } device;
 
+static int capability(int ordinal) {
+  return delayed.capability ? delayed.capability : LC_OLDEST_CAPABILITY;
+}
+
 static bool inject(lc_error *error) {
   return delayed_should_fail() && !lc_fail(error, "injected failure");
 }
@@ -136,10 +140,10 @@ static bool compile_program(device *self, const lc_command *command) {
   lc_recipe_of(&recipe, &job.header);
   delayed.spares_cache = lc_gathers_in_tiles(&recipe);
   if (!delayed.compiles_in_background)
-    return count_image(self, lc_compile_recipe(self->error, LC_OLDEST_CAPABILITY, &recipe));
+    return count_image(self, lc_compile_recipe(self->error, capability(0), &recipe));
   if (background->busy && atomic_load(&background->done))
     count_image(self, lc_collect_compiled(background));
-  if (!background->busy) lc_start_compiling(background, LC_OLDEST_CAPABILITY, &recipe);
+  if (!background->busy) lc_start_compiling(background, capability(0), &recipe);
   return true;
 }
 
@@ -234,7 +238,7 @@ static size_t fold_scratch(lc_course course, const lc_shape *three) {
 #ifdef LC_WITH_CUDA
 static bool compile(lc_error *error, void *self, const lc_source *source, lc_binary *binary) {
   if (inject(error)) return false;
-  return lc_compile_source(error, LC_OLDEST_CAPABILITY, source, binary);
+  return lc_compile_source(error, capability(0), source, binary);
 }
 #endif
 
@@ -259,6 +263,7 @@ static const lc_backend delayed_backend = {
     .name = "delayed",
     .dlpack_types = {12, 3}, /* the first is for extensions */
     .count = count,
+    .capability = capability,
     .describe = describe,
     .open = open_device,
     .close = close_device,

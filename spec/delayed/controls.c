@@ -67,6 +67,11 @@ static int plans(lua_State *L) {
   return 2;
 }
 
+static int pretend_capability(lua_State *L) {
+  delayed.capability = (int)luaL_checkinteger(L, 1);
+  return 0;
+}
+
 static int hide_libraries(lua_State *L) {
   delayed.hides_libraries = true;
   return 0;
@@ -92,6 +97,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"steps", steps},
                                        {"plans", plans},
                                        {"hold_signals", hold_signals},
+                                       {"pretend_capability", pretend_capability},
                                        {"hide_libraries", hide_libraries},
                                        {"spares_cache", spares_cache},
                                        {"compile_in_background", compile_in_background},

@@ -44,6 +44,14 @@ describe("devices", function()
     assert.equal(support.device, cuda.device())
   end)
 
+  support.it_on_delayed("that are too old say so, and leave the default to the CPU", function()
+    local output = support.child([[
+      require("cuda.delayed").pretend_capability(61)
+      print(cuda.ones(1).device, pcall(cuda.use, "delayed"))
+    ]], "LUA_CUDA_DEVICE=")
+    assert.matches("cpu\tfalse\t.*the GPU is too old: it is sm_61, and the oldest that works is sm_75", output)
+  end)
+
   it("get a copy from `to`, even of a view or from the same device", function()
     local a = cuda.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "int16")
     local there, here = a:transpose():to "cpu", a:to(support.device)

@@ -63,7 +63,7 @@ describe("a C host", function()
     end
   end)
 
-  it_hosted("runs states on separate threads at once", function()
+  it_hosted("runs states on separate threads at once #threads", function()
     local chunk = [[
       local number = ...
       local total = cuda.zeros(1000, "int64")

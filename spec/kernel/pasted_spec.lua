@@ -33,6 +33,30 @@ constexpr float lowest = -INFINITY, unknown = NAN;
 __global__ void k(double *out) { out[0] = lowest, out[1] = unknown; }]])
   end)
 
+  it_compiles("is compiled for the architecture that its flags name", function()
+    local source = "__global__ void k(double *out) { *out = 750; static_assert(__CUDA_ARCH__ == %d); }"
+    cuda.kernel(source:format(900), nil, { flags = { "-arch=sm_90a" } }):free()
+    local ptx <close> = cuda.kernel(source:format(750), nil, { flags = { "--gpu-architecture=compute_75" } })
+    if support.on_gpu then
+      local out = cuda.zeros(1)
+      ptx:launch(ONE, out)
+      assert.equal(750, out[1])
+    end
+  end)
+
+  support.it_if(support.on_delayed and pcall(cuda.kernel, "__global__ void k() {}"),
+    "needs NVRTC and the delayed back end")("compiles for a GPU that is newer than NVRTC", function()
+    assert.same({ "1\n", 0 }, { support.child [[
+      require("cuda.delayed").pretend_capability(990)
+      cuda.kernel "__global__ void k() { static_assert(__CUDA_ARCH__ >= 1200); }"
+      local x = cuda.random(4)
+      require("cuda.core").set_manner "compiled"
+      local before = cuda.counters().compilations
+      cuda.sum(x * x + 1)
+      print(cuda.counters().compilations - before)
+    ]] })
+  end)
+
   it_compiles("keeps its own meanings for those names", function()
     check({ 3, 1, 5 }, [[
 #ifndef M_PI

@@ -21,7 +21,7 @@ local STARTED = [[
 ]]
 local FINISHED = "while cuda.counters().compilations == 0 do heat() end"
 
-describe("the compiling thread", function()
+describe("the compiling thread #threads", function()
   for _, ending in ipairs { "", "os.exit(0)", FINISHED } do
     it_compiles("lets a process end quietly: " .. ending, function()
       local output, status =

@@ -86,7 +86,7 @@ describe("a recording", function()
   end)
 
   it("lends all its commands one scratch block", function()
-    local x = cuda.random(1 << 12)
+    local x = cuda.random(1 << 17)
     local function held(sorts)
       collectgarbage()
       local before = cuda.memory().buffers
