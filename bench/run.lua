@@ -63,6 +63,7 @@ end
 local function run_ours(results, groups)
   local complete = true
   for _, group in ipairs(groups) do
+    io.stderr:write(group, " ")
     local ok, message = pcall(require("bench.groups." .. group), results)
     if not ok then
       complete = false
@@ -71,6 +72,7 @@ local function run_ours(results, groups)
     collectgarbage()
     cuda.trim()
   end
+  io.stderr:write "\n"
   return complete
 end
 

@@ -28,7 +28,8 @@ typedef struct {
   int ndim;
   int readonly;
   int64_t shape[LUA_CUDA_MAX_DIMS];
-  int64_t strides[LUA_CUDA_MAX_DIMS]; /* in elements; all 0 from you means row-major */
+  /* In elements. All 0 from you means row-major; from `get`, one element that is repeated. */
+  int64_t strides[LUA_CUDA_MAX_DIMS];
 } lua_cuda_array;
 
 typedef struct {

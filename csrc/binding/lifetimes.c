@@ -45,12 +45,14 @@ static int free_now(lc_frame *frame) {
   if (!box) return lc_results(lc_expected(frame, 1, "array"), 0);
   if (box->handle && box->type == LC_ARRAY) free_array(&box->handle->array);
   if (box->handle && box->type == LC_POINTERS) lc_array_free(&box->handle->pointers.table);
+  bool ok = !(box->handle && box->type == LC_COMMUNICATOR && box->handle->group) ||
+            lc_group_finish(box->handle->group, frame->context);
   lc_close_box(box);
   if (box->type == LC_GRAPH) { /* lets go of its results */
     lua_pushnil(frame->L);
     lua_setiuservalue(frame->L, 1, 1);
   }
-  return 0;
+  return lc_results(ok, 0);
 }
 
 static int type(lc_frame *frame) {

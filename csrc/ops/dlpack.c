@@ -88,6 +88,24 @@ static void delete_import(void *argument) {
   if (tensor->deleter) tensor->deleter(tensor);
 }
 
+/* A GPU may still be writing to pinned memory, and the CPU cannot queue behind a stream. */
+static bool wait_for_writers(lc_context *context, const lc_tensor *tensor) {
+  if (tensor->device_type != CUDA_PINNED) return true;
+  lc_device *current = lc_current_device(context);
+  return current && lc_order(current, LC_EVERY_STREAM_LEADS, NULL);
+}
+
+/* CuPy divides a negative stride in bytes as if it were unsigned. Multiplying undoes that. */
+static const int64_t *mend_strides(const lc_tensor *tensor, int64_t *mended) {
+  if (!tensor->strides || tensor->ndim > LC_MAX_DIMS) return tensor->strides;
+  for (int d = 0, width = tensor->bits / 8; d < tensor->ndim; d++) {
+    uint64_t stride = (uint64_t)tensor->strides[d];
+    mended[d] = stride <= UINT64_MAX / (unsigned)width ? (int64_t)(stride * (unsigned)width) / width
+                                                       : tensor->strides[d];
+  }
+  return mended;
+}
+
 /* Another major version may have nothing in the same place but that number. */
 bool lc_from_dlpack(lc_array *array, lc_context *context, lc_tensor *tensor, void *const *stream) {
   if (!tensor) return lc_fail(&context->error, "the tensor is a null pointer");
@@ -98,12 +116,13 @@ bool lc_from_dlpack(lc_array *array, lc_context *context, lc_tensor *tensor, voi
   lc_foreign memory = {.data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL,
                        .ndim = tensor->ndim,
                        .shape = tensor->shape,
-                       .strides = tensor->strides,
                        .readonly = tensor->flags & READ_ONLY,
                        .release = delete_import,
                        .argument = tensor};
-  return find_dtype(&context->error, tensor, &memory.dtype) &&
-         (memory.device = find_device(context, tensor)) &&
+  int64_t strides[LC_MAX_DIMS];
+  if (!find_dtype(&context->error, tensor, &memory.dtype)) return false;
+  memory.strides = mend_strides(tensor, strides);
+  return (memory.device = find_device(context, tensor)) && wait_for_writers(context, tensor) &&
          lc_order(memory.device, stream ? LC_STREAM_LEADS : LC_EVERY_STREAM_LEADS,
                   stream ? *stream : NULL) &&
          lc_wrap(array, &memory);

@@ -1,5 +1,7 @@
 #include "ops/group.h"
 
+#include <stdio.h>
+
 #include "array/operand.h"
 #include "device/context.h"
 #include "device/meeting.h"
@@ -27,11 +29,22 @@ bool lc_group_join(lc_communicator *group, lc_context *context, const char *host
   return group->code != NULL;
 }
 
+static bool has_messages(const lc_device *device, const lc_communicator *group) {
+  return device->messages && device->messages->group == group;
+}
+
+bool lc_group_finish(const lc_communicator *group, lc_context *context) {
+  for (lc_device *device = context->devices; device; device = device->next)
+    if ((device == group->device || has_messages(device, group)) && !lc_wait(device)) return false;
+  return true;
+}
+
 void lc_group_close(lc_communicator *group, lc_context *context) {
   if (!group) return;
   lc_error earlier = context->error;
   for (lc_device *device = context->devices; device; device = device->next)
-    if (device->messages && device->messages->group == group) lc_post_messages(device);
+    if (has_messages(device, group) && !lc_post_messages(device))
+      fprintf(stderr, "lua-cuda: nothing waited for this error: %s\n", context->error.message);
   if (group->code) group->device->backend->resign(group->device->self, group->code);
   context->error = earlier;
   free(group);

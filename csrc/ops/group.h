@@ -9,6 +9,8 @@
    The caller closes the group, whether this succeeds or not. */
 bool lc_group_join(lc_communicator *group, lc_context *context, const char *host, const char *port);
 /* Takes null too. */
+/* Waits for its calls, so that their errors are heard before it closes. */
+bool lc_group_finish(const lc_communicator *group, lc_context *context);
 void lc_group_close(lc_communicator *group, lc_context *context);
 
 /* `in` may be `out`. The group is larger than one. */

@@ -88,6 +88,15 @@ describe("DLPack", function()
     probe.delete(tensor)
   end)
 
+  it("takes a negative stride as CuPy writes it", function()
+    local tensor = cuda.range(1, 3):to_dlpack()
+    local strides <close> = cuda.array({ -8 >> 3 }):to "cpu"
+    local a <close> = cuda.from_dlpack(variant(tensor, { byte_offset = 16, strides = strides:address() }))
+    assert.same({ 3, 2, 1 }, a:totable())
+    a:free()
+    probe.delete(tensor)
+  end)
+
   it("refuses by name what it cannot take, which the caller still owns", function()
     local tensor = cuda.zeros(4):to_dlpack()
     for text, changes in pairs {

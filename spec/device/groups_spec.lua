@@ -63,13 +63,14 @@ local r, n = c.rank, c.size
 local total, after, before = n * (n + 1) // 2, r % n + 1, (r - 2) % n + 1
 for dtype in ("int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 bfloat16 float32 float64")
   :gmatch "%S+" do
-  for op, expected in pairs {
+  local results = {
     sum = { total, 2 * n }, prod = { n == 3 and 6 or n, 1 << n }, min = { 1, 2 }, max = { n, 2 },
-    mean = dtype:find "float" and { total / n, 2 } or nil,
-  } do
+    mean = { total / n, 2 },
+  }
+  for op in ("sum prod min max" .. (dtype:find "float" and " mean" or "")):gmatch "%a+" do
     local a = cuda.array({ r, 2 }, dtype)
     assert(c:all_reduce(a, op) == a and a.dtype == dtype)
-    same(expected, a)
+    same(results[op], a)
   end
 end
 same({ -1 }, c:all_reduce(cuda.array({ r - 2 }, "int8"), "min"))
@@ -141,6 +142,25 @@ describe("a communicator", function()
       print(select(2, pcall(c.all_reduce, c, a)))
       print(cuda.ones(3):sum())]], support.on_gpu and 15 or 2)
     assert.matches("^[^\n]*communicator is broken.*communicator is broken.*\n3.0\n$", outputs[1])
+  end)
+
+  it("raises what went wrong with its last calls when it is freed", function()
+    local c = cuda.communicator()
+    c:receive(cuda.zeros(2), 1)
+    support.raises("has no send", c.free, c)
+    assert.equal("freed", cuda.type(c))
+    assert.matches("nothing waited for this error: a rank's receive",
+      (support.child "cuda.communicator():receive(cuda.zeros(2), 1)"))
+  end)
+
+  it_joins("lets one rank only send, within little memory", function()
+    assert.same({ "", "3240\n" }, run_group(2, [[
+      local a, total = cuda.zeros(1 << 17, "int64"), 0
+      cuda.set_memory_limit(16 << 20)
+      for i = 1, 80 do
+        if c.rank == 1 then c:send(a:fill(i), 2) else total = total + c:receive(a, 1):max() end
+      end
+      if c.rank == 2 then print(total) end]]))
   end)
 
   it_joins("tells every rank of one that never starts", function()

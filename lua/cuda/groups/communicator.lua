@@ -113,7 +113,8 @@ method("broadcast", writable, function(c, size, a, root)
   return rawequal(values, a) and a or a:set(values)
 end)
 
-method("all_gather", arguments.dense, function(c, size, a)
+method("all_gather", arguments.dense, function(c, size, a, out)
+  arguments.that(out == nil, 3, "all_gather gives a new array; copy it with set")
   local all = cuda.alloc({ size, table.unpack(a.shape) }, a.dtype)
   if size == 1 then
     return all:set(a)
@@ -123,7 +124,14 @@ method("all_gather", arguments.dense, function(c, size, a)
 end)
 
 method("send", arguments.dense, function(c, size, a, rank)
-  core.send_message(c, a, checked_rank(size, rank))
+  rank = checked_rank(size, rank)
+  local sent, message = pcall(core.send_message, c, a, rank)
+  if not sent and size > 1 and message:find "out of memory" then
+    cuda.synchronize() -- ends the run, and so frees the copies of its sends
+    core.send_message(c, a, rank)
+  elseif not sent then
+    error(message, 0)
+  end
 end)
 
 method("receive", writable, function(c, size, a, rank)

@@ -72,7 +72,7 @@ return function(given)
   local timeout = options.timeout or 300
   arguments.that(timeout > 0, 1, "the timeout is a number of seconds above 0")
   if size == 1 then
-    return rank, local_rank, size, timeout
+    return rank, 1, size, timeout
   end
   return rank, local_rank, size, timeout, meeting_place(options.address)
 end
