@@ -1,4 +1,4 @@
--- One rank of bench/groups/groups.lua. It prints the least time that queuing a call took, by batches.
+-- One rank of bench/groups/groups.lua. It prints the time to queue a call, in its best batch.
 local cuda = require "cuda"
 
 local BATCHES, CALLS = 5, 40

@@ -9,7 +9,8 @@ local c <close> = cuda.communicator()
 -- Every rank draws the same data, and keeps its own part.
 cuda.randomseed(1)
 local share = SAMPLES // c.size
-local x = cuda.randn({ SAMPLES, FEATURES }, "float32"):slice((c.rank - 1) * share + 1, c.rank * share)
+local samples = cuda.randn({ SAMPLES, FEATURES }, "float32")
+local x = samples:slice((c.rank - 1) * share + 1, c.rank * share)
 local labels = x:matmul(cuda.linspace(-1, 1, FEATURES, "float32")):gt(0):astype "float32"
 
 local weights = cuda.zeros(FEATURES, "float32")

@@ -8,8 +8,8 @@ source = { url = "git+file:///path/to/lua-cuda" }
 description = {
   summary = "GPU arrays for Lua 5.4 and 5.5",
   detailed = [[
-Dense and jagged arrays on NVIDIA GPUs, with garbage collection, automatic fusion, linear algebra, and
-kernels in Lua or CUDA C. Without the CUDA Toolkit or a GPU, the same programs run on the CPU.]],
+Dense and jagged arrays on NVIDIA GPUs, with garbage collection, automatic fusion, linear algebra,
+and kernels in Lua or CUDA C. Without the CUDA Toolkit or a GPU, programs run on the CPU.]],
   license = "MIT",
   labels = { "cuda", "gpu", "array", "math" },
 }

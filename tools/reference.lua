@@ -25,7 +25,8 @@ local function usage(name, type_text)
   if #owner == 1 then
     owner = owner .. (parameters and ":" or ".")
   end
-  local plain = (parameters or ""):gsub("%b{}", ""):gsub("fun%b()", ""):gsub(":[^,)]*", ""):gsub("^%(self,? ?", "(")
+  local plain = (parameters or ""):gsub("%b{}", ""):gsub("fun%b()", "")
+    :gsub(":[^,)]*", ""):gsub("^%(self,? ?", "(")
   return owner .. name .. plain
 end
 

@@ -1,5 +1,5 @@
--- The CPU back end beside NumPy, on one thread, and then on two beside itself. Each needs a process of
--- its own, which is bench/cpu.lua.
+-- The CPU back end beside NumPy, on one thread, and then on two beside itself. Each needs a process
+-- of its own, which is bench/cpu.lua.
 local measure = require "bench.measure"
 
 local TARGETS = { sort = 0.25, ["sort, against a stable one"] = 1 }

@@ -91,7 +91,8 @@ describe("DLPack", function()
   it("takes a negative stride as CuPy writes it", function()
     local tensor = cuda.range(1, 3):to_dlpack()
     local strides <close> = cuda.array({ -8 >> 3 }):to "cpu"
-    local a <close> = cuda.from_dlpack(variant(tensor, { byte_offset = 16, strides = strides:address() }))
+    local changes = { byte_offset = 16, strides = strides:address() }
+    local a <close> = cuda.from_dlpack(variant(tensor, changes))
     assert.same({ 3, 2, 1 }, a:totable())
     a:free()
     probe.delete(tensor)
@@ -125,7 +126,8 @@ describe("DLPack", function()
   end)
 
   local host = os.getenv "LUA_CUDA_HOST"
-  support.it_if(host, "needs LUA_CUDA_HOST")("deletes on any thread, and after the state #threads", function()
+  local it_hosts = support.it_if(host, "needs LUA_CUDA_HOST")
+  it_hosts("deletes on any thread, and after the state #threads", function()
     assert.same({ "deleted\n", 0 }, { support.run(host, "threads", "2", [[
       local probe = require "probe"
       for _ = 1, 20 do

@@ -49,7 +49,8 @@ describe("devices", function()
       require("cuda.delayed").pretend_capability(61)
       print(cuda.ones(1).device, pcall(cuda.use, "delayed"))
     ]], "LUA_CUDA_DEVICE=")
-    assert.matches("cpu\tfalse\t.*the GPU is too old: it is sm_61, and the oldest that works is sm_75", output)
+    local cause = "the GPU is too old: it is sm_61, and the oldest that works is sm_75"
+    assert.matches("cpu\tfalse\t.*" .. cause, output)
   end)
 
   it("get a copy from `to`, even of a view or from the same device", function()

@@ -15,7 +15,9 @@ local function stall()
     return function() require("cuda.delayed").hold_signals(false) end
   end
   gate = gate or cuda.kernel [[
-__global__ void gate(long long cycles) { for (long long end = clock64() + cycles; clock64() < end;); }]]
+    __global__ void gate(long long cycles) {
+      for (long long end = clock64() + cycles; clock64() < end;);
+    }]]
   gate:launch(1, 400000000)
   return function() end
 end

@@ -5,7 +5,8 @@ local support = require "spec.support"
 local host = os.getenv "LUA_CUDA_HOST"
 local cores = tonumber(cuda.info():match "CPU threads: (%d+)")
 local it_on_cpu = support.it_if(support.device == "cpu" and host, "needs the CPU")
-local it_shares = support.it_if(support.device == "cpu" and host and cores > 1, "needs two CPU cores")
+local it_shares =
+  support.it_if(support.device == "cpu" and host and cores > 1, "needs two CPU cores")
 
 local function hosted(threads, ...)
   local output, status = support.run("env", "LUA_CUDA_DEVICE=cpu", "LUA_CUDA_THREADS=" .. threads,
@@ -115,7 +116,8 @@ describe("the CPU #threads", function()
         local whole = cuda[name](x)
         for first = 1, 2100, 61 do
           local last = math.min(first + first % 19, 2100)
-          assert.equal(whole:slice(first, last):tobytes(), cuda[name](x:slice(first, last)):tobytes())
+          local part = cuda[name](x:slice(first, last))
+          assert.equal(whole:slice(first, last):tobytes(), part:tobytes())
         end
       end
     end

@@ -155,7 +155,7 @@ describe("parallel_for", function()
     support.raises("index 4 is out of range 1..3 in 'parallel_for'", cuda.synchronize)
   end)
 
-  it("takes a flag in place of an array, and a helper within itself with other functions", function()
+  it("takes a flag for an array, and a helper within itself with other functions", function()
     local out, weights = cuda.zeros(2), false
     local function apply(f, x) return f(x) end
     local function twice(x) return 2 * x end

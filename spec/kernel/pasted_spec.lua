@@ -34,9 +34,11 @@ __global__ void k(double *out) { out[0] = lowest, out[1] = unknown; }]])
   end)
 
   it_compiles("is compiled for the architecture that its flags name", function()
-    local source = "__global__ void k(double *out) { *out = 750; static_assert(__CUDA_ARCH__ == %d); }"
+    local source =
+      "__global__ void k(double *out) { *out = 750; static_assert(__CUDA_ARCH__ == %d); }"
     cuda.kernel(source:format(900), nil, { flags = { "-arch=sm_90a" } }):free()
-    local ptx <close> = cuda.kernel(source:format(750), nil, { flags = { "--gpu-architecture=compute_75" } })
+    local ptx <close> =
+      cuda.kernel(source:format(750), nil, { flags = { "--gpu-architecture=compute_75" } })
     if support.on_gpu then
       local out = cuda.zeros(1)
       ptx:launch(ONE, out)
@@ -45,7 +47,7 @@ __global__ void k(double *out) { out[0] = lowest, out[1] = unknown; }]])
   end)
 
   support.it_if(support.on_delayed and pcall(cuda.kernel, "__global__ void k() {}"),
-    "needs NVRTC and the delayed back end")("compiles for a GPU that is newer than NVRTC", function()
+    "needs NVRTC and the delayed back end")("compiles for a GPU newer than NVRTC", function()
     assert.same({ "1\n", 0 }, { support.child [[
       require("cuda.delayed").pretend_capability(990)
       cuda.kernel "__global__ void k() { static_assert(__CUDA_ARCH__ >= 1200); }"
@@ -117,7 +119,7 @@ __global__ void k(double *out) {
 }]])
   end)
 
-  it_compiles("gets the compiler's own words for a mistake, whatever warnings come first", function()
+  it_compiles("gets the compiler's own words for a mistake, even after warnings", function()
     support.raises('"flaot" is undefined', cuda.kernel, "__global__ void k(flaot *out) {}")
     support.raises('"oops" is undefined', cuda.kernel,
       "__global__ void k() {" .. ("{ int unused; }\n"):rep(200) .. "oops; }")

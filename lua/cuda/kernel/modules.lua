@@ -112,7 +112,7 @@ define.plain("kernel", function(source, name, options)
   local may_exist = source:find(name:match "^[%w_]+", 1, true) or source:find "#" -- by a macro
   arguments.that(may_exist, 2, "the source has no '%s'", name:sub(1, 40))
   local kernel, message = compile_one(program, name)
-  if not kernel and message:find "__nv_name_map" then
+  if message and message:find "__nv_name_map" then
     local hint = source:find "template" and '; name a template with its arguments, as in "k<float>"'
     arguments.that(false, 2, "'%s' names no one kernel of the source; %s%s\n%s", name:sub(1, 40),
       listed(kernel_names(program)), hint or "", message)

@@ -83,7 +83,7 @@ function Program:mend(message)
 end
 
 ---@class (private) cuda.Build
----@field module userdata
+---@field module any a userdata, which can be closed
 ---@field symbols string[] one for each name that was asked for
 ---@field kernels { symbol: string, name: string }[] all that the source has, in its order
 

@@ -26,7 +26,8 @@ end
 ---@param a any
 ---@return integer rows, integer columns
 function routines.sides(a)
-  return table.unpack(a.shape, a.ndim - 1)
+  local shape = a.shape
+  return shape[#shape - 1], shape[#shape]
 end
 
 ---The shape of `a`'s batch, followed by these lengths.

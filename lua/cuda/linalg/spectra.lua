@@ -45,9 +45,9 @@ function spectra.general(a, with_vectors)
   local columns, n, is_real = routines.turn(a), routines.sides(a), dtypes.kind(a) ~= "complex"
   routines.check_finite(columns)
   local values = cuda.alloc(routines.batch(a, is_real and 2 * n or n), a.dtype)
-  local vectors = with_vectors and columns:alloc_like()
-  routines.check(core.decompose("eig", columns, values, vectors), STUCK)
-  vectors = vectors and routines.turn(vectors) or nil
+  local vectors = with_vectors and columns:alloc_like() or nil
+  routines.check(core.decompose("eig", columns, values, vectors or false), STUCK)
+  vectors = vectors and routines.turn(vectors)
   if not is_real then
     return values, vectors
   end

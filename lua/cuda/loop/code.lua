@@ -4,6 +4,7 @@ local core = require "cuda.core"
 ---@class (private) cuda.Slot
 ---@field kind "I"|"R"|"B"|"P" an integer, a real number, a boolean or an address
 ---@field constant any
+---@field block cuda.Block? where paths meet, the block whose ways in all write it
 
 ---`target` is a label, which is a step too. A step with one goes there if its result is false.
 ---@class (private) cuda.Step
@@ -87,8 +88,9 @@ end
 ---@return cuda.Slot
 function Code:number(value)
   local is_float = math.type(value) == "float"
-  local key = is_float and string.pack(self.single and "f" or "d", value) or value
-  local rounded = is_float and string.unpack(self.single and "f" or "d", key) or value
+  local format = is_float and (self.single and "f" or "d") or "j"
+  local bytes = format:pack(value)
+  local key, rounded = format .. bytes, format:unpack(bytes)
   self.constants[key] = self.constants[key] or {
     kind = is_float and "R" or "I", constant = rounded,
   }

@@ -11,9 +11,11 @@ local DEEPEST_CALL = 40
 
 ---@class (private) cuda.Block
 ---@field start integer
+---@field place integer? among its function's blocks
 ---@field is_loop boolean? something jumps back to it
 ---@field is_due boolean?
 ---@field before cuda.Block[] those that have led to it
+---@field follows table<cuda.Block, true> the same
 ---@field registers cuda.Registers? at its start
 ---@field own table<string, cuda.Slot> the slots that each way in fills, by register, part and kind
 ---@field steps cuda.Step[]
@@ -56,8 +58,8 @@ function Walk:add_edge(step, to, registers)
     self.code:spend(1)
   end
   table.insert(self.block.edges, { step = self.code:add(step), to = to, registers = copy })
-  if not to.before[self.block] then
-    to.before[self.block], to.before[#to.before + 1] = true, self.block
+  if not to.follows[self.block] then
+    to.follows[self.block], to.before[#to.before + 1] = true, self.block
   end
   to.is_due = true
 end
@@ -166,7 +168,7 @@ function Walk:visit(block)
   if not ok and (type(refusal) ~= "table" or refusal.is_final) then
     error(refusal, 0)
   end
-  block.steps[#block.steps + 1] = not ok and refusal or nil
+  block.steps[#block.steps + 1] = not ok and refusal --[[@as cuda.Step]] or nil
 end
 
 -- The moves are as if all at once, so a slot that is itself written is read through a copy.
@@ -218,7 +220,8 @@ end
 ---@return cuda.Block
 local function new_block(start)
   return {
-    start = start, before = {}, own = {}, steps = {}, edges = {}, label = { name = "label" },
+    start = start, before = {}, follows = {}, own = {}, steps = {}, edges = {},
+    label = { name = "label" },
   }
 end
 

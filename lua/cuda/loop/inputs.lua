@@ -128,7 +128,7 @@ end
 ---@return cuda.Inputs
 function Inputs.new(code, fn)
   local inputs = setmetatable({ code = code, words = 0, addresses = 0, decoded = {} }, Inputs)
-  inputs.root = { place = 0, value = fn, children = {} }
+  inputs.root = { place = 0, value = fn, children = {} } --[[@as table]]
   inputs:of_function(inputs.root)
   return inputs
 end

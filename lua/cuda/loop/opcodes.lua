@@ -200,7 +200,8 @@ local DAMAGED = { op = "refuse", complaint = "has damaged bytecode" }
 ---@return cuda.Function
 function opcodes.decode(bytecode)
   local prototype = read_chunk(bytecode)
-  local list, places = { parameters = prototype.parameters }, {}
+  local list = { parameters = prototype.parameters } ---@type cuda.Function
+  local places = {}
   for pc = 1, #prototype.code do
     local name, fields = opcodes.fields(prototype, pc)
     places[pc] = #list + 1

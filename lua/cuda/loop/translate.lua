@@ -66,6 +66,7 @@ return function(fn, rank, single)
   elseif type(result) ~= "table" then
     error(result, 0)
   end
-  local place = result.place
+  ---@cast result +cuda.Step, -cuda.Translation
+  local place = result.place --[[@as cuda.Place]]
   return nil, ("%s:%s: the function %s"):format(place.chunk, place.line or "?", result.complaint)
 end

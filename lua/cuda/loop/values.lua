@@ -57,7 +57,8 @@ end
 function values.describe(value)
   local form = value.form
   local what = type(form) == "table" and form.what
-    or form == "mixed" and "a value that has different types, functions or tables on different paths"
+    or form == "mixed"
+      and "a value that has different types, functions or tables on different paths"
     or form and (form == "string" and "a string" or "a number")
     or value.boolean == FALSE and "nil"
     or "a boolean"
@@ -188,7 +189,7 @@ end
 
 ---Goes through the keys of a value's slots, with the kind of each.
 ---@param value cuda.Known
----@return fun(): (string|integer)?, string?
+---@return fun(): (part: any, kind: string?)
 function values.parts(value)
   local place = -2
   return function()

@@ -5,17 +5,13 @@
 -- Integers are taken as `float64`, and halves as `float32`.
 --
 -- A transform along one axis takes `{n =, axis =, norm =}`, and by default goes along the whole
--- last
--- axis; `n` cuts it or extends it with zeros. Those whose names end in `n` take `{s =, axes =, norm
--- =}`
--- with lists, in which -1 is the length that the axis would have without `s`. They go over all
--- axes, or as many last ones
--- as `s` has. `norm` says which direction divides by the length: `"backward"` by default,
--- `"forward"`, or `"ortho"` for both by its root.
+-- last axis; `n` cuts it or extends it with zeros. Those whose names end in `n` take
+-- `{s =, axes =, norm =}` with lists, in which -1 is the length that the axis would have without
+-- `s`. They go over all axes, or as many last ones as `s` has. `norm` says which direction divides
+-- by the length: `"backward"` by default, `"forward"`, or `"ortho"` for both by its root.
 --
 -- The first transform of a shape, batch included, makes a plan, which on a GPU takes milliseconds
--- and some memory outside
--- the pool. Each device keeps the latest 16 until `cuda.trim`.
+-- and some memory outside the pool. Each device keeps the latest 16 until `cuda.trim`.
 
 ---@class cuda.Fourier
 ---The spectrum, from frequency 0, with the negative ones last.

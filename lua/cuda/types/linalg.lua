@@ -2,35 +2,31 @@
 
 --# Linear algebra
 -- A matrix is the last two axes of a dense array, and any before them are a batch. Results are
--- always
--- arrays. Integers are taken as `float64`, and halves are computed in `float32` and rounded once.
+-- always arrays. Integers are taken as `float64`, and halves are computed in `float32` and rounded
+-- once.
 --
 -- All that factorises a matrix calls cuSOLVER and cuBLAS, or on the CPU, LAPACK, and is refused
--- while a
--- graph is being recorded. Such a matrix has at most 2^25 on a side and 2^30 values. What rests on
--- eigenvalues or singular values takes 2^28, and raises an error for a NaN or an infinity; `solve`,
--- `inv`, `det` and `qr` pass them on. An error names the first matrix of the batch that is at
--- fault.
+-- while a graph is being recorded. Such a matrix has at most 2^25 on a side and 2^30 values. What
+-- rests on eigenvalues or singular values takes 2^28, and raises an error for a NaN or an infinity;
+-- `solve`, `inv`, `det` and `qr` pass them on. An error names the first matrix of the batch that is
+-- at fault.
 --
 -- A GPU takes a batch at once if its matrices have up to 512 on a side, or for singular values 32.
 -- Otherwise, and in `qr` and `eig`, it takes them one by one.
 
 ---@class cuda.Linalg
 ---The `x` for which `a:matmul(x)` is `b`, where `b` is one vector, or matrices whose batch
----broadcasts.
----A pivot of exactly 0 is an error: the matrix is singular. Waits.
+---broadcasts. A pivot of exactly 0 is an error: the matrix is singular. Waits.
 ---@field solve fun(a: cuda.Array, b: cuda.Array): cuda.Array
 ---The inverse, with the same error. Waits.
 ---@field inv fun(a: cuda.Array): cuda.Array
 ---The `x` of least norm that minimises the norm of `a:matmul(x) - b`, computed in `float64`. It
----takes
----`{rtol =}` as `pinv` does, by default at least the shorter side times the dtype's precision.
----Waits.
+---takes `{rtol =}` as `pinv` does, by default at least the shorter side times the dtype's
+---precision. Waits.
 ---@field lstsq fun(a: cuda.Array, b: cuda.Array, options?: cuda.RankOptions): cuda.Array
 ---The pseudo-inverse. Singular values up to `{rtol =}` times the largest count as 0. By default
----that
----is the longer side times the precision of `float32` or `float64`, so give it for halves, and for
----`float32` with many thousands of rows. Waits.
+---that is the longer side times the precision of `float32` or `float64`, so give it for halves, and
+---for `float32` with many thousands of rows. Waits.
 ---@field pinv fun(a: cuda.Array, options?: cuda.RankOptions): cuda.Array
 ---How many singular values are above that same tolerance. Waits.
 ---@field matrix_rank fun(a: cuda.Array, options?: cuda.RankOptions): cuda.Array

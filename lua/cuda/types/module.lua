@@ -77,9 +77,11 @@
 ---CPU copies of the arrays as they are now. Until they have arrived it yields an event, or where it
 ---cannot yield, waits.
 ---@field await fun(...: cuda.Any): ...
----Makes `await` call `fn(event)` in place of yielding, or with nil, yield again. Gives the previous.
+---Makes `await` call `fn(event)` in place of yielding, or with nil, yield again. Gives the
+---previous one.
 ---@field set_waiter fun(fn?: fun(event: cuda.Event)): function?
----Joins a [group of processes](../groups.md). Takes `{rank =, size =, address =, timeout =}`. Waits.
+---Joins a [group of processes](../groups.md). Takes `{rank =, size =, address =, timeout =}`.
+---Waits.
 ---@field communicator fun(options?: cuda.GroupOptions): cuda.Communicator
 
 --# What `cuda.memory` returns
