@@ -96,7 +96,7 @@ static bool bind_arrays(lc_frame *frame, int base, const plan *p, lc_loop *loop)
       return lc_refuse(frame, 2, "the function writes to a read-only array");
     if (array && !lc_loop_add_array(loop, array, each->written)) return false;
   }
-  return loop->device || (loop->device = lc_current_device(frame->context));
+  return true;
 }
 
 /* The interpreter keeps a float32 as a double. */
@@ -121,6 +121,7 @@ static int run(lc_frame *frame, int translation, const plan *p, lc_shape counts)
   lc_loop loop;
   lc_loop_init(&loop);
   if (!bind_arrays(frame, base, p, &loop)) return LC_FAILED;
+  if (!loop.device && !(loop.device = lc_current_device(frame->context))) return LC_FAILED;
   bind_numbers(L, base, p, &loop);
   lua_rawgeti(L, translation, KERNEL);
   const lc_box *box = lc_runs_kernels(loop.device) ? lc_to_box(frame, -1) : NULL;
@@ -165,7 +166,7 @@ static bool get_precision(lc_frame *frame, bool *single) {
 /* The private variant gives false, the rank and the precision where there is no translation. */
 static int parallel_for(lc_frame *frame) {
   lua_State *L = frame->L;
-  lc_shape counts;
+  lc_shape counts = {0};
   int rank = 0;
   bool single = false;
   if (!get_counts(frame, &counts, &rank) || !get_precision(frame, &single) ||

@@ -1,10 +1,16 @@
 /* One contiguous loop for each operation and dtype. */
 #include "cpu/cpu.h"
 
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 #define LOOP(id, arity, domain, form, result) \
   case id: \
     if (!LC_COMPUTES_IN(domain, T)) break; \
-    _Pragma("GCC ivdep") for (int64_t k = 0; k < count; k++) { \
+    INDEPENDENT for (int64_t k = 0; k < count; k++) { \
       T a = x[k], b = (arity) > 1 ? y[k] : a, c = (arity) > 2 ? z[k] : b; \
       (void)c; \
       __typeof__(result) value = (result); \

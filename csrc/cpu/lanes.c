@@ -28,7 +28,7 @@ LC_WITHIN_LOOPS void add_floats(lc_fold_kind kind, bool is_single, double sign, 
     double held = totals[i], turned = value * sign;
     if (kind == LC_SUM_FLOAT) totals[i] = held + value;
     if (kind == LC_PROD_FLOAT) totals[i] = held * value;
-    if (kind == LC_MAX_FLOAT) totals[i] = (turned > held) | (turned != turned) ? turned : held;
+    if (kind == LC_MAX_FLOAT) totals[i] = ((turned > held) | (turned != turned)) ? turned : held;
     if (kind != LC_ARGMAX_FLOAT) continue;
     bool stays = (turned <= held) | (held != held);
     totals[i] = stays ? held : turned;

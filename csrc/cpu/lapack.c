@@ -116,7 +116,7 @@ static void svd(task *t, lc_problem p) {
   /* Some versions of OpenBLAS read a column past the end of a complex matrix. */
   if (lc_is_complex(p.dtype)) {
     void *copy = take(t, m * (n + 1), p.dtype);
-    if (t->scratch) p.a = memcpy(copy, p.a, (size_t)(m * n * lc_width(p.dtype)));
+    if (t->scratch && p.a) p.a = memcpy(copy, p.a, (size_t)(m * n * lc_width(p.dtype)));
   }
   void *rwork = take_reals(t, p.left ? n * lc_max(5 * n + 5, 2 * m + 2 * n + 1) : 7 * n),
        *iwork = take(t, 8 * n, LC_INT32);

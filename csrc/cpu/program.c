@@ -251,7 +251,7 @@ static void share_strip(lc_crew *crew, strip s) {
 static void run_lines(lc_crew *crew, run *r) {
   int64_t size = r->length * r->inner, strips = r->outer * lc_ceil_div(r->inner, LC_MOST_LANES);
   if (size <= LC_LARGEST_TILE) {
-    r->at_once = size > 2 * LONG_ROW ? 1 : LC_TILE / size;
+    r->at_once = size > 2 * (int64_t)LONG_ROW ? 1 : LC_TILE / size;
     lc_share(crew, run_small_matrices, r, lc_ceil_div(r->outer, r->at_once),
              (double)(r->at_once * size) * r->nanoseconds);
     return;

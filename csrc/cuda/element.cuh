@@ -79,12 +79,6 @@ template <class To, class From, int N> LC_DEVICE lc_pack<To, N> lc_cast(lc_pack<
   return to;
 }
 
-template <class To, class From, int N> LC_DEVICE lc_pack<To, N> lc_bit_cast(lc_pack<From, N> from) {
-  lc_pack<To, N> to;
-  memcpy(&to, &from, sizeof to);
-  return to;
-}
-
 template <int Op> struct lc_op_traits;
 #define LC_DEFINE_TRAITS(id, name, operands, on, form, cost, own_kernels, for_integers, \
                          for_floats) \

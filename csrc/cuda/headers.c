@@ -66,7 +66,7 @@ EMBEDDED(EMBED)
 #define EMBEDDED_NAME(name, path) path,
 #define EMBEDDED_TEXT(name, path) lc_text_of_##name,
 #define STANDARD_NAME(name, text) name,
-#define STANDARD_TEXT(name, text) text,
+#define STANDARD_TEXT(name, text) (text),
 const char *const lc_header_names[] = {EMBEDDED(EMBEDDED_NAME) STANDARD(STANDARD_NAME)};
 const char *const lc_header_texts[] = {EMBEDDED(EMBEDDED_TEXT) STANDARD(STANDARD_TEXT)};
 const int lc_header_count = sizeof lc_header_names / sizeof *lc_header_names;

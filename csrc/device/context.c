@@ -172,7 +172,7 @@ const lc_backend *lc_current_backend(const lc_context *context) {
   char name[sizeof context->devices->name];
   lc_current_device_name(context, name, sizeof name);
   const lc_backend *const *backend = lc_backends;
-  while (!(*backend)->is_host && ordinal_in(name, *backend) < 0) backend++;
+  while (backend[1] && ordinal_in(name, *backend) < 0) backend++;
   return *backend;
 }
 

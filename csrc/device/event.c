@@ -16,7 +16,8 @@ struct lc_event {
   bool is_closed;
 };
 
-static void unlock(lc_event *event) {
+/* Unlocks it, and frees it if both the script and the devices are done with it. */
+static void let_go(lc_event *event) {
   bool is_unused = event->is_closed && event->devices_behind == 0;
   pthread_mutex_unlock(&event->lock);
   if (!is_unused) return;
@@ -28,20 +29,26 @@ static void unlock(lc_event *event) {
 static void add_devices(lc_event *event, int count) {
   pthread_mutex_lock(&event->lock);
   event->devices_behind += count;
-  if (event->devices_behind == 0) pthread_cond_signal(&event->reached);
-  if (event->devices_behind == 0 && event->descriptor >= 0) eventfd_write(event->descriptor, 1);
-  unlock(event);
+  pthread_mutex_unlock(&event->lock);
 }
 
-static void arrive(void *event) { add_devices(event, -1); }
+static void arrive(void *argument) {
+  lc_event *event = argument;
+  pthread_mutex_lock(&event->lock);
+  if (--event->devices_behind == 0) {
+    pthread_cond_signal(&event->reached);
+    if (event->descriptor >= 0) eventfd_write(event->descriptor, 1);
+  }
+  let_go(event);
+}
 
 static bool mark(lc_event *event, lc_device *device) {
   lc_command signal = {.kind = LC_SIGNAL, .as.signal = {arrive, event}};
   if (!lc_start_work(device)) return false;
   add_devices(event, 1);
-  if (device->backend->submit(device->self, &signal)) return true;
-  arrive(event);
-  return false;
+  bool ok = device->backend->submit(device->self, &signal);
+  if (!ok) add_devices(event, -1);
+  return ok;
 }
 
 lc_event *lc_event_new(lc_context *context) {
@@ -125,5 +132,5 @@ void lc_event_close(lc_event *event) {
   if (event->descriptor >= 0) keep_descriptor(event->context, event->descriptor);
   event->descriptor = -1;
   event->is_closed = true;
-  unlock(event);
+  let_go(event);
 }

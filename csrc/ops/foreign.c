@@ -42,7 +42,7 @@ static bool take_layout(lc_array *array, const lc_foreign *memory) {
   *array = (lc_array){.dtype = memory->dtype, .owner = true, .readonly = memory->readonly};
   lc_set_row_major(array, shape);
   for (int d = 0; memory->strides && lc_size(&shape) > 0 && d < shape.ndim; d++) {
-    if (shape.dim[d] == 1) continue;
+    if (shape.dim[d] <= 1) continue;
     int64_t stride = memory->strides[d], most = MOST_BYTES / lc_width(array->dtype) / shape.dim[d];
     if (stride < -most || stride > most)
       return lc_fail(error, "the stride of dimension %d, %" PRId64 ", is too large", d + 1, stride);
