@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 #include <nvrtc.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,12 +75,15 @@ static bool create(compiler *nvrtc, const char *text) {
                                                 lc_header_texts, lc_header_names));
 }
 
-/* The greatest that NVRTC knows, up to `capability`. */
+/* The greatest that NVRTC knows, up to `capability`. Its first caller makes the list. */
 static int nearest_known(const compiler *nvrtc, int capability) {
+  static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
   int count = 0, nearest = LC_OLDEST_CAPABILITY;
+  pthread_mutex_lock(&list_lock);
   nvrtc->nvrtcGetNumSupportedArchs(&count);
   int known[count + 1];
   nvrtc->nvrtcGetSupportedArchs(known);
+  pthread_mutex_unlock(&list_lock);
   for (int i = 0; i < count; i++)
     if (known[i] > nearest && known[i] <= capability) nearest = known[i];
   return nearest;

@@ -50,7 +50,7 @@ EMBEDDED(EMBED)
   X("complex", FROM_TOOLKIT("complex")) X("functional", FROM_TOOLKIT("functional")) \
   X("limits", FROM_TOOLKIT("limits")) X("numeric", FROM_TOOLKIT("numeric")) \
   X("tuple", FROM_TOOLKIT("tuple")) X("type_traits", FROM_TOOLKIT("type_traits")) \
-  X("utility", FROM_TOOLKIT("utility")) \
+  X("utility", FROM_TOOLKIT("utility")) X("iterator", FROM_TOOLKIT("iterator")) \
   X("cub/cub.cuh", "#include \"cuda/cub.cuh\"\n") \
   X("stdbool.h", "") X("stddef.h", "") X("stdio.h", "") X("cstdio", "") X("stdlib.h", "") \
   X("string.h", "") X("assert.h", "") X("cassert", "") X("time.h", "") X("ctime", "") \
