@@ -119,7 +119,8 @@ bool lc_windows(lc_array *view, int axis, int64_t size) {
                    shape->dim[axis]);
   if (shape->ndim == LC_MAX_DIMS)
     return lc_fail(lc_errors(view), "the result would have more than %d dimensions", LC_MAX_DIMS);
-  shape->dim[axis] -= size - 1;
+  if (__builtin_sub_overflow(shape->dim[axis], size - 1, &shape->dim[axis]))
+    return lc_fail(lc_errors(view), "the result would be too large");
   view->stride[shape->ndim] = view->stride[axis];
   shape->dim[shape->ndim++] = size;
   view->readonly = true;

@@ -78,7 +78,7 @@ static int push_first_value(lc_frame *frame, const lc_array *array) {
 /* Nil would be a misleading answer to NumPy's a[mask]. */
 static bool check_not_indices(lc_frame *frame, const char *instead) {
   return !(lua_istable(frame->L, 2) || lc_to_box(frame, 2)) ||
-         lc_fail(frame->error, "an index is one integer, not %s; use %s, with nonzero for a mask",
+         lc_fail(frame->error, "an index is one integer, not %s; use %s for a mask",
                  lua_istable(frame->L, 2) ? "a table" : "an array", instead);
 }
 
@@ -90,7 +90,7 @@ static int get(lc_frame *frame) {
   const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
   if (!array) return LC_FAILED;
   int64_t place = place_of(L, array);
-  if (place < 0) return lc_results(check_not_indices(frame, "take"), 0);
+  if (place < 0) return lc_results(check_not_indices(frame, "take, or filter"), 0);
   if (array->shape.ndim == 1 && !array->rows) {
     lc_array element = *array;
     lc_select(&element, place);
@@ -134,7 +134,7 @@ static bool refuse_key(lc_frame *frame, const lc_array *array) {
   int64_t key;
   if (lua_type(L, 2) == LUA_TSTRING)
     return lc_fail(frame->error, "cannot set field '%.40s' of an array", lua_tostring(L, 2));
-  return check_not_indices(frame, "put") && lc_get_integer(frame, 2, &key) &&
+  return check_not_indices(frame, "put, with nonzero") && lc_get_integer(frame, 2, &key) &&
          lc_fail(frame->error, "index %" PRId64 " is out of range 1..%" PRId64, key,
                  length_of(array));
 }
@@ -176,7 +176,7 @@ static int length(lc_frame *frame) {
 }
 
 static int item(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON(LC_ARRAY));
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_DENSE);
   bool ok = array && (lc_size(&array->shape) == 1 ||
                       lc_refuse(frame, 1, "one element expected, got shape %s",
                                 lc_shape_text(&array->shape).text));
@@ -184,7 +184,7 @@ static int item(lc_frame *frame) {
 }
 
 static int pointer(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON(LC_ARRAY));
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_DENSE);
   bool ok = array &&
             (lc_is_contiguous(array) || lc_refuse(frame, 1, "array is not contiguous; use copy")) &&
             lc_check_not_recording(frame->context, "wait") && lc_expose(array) &&
@@ -198,14 +198,14 @@ static int pointer(lc_frame *frame) {
 
 void lc_open_access(lua_State *L) {
   static const lc_function functions[] = {
-      {"__index", get, 2, LC_ON(LC_ARRAY), .moves_complex = true},
-      {"__newindex", put, 3, LC_ON(LC_ARRAY), .moves_complex = true},
-      {"__len", length, 1, LC_ON(LC_ARRAY) | LC_ON(LC_POINTERS), .moves_complex = true},
+      {"__index", get, 2, LC_ON_DENSE, .moves_complex = true},
+      {"__newindex", put, 3, LC_ON_DENSE, .moves_complex = true},
+      {"__len", length, 1, LC_ON_DENSE | LC_ON(LC_POINTERS), .moves_complex = true},
       {"set", set, 2, LC_ON_ARRAYS, .moves_complex = true},
       {"fill", fill, 2, LC_ON_ARRAYS, .moves_complex = true},
-      {"item", item, 1, LC_ON(LC_ARRAY)},
-      {"address", pointer, 1, LC_ON(LC_ARRAY), true, .moves_complex = true},
-      {"pointer", pointer, 1, LC_ON(LC_ARRAY), .moves_complex = true},
+      {"item", item, 1, LC_ON_DENSE},
+      {"address", pointer, 1, LC_ON_DENSE, true, .moves_complex = true},
+      {"pointer", pointer, 1, LC_ON_DENSE, .moves_complex = true},
   };
   LC_DEFINE(L, functions);
 }

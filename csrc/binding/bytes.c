@@ -32,11 +32,11 @@ static int frombytes(lc_frame *frame) {
 }
 
 static int tobytes(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON(LC_ARRAY));
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_DENSE);
   if (!array) return LC_FAILED;
   size_t size = (size_t)lc_nbytes(array);
   char *bytes = lua_newuserdatauv(frame->L, size, 0);
-  bool ok = (array = lc_get_array(frame, 1, LC_ON(LC_ARRAY))) && lc_download_bytes(array, bytes);
+  bool ok = (array = lc_get_array(frame, 1, LC_ON_DENSE)) && lc_download_bytes(array, bytes);
   if (ok) lua_pushlstring(frame->L, bytes, size);
   return lc_results(ok, 1);
 }
@@ -44,7 +44,7 @@ static int tobytes(lc_frame *frame) {
 void lc_open_bytes(lua_State *L) {
   static const lc_function functions[] = {
       {"frombytes", frombytes, 3, LC_PUBLIC, .surplus = LC_NO_DEVICE, .moves_complex = true},
-      {"tobytes", tobytes, 1, LC_ON(LC_ARRAY), .moves_complex = true},
+      {"tobytes", tobytes, 1, LC_ON_DENSE, .moves_complex = true},
   };
   LC_DEFINE(L, functions);
 }

@@ -72,7 +72,7 @@ static int notes(lc_frame *frame) {
 /* (kernel, symbol, array, whether the array is to get the variable) */
 static int copy_variable(lc_frame *frame) {
   const lc_handle *handle = lc_get_handle(frame, 1, LC_ON(LC_KERNEL));
-  const lc_array *array = handle ? lc_get_array(frame, 3, LC_ON(LC_ARRAY)) : NULL;
+  const lc_array *array = handle ? lc_get_array(frame, 3, LC_ON_DENSE) : NULL;
   return lc_results(array && lc_copy_variable(handle->kernel->module, lua_tostring(frame->L, 2),
                                               array, lua_toboolean(frame->L, 4)),
                     0);

@@ -77,13 +77,13 @@ void lc_open_elementwise(lua_State *L) {
     if (info->form == LC_PRIVATE_OP) continue;
     lc_function forms[] = {
         {info->name, apply, info->arity + 1, LC_PUBLIC | LC_ON_ARRAYS, (int)op},
-        {operators[op], apply, info->arity, LC_ON(LC_ARRAY), (int)op, info->name},
+        {operators[op], apply, info->arity, LC_ON_DENSE, (int)op, info->name},
     };
     lc_define(L, forms, operators[op] ? 2 : 1);
   }
   static const lc_function functions[] = {
-      {"__lt", refuse_order, 0, LC_ON(LC_ARRAY)},
-      {"__le", refuse_order, 0, LC_ON(LC_ARRAY)},
+      {"__lt", refuse_order, 0, LC_ON_DENSE},
+      {"__le", refuse_order, 0, LC_ON_DENSE},
       {"copy", convert, 1, LC_ON_ARRAYS, .surplus = LC_NO_DTYPE, .moves_complex = true},
       {"astype", convert, 2, LC_ON_ARRAYS, .surplus = LC_NO_OUT, .moves_complex = true},
       {"to", to, 2, LC_ON_ARRAYS, .surplus = LC_NO_DTYPE, .moves_complex = true},

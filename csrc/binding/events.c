@@ -36,7 +36,7 @@ static int descriptor(lc_frame *frame) {
 /* (dense array): a pinned one that will have its values, once the device has got this far. */
 static int send_for(lc_frame *frame) {
   lc_array *pinned = lc_push_array(frame), flat = {0};
-  const lc_array *array = pinned ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
+  const lc_array *array = pinned ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
   bool ok =
       array && lc_contiguous(&flat, array, array->dtype) &&
       lc_array_new_in(pinned, lc_device_of(array), LC_PINNED_MEMORY, array->dtype, array->shape);
@@ -52,7 +52,7 @@ static int send_for(lc_frame *frame) {
 /* (such a pinned array): its values on the CPU, with no wait. */
 static int collect(lc_frame *frame) {
   lc_array *copy = lc_push_array(frame);
-  const lc_array *pinned = copy ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
+  const lc_array *pinned = copy ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
   lc_device *host = pinned ? lc_host_device(frame->context) : NULL;
   if (!host || !lc_array_new(copy, host, pinned->dtype, pinned->shape)) return LC_FAILED;
   if (copy->buffer->block)

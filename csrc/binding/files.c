@@ -118,7 +118,7 @@ static int write_entry(lc_frame *frame) {
   entry to = get_entry(L, false);
   size_t length;
   const char *text = luaL_checklstring(L, 4, &length);
-  const lc_array *array = lua_isnil(L, 5) ? NULL : lc_get_array(frame, 5, LC_ON(LC_ARRAY));
+  const lc_array *array = lua_isnil(L, 5) ? NULL : lc_get_array(frame, 5, LC_ON_DENSE);
   if (!array && !lua_isnil(L, 5)) return LC_FAILED;
   lc_packing packing;
   bool ok = lc_open_packing(&packing, to.file, to.position, to.method, true) &&

@@ -78,7 +78,8 @@ typedef int lc_body(lc_frame *);
 
 /* Where a function is stored. Under a type, a name that begins with "__" is a metamethod. */
 #define LC_ON(type) (1u << (type))
-#define LC_ON_ARRAYS (LC_ON(LC_ARRAY) | LC_ON(LC_JAGGED))
+#define LC_ON_DENSE LC_ON(LC_ARRAY)
+#define LC_ON_ARRAYS (LC_ON_DENSE | LC_ON(LC_JAGGED))
 #define LC_PUBLIC LC_ON(LC_TYPE_COUNT)
 #define LC_PRIVATE LC_ON(LC_TYPE_COUNT + 1)
 

@@ -44,8 +44,8 @@ static int combine(lc_frame *frame) {
                        (enum lc_combination)luaL_checkoption(L, 5, "sum", combinations),
                        rank_at(L, 6)};
   const lc_communicator *group = get_group(frame);
-  const lc_array *out = group ? lc_get_array(frame, 2, LC_ON(LC_ARRAY)) : NULL,
-                 *in = out ? lc_get_array(frame, 3, LC_ON(LC_ARRAY)) : NULL;
+  const lc_array *out = group ? lc_get_array(frame, 2, LC_ON_DENSE) : NULL,
+                 *in = out ? lc_get_array(frame, 3, LC_ON_DENSE) : NULL;
   return lc_results(in && lc_combine(group, how, out, in), 0);
 }
 
@@ -61,7 +61,7 @@ static int layout(lc_frame *frame) {
 /* (communicator, array, rank); the variant receives. */
 static int message(lc_frame *frame) {
   const lc_communicator *group = get_group(frame);
-  const lc_array *array = group ? lc_get_array(frame, 2, LC_ON(LC_ARRAY)) : NULL;
+  const lc_array *array = group ? lc_get_array(frame, 2, LC_ON_DENSE) : NULL;
   return lc_results(array && (frame->function->variant ? lc_receive_message : lc_send_message)(
                                  group, array, rank_at(frame->L, 3)),
                     0);

@@ -54,7 +54,7 @@ static bool read_description(lc_frame *frame, lc_foreign *memory) {
 }
 
 static int get(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON(LC_ARRAY));
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_DENSE);
   return lc_results(array && describe(array, &request_of(frame)->array), 0);
 }
 
@@ -95,7 +95,7 @@ static int synchronize(lc_frame *frame) { return lc_results(lc_wait_for_all(fram
 /* The variant is a host's. */
 static int to_dlpack(lc_frame *frame) {
   request *asked = frame->function->variant ? request_of(frame) : NULL;
-  const lc_array *array = lc_get_array(frame, 1, LC_ON(LC_ARRAY));
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_DENSE);
   bool was_shared = array && array->buffer->loan;
   lc_tensor *tensor = array ? lc_to_dlpack(array, asked ? &asked->stream : NULL) : NULL;
   if (!tensor) return LC_FAILED;
@@ -194,7 +194,7 @@ void lc_open_hosting(lua_State *L) {
 #define FOR_HOSTS(name) \
   { "host_" #name, name, 2, LC_PRIVATE, true, #name, .moves_complex = true }
   static const lc_function functions[] = {
-      {"to_dlpack", to_dlpack, 1, LC_ON(LC_ARRAY), .surplus = "streams are for lua_cuda.h",
+      {"to_dlpack", to_dlpack, 1, LC_ON_DENSE, .surplus = "streams are for lua_cuda.h",
        .moves_complex = true},
       {"from_dlpack", from_dlpack, 1, LC_PUBLIC, .surplus = "streams are for lua_cuda.h"},
       FOR_HOSTS(get),

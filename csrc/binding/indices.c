@@ -21,8 +21,7 @@ static void report(void *argument) {
     return;
   context->recording = NULL;
   for (lc_device *device = context->devices; device; device = device->next)
-    if (device->unchecked && !lc_wait(device))
-      fprintf(stderr, "lua-cuda: nothing waited for this error: %s\n", context->error.message);
+    if (device->unchecked && !lc_wait(device)) lc_print_unheard(context->error.message);
 }
 
 void lc_watch_faults(lc_state *state) {

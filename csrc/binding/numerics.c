@@ -7,8 +7,6 @@
 #include "binding/topics.h"
 #include "device/queue.h"
 
-#define DENSE LC_ON(LC_ARRAY)
-
 /* (): fails, with the name of the composed operation, while a graph is being recorded. */
 static int refuse_recording(lc_frame *frame) {
   lc_text action;
@@ -25,7 +23,7 @@ static int decompose(lc_frame *frame) {
   const lc_array *parts[LC_MOST_PARTS];
   int count = 0;
   do {
-    if (!status || !(parts[count] = lc_get_array(frame, 2 + count, DENSE))) return LC_FAILED;
+    if (!status || !(parts[count] = lc_get_array(frame, 2 + count, LC_ON_DENSE))) return LC_FAILED;
   } while (++count < LC_MOST_PARTS && lua_toboolean(frame->L, 2 + count));
   return lc_results(lc_decompose(status, decomposition, parts, count), 1);
 }
@@ -40,7 +38,7 @@ static int fourier(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_direction direction = (lc_direction)luaL_checkoption(L, 2, NULL, names);
   lc_array *out = lc_push_array(frame);
-  const lc_array *in = out ? lc_get_array(frame, 1, DENSE) : NULL;
+  const lc_array *in = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
   return lc_results(
       in && lc_fourier(out, in, direction, (int)lua_tointeger(L, 3), lua_tointeger(L, 4)), 1);
 }
@@ -48,8 +46,8 @@ static int fourier(lc_frame *frame) {
 /* (array, taps, the result's shape, where the first tap starts) */
 static int correlate(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *in = out ? lc_get_array(frame, 1, DENSE) : NULL,
-                 *taps = in ? lc_get_array(frame, 2, DENSE) : NULL;
+  const lc_array *in = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL,
+                 *taps = in ? lc_get_array(frame, 2, LC_ON_DENSE) : NULL;
   lc_shape shape, start;
   return lc_results(taps && lc_get_integers(frame, 3, 1, &shape) &&
                         lc_get_integers(frame, 4, INT64_MIN, &start) &&
@@ -60,7 +58,7 @@ static int correlate(lc_frame *frame) {
 /* (matrices): a view. */
 static int diagonal(lc_frame *frame) {
   lc_array *view = lc_push_array(frame);
-  const lc_array *matrices = view ? lc_get_array(frame, 1, DENSE) : NULL;
+  const lc_array *matrices = view ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
   if (!matrices) return LC_FAILED;
   lc_array_share(view, matrices);
   int last = --view->shape.ndim;

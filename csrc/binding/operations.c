@@ -14,8 +14,6 @@
 #include "ops/matmul.h"
 #include "ops/reduce.h"
 
-#define DENSE LC_ON(LC_ARRAY)
-
 static int reduce(lc_frame *frame) {
   static const char *const names[] = {"axis", "keep", "out", "dtype", NULL};
   lua_State *L = frame->L;
@@ -82,7 +80,7 @@ static int sort(lc_frame *frame) {
 static int take(lc_frame *frame) {
   if (lua_istable(frame->L, 3)) return lc_delegate(frame);
   lc_array *out = lc_push_out(frame, 3), indices = {0};
-  const lc_array *array = out ? lc_get_array(frame, 1, DENSE) : NULL;
+  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
   if (array) lc_watch_indices(frame);
   frame->context->callers.in_rows = frame->function->variant;
   bool ok = array && lc_get_integer_array(frame, 2, LC_ON_ARRAYS, lc_device_of(array), &indices) &&
@@ -106,7 +104,7 @@ static bool opt_merge(lc_frame *frame, lc_merge *merge) {
 }
 
 static int put(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, DENSE);
+  const lc_array *array = lc_get_array(frame, 1, LC_ON_DENSE);
   lc_merge merge;
   lc_array indices = {0}, listed = {0};
   lc_input values = lc_of(&listed);
@@ -128,14 +126,14 @@ static int nonzero(lc_frame *frame) {
   if (!lua_isnil(frame->L, 2))
     return lc_results(lc_refuse(frame, 2, "one argument too many; " LC_NO_OUT), 0);
   lc_array *out = lc_push_array(frame);
-  const lc_array *mask = out ? lc_get_array(frame, 1, DENSE) : NULL;
+  const lc_array *mask = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
   return lc_results(mask && lc_nonzero(out, mask), 1);
 }
 
 static int matmul(lc_frame *frame) {
   lc_array *out = lc_push_out(frame, 3);
-  const lc_array *a = out ? lc_get_array(frame, 1, DENSE) : NULL,
-                 *b = a ? lc_get_array(frame, 2, DENSE) : NULL;
+  const lc_array *a = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL,
+                 *b = a ? lc_get_array(frame, 2, LC_ON_DENSE) : NULL;
   if (!b) return LC_FAILED;
   lc_dtype dtype = lc_promote(a->dtype, b->dtype);
   if (lc_is_float(dtype) || lc_is_complex(dtype)) return lc_results(lc_matmul(out, a, b), 1);
@@ -181,11 +179,11 @@ void lc_open_operations(lua_State *L) {
       {"sort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, false, .surplus = LC_NO_OUT},
       {"argsort", sort, 3, LC_PUBLIC | LC_ON_ARRAYS, true, .surplus = LC_NO_OUT},
       {"allclose", allclose, 3, LC_PUBLIC | LC_ON_ARRAYS},
-      {"take", take, 3, LC_PUBLIC | DENSE, .moves_complex = true},
+      {"take", take, 3, LC_PUBLIC | LC_ON_DENSE, .moves_complex = true},
       {"take_in_rows", take, 3, LC_PRIVATE, true, .moves_complex = true},
-      {"put", put, 4, LC_PUBLIC | DENSE, .moves_complex = true},
-      {"nonzero", nonzero, 2, LC_PUBLIC | DENSE, .surplus = LC_NO_OUT},
-      {"matmul", matmul, 3, LC_PUBLIC | DENSE, .moves_complex = true},
+      {"put", put, 4, LC_PUBLIC | LC_ON_DENSE, .moves_complex = true},
+      {"nonzero", nonzero, 2, LC_PUBLIC | LC_ON_DENSE, .surplus = LC_NO_OUT},
+      {"matmul", matmul, 3, LC_PUBLIC | LC_ON_DENSE, .moves_complex = true},
       {"concat", concat, 2, LC_PUBLIC, .surplus = LC_NO_OUT, .moves_complex = true},
   };
   LC_DEFINE(L, reductions);

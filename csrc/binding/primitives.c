@@ -26,7 +26,7 @@ static int part(lc_frame *frame) {
    its strides. */
 static int span(lc_frame *frame) {
   lc_array *view = lc_push_array(frame);
-  const lc_array *array = view ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
+  const lc_array *array = view ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
   if (!array) return LC_FAILED;
   lc_span bytes = lc_size(&array->shape) > 0 ? lc_span_of(array) : (lc_span){0};
   lc_array_share(view, array);
@@ -48,7 +48,7 @@ static int promote(lc_frame *frame) {
 /* (array, axis, descending, count) */
 static int find_best(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
+  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
   lc_axis axis;
   int64_t count;
   return lc_results(array && lc_opt_axis(frame, 2, &axis) && lc_get_count(frame, 4, &count) &&
@@ -59,7 +59,7 @@ static int find_best(lc_frame *frame) {
 /* (sorted, values, whether after equal ones) */
 static int search(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *sorted = out ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL,
+  const lc_array *sorted = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL,
                  *values = sorted ? lc_get_array(frame, 2, LC_ON_ARRAYS) : NULL;
   return lc_results(values && lc_check_device(values, 2, lc_device_of(sorted)) &&
                         lc_search(out, sorted, values, lua_toboolean(frame->L, 3)),

@@ -11,10 +11,9 @@
 /* unflatten, or with a third argument, group. */
 static int divide(lc_frame *frame) {
   lc_array *out = lc_push_array(frame), labels = {0};
-  const lc_array *values = out ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL;
+  const lc_array *values = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
   int64_t rows;
-  bool ok = values &&
-            lc_get_integer_array(frame, 2, LC_ON(LC_ARRAY), lc_device_of(values), &labels) &&
+  bool ok = values && lc_get_integer_array(frame, 2, LC_ON_DENSE, lc_device_of(values), &labels) &&
             (frame->function->arity == 2
                  ? lc_unflatten(out, values, &labels)
                  : lc_get_count(frame, 3, &rows) && lc_group(out, values, &labels, rows));
@@ -50,7 +49,7 @@ static int row_ids(lc_frame *frame) {
 /* (values, jagged): a view of the values that shares its rows. */
 static int with_rows(lc_frame *frame) {
   lc_array *view = lc_push_array(frame);
-  const lc_array *values = view ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL,
+  const lc_array *values = view ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL,
                  *model = values ? lc_get_array(frame, 2, LC_ON(LC_JAGGED)) : NULL;
   if (!model) return LC_FAILED;
   lc_array_share(view, values);
@@ -62,8 +61,8 @@ static int with_rows(lc_frame *frame) {
    kernels astray. */
 static int with_offsets(lc_frame *frame) {
   lc_array *view = lc_push_array(frame);
-  const lc_array *values = view ? lc_get_array(frame, 1, LC_ON(LC_ARRAY)) : NULL,
-                 *offsets = values ? lc_get_array(frame, 2, LC_ON(LC_ARRAY)) : NULL;
+  const lc_array *values = view ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL,
+                 *offsets = values ? lc_get_array(frame, 2, LC_ON_DENSE) : NULL;
   if (!offsets || !lc_check_not_recording(frame->context, "make new rows")) return LC_FAILED;
   lc_array_share(view, values);
   return lc_results(lc_attach_rows(view, offsets, true), 1);

@@ -3,8 +3,6 @@
 #include "binding/arguments.h"
 #include "binding/topics.h"
 
-#define DENSE LC_ON(LC_ARRAY)
-
 /* Pushes a view of the whole of the first argument. */
 static lc_array *push_view(lc_frame *frame, unsigned types) {
   lc_array *view = lc_push_array(frame);
@@ -18,7 +16,7 @@ static int slice(lc_frame *frame) {
   static const char *const names[] = {"step", "axis", NULL};
   int64_t first, last = -1, step = 1, number = 1;
   int options = lc_get_options(frame, 4, names), axis;
-  lc_array *view = options ? push_view(frame, DENSE) : NULL;
+  lc_array *view = options ? push_view(frame, LC_ON_DENSE) : NULL;
   bool ok = view && lc_get_integer(frame, 2, &first) && lc_opt_integer(frame, 3, &last) &&
             lc_opt_integer(frame, options, &step) &&
             (step != 0 || lc_refuse(frame, 4, "step is zero")) &&
@@ -29,7 +27,7 @@ static int slice(lc_frame *frame) {
 }
 
 static int reshape(lc_frame *frame) {
-  lc_array *view = push_view(frame, DENSE);
+  lc_array *view = push_view(frame, LC_ON_DENSE);
   lc_shape shape;
   return lc_results(view && lc_get_integers(frame, 2, -1, &shape) &&
                         (lc_reshape(view, shape) || lc_blame(frame->error, 2)),
@@ -37,7 +35,7 @@ static int reshape(lc_frame *frame) {
 }
 
 static int transpose(lc_frame *frame) {
-  lc_array *view = push_view(frame, DENSE);
+  lc_array *view = push_view(frame, LC_ON_DENSE);
   bool given = !lua_isnil(frame->L, 2);
   lc_shape axes;
   bool ok = view && (!given || lc_get_integers(frame, 2, INT64_MIN, &axes)) &&
@@ -46,7 +44,7 @@ static int transpose(lc_frame *frame) {
 }
 
 static int broadcast_to(lc_frame *frame) {
-  lc_array *view = push_view(frame, DENSE);
+  lc_array *view = push_view(frame, LC_ON_DENSE);
   lc_shape shape;
   return lc_results(view && lc_get_integers(frame, 2, 0, &shape) &&
                         (lc_broadcast_to(view, shape) || lc_blame(frame->error, 2)),
@@ -56,7 +54,7 @@ static int broadcast_to(lc_frame *frame) {
 static int windows(lc_frame *frame) {
   static const char *const names[] = {"axis", NULL};
   int index = lua_istable(frame->L, 3) ? lc_get_options(frame, 3, names) : 3, axis;
-  lc_array *view = index ? push_view(frame, DENSE) : NULL;
+  lc_array *view = index ? push_view(frame, LC_ON_DENSE) : NULL;
   int64_t size, number = -1;
   bool ok = view && lc_get_count(frame, 2, &size) && lc_opt_integer(frame, index, &number) &&
             lc_check_axis(frame->error, 3, &view->shape, number, &axis) &&
@@ -74,14 +72,14 @@ static int reinterpret(lc_frame *frame) {
 
 void lc_open_views(lua_State *L) {
   static const lc_function functions[] = {
-      {"slice", slice, 4, LC_ON(LC_ARRAY), .moves_complex = true},
-      {"reshape", reshape, 2, LC_ON(LC_ARRAY), .surplus = "give a list, as in {2, 3}",
+      {"slice", slice, 4, LC_ON_DENSE, .moves_complex = true},
+      {"reshape", reshape, 2, LC_ON_DENSE, .surplus = "give a list, as in {2, 3}",
        .moves_complex = true},
-      {"transpose", transpose, 2, LC_ON(LC_ARRAY), .surplus = "give a list, as in {2, 1}",
+      {"transpose", transpose, 2, LC_ON_DENSE, .surplus = "give a list, as in {2, 1}",
        .moves_complex = true},
-      {"broadcast_to", broadcast_to, 2, LC_PUBLIC | DENSE, .surplus = "give a list, as in {2, 3}",
-       .moves_complex = true},
-      {"windows", windows, 3, LC_PUBLIC | DENSE, .moves_complex = true},
+      {"broadcast_to", broadcast_to, 2, LC_PUBLIC | LC_ON_DENSE,
+       .surplus = "give a list, as in {2, 3}", .moves_complex = true},
+      {"windows", windows, 3, LC_PUBLIC | LC_ON_DENSE, .moves_complex = true},
       {"reinterpret", reinterpret, 2, LC_PUBLIC | LC_ON_ARRAYS, .moves_complex = true},
   };
   LC_DEFINE(L, functions);

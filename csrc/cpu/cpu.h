@@ -1,5 +1,5 @@
-/* The CPU back end runs each command at once. No result depends on how its threads share the work.
- */
+/* The CPU back end runs each command at once. No result depends on how its threads share the work,
+   but for the atomics of parallel_for. */
 #ifndef LC_CPU_H
 #define LC_CPU_H
 

@@ -2,7 +2,6 @@
 #include "cpu/crew.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -95,17 +94,12 @@ static void *serve(void *argument) {
   return NULL;
 }
 
-/* Signals stay with the program's own threads. Where one cannot start, fewer do the work. */
+/* Where a thread cannot start, fewer do the work. */
 static void hire(lc_crew *crew, int64_t wanted) {
   if (crew->process != getpid()) start_afresh(crew);
   while (crew->started < wanted && furnish(crew, &crew->workers[crew->started])) {
     lc_worker *worker = &crew->workers[crew->started];
-    sigset_t all, own;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &own);
-    int failure = pthread_create(&worker->thread, NULL, serve, worker);
-    pthread_sigmask(SIG_SETMASK, &own, NULL);
-    if (failure) return;
+    if (!lc_start_thread(&worker->thread, serve, worker)) return;
     crew->started++;
   }
 }

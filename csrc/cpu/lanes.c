@@ -60,6 +60,8 @@ LC_WITHIN_LOOPS void add_rows(lc_fold_kind kind, bool is_single, lc_lanes lanes,
                               int64_t pitch, int64_t first_row, int64_t count) {
   uint64_t flip = lanes.fold->flip;
   int64_t row = 0, bytes = pitch * (is_single ? 4 : 8);
+  /* Every other factor may overflow where all in order do not. */
+  if (kind == LC_PROD_FLOAT) lanes.groups = 1;
   /* With their number known, the compiler keeps the lanes in registers. */
   if (lanes.groups * lanes.width == LC_GROUPED_LANES)
     for (; row + lanes.groups <= count; row += lanes.groups)

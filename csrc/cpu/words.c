@@ -22,7 +22,9 @@ void lc_cpu_index_mask(const lc_command *command) {
   const uint8_t *mask = (const uint8_t *)command->operands[1].data;
   for (int64_t first = 0, size = command->shape.dim[0], before = 0; first <= size; first += 64) {
     uint64_t ends = 0;
-    for (int k = 0; k < lc_min(64, size - first); k++) ends |= (uint64_t)mask[first + k] << k;
+    /* Unset memory may hold any byte, which must not mark a place past the end. */
+    for (int k = 0; k < lc_min(64, size - first); k++)
+      ends |= (uint64_t)(mask[first + k] != 0) << k;
     *words++ = (lc_row_word){ends, before};
     before += lc_popcount(ends);
   }

@@ -59,7 +59,7 @@ bool lc_start_compiling(lc_background *background, int capability, const lc_reci
   atomic_store(&background->done, false);
   count_running(1);
   pthread_t thread;
-  background->busy = pthread_create(&thread, NULL, compile, background) == 0;
+  background->busy = lc_start_thread(&thread, compile, background);
   /* Neither an exiting process nor a forked child could join it. */
   if (background->busy) pthread_detach(thread);
   else count_running(-1);

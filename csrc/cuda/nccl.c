@@ -156,7 +156,7 @@ static bool start(lc_nccl *group, const lc_membership *member) {
   int result =
       group->ncclCommInitRankConfig(&group->communicator, member->size, id, member->rank, &config);
   if (!complete(group, result == SUCCESS ? IN_PROGRESS : result)) return report(group);
-  if (pthread_create(&group->watcher, NULL, watch, group) == 0) return true;
+  if (lc_start_thread(&group->watcher, watch, group)) return true;
   group->ncclCommAbort(group->communicator);
   return lc_fail(gpu->error, "cannot start a thread for the communicator");
 }
@@ -183,8 +183,7 @@ void lc_nccl_resign(void *code) {
   pthread_cond_signal(&group->closing);
   pthread_mutex_unlock(&group->lock);
   pthread_join(group->watcher, NULL);
-  if (group->trouble[0] && !group->is_reported)
-    fprintf(stderr, "lua-cuda: nothing waited for this error: %s\n", group->trouble);
+  if (group->trouble[0] && !group->is_reported) lc_print_unheard(group->trouble);
   if (group->communicator && complete(group, group->ncclCommFinalize(group->communicator)))
     group->ncclCommDestroy(group->communicator);
   while (*link != group) link = &(*link)->next;

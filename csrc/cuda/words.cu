@@ -106,6 +106,9 @@ static __global__ void pack_mask(lc_row_word *words, const uint8_t *mask, int64_
       lc_load_pack<16>(mask + first, first + 16 <= size && (uintptr_t)mask % 16 == 0, size - first);
   uint64_t eights[2];
   memcpy(eights, &flags, sizeof eights);
+  /* Unset memory may hold any byte, which must not mark a place past the end. */
+  constexpr uint64_t LOW = 0x7f7f7f7f7f7f7f7f;
+  for (uint64_t &bytes : eights) bytes = ((((bytes & LOW) + LOW) | bytes) & ~LOW) >> 7;
   ((uint16_t *)&words[number / 4].ends)[number % 4] =
       (uint16_t)(eights[0] * 0x0102040810204080 >> 56 | eights[1] * 0x0102040810204080 >> 56 << 8);
 }

@@ -67,7 +67,7 @@ typedef struct {
   /* The back end sets these on opening. */
   int slots;
   int64_t longest_line; /* whose fold can be used within the same program */
-  /* Running totals, of which the back end keeps the first two. */
+  /* Running totals, of which the back end counts launches, and the programs that it compiles. */
   int64_t launches, compilations, bytes, waits;
 } lc_desk;
 

@@ -41,6 +41,10 @@ bool lc_blame(lc_error *error, int argument) {
   return false;
 }
 
+void lc_print_unheard(const char *message) {
+  fprintf(stderr, "lua-cuda: nothing waited for this error: %s\n", message);
+}
+
 lc_text lc_bytes_text(size_t bytes) {
   static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   double amount = (double)bytes;

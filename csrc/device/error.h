@@ -21,6 +21,9 @@ bool lc_fail_host_memory(lc_error *error);
 /* Blames a failure that has been reported already on an argument. */
 bool lc_blame(lc_error *error, int argument);
 
+/* For an error that is left when no call can raise it any more. */
+void lc_print_unheard(const char *message);
+
 /* Short text returned by value, to be used within one expression. */
 typedef struct {
   char text[176];

@@ -2,6 +2,8 @@
 #ifndef LC_HOST_H
 #define LC_HOST_H
 
+#include <pthread.h>
+
 #include "device/error.h"
 
 /* For a function with hot loops. One build then serves any x86-64, and all give the same bits. */
@@ -20,6 +22,8 @@
 size_t lc_host_memory(void);
 /* From some fixed time. */
 double lc_seconds(void);
+/* The thread blocks all signals, which stay with the program's own threads. */
+bool lc_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 /* Zeroed host memory for the module's own records. */
 void *lc_new(lc_error *error, size_t count, size_t size);
 

@@ -44,7 +44,7 @@ void lc_group_close(lc_communicator *group, lc_context *context) {
   lc_error earlier = context->error;
   for (lc_device *device = context->devices; device; device = device->next)
     if (has_messages(device, group) && !lc_post_messages(device))
-      fprintf(stderr, "lua-cuda: nothing waited for this error: %s\n", context->error.message);
+      lc_print_unheard(context->error.message);
   if (group->code) group->device->backend->resign(group->device->self, group->code);
   context->error = earlier;
   free(group);

@@ -8,9 +8,9 @@
 /* Meets the others, and makes the rank's GPU the current device. A `local_rank` of -1 is unknown.
    The caller closes the group, whether this succeeds or not. */
 bool lc_group_join(lc_communicator *group, lc_context *context, const char *host, const char *port);
-/* Takes null too. */
 /* Waits for its calls, so that their errors are heard before it closes. */
 bool lc_group_finish(const lc_communicator *group, lc_context *context);
+/* Takes null too. */
 void lc_group_close(lc_communicator *group, lc_context *context);
 
 /* `in` may be `out`. The group is larger than one. */

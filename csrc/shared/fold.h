@@ -1,5 +1,5 @@
-/* The arithmetic of reductions and running sums, for C and nvcc. Callers pass `kind` as a
-   constant, so each function shrinks to one case. */
+/* The arithmetic of reductions and running sums, for C, nvcc and NVRTC. Callers pass `kind` as
+   a constant, so each function shrinks to one case. */
 #ifndef LC_FOLD_H
 #define LC_FOLD_H
 

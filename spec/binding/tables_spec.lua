@@ -106,7 +106,7 @@ describe("tables", function()
       raises("bad argument #1", cuda.array, values)
       raises("bad argument #1", cuda.jagged, rows)
     end
-    raises("hole", cuda.array, { [1] = 1, [5] = 5, [2] = 2 })
+    raises("at [3]", cuda.array, { [1] = 1, [5] = 5, [2] = 2 })
     local long = lists.range(1, 1 << 15)
     long[1 << 20] = 1
     raises("hole", cuda.array, long)

@@ -106,7 +106,7 @@ describe("parallel_for", function()
     local out, many = cuda.zeros(3), {}
     for k = 1, 140000 do many[k] = k + 0.5 end
     local rare = {
-      "out[1] = (i > 0 and i or 2) ^ i; out[2] = 2 ^ (i << i) + i ^ 0.5 // i",
+      "out[1] = (i > 0 and i or 2) ^ i; out[i + 1] = 2 ^ (i << i) + i ^ 0.5 // i",
       "local a, b; out[1], out[2] = a and 1 or 2, b or -(i / i % i)",
       "if i >= 0 then return end local t = { " .. table.concat(many, ",") .. " } out[1] = 0.25",
     }

@@ -4,6 +4,23 @@ local lists = require "spec.support.lists"
 local support = require "spec.support"
 
 describe("an operation that is written in Lua", function()
+  it("names the argument that is wrong", function()
+    local m = cuda.zeros { 2, 2 }
+    support.raises("options in one table", m.var, m, {}, { correction = 1 })
+    support.raises("got nil", cuda.nextafter, nil, 1)
+    local vast = cuda.array(1, "int8"):broadcast_to { math.maxinteger }
+    support.raises("too large", m.windows, vast, 0)
+  end)
+
+  it("takes an array of no dimensions for a number", function()
+    assert.same({ 2, 4 }, cuda.array({ 3, 7 }):diff({ prepend = cuda.array(1) }):totable())
+  end)
+
+  it("sums halves to a number in a wider type, with options or without", function()
+    local a = cuda.full(2, 60000, "float16")
+    assert.same({ 120000, 120000 }, { a:sum(), a:sum(nil, {}) })
+  end)
+
   it("reads and writes its data once where it can be fused", function()
     local a = cuda.random({ 300, 256 }, "float32")
     for name, launches in pairs { sigmoid = 1, softmax = 1, var = 2, std = 2 } do

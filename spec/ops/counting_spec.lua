@@ -150,3 +150,10 @@ describe("searching and counting", function()
     end
   end)
 end)
+
+describe("isin", function()
+  it("tells apart integers that are the same float", function()
+    local set = cuda.array { (1 << 53) + 3, (1 << 53) + 4 }
+    assert.same({ true, false }, cuda.array({ 2.0 ^ 53 + 4, 0.5 }):isin(set):totable())
+  end)
+end)

@@ -45,7 +45,7 @@ describe("the manual", function()
       read("docs/migrating.md"):match "## The array API standard(.*)", {}, 0
     local function account(name, ours)
       assert.is_nil(seen[name], name)
-      assert.is_truthy(not ours or cuda[ours] or core.methods.array[ours], name)
+      assert.is_truthy(cuda[ours] or core.methods.array[ours], name)
       assert.is_true(name == ours or not cuda[name], name)
       seen[name], count = true, count + 1
     end
@@ -55,7 +55,7 @@ describe("the manual", function()
     for theirs, ours in section:gmatch "\n| (`.-`) | (.-) |" do
       local each_of_ours = ours:gmatch "`([%w_]+)`"
       for name in theirs:gmatch "`([%w_]+)`" do
-        account(name, not ours:find "^none: " and assert(each_of_ours(), name))
+        account(name, assert(each_of_ours(), name))
       end
     end
     assert.equal(135, count)

@@ -22,7 +22,7 @@ local function text_of(value)
     for i, item in ipairs(value) do items[i] = text_of(item) end
     return "{" .. table.concat(items, " ") .. "}"
   elseif math.type(value) == "float" then
-    local short = tostring(value)
+    local short = ("%.14g"):format(value):gsub("^%-?%d+$", "%0.0") -- as Lua 5.4 prints it
     return value ~= value and "nan" or tonumber(short) == value and short or ("%.17g"):format(value)
   elseif type(value) == "string" then
     return (("%q"):format(value):gsub("\n", "n"):gsub("[\128-\255]", function(byte)

@@ -59,6 +59,9 @@ end
 return function()
   local valid, interrupted = calls.valid(), 0
   collectgarbage("incremental", 1, 1000, 40)
+  for name, value in pairs(_VERSION == "Lua 5.4" and {} or { pause = 1, stepmul = 0 }) do
+    collectgarbage("param", name, value)
+  end
   collectgarbage()
   collectgarbage "stop"
   setmetatable({}, tripwire)

@@ -9,8 +9,9 @@ local check = require "cuda.check"
 return function(name, position, given, known)
   local options = {}
   for key, value in next, type(given) == "table" and given or options do
-    local shown = type(key) == "string" and key:sub(1, 40) or type(key)
-    check.that(known[key], name, position, ("unknown option '%s'"):format((shown:gsub("%z", "?"))))
+    check.that(type(key) == "string", name, position, "options go by name")
+    local shown = key:sub(1, 40):gsub("%z", "?")
+    check.that(known[key], name, position, ("unknown option '%s'"):format(shown))
     if type(value) ~= known[key] then
       check.refuse(name, position, value, ("option '%s': %s"):format(key, known[key]))
     end

@@ -96,11 +96,7 @@ end
 function safetensors.index(file, size)
   local length = string.unpack("<i8", source.read(file, 0, 8))
   source.require(length >= 0 and length <= size - 8, "truncated header")
-  source.require(
-    length <= source.LONGEST_INDEX,
-    "header is longer than %d bytes",
-    source.LONGEST_INDEX
-  )
+  source.check_index("header", length)
   local header, entries, next_free = json.decode(source.read(file, 8, length)), {}, 8 + length
   local metadata = header.__metadata__
   metadata, header.__metadata__ = (metadata == nil or metadata == json.null) and {} or metadata, nil
@@ -159,11 +155,7 @@ function safetensors.write(file, items, metadata)
   end
   local header = "{" .. table.concat(members, ",") .. "}"
   header = header .. (" "):rep(-#header % 8)
-  source.require(
-    #header <= source.LONGEST_INDEX,
-    "header is longer than %d bytes",
-    source.LONGEST_INDEX
-  )
+  source.check_index("header", #header)
   local position = source.checked("", core.write_entry(file, 0, "bare", string.pack("<s8", header)))
   for _, item in ipairs(by_width) do
     position = position

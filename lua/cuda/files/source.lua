@@ -58,8 +58,14 @@ function source.read(file, position, count)
 end
 
 source.MOST_ENTRIES = 100000
-source.LONGEST_INDEX = 16 << 20 -- bytes of a safetensors header, or of a zip directory
 source.MAX_DIMS = 8
+local LONGEST_INDEX = 16 << 20
+
+---@param what "header"|"directory" of safetensors, or of a zip archive
+---@param bytes integer
+function source.check_index(what, bytes)
+  source.require(bytes <= LONGEST_INDEX, "%s is longer than %d bytes", what, LONGEST_INDEX)
+end
 
 ---The bytes of an array, if the module can have one of that shape.
 ---@param shape integer[]

@@ -54,11 +54,7 @@ local function find_directory(file, size)
     "malformed directory"
   )
   source.require(count <= source.MOST_ENTRIES, "more than %d entries", source.MOST_ENTRIES)
-  source.require(
-    length <= source.LONGEST_INDEX,
-    "directory is longer than %d bytes",
-    source.LONGEST_INDEX
-  )
+  source.check_index("directory", length)
   return count, position, length, comment
 end
 
@@ -193,11 +189,7 @@ function zip.write(file, members, method, comment)
     position = start + packed
   end
   local directory, count = table.concat(records), #members
-  source.require(
-    #directory <= source.LONGEST_INDEX,
-    "directory is longer than %d bytes",
-    source.LONGEST_INDEX
-  )
+  source.check_index("directory", #directory)
   local few, ending = math.min(count, 0xffff), position + #directory
   local large = (count >= 0xffff or ending >= ELSEWHERE)
     and END_64

@@ -4,6 +4,7 @@ local core = require "cuda.core"
 local define = require "cuda.ops.define"
 local dtypes = require "cuda.dtypes"
 local place_in_group = require "cuda.groups.launchers"
+local rows = require "cuda.jagged.rows"
 local shapes = require "cuda.ops.shapes"
 
 local cuda = core.public
@@ -158,7 +159,7 @@ method("exchange", arguments.jagged, function(c, size, j)
     singles[rank + 1] = rank
   end
   trade(c, j.offsets:diff(), singles, lengths, singles)
-  local offsets = cuda.concat { cuda.zeros(1, "int64"), lengths:cumsum() }
+  local offsets = rows.offsets_for(lengths)
   local starts, ends, shape = j.offsets:totable(), offsets:totable(), j.values.shape
   shape[1] = ends[size + 1]
   return cuda.from_offsets(trade(c, j.values, starts, cuda.alloc(shape, j.dtype), ends), offsets)

@@ -14,12 +14,8 @@ local cuda = core.public
 ---@return any
 local function copy_integers(given, beside)
   local list = arguments.indices(2, given)
-  arguments.that(list.ndim == 1, 2, "1-D array expected, got shape %s", shapes.text(list.shape))
-  arguments.that(
-    list.device == beside.device,
-    2,
-    "operands are on different devices; move one with 'to'"
-  )
+  arguments.vector(2, list)
+  arguments.same_device(2, list, beside)
   return list:astype "int64"
 end
 
@@ -44,9 +40,8 @@ define.plain("from_offsets", function(values, offsets)
 end)
 
 define.plain("unpad", function(matrix, lengths)
-  arguments.dense(1, matrix)
+  arguments.matrix(1, matrix)
   local shape = matrix.shape
-  arguments.that(#shape >= 2, 1, "matrix expected, got shape %s", shapes.text(shape))
   local count, width = table.unpack(shape)
   lengths = copy_integers(lengths, matrix)
   arguments.that(
@@ -128,11 +123,7 @@ define.jagged("concat", function(list, axis)
   local shape = parts[1].shape
   for i, part in ipairs(parts) do
     arguments.expect(cuda.type(part) == "jagged", 1, part, ("at [%d]: jagged array"):format(i))
-    arguments.that(
-      part.device == parts[1].device,
-      1,
-      "operands are on different devices; move one with 'to'"
-    )
+    arguments.same_device(1, part, parts[1])
     local own = part.shape
     own[1], own[axis] = shape[1], own[axis] and shape[axis]
     arguments.that(

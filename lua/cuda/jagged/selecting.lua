@@ -25,12 +25,7 @@ define.jagged("take", function(j, indices, out)
     )
   end
   indices = arguments.indices(2, indices)
-  arguments.that(
-    indices.ndim == 1,
-    2,
-    "1-D array expected, got shape %s",
-    shapes.text(indices.shape)
-  )
+  arguments.vector(2, indices)
   return define.deliver_exactly(3, options.out, rows.take(j, indices))
 end)
 

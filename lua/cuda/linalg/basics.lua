@@ -27,12 +27,8 @@ define.within("linalg", "trace", function(a, options)
 end)
 
 define.within("linalg", "outer", function(a, b)
-  for position = 1, 2 do
-    local vector = select(position, a, b)
-    arguments.dense(position, vector)
-    arguments.that(vector.ndim == 1, position, "vector expected, got shape %s",
-      shapes.text(vector.shape))
-  end
+  arguments.vector(1, a)
+  arguments.vector(2, b)
   return a:expand_dims(2) * b
 end)
 

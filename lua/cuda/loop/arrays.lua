@@ -193,9 +193,9 @@ function arrays.merge(code, merge, vector, key, value)
   end
   local slot = fitting(code, vector.form.dtype, value)
   slot = kind == "float" and code:real(slot) or slot
+  local address, place, stride = element(code, vector, index)
   local old = code:emit(kind == "float" and "merge_real" or "merge_int",
-    code:emit("item", element(code, vector, index)), dtype_of(code, vector), code:number(merge),
-      slot)
+    code:emit("item", address, place, stride), dtype_of(code, vector), code:number(merge), slot)
   note_write(code, vector)
   return old
 end

@@ -38,6 +38,15 @@ function arguments.dense(position, value)
   arguments.expect(core.public.type(value) == "array", position, value, "dense array")
 end
 
+---@param position integer
+---@param value any
+function arguments.vector(position, value)
+  arguments.dense(position, value)
+  if value.ndim ~= 1 then
+    arguments.that(false, position, "1-D array expected, got shape %s", shapes.text(value.shape))
+  end
+end
+
 ---A matrix, or a batch of them.
 ---@param position integer
 ---@param value any
@@ -254,7 +263,8 @@ end
 ---@param second any
 ---@return table
 function arguments.bare(position, name, known, first, second)
-  if type(first) == "table" and rawget(first, 1) == nil and second == nil then
+  if type(first) == "table" and rawget(first, 1) == nil then
+    arguments.that(second == nil, position + 1, "give the options in one table")
     return arguments.options(position, first, known)
   end
   local options = arguments.options(position + 1, second, known)

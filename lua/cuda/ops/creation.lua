@@ -81,8 +81,7 @@ define.plain("meshgrid", function(...)
     return indexing ~= "ij" and count > 1 and i <= 2 and 3 - i or i
   end
   for i = 1, count do
-    arguments.dense(i, grids[i])
-    arguments.that(grids[i].ndim == 1, i, "1-D array expected")
+    arguments.vector(i, grids[i])
     shape[axis_of(i)] = #grids[i]
   end
   for i = 1, count do

@@ -90,8 +90,9 @@ end)
 
 -- Neighbouring floats of one sign have neighbouring bits.
 define.method("nextafter", function(a, b, out)
-  for position, operand in ipairs { a or false, b or false } do
-    arguments.expect(dtypes.of(operand) and operand, position, operand, "array or number")
+  for position = 1, 2 do
+    local operand = select(position, a, b)
+    arguments.expect(operand and dtypes.of(operand), position, operand, "array or number")
     arguments.real(position, operand)
   end
   local dtype = dtypes.fractional(dtypes.common(a, b))

@@ -155,8 +155,8 @@ define.dense("diff", function(a, axis, options)
     local part = options[name]
     if part ~= nil then
       arguments.operand(2, part)
-      part = dtypes.is_array(part) and part
-        or cuda.full(shapes.replace(a.shape, axis, 1), part, dtypes.common(a, part))
+      part = dtypes.is_array(part) and part or cuda.full({}, part, dtypes.common(a, part))
+      part = part.ndim == 0 and part:broadcast_to(shapes.replace(a.shape, axis, 1)) or part
       table.insert(parts, name == "prepend" and 1 or #parts + 1, part)
     end
   end

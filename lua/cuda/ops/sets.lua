@@ -55,7 +55,7 @@ define.dense("searchsorted", function(sorted, values, options)
     "side is 'left' or 'right'"
   )
   sorted = options.sorter ~= nil and sorted:take(arguments.indices(3, options.sorter)) or sorted
-  arguments.that(sorted.ndim == 1, 1, "1-D array expected, got shape %s", shapes.text(sorted.shape))
+  arguments.vector(1, sorted)
   local wanted = as_array(2, values, sorted)
   arguments.real(1, sorted)
   arguments.real(2, wanted)
@@ -216,5 +216,8 @@ define.method("isin", function(a, others, options)
     return values:full_like(invert, "bool")
   end
   set = set:sort()
-  return cuda[invert and "ne" or "eq"](set:take(search(set, values):minimum(#set)), values)
+  -- As floats, large integers would lose their order. The comparison then is exact.
+  local is_whole = dtypes.kind(set) == "integer" and dtypes.kind(values) == "float"
+  local places = search(set, is_whole and values:astype(set.dtype) or values)
+  return cuda[invert and "ne" or "eq"](set:take(places:minimum(#set)), values)
 end)

@@ -58,7 +58,7 @@ for name in ("sum prod mean min max argmin argmax any all"):gmatch "%S+" do
     return reduce(2, known, function(x, along, given)
       local dtype = given.dtype and arguments.dtype(2, given.dtype)
       return dtype and dtypes.cast(cuda[name](dtypes.cast(x, dtype), along), dtype)
-        or cuda[name](x, along)
+        or cuda[name](dtypes.widen(x), along)
     end, a, axis, options)
   end)
 end
