@@ -10,8 +10,8 @@
 -- exactly the shape `{#j, inner...}` has an item for each row; any other broadcasts against
 -- `{#j, 1, inner...}`. The inner dimensions of two jagged arrays broadcast.
 --
--- A call that makes new rows is refused in a graph. So is a reduction over axis 2 and an inner one
--- at once.
+-- A graph refuses a call that makes new rows, and a reduction over both axis 2 and an inner axis.
+-- `prod` and `cumprod` of complex rows wait.
 
 ---@class cuda.Jagged: cuda.Common
 ---@field [integer] cuda.Array
@@ -25,7 +25,8 @@
 ---@field row_ids fun(self): cuda.Jagged
 ---For each item its place in its row, likewise.
 ---@field positions fun(self): cuda.Jagged
----A dense array with rows as long as the longest, or as `width`, filled up with `value`. Waits.
+---A dense array with rows as long as the longest, filled up with `value`. With a `width`, longer
+---rows are cut. Waits.
 ---@field pad fun(self, value: cuda.Value, width?: integer): cuda.Array
 ---Picks rows. With an inner `axis` it is the dense `take`. Waits.
 ---@field take fun(self, indices: cuda.Indices, out?: cuda.Out): cuda.Jagged

@@ -26,7 +26,7 @@
 ---@field type fun(value: any): string?
 ---Reads a file by its content. `.npy` gives an array; `.npz` and safetensors give a table of arrays
 ---by name, and one of metadata. `{names =}` picks entries. A missing or malformed file gives nil
----and a message.
+---and a message. A jagged entry makes it wait.
 ---@field load fun(path: string, options?: { names: string[]? }): any, any
 ---Each entry's `name`, `dtype` and `shape`, and the metadata, without loading any. A dtype that the
 ---module lacks is as the file spells it.
@@ -62,7 +62,8 @@
 ---Queues `fn(i)` for each `i` from 1 to `n`, in any order and at once. With up to three counts,
 ---`fn` gets as many indices. `{float = "float32"}` computes in single precision.
 ---@field parallel_for fun(n: cuda.Shape, fn: function, options?: cuda.LoopOptions)
----Adds to `a[i]` as one step, and gives the old value. Outside a kernel, `a` may be a list.
+---Adds to `a[i]` as one step, and gives the old value. Outside a kernel `a` may be a list, and an
+---array there makes it wait.
 ---@field atomic_add cuda.Atomic
 ---The same, keeping the lesser. NaN wins.
 ---@field atomic_min cuda.Atomic

@@ -17,12 +17,12 @@
 ---@field prod cuda.Reduction
 ---The mean, `float64` from integers. An empty row gives NaN.
 ---@field mean cuda.Reduction
----The least value, or NaN if there is one. An empty row gives the dtype's greatest value or
----infinity; an empty dense array is an error, as for the next three.
+---The least value, or NaN if there is one. An empty jagged row gives the dtype's greatest value
+---or infinity; an empty dense axis is an error, as for the next three.
 ---@field min cuda.Reduction
 ---The greatest value, likewise.
 ---@field max cuda.Reduction
----The index of the first least value or NaN, from 1. An empty row gives 0.
+---The index of the first least value or NaN, from 1. An empty jagged row gives 0.
 ---@field argmin cuda.Reduction
 ---The index of the first greatest value or NaN, likewise.
 ---@field argmax cuda.Reduction
@@ -63,7 +63,7 @@
 
 ---@class cuda.Counting
 ---The `k` greatest values and their indices, best first, ties by the lower index, NaN greatest.
----Takes `{axis =, smallest =}`, by default the last axis.
+---Takes `{axis =, smallest =}`, by default the last axis. On the CPU, or for over 32, it sorts.
 ---@field topk fun(a: cuda.Array, k: integer, options?: cuda.TopOptions): cuda.Array, cuda.Array
 ---Differences of neighbours. Takes `{axis =, n =, prepend =, append =}`, by default the last axis.
 ---@field diff fun(a: cuda.Array, options?: integer|cuda.DiffOptions): cuda.Array
