@@ -8,6 +8,7 @@ transcript.programs = {
     "creation", "arithmetic", "reductions", "indexing", "jagged", "lifetimes", "functions", "files",
     "environment", "kernels",
   },
+  ["0.2.0"] = { "files" },
 }
 
 local function text_of(value)
@@ -20,6 +21,10 @@ local function text_of(value)
   elseif type(value) == "table" then
     local items = {}
     for i, item in ipairs(value) do items[i] = text_of(item) end
+    if #items == 0 then
+      for key, item in pairs(value) do items[#items + 1] = key .. "=" .. text_of(item) end
+      table.sort(items)
+    end
     return "{" .. table.concat(items, " ") .. "}"
   elseif math.type(value) == "float" then
     local short = ("%.14g"):format(value):gsub("^%-?%d+$", "%0.0") -- as Lua 5.4 prints it
