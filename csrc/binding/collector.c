@@ -5,6 +5,9 @@
 #define FEW_HANDLES 128
 /* Each new array may cost the collector this many bytes of Lua's heap to go through. */
 #define HEAP_PER_HANDLE 1024
+/* Where steps find most garbage, it is mostly intermediates, which took the device no time. What
+   they miss then has to be this many times larger to pay for a full collection. */
+#define PATIENCE 8
 
 #if LUA_VERSION_NUM == 504
 #define BASIC_STEP 0
@@ -40,8 +43,13 @@ bool lc_collect(lc_frame *frame) {
   return true;
 }
 
+static bool pays(lc_frame *frame, const lc_pool *pool, size_t bytes, size_t patience) {
+  return bytes >= pool->device->total_memory / 4 ||
+         bytes / patience >= heap_bytes(frame->L) * pool->pace;
+}
+
 bool lc_pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes) {
-  return bytes >= pool->device->total_memory / 4 || bytes >= heap_bytes(frame->L) * pool->pace;
+  return pays(frame, pool, bytes, 1);
 }
 
 void lc_note_shared(lc_state *state, const lc_buffer *buffer) {
@@ -60,6 +68,18 @@ static void perform_dropped(lc_context *context) {
   }
 }
 
+/* Returns whether it gave back at least half of what was taken since the one before. */
+static bool step(lc_frame *frame) {
+  lc_context *context = frame->context;
+  size_t enough = 0, left = 0;
+  for (lc_pool *pool = NULL; (pool = next_pool(context, pool));)
+    enough += pool->after_step + (pool->used - pool->after_step) / 2;
+  lua_gc(frame->L, LUA_GCSTEP, BASIC_STEP);
+  for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) left += pool->used;
+  perform_dropped(context);
+  return left < enough;
+}
+
 /* A step is cheap, and in generational mode finds all young garbage. Older garbage waits for a full
    collection, which comes once the memory in use has doubled and enough of it may be garbage. */
 void lc_relieve_pressure(lc_frame *frame) {
@@ -76,14 +96,13 @@ void lc_relieve_pressure(lc_frame *frame) {
   for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) pressed |= lc_pool_pressed(pool);
   if (!pressed) return;
 
-  lua_gc(frame->L, LUA_GCSTEP, BASIC_STEP);
-  perform_dropped(context);
+  size_t patience = step(frame) ? PATIENCE : 1;
   /* Steps put off the full collections that Lua would make for its own sake. */
   bool full = heap_bytes(frame->L) > 2 * state->heap_at_collection || lc_is_crowded(state);
   for (lc_pool *pool = NULL; (pool = next_pool(context, pool));) {
     size_t growth = pool->used - pool->after_collection;
     full |= growth >= pool->slack && growth >= pool->after_collection &&
-            lc_pays_for_collection(frame, pool, growth);
+            pays(frame, pool, growth, patience);
     pool->after_step = in_use(pool);
   }
   if (full && lc_collect(frame)) perform_dropped(context);

@@ -61,6 +61,28 @@ describe("the collector", function()
     end)
   end
 
+  -- Only a full collection finalizes what is old, as each lasting array soon is.
+  it("leaves a little old garbage alone while its steps find the rest", function()
+    local source = [[
+      local size, heap, full = %d, ("x"):rep(%d), 0
+      collectgarbage "generational"
+      local function churn()
+        local lasting = cuda.alloc(size, "uint8")
+        for _ = 1, 60 do cuda.alloc(size, "uint8") end
+        return lasting
+      end
+      churn()
+      local witness = setmetatable({}, { __gc = function() full = 1 end })
+      collectgarbage()
+      witness = nil
+      for _ = 1, 12 do churn() end
+      io.write(full)
+      for _ = 1, 200 do churn() end
+      io.write(full)]]
+    assert.equal("01", (support.child(source:format(size // 4,
+      support.device == "cpu" and 16 * MIB or 2 * MIB))))
+  end)
+
   support.it_if(not support.on_gpu, "would pin gigabytes")("keeps up with pinned arrays", function()
     assert.is_true(peak(20, 1, cuda.pinned) < 8)
   end)
