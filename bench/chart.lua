@@ -1,8 +1,16 @@
 -- An SVG bar chart of the ratios to other programs, on a logarithmic scale.
 
 local WIDTH, LINE, TOP = 860, 20, 64
-local LEVEL_X, PER_DOUBLING = 480, 52 -- where a ratio of 1 lies, and how far 2 is from it
-local LEAST, MOST = -2, 6 -- doublings shown
+local LEVEL_X, PER_DOUBLING = 470, 80 -- where a ratio of 1 lies, and how far 2 is from it
+local LEAST, MOST = -2, 4 -- doublings shown
+
+-- The whole programs, and one row of each other kind.
+local SHOWN = {
+  "option prices", "Adam", "stencil", "n bodies", "norm and softmax", "Lorenz", "small network",
+  "plain formula, large", "plain formula, small", "a + b, small", "matmul", "solve", "fft",
+  "sort, medium", "top 10 by row", "row sum, short", "bags of embeddings, skewed",
+  "sparse product, medium", "GPT-2 token", "list to device", "start to first result",
+}
 
 local function x_of(ratio)
   return LEVEL_X + PER_DOUBLING * math.max(LEAST, math.min(MOST, math.log(ratio, 2)))
@@ -31,11 +39,12 @@ end
 ---@param rows bench.Row[]
 ---@return string
 return function(title, rows)
-  local bars = {}
+  local bars, by_name = {}, {}
   for _, row in ipairs(rows) do
-    if row.ratio and not (row.limit or row.bytes or row.rival == "in place") then
-      table.insert(bars, bar(row, TOP + #bars * LINE))
-    end
+    by_name[row.name] = row.ratio and not row.bytes and row or by_name[row.name]
+  end
+  for _, name in ipairs(SHOWN) do
+    bars[#bars + 1] = by_name[name] and bar(by_name[name], TOP + #bars * LINE)
   end
 
   local height = TOP + #bars * LINE + 10

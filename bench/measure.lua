@@ -33,12 +33,13 @@ end
 
 local warmed = {}
 
----Calls `fn` until a second has passed with no new compilation, the first time that it is named.
+---Calls `fn` until there has been no new compilation for a while, the first time that it is named.
 ---@param name string
 ---@param fn function
-function measure.warm(name, fn)
+---@param seconds number? how long, by default 1; it has to outlast a compilation
+function measure.warm(name, fn, seconds)
   local quiet, compilations = 0, cuda.counters().compilations
-  while not warmed[name] and cuda.device() ~= "cpu" and quiet < 1 do
+  while not warmed[name] and cuda.device() ~= "cpu" and quiet < (seconds or 1) do
     quiet = quiet + cuda.time(fn)
     if cuda.counters().compilations > compilations then
       quiet, compilations = 0, cuda.counters().compilations

@@ -9,7 +9,7 @@ return function(results)
   local rows = {}
   for i, program in ipairs(programs) do
     local run = program.prepare(program.steps)
-    measure.warm(program.name, run)
+    measure.warm(program.name, run, 2)
     local seconds = measure.seconds(run) / program.steps
     rows[i] = results:versus_peers(program.name, program.target, seconds)
     results:answer(program.name, "ours", run())
