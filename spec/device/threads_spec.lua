@@ -103,7 +103,8 @@ describe("the CPU #threads", function()
 
   it_on_cpu("refuses a count of threads that is none", function()
     for _, text in ipairs { "0", "-1", "two", "2x" } do
-      local output = support.child("cuda.ones(1)", "LUA_CUDA_THREADS=" .. text)
+      local output =
+        support.run("env", "LUA_CUDA_THREADS=" .. text, host, "threads", 1, "cuda.ones(1)")
       assert.matches(("LUA_CUDA_THREADS is '%s'"):format(text), output, 1, true)
     end
   end)

@@ -8,6 +8,7 @@
                                    that is still current before and after the state closes
 
    A chunk gets the number of its state as `...`. Every state is closed. */
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for pthread_setattr_default_np
 #include <dlfcn.h>
 #include <lauxlib.h>
 #include <lua.h>
@@ -92,10 +93,22 @@ static bool at_once(long count, const char *chunk) {
   return ok;
 }
 
+/* ThreadSanitizer would take a new thread on one of the parent's stacks for a duplicate. */
+static void outgrow_old_stacks(void) {
+  pthread_attr_t usual;
+  size_t size;
+  pthread_getattr_default_np(&usual);
+  pthread_attr_getstacksize(&usual, &size);
+  pthread_attr_setstacksize(&usual, 2 * size);
+  pthread_setattr_default_np(&usual);
+  pthread_attr_destroy(&usual);
+}
+
 static bool run_in_child(lua_State *L, const char *chunk) {
   fflush(NULL);
   pid_t child = fork();
   if (child == 0) {
+    outgrow_old_stacks();
     bool ok = run(L, chunk, 1);
     lua_close(L);
     fflush(NULL);
