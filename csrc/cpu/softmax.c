@@ -8,7 +8,11 @@ static void weigh_rows(const void *argument, lc_worker *worker, int64_t first, i
   for (int64_t row = first; row < last; row++) {
     int64_t start = command->index.offsets[row], end = command->index.offsets[row + 1];
     double top = -INFINITY, sum = 0;
-    for (int64_t i = start; i < end; i++) top = fmax(top, lc_load_float(in->data, dtype, i));
+    /* GCC 12 for Arm crashes on this loop with fmax. */
+    for (int64_t i = start; i < end; i++) {
+      double value = lc_load_float(in->data, dtype, i);
+      top = value > top ? value : top;
+    }
     for (int64_t i = start; i < end; i++) {
       double weight = exp(lc_load_float(in->data, dtype, i) - top);
       lc_store_float(out->data, dtype, i, weight);

@@ -64,7 +64,8 @@ describe("the collector", function()
   -- Only a full collection finalizes what is old, as each lasting array soon is.
   it("leaves a little old garbage alone while its steps find the rest", function()
     local source = [[
-      local size, heap, full = %d, ("x"):rep(%d), 0
+      local size, heap, full = %d, {}, 0
+      while collectgarbage "count" < %d do heap[#heap + 1] = {} end
       collectgarbage "generational"
       local function churn()
         local lasting = cuda.alloc(size, "uint8")
@@ -79,8 +80,8 @@ describe("the collector", function()
       io.write(full)
       for _ = 1, 200 do churn() end
       io.write(full)]]
-    assert.equal("01", (support.child(source:format(size // 4,
-      support.device == "cpu" and 16 * MIB or 2 * MIB))))
+    local heap_kib = support.device == "cpu" and 16000 or 2000
+    assert.equal("01", (support.child(source:format(size // 4, heap_kib))))
   end)
 
   support.it_if(not support.on_gpu, "would pin gigabytes")("keeps up with pinned arrays", function()
