@@ -1,5 +1,6 @@
 #include "cpu/lanes.h"
 
+#define RUN 64 /* lanes between hints to the cache */
 #define FOR_ITS_KIND(lanes, CALL) \
   switch ((lanes)->fold->kind) { LC_FOLD_KINDS(CALL) }
 
@@ -59,7 +60,7 @@ LC_WITHIN_LOOPS void add_row(lc_fold_kind kind, bool is_single, uint64_t flip, i
 LC_WITHIN_LOOPS void add_rows(lc_fold_kind kind, bool is_single, lc_lanes lanes, const char *values,
                               int64_t pitch, int64_t first_row, int64_t count) {
   uint64_t flip = lanes.fold->flip;
-  int64_t row = 0, bytes = pitch * (is_single ? 4 : 8);
+  int64_t row = 0, width = is_single ? 4 : 8, bytes = pitch * width;
   /* Every other factor may overflow where all in order do not. */
   if (kind == LC_PROD_FLOAT) lanes.groups = 1;
   /* With their number known, the compiler keeps the lanes in registers. */
@@ -67,9 +68,60 @@ LC_WITHIN_LOOPS void add_rows(lc_fold_kind kind, bool is_single, lc_lanes lanes,
     for (; row + lanes.groups <= count; row += lanes.groups)
       add_row(kind, is_single, flip, LC_GROUPED_LANES, lanes.totals, lanes.places,
               values + row * bytes, first_row + row);
-  for (; row < count; row += lanes.groups)
-    add_row(kind, is_single, flip, lc_min(lanes.groups, count - row) * lanes.width, lanes.totals,
-            lanes.places, values + row * bytes, first_row + row);
+  for (; row < count; row += lanes.groups) {
+    const char *next = values + row * bytes;
+    int64_t done = 0, total = lc_min(lanes.groups, count - row) * lanes.width;
+    /* The processor does not foresee the jump to a strip's next row. */
+    for (; pitch > lanes.width && done + RUN <= total; done += RUN) {
+      for (int line = 0; line < RUN * width; line += 64) __builtin_prefetch(next + bytes + line);
+      add_row(kind, is_single, flip, RUN, lanes.totals + done, lanes.places + done, next,
+              first_row + row);
+      next += RUN * width;
+    }
+    add_row(kind, is_single, flip, total - done, lanes.totals + done, lanes.places + done, next,
+            first_row + row);
+  }
+}
+
+/* Orders a float32's bits as a maximum does: NaN is greatest, and the zeros tie. With no branch. */
+LC_WITHIN_LOOPS int32_t rank_of(uint32_t bits, uint32_t flip) {
+  int32_t size = (int32_t)(bits & INT32_MAX), negative = (int32_t)(bits ^ flip) >> 31,
+          is_nan = -(size > 0x7f800000);
+  return (((size ^ negative) - negative) & ~is_nan) | (INT32_MAX & is_nan);
+}
+
+/* The greatest value, the least and any NaN are among three extremes of the bits. */
+LC_WITHIN_LOOPS int32_t top_rank(const uint32_t *bits, int count, uint32_t flip) {
+  uint32_t low = UINT32_MAX, high = 0;
+  int32_t signed_high = INT32_MIN;
+  for (int i = 0; i < count; i++) {
+    low = bits[i] < low ? bits[i] : low;
+    high = bits[i] > high ? bits[i] : high;
+    signed_high = (int32_t)bits[i] > signed_high ? (int32_t)bits[i] : signed_high;
+  }
+  return (int32_t)lc_max(lc_max(rank_of(low, flip), rank_of(high, flip)),
+                         rank_of((uint32_t)signed_high, flip));
+}
+
+/* A maximum is exact in any order, so a column of float32 needs no widening, and only one lane. */
+LC_WIDELY_VECTORIZED static void add_greatest(const lc_lanes *lanes, const void *values,
+                                              int64_t first_row, int count) {
+  const uint32_t *bits = values, flip = (uint32_t)(lanes->fold->flip >> 32) & 1U << 31;
+  int32_t best = INT32_MIN;
+  int start = 0, place = count;
+  for (int first = 0; first < count; first += LC_CHUNK) {
+    int32_t top = top_rank(bits + first, (int)lc_min(LC_CHUNK, count - first), flip);
+    start = top > best ? first : start;
+    best = top > best ? top : best;
+  }
+  float held = (float)lanes->totals->f;
+  if (best <= rank_of(*(const uint32_t *)&held, 0)) return;
+  for (int i = start, end = (int)lc_min(start + LC_CHUNK, count); i < end; i++) {
+    int found = i | (rank_of(bits[i], flip) != best) << 30;
+    place = found < place ? found : place;
+  }
+  lanes->totals->f = ((const float *)values)[place] * (flip ? -1.0F : 1.0F);
+  if (lanes->fold->kind == LC_ARGMAX_FLOAT) *lanes->places = first_row + place;
 }
 
 LC_WIDELY_VECTORIZED static void add_rows_of_any(const lc_lanes *lanes, const void *values,
@@ -85,7 +137,10 @@ LC_WIDELY_VECTORIZED static void add_rows_of_any(const lc_lanes *lanes, const vo
 
 void lc_add_rows(const lc_lanes *lanes, const void *values, lc_dtype dtype, int64_t pitch,
                  int64_t first_row, int64_t count) {
-  add_rows_of_any(lanes, values, dtype == LC_FLOAT32, pitch, first_row, count);
+  lc_fold_kind kind = lanes->fold->kind;
+  if (dtype == LC_FLOAT32 && pitch == 1 && (kind == LC_MAX_FLOAT || kind == LC_ARGMAX_FLOAT))
+    add_greatest(lanes, values, first_row, (int)count);
+  else add_rows_of_any(lanes, values, dtype == LC_FLOAT32, pitch, first_row, count);
 }
 
 /* The later lanes' places are `ahead` short of their rows. */

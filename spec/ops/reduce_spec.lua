@@ -102,6 +102,22 @@ describe("reductions", function()
     end
   end)
 
+  it("find the same extremes in float32 as in float64, whatever their signs", function()
+    local pool = { -math.huge, -3, -1e-40, -0.0, 0.0, 1e-40, 2, math.huge, nan, -nan }
+    math.randomseed(3)
+    for _ = 1, 200 do
+      local usual, length = math.random(8), math.random(32, 9000)
+      local values = lists.of(length, function() return pool[usual] end)
+      for _ = 1, 3 do values[math.random(length)] = pool[math.random(#pool)] end
+      local a = cuda.array(values, "float32")
+      for _, name in ipairs { "argmax", "argmin" } do
+        local place = model[name](values, "float64")
+        assert.equal(place, a[name](a))
+        data.same({ a[place] + 0.0 }, cuda.array { a[name:sub(4)](a) + 0.0 })
+      end
+    end
+  end)
+
   it("count 2^24 + 2 float32 ones exactly, along either axis too", function()
     local size = (1 << 24) + 2
     local ones <close> = cuda.ones({ 2, size }, "float32")
