@@ -1,7 +1,6 @@
 #include "cuda/solver.h"
 
 #include <cusolverDn.h>
-#include <float.h>
 #include <stdio.h>
 
 #include "cuda/blas.h"
@@ -193,25 +192,8 @@ static bool svd_of_many(task *t, lc_problem p) {
 #undef ARGUMENTS
 }
 
-/* A shift of the values that stays well below the tolerance for a matrix's rank is only rounding.
- */
-static bool is_rounding(task *t, lc_problem p, double shift) {
-  lc_dtype real = lc_part_dtype(p.dtype);
-  union {
-    float single;
-    double wide;
-  } greatest = {0};
-  if (cudaMemcpyAsync(&greatest, p.list, (size_t)lc_width(real), cudaMemcpyDefault,
-                      t->gpu->stream) ||
-      cudaStreamSynchronize(t->gpu->stream))
-    return false;
-  return shift <=
-         p.columns / 8.0 *
-             (real == LC_FLOAT32 ? FLT_EPSILON * greatest.single : DBL_EPSILON * greatest.wide);
-}
-
 /* The polar method is several times faster than QR iteration, but perturbs a matrix that is nearly
-   singular. Where that shows, the matrix is done again, from a copy. */
+   singular. Such a matrix is done again, from a copy. */
 static bool svd(task *t, lc_problem p) {
   int64_t m = p.rows, n = p.columns, bytes = m * n * lc_width(p.dtype);
   int thin = p.left_columns <= n;
@@ -229,14 +211,12 @@ static bool svd(task *t, lc_problem p) {
     if (host_bytes > t->host_bytes) t->host_bytes = host_bytes;
     return ok;
   }
-  if (!lc_gpu_check(t->gpu,
-                    cudaMemcpyAsync(copy, p.a, (size_t)bytes, cudaMemcpyDefault, t->gpu->stream)) ||
-      !CALL(Xgesvdp, POLAR, WORK, &perturbation))
-    return false;
-  if (perturbation == 0 || is_rounding(t, p, perturbation)) return true;
-  t->gpu->desk->launches++;
-  return CALL(Xgesvd, QR, WORK) &&
-         (!p.right || lc_gpu_conjugate_transpose(t->gpu, p.dtype, p.columns, v, copy));
+  return lc_gpu_check(t->gpu, cudaMemcpyAsync(copy, p.a, (size_t)bytes, cudaMemcpyDefault,
+                                              t->gpu->stream)) &&
+         CALL(Xgesvdp, POLAR, WORK, &perturbation) &&
+         (perturbation == 0 ||
+          (CALL(Xgesvd, QR, WORK) &&
+           (!p.right || lc_gpu_conjugate_transpose(t->gpu, p.dtype, p.columns, v, copy))));
 #undef ARGUMENTS
 }
 

@@ -122,13 +122,6 @@ describe("cuda.linalg", function()
     end)
   end)
 
-  support.it_on_gpu("finds a large singular matrix's values in one go", function()
-    local costs, a = require "spec.support.costs", cuda.randn({ 2048, 2048 }, "float32")
-    local regular = a + 200 * cuda.eye(2048, "float32")
-    a[2] = a[1]
-    assert.equal(costs(linalg.svdvals, regular).launches, costs(linalg.svdvals, a).launches)
-  end)
-
   it("finds ranks, and least solutions of least squares", function()
     for_each(OBLONGS, { 2, 0 }, function(a, rank)
       local m, n = sides(a)
