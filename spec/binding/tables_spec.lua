@@ -106,7 +106,10 @@ describe("tables", function()
       raises("bad argument #1", cuda.array, values)
       raises("bad argument #1", cuda.jagged, rows)
     end
-    raises("at [3]", cuda.array, { [1] = 1, [5] = 5, [2] = 2 })
+    -- Lua 5.5 finds this list's border past the gap, where the cause is then a nil.
+    local gapped = { [1] = 1, [5] = 5, [2] = 2 }
+    raises(#gapped == 2 and "at [3]: a hole" or "at [3]: number expected, got nil", cuda.array,
+      gapped)
     local long = lists.range(1, 1 << 15)
     long[1 << 20] = 1
     raises("hole", cuda.array, long)

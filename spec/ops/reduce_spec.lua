@@ -187,7 +187,7 @@ end)
 describe("a product on the CPU", function()
   local function on_cpu(count, factor) return cuda.array(lists.of(count, factor)):to "cpu" end
 
-  it("does not overflow where the factors in order do not", function()
+  it("takes the factors of a line that fits one tile in order, lest it overflow", function()
     assert.near(1, on_cpu(8000, function(i) return i % 2 == 0 and 0.01 or 100.0 end):prod(), 1e-9)
     assert.equal(0, on_cpu(8000, function(i) return i == 1 and 0.0 or 100.0 end):cumprod()[8000])
   end)
