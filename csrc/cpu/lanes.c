@@ -5,7 +5,7 @@
   switch ((lanes)->fold->kind) { LC_FOLD_KINDS(CALL) }
 
 lc_lanes lc_lanes_in(char *room, const lc_fold *fold, int64_t width, int64_t groups) {
-  return (lc_lanes){fold, width, groups, (lc_scalar *)room,
+  return (lc_lanes){fold, width, lc_goes_in_order(fold) ? 1 : groups, (lc_scalar *)room,
                     (int64_t *)(room + lc_lanes_bytes(width, groups) / 2)};
 }
 
@@ -61,8 +61,6 @@ LC_WITHIN_LOOPS void add_rows(lc_fold_kind kind, bool is_single, lc_lanes lanes,
                               int64_t pitch, int64_t first_row, int64_t count) {
   uint64_t flip = lanes.fold->flip;
   int64_t row = 0, width = is_single ? 4 : 8, bytes = pitch * width;
-  /* Every other factor may overflow where all in order do not. */
-  if (kind == LC_PROD_FLOAT) lanes.groups = 1;
   /* With their number known, the compiler keeps the lanes in registers. */
   if (lanes.groups * lanes.width == LC_GROUPED_LANES)
     for (; row + lanes.groups <= count; row += lanes.groups)

@@ -22,6 +22,9 @@ static inline int64_t lc_groups_for(int64_t length, int64_t inner) {
   return groups;
 }
 
+/* Some of a product's factors may overflow where all of them, in order, do not. */
+static inline bool lc_goes_in_order(const lc_fold *fold) { return fold->kind == LC_PROD_FLOAT; }
+
 static inline size_t lc_lanes_bytes(int64_t width, int64_t groups) {
   return (size_t)lc_ceil_div(width * groups, 8) * 8 * (sizeof(lc_scalar) + sizeof(int64_t));
 }

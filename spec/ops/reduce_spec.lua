@@ -187,8 +187,17 @@ end)
 describe("a product on the CPU", function()
   local function on_cpu(count, factor) return cuda.array(lists.of(count, factor)):to "cpu" end
 
-  it("takes the factors of a line that fits one tile in order, lest it overflow", function()
-    assert.near(1, on_cpu(8000, function(i) return i % 2 == 0 and 0.01 or 100.0 end):prod(), 1e-9)
+  it("takes its factors in order, lest some of them overflow", function()
+    for _, count in ipairs { 8000, 1 << 18 } do
+      local even = on_cpu(count, function(i) return i % 2 == 0 and 1 / 128 or 128.0 end)
+      local rising = on_cpu(count, function(i) return i - 1.0 end)
+      assert.same({ 1, 0 }, { even:prod(), rising:prod() })
+      local columns = rising:reshape({ count // 2, 2 }) * 1
+      local products, sums = columns:prod(1), columns:sum(1)
+      assert.same({ 0, math.huge }, products:totable())
+      assert.equal(count * (count - 1) // 2, sums:sum())
+      assert.same({ 0, math.huge }, cuda.unflatten(rising, { count - 500, 500 }):prod(2):totable())
+    end
     assert.equal(0, on_cpu(8000, function(i) return i == 1 and 0.0 or 100.0 end):cumprod()[8000])
   end)
 end)
