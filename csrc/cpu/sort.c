@@ -19,12 +19,8 @@ typedef struct {
   side result, spare;
 } row;
 
-/* LC_KEY, with no branch to guess wrong. */
-LC_WITHIN_LOOPS uint64_t key_of(uint64_t bits, lc_key_rule rule, bool is_float) {
-  if (!is_float) return bits ^ rule.sign ^ rule.flip;
-  uint64_t is_negative = -(uint64_t)(bits > rule.sign),
-           is_nan = -(uint64_t)((bits & ~rule.sign) > rule.infinity);
-  return ((((bits | rule.sign) ^ is_negative) | is_nan) & rule.all) ^ rule.flip;
+LC_WITHIN_LOOPS uint64_t key_of(uint64_t bits, lc_key_rule rule) {
+  return LC_KEY(uint64_t, bits, rule);
 }
 
 LC_WITHIN_LOOPS uint64_t get(const char *values, int64_t at,
@@ -33,9 +29,9 @@ LC_WITHIN_LOOPS uint64_t get(const char *values, int64_t at,
 LC_WITHIN_LOOPS void put(char *values, int64_t at, int width,
                          uint64_t bits){LC_BY_WIDTH(width, ((T *)values)[at] = (T)bits)}
 
-LC_WITHIN_LOOPS void rank_each(row r, int width, bool is_float) {
+LC_WITHIN_LOOPS void rank_each(row r, int width) {
   uint64_t keys[RANKED_UP_TO];
-  for (int64_t i = 0; i < r.count; i++) keys[i] = key_of(get(r.given, i, width), r.rule, is_float);
+  for (int64_t i = 0; i < r.count; i++) keys[i] = key_of(get(r.given, i, width), r.rule);
   for (int64_t i = 0; i < r.count; i++) {
     int64_t place = 0;
     for (int64_t k = 0; k < i; k++) place += keys[k] <= keys[i];
@@ -46,31 +42,31 @@ LC_WITHIN_LOOPS void rank_each(row r, int width, bool is_float) {
 }
 
 LC_WITHIN_LOOPS void distribute(row r, side to, side from, int64_t *starts, int shift, int64_t mask,
-                                int width, bool is_float) {
+                                int width) {
   for (int64_t digit = 0, before = 0; digit <= mask; digit++) {
     before += starts[digit];
     starts[digit] = before - starts[digit];
   }
   for (int64_t i = 0; i < r.count; i++) {
     uint64_t bits = get(from.values, i, width);
-    int64_t place = starts[key_of(bits, r.rule, is_float) >> shift & (uint64_t)mask]++;
+    int64_t place = starts[key_of(bits, r.rule) >> shift & (uint64_t)mask]++;
     put(to.values, place, width, bits);
     if (to.places) to.places[place] = from.places ? from.places[i] : i + 1;
   }
 }
 
 /* A digit that all the keys share needs no pass. */
-LC_WITHIN_LOOPS void sort_by_digits(row r, int64_t *counts, int width, bool is_float) {
+LC_WITHIN_LOOPS void sort_by_digits(row r, int64_t *counts, int width) {
   int bits = r.count < 1 << 12 || width <= 2 ? NARROW_DIGIT : WIDE_DIGIT,
       digits = (8 * width + bits - 1) / bits, needed[8], passes = 0;
   int64_t mask = ((int64_t)1 << bits) - 1;
   memset(counts, 0, (size_t)digits * sizeof *counts << bits);
   for (int64_t i = 0; i < r.count; i++) {
-    uint64_t key = key_of(get(r.given, i, width), r.rule, is_float);
+    uint64_t key = key_of(get(r.given, i, width), r.rule);
     for (int d = 0; d < digits; d++, key >>= bits)
       counts[(d << bits) + (int64_t)(key & (uint64_t)mask)]++;
   }
-  uint64_t any = key_of(get(r.given, 0, width), r.rule, is_float);
+  uint64_t any = key_of(get(r.given, 0, width), r.rule);
   for (int d = 0; d < digits; d++, any >>= bits)
     if (counts[(d << bits) + (int64_t)(any & (uint64_t)mask)] < r.count ||
         (d == digits - 1 && passes == 0))
@@ -78,15 +74,14 @@ LC_WITHIN_LOOPS void sort_by_digits(row r, int64_t *counts, int width, bool is_f
   side from = {(char *)r.given};
   for (int pass = 0; pass < passes; pass++) {
     side to = (passes - pass) % 2 ? r.result : r.spare;
-    distribute(r, to, from, counts + (needed[pass] << bits), needed[pass] * bits, mask, width,
-               is_float);
+    distribute(r, to, from, counts + (needed[pass] << bits), needed[pass] * bits, mask, width);
     from = to;
   }
 }
 
-LC_WITHIN_LOOPS void sort_as(row r, int64_t *counts, int width, bool is_float) {
-  if (r.count <= RANKED_UP_TO) rank_each(r, width, is_float);
-  else sort_by_digits(r, counts, width, is_float);
+LC_WITHIN_LOOPS void sort_as(row r, int64_t *counts, int width) {
+  if (r.count <= RANKED_UP_TO) rank_each(r, width);
+  else sort_by_digits(r, counts, width);
 }
 
 static size_t spare_bytes(const lc_command *command, int64_t count) {
@@ -110,9 +105,7 @@ static void sort_row(const lc_command *command, int64_t number, char *room, char
   } else {
     r.result.values = lc_element(out, start);
   }
-  if (lc_is_float(in->dtype))
-    LC_BY_WIDTH(lc_width(in->dtype), sort_as(r, (int64_t *)room, sizeof(T), true))
-  else LC_BY_WIDTH(lc_width(in->dtype), sort_as(r, (int64_t *)room, sizeof(T), false))
+  LC_BY_WIDTH(lc_width(in->dtype), sort_as(r, (int64_t *)room, sizeof(T)))
   if (limit && r.result.places)
     memcpy(lc_element(out, number * limit), r.result.places, (size_t)limit * sizeof(int64_t));
 }
@@ -145,14 +138,13 @@ static void search(const void *argument, lc_worker *worker, int64_t first, int64
   const lc_command *command = argument;
   const lc_operand *sorted = &command->operands[1], *values = &command->operands[2];
   lc_key_rule rule = lc_key_rule_for(values->dtype, false);
-  bool is_float = lc_is_float(values->dtype);
   int width = lc_width(values->dtype);
   for (int64_t i = first; i < end; i++) {
-    uint64_t key = key_of(get(values->data, i, width), rule, is_float);
+    uint64_t key = key_of(get(values->data, i, width), rule);
     int64_t low = 0, high = command->shape.dim[1];
     while (low < high) {
       int64_t middle = low + (high - low) / 2;
-      uint64_t other = key_of(get(sorted->data, middle, width), rule, is_float);
+      uint64_t other = key_of(get(sorted->data, middle, width), rule);
       if (other < key || (other == key && command->as.after_equals)) low = middle + 1;
       else high = middle;
     }

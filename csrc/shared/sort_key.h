@@ -7,25 +7,25 @@
 /* What turns an element's bits into its key: an unsigned number, as wide as the dtype, that orders
    as the element does. Both zeros are equal, and every NaN is greatest. */
 typedef struct {
-  uint64_t all, sign, infinity; /* the last is 0 for integers */
-  uint64_t flip;
+  uint64_t all, sign, flip;
+  uint64_t minus, greatest; /* a float's sign, and its infinity; for integers, no bits and all */
 } lc_key_rule;
 
 LC_INLINE lc_key_rule lc_key_rule_for(lc_dtype dtype, bool descending) {
   uint64_t all = ~(uint64_t)0 >> ((64 - 8 * lc_width(dtype)) & 63), sign = all ^ (all >> 1);
   int fraction = (lc_dtype_describe(dtype).digits - 1) & 63;
-  lc_key_rule rule = {all, lc_is_unsigned(dtype) ? 0 : sign,
-                      lc_is_float(dtype) ? all >> 1 >> fraction << fraction : 0,
-                      descending ? all : 0};
+  lc_key_rule rule = {all, lc_is_unsigned(dtype) ? 0 : sign, descending ? all : 0,
+                      lc_is_float(dtype) ? sign : 0,
+                      lc_is_float(dtype) ? all >> 1 >> fraction << fraction : all};
   return rule;
 }
 
-/* Computes in the unsigned type T, which a GPU does faster if it is narrow. */
+/* Computes in the unsigned type T, which is faster if it is narrow, and needs no branch. */
 #define LC_KEY(T, bits, rule) \
-  ((T)(rule).flip ^ ((T)(rule).infinity == 0                           ? (bits) ^ (T)(rule).sign \
-                     : ((bits) & ~(T)(rule).sign) > (T)(rule).infinity ? (T)(rule).all \
-                     : (bits) > (T)(rule).sign                         ? (bits) ^ (T)(rule).all \
-                                                                       : (bits) | (T)(rule).sign))
+  (((((bits) & (T)(rule).minus ? 0 - (bits) : (bits) ^ (T)(rule).sign) | \
+     (0 - (T)(((bits) & ~(T)(rule).sign) > (T)(rule).greatest))) & \
+    (T)(rule).all) ^ \
+   (T)(rule).flip)
 
 LC_INLINE uint64_t lc_sort_key(const void *data, lc_dtype dtype, int64_t index, bool descending) {
   lc_key_rule rule = lc_key_rule_for(dtype, descending);
