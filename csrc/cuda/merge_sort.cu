@@ -1,6 +1,6 @@
 /* Sorting within rows. Each block sorts the pieces of rows that lie in one tile. A row that crosses
    tiles then has its pieces merged in pairs, to and fro between two copies of the data, and starts
-   in the one from which its last pass leads to the result. */
+   in the one from which its last pass leads to the result. A short one is sorted afresh instead. */
 #include <cub/block/block_merge_sort.cuh>
 
 #include <utility>
@@ -16,6 +16,10 @@
 #define ROUND 4
 #define SHORT_PIECE 96 /* up to here, counting a value's betters is quicker than merging */
 #define MERGING_BLOCKS 1024
+
+/* A thread's value in turn `k` is number `i` of the tile. */
+#define EACH_VALUE \
+  _Pragma("unroll") for (unsigned k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK)
 
 struct span {
   int64_t start, end;
@@ -41,7 +45,11 @@ static __host__ __device__ int passes_over(uint64_t boundaries) {
 #endif
 }
 
-LC_DEVICE int passes_for(span row) { return passes_over((row.end - 1) / TILE - row.start / TILE); }
+LC_DEVICE bool is_short(span row) { return row.end - row.start <= SHORT_PIECE; }
+
+LC_DEVICE int passes_for(span row) {
+  return is_short(row) ? 0 : passes_over((row.end - 1) / TILE - row.start / TILE);
+}
 
 template <class Key> LC_DEVICE Key bits_at(const sorting &job, const void *values, int64_t i) {
   if (sizeof(Key) == 8 || job.width == 4) return ((const Key *)values)[i];
@@ -67,107 +75,134 @@ LC_DEVICE span row_around(const lc_row_index &index, int64_t position) {
   return {lc_row_start(&index, row), lc_row_start(&index, row + 1)};
 }
 
-/* Where the pieces of rows lie in a tile, with a word of ends for each warp's 32 values. */
+/* Where the pieces of rows start in a tile, with a word of ends for each warp's 32 values. */
 struct pieces {
-  unsigned ends[WORDS];
-  uint16_t from[WORDS], to[WORDS]; /* of the pieces that reach into a word from outside */
+  struct alignas(8) {
+    unsigned ends, from; /* the latter is of the piece that reaches in from outside */
+  } words[WORDS];
   span edges[2];
+  int passes[2];
 
   /* The whole block calls it. */
   __device__ void find(const lc_row_index &index, int64_t start, int count) {
     int word = threadIdx.x, side = LC_BLOCK - 1 - threadIdx.x;
     int64_t first = start + word * LC_WARP;
     if (word < WORDS)
-      ends[word] = lc_ends_from(index, first) | lc_ends_from(index, first + 16) << 16;
-    if (side < 2) edges[side] = row_around(index, start + side * (count - 1));
+      words[word].ends = lc_ends_from(index, first) | lc_ends_from(index, first + 16) << 16;
+    if (side < 2)
+      passes[side] = passes_for(edges[side] = row_around(index, start + side * (count - 1)));
     __syncthreads();
     if (word < WORDS) {
-      int below = word - 1, above = word + 1;
-      while (below >= 0 && !ends[below]) below--;
-      while (above < WORDS && !ends[above]) above++;
-      from[word] = below < 0 ? 0 : (below + 1) * LC_WARP - __clz(ends[below]);
-      to[word] = above < WORDS ? above * LC_WARP + __ffs(ends[above]) : count;
+      int below = word - 1;
+      while (below >= 0 && !words[below].ends) below--;
+      words[word].from = below < 0 ? 0 : (below + 1) * LC_WARP - __clz(words[below].ends);
     }
     __syncthreads();
   }
 
-  __device__ int start_of(int i) const {
-    unsigned below = ends[i / LC_WARP] & ((1u << threadIdx.x % LC_WARP) - 1);
-    return below ? (i | (LC_WARP - 1)) + 1 - __clz(below) : from[i / LC_WARP];
-  }
-
-  __device__ int end_of(int i) const {
-    unsigned above = ends[i / LC_WARP] >> threadIdx.x % LC_WARP;
-    return above ? i + __ffs(above) : to[i / LC_WARP];
+  /* Of the piece that holds this thread's value in turn `k`. */
+  __device__ unsigned start_of(unsigned k) const {
+    auto [ends, from] = words[k * (LC_BLOCK / LC_WARP) + threadIdx.x / LC_WARP];
+    unsigned below = ends & ((1u << threadIdx.x % LC_WARP) - 1);
+    return below ? k * LC_BLOCK + (threadIdx.x | (LC_WARP - 1)) + 1 - __clz(below) : from;
   }
 };
+
+/* A carry is cheaper to add up than the result of a comparison. */
+template <class Item> LC_DEVICE void count_if_greater(unsigned &count, Item a, Item b) {
+  if constexpr (sizeof(Item) > 8) count += a > b;
+  else
+    asm("{ .reg .u64 sum; add.cc.u64 sum, %1, %2; addc.u32 %0, %0, 0; }"
+        : "+r"(count)
+        : "l"(a), "l"(~b));
+}
 
 /* An item is the start of its piece, its key and its own place, so no two are equal. */
 template <class Key>
 __global__ void __launch_bounds__(LC_BLOCK) sort_tiles(const __grid_constant__ sorting job) {
   using Item = std::conditional_t<sizeof(Key) == 4, uint64_t, unsigned __int128>;
   using Sorter = cub::BlockMergeSort<Item, LC_BLOCK, EACH>;
+  constexpr int PIECE_AT = 8 * sizeof(Key) + PLACE_BITS;
   __shared__ union {
     typename Sorter::TempStorage sorter;
-    Item items[TILE + ROUND];
+    alignas(16) Item items[TILE + ROUND];
   } room;
   __shared__ pieces tile;
   int64_t start = (int64_t)blockIdx.x * TILE;
-  int count = (int)lc_min(TILE, job.index.size - start), longest = 0;
+  unsigned count = (unsigned)lc_min(TILE, job.index.size - start), longest = 0;
+  bool is_plain = count == TILE && job.width == sizeof(Key);
   Key bits[EACH];
   lc_await_predecessor();
-#pragma unroll
-  for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK)
-    bits[k] = i < count ? bits_at<Key>(job, job.in, start + i) : 0;
+  if (is_plain) EACH_VALUE bits[k] = ((const Key *)job.in + start + threadIdx.x)[k * LC_BLOCK];
+  else EACH_VALUE bits[k] = i < count ? bits_at<Key>(job, job.in, start + i) : 0;
   if (threadIdx.x < ROUND) room.items[TILE + threadIdx.x] = ~(Item)0;
   tile.find(job.index, start, count);
-#pragma unroll
-  for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK) {
-    int from = tile.start_of(i);
-    longest = max(longest, i < count ? i - from : 0);
-    Item key = (Item)from << 8 * sizeof(Key) | key_of(job, bits[k]);
-    room.items[i] = i < count ? key << PLACE_BITS | i : ~(Item)0;
+  EACH_VALUE {
+    unsigned from = i < count ? tile.start_of(k) : i;
+    longest = max(longest, i - from);
+    room.items[i] = (Item)from << PIECE_AT | (Item)key_of(job, bits[k]) << PLACE_BITS | i;
   }
-  int passes[] = {passes_for(tile.edges[0]), passes_for(tile.edges[1])};
+  const int *passes = tile.passes;
   if (threadIdx.x < 2) job.edges[2 * blockIdx.x + threadIdx.x] = tile.edges[threadIdx.x];
   if (threadIdx.x == 0 && passes[1] > 0) atomicMax(job.most_passes, passes[1]);
-  auto move = [&](Key value, int source, int place, int from, int to) {
-    deliver(job,
-            from == 0     ? passes[0]
-            : to == count ? passes[1]
-                          : 0,
-            start + place, value, source + 1 - (from == 0 ? tile.edges[0].start - start : from));
+  is_plain &= !job.places[0] && passes[0] + passes[1] == 0;
+  auto move = [&](Key value, Item item, unsigned place) {
+    unsigned source = item % (1 << PLACE_BITS), from = item >> PIECE_AT;
+    if (is_plain) ((Key *)job.values[0] + start)[place] = value;
+    else if (source < count)
+      deliver(job,
+              from == 0                             ? passes[0]
+              : start + from == tile.edges[1].start ? passes[1]
+                                                    : 0,
+              start + place, value,
+              start + source + 1 - (from == 0 ? tile.edges[0].start : start + from));
   };
 
   if (!__syncthreads_or(longest >= SHORT_PIECE)) {
-#pragma unroll
-    for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK) {
-      if (i >= count) break;
-      int from = tile.start_of(i), to = tile.end_of(i), place = from;
+    EACH_VALUE {
+      /* What comes before the piece is less and what follows is greater, so both may be counted. */
       Item own = room.items[i];
-      /* What follows the piece is greater, so it does no harm to go on to the end of a round. */
+      unsigned from = own >> PIECE_AT, end = from & ~1u, greater = 0;
+      lc_pack<Item, ROUND> others;
 #pragma unroll 1
-      for (int other = from; other < to; other += ROUND)
-#pragma unroll
-        for (int n = 0; n < ROUND; n++) place += room.items[other + n] < own;
-      move(bits[k], i, place, from, to);
+      do {
+        others = (const lc_pack<Item, ROUND> &)room.items[end];
+        end += ROUND;
+        for (Item other : others.at) count_if_greater(greater, other, own);
+      } while ((unsigned)(others.at[ROUND - 1] >> PIECE_AT) <= from);
+      move(bits[k], own, end - 1 - greater);
     }
     return;
   }
   Item items[EACH];
-#pragma unroll
-  for (int k = 0; k < EACH; k++) items[k] = room.items[threadIdx.x * EACH + k];
+  EACH_VALUE items[k] = room.items[threadIdx.x * EACH + k];
   __syncthreads();
   Sorter(room.sorter).Sort(items, [](const Item &a, const Item &b) { return a < b; });
   __syncthreads();
-#pragma unroll
-  for (int k = 0; k < EACH; k++) room.items[threadIdx.x * EACH + k] = items[k];
+  EACH_VALUE room.items[threadIdx.x * EACH + k] = items[k];
   __syncthreads();
-#pragma unroll
-  for (int k = 0, i = threadIdx.x; k < EACH; k++, i += LC_BLOCK) {
-    int source = (int)(room.items[i] % (1 << PLACE_BITS));
+  EACH_VALUE {
+    Item item = room.items[i];
     if (i < count)
-      move(bits_at<Key>(job, job.in, start + source), source, i, tile.start_of(i), tile.end_of(i));
+      move(bits_at<Key>(job, job.in, start + (unsigned)item % (1 << PLACE_BITS)), item, i);
+  }
+}
+
+/* A warp takes the row that leaves a tile, if it is short. */
+template <class Key> __global__ void sort_across(const __grid_constant__ sorting job) {
+  int64_t tile = lc_thread_number() / LC_WARP;
+  lc_await_predecessor();
+  if (tile >= job.tiles) return;
+  span row = job.edges[2 * tile + 1];
+  if (!is_short(row) || row.end <= (tile + 1) * TILE) return;
+  for (int64_t i = row.start + threadIdx.x % LC_WARP; i < row.end; i += LC_WARP) {
+    Key bits = bits_at<Key>(job, job.in, i), own = key_of(job, bits);
+    int64_t place = row.start;
+    for (int64_t other = row.start; other < row.end; other++) {
+      Key key = key_of(job, bits_at<Key>(job, job.in, other));
+      place += other < i ? key <= own : key < own;
+    }
+    deliver(job, 0, place, bits, i - row.start + 1);
   }
 }
 
@@ -297,10 +332,13 @@ cudaError_t lc_gpu_merge_sort(lc_gpu *gpu, const lc_command *command) {
   if (!status)
     status = lc_launch(gpu, wide ? sort_tiles<uint64_t> : sort_tiles<uint32_t>, (unsigned)job.tiles,
                        LC_BLOCK, job);
+  if (!status && passes > 0)
+    status = lc_launch_each(gpu, wide ? sort_across<uint64_t> : sort_across<uint32_t>,
+                            job.tiles * LC_WARP, job);
   for (int pass = 0; !status && pass < passes; pass++)
     status = lc_launch(gpu, wide ? merge<uint64_t> : merge<uint32_t>,
-                       (unsigned)lc_min(job.tiles, pass == 0 ? job.tiles : MERGING_BLOCKS),
-                       LC_BLOCK, job, pass);
+                       (unsigned)lc_min(job.tiles, (pass == 0 ? 4 : 1) * MERGING_BLOCKS), LC_BLOCK,
+                       job, pass);
   if (status || limit == 0) return status;
   return lc_launch_each(gpu, keep_first, job.index.rows * limit,
                         (int64_t *)command->operands[0].data, job.places[0], job.index, limit);

@@ -165,6 +165,12 @@ describe("work within rows", function()
 
   data.it_if_large("sorts rows that cross many tiles, stably", function()
     local lengths = { 2304, 97, 2304 * 5 - 97, 1, 40000, 0, 96, 2304 * 2, 700, 2300, 9 }
+    -- Then tiles of short rows alone, and rows of 2, 96 and 97 across the edges of tiles.
+    for i = 1, 900 do lengths[#lengths + 1] = math.random(0, i % 50 == 0 and 96 or 16) end
+    for _, across in ipairs { 2, 96, 97 } do
+      lengths[#lengths + 1] = (-model.sum(lengths) - across // 2) % 2304
+      lengths[#lengths + 1] = across
+    end
     for _, dtype in ipairs { "float32", "float64", "int8", "uint16", "int64" } do
       local j, plain = rows.make(data.values(model.sum(lengths), dtype), dtype, lengths)
       local options = { descending = math.random(2) == 1 }
