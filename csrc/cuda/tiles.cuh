@@ -60,6 +60,27 @@ LC_DEVICE int64_t lc_first_of_thread(unsigned tile) {
   return tile * LC_ROW_TILE + threadIdx.x * LC_PER_THREAD;
 }
 
+/* A warp may instead take its values as neighbouring quads in each turn, which is fewer requests to
+   the cache, and then deal them out. */
+LC_DEVICE int64_t lc_first_in_turn(unsigned tile, int turn) {
+  return lc_first_of_thread(tile) - threadIdx.x % LC_WARP * (LC_PER_THREAD - LC_QUAD) +
+         turn * LC_WARP * LC_QUAD;
+}
+
+/* The whole block calls it, with room for a tile of values. */
+template <class In> LC_DEVICE void lc_deal_out(lc_pack<In, LC_PER_THREAD> &values, void *room) {
+  constexpr int TURNS = LC_PER_THREAD / LC_QUAD;
+  unsigned lane = threadIdx.x % LC_WARP;
+  auto *own = (lc_quad<In> *)&values, *shared = (lc_quad<In> *)room + (threadIdx.x - lane) * TURNS;
+  auto across_banks = [](unsigned quad) { return quad ^ quad / 8 % TURNS; };
+#pragma unroll
+  for (int turn = 0; turn < TURNS; turn++) shared[across_banks(turn * LC_WARP + lane)] = own[turn];
+  __syncwarp();
+#pragma unroll
+  for (int turn = 0; turn < TURNS; turn++) own[turn] = shared[across_banks(lane * TURNS + turn)];
+  __syncthreads();
+}
+
 /* What comes before this thread's stretch, in a tile of two warps. */
 template <lc_fold_kind Kind>
 LC_DEVICE lc_stretch<Kind> lc_scan_tile(lc_stretch<Kind> own, lc_stretch<Kind> &whole,

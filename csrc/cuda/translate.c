@@ -133,11 +133,12 @@ static void finish_fold(const writer *w, int i) {
       scratch = port_at(w, step->in[LC_OPERAND_AT] + 1);
   if (w->recipe->course == LC_ALONG_ROWS)
     fprintf(w->file,
-            "__shared__ decltype(sum%d) finished[LC_ROW_TILE];\n"
-            "__shared__ lc_stretch<kind%d> warps[2];\n"
+            "alignas(16) __shared__ decltype(sum%d) finished[LC_ROW_TILE];\n"
+            "__shared__ lc_stretch<kind%d> warps[2];\n%s"
             "lc_fold_tile({fold%d, index, AT(char *, %d), gridDim.x}, values, blockIdx.x, "
             "(lc_summary<kind%d> *)AT(char *, %d), finished, warps);\n",
-            i, i, i, results, i, scratch);
+            i, i, lc_gathers_in_tiles(w->recipe) ? "lc_deal_out(values, finished);\n" : "", i,
+            results, i, scratch);
   else
     fprintf(
         w->file,
@@ -184,9 +185,10 @@ static void write_places(const writer *w) {
         "EACH place[u] = lc_place_at(walk, layout, position + u * LC_QUAD, strand.column, true);\n",
         w->file);
   else if (recipe->course == LC_ALONG_ROWS)
-    fputs("EACH place[u] = lc_place_at(walk, layout, lc_first_of_thread(blockIdx.x) + u * LC_QUAD, "
-          "0, true);\nlc_await_predecessor();\n",
-          w->file);
+    fprintf(w->file,
+            "EACH place[u] = lc_place_at(walk, layout, %s, 0, true);\nlc_await_predecessor();\n",
+            lc_gathers_in_tiles(recipe) ? "lc_first_in_turn(blockIdx.x, u)"
+                                        : "lc_first_of_thread(blockIdx.x) + u * LC_QUAD");
   else
     fprintf(w->file,
             "constexpr int ACROSS = %d, BITS = %d, STEP = LC_QUAD << BITS;\n"
