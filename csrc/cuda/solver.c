@@ -193,7 +193,7 @@ static bool svd_of_many(task *t, lc_problem p) {
 }
 
 /* The polar method is several times faster than QR iteration, but perturbs a matrix that is nearly
-   singular. Such a matrix is done again, from a copy. */
+   singular. Such a matrix is done again from a copy, unless more digits may yet save it. */
 static bool svd(task *t, lc_problem p) {
   int64_t m = p.rows, n = p.columns, bytes = m * n * lc_width(p.dtype);
   int thin = p.left_columns <= n;
@@ -211,12 +211,15 @@ static bool svd(task *t, lc_problem p) {
     if (host_bytes > t->host_bytes) t->host_bytes = host_bytes;
     return ok;
   }
-  return lc_gpu_check(t->gpu, cudaMemcpyAsync(copy, p.a, (size_t)bytes, cudaMemcpyDefault,
-                                              t->gpu->stream)) &&
-         CALL(Xgesvdp, POLAR, WORK, &perturbation) &&
-         (perturbation == 0 ||
-          (CALL(Xgesvd, QR, WORK) &&
-           (!p.right || lc_gpu_conjugate_transpose(t->gpu, p.dtype, p.columns, v, copy))));
+  if (!lc_gpu_check(t->gpu,
+                    cudaMemcpyAsync(copy, p.a, (size_t)bytes, cudaMemcpyDefault, t->gpu->stream)) ||
+      !CALL(Xgesvdp, POLAR, WORK, &perturbation))
+    return false;
+  if (perturbation == 0) return true;
+  if (t->real == CUDA_R_32F)
+    return lc_gpu_check(t->gpu, cudaMemsetAsync(p.status, -1, sizeof *p.status, t->gpu->stream));
+  return CALL(Xgesvd, QR, WORK) &&
+         (!p.right || lc_gpu_conjugate_transpose(t->gpu, p.dtype, p.columns, v, copy));
 #undef ARGUMENTS
 }
 

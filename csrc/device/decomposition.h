@@ -20,7 +20,7 @@ typedef struct {
   lc_dtype dtype;
   int rows, columns;
   int length, left_columns; /* of `list` and `left` */
-  int *status;              /* LAPACK's `info` */
+  int *status;              /* LAPACK's `info`, or -1 from an SVD that needs double precision */
   void *a, *list, *left, *right;
 } lc_problem;
 

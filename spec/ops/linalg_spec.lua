@@ -158,6 +158,17 @@ describe("cuda.linalg", function()
     assert.is_true(turn:imag():sort():allclose(cuda.array { -1, 0, 1 }))
   end)
 
+  support.it_on_gpu("finds a nearly singular float32 matrix's values in float64", function()
+    for _, dtype in ipairs { "float32", "complex64" } do
+      local batch = cuda.randn({ 2, 100, 64 }, dtype):matrix_transpose()
+      batch[2][2] = batch[2][1]
+      local u, s, vh = linalg.svd(batch, { full_matrices = false })
+      assert.same({ dtype, "float32", dtype }, { u.dtype, s.dtype, vh.dtype })
+      assert.is_true(s[2][64] < 1e-12 * s[2][1])
+      assert_near(batch, (u * s:expand_dims(-2)):matmul(vh))
+    end
+  end)
+
   it("keeps its precision at the ends of the dtype's range", function()
     for _, scale in ipairs { 1e-36, 1e36 } do
       for _, n in ipairs { 3, 40 } do

@@ -66,7 +66,12 @@ local function of_tall(a, extent)
       or cuda.alloc(routines.batch(a, width, m), a.dtype)
     v = cuda.alloc(routines.batch(a, n, n), a.dtype)
   end
-  routines.check(core.decompose("svd", columns, values, u, v), STUCK)
+  local faults = core.decompose("svd", columns, values, u, v)
+  if values.dtype == "float32" and faults:lt(0):any() then
+    u, values, v = of_tall(a:astype(dtypes.common(a, "float64")), extent)
+    return u and u:astype(a.dtype), values:astype "float32", v and v:astype(a.dtype)
+  end
+  routines.check(faults, STUCK)
   u = extent == "thin" and shapes.slice(u, -2, 1, n) or u
   return u and shapes.turned(u), values * scales, v and shapes.turned(v)
 end
