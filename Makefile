@@ -119,10 +119,11 @@ setup:
 demo: $(MODULE)
 	@$(call with_module,$(BUILD)) $(LUA) $(or $(SCRIPT),examples/demo.lua)
 
-# One library holds both cuda.core and cuda.delayed.
+# One library holds both cuda.core and cuda.delayed, which stands in for some functions.
+WRAPPED := malloc calloc realloc dlopen lc_run_chain lc_find_greatest
 $(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON)
 	@mkdir -p $(@D)
-	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=dlopen \
+	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) \
 	  -o $@ $^ $(LIBRARIES) $(if $(CUDA_RUNTIME),-lstdc++)
 	@ln -sf core.so $(@D)/delayed.so
 

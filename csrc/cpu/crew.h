@@ -9,7 +9,7 @@
 #include "device/backend.h"
 
 /* Pages of it that are never touched cost nothing. */
-#define LC_ROOM_BYTES ((size_t)8 << 20)
+#define LC_ROOM_BYTES ((size_t)10 << 20)
 
 typedef struct lc_worker {
   struct lc_crew *crew;

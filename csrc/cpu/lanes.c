@@ -1,11 +1,23 @@
 #include "cpu/lanes.h"
 
+#include "cpu/greatest.h"
+
 #define RUN 64 /* lanes between hints to the cache */
 #define FOR_ITS_KIND(lanes, CALL) \
   switch ((lanes)->fold->kind) { LC_FOLD_KINDS(CALL) }
 
-lc_lanes lc_lanes_in(char *room, const lc_fold *fold, int64_t width, int64_t groups) {
-  return (lc_lanes){fold, width, lc_goes_in_order(fold) ? 1 : groups, (lc_scalar *)room,
+static bool seeks_greatest(const lc_fold *fold, lc_dtype dtype) {
+  return dtype == LC_FLOAT32 && (fold->kind == LC_MAX_FLOAT || fold->kind == LC_ARGMAX_FLOAT);
+}
+
+lc_lanes lc_lanes_in(char *room, const lc_fold *fold, lc_dtype dtype, int64_t width,
+                     int64_t groups) {
+  if (lc_goes_in_order(fold) || (width == 1 && seeks_greatest(fold, dtype))) groups = 1;
+  return (lc_lanes){fold,
+                    dtype,
+                    width,
+                    groups,
+                    (lc_scalar *)room,
                     (int64_t *)(room + lc_lanes_bytes(width, groups) / 2)};
 }
 
@@ -81,47 +93,6 @@ LC_WITHIN_LOOPS void add_rows(lc_fold_kind kind, bool is_single, lc_lanes lanes,
   }
 }
 
-/* Orders a float32's bits as a maximum does: NaN is greatest, and the zeros tie. With no branch. */
-LC_WITHIN_LOOPS int32_t rank_of(uint32_t bits, uint32_t flip) {
-  int32_t size = (int32_t)(bits & INT32_MAX), negative = (int32_t)(bits ^ flip) >> 31,
-          is_nan = -(size > 0x7f800000);
-  return (((size ^ negative) - negative) & ~is_nan) | (INT32_MAX & is_nan);
-}
-
-/* The greatest value, the least and any NaN are among three extremes of the bits. */
-LC_WITHIN_LOOPS int32_t top_rank(const uint32_t *bits, int count, uint32_t flip) {
-  uint32_t low = UINT32_MAX, high = 0;
-  int32_t signed_high = INT32_MIN;
-  for (int i = 0; i < count; i++) {
-    low = bits[i] < low ? bits[i] : low;
-    high = bits[i] > high ? bits[i] : high;
-    signed_high = (int32_t)bits[i] > signed_high ? (int32_t)bits[i] : signed_high;
-  }
-  return (int32_t)lc_max(lc_max(rank_of(low, flip), rank_of(high, flip)),
-                         rank_of((uint32_t)signed_high, flip));
-}
-
-/* A maximum is exact in any order, so a column of float32 needs no widening, and only one lane. */
-LC_WIDELY_VECTORIZED static void add_greatest(const lc_lanes *lanes, const void *values,
-                                              int64_t first_row, int count) {
-  const uint32_t *bits = values, flip = (uint32_t)(lanes->fold->flip >> 32) & 1U << 31;
-  int32_t best = INT32_MIN;
-  int start = 0, place = count;
-  for (int first = 0; first < count; first += LC_CHUNK) {
-    int32_t top = top_rank(bits + first, (int)lc_min(LC_CHUNK, count - first), flip);
-    start = top > best ? first : start;
-    best = top > best ? top : best;
-  }
-  float held = (float)lanes->totals->f;
-  if (best <= rank_of(*(const uint32_t *)&held, 0)) return;
-  for (int i = start, end = (int)lc_min(start + LC_CHUNK, count); i < end; i++) {
-    int found = i | (rank_of(bits[i], flip) != best) << 30;
-    place = found < place ? found : place;
-  }
-  lanes->totals->f = ((const float *)values)[place] * (flip ? -1.0F : 1.0F);
-  if (lanes->fold->kind == LC_ARGMAX_FLOAT) *lanes->places = first_row + place;
-}
-
 LC_WIDELY_VECTORIZED static void add_rows_of_any(const lc_lanes *lanes, const void *values,
                                                  bool is_single, int64_t pitch, int64_t first_row,
                                                  int64_t count) {
@@ -133,12 +104,18 @@ LC_WIDELY_VECTORIZED static void add_rows_of_any(const lc_lanes *lanes, const vo
   FOR_ITS_KIND(lanes, ADD_ROWS)
 }
 
-void lc_add_rows(const lc_lanes *lanes, const void *values, lc_dtype dtype, int64_t pitch,
-                 int64_t first_row, int64_t count) {
-  lc_fold_kind kind = lanes->fold->kind;
-  if (dtype == LC_FLOAT32 && pitch == 1 && (kind == LC_MAX_FLOAT || kind == LC_ARGMAX_FLOAT))
+static void add_greatest(const lc_lanes *lanes, const float *values, int64_t first_row, int count) {
+  int place = lc_find_greatest(values, count, lanes->fold->flip, (float)lanes->totals->f);
+  if (place < 0) return;
+  lanes->totals->f = values[place] * (lanes->fold->flip ? -1.0F : 1.0F);
+  if (lanes->fold->kind == LC_ARGMAX_FLOAT) *lanes->places = first_row + place;
+}
+
+void lc_add_rows(const lc_lanes *lanes, const void *values, int64_t pitch, int64_t first_row,
+                 int64_t count) {
+  if (pitch == 1 && seeks_greatest(lanes->fold, lanes->dtype))
     add_greatest(lanes, values, first_row, (int)count);
-  else add_rows_of_any(lanes, values, dtype == LC_FLOAT32, pitch, first_row, count);
+  else add_rows_of_any(lanes, values, lanes->dtype == LC_FLOAT32, pitch, first_row, count);
 }
 
 /* The later lanes' places are `ahead` short of their rows. */

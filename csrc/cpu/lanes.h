@@ -10,6 +10,7 @@
 
 typedef struct {
   const lc_fold *fold;
+  lc_dtype dtype; /* of the values: float32, or a wide one */
   int64_t width, groups;
   lc_scalar *totals; /* for each lane */
   int64_t *places;   /* the row of each maximum, less its group's number */
@@ -29,13 +30,14 @@ static inline size_t lc_lanes_bytes(int64_t width, int64_t groups) {
   return (size_t)lc_ceil_div(width * groups, 8) * 8 * (sizeof(lc_scalar) + sizeof(int64_t));
 }
 
-/* Over that many bytes of `room`, as they are. */
-lc_lanes lc_lanes_in(char *room, const lc_fold *fold, int64_t width, int64_t groups);
+/* Over that many bytes of `room`, as they are. Some folds use only one of the groups. */
+lc_lanes lc_lanes_in(char *room, const lc_fold *fold, lc_dtype dtype, int64_t width,
+                     int64_t groups);
 void lc_clear_lanes(const lc_lanes *lanes, int64_t first_row);
-/* The values are float32 or wide, in rows that are `pitch` apart. Only the last may fall short of a
+/* The rows are `pitch` apart. Only the last may fall short of a
    whole number of groups. */
-void lc_add_rows(const lc_lanes *lanes, const void *values, lc_dtype dtype, int64_t pitch,
-                 int64_t first_row, int64_t count);
+void lc_add_rows(const lc_lanes *lanes, const void *values, int64_t pitch, int64_t first_row,
+                 int64_t count);
 /* These two leave the totals of the columns in the first lanes. */
 void lc_join_groups(const lc_lanes *lanes);
 void lc_join_lanes(const lc_lanes *earlier, const lc_lanes *later);

@@ -20,13 +20,17 @@ typedef struct {
   bool in_order;   /* some fold has to go so */
   int fold_count;
   const lc_step *folds[LC_MAX_DETAILS];
+  uint8_t roles[LC_MAX_STEPS];
 } run;
 
 static void start_machine(lc_machine *machine, const run *r, lc_worker *worker, int64_t tile) {
   machine->command = r->command;
   machine->maths = r->maths;
   machine->worker = worker;
-  machine->slot_bytes = 4 * lc_ceil_div(lc_max(LC_TILE, tile), 16) * 16;
+  machine->slot_bytes = 8 * lc_ceil_div(lc_max(LC_TILE, tile), 16) * 16;
+  machine->roles = r->roles;
+  machine->chain.dtype = LC_FLOAT32;
+  machine->chain.count = machine->chain.length = 0;
 }
 
 static const lc_fold *fold_of(const lc_command *command, const lc_step *step) {
@@ -65,10 +69,10 @@ static void fold_matrix(const lc_machine *machine, const lc_step *step, const ch
   }
   for (int64_t column = 0; column < inner; column += LC_MOST_LANES) {
     lc_lanes lanes =
-        lc_lanes_in(machine->worker->room + LC_SLOTS_BYTES, fold,
+        lc_lanes_in(machine->worker->room + LC_SLOTS_BYTES, fold, dtype,
                     lc_min(LC_MOST_LANES, inner - column), lc_groups_for(length, inner));
     lc_clear_lanes(&lanes, 0);
-    lc_add_rows(&lanes, values + column * lc_width(dtype), dtype, inner, 0, length);
+    lc_add_rows(&lanes, values + column * lc_width(dtype), inner, 0, length);
     lc_join_groups(&lanes);
     lc_store_lanes(&lanes, length, results, number * inner + column);
   }
@@ -146,7 +150,7 @@ static strip strip_of(const run *r, int64_t start, int64_t length, int64_t numbe
 
 static lc_lanes lanes_of(const strip *s, const lc_step *step, char *room) {
   return lc_lanes_in(room + step->in[LC_DETAIL_AT] * s->fold_bytes, fold_of(s->run->command, step),
-                     s->width, s->groups);
+                     lane_dtype(step), s->width, s->groups);
 }
 
 static void join_parts(const strip *s, char *earlier, char *later) {
@@ -172,8 +176,8 @@ static rows half_of(rows whole, bool later) {
   return later ? (rows){whole.first + half, whole.count - half} : (rows){whole.first, half};
 }
 
-/* Leaves the totals in `room`, and uses what follows for the later halves. A fold that goes in order
-   carries on in the lanes of the first part. */
+/* Leaves the totals in `room`, and uses what follows for the later halves. A fold that goes in
+   order carries on in the lanes of the first part. */
 static void fold_part(lc_machine *machine, const strip *s, rows part, char *room) {
   if (is_halved(s, part)) {
     fold_part(machine, s, half_of(part, false), room);
@@ -195,8 +199,7 @@ static void fold_part(lc_machine *machine, const strip *s, rows part, char *room
       bool in_order = lc_goes_in_order(fold_of(machine->command, step));
       lc_lanes lanes = lanes_of(s, step, in_order ? machine->worker->room + LC_SLOTS_BYTES : room);
       if (row == (in_order ? 0 : part.first)) lc_clear_lanes(&lanes, row);
-      lc_add_rows(&lanes, lc_fetch(machine, step, 0, lane_dtype(step), tile.count),
-                  lane_dtype(step), pitch, row, count);
+      lc_add_rows(&lanes, lc_fetch(machine, step, 0, lanes.dtype, tile.count), pitch, row, count);
       if (row + count == end) lc_join_groups(&lanes);
     }
   }
@@ -287,6 +290,7 @@ static void run_rows(const void *argument, lc_worker *worker, int64_t first, int
 static void survey(run *r, lc_maths *maths) {
   static const double by_effort[] = {[LC_LIGHT] = 0.1, [LC_HEAVY] = 0.3, [LC_TRANSCENDENTAL] = 1};
   const lc_program *program = &r->command->as.program;
+  lc_plan_chains(program, r->roles);
   for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
     lc_effort effort = lc_is_operation(step) ? lc_op_describe(step->op)->effort : LC_LIGHT;
     if (effort == LC_TRANSCENDENTAL) lc_open_maths(maths);

@@ -77,33 +77,35 @@ LC_VECTORIZED static void load(const lc_machine *machine, const lc_operand *oper
   while (advance(&c));
 }
 
-static const char *constant_of(const lc_machine *machine, int input) {
-  return (const char *)&machine->command->as.program.constants[input - LC_FIRST_CONSTANT];
+static lc_values values_of(const lc_machine *machine, const lc_step *step, int input) {
+  int in = step->in[input];
+  if (in >= LC_FIRST_CONSTANT)
+    return (lc_values){&machine->command->as.program.constants[in - LC_FIRST_CONSTANT], true};
+  return (lc_values){machine->values[in], machine->values[in] == (char *)&machine->uniform[in]};
 }
 
 const void *lc_fetch(lc_machine *machine, const lc_step *step, int input, lc_dtype dtype,
                      int64_t count) {
-  char *room = lc_slot(machine, machine->command->as.program.slots + 2 * input);
-  int in = step->in[input];
-  if (in >= LC_FIRST_CONSTANT) {
+  char *room = lc_slot(machine, machine->command->as.program.slots + input);
+  lc_values in = values_of(machine, step, input);
+  lc_run_chain(&machine->chain);
+  if (in.is_uniform) {
     lc_scalar value;
-    lc_convert(&value, dtype, 1, constant_of(machine, in), step->from[input], 1, 1);
+    lc_convert(&value, dtype, 1, in.data, step->from[input], 1, 1);
     repeat(room, &value, count, lc_width(dtype));
   } else if (step->from[input] == dtype) {
-    return machine->values[in];
+    return in.data;
   } else {
-    lc_convert(room, dtype, 1, machine->values[in], step->from[input], 1, count);
+    lc_convert(room, dtype, 1, in.data, step->from[input], 1, count);
   }
   return room;
 }
 
 static double residue(const lc_machine *machine, const lc_step *step, int input, int64_t k) {
   lc_dtype dtype = step->from[input];
-  int in = step->in[input];
   if (dtype != LC_INT64 && dtype != LC_UINT64) return 0;
-  const char *bits =
-      in >= LC_FIRST_CONSTANT ? constant_of(machine, in) : machine->values[in] + 8 * k;
-  return lc_residue(*(const uint64_t *)bits, dtype == LC_INT64);
+  lc_values in = values_of(machine, step, input);
+  return lc_residue(((const uint64_t *)in.data)[in.is_uniform ? 0 : k], dtype == LC_INT64);
 }
 
 static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t count) {
@@ -115,14 +117,14 @@ static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t c
   const void *in[LC_MAX_ARITY] = {out, out, out};
   unsigned constants = 0;
   for (int i = 0, arity = lc_input_count(step); i < arity; i++) {
-    bool is_short = step->in[i] >= LC_FIRST_CONSTANT && arity > 1 && step->opcode == LC_APPLY &&
-                    !lc_is_half(step->dtype);
+    bool is_short = values_of(machine, step, i).is_uniform && arity > 1 &&
+                    step->opcode == LC_APPLY && !lc_is_half(step->dtype);
     in[i] = lc_fetch(machine, step, i, step->compute, is_short ? lc_min(count, LC_CHUNK) : count);
     constants |= (unsigned)is_short << i;
   }
   if (step->opcode == LC_COMPARE) {
     int slots = machine->command->as.program.slots;
-    double *a = (double *)lc_slot(machine, slots), *b = (double *)lc_slot(machine, slots + 2);
+    double *a = (double *)lc_slot(machine, slots), *b = (double *)lc_slot(machine, slots + 1);
     for (int64_t k = 0; k < count; k++) {
       double x = ((const double *)in[0])[k], y = ((const double *)in[1])[k];
       a[k] = x == y ? residue(machine, step, 0, k) : x;
@@ -173,6 +175,7 @@ static void gather(lc_machine *machine, const lc_step *step, const lc_tile *tile
 
 static void store(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
   const lc_operand *operand = &machine->command->operands[step->in[LC_OPERAND_AT]];
+  lc_run_chain(&machine->chain);
   if (!operand->data) return;
   int width = lc_width(operand->dtype);
   const char *values = lc_fetch(machine, step, 0, operand->dtype, tile->count);
@@ -194,29 +197,57 @@ static char *place_for(const lc_machine *machine, const lc_step *step, const lc_
   return direct ? direct : lc_slot(machine, step->slot);
 }
 
-void lc_run_step(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
-  const lc_command *command = machine->command;
-  if (step->opcode == LC_STORE) {
-    store(machine, step, tile);
-    return;
-  }
-  const lc_operand *operand = lc_is_load(step) ? &command->operands[step->in[LC_OPERAND_AT]] : NULL;
-  char *own = step->opcode == LC_LOAD ? in_place(machine, operand, tile) : NULL,
-       *out = own ? own : place_for(machine, step, tile);
+static const char *hold_uniform(lc_machine *machine, const lc_step *step, const void *value) {
+  return memcpy(&machine->uniform[step->slot], value, (size_t)lc_width(step->dtype));
+}
+
+/* Where a load's values are already, or else null. */
+static const char *find_loaded(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
+  const lc_operand *operand = &machine->command->operands[step->in[LC_OPERAND_AT]];
+  const char *own = in_place(machine, operand, tile);
+  if (own) return own;
+  cursor c;
+  begin(&c, machine, operand, tile);
+  return c.step == 0 && c.count == c.total
+             ? hold_uniform(machine, step, lc_element(operand, c.offset))
+             : NULL;
+}
+
+static const char *spread(lc_machine *machine, const lc_step *step, const lc_tile *tile,
+                          char *out) {
+  int64_t length = machine->command->shape.dim[tile->ndim - 1], lines = tile->count / length;
   int width = lc_width(step->dtype);
-  if (step->opcode == LC_LOAD) {
-    if (!own) load(machine, operand, tile, out);
-  } else if (step->opcode == LC_LOAD_BY_ROW) {
-    load_by_row(command, operand, tile, out);
-  } else if (step->opcode == LC_GATHER) {
-    gather(machine, step, tile, out);
-  } else if (step->opcode == LC_SPREAD) {
-    int64_t length = command->shape.dim[tile->ndim - 1];
-    for (int64_t line = 0; line * length < tile->count; line++)
-      repeat(out + line * length * width, machine->values[step->in[0]] + line * width, length,
-             width);
-  } else {
-    apply(machine, step, out, tile->count);
+  const char *values = lc_fetch(machine, step, 0, step->dtype, lines);
+  if (lines == 1) return hold_uniform(machine, step, values);
+  for (int64_t line = 0; line < lines; line++)
+    repeat(out + line * length * width, values + line * width, length, width);
+  return out;
+}
+
+/* Gives where the step's values are, or will be once the chain has run. */
+static const char *compute(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
+  const lc_command *command = machine->command;
+  const char *found = step->opcode == LC_LOAD ? find_loaded(machine, step, tile) : NULL;
+  if (found) return found;
+  char *out = place_for(machine, step, tile);
+  lc_role role = machine->roles[step - command->as.program.steps];
+  if (role != LC_UNCHAINED) {
+    lc_values in[] = {values_of(machine, step, 0),
+                      values_of(machine, step, lc_input_count(step) - 1)};
+    lc_extend_chain(&machine->chain, step, role, out, in, tile->count);
+    return out;
   }
-  machine->values[step->slot] = out;
+  lc_run_chain(&machine->chain);
+  const lc_operand *operand = lc_is_load(step) ? &command->operands[step->in[LC_OPERAND_AT]] : NULL;
+  if (step->opcode == LC_LOAD) load(machine, operand, tile, out);
+  else if (step->opcode == LC_LOAD_BY_ROW) load_by_row(command, operand, tile, out);
+  else if (step->opcode == LC_GATHER) gather(machine, step, tile, out);
+  else if (step->opcode == LC_SPREAD) return spread(machine, step, tile, out);
+  else apply(machine, step, out, tile->count);
+  return out;
+}
+
+void lc_run_step(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
+  if (step->opcode == LC_STORE) store(machine, step, tile);
+  else machine->values[step->slot] = compute(machine, step, tile);
 }

@@ -2,15 +2,16 @@
 #ifndef LC_TILE_H
 #define LC_TILE_H
 
-#include "cpu/cpu.h"
+#include "cpu/chain.h"
 #include "cpu/maths.h"
 
 #define LC_TILE 2048
 /* A tile grows to this, so as to hold a whole line. */
 #define LC_LARGEST_TILE 8192
 
-/* Slots, then room for three inputs that have to be cast. They begin a worker's room. */
-#define LC_SLOTS_BYTES ((size_t)(LC_MAX_SLOTS + 2 * LC_MAX_ARITY) * 4 * LC_LARGEST_TILE)
+/* Slots, then room for three inputs that have to be cast. They begin a worker's room. Each is wide
+   enough for any dtype, so that no two values half overlap. */
+#define LC_SLOTS_BYTES ((size_t)(LC_MAX_SLOTS + LC_MAX_ARITY) * 8 * LC_LARGEST_TILE)
 
 /* A run of elements in the row-major order of the command's first `ndim` dimensions. */
 typedef struct {
@@ -23,7 +24,10 @@ typedef struct {
   const lc_maths *maths;
   lc_worker *worker;
   int64_t slot_bytes;
-  const char *values[LC_MAX_SLOTS]; /* in the slot, or else in an operand's own memory */
+  const uint8_t *roles;             /* of each step, in chains */
+  const char *values[LC_MAX_SLOTS]; /* in the slot, in an operand's own memory, or in `uniform` */
+  lc_scalar uniform[LC_MAX_SLOTS];  /* a value that the whole tile has */
+  lc_chain chain;                   /* steps that are yet to run */
 } lc_machine;
 
 static inline char *lc_slot(const lc_machine *machine, int slot) {

@@ -1,7 +1,8 @@
-/* The module cuda.delayed, and the functions that the linker puts in place of libc's. */
+/* The module cuda.delayed, and the functions that the linker puts in place of others. */
 #include <lauxlib.h>
 #include <stdlib.h>
 
+#include "cpu/chain.h"
 #include "delayed.h"
 
 _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
@@ -17,6 +18,8 @@ void *__real_malloc(size_t bytes);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *block, size_t bytes);
 void *__real_dlopen(const char *name, int flags);
+void __real_lc_run_chain(lc_chain *chain);
+int __real_lc_find_greatest(const float *values, int count, bool negated, float held);
 
 void *__wrap_malloc(size_t bytes) { return delayed_should_fail() ? NULL : __real_malloc(bytes); }
 void *__wrap_calloc(size_t count, size_t size) {
@@ -27,6 +30,14 @@ void *__wrap_realloc(void *block, size_t bytes) {
 }
 void *__wrap_dlopen(const char *name, int flags) {
   return __real_dlopen(delayed.hides_libraries ? "libhidden.so" : name, flags);
+}
+void __wrap_lc_run_chain(lc_chain *chain) {
+  delayed.links += chain->length;
+  __real_lc_run_chain(chain);
+}
+int __wrap_lc_find_greatest(const float *values, int count, bool negated, float held) {
+  delayed.searched += count;
+  return __real_lc_find_greatest(values, count, negated, held);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -53,6 +64,10 @@ static int submitted(lua_State *L) { return push_count(L, delayed.submitted); }
 static int blocks(lua_State *L) { return push_count(L, delayed.blocks); }
 /* Of the newest program. */
 static int steps(lua_State *L) { return push_count(L, delayed.steps); }
+
+/* What this thread has run of the CPU's chains, and has searched for a float32 maximum. */
+static int links(lua_State *L) { return push_count(L, delayed.links); }
+static int searched(lua_State *L) { return push_count(L, delayed.searched); }
 
 /* Whether the newest compiled program leaves the caches to its gathers. */
 static int spares_cache(lua_State *L) {
@@ -95,6 +110,8 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"submitted", submitted},
                                        {"blocks", blocks},
                                        {"steps", steps},
+                                       {"links", links},
+                                       {"searched", searched},
                                        {"plans", plans},
                                        {"hold_signals", hold_signals},
                                        {"pretend_capability", pretend_capability},

@@ -8,7 +8,7 @@
 /* Per thread, so that states on several threads do not meet. LeakSanitizer can crash on the kind of
    thread storage that a loaded library gets by default. */
 typedef struct {
-  long long countdown, submitted, blocks, steps, plans, plans_made;
+  long long countdown, submitted, blocks, steps, links, searched, plans, plans_made;
   int capability; /* or 0 for the oldest that works */
   bool fired, compiles_in_background, spares_cache, hides_libraries, holds_signals;
   void *signaller; /* the latest device to hold one */

@@ -1,0 +1,78 @@
+local core = require "cuda.core"
+local cuda = require "cuda"
+local data = require "spec.support.data"
+local lists = require "spec.support.lists"
+local support = require "spec.support"
+
+describe("a formula of float arithmetic", function()
+  data.seed_each(18)
+
+  local OPERATIONS = { cuda.add, cuda.sub, cuda.mul, cuda.div, cuda.add, cuda.mul, cuda.maximum }
+
+  -- Mostly each step takes the one before, on either side.
+  local function formula(shape, dtype, length)
+    local values = {
+      cuda.randn({ shape[1], 1 }, dtype), cuda.randn(shape[2], dtype), cuda.randn(shape, "float32"),
+      cuda.randn(shape, dtype):flip(1), cuda.randn(shape, dtype),
+    }
+    for i = #values, length do
+      local a = math.random(5) > 1 and values[i] or data.choose(values)
+      local b, kind = data.choose { data.choose(values), a, 1.5, -0.0 }, math.random(12)
+      values[i + 1] = kind == 1 and (a * a):sqrt()
+        or kind == 2 and a - a:mean { axis = -1, keep = true }
+        or kind <= 7 and data.choose(OPERATIONS)(a, b)
+        or data.choose(OPERATIONS)(b, a)
+    end
+    local last = values[#values]
+    return last, last.size == shape[1] * shape[2] and last:mul(2, last) or data.choose(values)
+  end
+
+  local function bits(manner, seed, ...)
+    local before = core.set_manner(manner)
+    math.randomseed(seed)
+    cuda.randomseed(seed)
+    local results = { cuda.scope(formula, ...) }
+    for i, result in ipairs(results) do results[i] = result:isnan():where(7, result):tobytes() end
+    core.set_manner(before)
+    return table.concat(results)
+  end
+
+  it("gives the bits of its steps one by one, at any length of row", function()
+    for seed, width in ipairs(lists.of(60, function(i) return i * i * 7 % 2500 + 1 end)) do
+      local shape, dtype = { seed % 3 + 1, width }, seed % 2 == 0 and "float32" or "float64"
+      local length = seed % 5 == 0 and 90 or 14
+      assert(bits("eager", seed, shape, dtype, length) == bits("usual", seed, shape, dtype, length),
+        data.label(seed, dtype, shape))
+    end
+  end)
+end)
+
+describe("the CPU", function()
+  local it_counts = support.it_if(support.on_delayed, "needs the delayed back end")
+
+  local function counted(name, work)
+    cuda.synchronize()
+    local count = require("cuda.delayed")[name]
+    local before = count()
+    work()
+    cuda.synchronize()
+    return count() - before
+  end
+
+  it_counts("holds a formula's steps in registers, and stores only the last", function()
+    local a, column = cuda.ones({ 2, 1000 }, "float32"), cuda.ones({ 2, 1 }, "float32")
+    local formula = cuda.fuse(function(b) return (2 / (a * b - 1)):sqrt() end)
+    -- One link loads, and one stores. A broadcast value does not end the chain.
+    assert.equal(1 + 4 + 1, counted("links", function() formula(a):sum() end))
+    formula = cuda.fuse(function(b) return (a * 2 + b) * 3 end)
+    assert.equal(2 * (1 + 3 + 1), counted("links", function() formula(column):tobytes() end))
+    assert.equal(0, counted("links", function() (a + a):sum() end))
+  end)
+
+  it_counts("finds the extremes of float32 without widening it", function()
+    local a = cuda.ones({ 3, 100 }, "float32")
+    for _, name in ipairs { "max", "min", "argmax", "argmin" } do
+      assert.equal(300, counted("searched", function() a[name](a, 2):tobytes() end))
+    end
+  end)
+end)
