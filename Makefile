@@ -163,7 +163,7 @@ race: $(BUILD)/delayed/cuda/core.so $(BUILD)/probe.so
 # Specs that provoke a failing CUDA call are no finding, so API errors are not reported.
 memcheck: programs
 	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=cuda LUA_CUDA_HOST=$(BUILD)/host LUA_CUDA_STRIDE=23 \
-	  compute-sanitizer --tool $(or $(TOOL),memcheck) \
+	  LUA_CUDA_SEEDS=1,2 compute-sanitizer --tool $(or $(TOOL),memcheck) \
 	  --target-processes application-only --report-api-errors no --error-exitcode 1 \
 	  $(LUA) tools/busted.lua $(SPECS)
 

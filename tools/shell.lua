@@ -9,7 +9,9 @@ function shell.start(words)
   for i, word in ipairs(words) do
     quoted[i] = "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
   end
-  local pipe = assert(io.popen(table.concat(quoted, " ") .. " 2>&1"))
+  -- Under compute-sanitizer, the profiler marks of NCCL and CuPy would hang in a child.
+  local line = ("unset NVTX_INJECTION64_PATH; %s 2>&1"):format(table.concat(quoted, " "))
+  local pipe = assert(io.popen(line))
   return function()
     local output = pipe:read "a"
     local _, how, status = pipe:close()

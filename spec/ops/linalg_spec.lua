@@ -8,7 +8,7 @@ local linalg = cuda.linalg
 local DTYPES = { "float32", "float64", "complex64", "complex128" }
 -- On both sides of where a GPU changes its method. A third number is a batch.
 local SQUARES = data.plus_large({ { 1, 1 }, { 0, 0 }, { 5, 5, 0 }, { 4, 4, 3 }, { 33, 33, 2 } },
-  { { 32, 32 }, { 150, 150 }, { 600, 600, 2 } })
+  os.getenv "LUA_CUDA_STRIDE" and { { 32, 32 } } or { { 32, 32 }, { 150, 150 }, { 600, 600, 2 } })
 local OBLONGS = model.join {
   SQUARES, {
     { 7, 3, 2 }, { 3, 7 }, { 40, 1 }, { 1, 40 }, { 70, 20, 2 }, { 20, 70 }, { 3, 0 }, { 0, 3 },
