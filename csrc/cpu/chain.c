@@ -6,7 +6,7 @@
 #define LINKS(X) \
   X(TAKE, b) \
   X(PLUS, a + b) \
-  X(TIMES, a *b) \
+  X(TIMES, (a) * (b)) \
   X(MINUS, a - b) \
   X(FROM, b - a) \
   X(OVER, a / b) \
@@ -87,10 +87,11 @@ void lc_extend_chain(lc_chain *chain, const lc_step *step, lc_role role, char *o
     break;
 
 /* Takes so many registers of values through all the links, for as long as there are enough left. */
-#define SWEEP(Type, size, how_many) \
-  for (; at + (size) * (how_many) <= end; at += (size) * (how_many)) { \
+#define SWEEP(Type, lanes, how_many) \
+  for (; at + sizeof(Type) * (lanes) * (how_many) <= end; \
+       at += sizeof(Type) * (lanes) * (how_many)) { \
     typedef Type T; \
-    typedef T vector __attribute__((vector_size(size), aligned(sizeof(T)))); \
+    typedef T vector __attribute__((vector_size(sizeof(T) * (lanes)), aligned(sizeof(T)))); \
     enum { registers = (how_many) }; \
     vector held[registers] = {0}; \
     for (const struct lc_chain_link *link = chain->links; link < last; link++) { \
@@ -99,7 +100,7 @@ void lc_extend_chain(lc_chain *chain, const lc_step *step, lc_role role, char *o
       case ROOT: \
         EACH_REGISTER { \
           vector root, square = held[r]; \
-          for (size_t i = 0; i < (size) / sizeof(T); i++) root[i] = sqrt(square[i]); \
+          for (size_t i = 0; i < (lanes); i++) root[i] = sqrt(square[i]); \
           held[r] = root; \
         } \
         break; \
@@ -111,10 +112,10 @@ void lc_extend_chain(lc_chain *chain, const lc_step *step, lc_role role, char *o
 #define SWEEPS(Type, size) \
   { \
     size_t at = 0, end = (size_t)chain->count * sizeof(Type); \
-    SWEEP(Type, size, REGISTERS) \
-    SWEEP(Type, size, 1) \
-    SWEEP(Type, 16, 1) \
-    SWEEP(Type, sizeof(Type), 1) \
+    SWEEP(Type, (size) / sizeof(Type), REGISTERS) \
+    SWEEP(Type, (size) / sizeof(Type), 1) \
+    SWEEP(Type, 16 / sizeof(Type), 1) \
+    SWEEP(Type, 1, 1) \
   }
 #define DEFINE_RUN(name, attributes, size) \
   attributes static void name(const lc_chain *chain) { \
