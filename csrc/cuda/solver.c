@@ -206,7 +206,7 @@ static bool svd(task *t, lc_problem p) {
   if (!t->scratch) {
     size_t work_bytes = 0, host_bytes = 0;
     bool ok = lc_open_cublas(t->gpu) && CALL(Xgesvdp_bufferSize, POLAR, SIZES) &&
-              CALL(Xgesvd_bufferSize, QR, &work_bytes, &host_bytes);
+              (t->real == CUDA_R_32F || CALL(Xgesvd_bufferSize, QR, &work_bytes, &host_bytes));
     if (work_bytes > t->work_bytes) t->work_bytes = work_bytes;
     if (host_bytes > t->host_bytes) t->host_bytes = host_bytes;
     return ok;

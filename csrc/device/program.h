@@ -43,7 +43,7 @@ typedef enum {
 typedef struct {
   uint8_t opcode, op, compute;
   uint8_t dtype; /* of its value, or of the operand that it stores to */
-  /* A slot holds four bytes for each element, so 8-byte values take the next one too. */
+  /* A GPU's slot holds four bytes for each element, so 8-byte values take the next one too. */
   uint8_t slot;
   /* For an executor that cannot keep a whole line: bit i is set if pass i along it needs the step.
      The values of lines have slots to themselves, which last from one pass to the next. */

@@ -68,6 +68,9 @@ local function of_tall(a, extent)
   end
   local faults = core.decompose("svd", columns, values, u, v)
   if values.dtype == "float32" and faults:lt(0):any() then
+    for _, spoiled in ipairs { columns, u, v } do
+      spoiled:free()
+    end
     u, values, v = of_tall(a:astype(dtypes.common(a, "float64")), extent)
     return u and u:astype(a.dtype), values:astype "float32", v and v:astype(a.dtype)
   end
