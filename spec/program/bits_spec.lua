@@ -1,4 +1,3 @@
-local core = require "cuda.core"
 local cuda = require "cuda"
 local scripts = require "spec.support.scripts"
 local support = require "spec.support"
@@ -8,10 +7,8 @@ local has_nvrtc = pcall(cuda.kernel, "__global__ void probe() {}")
 local first, last = (os.getenv "LUA_CUDA_SEEDS" or ""):match "(%d+),(%d+)"
 
 local function seen(manner, ...)
-  local before = core.set_manner(manner)
-  local ok, result = pcall(scripts.run, ...)
-  core.set_manner(before)
-  return assert(ok and result, result)
+  local _ <close> = support.manner(manner)
+  return scripts.run(...)
 end
 
 local function compare(manner, seeds, length, noisy)
@@ -58,17 +55,19 @@ describe("a compiled division by one number for each row", function()
     b:slice(1, 5):set { { 0 }, { 1 / 0 }, { 1e-45 }, { 2 - 2 ^ -23 }, { -1 } }
     local expected = (a:astype "float64" / b):astype "float32"
     cuda.synchronize()
-    local manner = core.set_manner "compiled"
-    local actual = a / b
-    cuda.synchronize()
-    core.set_manner(manner)
+    local actual
+    do
+      local _ <close> = support.manner "compiled"
+      actual = a / b
+      cuda.synchronize()
+    end
     assert.is_true((actual:eq(expected) | actual:isnan() & expected:isnan()):all())
   end)
 end)
 
 describe("gathers into the sums of rows", function()
   local function sums(manner, shape, dtype)
-    local before = core.set_manner(manner)
+    local _ <close> = support.manner(manner)
     cuda.randomseed(3)
     local picks = cuda.unflatten(cuda.randint(1, shape[1], 9001), { 3, 0, 125, 7000, 1, 1872 })
     local entries = cuda.random(shape, dtype)
@@ -79,7 +78,6 @@ describe("gathers into the sums of rows", function()
       bytes = bytes .. taken:argmax(2):tobytes() .. taken.values:tobytes()
     end
     bytes = bytes .. (entries:take(picks) * picks:astype(dtype):sqrt()):sum(2):tobytes()
-    core.set_manner(before)
     return bytes
   end
 

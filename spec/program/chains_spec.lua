@@ -1,7 +1,5 @@
-local core = require "cuda.core"
 local cuda = require "cuda"
 local data = require "spec.support.data"
-local lists = require "spec.support.lists"
 local support = require "spec.support"
 
 describe("a formula of float arithmetic", function()
@@ -28,17 +26,17 @@ describe("a formula of float arithmetic", function()
   end
 
   local function bits(manner, seed, ...)
-    local before = core.set_manner(manner)
+    local _ <close> = support.manner(manner)
     math.randomseed(seed)
     cuda.randomseed(seed)
     local results = { cuda.scope(formula, ...) }
     for i, result in ipairs(results) do results[i] = result:isnan():where(7, result):tobytes() end
-    core.set_manner(before)
     return table.concat(results)
   end
 
   it("gives the bits of its steps one by one, at any length of row", function()
-    for seed, width in ipairs(lists.of(60, function(i) return i * i * 7 % 2500 + 1 end)) do
+    for seed = 1, 60 do
+      local width = seed * seed * 7 % 2500 + 1
       local shape, dtype = { seed % 3 + 1, width }, seed % 2 == 0 and "float32" or "float64"
       local length = seed % 5 == 0 and 90 or 14
       assert(bits("eager", seed, shape, dtype, length) == bits("usual", seed, shape, dtype, length),
@@ -48,8 +46,6 @@ describe("a formula of float arithmetic", function()
 end)
 
 describe("the CPU", function()
-  local it_counts = support.it_if(support.on_delayed, "needs the delayed back end")
-
   local function counted(name, work)
     cuda.synchronize()
     local count = require("cuda.delayed")[name]
@@ -59,7 +55,7 @@ describe("the CPU", function()
     return count() - before
   end
 
-  it_counts("holds a formula's steps in registers, and stores only the last", function()
+  support.it_on_delayed("holds a formula's steps in registers, and stores only the last", function()
     local a, column = cuda.ones({ 2, 1000 }, "float32"), cuda.ones({ 2, 1 }, "float32")
     local formula = cuda.fuse(function(b) return (2 / (a * b - 1)):sqrt() end)
     -- One link loads, and one stores. A broadcast value does not end the chain.
@@ -69,7 +65,7 @@ describe("the CPU", function()
     assert.equal(0, counted("links", function() (a + a):sum() end))
   end)
 
-  it_counts("finds the extremes of float32 without widening it", function()
+  support.it_on_delayed("finds the extremes of float32 without widening it", function()
     local a = cuda.ones({ 3, 100 }, "float32")
     for _, name in ipairs { "max", "min", "argmax", "argmin" } do
       assert.equal(300, counted("searched", function() a[name](a, 2):tobytes() end))

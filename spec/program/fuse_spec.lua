@@ -1,4 +1,3 @@
-local core = require "cuda.core"
 local cuda = require "cuda"
 local data = require "spec.support.data"
 local lists = require "spec.support.lists"
@@ -24,10 +23,13 @@ local function same_result(eager, fused, label, tolerance)
   data.same(data.flat(values_of(eager)), values_of(fused), label, tolerance)
 end
 
+local function eagerly(fn, ...)
+  local _ <close> = support.manner "eager"
+  return fn(...)
+end
+
 local function check(fn, ...)
-  local manner = core.set_manner "eager"
-  local eager = { fn(...) }
-  core.set_manner(manner)
+  local eager = { eagerly(fn, ...) }
   local fused = { cuda.fuse(fn)(...) }
   assert.equal(#eager, #fused)
   for i = 1, #eager do same_result(eager[i], fused[i], "result " .. i) end

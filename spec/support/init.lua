@@ -1,6 +1,7 @@
 -- What every spec file shares. The suite runs once for each device, named by LUA_CUDA_DEVICE.
 local assert = require "luassert"
 local busted = require "busted"
+local core = require "cuda.core"
 local cuda = require "cuda"
 local shell = require "tools.shell"
 
@@ -28,6 +29,12 @@ end
 
 support.it_on_gpu = support.it_if(support.on_gpu, "needs a GPU")
 support.it_on_delayed = support.it_if(support.on_delayed, "needs the delayed back end")
+
+-- Has work run in that manner, such as "eager", until the value that it gives is closed.
+function support.manner(manner)
+  local before = core.set_manner(manner)
+  return setmetatable({}, { __close = function() core.set_manner(before) end })
+end
 
 -- Asserts that the call raises an error that contains `text`, and returns the message.
 function support.raises(text, fn, ...)
