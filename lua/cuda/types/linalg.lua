@@ -11,11 +11,10 @@
 -- `solve`, `inv`, `det` and `qr` pass them on. An error names the first matrix of the batch that is
 -- at fault.
 --
--- On a GPU, singular values of `float32` are found again in `float64`, for the whole batch, if some
--- matrix is ill-conditioned.
---
 -- A GPU takes a batch at once if its matrices have up to 512 on a side, or for singular values 32.
--- Otherwise, and in `qr` and `eig`, it takes them one by one.
+-- Otherwise, and in `qr`, `eig` and a reduced `svd` of oblong matrices, it takes them one by one.
+-- Singular values found that way in less than double precision are found again in it, for the whole
+-- batch, if some matrix is ill-conditioned.
 
 ---@class cuda.Linalg
 ---The `x` for which `a:matmul(x)` is `b`, where `b` is one vector, or matrices whose batch
