@@ -12,7 +12,7 @@
 -- at fault.
 --
 -- A GPU takes a batch at once if its matrices have up to 512 on a side, or for singular values 32.
--- Otherwise, and in `qr`, `eig` and a reduced `svd` of oblong matrices, it takes them one by one.
+-- Otherwise, and in `qr` and `eig`, it takes them one by one.
 -- Singular values found that way in less than double precision are found again in it, for the whole
 -- batch, if some matrix is ill-conditioned.
 
