@@ -1,16 +1,19 @@
 -- An SVG bar chart of the ratios to other programs, on a logarithmic scale.
+local programs = require "bench.programs"
 
 local WIDTH, LINE, TOP = 860, 20, 64
-local LEVEL_X, PER_DOUBLING = 470, 80 -- where a ratio of 1 lies, and how far 2 is from it
-local LEAST, MOST = -2, 4 -- doublings shown
+local LEVEL_X, PER_DOUBLING = 560, 60 -- where a ratio of 1 lies, and how far 2 is from it
+local LEAST, MOST = -4, 4 -- doublings shown
 
--- The whole programs, and one row of each other kind.
+-- One row of each kind, after the whole programs.
 local SHOWN = {
-  "option prices", "Adam", "stencil", "n bodies", "norm and softmax", "Lorenz", "small network",
   "plain formula, large", "plain formula, small", "a + b, small", "matmul", "solve", "fft",
   "sort, medium", "top 10 by row", "row sum, short", "bags of embeddings, skewed",
   "sparse product, medium", "GPT-2 token", "list to device", "start to first result",
 }
+for i, program in ipairs(programs) do
+  table.insert(SHOWN, i, program.name)
+end
 
 local function x_of(ratio)
   return LEVEL_X + PER_DOUBLING * math.max(LEAST, math.min(MOST, math.log(ratio, 2)))
@@ -30,7 +33,7 @@ local function bar(row, y)
   local x = x_of(row.ratio)
   return table.concat {
     text(x_of(2 ^ LEAST) - 10, y + 12, "end", ("%s, against %s"):format(row.name, row.rival)),
-    box(LEVEL_X, x, y, LINE - 5, row.met == false and "#d9822b" or "#2c6fbb"),
+    box(LEVEL_X, x, y, LINE - 5, row.ratio < 1 and "#d9822b" or "#2c6fbb"),
     text(math.max(x, LEVEL_X) + 5, y + 12, "start", ("%.2f×"):format(row.ratio)),
   }
 end
@@ -53,7 +56,7 @@ return function(title, rows)
       .. 'font-size="12">'):format(WIDTH, height),
     box(0, WIDTH, 0, height, "white"),
     text(WIDTH / 2, 18, "middle", title),
-    text(WIDTH / 2, 34, "middle", "Speed over the fastest peer's. Orange bars miss their target."),
+    text(WIDTH / 2, 34, "middle", "Speed over the fastest peer's. Orange bars are slower."),
   }
   for doublings = LEAST, MOST do
     local x = x_of(2 ^ doublings)

@@ -56,6 +56,17 @@ function probes.first_run(number)
   return (cuda.time(program.prepare(program.steps)))
 end
 
+-- Until a run has ended that took at most 15% more than a warm one, or else until it is given up.
+function probes.full_speed(number, warm)
+  local program, spent = require("bench.programs")[tonumber(number)], 0
+  local run = program.prepare(program.steps)
+  repeat
+    local seconds = cuda.time(run)
+    spent = spent + seconds
+  until seconds <= 1.15 * tonumber(warm) or spent > 6
+  return spent
+end
+
 function probes.large_heap(mode, size)
   local tables, steps = {}, work.on_gpu and 5000 or 500
   for i = 1, 1000000 do

@@ -1,4 +1,5 @@
 -- Whole programs in plain code. bench/peers/programs.py has the same ones, on the same numbers.
+-- Each step needs the one before, so that no compiler can leave it out.
 local cuda = require "cuda"
 local work = require "bench.work"
 
@@ -8,7 +9,7 @@ local ALONG = { axis = 2, keep = true }
 ---@class bench.Program
 ---@field name string
 ---@field steps integer
----@field target number
+---@field target number? against a step to a call; those that have one are timed on the CPU too
 ---@field prepare fun(steps: integer): fun(): number the loop, which ends in one sum
 
 ---@type bench.Program[]
@@ -41,24 +42,26 @@ end
 
 program("option prices", 20, 0.9, function(steps)
   local n, rate, volatility = sizes.program, 0.02, 0.3
-  local spot, strike, years = numbers(1, 5, 30, n), numbers(2, 1, 100, n), numbers(3, 0.25, 10, n)
+  local start, strike, years = numbers(1, 5, 30, n), numbers(2, 1, 100, n), numbers(3, 0.25, 10, n)
   return function()
-    local price
+    local spot = start
     for _ = 1, steps do
       local spread = volatility * years:sqrt()
       local d = ((spot / strike):log() + (rate + volatility ^ 2 / 2) * years) / spread
-      price = spot * cdf(d) - strike * (-rate * years):exp() * cdf(d - spread)
+      spot = spot + 0.01 * (spot * cdf(d) - strike * (-rate * years):exp() * cdf(d - spread))
     end
-    return price:sum()
+    return spot:sum()
   end
 end)
 
+-- As in training, each gradient depends on all the parameters.
 program("Adam", 40, 0.9, function(steps)
   local n = sizes.program
-  local start, gradient, zero = numbers(1, 1, 2, n), numbers(2, -1, 2, n), numbers(3, 0, 0, n)
+  local start, wanted, zero = numbers(1, 1, 2, n), numbers(2, -1, 2, n), numbers(3, 0, 0, n)
   return function()
     local p, m, v = start, zero, zero
     for t = 1, steps do
+      local gradient = p - wanted + 0.1 * p:mean {}
       m = 0.9 * m + 0.1 * gradient
       v = 0.999 * v + 0.001 * gradient * gradient
       p = p - 0.01 * (m / (1 - 0.9 ^ t)) / ((v / (1 - 0.999 ^ t)):sqrt() + 1e-8)
@@ -100,17 +103,17 @@ program("n bodies", 20, 0.9, function(steps)
 end)
 
 program("norm and softmax", 40, 0.9, function(steps)
-  local x = numbers(1, -3, 3, sizes.program // 1024, 1024)
+  local start = numbers(1, -3, 3, sizes.program // 1024, 1024)
   local gain, bias = numbers(2, 0.5, 2, 1024), numbers(3, -1, 1, 1024)
   return function()
-    local chances
+    local x = start
     for _ = 1, steps do
       local centred = x - x:mean(ALONG)
       local y = centred / ((centred * centred):mean(ALONG) + 1e-5):sqrt() * gain + bias
       local e = (y - y:max(ALONG)):exp()
-      chances = e / e:sum(ALONG)
+      x = x + e / e:sum(ALONG)
     end
-    return (chances * x):sum()
+    return (x * x):sum()
   end
 end)
 
@@ -137,11 +140,169 @@ program("small network", 100, 1.2, function(steps)
     for _ = 1, steps do
       local hidden = (x:matmul(w1) + b1):maximum(0)
       local wrong = (hidden:matmul(w2) + b2 - wanted) / 64
-      local blame = wrong:matmul(w2:transpose()) * hidden:gt(0)
+      local back = wrong:matmul(w2:transpose()) * hidden:gt(0)
       w2, b2 = w2 - rate * hidden:transpose():matmul(wrong), b2 - rate * wrong:sum(1)
-      w1, b1 = w1 - rate * x:transpose():matmul(blame), b1 - rate * blame:sum(1)
+      w1, b1 = w1 - rate * x:transpose():matmul(back), b1 - rate * back:sum(1)
     end
     return b2:sum()
+  end
+end)
+
+program("periodic heat", 40, nil, function(steps)
+  local start = numbers(1, 0, 1, sizes.grid, sizes.grid)
+  return function()
+    local u = start
+    for _ = 1, steps do
+      u = u + 0.1 * (u:roll(1, 1) + u:roll(-1, 1) + u:roll(1, 2) + u:roll(-1, 2) - 4 * u)
+    end
+    return (u * u):sum()
+  end
+end)
+
+program("game of life", 40, nil, function(steps)
+  local start = numbers(1, 0, 1, sizes.grid, sizes.grid):gt(0.6):astype "uint8"
+  return function()
+    local cells = start
+    for _ = 1, steps do
+      local column = cells + cells:roll(1, 1) + cells:roll(-1, 1)
+      local around = column + column:roll(1, 2) + column:roll(-1, 2) - cells
+      cells = (around:eq(3) | around:eq(2) & cells:eq(1)):astype "uint8"
+    end
+    return cells:sum()
+  end
+end)
+
+program("Poisson", 40, nil, function(steps)
+  local source = numbers(1, 0, 1, sizes.grid, sizes.grid)
+  return function()
+    local u = source
+    for _ = 1, steps do
+      local padded = u:border(1)
+      local function part(down, right)
+        return padded:slice(2 + down, down - 2):slice(2 + right, right - 2, { axis = 2 })
+      end
+      u = 0.25 * (part(-1, 0) + part(1, 0) + part(0, -1) + part(0, 1) + source)
+    end
+    return u:sum()
+  end
+end)
+
+program("3-D points", 20, nil, function(steps)
+  local n, dt = sizes.grid, 1e-3
+  local start, mass, zero = numbers(1, 0, 9, n, 3), numbers(2, 0, 1, n, 1), numbers(3, 0, 0, n, 3)
+  return function()
+    local x, v = start, zero
+    for _ = 1, steps do
+      local d = x - x:expand_dims(2)
+      local squared = (d * d):sum { axis = 3, keep = true } + 0.01
+      v = v + dt * (d * mass / (squared * squared:sqrt())):sum(2)
+      x = x + dt * v
+    end
+    return (v * v):sum()
+  end
+end)
+
+program("colours", 20, nil, function(steps)
+  local start, weights = numbers(1, 0, 1, sizes.grid, sizes.grid // 2, 3), numbers(2, 0.2, 0.4, 3)
+  return function()
+    local image = start
+    for _ = 1, steps do
+      local grey = (image * weights):sum { axis = 3, keep = true }
+      image = (grey + 1.05 * (image - grey)):clamp(0, 1) / (0.9 + 0.1 * grey)
+    end
+    return image:sum()
+  end
+end)
+
+program("batch norm", 20, nil, function(steps)
+  local start = numbers(1, -1, 3, sizes.program >> 18, 64, 64, 64)
+  local gain, outer = numbers(2, 0.5, 2, 64, 1, 1), { axis = { 1, 3, 4 }, keep = true }
+  return function()
+    local x = start
+    for _ = 1, steps do
+      x = ((x - x:mean(outer)) / (x:var(outer) + 1e-5):sqrt() * gain):maximum(-1)
+    end
+    return (x * x):sum()
+  end
+end)
+
+program("long rows", 10, nil, function(steps)
+  local start = numbers(1, -3, 3, sizes.program >> 14, 50000)
+  return function()
+    local x = start
+    for _ = 1, steps do
+      x = x + 100 * x:softmax()
+    end
+    return (x * x):sum()
+  end
+end)
+
+program("split step", 20, nil, function(steps)
+  local n = sizes.grid // 2
+  local start, angle = numbers(1, 0, 1, n, n):astype "complex64", numbers(2, 0, 0.1, n, n)
+  local drift = cuda.complex(angle:cos(), angle:sin())
+  return function()
+    local wave = start
+    for _ = 1, steps do
+      wave = wave * (wave:abs() ^ 2 * { im = 0.1 }):exp()
+      wave = cuda.fft.ifftn(cuda.fft.fftn(wave) * drift)
+    end
+    return wave:abs():sum()
+  end
+end)
+
+program("k-means", 10, nil, function(steps)
+  local n, k = sizes.program // 64, 64
+  local points = numbers(1, 0, 1, n, 32)
+  return function()
+    local centres = points:slice(1, k)
+    for _ = 1, steps do
+      local products = points:matmul(centres:transpose())
+      local nearest = ((centres * centres):sum(2) - 2 * products):argmin(2)
+      local counts = cuda.zeros({ k, 1 }, "float32"):put(nearest, 1, "add")
+      centres = cuda.zeros({ k, 32 }, "float32"):put(nearest, points, "add") / counts:maximum(1)
+    end
+    return centres:sum()
+  end
+end)
+
+program("perceptron", 10, nil, function(steps)
+  local start = numbers(1, -1, 1, sizes.grid, 256)
+  local up, bias = numbers(2, -0.1, 0.1, 256, 1024), numbers(3, 0, 0.1, 1024)
+  local down = numbers(4, -0.02, 0.02, 1024, 256)
+  return function()
+    local x = start
+    for _ = 1, steps do
+      local h = x:matmul(up) + bias
+      x = x + (0.5 * h * (1 + (0.7978846 * (h + 0.044715 * h * h * h)):tanh())):matmul(down)
+    end
+    return (x * x):sum()
+  end
+end)
+
+program("power iteration", 20, nil, function(steps)
+  local n = 2 * sizes.grid
+  local matrix, start = numbers(1, 0, 1, n, n), numbers(2, 0, 1, n)
+  return function()
+    local v = start
+    for _ = 1, steps do
+      local w = matrix:matmul(v)
+      v = w / (w * w):sum({}):sqrt()
+    end
+    return v:sum()
+  end
+end)
+
+program("recurrent cell", 100, nil, function(steps)
+  local x, start = numbers(1, -1, 1, 16, 128), numbers(2, -1, 1, 16, 128)
+  local to_gate, to_fresh = numbers(3, -0.1, 0.1, 128, 128), numbers(4, -0.1, 0.1, 128, 128)
+  return function()
+    local h = start
+    for _ = 1, steps do
+      local gate = (x + h:matmul(to_gate)):sigmoid()
+      h = h + gate * ((x + (gate * h):matmul(to_fresh)):tanh() - h)
+    end
+    return (h * h):sum()
   end
 end)
 

@@ -23,7 +23,7 @@ local function cells(row)
     row.ours and amount(row.ours, row.unit) or "-",
     row.rival or "-",
     row.theirs and amount(row.theirs, row.unit) or "-",
-    row.ratio and three_digits(row.ratio) or "-",
+    row.ratio and (row.ratio < 1 and "**%s**" or "%s"):format(three_digits(row.ratio)) or "-",
     row.limit and "< " .. amount(row.limit, row.unit)
       or row.target and three_digits(row.target) or "-",
     row.met and "yes" or row.met == false and "NO" or "-",
@@ -60,6 +60,6 @@ return function(title, results)
     met = met + (row.met and 1 or 0)
     judged = judged + (row.met ~= nil and 1 or 0)
   end
-  return ("%s\n\n%s\n\n%d of %d targets met. The ratio is theirs over ours, so more is better.\n\n"
-    .. "- %s\n"):format(title, aligned(lines), met, judged, table.concat(results.notes, "\n- "))
+  return ("%s\n\n%s\n\n%d of %d targets met. The ratio is theirs over ours, so more is better; "
+    .. "those under 1 are bold.\n\n- %s\n"):format(title, aligned(lines), met, judged, table.concat(results.notes, "\n- "))
 end

@@ -5,6 +5,7 @@
 ---@field ours number?
 ---@field parts bench.Row[]? for a row that is the geometric mean of their ratios
 ---@field aka string? the name that the peers give its work
+---@field follows bench.Row? whose rival it is compared with, as that gets ready
 ---@field unit "seconds"|"bytes"|"arrays"|"share"
 ---@field target number? the least ratio that is good enough
 ---@field limit number? what `ours` must stay under, for a row with no target
@@ -53,8 +54,16 @@ function Results:versus_peers(name, target, seconds, aka)
   return self:add { name = name, target = target, ours = seconds, aka = aka }
 end
 
+---Compares a time with what the rival of another row took to compile and run for the first time.
 ---@param name string
----@param target number
+---@param seconds number
+---@param row bench.Row
+function Results:versus_start(name, seconds, row)
+  self:add { name = name, ours = seconds, follows = row }
+end
+
+---@param name string
+---@param target number?
 ---@param parts bench.Row[]
 function Results:mean_of(name, target, parts)
   self:add { name = name, target = target, parts = parts }
@@ -146,6 +155,9 @@ end
 function Results:judge()
   local bandwidth
   for _, row in ipairs(self.rows) do
+    if row.follows then
+      row.aka = ("%s, ready as %s"):format(row.follows.name, row.follows.rival)
+    end
     local peer = not row.rival and self.fastest[row.aka or row.name]
     if peer then
       row.rival, row.theirs = peer.name, peer.seconds

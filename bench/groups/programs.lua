@@ -1,25 +1,29 @@
--- Whole programs: once warm against the peers, and on their first run against eager code.
+-- Whole programs: once warm against the peers, and in a new process on the way there.
 local measure = require "bench.measure"
 local programs = require "bench.programs"
 
-local first_runs_timed = false
+local starts_timed = false
 
 ---@param results bench.Results
 return function(results)
-  local rows = {}
+  local best, by_steps = {}, {}
   for i, program in ipairs(programs) do
     local run = program.prepare(program.steps)
     measure.warm(program.name, run, 2)
     local seconds = measure.seconds(run) / program.steps
-    rows[i] = results:versus_peers(program.name, program.target, seconds)
+    best[i] = results:versus_peers(program.name, 0.7, seconds)
+    by_steps[i] = results:versus_peers(program.name .. ", a step to a call", program.target, seconds)
     results:answer(program.name, "ours", run())
     collectgarbage()
   end
-  results:mean_of("the seven, geometric mean", 1.5, rows)
+  results:mean_of("the programs, geometric mean", 1, best)
+  results:mean_of("the programs, a step to a call, geometric mean", nil, by_steps)
 
-  for i, program in ipairs(first_runs_timed and {} or programs) do
+  for i, program in ipairs(starts_timed and {} or programs) do
     local ours, eager = measure.probe("first_run", i), measure.eager_probe("first_run", i)
     results:versus(program.name .. ", first run", 1 / 1.2, ours, "eager", eager)
+    results:versus_start(program.name .. ", time to full speed",
+      measure.probe("full_speed", i, best[i].ours * program.steps), best[i])
   end
-  first_runs_timed = true
+  starts_timed = true
 end

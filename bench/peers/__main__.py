@@ -3,23 +3,23 @@
 A group is a function named as in bench/groups, and gives its work the names used there.
 """
 
-import collections
 import os
 import sys
+import types
 import warnings
 
 import algebra
 import cpu
 import dense
 import events
+import forms
 import gpt2
 import groups as ranks
 import jagged
 import launches
 import library
-import programs
 import transfer
-from adapters import CuPy, Jax, Torch
+from adapters import CuPy, Torch
 
 GROUPS = {
     "arrays": dense.arrays,
@@ -37,19 +37,20 @@ GROUPS = {
 
 def main(device, sizes, *groups):
     warnings.simplefilter("ignore")
+    os.environ["PYTHONWARNINGS"] = "ignore"
     # Starting a pool of compilers takes longer than compiling two kernels.
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    sizes = dict(word.split("=") for word in sizes.split())
-    sizes = collections.namedtuple("Sizes", sizes)(*map(int, sizes.values()))
-    torch, cupy, jax = Torch(device), CuPy(device), Jax(device)
+    sizes = types.SimpleNamespace(**{name: int(size) for name, size in (word.split("=") for word in sizes.split())})
+    torch, cupy = Torch(device), CuPy(device)
+    if "programs" in groups:
+        forms.run(device, sizes)
     for group in groups:
-        if group == "programs":
-            programs.run(torch, jax, sizes)
-        elif group == "cpu":
+        if group == "cpu":
             cpu.run()
         elif group in GROUPS:
             GROUPS[group](torch, cupy, sizes)
 
 
-main(*sys.argv[1:])
+if __name__ == "__main__":
+    main(*sys.argv[1:])

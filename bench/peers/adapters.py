@@ -74,9 +74,6 @@ class Torch(Library):
     def upload(self, host):
         return self.api.from_numpy(host).to(self.device)
 
-    def compile(self, step, overwrites):
-        return self.api.compile(step, dynamic=False)
-
 
 class Jax(Library):
     def __init__(self, device):
@@ -93,9 +90,6 @@ class Jax(Library):
 
     def upload(self, host):
         return self.jax.device_put(host, self.place)
-
-    def compile(self, step, overwrites):
-        return self.jax.jit(step, donate_argnums=(0,) if overwrites else ())
 
 
 class CuPy(Library):

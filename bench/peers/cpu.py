@@ -50,19 +50,21 @@ def numexpr_steps(np, numexpr):
         tail = at(CDF, d=d, k=at("1 / (1 + 0.2316419 * abs(d))", d=d))
         return at("where(d > 0, 1 - tail, tail)", d=d, tail=tail)
 
-    def prices(s, x, t):
+    def prices(x, t, s):
         d = at("(log(s / x) + 0.065 * t) / (0.3 * sqrt(t))", s=s, x=x, t=t)
         p, q = cdf(d), cdf(at("d - 0.3 * sqrt(t)", d=d, t=t))
-        return at("s * p - x * exp(-0.02 * t) * q", s=s, x=x, t=t, p=p, q=q)
+        return (at("s + 0.01 * (s * p - x * exp(-0.02 * t) * q)", s=s, x=x, t=t, p=p, q=q),)
 
-    def adam(p, m, v, g, a, b):
+    def adam(w, p, m, v, a, b):
+        g = at("p - w + 0.1 * c", p=p, w=w, c=p.mean())
         m, v = at("0.9 * m + 0.1 * g", m=m, g=g), at("0.999 * v + 0.001 * g * g", v=v, g=g)
-        return at("p - 0.01 * (m / a) / (sqrt(v / b) + 0.00000001)", p=p, m=m, v=v, a=a, b=b), m, v
+        p = at("p - 0.01 * (m / a) / (sqrt(v / b) + 0.00000001)", p=p, m=m, v=v, a=1 - a, b=1 - b)
+        return p, m, v, a * 0.9, b * 0.999
 
     def stencil(u):
         u[1:-1, 1:-1] = at("0.2 * (a + b + c + d + e)", a=u[1:-1, 1:-1], b=u[:-2, 1:-1],
                            c=u[2:, 1:-1], d=u[1:-1, :-2], e=u[1:-1, 2:])
-        return u
+        return (u,)
 
     def bodies(m, *state):
         dx, dy, dz = (x - x[:, None] for x in state[:3])
@@ -71,18 +73,18 @@ def numexpr_steps(np, numexpr):
         speeds = [v + 1e-3 * (d * pull).sum(1) for v, d in zip(state[3:], (dx, dy, dz))]
         return (*(x + 1e-3 * v for x, v in zip(state, speeds)), *speeds)
 
-    def softmax(x, g, b):
+    def softmax(g, b, x):
         y = at("(x - m) / sqrt(v + 0.00001) * g + b", x=x, g=g, b=b, m=x.mean(1, keepdims=True),
                v=x.var(1, keepdims=True))
         e = at("exp(y - m)", y=y, m=y.max(1, keepdims=True))
-        return e / e.sum(1, keepdims=True)
+        return (at("x + e / s", x=x, e=e, s=e.sum(1, keepdims=True)),)
 
     def lorenz(x, y, z):
         formulas = ("x + 0.02 * (y - x)", "y + 0.002 * (x * (28 - z) - y)",
                     "z + 0.002 * (x * y - 2.6666667 * z)")
         return [at(formula, x=x, y=y, z=z) for formula in formulas]
 
-    return dict(zip(programs.PROGRAMS, (prices, adam, stencil, bodies, softmax, lorenz)))
+    return dict(zip(programs.ON_THE_CPU_TOO, (prices, adam, stencil, bodies, softmax, lorenz)))
 
 
 def run():
@@ -92,9 +94,9 @@ def run():
     for dtype in "float32", "float64":
         operations(numpy, dtype)
     others = numexpr_steps(numpy.api, numexpr.api) if numexpr.api else {}
-    for name, program in programs.PROGRAMS.items():
-        steps, own_step, loop = program(numpy.api, programs.host_numbers, SIZES)
-        for work, form, step in (name, "NumPy", own_step), (name + ", numexpr", "numexpr", others.get(name)):
+    for name, make in programs.ON_THE_CPU_TOO.items():
+        program = make(numpy.api, programs.host_numbers, SIZES)
+        for work, form, step in (name, "NumPy", program.step), (name + ", numexpr", "numexpr", others.get(name)):
             if step:
-                measure.answer("CPU: " + name, form, float(loop(step, steps)))
-                numpy.compare("CPU: " + work, lambda: partial(loop, step, steps), form, steps)
+                measure.answer("CPU: " + name, form, float(programs.loop(program, step)))
+                numpy.compare("CPU: " + work, lambda: partial(programs.loop, program, step), form, program.steps)

@@ -24,16 +24,21 @@ def seconds(call, wait):
     return statistics.median([first] + [batch(calls) for _ in range(more)]) / calls
 
 
+def emit(*cells):
+    """With one write, since several processes share the output."""
+    print("\t".join(map(str, cells)) + "\n", end="", flush=True)
+
+
 def record(work, peer, value):
-    print("time", work, peer, value, sep="\t", flush=True)
+    emit("time", work, peer, value)
 
 
 def answer(work, peer, value):
-    print("answer", work, peer, value, sep="\t", flush=True)
+    emit("answer", work, peer, value)
 
 
 def note(text):
-    print("note", " ".join(text.split()), sep="\t", flush=True)
+    emit("note", " ".join(text.split()))
 
 
 def describe(error):

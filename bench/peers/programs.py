@@ -1,17 +1,41 @@
-"""The whole programs of bench/programs.lua, with one step to a call.
+"""The whole programs of bench/programs.lua.
 
-Each takes an array library and gives its number of steps, a step, and the loop around it.
+Each takes an array library, and gives a Program: `step(*inputs, *state)` gives the next state, and
+`answer(*state)` one number.
 """
 
+import collections
 import functools
 import math
 
-import measure
+Program = collections.namedtuple("Program", "steps inputs start step answer overwrites", defaults=[False])
+
+
+def is_torch(xp):
+    return xp.__name__ == "torch"
+
+
+def total(first, *_):
+    return first.sum()
+
+
+def squares(first, *_):
+    return (first * first).sum()
+
+
+def cast(xp, a, dtype):
+    return a.to(getattr(xp, dtype)) if is_torch(xp) else a.astype(dtype)
+
+
+def softmax(xp, x):
+    if is_torch(xp):
+        return x.softmax(1)
+    e = xp.exp(x - x.max(1, keepdims=True))
+    return e / e.sum(1, keepdims=True)
 
 
 def option_prices(xp, numbers, sizes):
     n, rate, volatility = sizes.program, 0.02, 0.3
-    inputs = numbers(1, 5, 30, n), numbers(2, 1, 100, n), numbers(3, 0.25, 10, n)
 
     def cdf(d):
         k = 1 / (1 + 0.2316419 * abs(d))
@@ -20,65 +44,44 @@ def option_prices(xp, numbers, sizes):
         tail = 0.3989423 * xp.exp(-0.5 * d * d) * series
         return xp.where(d > 0, 1 - tail, tail)
 
-    def step(spot, strike, years):
+    def step(strike, years, spot):
         spread = volatility * xp.sqrt(years)
         d = (xp.log(spot / strike) + (rate + volatility**2 / 2) * years) / spread
-        return spot * cdf(d) - strike * xp.exp(-rate * years) * cdf(d - spread)
+        return (spot + 0.01 * (spot * cdf(d) - strike * xp.exp(-rate * years) * cdf(d - spread)),)
 
-    def loop(step, steps):
-        for _ in range(steps):
-            price = step(*inputs)
-        return price.sum()
-
-    return 20, step, loop
+    inputs = numbers(2, 1, 100, n), numbers(3, 0.25, 10, n)
+    return Program(20, inputs, (numbers(1, 5, 30, n),), step, total)
 
 
 def adam(xp, numbers, sizes):
-    n, steps = sizes.program, 40
-    start, gradient, zero = numbers(1, 1, 2, n), numbers(2, -1, 2, n), numbers(3, 0, 0, n)
-    # On the device already, so that a new value causes no compilation or transfer.
-    shares = [
-        [numbers(0, 1 - decay**t, 1 - decay**t, 1) for decay in (0.9, 0.999)]
-        for t in range(1, steps + 1)
-    ]
+    n = sizes.program
 
-    def step(p, m, v, gradient, first, second):
+    # The powers of the decays are on the device, so that a new one causes no compilation.
+    def step(wanted, p, m, v, first, second):
+        gradient = p - wanted + 0.1 * p.mean()
         m = 0.9 * m + 0.1 * gradient
         v = 0.999 * v + 0.001 * gradient * gradient
-        return p - 0.01 * (m / first) / (xp.sqrt(v / second) + 1e-8), m, v
+        p = p - 0.01 * (m / (1 - first)) / (xp.sqrt(v / (1 - second)) + 1e-8)
+        return p, m, v, first * 0.9, second * 0.999
 
-    def loop(step, steps):
-        state = start, zero, zero + 0
-        for t in range(steps):
-            state = step(*state, gradient, *shares[t])
-        return state[0].sum()
-
-    return steps, step, loop
+    start = (numbers(1, 1, 2, n), numbers(3, 0, 0, n), numbers(4, 0, 0, n),
+             numbers(0, 0.9, 0.9, 1), numbers(0, 0.999, 0.999, 1))
+    return Program(40, (numbers(2, -1, 2, n),), start, step, total)
 
 
 def stencil(xp, numbers, sizes):
-    start = numbers(1, 0, 1, sizes.grid, sizes.grid)
-
     def step(u):
         inner = 0.2 * (u[1:-1, 1:-1] + u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
         if hasattr(u, "at"):
-            return u.at[1:-1, 1:-1].set(inner)
+            return (u.at[1:-1, 1:-1].set(inner),)
         u[1:-1, 1:-1] = inner
-        return u
+        return (u,)
 
-    def loop(step, steps):
-        u = start + 0
-        for _ in range(steps):
-            u = step(u)
-        return u.sum()
-
-    return 40, step, loop
+    return Program(40, (), (numbers(1, 0, 1, sizes.grid, sizes.grid),), step, total, overwrites=True)
 
 
 def n_bodies(xp, numbers, sizes):
     n, dt = sizes.grid, 1e-3
-    start = [numbers(seed, 0, 9, n) for seed in (1, 2, 3)] + [numbers(5, 0, 0, n) for _ in "xyz"]
-    masses = numbers(4, 0, 1, n)
 
     def step(mass, x, y, z, vx, vy, vz):
         dx, dy, dz = x - x[:, None], y - y[:, None], z - z[:, None]
@@ -88,74 +91,165 @@ def n_bodies(xp, numbers, sizes):
         vz = vz + dt * (dz * pull).sum(1)
         return x + dt * vx, y + dt * vy, z + dt * vz, vx, vy, vz
 
-    def loop(step, steps):
-        state = start
-        for _ in range(steps):
-            state = step(masses, *state)
-        return sum(v * v for v in state[3:]).sum()
-
-    return 20, step, loop
+    start = *(numbers(seed, 0, 9, n) for seed in (1, 2, 3)), *(numbers(5, 0, 0, n) for _ in "xyz")
+    return Program(20, (numbers(4, 0, 1, n),), start, step,
+                   lambda *state: sum(v * v for v in state[3:]).sum())
 
 
 def norm_and_softmax(xp, numbers, sizes):
-    data = numbers(1, -3, 3, sizes.program // 1024, 1024)
-    weights = numbers(2, 0.5, 2, 1024), numbers(3, -1, 1, 1024)
+    def step(gain, bias, x):
+        if is_torch(xp):
+            y = xp.nn.functional.layer_norm(x, (1024,), gain, bias)
+        else:
+            centred = x - x.mean(1, keepdims=True)
+            y = centred / xp.sqrt((centred * centred).mean(1, keepdims=True) + 1e-5) * gain + bias
+        return (x + softmax(xp, y),)
 
-    def step(x, gain, bias):
-        if xp.__name__ == "torch":
-            return xp.nn.functional.layer_norm(x, (1024,), gain, bias).softmax(1)
-        centred = x - x.mean(1, keepdims=True)
-        y = centred / xp.sqrt((centred * centred).mean(1, keepdims=True) + 1e-5) * gain + bias
-        e = xp.exp(y - y.max(1, keepdims=True))
-        return e / e.sum(1, keepdims=True)
-
-    def loop(step, steps):
-        for _ in range(steps):
-            chances = step(data, *weights)
-        return (chances * data).sum()
-
-    return 40, step, loop
+    inputs = numbers(2, 0.5, 2, 1024), numbers(3, -1, 1, 1024)
+    return Program(40, inputs, (numbers(1, -3, 3, sizes.program // 1024, 1024),), step, squares)
 
 
 def lorenz(xp, numbers, sizes):
-    start, dt = [numbers(seed, 1, 2, sizes.small) for seed in (1, 2, 3)], 0.002
+    dt = 0.002
 
     def step(x, y, z):
         return x + dt * 10 * (y - x), y + dt * (x * (28 - z) - y), z + dt * (x * y - 8 / 3 * z)
 
-    def loop(step, steps):
-        state = start
-        for _ in range(steps):
-            state = step(*state)
-        return state[2].sum()
-
-    return 300, step, loop
+    start = tuple(numbers(seed, 1, 2, sizes.small) for seed in (1, 2, 3))
+    return Program(300, (), start, step, lambda x, y, z: z.sum())
 
 
 def small_network(xp, numbers, sizes):
-    batch, rate = (numbers(1, -1, 1, 64, 32), numbers(2, 0, 1, 64, 8)), 0.01
-    start = (
-        numbers(3, -0.2, 0.2, 32, 64), numbers(4, 0, 0.1, 64),
-        numbers(5, -0.2, 0.2, 64, 8), numbers(6, 0, 0.1, 8),
-    )
+    rate = 0.01
 
     def step(x, wanted, w1, b1, w2, b2):
         hidden = (x @ w1 + b1).clip(min=0)
         wrong = (hidden @ w2 + b2 - wanted) / 64
-        blame = (wrong @ w2.T) * (hidden > 0)
-        return (w1 - rate * (x.T @ blame), b1 - rate * blame.sum(0),
+        back = (wrong @ w2.T) * (hidden > 0)
+        return (w1 - rate * (x.T @ back), b1 - rate * back.sum(0),
                 w2 - rate * (hidden.T @ wrong), b2 - rate * wrong.sum(0))
 
-    def loop(step, steps):
-        state = start
-        for _ in range(steps):
-            state = step(*batch, *state)
-        return state[3].sum()
-
-    return 100, step, loop
+    start = (numbers(3, -0.2, 0.2, 32, 64), numbers(4, 0, 0.1, 64),
+             numbers(5, -0.2, 0.2, 64, 8), numbers(6, 0, 0.1, 8))
+    batch = numbers(1, -1, 1, 64, 32), numbers(2, 0, 1, 64, 8)
+    return Program(100, batch, start, step, lambda *state: state[3].sum())
 
 
-PROGRAMS = {
+def periodic_heat(xp, numbers, sizes):
+    def step(u):
+        around = xp.roll(u, 1, 0) + xp.roll(u, -1, 0) + xp.roll(u, 1, 1) + xp.roll(u, -1, 1)
+        return (u + 0.1 * (around - 4 * u),)
+
+    return Program(40, (), (numbers(1, 0, 1, sizes.grid, sizes.grid),), step, squares)
+
+
+def game_of_life(xp, numbers, sizes):
+    def step(cells):
+        column = cells + xp.roll(cells, 1, 0) + xp.roll(cells, -1, 0)
+        around = column + xp.roll(column, 1, 1) + xp.roll(column, -1, 1) - cells
+        return (cast(xp, (around == 3) | (around == 2) & (cells == 1), "uint8"),)
+
+    start = cast(xp, numbers(1, 0, 1, sizes.grid, sizes.grid) > 0.6, "uint8")
+    return Program(40, (), (start,), step, total)
+
+
+def poisson(xp, numbers, sizes):
+    def step(source, u):
+        p = xp.nn.functional.pad(u, (1, 1, 1, 1)) if is_torch(xp) else xp.pad(u, 1)
+        return (0.25 * (p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] + source),)
+
+    source = numbers(1, 0, 1, sizes.grid, sizes.grid)
+    return Program(40, (source,), (source + 0,), step, total)
+
+
+def points(xp, numbers, sizes):
+    n, dt = sizes.grid, 1e-3
+
+    def step(mass, v, x):
+        d = x - x[:, None]
+        squared = (d * d).sum(2)[..., None] + 0.01
+        v = v + dt * (d * mass / (squared * xp.sqrt(squared))).sum(1)
+        return v, x + dt * v
+
+    start = numbers(3, 0, 0, n, 3), numbers(1, 0, 9, n, 3)
+    return Program(20, (numbers(2, 0, 1, n, 1),), start, step, squares)
+
+
+def colours(xp, numbers, sizes):
+    def step(weights, image):
+        grey = (image * weights).sum(2)[..., None]
+        return ((grey + 1.05 * (image - grey)).clip(0, 1) / (0.9 + 0.1 * grey),)
+
+    start = numbers(1, 0, 1, sizes.grid, sizes.grid // 2, 3)
+    return Program(20, (numbers(2, 0.2, 0.4, 3),), (start,), step, total)
+
+
+def batch_norm(xp, numbers, sizes):
+    def step(gain, x):
+        mean = x.mean((0, 2, 3))[:, None, None]
+        variance = xp.var(x, (0, 2, 3), correction=0)[:, None, None]
+        return (((x - mean) / xp.sqrt(variance + 1e-5) * gain).clip(min=-1),)
+
+    start = numbers(1, -1, 3, sizes.program >> 18, 64, 64, 64)
+    return Program(20, (numbers(2, 0.5, 2, 64, 1, 1),), (start,), step, squares)
+
+
+def long_rows(xp, numbers, sizes):
+    start = numbers(1, -3, 3, sizes.program >> 14, 50000)
+    return Program(10, (), (start,), lambda x: (x + 100 * softmax(xp, x),), squares)
+
+
+def split_step(xp, numbers, sizes):
+    def step(drift, wave):
+        wave = wave * xp.exp(abs(wave) ** 2 * 0.1j)
+        return (xp.fft.ifft2(xp.fft.fft2(wave) * drift),)
+
+    n = sizes.grid // 2
+    drift, start = xp.exp(1j * numbers(2, 0, 0.1, n, n)), cast(xp, numbers(1, 0, 1, n, n), "complex64")
+    return Program(20, (drift,), (start,), step, lambda wave: abs(wave).sum())
+
+
+def k_means(xp, numbers, sizes):
+    def add_at(totals, indices, values):
+        return totals.index_add(0, indices, values) if is_torch(xp) else totals.at[indices].add(values)
+
+    def step(data, centres):
+        nearest = ((centres * centres).sum(1) - 2 * (data @ centres.T)).argmin(1)
+        counts = add_at(xp.zeros_like(centres[:, :1]), nearest, xp.ones_like(data[:, :1]))
+        return (add_at(xp.zeros_like(centres), nearest, data) / counts.clip(min=1),)
+
+    data = numbers(1, 0, 1, sizes.program // 64, 32)
+    return Program(10, (data,), (data[:64] + 0,), step, total)
+
+
+def perceptron(xp, numbers, sizes):
+    def step(up, bias, down, x):
+        h = x @ up + bias
+        return (x + (0.5 * h * (1 + xp.tanh(0.7978846 * (h + 0.044715 * h * h * h)))) @ down,)
+
+    inputs = numbers(2, -0.1, 0.1, 256, 1024), numbers(3, 0, 0.1, 1024), numbers(4, -0.02, 0.02, 1024, 256)
+    return Program(10, inputs, (numbers(1, -1, 1, sizes.grid, 256),), step, squares)
+
+
+def power_iteration(xp, numbers, sizes):
+    def step(matrix, v):
+        w = matrix @ v
+        return (w / xp.sqrt((w * w).sum()),)
+
+    n = 2 * sizes.grid
+    return Program(20, (numbers(1, 0, 1, n, n),), (numbers(2, 0, 1, n),), step, total)
+
+
+def recurrent_cell(xp, numbers, sizes):
+    def step(x, to_gate, to_fresh, h):
+        gate = 1 / (1 + xp.exp(-(x + h @ to_gate)))
+        return (h + gate * (xp.tanh(x + (gate * h) @ to_fresh) - h),)
+
+    inputs = numbers(1, -1, 1, 16, 128), numbers(3, -0.1, 0.1, 128, 128), numbers(4, -0.1, 0.1, 128, 128)
+    return Program(100, inputs, (numbers(2, -1, 1, 16, 128),), step, squares)
+
+
+ON_THE_CPU_TOO = {
     "option prices": option_prices,
     "Adam": adam,
     "stencil": stencil,
@@ -163,6 +257,21 @@ PROGRAMS = {
     "norm and softmax": norm_and_softmax,
     "Lorenz": lorenz,
     "small network": small_network,
+}
+
+PROGRAMS = ON_THE_CPU_TOO | {
+    "periodic heat": periodic_heat,
+    "game of life": game_of_life,
+    "Poisson": poisson,
+    "3-D points": points,
+    "colours": colours,
+    "batch norm": batch_norm,
+    "long rows": long_rows,
+    "split step": split_step,
+    "k-means": k_means,
+    "perceptron": perceptron,
+    "power iteration": power_iteration,
+    "recurrent cell": recurrent_cell,
 }
 
 
@@ -174,19 +283,9 @@ def host_numbers(seed, low, high, *shape):
     return (scattered * ((high - low) / 10007) + low).astype("float32").reshape(shape)
 
 
-@functools.cache
-def prepared(peer, form, name, sizes):
-    """The program's number of steps, and a call that runs them. It is compiled only once."""
-    steps, step, loop = PROGRAMS[name](peer.api, lambda *how: peer.upload(host_numbers(*how)), sizes)
-    step = step if form == peer.name else peer.compile(step, overwrites=name == "stencil")
-    return steps, lambda: float(loop(step, steps))
-
-
-def run(torch, jax, sizes):
-    for name in PROGRAMS:
-        for peer, form in (torch, torch.name), (torch, "torch.compile"), (jax, "jax.jit"):
-            with peer.trying(name, form) as present:
-                if present:
-                    steps, call = prepared(peer, form, name, sizes)
-                    measure.answer(name, form, call())
-                    measure.record(name, form, measure.seconds(call, peer.wait) / steps)
+def loop(program, step):
+    """The answer, after all the steps with one to a call."""
+    state = [part + 0 for part in program.start] if program.overwrites else program.start
+    for _ in range(program.steps):
+        state = step(*program.inputs, *state)
+    return program.answer(*state)
