@@ -30,6 +30,7 @@ bool lc_check_own_axis(const lc_array *array, int argument, int64_t axis, int *i
 bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
                       lc_shape shape) {
   if (!lc_check_usable(device) || !lc_check_size(lc_error_of(device), &shape, dtype)) return false;
+  array->per_row_of = NULL;
   array->offset = 0;
   array->dtype = dtype;
   array->owner = true;

@@ -13,7 +13,8 @@
 typedef struct {
   lc_buffer *buffer; /* null once closed */
   lc_rows *rows;
-  int64_t offset; /* in bytes */
+  const lc_rows *per_row_of; /* the rows that it was made to have a value for; only ever compared */
+  int64_t offset;            /* in bytes */
   lc_dtype dtype;
   bool owner, owns_rows, readonly;
   lc_shape shape;
@@ -23,6 +24,7 @@ typedef struct {
 static inline void lc_array_init(lc_array *array) {
   array->buffer = NULL;
   array->rows = NULL;
+  array->per_row_of = NULL;
 }
 static inline lc_device *lc_device_of(const lc_array *array) { return array->buffer->device; }
 static inline lc_error *lc_errors(const lc_array *array) {

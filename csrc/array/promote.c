@@ -58,7 +58,28 @@ static bool adapt_values(lc_error *error, lc_call *call, lc_dtype common) {
   return true;
 }
 
-bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input *inputs) {
+static lc_dtype widen_for(const lc_op_info *info, lc_dtype compute, lc_dtype into) {
+  if (into == LC_ANY_DTYPE || info->form == LC_TEST) return compute;
+  if (lc_is_float(compute)) return lc_widen_for(compute, into);
+  if (!(info->integers & LC_OVERFLOWS)) return compute;
+  bool stays_whole = info->domain != LC_NUMBERS || info->form == LC_QUOTIENT;
+  return lc_widen_for(compute, stays_whole && lc_is_float(into) ? LC_INT64 : into);
+}
+
+/* A base or an exponent is always a number. */
+static bool check_signs(lc_error *error, const lc_call *call, lc_dtype compute) {
+  const lc_op_info *info = lc_op_describe(call->operation.op);
+  for (int i = 0; i < call->arity && info->form != LC_POWER; i++) {
+    bool is_shifted = i == 0 && info->domain == LC_INTEGERS;
+    if (!(info->integers & LC_SIGNLESS) && !is_shifted && !call->in[i].array &&
+        !lc_check_unambiguous(error, i + 1, call->in[i].value, compute))
+      return false;
+  }
+  return true;
+}
+
+bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input *inputs,
+                       lc_dtype into) {
   const lc_op_info *info = lc_op_describe(op);
   lc_domain domain = info->domain;
   call->operation.op = op;
@@ -76,13 +97,9 @@ bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input 
   if (bitwise && lc_is_float(compute))
     return lc_fail_argument(error, 2,
                             "no integer dtype holds both uint64 and signed values; use astype");
-  /* Beside uint64 a Lua integer is a bit pattern, as in u / u:max(), unless it is an exponent. */
-  for (int i = 0;
-       compute == LC_UINT64 && domain == LC_FLOATS && info->form != LC_POWER && i < call->arity;
-       i++)
-    if (!call->in[i].array && call->in[i].value.dtype == LC_INT64)
-      call->in[i].value = lc_real((double)call->in[i].value.as.u);
+  if (compute == LC_UINT64 && !check_signs(error, call, compute)) return false;
   if (domain == LC_FLOATS && !lc_is_float(compute)) compute = LC_FLOAT64;
+  compute = widen_for(info, compute, into);
 
   call->operation.exact = info->form == LC_TEST && call->arity == 2 &&
                           (would_change(&inputs[0], compute) || would_change(&inputs[1], compute));

@@ -2,14 +2,13 @@
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 
-#define INFO(id, name, outcome, for_floats, for_integers, reversed, none) \
-  {outcome, for_floats, for_integers, reversed, none},
+#define INFO(id, name, ...) {__VA_ARGS__},
 static const struct {
   lc_outcome outcome;
-  lc_fold_kind for_floats, for_integers;
+  lc_fold_kind for_singles, for_doubles, for_integers;
   bool reversed;
   double none;
-} reductions[] = {LC_REDUCTIONS(INFO)};
+} reductions[] = {LC_REDUCTIONS(INFO) LC_PRIVATE_REDUCTIONS(INFO)};
 
 bool lc_picks_one(lc_reduction reduction) {
   lc_outcome outcome = reductions[reduction].outcome;
@@ -20,7 +19,9 @@ static lc_dtype result_dtype(lc_outcome outcome, lc_dtype dtype) {
   switch (outcome) {
   case LC_GIVES_TOTAL:
     return lc_is_float(dtype) ? dtype : lc_is_unsigned(dtype) ? LC_UINT64 : LC_INT64;
-  case LC_GIVES_MEAN: return lc_is_float(dtype) ? dtype : LC_FLOAT64;
+  case LC_GIVES_MEAN:
+  case LC_GIVES_ROOT:
+  case LC_GIVES_ROOT_OF_MEAN: return lc_is_float(dtype) ? dtype : LC_FLOAT64;
   case LC_GIVES_ELEMENT: return dtype;
   case LC_GIVES_INDEX: return LC_INT64;
   case LC_GIVES_TRUTH: return LC_BOOL;
@@ -34,9 +35,14 @@ lc_fold lc_fold_for(lc_reduction reduction, lc_dtype dtype) {
   /* The sum behind a mean must not wrap. */
   if (outcome == LC_GIVES_MEAN && lc_width(dtype) == 8) dtype = LC_FLOAT64;
   bool real = lc_is_float(dtype);
-  lc_fold fold = {real ? reductions[reduction].for_floats : reductions[reduction].for_integers,
-                  lc_native_dtype(dtype), result_dtype(outcome, dtype),
-                  .mean = outcome == LC_GIVES_MEAN, .from_signed = lc_is_signed(dtype)};
+  lc_fold fold = {!real                 ? reductions[reduction].for_integers
+                  : dtype == LC_FLOAT64 ? reductions[reduction].for_doubles
+                                        : reductions[reduction].for_singles,
+                  lc_native_dtype(dtype),
+                  result_dtype(outcome, dtype),
+                  .mean = outcome == LC_GIVES_MEAN || outcome == LC_GIVES_ROOT_OF_MEAN,
+                  .root = outcome == LC_GIVES_ROOT || outcome == LC_GIVES_ROOT_OF_MEAN,
+                  .from_signed = lc_is_signed(dtype)};
   if (dtype == LC_UINT64 && lc_picks_one(reduction)) fold.flip = SIGN_BIT;
   if (reductions[reduction].reversed) fold.flip ^= real ? SIGN_BIT : UINT64_MAX;
   return fold;

@@ -24,6 +24,16 @@ lc_dtype lc_promote(lc_dtype a, lc_dtype b) {
   return best;
 }
 
+lc_dtype lc_widen_for(lc_dtype dtype, lc_dtype into) {
+  into = lc_part_dtype(into);
+  if (lc_kind_of(dtype) >= LC_KIND_FLOAT)
+    return lc_is_float(into) ? lc_promote(dtype, into) : dtype;
+  if (dtype == LC_BOOL || lc_width(dtype) == 8) return dtype;
+  if (lc_is_float(into)) return LC_FLOAT64;
+  if (lc_width(into) <= lc_width(dtype)) return dtype;
+  return lc_is_signed(dtype) && !lc_is_signed(into) ? LC_INT64 : into;
+}
+
 lc_dtype lc_lua_dtype(lc_dtype dtype) {
   return dtype == LC_BOOL ? LC_BOOL : lc_kind_of(dtype) == LC_KIND_INTEGER ? LC_INT64 : LC_FLOAT64;
 }
@@ -63,6 +73,14 @@ bool lc_fits(lc_value value, lc_dtype dtype) {
 bool lc_check_fit(lc_error *error, int argument, lc_value value, lc_dtype dtype) {
   return lc_fits(value, dtype) || lc_fail_argument(error, argument, "%s does not fit %s",
                                                    lc_value_text(value).text, lc_dtype_name(dtype));
+}
+
+bool lc_check_unambiguous(lc_error *error, int argument, lc_value value, lc_dtype beside) {
+  return beside != LC_UINT64 || value.dtype != LC_INT64 || value.as.i >= 0 ||
+         lc_fail_argument(error, argument,
+                          "%" PRId64 " is ambiguous beside uint64; write a float for the negative "
+                          "number, or cuda.array(n, \"uint64\") for the bit pattern",
+                          value.as.i);
 }
 
 /* Lua's 14 digits would show such a float as an integer. */

@@ -12,7 +12,7 @@ static bool seeks_greatest(const lc_fold *fold, lc_dtype dtype) {
 
 lc_lanes lc_lanes_in(char *room, const lc_fold *fold, lc_dtype dtype, int64_t width,
                      int64_t groups) {
-  if (lc_goes_in_order(fold) || (width == 1 && seeks_greatest(fold, dtype))) groups = 1;
+  if (width == 1 && seeks_greatest(fold, dtype)) groups = 1;
   return (lc_lanes){fold,
                     dtype,
                     width,
@@ -28,29 +28,81 @@ LC_VECTORIZED static void fill(int64_t *words, int64_t count, int64_t word) {
 void lc_clear_lanes(const lc_lanes *lanes, int64_t first_row) {
   lc_fold_kind kind = lanes->fold->kind;
   fill(&lanes->totals->i, lanes->width * lanes->groups, lc_fold_identity(kind).value.i);
-  if (LC_FOLDS_INDEX(kind)) fill(lanes->places, lanes->width * lanes->groups, first_row);
+  if (LC_TOTAL_OF(kind) != LC_VALUE_ALONE)
+    fill(lanes->tags, lanes->width * lanes->groups, LC_FOLDS_INDEX(kind) ? first_row : 0);
 }
 
-/* These two restate lc_fold_combine without its unions, which keep gcc from using vectors. Rows
-   come in order, so a later one displaces a maximum only if it is greater. */
-LC_WITHIN_LOOPS void add_floats(lc_fold_kind kind, bool is_single, double sign, int64_t count,
-                                double *restrict totals, int64_t *restrict places,
-                                const void *restrict values, int64_t row) {
+static inline bool has_outliers(lc_fold_kind kind) {
+  return kind == LC_SUM_DOUBLE || kind == LC_SQUARES_DOUBLE;
+}
+
+LC_WITHIN_LOOPS bool is_outlier(lc_fold_kind kind, double value) {
+  return kind == LC_SUM_DOUBLE ? fabs(value) > 0x1p900
+                               : kind == LC_SQUARES_DOUBLE && !lc_has_plain_square(value);
+}
+
+/* Beside a square that is too large, those that are too small are nothing. */
+LC_WITHIN_LOOPS double join_outliers(lc_fold_kind kind, double a, double b) {
+  bool differ = kind == LC_SQUARES_DOUBLE && ((a > 0) | (b > 0)) & ((a < 0) | (b < 0));
+  return !differ ? a + b : a > b ? a : b;
+}
+
+static void add_outliers(const lc_lanes *lanes, const double *values, int64_t pitch,
+                         int64_t count) {
+  lc_fold_kind kind = lanes->fold->kind;
+  for (int64_t row = 0; row < count; row++) {
+    double *outliers = (double *)lanes->tags + row % lanes->groups * lanes->width;
+    for (int64_t i = 0; i < lanes->width; i++) {
+      double value = values[row * pitch + i];
+      if (!is_outlier(kind, value)) continue;
+      lc_accumulator square = lc_square(value);
+      outliers[i] = join_outliers(kind, outliers[i],
+                                  kind == LC_SUM_DOUBLE ? lc_scale(value, -1)
+                                  : square.tag > 0      ? square.value.f
+                                                        : -square.value.f);
+    }
+  }
+}
+
+static lc_accumulator total_of(const lc_lanes *lanes, int64_t i) {
+  lc_fold_kind kind = lanes->fold->kind;
+  lc_accumulator total = {lanes->totals[i]};
+  if (LC_TOTAL_OF(kind) == LC_VALUE_ALONE || lanes->tags[i] == 0) return total;
+  if (!has_outliers(kind)) return (lc_accumulator){total.value, lanes->tags[i]};
+  double outliers = ((const double *)lanes->tags)[i];
+  return lc_add_scaled(total, kind == LC_SUM_DOUBLE
+                                  ? lc_float_total(outliers, 1)
+                                  : lc_float_total(fabs(outliers), outliers > 0 ? 2 : -2));
+}
+
+/* These two restate lc_fold_combine without its unions and branches, which keep gcc from using
+   vectors. Rows come in order, so a later one displaces a maximum only if it is greater. Returns
+   whether it has left out some outlier. */
+LC_WITHIN_LOOPS int64_t add_floats(lc_fold_kind kind, bool is_single, double sign, int64_t count,
+                                   double *restrict totals, int64_t *restrict tags,
+                                   const void *restrict values, int64_t row) {
+  int64_t left_out = 0;
   for (int64_t i = 0; i < count; i++) {
     double value = is_single ? ((const float *)values)[i] : ((const double *)values)[i];
     double held = totals[i], turned = value * sign;
-    if (kind == LC_SUM_FLOAT) totals[i] = held + value;
-    if (kind == LC_PROD_FLOAT) totals[i] = held * value;
+    left_out |= is_outlier(kind, value) ? -1 : 0;
+    value = is_outlier(kind, value) ? 0 : value;
+    if (kind == LC_SUM_SINGLE || kind == LC_SUM_DOUBLE) totals[i] = held + value;
+    if (kind == LC_SQUARES_SINGLE || kind == LC_SQUARES_DOUBLE) totals[i] = held + value * value;
+    if (kind == LC_PROD_FLOAT)
+      totals[i] =
+          lc_normalize(held * (is_single ? value : lc_normalize(value, &tags[i])), &tags[i]);
     if (kind == LC_MAX_FLOAT) totals[i] = ((turned > held) | (turned != turned)) ? turned : held;
     if (kind != LC_ARGMAX_FLOAT) continue;
     bool stays = (turned <= held) | (held != held);
     totals[i] = stays ? held : turned;
-    places[i] ^= (places[i] ^ row) & (stays ? 0 : -1);
+    tags[i] ^= (tags[i] ^ row) & (stays ? 0 : -1);
   }
+  return left_out;
 }
 
 LC_WITHIN_LOOPS void add_integers(lc_fold_kind kind, uint64_t flip, int64_t count,
-                                  uint64_t *restrict totals, int64_t *restrict places,
+                                  uint64_t *restrict totals, int64_t *restrict tags,
                                   const uint64_t *restrict values, int64_t row) {
   for (int64_t i = 0; i < count; i++) {
     uint64_t held = totals[i], turned = values[i] ^ flip;
@@ -58,102 +110,108 @@ LC_WITHIN_LOOPS void add_integers(lc_fold_kind kind, uint64_t flip, int64_t coun
     totals[i] = kind == LC_SUM_INTEGER    ? held + values[i]
                 : kind == LC_PROD_INTEGER ? held * values[i]
                                           : held ^ ((held ^ turned) & displaces);
-    if (kind == LC_ARGMAX_INTEGER) places[i] ^= (places[i] ^ row) & (int64_t)displaces;
+    if (kind == LC_ARGMAX_INTEGER) tags[i] ^= (tags[i] ^ row) & (int64_t)displaces;
   }
 }
 
-LC_WITHIN_LOOPS void add_row(lc_fold_kind kind, bool is_single, uint64_t flip, int64_t count,
-                             void *totals, int64_t *places, const void *values, int64_t row) {
+LC_WITHIN_LOOPS int64_t add_row(lc_fold_kind kind, bool is_single, uint64_t flip, int64_t count,
+                                void *totals, int64_t *tags, const void *values, int64_t row) {
   if (LC_FOLDS_FLOATS(kind))
-    add_floats(kind, is_single, flip ? -1 : 1, count, totals, places, values, row);
-  else add_integers(kind, flip, count, totals, places, values, row);
+    return add_floats(kind, is_single, flip ? -1 : 1, count, totals, tags, values, row);
+  add_integers(kind, flip, count, totals, tags, values, row);
+  return 0;
 }
 
-LC_WITHIN_LOOPS void add_rows(lc_fold_kind kind, bool is_single, lc_lanes lanes, const char *values,
+LC_WITHIN_LOOPS bool add_rows(lc_fold_kind kind, bool is_single, lc_lanes lanes, const char *values,
                               int64_t pitch, int64_t first_row, int64_t count) {
   uint64_t flip = lanes.fold->flip;
-  int64_t row = 0, width = is_single ? 4 : 8, bytes = pitch * width;
+  int64_t row = 0, width = is_single ? 4 : 8, bytes = pitch * width, left_out = 0;
   /* With their number known, the compiler keeps the lanes in registers. */
   if (lanes.groups * lanes.width == LC_GROUPED_LANES)
     for (; row + lanes.groups <= count; row += lanes.groups)
-      add_row(kind, is_single, flip, LC_GROUPED_LANES, lanes.totals, lanes.places,
-              values + row * bytes, first_row + row);
+      left_out |= add_row(kind, is_single, flip, LC_GROUPED_LANES, lanes.totals, lanes.tags,
+                          values + row * bytes, first_row + row);
   for (; row < count; row += lanes.groups) {
     const char *next = values + row * bytes;
     int64_t done = 0, total = lc_min(lanes.groups, count - row) * lanes.width;
     /* The processor does not foresee the jump to a strip's next row. */
     for (; pitch > lanes.width && done + RUN <= total; done += RUN) {
       for (int line = 0; line < RUN * width; line += 64) __builtin_prefetch(next + bytes + line);
-      add_row(kind, is_single, flip, RUN, lanes.totals + done, lanes.places + done, next,
-              first_row + row);
+      left_out |= add_row(kind, is_single, flip, RUN, lanes.totals + done, lanes.tags + done, next,
+                          first_row + row);
       next += RUN * width;
     }
-    add_row(kind, is_single, flip, total - done, lanes.totals + done, lanes.places + done, next,
-            first_row + row);
+    left_out |= add_row(kind, is_single, flip, total - done, lanes.totals + done, lanes.tags + done,
+                        next, first_row + row);
   }
+  return left_out;
 }
 
-LC_WIDELY_VECTORIZED static void add_rows_of_any(const lc_lanes *lanes, const void *values,
+LC_WIDELY_VECTORIZED static bool add_rows_of_any(const lc_lanes *lanes, const void *values,
                                                  bool is_single, int64_t pitch, int64_t first_row,
                                                  int64_t count) {
-#define ADD_ROWS(kind, floats, ...) \
+#define ADD_ROWS(kind, inputs, ...) \
   case kind: \
-    if ((floats) && is_single) add_rows(kind, true, *lanes, values, pitch, first_row, count); \
-    else add_rows(kind, false, *lanes, values, pitch, first_row, count); \
-    break;
+    if ((inputs) == LC_OF_SINGLES || ((inputs) == LC_OF_FLOATS && is_single)) \
+      return add_rows(kind, true, *lanes, values, pitch, first_row, count); \
+    return add_rows(kind, false, *lanes, values, pitch, first_row, count);
   FOR_ITS_KIND(lanes, ADD_ROWS)
+  __builtin_unreachable();
 }
 
 static void add_greatest(const lc_lanes *lanes, const float *values, int64_t first_row, int count) {
   int place = lc_find_greatest(values, count, lanes->fold->flip, (float)lanes->totals->f);
   if (place < 0) return;
   lanes->totals->f = values[place] * (lanes->fold->flip ? -1.0F : 1.0F);
-  if (lanes->fold->kind == LC_ARGMAX_FLOAT) *lanes->places = first_row + place;
+  if (lanes->fold->kind == LC_ARGMAX_FLOAT) *lanes->tags = first_row + place;
 }
 
 void lc_add_rows(const lc_lanes *lanes, const void *values, int64_t pitch, int64_t first_row,
                  int64_t count) {
   if (pitch == 1 && seeks_greatest(lanes->fold, lanes->dtype))
     add_greatest(lanes, values, first_row, (int)count);
-  else add_rows_of_any(lanes, values, lanes->dtype == LC_FLOAT32, pitch, first_row, count);
+  else if (add_rows_of_any(lanes, values, lanes->dtype == LC_FLOAT32, pitch, first_row, count))
+    add_outliers(lanes, values, pitch, count);
 }
 
-/* The later lanes' places are `ahead` short of their rows. */
+/* The later lanes' maxima are `ahead` short of their rows. */
 LC_WITHIN_LOOPS void join(lc_fold_kind kind, int64_t count, lc_scalar *restrict totals,
-                          int64_t *restrict places, const lc_scalar *restrict later_totals,
-                          const int64_t *restrict later_places, int64_t ahead) {
-  if (!LC_FOLDS_INDEX(kind)) add_row(kind, false, 0, count, totals, NULL, later_totals, 0);
-  for (int64_t i = 0; LC_FOLDS_INDEX(kind) && i < count; i++) {
-    lc_accumulator joined =
-        lc_fold_combine(kind, (lc_accumulator){totals[i], places[i]},
-                        (lc_accumulator){later_totals[i], later_places[i] + ahead});
+                          int64_t *restrict tags, const lc_scalar *restrict later_totals,
+                          const int64_t *restrict later_tags, int64_t ahead) {
+  bool adds = kind <= LC_SQUARES_DOUBLE, is_tagged = !adds && LC_TOTAL_OF(kind) != LC_VALUE_ALONE;
+  if (!is_tagged)
+    add_row(adds ? LC_SUM_SINGLE : kind, false, 0, count, totals, NULL, later_totals, 0);
+  for (int64_t i = 0; has_outliers(kind) && i < count; i++)
+    ((double *)tags)[i] = join_outliers(kind, ((double *)tags)[i], ((const double *)later_tags)[i]);
+  for (int64_t i = 0; is_tagged && i < count; i++) {
+    lc_accumulator joined = lc_fold_combine(
+        kind, (lc_accumulator){totals[i], tags[i]},
+        (lc_accumulator){later_totals[i], later_tags[i] + (LC_FOLDS_INDEX(kind) ? ahead : 0)});
     totals[i] = joined.value;
-    places[i] = joined.at;
+    tags[i] = joined.tag;
   }
 }
 
 LC_VECTORIZED static void join_any(const lc_lanes *lanes, int64_t count, const lc_scalar *totals,
-                                   const int64_t *places, int64_t ahead) {
+                                   const int64_t *tags, int64_t ahead) {
 #define JOIN(kind, ...) \
-  case kind: join(kind, count, lanes->totals, lanes->places, totals, places, ahead); break;
+  case kind: join(kind, count, lanes->totals, lanes->tags, totals, tags, ahead); break;
   FOR_ITS_KIND(lanes, JOIN)
 }
 
 void lc_join_groups(const lc_lanes *lanes) {
   for (int64_t half = lanes->groups / 2; half > 0; half /= 2) {
     int64_t count = half * lanes->width;
-    join_any(lanes, count, lanes->totals + count, lanes->places + count, half);
+    join_any(lanes, count, lanes->totals + count, lanes->tags + count, half);
   }
 }
 
 void lc_join_lanes(const lc_lanes *earlier, const lc_lanes *later) {
-  join_any(earlier, earlier->width, later->totals, later->places, 0);
+  join_any(earlier, earlier->width, later->totals, later->tags, 0);
 }
 
 void lc_store_lanes(const lc_lanes *lanes, int64_t length, void *results, int64_t place) {
   lc_fold fold = *lanes->fold;
-  for (int64_t i = 0; i < lanes->width; i++) {
-    lc_accumulator total = {lanes->totals[i], LC_FOLDS_INDEX(fold.kind) ? lanes->places[i] : 0};
-    lc_fold_store(fold.kind, &fold, total, 0, length, results, place + i);
-  }
+  for (int64_t i = 0; i < lanes->width; i++)
+    lc_fold_store(fold.kind, &fold, total_of(lanes, i), 0, length, results, place + i);
 }

@@ -13,7 +13,10 @@ typedef struct {
   lc_dtype dtype; /* of the values: float32, or a wide one */
   int64_t width, groups;
   lc_scalar *totals; /* for each lane */
-  int64_t *places;   /* the row of each maximum, less its group's number */
+  /* The row of each maximum, less its group's number; a product's exponent; or as a double, the
+     scaled total of the outliers that a sum leaves out. Squares that are too small count below 0.
+   */
+  int64_t *tags;
 } lc_lanes;
 
 /* How many rows go at a time. It depends only on the shape, and so does the order of a sum. */
@@ -22,9 +25,6 @@ static inline int64_t lc_groups_for(int64_t length, int64_t inner) {
   while (2 * groups * inner <= LC_GROUPED_LANES && 8 * groups <= length) groups *= 2;
   return groups;
 }
-
-/* Some of a product's factors may overflow where all of them, in order, do not. */
-static inline bool lc_goes_in_order(const lc_fold *fold) { return fold->kind == LC_PROD_FLOAT; }
 
 static inline size_t lc_lanes_bytes(int64_t width, int64_t groups) {
   return (size_t)lc_ceil_div(width * groups, 8) * 8 * (sizeof(lc_scalar) + sizeof(int64_t));

@@ -17,7 +17,6 @@ typedef struct {
   double nanoseconds; /* for each element */
   int64_t outer, length, inner;
   int64_t at_once; /* matrices in a tile */
-  bool in_order;   /* some fold has to go so */
   int fold_count;
   const lc_step *folds[LC_MAX_DETAILS];
   uint8_t roles[LC_MAX_STEPS];
@@ -157,7 +156,7 @@ static void join_parts(const strip *s, char *earlier, char *later) {
   for (int i = 0; i < s->run->fold_count; i++) {
     const lc_step *step = s->run->folds[i];
     lc_lanes one = lanes_of(s, step, earlier), other = lanes_of(s, step, later);
-    if (!lc_goes_in_order(one.fold)) lc_join_lanes(&one, &other);
+    lc_join_lanes(&one, &other);
   }
 }
 
@@ -176,8 +175,7 @@ static rows half_of(rows whole, bool later) {
   return later ? (rows){whole.first + half, whole.count - half} : (rows){whole.first, half};
 }
 
-/* Leaves the totals in `room`, and uses what follows for the later halves. A fold that goes in
-   order carries on in the lanes of the first part. */
+/* Leaves the totals in `room`, and uses what follows for the later halves. */
 static void fold_part(lc_machine *machine, const strip *s, rows part, char *room) {
   if (is_halved(s, part)) {
     fold_part(machine, s, half_of(part, false), room);
@@ -196,9 +194,8 @@ static void fold_part(lc_machine *machine, const strip *s, rows part, char *room
         lc_run_step(machine, step, &tile);
         continue;
       }
-      bool in_order = lc_goes_in_order(fold_of(machine->command, step));
-      lc_lanes lanes = lanes_of(s, step, in_order ? machine->worker->room + LC_SLOTS_BYTES : room);
-      if (row == (in_order ? 0 : part.first)) lc_clear_lanes(&lanes, row);
+      lc_lanes lanes = lanes_of(s, step, room);
+      if (row == part.first) lc_clear_lanes(&lanes, row);
       lc_add_rows(&lanes, lc_fetch(machine, step, 0, lanes.dtype, tile.count), pitch, row, count);
       if (row + count == end) lc_join_groups(&lanes);
     }
@@ -264,7 +261,7 @@ static void run_lines(lc_crew *crew, run *r) {
   }
   strip first = numbered_strip(r, 0);
   double nanoseconds = (double)(r->length * first.width) * r->nanoseconds;
-  if (strips >= crew->size || nanoseconds < 200000 || r->in_order)
+  if (strips >= crew->size || nanoseconds < 200000)
     lc_share(crew, run_strips, r, strips, nanoseconds);
   else
     for (int64_t number = 0; number < strips; number++)
@@ -295,7 +292,6 @@ static void survey(run *r, lc_maths *maths) {
     lc_effort effort = lc_is_operation(step) ? lc_op_describe(step->op)->effort : LC_LIGHT;
     if (effort == LC_TRANSCENDENTAL) lc_open_maths(maths);
     if (step->opcode == LC_FOLD) r->folds[r->fold_count++] = step;
-    r->in_order |= step->opcode == LC_FOLD && lc_goes_in_order(fold_of(r->command, step));
     r->nanoseconds += step->opcode == LC_GATHER ? 1 : by_effort[effort];
   }
 }

@@ -1,15 +1,15 @@
 /* Running sums and products. */
 #include "cpu/cpu.h"
 
-/* A float sum starts afresh in each chunk, which rounds less. A product would overflow sooner. */
-LC_INLINE void scan_chunk(lc_fold_kind kind, lc_scalar *wide, int64_t count,
-                          lc_accumulator before) {
-  bool restarts = kind == LC_SUM_FLOAT;
-  lc_accumulator total = restarts ? lc_fold_identity(kind) : before;
+/* Each chunk starts afresh, which rounds less. Returns the total at its end. */
+LC_WITHIN_LOOPS lc_accumulator scan_chunk(lc_fold_kind kind, const lc_fold *fold, lc_scalar *wide,
+                                          int64_t count, lc_accumulator before) {
+  lc_accumulator total = lc_fold_identity(kind);
   for (int64_t k = 0; k < count; k++) {
-    total = lc_fold_combine(kind, total, (lc_accumulator){wide[k]});
-    wide[k] = (restarts ? lc_fold_combine(kind, before, total) : total).value;
+    total = lc_fold_combine(kind, total, lc_fold_lift(kind, fold, wide[k], 0));
+    wide[k] = lc_fold_value(kind, lc_fold_combine(kind, before, total));
   }
+  return lc_fold_combine(kind, before, total);
 }
 
 static void scan_row(const lc_command *command, int64_t start, int64_t end) {
@@ -19,13 +19,9 @@ static void scan_row(const lc_command *command, int64_t start, int64_t end) {
     int64_t count = lc_min(LC_CHUNK, end - start);
     lc_scalar wide[LC_CHUNK];
     lc_convert(wide, lc_wide_dtype(in->dtype), 1, lc_element(in, start), in->dtype, 1, count);
-    switch (command->as.fold.kind) {
-    case LC_SUM_FLOAT: scan_chunk(LC_SUM_FLOAT, wide, count, before); break;
-    case LC_PROD_FLOAT: scan_chunk(LC_PROD_FLOAT, wide, count, before); break;
-    case LC_SUM_INTEGER: scan_chunk(LC_SUM_INTEGER, wide, count, before); break;
-    default: scan_chunk(LC_PROD_INTEGER, wide, count, before); break;
-    }
-    before.value = wide[count - 1];
+#define SCAN(kind, ...) \
+  case kind: before = scan_chunk(kind, &command->as.fold, wide, count, before); break;
+    switch (command->as.fold.kind) { LC_FOLD_KINDS(SCAN) }
     lc_convert(lc_element(out, start), out->dtype, 1, wide, lc_wide_dtype(out->dtype), 1, count);
   }
 }

@@ -64,6 +64,8 @@ template <class To, class From> LC_DEVICE To lc_cast_one(From x) {
   if constexpr (lc_same<To, From>) return x;
   else if constexpr (lc_same<From, lc_float16>) return lc_cast_one<To>(lc_from_float16(x));
   else if constexpr (lc_same<From, lc_bfloat16>) return lc_cast_one<To>(lc_from_bfloat16(x));
+  else if constexpr (lc_stores_half<To> && sizeof(From) == 8 && !lc_same<From, double>)
+    return lc_cast_one<To>(lc_integer_to_odd((uint64_t)x, LC_IS_SIGNED(From)));
   else if constexpr (lc_stores_half<To> && !lc_same<From, float>)
     return lc_cast_one<To>(lc_round_to_odd((double)x));
   else if constexpr (lc_same<To, lc_float16>) return lc_to_float16(x);
@@ -80,7 +82,7 @@ template <class To, class From, int N> LC_DEVICE lc_pack<To, N> lc_cast(lc_pack<
 }
 
 template <int Op> struct lc_op_traits;
-#define LC_DEFINE_TRAITS(id, name, operands, on, form, cost, own_kernels, for_integers, \
+#define LC_DEFINE_TRAITS(id, name, operands, on, form, cost, own_kernels, integers, for_integers, \
                          for_floats) \
   template <> struct lc_op_traits<id> { \
     static constexpr int arity = operands; \

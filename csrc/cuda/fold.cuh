@@ -12,6 +12,10 @@ template <lc_fold_kind Kind, class Body>
 static cudaError_t lc_with_input(lc_dtype dtype, Body body) {
   if constexpr (!LC_FOLDS_FLOATS(Kind))
     return lc_with_width(lc_width(dtype), [&](auto tag) { return body(lc_kind_tag<Kind>(), tag); });
+  else if constexpr (LC_INPUTS_OF(Kind) == LC_OF_SINGLES)
+    return body(lc_kind_tag<Kind>(), lc_tag<float>());
+  else if constexpr (LC_INPUTS_OF(Kind) == LC_OF_DOUBLES)
+    return body(lc_kind_tag<Kind>(), lc_tag<double>());
   else
     return dtype == LC_FLOAT32 ? body(lc_kind_tag<Kind>(), lc_tag<float>())
                                : body(lc_kind_tag<Kind>(), lc_tag<double>());

@@ -8,8 +8,10 @@ struct nothing_else {
 
   LC_DEVICE void finish(const lc_job &job, unsigned number, const lc_lane &lane) {
     const lc_step &step = step_of(job, number);
-    if (step.op == LC_SUM_FLOAT) finish_line<LC_SUM_FLOAT>(job, step, lane);
-    else finish_line<LC_MAX_FLOAT>(job, step, lane);
+    /* Sums end as sums of squares do, but for a root that they never ask for. */
+    if (step.op == LC_MAX_FLOAT) finish_line<LC_MAX_FLOAT>(job, step, lane);
+    else if (step.from[0] == LC_FLOAT32) finish_line<LC_SQUARES_SINGLE>(job, step, lane);
+    else finish_line<LC_SQUARES_DOUBLE>(job, step, lane);
   }
 };
 

@@ -12,7 +12,7 @@ _Static_assert(sizeof((lc_packet *)0)->teams + LC_LARGEST_JOB <= LC_PACKET_BYTES
 bool lc_is_small_product(const lc_command *command) {
   const int64_t *mnk = command->shape.dim;
   return command->kind == LC_MATMUL && mnk[3] == 1 &&
-         command->operands->dtype == lc_native_dtype(command->operands->dtype) &&
+         command->operands[1].dtype == lc_native_dtype(command->operands[1].dtype) &&
          mnk[2] <= (int64_t)2 * LC_PRODUCT_DEPTH &&
          lc_ceil_div(mnk[0], LC_PRODUCT_SIDE) * lc_ceil_div(mnk[1], LC_PRODUCT_SIDE) <= 16;
 }

@@ -16,11 +16,14 @@ enum {
   LC_SPREAD_8,
   LC_SUM_4,
   LC_SUM_8,
+  LC_SQUARES_4,
+  LC_SQUARES_8,
   LC_MAX_4,
   LC_MAX_8,
   LC_UNCOMMON
 };
 
+static_assert(LC_SUM_SINGLE == 0 && LC_SUM_4 + LC_SQUARES_DOUBLE == LC_SQUARES_8, "one order");
 static_assert(LC_OP_COUNT <= 64, "sets of operations are bits");
 
 /* The operations that have routines of their own, as bits. The rest take long anyway. */
@@ -59,8 +62,10 @@ LC_INLINE unsigned lc_routine_for(const lc_step *step, unsigned course) {
   case LC_STORE: return is_words && step->from[0] == step->dtype ? LC_STORE_4 + wide : LC_UNCOMMON;
   case LC_SPREAD: return LC_SPREAD_4 + wide;
   case LC_FOLD:
-    if (course == LC_ALONG_LINES && step->op == LC_SUM_FLOAT) return LC_SUM_4 + wide;
-    return course == LC_ALONG_LINES && step->op == LC_MAX_FLOAT ? LC_MAX_4 + wide : LC_UNCOMMON;
+    if (course != LC_ALONG_LINES) return LC_UNCOMMON;
+    return step->op <= LC_SQUARES_DOUBLE ? LC_SUM_4 + step->op
+           : step->op == LC_MAX_FLOAT    ? LC_MAX_4 + wide
+                                         : LC_UNCOMMON;
   default: return LC_UNCOMMON;
   }
 }

@@ -95,8 +95,10 @@ LC_DEVICE bool obey(const lc_job &job, unsigned number, const order &it, const h
     case LC_STORE_8: store<uint64_t>(job.walk, it, held, may_store); break;
     case LC_SPREAD_4: spread<uint32_t>(it, held); break;
     case LC_SPREAD_8: spread<uint64_t>(it, held); break;
-    case LC_SUM_4: add<LC_SUM_FLOAT, float>(it, held); break;
-    case LC_SUM_8: add<LC_SUM_FLOAT, double>(it, held); break;
+    case LC_SUM_4: add<LC_SUM_SINGLE, float>(it, held); break;
+    case LC_SUM_8: add<LC_SUM_DOUBLE, double>(it, held); break;
+    case LC_SQUARES_4: add<LC_SQUARES_SINGLE, float>(it, held); break;
+    case LC_SQUARES_8: add<LC_SQUARES_DOUBLE, double>(it, held); break;
     case LC_MAX_4: add<LC_MAX_FLOAT, float>(it, held); break;
     case LC_MAX_8: add<LC_MAX_FLOAT, double>(it, held); break;
     default: return false;

@@ -96,7 +96,8 @@ __global__ void __launch_bounds__(LC_TILE_THREADS)
 #pragma unroll
   for (int k = 0; k < LC_PER_THREAD; k++) {
     open = open + total::lift(work.fold, values.at[k], 0);
-    sums[k] = LC_IS_FLOAT(In) ? (Out)open.full().value.f : (Out)open.full().value.i;
+    lc_scalar sum = lc_fold_value(Kind, open.full());
+    sums[k] = LC_IS_FLOAT(In) ? (Out)sum.f : (Out)sum.i;
     if (ends >> k & 1) open = total::identity();
   }
   cub::BlockStore<Out, LC_TILE_THREADS, LC_PER_THREAD, cub::BLOCK_STORE_WARP_TRANSPOSE>().Store(
@@ -143,7 +144,8 @@ cudaError_t lc_gpu_scan_rows(lc_gpu *gpu, const lc_command *command) {
   };
   lc_dtype from = work.fold.from;
   switch (work.fold.kind) {
-  case LC_SUM_FLOAT: return lc_with_input<LC_SUM_FLOAT>(from, scan);
+  case LC_SUM_SINGLE: return lc_with_input<LC_SUM_SINGLE>(from, scan);
+  case LC_SUM_DOUBLE: return lc_with_input<LC_SUM_DOUBLE>(from, scan);
   case LC_PROD_FLOAT: return lc_with_input<LC_PROD_FLOAT>(from, scan);
   case LC_PROD_INTEGER: return lc_with_input<LC_PROD_INTEGER>(from, scan);
   default: return lc_with_input<LC_SUM_INTEGER>(from, scan);

@@ -7,19 +7,23 @@
 
 /* An lc_accumulator without the part that its kind does not use, which saves registers, shuffles
    and memory. */
-template <lc_fold_kind Kind> struct alignas(LC_FOLDS_INDEX(Kind) ? 16 : 8) lc_total {
-  uint64_t words[LC_FOLDS_INDEX(Kind) ? 2 : 1];
+template <lc_fold_kind Kind> constexpr int lc_words = LC_TOTAL_OF(Kind) == LC_VALUE_ALONE ? 1 : 2;
+template <lc_fold_kind Kind> struct alignas(8 * lc_words<Kind>) lc_total {
+  uint64_t words[lc_words<Kind>];
 
   LC_DEVICE lc_total from(lc_accumulator full) {
     lc_total total = {{full.value.u}};
-    if constexpr (LC_FOLDS_INDEX(Kind)) total.words[1] = (uint64_t)full.at;
+    if constexpr (lc_words<Kind> == 2) total.words[1] = (uint64_t)full.tag;
     return total;
   }
 
   LC_DEVICE lc_total identity() { return from(lc_fold_identity(Kind)); }
 
   __device__ lc_accumulator full() const {
-    return {{words[0]}, (int64_t)words[LC_FOLDS_INDEX(Kind)]};
+    /* An exponent that is compared in 32 bits takes one register fewer. */
+    constexpr bool is_small = Kind == LC_SUM_DOUBLE || Kind == LC_SQUARES_DOUBLE;
+    uint64_t tag = words[lc_words<Kind> - 1];
+    return {{words[0]}, is_small ? (int32_t)tag : (int64_t)tag};
   }
 
   /* Combines, whatever the kind. */

@@ -69,9 +69,10 @@ cudaError_t lc_gpu_fold_vectors(lc_gpu *gpu, const lc_folding_job *folding,
     return lc_launch(gpu, kernel_for<decltype(kind)::value, LC_TYPE_OF(tag)>(loaded->dtype),
                      lc_strip_blocks(&folding->three), LC_TILE_THREADS, job);
   };
-  return folding->fold.kind == LC_SUM_FLOAT
-             ? lc_with_input<LC_SUM_FLOAT>(folding->fold.from, launch)
-             : lc_with_input<LC_MAX_FLOAT>(folding->fold.from, launch);
+  lc_dtype from = folding->fold.from;
+  return folding->fold.kind == LC_SUM_SINGLE   ? lc_with_input<LC_SUM_SINGLE>(from, launch)
+         : folding->fold.kind == LC_SUM_DOUBLE ? lc_with_input<LC_SUM_DOUBLE>(from, launch)
+                                               : lc_with_input<LC_MAX_FLOAT>(from, launch);
 }
 
 struct store_row {

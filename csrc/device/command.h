@@ -55,13 +55,14 @@ typedef enum {
   LC_SCAN_ROWS,    /* out, in */
   LC_SOFTMAX_ROWS, /* out, in: float32 or float64, in jagged rows */
   LC_SORT_ROWS,    /* out, in */
-  LC_SEARCH,       /* out, sorted of dim[1], values of dim[0]: places counted from 1 */
+  LC_SEARCH,       /* out, sorted of dim[1] and strided, values of dim[0]: places counted from 1 */
   LC_TAKE,         /* out, table, indices: see `pick` */
   LC_PUT,          /* table, values, indices */
   LC_INDEX_MASK,   /* dim[0] / 64 + 1 row words, mask of dim[0]: as if true values ended rows */
   LC_COMPACT,      /* out, such words, and values of dim[0], or else positions from 1 */
   LC_COUNT_BEFORE, /* out, such words, dim[0] positions from 0: the true values before each */
-  LC_MATMUL,       /* out, a, b: shape is m, n, k, batch; strides are by row, column, matrix */
+  LC_MATMUL,       /* out, a, b: shape is m, n, k, batch; strides are by row, column, matrix.
+                      Halves may go into float32 */
   LC_DECOMPOSE,    /* an lc_problem's, stride[0] apart: shape is batch, rows, columns */
   LC_TRANSFORM,    /* out of dim[0], in of dim[1], aligned to 16: by the plan `code` */
   LC_CORRELATE,    /* out, in, taps: of float32, float64 or int64, in three dimensions */

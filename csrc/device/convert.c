@@ -45,9 +45,8 @@ LC_VECTORIZED static void narrow(void *to, lc_dtype dtype, int64_t stride, const
   default:
     for (int64_t k = 0; k < count; k++)
       lc_store_float(to, dtype, k * stride,
-                     lc_is_float(source)   ? wide[k].f
-                     : source == LC_UINT64 ? (double)wide[k].u
-                                           : (double)wide[k].i);
+                     lc_is_float(source) ? wide[k].f
+                                         : lc_integer_to_odd(wide[k].u, source != LC_UINT64));
   }
 }
 

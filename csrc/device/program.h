@@ -88,11 +88,12 @@ typedef struct {
   lc_domain domain;
   lc_op_form form;
   lc_effort effort;
+  unsigned integers;
 } lc_op_info;
 
 static inline const lc_op_info *lc_op_describe(lc_op op) {
-#define LC_OP_INFO(id, name, arity, domain, form, effort, own_kernels, integer, real) \
-  {name, arity, domain, form, effort},
+#define LC_OP_INFO(id, name, arity, domain, form, effort, own_kernels, integers, ...) \
+  {name, arity, domain, form, effort, integers},
   static const lc_op_info table[] = { LC_OPS(LC_OP_INFO) };
   return &table[op];
 }

@@ -55,11 +55,14 @@ int64_t lc_traffic(const lc_command *command) {
            (lc_width(operands[2].dtype) +
             (2 + (command->as.pick.merge != LC_REPLACE) - command->as.pick.repeats) *
                 lc_size(&command->shape) * width);
-  case LC_SEARCH: return dim[0] * width + (dim[0] + dim[1]) * lc_width(operands[1].dtype);
+  case LC_SEARCH: /* each value probes at most 64 */
+    return dim[0] * width + (dim[0] + lc_min(dim[1], 64 * dim[0])) * lc_width(operands[1].dtype);
   case LC_INDEX_MASK: return dim[0];
   case LC_COMPACT: return (command->as.kept + (command->count - 2) * dim[0]) * width;
   case LC_COUNT_BEFORE: return 2 * dim[0] * width;
-  case LC_MATMUL: return (dim[0] * dim[1] + (dim[0] + dim[1]) * dim[2]) * dim[3] * width;
+  case LC_MATMUL:
+    return (dim[0] * dim[1] * width + (dim[0] + dim[1]) * dim[2] * lc_width(operands[1].dtype)) *
+           dim[3];
   case LC_DECOMPOSE: return 2 * lc_size(&command->shape) * lc_width(operands[1].dtype);
   case LC_TRANSFORM: return dim[0] * width + dim[1] * lc_width(operands[1].dtype);
   case LC_CORRELATE: {

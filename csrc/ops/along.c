@@ -116,16 +116,15 @@ bool lc_find_best(lc_array *out, const lc_array *array, lc_axis axis, bool desce
 }
 
 bool lc_search(lc_array *out, const lc_array *sorted, const lc_array *values, bool after_equals) {
-  lc_array list = {0}, flat = {0};
-  bool ok = lc_array_like(out, values, LC_INT64) && lc_contiguous(&list, sorted, sorted->dtype) &&
-            lc_contiguous(&flat, values, values->dtype);
-  lc_operand operands[] = {lc_as_target(out), lc_as_source(&list), lc_as_source(&flat)};
+  lc_array flat = {0};
+  bool ok = lc_array_like(out, values, LC_INT64) && lc_contiguous(&flat, values, values->dtype);
+  lc_operand operands[] = {lc_as_target(out), lc_as_source(sorted), lc_as_source(&flat)};
   lc_command command = {LC_SEARCH,
                         3,
                         operands,
                         {2, {lc_size(&values->shape), sorted->shape.dim[0]}},
                         .as.after_equals = after_equals};
   ok = ok && (command.shape.dim[0] == 0 || lc_enqueue(lc_device_of(out), &command));
-  LC_CLOSE_ALL(&list, &flat);
+  lc_array_close(&flat);
   return ok;
 }

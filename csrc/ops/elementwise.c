@@ -6,7 +6,7 @@
 
 bool lc_apply_to_values(lc_context *context, lc_op op, const lc_input *inputs, lc_value *result) {
   lc_call call;
-  if (!lc_resolve_dtypes(&context->error, &call, op, inputs)) return false;
+  if (!lc_resolve_dtypes(&context->error, &call, op, inputs, LC_ANY_DTYPE)) return false;
   lc_device *host = lc_host_device(context);
   return host && lc_perform_on_values(host, &call, result);
 }

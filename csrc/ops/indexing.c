@@ -99,6 +99,9 @@ static bool add_to_halves(const lc_array *array, const lc_array *indices, lc_inp
 bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, lc_merge merge) {
   if (merge == LC_ADD_TO && array->dtype == LC_BOOL)
     return lc_fail_argument(lc_errors(array), 1, "cannot add to bool");
+  if (!values.array && (merge == LC_KEEP_LEAST || merge == LC_KEEP_GREATEST) &&
+      !lc_check_unambiguous(lc_errors(array), 3, values.value, array->dtype))
+    return false;
   if (merge == LC_ADD_TO && lc_is_half(array->dtype)) return add_to_halves(array, indices, values);
   lc_shape shape = {0};
   lc_array source = {0}, flat = {0};

@@ -29,6 +29,18 @@ static int64_t columns_of(const lc_array *matrices) {
   return matrices->shape.dim[matrices->shape.ndim - 1];
 }
 
+/* A matrix that a batch repeats is copied once. */
+static bool copy_distinct(lc_array *out, const lc_array *given, lc_dtype dtype) {
+  lc_array distinct = *given;
+  for (int d = 0; d < given->shape.ndim - 2; d++)
+    if (given->stride[d] == 0) distinct.shape.dim[d] = 1;
+  if (!lc_astype(out, &distinct, dtype)) return false;
+  for (int d = 0; d < given->shape.ndim - 2; d++)
+    if (given->stride[d] == 0) out->stride[d] = 0;
+  out->shape = given->shape;
+  return true;
+}
+
 /* BLAS reads a matrix or its transpose in place, given rows that are contiguous and ascend. */
 static bool for_blas(lc_array *out, const lc_array *given, lc_dtype dtype) {
   lc_array matrices = *given;
@@ -38,7 +50,7 @@ static bool for_blas(lc_array *out, const lc_array *given, lc_dtype dtype) {
   if (rows == 1) stride[0] = stride[1] == 1 ? columns : 1;
   bool readable = stride[1] == 1 ? stride[0] >= columns : stride[0] == 1 && stride[1] >= rows;
   for (int d = 0; d < given->shape.ndim - 2; d++) readable &= given->stride[d] >= 0;
-  if (!readable || given->dtype != dtype) return lc_astype(out, given, dtype);
+  if (!readable || given->dtype != dtype) return copy_distinct(out, given, dtype);
   lc_array_share(out, &matrices);
   return true;
 }
@@ -82,7 +94,7 @@ static bool enqueue(const lc_array *target, const lc_array *a, const lc_array *b
     for (int i = 0; i < 3; i++) {
       operands[i] = along[i];
       for (int64_t d = 0, rest = place; d < batch.ndim; rest /= batch.dim[d++])
-        operands[i].offset += rest % batch.dim[d] * along[i].stride[d] * lc_width(target->dtype);
+        operands[i].offset += rest % batch.dim[d] * along[i].stride[d] * lc_width(along[i].dtype);
       memcpy(operands[i].stride, strides[i], 2 * sizeof(int64_t));
       operands[i].stride[2] = along[i].stride[longest];
     }
@@ -93,12 +105,11 @@ static bool enqueue(const lc_array *target, const lc_array *a, const lc_array *b
   return true;
 }
 
-static bool multiply(const lc_array *target, lc_array left, lc_array right) {
+static bool multiply(const lc_array *target, lc_array left, lc_array right, lc_dtype dtype) {
   if (lc_size(&target->shape) == 0 || columns_of(&left) == 0)
     return lc_assign(target, lc_of_value(lc_real(0)));
   lc_array a = {0}, b = {0};
-  bool ok = for_blas(&a, &left, target->dtype) && for_blas(&b, &right, target->dtype) &&
-            enqueue(target, &a, &b);
+  bool ok = for_blas(&a, &left, dtype) && for_blas(&b, &right, dtype) && enqueue(target, &a, &b);
   LC_CLOSE_ALL(&a, &b);
   return ok;
 }
@@ -123,14 +134,18 @@ bool lc_product_shape(const lc_array *a, const lc_array *b, lc_shape *shape) {
 }
 
 bool lc_matmul(lc_array *out, const lc_array *a, const lc_array *b) {
-  lc_dtype dtype = lc_promote(a->dtype, b->dtype);
-  bool widens = lc_is_half(dtype) && !lc_device_of(a)->backend->multiplies_halves;
-  lc_result result = {.dtype = widens ? LC_FLOAT32 : dtype, .inputs = {a, b}};
+  lc_dtype common = lc_promote(a->dtype, b->dtype),
+           dtype = out->buffer ? lc_widen_for(common, out->dtype) : common;
+  bool in_halves = lc_is_half(common) && lc_width(dtype) <= 4 &&
+                   lc_device_of(a)->backend->multiplies_halves,
+       rounds = lc_is_half(dtype) && !in_halves;
+  lc_result result = {.dtype = rounds ? LC_FLOAT32 : dtype, .inputs = {a, b}};
   lc_array target = {0}, rounded = {0};
   bool ok = lc_product_shape(a, b, &result.shape) && lc_open_target(&target, &result, out, 3) &&
-            multiply(&target, as_matrix(a, true), as_matrix(b, false)) &&
-            (!widens || lc_astype(&rounded, &target, dtype)) &&
-            lc_deliver(out, widens ? &rounded : &target);
+            multiply(&target, as_matrix(a, true), as_matrix(b, false),
+                     in_halves ? common : result.dtype) &&
+            (!rounds || lc_astype(&rounded, &target, dtype)) &&
+            lc_deliver(out, rounds ? &rounded : &target);
   LC_CLOSE_ALL(&target, &rounded);
   return ok;
 }

@@ -30,6 +30,9 @@ static bool plan(lc_folding *folding, lc_result *result, const lc_array *array, 
 bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis,
                bool keep) {
   lc_folding folding = {lc_fold_for(reduction, array->dtype), LC_ALONG_LINES};
+  /* A total is rounded only once, to the dtype that it goes into. */
+  if (out->buffer && lc_is_float(folding.fold.to) && lc_is_float(out->dtype))
+    folding.fold.to = out->dtype;
   lc_result result = {.dtype = folding.fold.to, .inputs = {array}};
   if (!plan(&folding, &result, array, axis, keep)) return false;
   bool some_empty = folding.course == LC_ALONG_ROWS
@@ -45,6 +48,8 @@ bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_
       (lc_size(&array->shape) == 0 ||
        lc_perform_fold(&target, target.buffer != out->buffer, &folding, array)) &&
       lc_deliver(out, &target);
+  if (ok && folding.course == LC_ALONG_ROWS && array->shape.ndim == 1)
+    out->per_row_of = array->rows;
   lc_array_close(&target);
   return ok;
 }

@@ -102,7 +102,8 @@ static bool place(lc_call *call, int first, const lc_array *out, int out_argumen
 
 bool lc_resolve(lc_context *context, lc_call *call, lc_op op, const lc_input *inputs,
                 const lc_array *out) {
-  return lc_resolve_dtypes(&context->error, call, op, inputs) &&
+  return lc_resolve_dtypes(&context->error, call, op, inputs,
+                           out->buffer ? out->dtype : LC_ANY_DTYPE) &&
          place(call, 1, out, call->arity + 1);
 }
 

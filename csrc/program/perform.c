@@ -161,6 +161,8 @@ bool lc_perform(const lc_call *call, lc_array *out) {
   if (!lc_array_declare(out, call->device, LC_DEVICE_MEMORY, call->result, call->shape))
     return false;
   out->rows = lc_rows_retain(call->rows);
+  for (int i = 0; i < call->arity && !out->per_row_of; i++)
+    if (call->in[i].array) out->per_row_of = call->in[i].array->per_row_of;
   if (out->buffer->bytes == 0) return lc_buffer_allocate(out->buffer);
   if (lc_is_complex(out->dtype)) return lc_buffer_allocate(out->buffer) && copy_parts(call, out);
   lc_expression *expression = lc_make_room(call->device, 1) ? begin_call(call) : NULL;
@@ -259,7 +261,7 @@ static bool fold_array(const lc_array *out, const lc_operand *target, const lc_f
   fold->first = folding->first;
   fold->end = folding->end;
   fold->target = target;
-  fold->signature = lc_mix(folding->fold.flip + folding->fold.mean,
+  fold->signature = lc_mix(folding->fold.flip + folding->fold.mean + 2U * folding->fold.root,
                            (uint64_t)folding->fold.kind << 8 | (uint64_t)folding->first);
   int64_t length = folding->first == shape->ndim - 1 ? shape->dim[folding->first] : 0;
   if (folding->course == LC_ALONG_ROWS) lc_go_by_rows(fold, array->rows);

@@ -24,6 +24,10 @@ typedef enum {
   LC_PRIVATE_OP
 } lc_op_form;
 
+/* Whether a result may not fit its operands' integer dtype, and whether its bits are the same for
+   signed and unsigned ones. */
+enum { LC_OVERFLOWS = 1, LC_SIGNLESS = 2, LC_MODULAR = LC_OVERFLOWS | LC_SIGNLESS };
+
 /* Only the last comes from a maths library, whose versions may round differently. */
 typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_effort;
 
@@ -53,70 +57,70 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_effort;
 #define LC_LGAMMA_OF(x) lgamma_r(x, &(int){0})
 #endif
 
-/* X(enumerator, name, operands, domain, form, effort, whether it has GPU kernels of its own, result
-   for integers and bool, result for floats), over the operands a, b and c of type T. LC_COPY serves
-   fill, set and astype. */
+/* X(enumerator, name, operands, domain, form, effort, whether it has GPU kernels of its own, how it
+   treats integers, result for integers and bool, result for floats), over the operands a, b and c
+   of type T. LC_COPY serves fill, set and astype. */
 // clang-format off
 #define LC_OPS(X) \
-  X(LC_ADD,     "add",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_U(a) + LC_U(b), a + b) \
-  X(LC_SUB,     "sub",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_U(a) - LC_U(b), a - b) \
-  X(LC_MUL,     "mul",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_U(a) * LC_U(b), a * b) \
-  X(LC_DIV,     "div",     2, LC_FLOATS,   LC_PLAIN,      LC_HEAVY,          true,  0, a / b) \
-  X(LC_IDIV,    "idiv",    2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, lc_idiv(LC_U(a), LC_U(b), LC_IS_SIGNED(T)), floor(a / b)) \
-  X(LC_MOD,     "mod",     2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, lc_imod(LC_U(a), LC_U(b), LC_IS_SIGNED(T)), lc_floor_remainder(fmod(a, b), b)) \
-  X(LC_POW,     "pow",     2, LC_FLOATS,   LC_POWER,      LC_TRANSCENDENTAL, true,  0, b == 2 ? a * a : LC_POW_OF(a, b)) \
-  X(LC_NEG,     "neg",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0 - LC_U(a), -a) \
-  X(LC_BAND,    "band",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  a & b, 0) \
-  X(LC_BOR,     "bor",     2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  a | b, 0) \
-  X(LC_BXOR,    "bxor",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  a ^ b, 0) \
-  X(LC_BNOT,    "bnot",    1, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_IS_BOOL(T) ? LC_U(!a) : 0 - LC_U(a) - 1, 0) \
-  X(LC_SHL,     "shl",     2, LC_INTEGERS, LC_PLAIN,      LC_LIGHT,          true,  lc_shift(LC_U(a) & LC_ALL_BITS(T), lc_distance(LC_U(b), LC_IS_SIGNED(T))), 0) \
-  X(LC_SHR,     "shr",     2, LC_INTEGERS, LC_PLAIN,      LC_LIGHT,          true,  lc_shift(LC_U(a) & LC_ALL_BITS(T), -lc_distance(LC_U(b), LC_IS_SIGNED(T))), 0) \
-  X(LC_MINIMUM, "minimum", 2, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          true,  b < a ? b : a, LC_LESSER(a, b)) \
-  X(LC_MAXIMUM, "maximum", 2, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          true,  b > a ? b : a, LC_GREATER(a, b)) \
-  X(LC_CLAMP,   "clamp",   3, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          false, a > c || b > c ? c : a < b ? b : a, LC_LESSER(LC_GREATER(a, b), c)) \
-  X(LC_ABS,     "abs",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  a > 0 ? LC_U(a) : 0 - LC_U(a), fabs(a)) \
-  X(LC_FLOOR,   "floor",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  a, floor(a)) \
-  X(LC_CEIL,    "ceil",    1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  a, ceil(a)) \
-  X(LC_ROUND,   "round",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  a, rint(a)) \
-  X(LC_SQRT,    "sqrt",    1, LC_FLOATS,   LC_PLAIN,      LC_HEAVY,          true,  0, sqrt(a)) \
-  X(LC_EXP,     "exp",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, exp(a)) \
-  X(LC_LOG,     "log",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, log(a)) \
-  X(LC_SIN,     "sin",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, sin(a)) \
-  X(LC_COS,     "cos",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, cos(a)) \
-  X(LC_TAN,     "tan",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, tan(a)) \
-  X(LC_TANH,    "tanh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0, tanh(a)) \
-  X(LC_ATAN2,   "atan2",   2, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, atan2(a, b)) \
-  X(LC_ASIN,    "asin",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, asin(a)) \
-  X(LC_ACOS,    "acos",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, acos(a)) \
-  X(LC_ATAN,    "atan",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, atan(a)) \
-  X(LC_SINH,    "sinh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, sinh(a)) \
-  X(LC_COSH,    "cosh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, cosh(a)) \
-  X(LC_ASINH,   "asinh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, asinh(a)) \
-  X(LC_ACOSH,   "acosh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, acosh(a)) \
-  X(LC_ATANH,   "atanh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, atanh(a)) \
-  X(LC_EXPM1,   "expm1",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, expm1(a)) \
-  X(LC_LOG1P,   "log1p",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, log1p(a)) \
-  X(LC_LOG2,    "log2",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, log2(a)) \
-  X(LC_LOG10,   "log10",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, log10(a)) \
-  X(LC_ERF,     "erf",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, erf(a)) \
-  X(LC_ERFC,    "erfc",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, erfc(a)) \
-  X(LC_LGAMMA,  "lgamma",  1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, LC_LGAMMA_OF(a)) \
-  X(LC_HYPOT,   "hypot",   2, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0, hypot(a, b)) \
-  X(LC_COPYSIGN, "copysign", 2, LC_FLOATS,   LC_PLAIN,      LC_LIGHT,          false, 0, copysign(a, b)) \
-  X(LC_TRUNC,   "trunc",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          false, a, trunc(a)) \
-  X(LC_SIGNBIT, "signbit", 1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          false, LC_IS_SIGNED(T) && LC_U(a) >> 63, copysign((T)1, a) < 0) \
-  X(LC_ISINF,   "isinf",   1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          false, 0, fabs(a) == INFINITY) \
-  X(LC_ISFINITE, "isfinite", 1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          false, 1, fabs(a) < INFINITY) \
-  X(LC_ISNAN,   "isnan",   1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0, a != a) \
-  X(LC_WHERE,   "where",   3, LC_ANY_KIND, LC_CHOICE,     LC_LIGHT,          false, a != 0 ? b : c, a != 0 ? b : c) \
-  X(LC_EQ,      "eq",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a == b, a == b) \
-  X(LC_NE,      "ne",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a != b, a != b) \
-  X(LC_LT,      "lt",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a < b, a < b) \
-  X(LC_LE,      "le",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a <= b, a <= b) \
-  X(LC_GT,      "gt",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a > b, a > b) \
-  X(LC_GE,      "ge",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  a >= b, a >= b) \
-  X(LC_COPY,    "copy",    1, LC_ANY_KIND, LC_PRIVATE_OP, LC_LIGHT,          true,  a, a)
+  X(LC_ADD,     "add",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_MODULAR,   LC_U(a) + LC_U(b), a + b) \
+  X(LC_SUB,     "sub",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_MODULAR,   LC_U(a) - LC_U(b), a - b) \
+  X(LC_MUL,     "mul",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_MODULAR,   LC_U(a) * LC_U(b), a * b) \
+  X(LC_DIV,     "div",     2, LC_FLOATS,   LC_PLAIN,      LC_HEAVY,          true,  0,            0, a / b) \
+  X(LC_IDIV,    "idiv",    2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, LC_OVERFLOWS, lc_idiv(LC_U(a), LC_U(b), LC_IS_SIGNED(T)), floor(a / b)) \
+  X(LC_MOD,     "mod",     2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, 0,            lc_imod(LC_U(a), LC_U(b), LC_IS_SIGNED(T)), lc_floor_remainder(fmod(a, b), b)) \
+  X(LC_POW,     "pow",     2, LC_FLOATS,   LC_POWER,      LC_TRANSCENDENTAL, true,  0,            0, b == 2 ? a * a : LC_POW_OF(a, b)) \
+  X(LC_NEG,     "neg",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, 0 - LC_U(a), -a) \
+  X(LC_BAND,    "band",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_SIGNLESS,  a & b, 0) \
+  X(LC_BOR,     "bor",     2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_SIGNLESS,  a | b, 0) \
+  X(LC_BXOR,    "bxor",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_SIGNLESS,  a ^ b, 0) \
+  X(LC_BNOT,    "bnot",    1, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  0,            LC_IS_BOOL(T) ? LC_U(!a) : 0 - LC_U(a) - 1, 0) \
+  X(LC_SHL,     "shl",     2, LC_INTEGERS, LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, lc_shift(LC_U(a) & LC_ALL_BITS(T), lc_distance(LC_U(b), LC_IS_SIGNED(T))), 0) \
+  X(LC_SHR,     "shr",     2, LC_INTEGERS, LC_PLAIN,      LC_LIGHT,          true,  0,            lc_shift(LC_U(a) & LC_ALL_BITS(T), -lc_distance(LC_U(b), LC_IS_SIGNED(T))), 0) \
+  X(LC_MINIMUM, "minimum", 2, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          true,  0,            b < a ? b : a, LC_LESSER(a, b)) \
+  X(LC_MAXIMUM, "maximum", 2, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          true,  0,            b > a ? b : a, LC_GREATER(a, b)) \
+  X(LC_CLAMP,   "clamp",   3, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          false, 0,            a > c || b > c ? c : a < b ? b : a, LC_LESSER(LC_GREATER(a, b), c)) \
+  X(LC_ABS,     "abs",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, a > 0 ? LC_U(a) : 0 - LC_U(a), fabs(a)) \
+  X(LC_FLOOR,   "floor",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0,            a, floor(a)) \
+  X(LC_CEIL,    "ceil",    1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0,            a, ceil(a)) \
+  X(LC_ROUND,   "round",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0,            a, rint(a)) \
+  X(LC_SQRT,    "sqrt",    1, LC_FLOATS,   LC_PLAIN,      LC_HEAVY,          true,  0,            0, sqrt(a)) \
+  X(LC_EXP,     "exp",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0,            0, exp(a)) \
+  X(LC_LOG,     "log",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0,            0, log(a)) \
+  X(LC_SIN,     "sin",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0,            0, sin(a)) \
+  X(LC_COS,     "cos",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0,            0, cos(a)) \
+  X(LC_TAN,     "tan",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, tan(a)) \
+  X(LC_TANH,    "tanh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0,            0, tanh(a)) \
+  X(LC_ATAN2,   "atan2",   2, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, atan2(a, b)) \
+  X(LC_ASIN,    "asin",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, asin(a)) \
+  X(LC_ACOS,    "acos",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, acos(a)) \
+  X(LC_ATAN,    "atan",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, atan(a)) \
+  X(LC_SINH,    "sinh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, sinh(a)) \
+  X(LC_COSH,    "cosh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, cosh(a)) \
+  X(LC_ASINH,   "asinh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, asinh(a)) \
+  X(LC_ACOSH,   "acosh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, acosh(a)) \
+  X(LC_ATANH,   "atanh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, atanh(a)) \
+  X(LC_EXPM1,   "expm1",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, expm1(a)) \
+  X(LC_LOG1P,   "log1p",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, log1p(a)) \
+  X(LC_LOG2,    "log2",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, log2(a)) \
+  X(LC_LOG10,   "log10",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, log10(a)) \
+  X(LC_ERF,     "erf",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, erf(a)) \
+  X(LC_ERFC,    "erfc",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, erfc(a)) \
+  X(LC_LGAMMA,  "lgamma",  1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, LC_LGAMMA_OF(a)) \
+  X(LC_HYPOT,   "hypot",   2, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, hypot(a, b)) \
+  X(LC_COPYSIGN, "copysign", 2, LC_FLOATS,   LC_PLAIN,      LC_LIGHT,          false, 0,            0, copysign(a, b)) \
+  X(LC_TRUNC,   "trunc",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          false, 0,            a, trunc(a)) \
+  X(LC_SIGNBIT, "signbit", 1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          false, 0,            LC_IS_SIGNED(T) && LC_U(a) >> 63, copysign((T)1, a) < 0) \
+  X(LC_ISINF,   "isinf",   1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          false, 0,            0, fabs(a) == INFINITY) \
+  X(LC_ISFINITE, "isfinite", 1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          false, 0,            1, fabs(a) < INFINITY) \
+  X(LC_ISNAN,   "isnan",   1, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            0, a != a) \
+  X(LC_WHERE,   "where",   3, LC_ANY_KIND, LC_CHOICE,     LC_LIGHT,          false, LC_SIGNLESS,  a != 0 ? b : c, a != 0 ? b : c) \
+  X(LC_EQ,      "eq",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  LC_SIGNLESS,  a == b, a == b) \
+  X(LC_NE,      "ne",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  LC_SIGNLESS,  a != b, a != b) \
+  X(LC_LT,      "lt",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a < b, a < b) \
+  X(LC_LE,      "le",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a <= b, a <= b) \
+  X(LC_GT,      "gt",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a > b, a > b) \
+  X(LC_GE,      "ge",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a >= b, a >= b) \
+  X(LC_COPY,    "copy",    1, LC_ANY_KIND, LC_PRIVATE_OP, LC_LIGHT,          true,  LC_SIGNLESS,  a, a)
 // clang-format on
 
 typedef enum { LC_OPS(LC_ENUMERATOR) LC_OP_COUNT } lc_op;

@@ -1,5 +1,8 @@
 /* The arithmetic of reductions and running sums, for C, nvcc and NVRTC. Callers pass `kind` as
-   a constant, so each function shrinks to one case. */
+   a constant, so each function shrinks to one case.
+
+   A total that could leave a double's range on the way to a result that fits carries an exponent.
+   That stays 0 for ordinary values, which then round as in plain arithmetic. */
 #ifndef LC_FOLD_H
 #define LC_FOLD_H
 
@@ -7,46 +10,100 @@
 
 #include "shared/dtype.h"
 
-/* X(enumerator, whether it folds floats, whether it gives an index, the field of an lc_scalar that
-   it accumulates in, the total of no values) */
+enum { LC_OF_INTEGERS, LC_OF_SINGLES, LC_OF_DOUBLES, LC_OF_FLOATS };
+enum { LC_VALUE_ALONE, LC_WITH_INDEX, LC_WITH_EXPONENT };
+
+/* X(enumerator, its inputs, what it accumulates, the field of an lc_scalar that has the value, the
+   total of no values) */
 #define LC_FOLD_KINDS(X) \
-  X(LC_SUM_FLOAT, true, false, f, 0) \
-  X(LC_PROD_FLOAT, true, false, f, 1) \
-  X(LC_MAX_FLOAT, true, false, f, -INFINITY) \
-  X(LC_ARGMAX_FLOAT, true, true, f, -INFINITY) \
-  X(LC_SUM_INTEGER, false, false, i, 0) \
-  X(LC_PROD_INTEGER, false, false, i, 1) \
-  X(LC_MAX_INTEGER, false, false, i, INT64_MIN) \
-  X(LC_ARGMAX_INTEGER, false, true, i, INT64_MIN)
+  X(LC_SUM_SINGLE, LC_OF_SINGLES, LC_VALUE_ALONE, f, 0) \
+  X(LC_SUM_DOUBLE, LC_OF_DOUBLES, LC_WITH_EXPONENT, f, 0) \
+  X(LC_SQUARES_SINGLE, LC_OF_SINGLES, LC_VALUE_ALONE, f, 0) \
+  X(LC_SQUARES_DOUBLE, LC_OF_DOUBLES, LC_WITH_EXPONENT, f, 0) \
+  X(LC_PROD_FLOAT, LC_OF_FLOATS, LC_WITH_EXPONENT, f, 1) \
+  X(LC_MAX_FLOAT, LC_OF_FLOATS, LC_VALUE_ALONE, f, -INFINITY) \
+  X(LC_ARGMAX_FLOAT, LC_OF_FLOATS, LC_WITH_INDEX, f, -INFINITY) \
+  X(LC_SUM_INTEGER, LC_OF_INTEGERS, LC_VALUE_ALONE, i, 0) \
+  X(LC_PROD_INTEGER, LC_OF_INTEGERS, LC_VALUE_ALONE, i, 1) \
+  X(LC_MAX_INTEGER, LC_OF_INTEGERS, LC_VALUE_ALONE, i, INT64_MIN) \
+  X(LC_ARGMAX_INTEGER, LC_OF_INTEGERS, LC_WITH_INDEX, i, INT64_MIN)
 
 typedef enum { LC_FOLD_KINDS(LC_ENUMERATOR) } lc_fold_kind;
 
 /* These two columns as constant expressions, which templates need. */
-#define LC_FLOATS_BIT(id, floats, ...) | (floats) << (id)
-#define LC_INDEX_BIT(id, floats, index, ...) | (index) << (id)
+#define LC_INPUT_BITS(id, inputs, ...) | (inputs) << 2 * (id)
+#define LC_TOTAL_BITS(id, inputs, total, ...) | (total) << 2 * (id)
 enum {
-  LC_FLOAT_FOLDS = 0 LC_FOLD_KINDS(LC_FLOATS_BIT),
-  LC_INDEX_FOLDS = 0 LC_FOLD_KINDS(LC_INDEX_BIT)
+  LC_FOLD_INPUTS = 0 LC_FOLD_KINDS(LC_INPUT_BITS),
+  LC_FOLD_TOTALS = 0 LC_FOLD_KINDS(LC_TOTAL_BITS)
 };
-#define LC_FOLDS_FLOATS(kind) ((LC_FLOAT_FOLDS >> (kind)&1) != 0)
-#define LC_FOLDS_INDEX(kind) ((LC_INDEX_FOLDS >> (kind)&1) != 0)
+#define LC_INPUTS_OF(kind) (LC_FOLD_INPUTS >> 2 * (kind)&3)
+#define LC_TOTAL_OF(kind) (LC_FOLD_TOTALS >> 2 * (kind)&3)
+#define LC_FOLDS_FLOATS(kind) (LC_INPUTS_OF(kind) != LC_OF_INTEGERS)
+#define LC_FOLDS_INDEX(kind) (LC_TOTAL_OF(kind) == LC_WITH_INDEX)
 
 typedef struct {
   lc_fold_kind kind;
   lc_dtype from, to;
   uint64_t flip; /* XORed in and out again, it turns min, and unsigned order, into signed max */
-  bool mean, from_signed;
+  bool mean, root, from_signed;
 } lc_fold;
 
 /* Every dtype accumulates as a double or an int64_t. */
 typedef struct {
   lc_scalar value;
-  int64_t at; /* where the maximum stands, for the kinds that give an index */
+  int64_t tag; /* where the maximum stands, or the value's exponent to the base LC_RADIX */
 } lc_accumulator;
 
+#define LC_RADIX 0x1p600
+
+LC_INLINE lc_accumulator lc_float_total(double value, int64_t exponent) {
+  lc_accumulator total = {{0}, exponent};
+  total.value.f = value;
+  return total;
+}
+
+/* Three steps take any total out of range. */
+LC_INLINE double lc_scale(double value, int64_t exponent) {
+  if (exponent == 0) return value;
+  double step = exponent > 0 ? LC_RADIX : 1 / LC_RADIX;
+  int64_t steps = exponent > 0 ? exponent : -exponent;
+  return value * step * (steps > 1 ? step : 1) * (steps > 2 ? step : 1);
+}
+
+/* Takes a number to where the product of two such is in range. */
+LC_INLINE double lc_normalize(double value, int64_t *exponent) {
+  double size = fabs(value);
+  *exponent += (int64_t)(size > 0x1p300) - (int64_t)(size < 0x1p-300);
+  return value * (size > 0x1p300 ? 1 / LC_RADIX : size < 0x1p-300 ? LC_RADIX : 1);
+}
+
+/* Whether any number of such squares can be summed as they are. */
+LC_INLINE bool lc_has_plain_square(double value) {
+  return !((fabs(value) > 0x1p450) | ((fabs(value) < 0x1p-450) & (value != 0)));
+}
+
+LC_INLINE lc_accumulator lc_square(double value) {
+  int64_t exponent = 0;
+  if (!lc_has_plain_square(value)) value = lc_normalize(value, &exponent);
+  return lc_float_total(value * value, 2 * exponent);
+}
+
+LC_INLINE lc_accumulator lc_add_scaled(lc_accumulator a, lc_accumulator b) {
+  double x = a.value.f, y = b.value.f;
+  if (a.tag == b.tag && fabs(x + y) != INFINITY) return lc_float_total(x + y, a.tag);
+  if (x == 0 || y == 0) return x == 0 ? b : a;
+  if (fabs(x) == INFINITY || fabs(y) == INFINITY) return lc_float_total(x + y, 0);
+  int64_t exponent = lc_max(a.tag, b.tag);
+  x = lc_scale(x, a.tag - exponent);
+  y = lc_scale(y, b.tag - exponent);
+  return fabs(x + y) == INFINITY ? lc_float_total(lc_scale(x, -1) + lc_scale(y, -1), exponent + 1)
+                                 : lc_float_total(x + y, exponent);
+}
+
 LC_INLINE lc_accumulator lc_fold_identity(lc_fold_kind kind) {
-  lc_accumulator identity = {{0}, INT64_MAX};
-#define LC_CASE_IDENTITY(id, floats, index, field, none) \
+  lc_accumulator identity = {{0}, LC_FOLDS_INDEX(kind) ? INT64_MAX : 0};
+#define LC_CASE_IDENTITY(id, inputs, total, field, none) \
   case id: identity.value.field = none; break;
   switch (kind) { LC_FOLD_KINDS(LC_CASE_IDENTITY) } // NOLINT(bugprone-branch-clone)
   return identity;
@@ -55,8 +112,12 @@ LC_INLINE lc_accumulator lc_fold_identity(lc_fold_kind kind) {
 /* The accumulator of one widened value. */
 LC_INLINE lc_accumulator lc_fold_lift(lc_fold_kind kind, const lc_fold *fold, lc_scalar value,
                                       int64_t at) {
-  if (kind == LC_MAX_FLOAT || kind == LC_MAX_INTEGER || LC_FOLDS_INDEX(kind)) value.u ^= fold->flip;
-  lc_accumulator lifted = {value, at};
+  lc_accumulator lifted = {value, LC_FOLDS_INDEX(kind) ? at : 0};
+  if (kind == LC_SQUARES_DOUBLE) return lc_square(value.f);
+  if (kind == LC_SQUARES_SINGLE) lifted.value.f *= value.f;
+  if (kind == LC_PROD_FLOAT) lifted.value.f = lc_normalize(value.f, &lifted.tag);
+  if (kind == LC_MAX_FLOAT || kind == LC_MAX_INTEGER || LC_FOLDS_INDEX(kind))
+    lifted.value.u ^= fold->flip;
   return lifted;
 }
 
@@ -64,30 +125,47 @@ LC_INLINE lc_accumulator lc_fold_lift(lc_fold_kind kind, const lc_fold *fold, lc
 LC_INLINE lc_accumulator lc_fold_combine(lc_fold_kind kind, lc_accumulator a, lc_accumulator b) {
   lc_scalar x = a.value, y = b.value;
   switch (kind) {
-  case LC_SUM_FLOAT: a.value.f = x.f + y.f; return a;
+  case LC_SUM_SINGLE:
+  case LC_SQUARES_SINGLE: a.value.f = x.f + y.f; return a;
+  case LC_SUM_DOUBLE:
+  case LC_SQUARES_DOUBLE: return lc_add_scaled(a, b);
   case LC_SUM_INTEGER: a.value.u = x.u + y.u; return a;
-  case LC_PROD_FLOAT: a.value.f = x.f * y.f; return a;
+  case LC_PROD_FLOAT:
+    a.tag += b.tag;
+    a.value.f = lc_normalize(x.f * y.f, &a.tag);
+    return a;
   case LC_PROD_INTEGER: a.value.u = x.u * y.u; return a;
   case LC_MAX_FLOAT: a.value.f = y.f > x.f || y.f != y.f ? y.f : x.f; return a;
   case LC_MAX_INTEGER: a.value.i = lc_max(x.i, y.i); return a;
   case LC_ARGMAX_FLOAT:
-    if (x.f != x.f) return y.f != y.f && b.at < a.at ? b : a;
-    return y.f < x.f || (y.f == x.f && a.at < b.at) ? a : b;
-  case LC_ARGMAX_INTEGER: return y.i < x.i || (y.i == x.i && a.at < b.at) ? a : b;
+    if (x.f != x.f) return y.f != y.f && b.tag < a.tag ? b : a;
+    return y.f < x.f || (y.f == x.f && a.tag < b.tag) ? a : b;
+  case LC_ARGMAX_INTEGER: return y.i < x.i || (y.i == x.i && a.tag < b.tag) ? a : b;
   }
   __builtin_unreachable();
+}
+
+/* A running total, as it is stored. */
+LC_INLINE lc_scalar lc_fold_value(lc_fold_kind kind, lc_accumulator total) {
+  if (LC_TOTAL_OF(kind) == LC_WITH_EXPONENT) total.value.f = lc_scale(total.value.f, total.tag);
+  return total.value;
 }
 
 /* Stores the result for `count` values, of which the first was lifted at `start`. */
 LC_INLINE void lc_fold_store(lc_fold_kind kind, const lc_fold *fold, lc_accumulator total,
                              int64_t start, int64_t count, void *out, int64_t index) {
   total.value.u ^= fold->flip;
-  if (LC_FOLDS_INDEX(kind)) ((int64_t *)out)[index] = total.at - start + 1;
-  else if (fold->mean)
-    lc_store_float(out, fold->to, index,
-                   (LC_FOLDS_FLOATS(kind) ? total.value.f : (double)total.value.i) / (double)count);
-  else if (LC_FOLDS_FLOATS(kind)) lc_store_float(out, fold->to, index, total.value.f);
-  else lc_store_integer(out, fold->to, index, total.value.i);
+  if (LC_FOLDS_INDEX(kind)) {
+    ((int64_t *)out)[index] = total.tag - start + 1;
+  } else if (LC_FOLDS_FLOATS(kind) || fold->mean) {
+    if (!LC_FOLDS_FLOATS(kind)) total.value.f = (double)total.value.i;
+    if (fold->mean) total.value.f /= (double)count;
+    if ((kind == LC_SQUARES_SINGLE || kind == LC_SQUARES_DOUBLE) && fold->root)
+      total = lc_float_total(sqrt(total.value.f), total.tag / 2);
+    lc_store_float(out, fold->to, index, lc_fold_value(kind, total).f);
+  } else {
+    lc_store_integer(out, fold->to, index, total.value.i);
+  }
 }
 
 #endif

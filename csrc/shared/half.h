@@ -43,6 +43,13 @@ LC_INLINE float lc_round_to_odd(double x) {
   return lc_single_of((x > near) == (x > 0) ? bits + 1 : bits - 1);
 }
 
+/* The same for an integer, signed or not, on its way through a double. */
+LC_INLINE double lc_integer_to_odd(uint64_t bits, bool is_signed) {
+  if ((is_signed && (int64_t)bits < 0 ? ~bits : bits) >> 53)
+    bits = (bits | ((bits & 0x7ff) + 0x7ff)) & ~(uint64_t)0x7ff;
+  return is_signed ? (double)(int64_t)bits : (double)bits;
+}
+
 LC_INLINE float lc_from_bfloat16(lc_bfloat16 x) { return lc_single_of((uint32_t)x.bits << 16); }
 
 LC_INLINE lc_bfloat16 lc_to_bfloat16(float x) {
