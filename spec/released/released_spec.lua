@@ -1,15 +1,18 @@
 -- What each release promised. Lines are added to these programs and transcripts, never changed.
+local coverage = require "spec.released.coverage"
 local support = require "spec.support"
 local transcript = require "spec.released.transcript"
 
 local NUMBER = "%-?%d+%.?%d*e?[-+]?%d*"
 
-local function is_near(expected, actual)
-  local tolerance = expected:find "float32" and 2 ^ -21 or 2 ^ -50
+local function is_near(expected, actual, is_rough)
+  local relative = is_rough and 1e-5 or expected:find "float32" and 2 ^ -21 or 2 ^ -50
+  local absolute = is_rough and 1.5e-4 or 0
   local numbers = actual:gmatch(NUMBER)
   if expected:gsub(NUMBER, "#") ~= actual:gsub(NUMBER, "#") then return false end
   for number in expected:gmatch(NUMBER) do
-    if math.abs(numbers() - number) > tolerance * math.abs(tonumber(number)) then return false end
+    local tolerance = absolute + relative * math.abs(tonumber(number))
+    if math.abs(numbers() - number) > tolerance then return false end
   end
   return true
 end
@@ -17,12 +20,12 @@ end
 for release, programs in pairs(transcript.programs) do
   describe("a program for " .. release, function()
     for _, program in ipairs(programs) do
-      local it_runs = program == "kernels" and support.it_on_gpu or it
+      local it_runs = transcript.needs_gpu[program] and support.it_on_gpu or it
       it_runs("gives the same values: " .. program, function()
         local texts, count = transcript.run(release, program), 0
         for line in io.lines(transcript.path(release, program)) do
           local label, expected = line:match "^(.-)\t(.*)$"
-          if not (label:find "^~" and is_near(expected, texts[label] or "")) then
+          if not (label:find "^~" and is_near(expected, texts[label] or "", label:find "^~~")) then
             assert.equal(expected, texts[label], label)
           end
           count = count + 1
@@ -32,3 +35,14 @@ for release, programs in pairs(transcript.programs) do
     end
   end)
 end
+
+describe("the programs", function()
+  it("use every public name of 0.2.0, which has all those of 0.1.0", function()
+    assert.same({}, coverage.unused("0.2.0", io.lines(transcript.path("0.2.0", "names"))))
+  end)
+
+  it("of one release are not credited with the names that a later one uses", function()
+    local names = ("cuda.var j:cumprod c.rank a:sum"):gmatch "%S+"
+    assert.same({ "cuda.var", "j:cumprod", "c.rank" }, coverage.unused("0.1.0", names))
+  end)
+end)
