@@ -87,7 +87,8 @@ static bool get_vector(lc_frame *frame, int index, const lc_parameter *parameter
     if (!is_value) return lc_fail(frame->error, "at [%d]: number expected", i + 1);
     if (!lc_check_fit(frame->error, 0, value, dtype)) return false;
     value = lc_cast_value(value, dtype);
-    lc_append(&lanes, &value.as, 1, (size_t)lc_width(dtype));
+    /* No lane is complex, and so wider than a scalar, but the compiler cannot know that. */
+    lc_append(&lanes, &value.as, 1, (size_t)lc_min(lc_width(dtype), sizeof value.as));
   }
   return true;
 }
