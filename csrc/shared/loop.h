@@ -37,8 +37,12 @@
   X(limit,     I, false, lc_whole_limit(R(0), B(1))) \
   X(integer,   I, false, LC_INTEGER_OF(R(0))) \
   X(bits,      I, false, LC_FROM_FLOAT(uint64_t, R(0))) \
+  X(int_bits,  I, false, lc_of_integer(I(0), D(1)).i) \
+  X(real_bits, I, false, lc_of_real(R(0), D(1)).i) \
+  X(ichoose,   I, false, B(0) ? I(1) : I(2)) \
+  X(choose,    R, false, B(0) ? R(1) : R(2)) \
   X(real,      R, false, I(0)) \
-  X(order,     R, false, lc_order_of(I(0), R(1))) \
+  X(order,     R, false, sizeof(R(1)) == 4 && (float)I(0) != R(1) ? (float)I(0) - R(1) : lc_order_of(I(0), R(1))) \
   X(add,       R, false, R(0) + R(1)) \
   X(sub,       R, false, R(0) - R(1)) \
   X(mul,       R, false, R(0) * R(1)) \
@@ -88,14 +92,17 @@
   X(both,      B, false, B(0) && B(1)) \
   X(either,    B, false, B(0) || B(1)) \
   X(same,      B, false, B(0) == B(1)) \
+  X(bchoose,   B, false, B(0) ? B(1) : B(2)) \
   X(item,      P, false, lc_item(P(0), I(1), I(2))) \
   X(get_int,   I, false, B(4) ? lc_load_integer(lc_item(P(0), I(1), I(2)), D(3), 0) : 0) \
   X(get_real,  R, false, B(4) ? lc_load_float(lc_item(P(0), I(1), I(2)), D(3), 0) : 0) \
   X(get_bool,  B, false, B(4) && lc_load_integer(lc_item(P(0), I(1), I(2)), LC_BOOL, 0)) \
   X(set_int,   I, true,  (lc_store_whole(lc_item(P(0), I(1), I(2)), D(3), I(4)), 0)) \
   X(set_real,  I, true,  (lc_store_float(lc_item(P(0), I(1), I(2)), D(3), 0, R(4)), 0)) \
+  X(set_bits,  I, true,  (lc_store_integer(lc_item(P(0), I(1), I(2)), D(3), 0, I(4)), 0)) \
   X(set_bool,  I, true,  *lc_item(P(0), I(1), I(2)) = B(4)) \
   X(merge_int, I, true,  lc_integer_in(lc_merge_at(P(0), D(1), (lc_merge)I(2), lc_of_integer(I(3), D(1))), D(1))) \
+  X(merge_bits, R, true, lc_real_in(lc_merge_at(P(0), D(1), (lc_merge)I(2), lc_of_integer(I(3), LC_INT64)), D(1))) \
   X(merge_real, R, true, lc_real_in(lc_merge_at(P(0), D(1), (lc_merge)I(2), lc_of_real(R(3), D(1))), D(1)))
 // clang-format on
 
@@ -149,15 +156,22 @@ LC_INLINE int lc_exponent_of(double real) {
   return exponent;
 }
 
+/* Bits that a double would drop set its last one, so that a half is rounded only once. */
+LC_INLINE double lc_sticky_double(int64_t value) {
+  bool fits = LC_U(value) + ((uint64_t)1 << 53) <= (uint64_t)1 << 54;
+  return (double)(fits || (value & 0x7ff) == 0 ? value : (value & ~(int64_t)0x7ff) | 0x800);
+}
+
 LC_INLINE void lc_store_whole(void *element, lc_dtype dtype, int64_t value) {
   if (dtype == LC_FLOAT32) *(float *)element = (float)value;
-  else if (lc_is_float(dtype)) lc_store_float(element, dtype, 0, (double)value);
+  else if (dtype == LC_FLOAT64) *(double *)element = (double)value;
+  else if (lc_is_float(dtype)) lc_store_float(element, dtype, 0, lc_sticky_double(value));
   else lc_store_integer(element, dtype, 0, value);
 }
 
 LC_INLINE lc_scalar lc_of_integer(int64_t value, lc_dtype dtype) {
   lc_scalar element = {0};
-  lc_store_integer(&element, dtype, 0, value);
+  lc_store_whole(&element, dtype, value);
   return element;
 }
 

@@ -32,7 +32,7 @@ end
 
 local function compare(source)
   local make = assert(load(source, "=random"))
-  local whole, real = cuda.zeros({ CALLS, 5 }, "int64"), cuda.zeros { CALLS, 3 }
+  local whole, real = cuda.zeros({ CALLS, 7 }, "int64"), cuda.zeros { CALLS, 5 }
   local wholes, reals, is_sound = whole:totable(), real:totable(), true
   local plain = make(INTS, REALS, GRID, wholes, reals)
   for i = 1, CALLS do is_sound = pcall(plain, i) and is_sound end
@@ -80,6 +80,11 @@ describe("parallel_for", function()
         a[i] = cuda.atomic_add(a, i, 1.0) + cuda.atomic_max(a, i, a[i] ^ 3) + math.log(i, a[i])
         flags[i] = flags[i] or math.atan(i) < math.exp(math.sin(i))
       end, dtype == "float32")
+      check(function(i)
+        local either = flags[i] and i << 40 or 0.5
+        a[i] = either * either
+        cuda.atomic_add(a, math.min(either, 1), either)
+      end, dtype ~= "float32")
     end
   end)
 

@@ -84,12 +84,6 @@ describe("parallel_for", function()
     end
   end)
 
-  it("makes a float where paths meet with an integer and a float", function()
-    local out = cuda.zeros(2)
-    parallel_for(2, function(i) out[i] = (i == 1 and 7 or 0.5) // 0 end)
-    assert.same({ math.huge, math.huge }, out:totable())
-  end)
-
   it("can choose between arrays of one type", function()
     local odd, even = cuda.zeros(4, "int8"), cuda.zeros(8, "int8"):slice(1, -1, { step = 2 })
     local later = even + 1
@@ -164,6 +158,28 @@ describe("parallel_for", function()
     assert.same({ 3, 5 }, out:totable())
   end)
 
+  it("reads nil at an index that is nil or a boolean", function()
+    local a, out, list = cuda.array { 2, 9, 1 }, cuda.zeros({ 4, 4 }, "int64"), {}
+    parallel_for(4, function(i)
+      local x, row = a[i], out[i]
+      row[1], row[2], row[3] = x or (a[x] or 3), a[x] or 4, a[i > 1 and i] or 5
+      row[4] = x or list[x] or 6
+    end)
+    assert.same({ { 2, 9, 5, 2 }, { 9, 4, 9, 9 }, { 1, 2, 1, 1 }, { 3, 4, 5, 6 } }, out:totable())
+  end)
+
+  it("takes nil on a path that the launch's own values turn off", function()
+    local out, settings = cuda.zeros(2), { weighted = false, mode = 1 }
+    local function scaled(x, how, factor) return how == "twice" and 2 * x or x * factor end
+    parallel_for(2, function(i)
+      local x = scaled(i, "twice")
+      if settings.weighted then x = x * settings.weights[i] end
+      if settings.mode > 1 and x > 0 then x = settings.filter(x) + settings.shift end
+      out[i] = out == 1 and 0 or x
+    end)
+    assert.same({ 2, 4 }, out:totable())
+  end)
+
   it("knows a function by its code, however long the source of its chunk is", function()
     local fingerprint = require("cuda.core").fingerprint
     local long = load("return function() end" .. ("\n-- filler"):rep(10000))()
@@ -217,6 +233,12 @@ describe("the atomics", function()
     end
   end)
 
+  it("keep subnormals", function()
+    local total = cuda.zeros(1, "float32")
+    parallel_for(100, function() cuda.atomic_add(total, 1, 2 ^ -149) end)
+    assert.equal(100 * 2 ^ -149, total[1])
+  end)
+
   it("wrap integers, let NaN win, and reach into rows", function()
     local bytes, reals = cuda.full({ 2, 2 }, 127, "int8"), cuda.zeros(2)
     parallel_for(1, function()
@@ -253,6 +275,14 @@ describe("a kernel in Lua that goes wrong", function()
       ["a[i] = 127 + i"] = "128 does not fit the array's dtype",
       ["a[i] = i / 2"] = "number has no integer representation",
       ["a[i / 2] = 1"] = "number has no integer representation",
+      ["a[i] = a[i / 2]"] = "number has no integer representation",
+      ["a[i] = m[i / 2][1]"] = "number has no integer representation",
+      ["a[i] = a[i * 4.0]"] = "index 4 is out of range 1..3",
+      ["a[i] = a[a[i / 2]]"] = "number has no integer representation",
+      ["a[i] = a[i > 1 and i]"] = "attempt to use nil or a boolean as a number",
+      ["a[i] = (i == 1 and 7 or 0.5) // 0"] = "attempt to divide an integer by zero",
+      ["if #a == 3 then a[i] = absent[i] end"] = "attempt to use nil or a boolean as an array, "
+        .. "table or function",
       ["a[i] = math.floor(i / 0)"] = "number has no integer representation",
       ["a[i] = i // (i - 1)"] = "attempt to divide an integer by zero",
       ["a[i] = i % 0"] = "attempt to divide an integer by zero",
@@ -282,13 +312,23 @@ describe("a kernel in Lua that goes wrong", function()
     freed:free()
     local globals = {
       out = out, m = cuda.zeros { 2, 2 }, list = { 1, 2 }, name = "x", freed = freed, math = math,
-      print = print, ipairs = ipairs,
+      print = print, ipairs = ipairs, error = error, select = select, cuda = cuda, io = io,
       z = cuda.zeros(1, "complex64"), one = cuda.array(1), flags = cuda.zeros(1, "bool"),
       lazy = setmetatable({}, { __index = function(_, key) error("no " .. key, 0) end }),
     }
     function globals.again(i) return i < 1 and 0 or globals.again(i - 1) end
     for body, complaint in pairs {
-      ["print(i)"] = "uses print, which is written in C",
+      ["print(i)"] = "uses print, which is written in C; write the values to an array",
+      ["io.write(i)"] = "uses io.write, which is written in C; write the values to an array",
+      ["error(i)"] = "write a flag to an array",
+      ["out[i] = cuda.sqrt(i)"] = "use operators and math's functions",
+      ["out[i] = select(1, i)"] = "the atomics and math's numeric ones)",
+      ["cuda.atomic_add(m, i, i, 1)"] = "write (m[y], x, value)",
+      ["out[i] = out[flags[i]]"] = "uses nil (out indexed by a boolean)",
+      ["out[i] = out[m[i]]"] = "indexes an array with a 1-D array of float64",
+      ["if out[i] > 0 then out[i] = list.rate end"] = "uses nil (list.rate)",
+      ["for _ = 1, #out do out[i] = list.rate end"] = "uses nil (list.rate)",
+      ["if #out > 1 then out[i] = 2 end out[i] = list.rate"] = "uses nil (list.rate)",
       ["out[i] = math.random()"] = "take random numbers from an array",
       ["out[i] = list[i]"] = "make it an array with cuda.array",
       ["out[i] = #list"] = "the length of a table (list)",

@@ -3,6 +3,7 @@
 local Code = require "cuda.loop.code"
 local core = require "cuda.core"
 local dtypes = require "cuda.dtypes"
+local numbers = require "cuda.loop.numbers"
 local values = require "cuda.loop.values"
 
 local CODES = core.parameter_codes()
@@ -40,7 +41,7 @@ end
 ---@return cuda.Slot
 function arrays.length(code, array)
   if not arrays.is_one(array) then
-    code:refuse("takes the length of %s; only arrays have one here", values.describe(array))
+    values.refuse(code, array, "array", "takes the length of %s; only arrays have one here")
   end
   values.demand(code, array, "array")
   return array[LENGTH]
@@ -66,6 +67,17 @@ local function element(code, vector, index, ...)
   return vector[ADDRESS], index, vector[STRIDE], dtype_of(code, vector), ...
 end
 
+---@param dtype cuda.Dtype of integers
+---@return integer low, integer high
+local function range_of(dtype)
+  local facts = dtypes.facts[dtype]
+  if facts.width == 8 then
+    return math.mininteger, math.maxinteger
+  end
+  local high = (1 << facts.digits) - 1
+  return facts.is_signed and -high - 1 or 0, high
+end
+
 ---@param code cuda.Code
 ---@return cuda.Known
 local function read_value(code, vector, index, is_inside)
@@ -73,7 +85,7 @@ local function read_value(code, vector, index, is_inside)
   local name = kind == "bool" and "get_bool" or kind == "float" and "get_real" or "get_int"
   local value = values.of_slot(code:emit(name, element(code, vector, index, is_inside)))
   value[kind == "bool" and "boolean" or "truth"] = is_inside
-  return value
+  return kind == "integer" and values.bounded(code, value, range_of(vector.form.dtype)) or value
 end
 
 ---@param code cuda.Code
@@ -97,6 +109,15 @@ local function read_row(code, array, index, is_inside)
   return table.move(array, rest, #array, #row + 1, row)
 end
 
+---What an array or a table gives for a key of the wrong type.
+---@param object cuda.Known
+---@param key cuda.Known
+---@return cuda.Known
+function arrays.nothing_at(object, key)
+  local name = ("%s indexed by %s"):format(object.name or "a row", values.describe(key))
+  return { truth = Code.FALSE, boolean = Code.FALSE, name = name }
+end
+
 ---@param code cuda.Code
 ---@param array cuda.Known
 ---@param key cuda.Known
@@ -106,12 +127,20 @@ function arrays.read(code, array, key)
     code:refuse("uses '%s' of an array; arrays have only [ ] and # here, so do that outside",
       key.text:sub(1, 40))
   end
-  local length, number = arrays.length(code, array), values.number(code, key)
-  local index = number.kind == "I" and number or code:emit("integer", number)
-  local is_whole = number.kind == "I" and Code.TRUE or code:emit("is_whole", number)
-  local is_inside = code:both(is_whole, is_within(code, key, index, length))
+  local length = arrays.length(code, array)
+  if not key.form then
+    return arrays.nothing_at(array, key)
+  elseif not values.is_number(key) then
+    code:refuse("indexes an array with %s; use a number", values.describe(key))
+  end
+  local is_present = values.is_present(code, key)
+  local is_whole, index = numbers.to_integer(code, key)
+  local is_inside = code:both(code:both(is_present, is_whole), is_within(code, key, index, length))
   local item = (array.form.ndim == 1 and read_value or read_row)(code, array, index, is_inside)
-  item.read = number.kind == "I" and { index, length } or nil
+  item.read = { table.unpack(key.read or { { is_present, "number" } }) }
+  table.move({ { is_whole, "integer" }, { is_inside, "index", index, length } }, 1, 2,
+    #item.read + 1, item.read)
+  code:spend(#item.read)
   return item
 end
 
@@ -121,14 +150,28 @@ local function checked_index(code, vector, key)
   if vector.name == "_ENV" and key.text then
     code:refuse("assigns to the global %s; declare it local", key.text:sub(1, 40))
   elseif not arrays.is_one(vector) then
-    code:refuse("writes to %s; write to an array", values.describe(vector))
+    values.refuse(code, vector, "array", "writes to %s; write to an array")
   elseif vector.form.ndim > 1 then
     code:refuse("writes a whole row of %s; write each value, as in m[y][x]",
       values.describe(vector))
   end
-  local length, index = arrays.length(code, vector), values.integer(code, key)
+  local length, index = arrays.length(code, vector), numbers.integer(code, key)
   code:check(is_within(code, key, index, length), "index", index, length)
   return index
+end
+
+-- The bits of a float of that dtype, for an integer that the kernel's own floats might round.
+---@param code cuda.Code
+---@param dtype cuda.Dtype
+---@param number cuda.Known
+---@return cuda.Slot?
+local function float_bits(code, dtype, number)
+  if numbers.is_exact(number) or dtype == (code.single and "float32" or "float64") then
+    return nil
+  end
+  local which, is_integer, integer = code:number(CODES[dtype]), numbers.split(code, number)
+  return code:choose(is_integer, code:emit("int_bits", integer, which),
+    code:emit("real_bits", code:real(number[1]), which))
 end
 
 -- A value for an element of that dtype, by the rules of a[i] = value.
@@ -140,27 +183,24 @@ local function fitting(code, dtype, value)
   local facts = dtypes.facts[dtype]
   if facts.kind == "bool" then
     if value.boolean == Code.FALSE then
-      code:refuse("writes %s to an array of bool; write true or false", values.describe(value))
+      values.refuse(code, value, "boolean", "writes %s to an array of bool; write true or false")
     end
-    code:check(value.boolean, value.read and "index" or "boolean", table.unpack(value.read or {}))
+    values.check(code, value, value.boolean, "boolean")
     return value.truth
+  elseif facts.kind == "float" then
+    return numbers.demand(code, value)[1]
+  elseif dtype == "uint64" then
+    local converts, bits = numbers.to_integer(code, numbers.demand(code, value), "is_bits", "bits")
+    code:check(converts, "integer")
+    return bits
   end
-  local number = values.number(code, value)
-  if facts.kind == "float" then
-    return number
-  elseif dtype == "uint64" and number.kind == "R" then
-    code:check(code:emit("is_bits", number), "integer")
-    return code:emit("bits", number)
-  end
-  number = values.whole(code, number)
-  local high = (1 << facts.digits) - 1
-  local low = facts.is_signed and -high - 1 or 0
+  local integer, low, high = numbers.integer(code, value), range_of(dtype)
   local always_fits =
-    facts.width == 8 or number.constant and low <= number.constant and number.constant <= high
+    facts.width == 8 or integer.constant and low <= integer.constant and integer.constant <= high
   if not always_fits then
-    code:check(code:emit("between", number, code:number(low), code:number(high)), "fit", number)
+    code:check(code:emit("between", integer, code:number(low), code:number(high)), "fit", integer)
   end
-  return number
+  return integer
 end
 
 -- Notes which arrays the latest step may write.
@@ -178,7 +218,8 @@ local SETTERS = { I = "set_int", R = "set_real", B = "set_bool" }
 function arrays.write(code, vector, key, value)
   local index = checked_index(code, vector, key)
   local slot = fitting(code, vector.form.dtype, value)
-  code:emit(SETTERS[slot.kind], element(code, vector, index, slot))
+  local bits = slot.kind == "R" and float_bits(code, vector.form.dtype, value)
+  code:emit(bits and "set_bits" or SETTERS[slot.kind], element(code, vector, index, bits or slot))
   note_write(code, vector)
 end
 
@@ -192,9 +233,10 @@ function arrays.merge(code, merge, vector, key, value)
     code:refuse "uses an atomic on an array of bool; use one of integers"
   end
   local slot = fitting(code, vector.form.dtype, value)
-  slot = kind == "float" and code:real(slot) or slot
+  local bits = kind == "float" and float_bits(code, vector.form.dtype, value)
+  slot = bits or kind == "float" and code:real(slot) or slot
   local address, place, stride = element(code, vector, index)
-  local old = code:emit(kind == "float" and "merge_real" or "merge_int",
+  local old = code:emit(bits and "merge_bits" or kind == "float" and "merge_real" or "merge_int",
     code:emit("item", address, place, stride), dtype_of(code, vector), code:number(merge), slot)
   note_write(code, vector)
   return old

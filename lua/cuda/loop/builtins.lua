@@ -2,47 +2,65 @@
 local Code = require "cuda.loop.code"
 local arrays = require "cuda.loop.arrays"
 local atomics = require "cuda.loop.atomics"
+local numbers = require "cuda.loop.numbers"
 local operators = require "cuda.loop.operators"
 local values = require "cuda.loop.values"
 
 local NIL = values.NIL
 
--- Each takes the known values of its arguments, and gives a slot for each result.
----@type table<string, fun(code: cuda.Code, ...): cuda.Slot, cuda.Slot?>
-local of = { fmod = operators.of.fmod, pow = operators.of.pow }
+-- Each takes the known values of its arguments, and gives for each result a slot or a known value.
+---@type table<string, fun(code: cuda.Code, ...): table, table?>
+local of = { abs = operators.of.abs, fmod = operators.of.fmod, pow = operators.of.pow }
 
 for name in ("sqrt exp log10 sin cos tan asin acos sinh cosh tanh"):gmatch "%S+" do
   of[name] = function(code, x)
-    return code:emit(name, values.real(code, x))
+    return code:emit(name, numbers.real(code, x))
   end
 end
 
 for name, factor in pairs { deg = 180 / math.pi, rad = math.pi / 180 } do
   of[name] = function(code, x)
-    return code:emit("mul", values.real(code, x), code:number(factor))
+    return code:emit("mul", numbers.real(code, x), code:number(factor))
   end
 end
 
 for _, name in ipairs { "floor", "ceil" } do
   of[name] = function(code, x)
-    local number = values.number(code, x)
-    return number.kind == "I" and number or values.whole(code, code:emit(name, number))
+    if numbers.demand(code, x).form == "integer" then
+      return x[1]
+    end
+    local is_integer, integer = numbers.split(code, x)
+    local rounded = numbers.join(is_integer, integer, code:emit(name, x[1]))
+    return numbers.integer(code, values.bounded(code, rounded, x.low, x.high))
   end
 end
 
-function of.abs(code, x)
-  local number = values.number(code, x)
-  return code:emit(number.kind == "I" and "iabs" or "abs", number)
+-- Rounding keeps the order, so the float needs nothing of the integers.
+---@param code cuda.Code
+---@param name "min"|"max"
+---@param a cuda.Known
+---@param b cuda.Known
+---@return cuda.Known
+local function extreme(code, name, a, b)
+  if a.form == b.form and a.form ~= "number" then
+    return values.of_slot(code:emit(a.form == "integer" and "i" .. name or name, a[1], b[1]))
+  end
+  local is_b = numbers.compare(code, "lt", name == "min" and b or a, name == "min" and a or b)
+  local a_is_integer, m = numbers.split(code, a)
+  local b_is_integer, n = numbers.split(code, b)
+  return numbers.join(code:choose(is_b, b_is_integer, a_is_integer),
+    a.form == "float" and n or b.form == "float" and m or code:choose(is_b, n, m),
+    code:emit(name, code:real(a[1]), code:real(b[1])))
 end
 
 for _, name in ipairs { "min", "max" } do
   of[name] = function(code, best, ...)
-    best = values.of_slot(values.number(code, best))
+    best = values.narrowed(numbers.demand(code, best), true)
     for _, other in ipairs { ... } do
-      local x, y = operators.alike(code, best, other)
-      best = values.of_slot(code:emit(x.kind == "I" and "i" .. name or name, x, y))
+      best = values.bounded(code, extreme(code, name, best, numbers.demand(code, other)),
+        values.bounds { best, other })
     end
-    return best[1]
+    return best
   end
 end
 
@@ -53,36 +71,39 @@ local function is_absent(value)
 end
 
 function of.atan(code, y, x)
-  return code:emit("atan", values.real(code, y),
-    is_absent(x) and code:number(1.0) or values.real(code, x))
+  return code:emit("atan", numbers.real(code, y),
+    is_absent(x) and code:number(1.0) or numbers.real(code, x))
 end
 of.atan2 = of.atan
 
 function of.log(code, x, base)
-  x = values.real(code, x)
+  x = numbers.real(code, x)
   return is_absent(base) and code:emit("log", x)
-    or code:emit("log_base", x, values.real(code, base))
+    or code:emit("log_base", x, numbers.real(code, base))
 end
 
 -- Lua's whole part is an integer where that fits, so it is never -0.0.
 function of.modf(code, x)
-  local number, zero = values.number(code, x), code:number(0.0)
-  if number.kind == "I" then
-    return number, zero
+  local zero = code:number(0.0)
+  if numbers.demand(code, x).form == "integer" then
+    return x[1], zero
   end
-  return code:emit("add", code:emit("trunc", number), zero), code:emit("fraction", number)
+  local is_integer, integer = numbers.split(code, x)
+  local whole = code:emit("add", code:emit("trunc", x[1]), zero)
+  local fits, converted = numbers.to_integer(code, numbers.join(is_integer, integer, whole))
+  return numbers.join(fits, converted, whole), code:emit("fraction", x[1])
 end
 
 function of.ult(code, a, b)
-  return code:emit("ult", values.integer(code, a), values.integer(code, b))
+  return code:emit("ult", numbers.integer(code, a), numbers.integer(code, b))
 end
 
 function of.ldexp(code, x, exponent)
-  return code:emit("ldexp", values.real(code, x), values.integer(code, exponent))
+  return code:emit("ldexp", numbers.real(code, x), numbers.integer(code, exponent))
 end
 
 function of.frexp(code, x)
-  x = values.real(code, x)
+  x = numbers.real(code, x)
   return code:emit("mantissa", x), code:emit("exponent", x)
 end
 
@@ -100,8 +121,8 @@ local function add(fn, arity, translate)
       arguments[i] = NIL
     end
     local results = { translate(code, table.unpack(arguments)) }
-    for i, slot in ipairs(results) do
-      results[i] = values.of_slot(slot)
+    for i, result in ipairs(results) do
+      results[i] = result.kind and values.of_slot(result) or result
     end
     return results
   end
@@ -114,21 +135,26 @@ for name, translate in pairs(of) do
 end
 
 for fn, merge in pairs(atomics) do
-  add(fn, 3, function(code, ...)
-    return arrays.merge(code, merge, ...)
+  add(fn, 3, function(code, vector, key, value, ...)
+    for _, surplus in ipairs { ... } do
+      if not is_absent(surplus) then
+        code:refuse "gives an atomic more than 3 arguments; for a matrix, write (m[y], x, value)"
+      end
+    end
+    return arrays.merge(code, merge, vector, key, value)
   end)
 end
 
 builtins[math.tointeger] = function(code, arguments)
   local x = arguments[1] or NIL
   if x.form and not values.is_number(x) then
-    values.number(code, x)
+    numbers.demand(code, x)
   elseif not x.form then
     return { NIL }
   end
-  local whole = values.of_slot(x.form == "float" and code:emit("integer", x[1]) or x[1])
-  whole.truth = code:both(values.is_present(code, x),
-    x.form == "float" and code:emit("is_whole", x[1]) or Code.TRUE)
+  local converts, integer = numbers.to_integer(code, x)
+  local whole = values.of_slot(integer)
+  whole.truth = code:both(values.is_present(code, x), converts)
   return { whole }
 end
 

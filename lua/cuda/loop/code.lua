@@ -4,6 +4,7 @@ local core = require "cuda.core"
 ---@class (private) cuda.Slot
 ---@field kind "I"|"R"|"B"|"P" an integer, a real number, a boolean or an address
 ---@field constant any
+---@field is_uniform boolean? it is the same in every call of a launch
 ---@field block cuda.Block? where paths meet, the block whose ways in all write it
 
 ---`target` is a label, which is a step too. A step with one goes there if its result is false.
@@ -37,6 +38,9 @@ end
 
 local TRUE, FALSE = { kind = "B", constant = true }, { kind = "B", constant = false }
 Code.TRUE, Code.FALSE = TRUE, FALSE
+
+---The steps that the next one does not follow.
+Code.ENDS = { jump = true, stop = true, fail = true, refuse = true }
 
 -- Inlining, and going over loops until their types settle, could otherwise take for ever.
 local MOST_EFFORT = 1000000
@@ -81,7 +85,13 @@ end
 ---@param ... cuda.Slot
 ---@return cuda.Slot
 function Code:emit(name, ...)
-  return self:add({ name = name, result = { kind = Code.KINDS[name].kind }, ... }).result
+  local step = self:add { name = name, result = { kind = Code.KINDS[name].kind }, ... }
+  local is_uniform = true
+  for _, slot in ipairs(step) do
+    is_uniform = is_uniform and (slot.is_uniform or slot.constant ~= nil)
+  end
+  step.result.is_uniform = is_uniform
+  return step.result
 end
 
 ---@param value number
@@ -142,17 +152,34 @@ function Code:same(a, b)
   return b == TRUE and a or b == FALSE and self:negation(a) or self:emit("same", a, b)
 end
 
----Ends the call with an error, unless the condition holds.
+local CHOICES = { I = "ichoose", R = "choose", B = "bchoose" }
+
 ---@param condition cuda.Slot
+---@param a cuda.Slot the result where that holds
+---@param b cuda.Slot
+---@return cuda.Slot
+function Code:choose(condition, a, b)
+  return (condition == TRUE or a == b) and a or condition == FALSE and b
+    or a == TRUE and b == FALSE and condition or self:emit(CHOICES[a.kind], condition, a, b)
+end
+
+---A step that ends the call with an error.
 ---@param cause string one of LC_CAUSES
 ---@param index cuda.Slot?
 ---@param bound cuda.Slot?
-function Code:check(condition, cause, index, bound)
+---@return cuda.Step
+function Code:failure(cause, index, bound)
+  local zero = self:number(0)
+  local culprit = self:number(core.culprit(cause, self.place.chunk, self.place.line or 0))
+  return { name = "fail", place = self.place, culprit, index or zero, bound or zero }
+end
+
+---Ends the call with an error, unless the condition holds.
+---@param condition cuda.Slot
+---@param ... any as for `failure`
+function Code:check(condition, ...)
   if condition ~= TRUE then
-    local zero = self:number(0)
-    local culprit = self:number(core.culprit(cause, self.place.chunk, self.place.line or 0))
-    local failure = { name = "fail", place = self.place, culprit, index or zero, bound or zero }
-    self:add { name = "test", result = { kind = "B" }, failure = failure, condition }
+    self:add { name = "test", result = { kind = "B" }, failure = self:failure(...), condition }
   end
 end
 

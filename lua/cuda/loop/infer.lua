@@ -4,7 +4,7 @@ local Code = require "cuda.loop.code"
 local translate = require "cuda.loop.instructions"
 local values = require "cuda.loop.values"
 
-local DEEPEST_CALL = 40
+local DEEPEST_CALL, MOST_CALLS = 40, 2 ^ 38
 
 ---@alias cuda.Registers table<integer, cuda.Known>
 ---@alias cuda.Edge { step: cuda.Step, to: cuda.Block, registers: cuda.Registers }
@@ -73,13 +73,15 @@ end
 
 ---@param condition cuda.Slot
 ---@param target integer
+---@param is_choice boolean? the test is the script's own, and not that of a `for`
 ---@return boolean always_leaves
-function Walk:leave_unless(condition, target)
+function Walk:leave_unless(condition, target, is_choice)
   if condition == Code.FALSE then
     return self:go(target)
   elseif condition ~= Code.TRUE then
-    self:add_edge({ name = "test", result = { kind = "B" }, condition }, self.blocks[target],
-      self.registers)
+    local is_guard = is_choice and condition.is_uniform
+    self:add_edge({ name = "test", result = { kind = "B" }, is_guard = is_guard, condition },
+      self.blocks[target], self.registers)
   end
   return false
 end
@@ -128,6 +130,9 @@ function Walk:merge_into(block)
     end
     merged[register] =
       is_one and first or #list == #ways and values.merge(self.code, list, own) or nil
+    if block.is_loop and old and old[register] and merged[register] then
+      values.widen(old[register], merged[register])
+    end
   end
   block.registers = merged
   for register, value in pairs(block.is_loop and old or {}) do
@@ -179,7 +184,7 @@ function Walk:add_moves(edge)
   for register, merged in pairs(edge.to.registers or {}) do
     for part, kind in values.parts(merged) do
       local slot, given = merged[part],
-        values.part(code, edge.registers[register] or values.NIL, part, kind)
+        values.part(code, edge.registers[register] or values.NIL, merged.form, part, kind)
       if slot.block == edge.to and given ~= slot then
         given = kind == "R" and code:real(given) or given
         given = given.block == edge.to
@@ -320,7 +325,7 @@ end
 return function(inputs, indices)
   local arguments = {}
   for i, slot in ipairs(indices) do
-    arguments[i] = values.of_slot(slot)
+    arguments[i] = values.bounded(inputs.code, values.of_slot(slot), 1, MOST_CALLS)
   end
   local outermost = setmetatable({ code = inputs.code, inputs = inputs, depth = 0 }, Walk)
   outermost:inline(inputs.root, arguments)

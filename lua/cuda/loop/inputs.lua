@@ -37,7 +37,7 @@ Inputs.__index = Inputs
 ---@param kind string
 ---@return cuda.Slot
 local function new_slot(list, kind)
-  list[#list + 1] = { kind = kind }
+  list[#list + 1] = { kind = kind, is_uniform = kind ~= "P" }
   return list[#list]
 end
 
@@ -64,6 +64,31 @@ function Inputs:of_array(input)
   return known
 end
 
+-- What to write in place of a function in C: by the function, or by the library that has it.
+local ADVICE = {
+  { "write the values to an array, and print that afterwards", print, warn, tostring, io, string },
+  { "take random numbers from an array", math.random, math.randomseed },
+  { "write a flag to an array, and check that afterwards", assert, error },
+  { "call the function itself, since a failure ends the whole call", pcall, xpcall },
+  { "test for nil with '== nil', and for a whole number with math.tointeger", type, math.type },
+  { "use operators and math's functions on single values, or call it outside", core.public },
+}
+
+---@param fn function
+---@return string
+local function advice_on(fn)
+  for _, row in ipairs(ADVICE) do
+    for _, entry in pairs(row) do
+      for _, member in next, type(entry) == "table" and entry or { entry } do
+        if member == fn then
+          return row[1]
+        end
+      end
+    end
+  end
+  return "it can call Lua functions, the atomics and math's numeric ones"
+end
+
 ---@private
 ---@param input cuda.Input
 ---@return string kind, cuda.Known
@@ -77,8 +102,7 @@ function Inputs:of_function(input)
   elseif input.value == ipairs or input.value == pairs or input.value == next then
     self.code:refuse(opcodes.GENERIC_FOR)
   elseif not input.builtin then
-    self.code:refuse("uses %s, which is written in C; it can call Lua functions, the atomics and "
-      .. "math's numeric ones, and take random numbers from an array", input.name)
+    self.code:refuse("uses %s, which is written in C; %s", input.name, advice_on(input.value))
   end
   return input.builtin and "builtin" or "closure", values.of(input)
 end

@@ -1,6 +1,7 @@
 -- The typed code of each instruction, given what is known of its registers.
 local Code = require "cuda.loop.code"
 local arrays = require "cuda.loop.arrays"
+local numeric_for = require "cuda.loop.numeric_for"
 local operators = require "cuda.loop.operators"
 local values = require "cuda.loop.values"
 
@@ -8,7 +9,7 @@ local NIL = values.NIL
 
 ---Each gives true if the next instruction does not follow it.
 ---@type table<string, fun(walk: cuda.Walk, code: cuda.Code, i: cuda.Instruction): boolean?>
-local translate = {}
+local translate = { ["for"] = numeric_for.start, next = numeric_for.next }
 
 function translate.refuse(_, code, i)
   code:refuse("%s", i.complaint)
@@ -35,12 +36,12 @@ end
 
 function translate.operate(walk, code, i)
   local left, right = walk:value(i.left), i.right and walk:value(i.right)
-  local result =
-    i.name == "len" and arrays.length(code, left) or operators.of[i.name](code, left, right)
+  local result = i.name == "len" and values.of_slot(arrays.length(code, left))
+    or operators.of[i.name](code, left, right)
   if i.name == "len" then
     note_use(walk, i.left)
   end
-  walk.registers[i.to] = values.of_slot(result)
+  walk.registers[i.to] = result
 end
 
 ---@param walk cuda.Walk
@@ -48,9 +49,13 @@ end
 ---@return cuda.Known
 local function field(walk, code, object, key)
   if type(object.form) ~= "table" or object.form.kind ~= "table" then
-    code:refuse("indexes %s", values.describe(object))
+    values.refuse(code, object, "array", "indexes %s")
   end
-  local constant = key.text or values.is_number(key) and key[1].constant
+  if not key.form and key.boolean == Code.FALSE then
+    values.demand(code, object, "array")
+    return arrays.nothing_at(object, key)
+  end
+  local constant = key.text or (key.form == "integer" or key.form == "float") and key[1].constant
   if not constant or values.is_present(code, key) ~= Code.TRUE then
     code:refuse("indexes %s with what is not a constant; make it an array with cuda.array",
       values.describe(object))
@@ -82,7 +87,7 @@ end
 
 function translate.compare(walk, code, i)
   local holds = operators.of[i.name](code, walk:value(i.left), walk:value(i.right))
-  return walk:leave_unless(holds, i.otherwise) or walk:go(i.target)
+  return walk:leave_unless(holds.truth, i.otherwise, true) or walk:go(i.target)
 end
 
 function translate.test(walk, _, i)
@@ -96,71 +101,10 @@ function translate.test(walk, _, i)
     end
   end
   assume(false)
-  if walk:leave_unless(value.truth, i.otherwise) then
+  if walk:leave_unless(value.truth, i.otherwise, true) then
     return true
   end
   assume(true)
-  return walk:go(i.target)
-end
-
--- Tests for a loop that goes up, and for one that goes down, where its step is not a constant.
----@param code cuda.Code
----@param choose fun(rises: boolean): cuda.Slot
----@return cuda.Slot holds, cuda.Slot rises
-local function by_direction(code, step, choose)
-  if step.constant then
-    return choose(step.constant > 0), step.constant > 0 and Code.TRUE or Code.FALSE
-  end
-  local rises = operators.compare(code, "lt", code:number(0), step)
-  return code:either(code:both(rises, choose(true)),
-    code:both(code:negation(rises), choose(false))), rises
-end
-
--- With integers the last index is known at the start, so that no step can overflow.
-translate["for"] = function(walk, code, i)
-  local first, limit, step = values.number(code, walk:value(i.base)),
-    values.number(code, walk:value(i.base + 1)), values.number(code, walk:value(i.base + 2))
-  local is_whole = first.kind == "I" and step.kind == "I"
-  if not is_whole then
-    first, limit, step = code:real(first), code:real(limit), code:real(step)
-  end
-  operators.check_not_zero(code, step, "step")
-  local runs, rises = by_direction(code, step, function(up)
-    if is_whole and (up or limit.kind == "I") then
-      return operators.compare(code, "le", up and first or limit, up and limit or first)
-    end
-    return code:negation(operators.compare(code, "lt", up and limit or first,
-      up and first or limit))
-  end)
-  walk:leave_unless(runs, i.otherwise)
-  local up_to = is_whole and (first.constant or 0) > 0 and (step.constant or 0) > 0 and limit or nil
-  if is_whole then
-    limit = limit.kind == "R" and code:emit("limit", limit, rises) or limit
-    limit =
-      math.abs(step.constant or 0) == 1 and limit or code:emit("last_turn", first, limit, step)
-  end
-  for place, slot in ipairs { first, limit, step } do
-    walk.registers[i.index + 1 - place] = values.of_slot(slot)
-  end
-  walk.registers[i.index].up_to = up_to
-end
-
-function translate.next(walk, code, i)
-  local index, last, step = values.number(code, walk:value(i.index)),
-    values.number(code, walk:value(i.index - 1)), values.number(code, walk:value(i.index - 2))
-  if index.kind == "I" then
-    walk:leave_unless(code:emit("ine", index, last), i.otherwise)
-    index = code:emit("iadd", index, step)
-  else
-    index = code:emit("add", index, step)
-    local goes_on = by_direction(code, step, function(up)
-      return code:emit("le", up and index or last, up and last or index)
-    end)
-    walk:leave_unless(goes_on, i.otherwise)
-  end
-  local up_to = walk:value(i.index).up_to
-  walk.registers[i.index] = values.of_slot(index)
-  walk.registers[i.index].up_to = up_to
   return walk:go(i.target)
 end
 
@@ -180,7 +124,7 @@ function translate.call(walk, code, i)
   local callee, arguments = walk:value(i.base), gather(walk, i.base + 1, i.arguments)
   local input = type(callee.form) == "table" and callee.form or {}
   if not (input.builtin or input.instructions) then
-    code:refuse("calls %s", values.describe(callee))
+    values.refuse(code, callee, "array", "calls %s")
   end
   values.demand(code, callee, "array")
   local results = input.builtin and input.builtin(code, arguments) or walk:inline(input, arguments)

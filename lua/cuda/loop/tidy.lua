@@ -1,8 +1,6 @@
 -- Takes from typed code what does nothing, and joins steps that one can do.
 local Code = require "cuda.loop.code"
 
-local ENDS = { jump = true, stop = true, fail = true, refuse = true }
-
 ---@param step cuda.Step
 ---@return boolean
 local function writes(step)
@@ -44,7 +42,7 @@ local function drop_unreached(steps)
     while not reached[place] do
       local step = steps[place]
       reached[place], due[#due + 1] = true, places[step.target]
-      place = ENDS[step.name] and place or place + 1
+      place = Code.ENDS[step.name] and place or place + 1
     end
   end
   return filter(steps, function(_, place) return reached[place] end)

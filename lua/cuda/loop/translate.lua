@@ -1,6 +1,7 @@
 -- From a Lua function to typed code, through the stages in this folder.
 local Code = require "cuda.loop.code"
 local Inputs = require "cuda.loop.inputs"
+local guards = require "cuda.loop.guards"
 local infer = require "cuda.loop.infer"
 local tidy = require "cuda.loop.tidy"
 
@@ -35,6 +36,7 @@ local function translate(fn, rank, single)
   local start = { chunk = inputs.root.chunk, line = inputs.root.instructions[1].line }
   code.place = start
   infer(inputs, { table.unpack(indices, 4 - rank) })
+  guards(code)
   local loop = {
     steps = tidy(code.steps), inputs = inputs, written = {}, indices = indices, words = {},
     addresses = {}, single = single, rank = rank,

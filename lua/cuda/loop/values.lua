@@ -8,10 +8,13 @@ local TRUE, FALSE = Code.TRUE, Code.FALSE
 ---@class (private) cuda.Known
 ---@field truth cuda.Slot it is neither nil nor false
 ---@field boolean cuda.Slot
----@field form any "integer", "float", "mixed", a cuda.Layout, a cuda.Input, or nil for nothing else
+---@field form any "integer", "float", "number" for either, "mixed", a cuda.Layout, a cuda.Input,
+---or nil for nothing else
+---@field low number? with `high`, bounds on it where it is an integer, if floats hold all between
+---@field high number?
 ---@field text string? of a string, whose form is "string"
 ---@field sources table<cuda.Input, true>? the arrays that it may be part of
----@field read cuda.Slot[]? the index and the length, if it was nil for an index out of range
+---@field read table[]? if it was read from an array, the checks of which one fails where it is nil
 ---@field up_to cuda.Slot? it is an index from 1 to this, and so needs no check
 ---@field name string?
 ---@field [integer] cuda.Slot
@@ -34,6 +37,35 @@ function values.of_slot(slot)
     or values.of(slot.kind == "I" and "integer" or "float", slot)
 end
 
+---Gives a new number those bounds, if they are of use.
+---@param code cuda.Code
+---@param number cuda.Known
+---@param low number?
+---@param high number?
+---@return cuda.Known
+function values.bounded(code, number, low, high)
+  local limit = code.single and 2 ^ 24 or 2 ^ 52
+  if low and number.form ~= "float" and -limit <= low and high <= limit then
+    number.low, number.high = low + 0.0, high + 0.0
+  end
+  return number
+end
+
+---The bounds that hold for the integers among them all, if there are any.
+---@param list cuda.Known[]
+---@return number? low, number? high
+function values.bounds(list)
+  local low, high = nil, nil
+  for _, value in ipairs(list) do
+    if value.low then
+      low, high = math.min(low or math.huge, value.low), math.max(high or -math.huge, value.high)
+    elseif value.form == "integer" or value.form == "number" then
+      return nil, nil
+    end
+  end
+  return low, high
+end
+
 ---@param code cuda.Code
 ---@param constant any
 ---@return cuda.Known
@@ -43,13 +75,14 @@ function values.of_constant(code, constant)
   elseif type(constant) == "boolean" then
     return values.of_slot(constant and TRUE or FALSE)
   end
-  return constant and values.of_slot(code:number(constant)) or values.NIL
+  return constant and values.bounded(code, values.of_slot(code:number(constant)), constant, constant)
+    or values.NIL
 end
 
 ---@param value cuda.Known
 ---@return boolean
 function values.is_number(value)
-  return value.form == "integer" or value.form == "float"
+  return value.form == "integer" or value.form == "float" or value.form == "number"
 end
 
 ---@param value cuda.Known
@@ -76,7 +109,7 @@ function values.narrowed(value, truth)
   local copy = table.move(value, 1, #value, 1, values.of(value.form))
   copy.boolean, copy.text, copy.sources = value.form and value.boolean or TRUE, value.text,
     value.sources
-  copy.name = value.name
+  copy.name, copy.low, copy.high = value.name, value.low, value.high
   return copy
 end
 
@@ -88,62 +121,52 @@ function values.is_present(code, value)
   return value.form and code:both(value.truth, code:negation(value.boolean)) or FALSE
 end
 
+---Ends the call with an error unless the condition holds, which it does not where the value is nil.
+---@param code cuda.Code
+---@param value cuda.Known
+---@param condition cuda.Slot
+---@param cause string unless a read from an array is to blame
+function values.check(code, value, condition, cause)
+  local checks = value.read or { { condition, cause } }
+  for place, check in ipairs(checks) do
+    code:check(place == #checks and condition or check[1], table.unpack(check, 2))
+  end
+end
+
 ---Ends the call with an error where the value is nil or a boolean.
 ---@param code cuda.Code
 ---@param value cuda.Known
 ---@param cause string
 function values.demand(code, value, cause)
-  code:check(values.is_present(code, value), value.read and "index" or cause,
-    table.unpack(value.read or {}))
+  values.check(code, value, values.is_present(code, value), cause)
 end
 
+---Refuses a use of the value. For nil or a boolean, `guards` may make that a failure of the call.
 ---@param code cuda.Code
 ---@param value cuda.Known
----@return cuda.Slot
-function values.number(code, value)
-  if not values.is_number(value) then
-    code:refuse("uses %s where it needs a number", values.describe(value))
-  end
-  values.demand(code, value, "number")
-  return value[1]
+---@param cause string of that failure
+---@param complaint string a format, for the value
+function values.refuse(code, value, cause, complaint)
+  error {
+    name = "refuse", place = code.place, complaint = complaint:format(values.describe(value)),
+    instead = not value.form and code:failure(cause) or nil,
+  }
 end
 
+-- A value whose form and kinds of slots serve for them all.
 ---@param code cuda.Code
----@param value cuda.Known
----@return cuda.Slot
-function values.real(code, value)
-  return code:real(values.number(code, value))
-end
-
----@param code cuda.Code
----@param number cuda.Slot
----@return cuda.Slot
-function values.whole(code, number)
-  if number.kind == "I" then
-    return number
-  end
-  code:check(code:emit("is_whole", number), "integer")
-  return code:emit("integer", number)
-end
-
----@param code cuda.Code
----@param value cuda.Known
----@return cuda.Slot
-function values.integer(code, value)
-  return values.whole(code, values.number(code, value))
-end
-
--- The one of them whose form and kinds of slots serve for all, if any does.
 ---@param list cuda.Known[]
 ---@return cuda.Known
-local function widest(list)
+local function widest(code, list)
   local best = values.NIL
   for _, value in ipairs(list) do
-    if not best.form or best.form == "integer" and value.form == "float" then
+    if not best.form then
       best = value
-    elseif value.form and (value.form ~= best.form or value.text ~= best.text)
-      and not (values.is_number(value) and values.is_number(best)) then
-      return values.of "mixed"
+    elseif value.form and (value.form ~= best.form or value.text ~= best.text) then
+      if not (values.is_number(value) and values.is_number(best)) then
+        return values.of "mixed"
+      end
+      best = values.of("number", code:nothing "R", code:nothing "I", FALSE)
     end
   end
   return best
@@ -152,11 +175,15 @@ end
 ---The slot that a value has for a part of a merged one, which may yet need converting.
 ---@param code cuda.Code
 ---@param value cuda.Known
+---@param form any of the merged one
 ---@param part string|integer
 ---@param kind string
 ---@return cuda.Slot
-function values.part(code, value, part, kind)
-  return value[part] or code:nothing(kind)
+function values.part(code, value, form, part, kind)
+  if form == "number" and value.form == "integer" and (part == 2 or part == 3) then
+    return part == 2 and value[1] or TRUE
+  end
+  return value[part] or kind == "B" and FALSE or code:nothing(kind)
 end
 
 ---Where the paths differ in a slot, the result has one of its own, which each path is to fill.
@@ -165,16 +192,19 @@ end
 ---@param own fun(part: string|integer, kind: string): cuda.Slot
 ---@return cuda.Known
 function values.merge(code, list, own)
-  local model = widest(list)
+  local model = widest(code, list)
   local merged = {
     form = model.form, text = model.text, name = model.name, sources = model.sources and {},
   }
   for part, kind in values.parts(model) do
     local slot = model[part]
     for _, value in ipairs(list) do
-      slot = values.part(code, value, part, kind) == slot and slot or own(part, kind)
+      slot = values.part(code, value, model.form, part, kind) == slot and slot or own(part, kind)
     end
     merged[part] = slot
+  end
+  if values.is_number(merged) then
+    merged.low, merged.high = values.bounds(list)
   end
   merged.read, merged.up_to = list[1].read, list[1].up_to
   for _, value in ipairs(list) do
@@ -199,6 +229,15 @@ function values.parts(value)
   end
 end
 
+---Gives up bounds that grow from one turn of a loop to the next, so that it settles.
+---@param old cuda.Known
+---@param new cuda.Known
+function values.widen(old, new)
+  if old.form == new.form and (old.low ~= new.low or old.high ~= new.high) then
+    new.low, new.high = nil, nil
+  end
+end
+
 ---Whether a merged value is still as it was before the latest path joined.
 ---@param old cuda.Known
 ---@param new cuda.Known
@@ -215,6 +254,7 @@ function values.is_settled(old, new)
     end
   end
   return old.form == new.form and old.read == new.read and old.up_to == new.up_to
+    and old.low == new.low and old.high == new.high
 end
 
 return values
