@@ -1,5 +1,5 @@
 -- Using nil is refused before the launch, unless the launch's own numbers and booleans can steer
--- every call past it, as in `if weighted then x = x * w[i] end`. Then it fails only if it is reached.
+-- every call past it, as in `if weighted then x = x * w[i] end`. Then it fails only if reached.
 local Code = require "cuda.loop.code"
 
 ---@param steps cuda.Step[]

@@ -75,7 +75,8 @@ function values.of_constant(code, constant)
   elseif type(constant) == "boolean" then
     return values.of_slot(constant and TRUE or FALSE)
   end
-  return constant and values.bounded(code, values.of_slot(code:number(constant)), constant, constant)
+  return constant
+    and values.bounded(code, values.of_slot(code:number(constant)), constant, constant)
     or values.NIL
 end
 
