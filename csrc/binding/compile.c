@@ -40,7 +40,7 @@ static int number_at(lua_State *L, int list, int place) {
   return number;
 }
 
-/* (module, name, symbol, the numbers of its signature) */
+/* (module, name, symbol, the numbers of its signature, whether it synchronises its grid) */
 static int new_kernel(lc_frame *frame) {
   lua_State *L = frame->L;
   int arity = (int)lua_rawlen(L, 4) / 3;
@@ -55,6 +55,7 @@ static int new_kernel(lc_frame *frame) {
   if (!kernel) return LC_FAILED;
   handle->kernel = kernel;
   kernel->arity = arity;
+  kernel->syncs_grid = lua_toboolean(L, 5);
   for (int i = 0; i < arity; i++)
     kernel->parameters[i] = lc_parameter_of(number_at(L, 4, i), number_at(L, 4, arity + i),
                                             number_at(L, 4, 2 * arity + i));
@@ -108,7 +109,7 @@ static int null_pointer(lc_frame *frame) {
 void lc_open_compile(lua_State *L) {
   static const lc_function functions[] = {
       {"compile", compile, 3, LC_PRIVATE},
-      {"new_kernel", new_kernel, 4, LC_PRIVATE},
+      {"new_kernel", new_kernel, 5, LC_PRIVATE},
       {"notes", notes, 2, LC_PRIVATE},
       {"copy_variable", copy_variable, 4, LC_PRIVATE, .moves_complex = true},
       {"parameter_codes", parameter_codes, 0, LC_PRIVATE},

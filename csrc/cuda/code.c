@@ -43,7 +43,7 @@ lc_loaded *lc_load_image(lc_gpu *gpu, const char *image, const char *symbol) {
 }
 
 lc_loaded *lc_load_module(lc_gpu *gpu, const lc_source *source, const lc_binary *binary) {
-  if (!gpu->flushes_at_exit && strstr(source->text, "printf"))
+  if (!gpu->flushes_at_exit && strstr(binary->symbols, "vprintf"))
     gpu->flushes_at_exit = lc_flush_at_exit(gpu->ordinal);
   if (binary->capability == gpu->capability) return load(gpu, binary->image);
   lc_binary own = {0};

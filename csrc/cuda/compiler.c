@@ -203,7 +203,9 @@ static bool list_kernels(compiler *nvrtc, FILE *list) {
     fprintf(list, "%s %s\n", symbol, declaration ? declaration : symbol);
     free(declaration);
     if (!next) break;
+    next[-1] = '(';
   }
+  if (ok) fprintf(list, "\f%s", ptx);
   free(ptx);
   return ok;
 }

@@ -60,6 +60,7 @@ bool lc_kernel_launch(lc_context *context, const lc_kernel *kernel, const lc_arg
   lc_device *device = device_for(context, kernel, arguments);
   command->code = device ? lc_module_kernel(kernel->module, device, kernel->symbol) : NULL;
   command->code_owner = (lc_counted *)kernel->module;
+  command->as.launch.size.cooperative |= kernel->syncs_grid;
   if (!command->code || !lc_perform_pending(device)) return false;
   if (command->as.launch.size.grid[0] == 0) return true;
   size_t targets = 0;

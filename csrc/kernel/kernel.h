@@ -9,6 +9,7 @@ typedef struct {
   lc_module *module;
   const char *name, *symbol;
   int arity;
+  bool syncs_grid; /* so that it traps unless its launch is cooperative */
   lc_parameter parameters[LC_MAX_PARAMETERS];
   char texts[];
 } lc_kernel;

@@ -277,6 +277,39 @@ __global__ void reverse(int *x) {
     assert.is_true(x:eq(cuda.range(1, 1024)):all())
     size.grid = 1 << 20
     support.raises("a cooperative launch can have", reverse.launch, reverse, size, x)
+    reverse:launch(1024, x)
+    assert.is_true(x:eq(cuda.range(1024, 1, -1)):all())
+    cuda.graph(function() reverse:launch({ grid = 8, block = 128, cooperative = false }, x) end)()
+    assert.is_true(x:eq(cuda.range(1, 1024)):all())
+    support.raises("a cooperative launch can have", reverse.launch, reverse, 1 << 28, x)
+  end)
+
+  it_compiles("are known to synchronise their grid, wherever they do", function()
+    local source = [[
+#include <cooperative_groups.h>
+namespace cg = cooperative_groups;
+__device__ __noinline__ int inner(int x) { cg::sync(cg::this_grid()); return x + 1; }
+__device__ __noinline__ int outer(int x) { return inner(x) * 2; }
+__device__ __noinline__ void handed(cg::grid_group grid) { grid.sync(); }
+__device__ __noinline__ int other(int x) { if (x < 0) __trap(); return x; }
+__device__ int (*chosen[])(int) = {inner, other};
+extern "C" {
+__global__ void direct() { cg::this_grid().sync(); }
+__global__ void ranks(int *x) { x[cg::this_grid().thread_rank()] = other(sin(1.0 * *x)); }
+__global__ void indirect(int *x) { *x = chosen[*x](1); }
+__global__ void nested(int *x) { *x = outer(*x); }
+__global__ void blocks() { cg::this_thread_block().sync(); printf("grid.sync()"); }
+__global__ void passes() { handed(cg::this_grid()); }
+__global__ void asks() { auto grid = cg::this_grid(); if (grid.is_valid()) grid.sync(); }
+}]]
+    for _, flags in ipairs { {}, { "-G" } } do
+      local module <close> = cuda.module(source, { flags = flags })
+      local found, syncs = {}, require("cuda.core").notes(module).grid_syncs
+      for name in source:gmatch "__global__ void (%a+)" do found[name] = syncs[name] end
+      local asks = flags[1] and true -- only the optimiser sees that it cannot trap
+      assert.same({ direct = true, indirect = true, nested = true, passes = true, asks = asks },
+        found)
+    end
   end)
 end)
 

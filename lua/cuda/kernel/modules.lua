@@ -38,9 +38,11 @@ local function questions(name)
 end
 
 ---@param program cuda.Program
+---@param grid_syncs table<string, true>
 ---@return userdata
-local function new_kernel(program, module, name, symbol, signature)
-  local kernel = core.new_kernel(module, name, symbol, Program.numbers_in(signature))
+local function new_kernel(program, module, grid_syncs, name, symbol, signature)
+  local kernel =
+    core.new_kernel(module, name, symbol, Program.numbers_in(signature), grid_syncs[symbol])
   local notes = text.parameters(program.text, name) --[[@as table]]
   notes.program = program
   core.notes(kernel, notes)
@@ -56,7 +58,7 @@ local function compile_one(program, name)
     return nil, message
   end
   local module <close> = build.module
-  return new_kernel(program, module, name, table.unpack(build.symbols))
+  return new_kernel(program, module, build.grid_syncs, name, table.unpack(build.symbols))
 end
 
 ---@param program cuda.Program
@@ -136,6 +138,7 @@ define.plain("module", function(source, options)
   local build = sound(program:build(asked))
   local notes = {
     program = program, names = names, places = places, symbols = build.symbols, has = {},
+    grid_syncs = build.grid_syncs,
   }
   for _, kernel in ipairs(build.kernels) do
     notes.has[kernel.symbol] = true
@@ -155,5 +158,6 @@ define.method_of("module", "kernel", function(module, name)
     listed(notes.names))
   arguments.that(notes.has[answers[place]], 2,
     "the module lacks this instance; add 'template __global__ void %s(...);' to its source", name)
-  return new_kernel(notes.program, module, name, answers[place], answers[place + 1])
+  return new_kernel(notes.program, module, notes.grid_syncs, name, answers[place],
+    answers[place + 1])
 end)

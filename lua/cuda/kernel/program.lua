@@ -1,6 +1,7 @@
 -- A user's source and flags, and what the compiler can tell about them.
 local core = require "cuda.core"
 local log = require "cuda.kernel.log"
+local ptx = require "cuda.kernel.ptx"
 
 local CODES = core.parameter_codes()
 local SCALARS = {
@@ -86,6 +87,7 @@ end
 ---@field module any a userdata, which can be closed
 ---@field symbols string[] one for each name that was asked for
 ---@field kernels { symbol: string, name: string }[] all that the source has, in its order
+---@field grid_syncs table<string, true> the symbols of those that synchronise their grid
 
 -- "void space::scale<float>(float*)" is the kernel space::scale<float>.
 ---@param declaration string
@@ -104,8 +106,8 @@ function Program:build(names)
   if not module then
     return nil, log.explain(lines)
   end
-  local symbols, kernels = {}, {}
-  for symbol, declaration in lines:gmatch "(%S+) ?([^\n]*)\n" do
+  local symbols, kernels, list, assembly = {}, {}, lines:match "^(.-)\f(.*)"
+  for symbol, declaration in list:gmatch "(%S+) ?([^\n]*)\n" do
     local name = name_in(declaration)
     if #symbols < #names then
       symbols[#symbols + 1] = symbol
@@ -113,7 +115,9 @@ function Program:build(names)
       kernels[#kernels + 1] = { symbol = symbol, name = name }
     end
   end
-  return { module = module, symbols = symbols, kernels = kernels }
+  return {
+    module = module, symbols = symbols, kernels = kernels, grid_syncs = ptx.grid_syncs(assembly),
+  }
 end
 
 ---The symbols alone, which are asked for only once.
