@@ -4,7 +4,7 @@
 
 static int rank_at(lua_State *L, int index) { return (int)lua_tointeger(L, index) - 1; }
 
-/* (rank, local rank or nil, size, timeout, host, port) */
+/* (rank, local rank or nil, size, timeout, host, port, count of ports, job) */
 static int join(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_handle *handle = lc_push_handle(frame, LC_COMMUNICATOR);
@@ -12,15 +12,19 @@ static int join(lc_frame *frame) {
   if (!group) return LC_FAILED;
   group->member =
       (lc_membership){rank_at(L, 1), rank_at(L, 2), (int)lua_tointeger(L, 3), lua_tonumber(L, 4)};
-  return lc_results(
-      group->member.size == 1 ||
-          lc_group_join(group, frame->context, lua_tostring(L, 5), lua_tostring(L, 6)),
-      1);
+  lc_rendezvous where = {lua_tostring(L, 5), (int)lua_tointeger(L, 6), (int)lua_tointeger(L, 7),
+                         lua_tointeger(L, 8)};
+  return lc_results(group->member.size == 1 || lc_group_join(group, frame->context, &where), 1);
 }
 
 static const lc_communicator *get_group(lc_frame *frame) {
   const lc_handle *handle = lc_get_handle(frame, 1, LC_ON(LC_COMMUNICATOR));
-  return handle ? handle->group : NULL;
+  lc_communicator *group = handle ? handle->group : NULL;
+  if (!group) return NULL;
+  group->thread = pthread_self();
+  if (group->code || !group->device) return group;
+  lc_fail(frame->error, "the communicator has left its group, since the process is exiting");
+  return NULL;
 }
 
 /* (communicator): its rank, local rank and size, and its device unless it is a group of one. */
@@ -69,7 +73,7 @@ static int message(lc_frame *frame) {
 
 void lc_open_groups(lua_State *L) {
   static const lc_function functions[] = {
-      {"join", join, 6, LC_PRIVATE},
+      {"join", join, 8, LC_PRIVATE},
       {"membership", membership, 1, LC_PRIVATE},
       {"combine", combine, 6, LC_PRIVATE, .moves_complex = true},
       {"layout", layout, 1, LC_PRIVATE, .moves_complex = true},

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <math.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -12,9 +13,15 @@
 #define MOST_STRANGERS 64 /* connections that have not yet said who they are */
 #define RETRY_MILLISECONDS 50
 
-/* All machines that CUDA runs on are little-endian. */
+/* The first rank sends this to each caller, and a caller says nothing until it has seen its own.
+   All machines that CUDA runs on are little-endian. */
 typedef struct {
   char mark[8];
+  int64_t job;
+} banner;
+
+typedef struct {
+  banner banner;
   int32_t rank, size;
   char machine[64];
 } greeting;
@@ -31,10 +38,12 @@ typedef struct {
 typedef struct {
   lc_error *error;
   lc_membership *member;
+  const lc_rendezvous *where;
   struct addrinfo *addresses;
   char place[320];
-  double deadline;
+  double start, deadline;
   greeting own;
+  bool has_seen_other_job;
 } meeting;
 
 static int milliseconds_until(double deadline) {
@@ -65,25 +74,63 @@ static bool wait_until(int connection, short event, double deadline) {
   return false;
 }
 
-static bool call(const meeting *m, const struct addrinfo *address, answer *reply) {
-  enum { SECONDS_TO_CONNECT = 5 }; /* then the name's next address has its turn */
-  int connection = open_socket(address);
-  if (connection < 0) return false;
-  bool ok =
-      (connect(connection, address->ai_addr, address->ai_addrlen) == 0 || errno == EINPROGRESS) &&
-      wait_until(connection, POLLOUT, fmin(m->deadline, lc_seconds() + SECONDS_TO_CONNECT)) &&
-      say(connection, &m->own, sizeof m->own);
-  for (size_t heard = 0; ok && heard < sizeof *reply;)
-    ok = wait_until(connection, POLLIN, m->deadline) &&
-         read_more(connection, reply, sizeof *reply, &heard, ANSWER_MARK);
-  close(connection);
-  return ok;
+static bool receive(int connection, void *message, size_t size, const char *mark, double deadline) {
+  for (size_t heard = 0; heard < size;)
+    if (!wait_until(connection, POLLIN, deadline) ||
+        !read_more(connection, message, size, &heard, mark))
+      return false;
+  return true;
 }
 
-static bool call_any(const meeting *m, answer *reply) {
-  for (const struct addrinfo *address = m->addresses; address; address = address->ai_next)
-    if (call(m, address, reply)) return true;
-  return false;
+static bool is_of_job(const meeting *m, const banner *shown) {
+  return shown->job == m->own.banner.job;
+}
+
+typedef enum { NOBODY, STRANGER, ANSWERED } outcome;
+
+/* A silent stranger holds a caller up only briefly, but a busy first rank gets ever longer. */
+static outcome converse(meeting *m, int connection, answer *reply) {
+  double now = lc_seconds();
+  banner shown;
+  if (!receive(connection, &shown, sizeof shown, GREETING_MARK,
+               fmin(m->deadline, now + 1 + (now - m->start) / 4)))
+    return STRANGER;
+  m->has_seen_other_job |= !is_of_job(m, &shown);
+  if (!is_of_job(m, &shown)) return STRANGER;
+  return say(connection, &m->own, sizeof m->own) &&
+                 receive(connection, reply, sizeof *reply, ANSWER_MARK, m->deadline)
+             ? ANSWERED
+             : NOBODY;
+}
+
+static outcome call(meeting *m, const struct addrinfo *address, answer *reply) {
+  enum { SECONDS_TO_CONNECT = 5 }; /* then the name's next address has its turn */
+  int connection = open_socket(address), failure = 0;
+  if (connection < 0) return NOBODY;
+  bool is_connected =
+      (connect(connection, address->ai_addr, address->ai_addrlen) == 0 || errno == EINPROGRESS) &&
+      wait_until(connection, POLLOUT, fmin(m->deadline, lc_seconds() + SECONDS_TO_CONNECT)) &&
+      getsockopt(connection, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure}) == 0 &&
+      failure == 0;
+  outcome result = is_connected ? converse(m, connection, reply) : NOBODY;
+  close(connection);
+  return result;
+}
+
+static outcome call_any(meeting *m, answer *reply) {
+  outcome best = NOBODY;
+  for (const struct addrinfo *each = m->addresses; each && best != ANSWERED; each = each->ai_next) {
+    outcome result = call(m, each, reply);
+    if (result > best) best = result;
+  }
+  return best;
+}
+
+static void choose_port(meeting *m, int which) {
+  in_port_t port = htons((uint16_t)(m->where->port + which));
+  for (const struct addrinfo *each = m->addresses; each; each = each->ai_next)
+    if (each->ai_family == AF_INET6) ((struct sockaddr_in6 *)each->ai_addr)->sin6_port = port;
+    else ((struct sockaddr_in *)each->ai_addr)->sin_port = port;
 }
 
 static bool accept_answer(const meeting *m, const answer *reply) {
@@ -93,15 +140,26 @@ static bool accept_answer(const meeting *m, const answer *reply) {
   return true;
 }
 
-static bool visit(const meeting *m) {
-  answer reply;
-  while (!call_any(m, &reply)) {
+/* A free port most likely means that the first rank has not started. But a stranger may have had it
+   then, so in time the later ones are tried as well. */
+static bool visit(meeting *m) {
+  enum { SECONDS_AT_FREE_PORT = 2 };
+  for (answer reply;; poll(NULL, 0, RETRY_MILLISECONDS)) {
+    for (int which = 0; which < m->where->port_count; which++) {
+      choose_port(m, which);
+      outcome result = call_any(m, &reply);
+      if (result == ANSWERED) return accept_answer(m, &reply);
+      if (result == NOBODY &&
+          lc_seconds() - m->start < fmin(SECONDS_AT_FREE_PORT, m->member->timeout / 2))
+        break;
+    }
     if (milliseconds_until(m->deadline) == 0)
-      return lc_fail(m->error, "no group formed at %s within %g s; has every rank started?",
-                     m->place, m->member->timeout);
-    poll(NULL, 0, RETRY_MILLISECONDS);
+      return lc_fail(m->error, "no group formed at %s within %g s; %s", m->place,
+                     m->member->timeout,
+                     m->has_seen_other_job
+                         ? "another job was there. If it is this one, give all its ranks one 'job'"
+                         : "has every rank started?");
   }
-  return accept_answer(m, &reply);
 }
 
 /* Seat 0 is the listener's, and each other rank has its own. Strangers sit after those. */
@@ -121,17 +179,18 @@ static void vacate(room *r, int seat) {
 }
 
 /* With no seat free, a stranger has to leave. A rank that does so calls again. */
-static bool admit(room *r) {
+static bool admit(const meeting *m, room *r) {
   int connection = accept4(r->seats[0].fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (connection < 0) return errno != EMFILE && errno != ENFILE;
   int seat = r->size + r->arrivals++ % MOST_STRANGERS;
   vacate(r, seat);
   r->seats[seat].fd = connection;
   r->guests[seat].heard = 0;
+  if (!say(connection, &m->own.banner, sizeof m->own.banner)) vacate(r, seat);
   return true;
 }
 
-static void listen_to(room *r, int seat) {
+static void listen_to(const meeting *m, room *r, int seat) {
   const greeting *said = &r->guests[seat].greeting;
   if (seat < r->size || !read_more(r->seats[seat].fd, &r->guests[seat].greeting, sizeof *said,
                                    &r->guests[seat].heard, GREETING_MARK)) {
@@ -139,7 +198,7 @@ static void listen_to(room *r, int seat) {
     vacate(r, seat);
   } else if (r->guests[seat].heard < sizeof *said) {
     return;
-  } else if (said->rank < 0 || said->rank >= said->size) {
+  } else if (!is_of_job(m, &said->banner) || said->rank < 0 || said->rank >= said->size) {
     vacate(r, seat);
   } else if (said->size != r->size) {
     snprintf(r->refusal.id, sizeof r->refusal.id,
@@ -160,8 +219,8 @@ static void fill(const meeting *m, room *r) {
   while (r->present < r->size && !reason[0]) {
     int missing = 1, ready = poll(r->seats, (nfds_t)r->count, milliseconds_until(m->deadline));
     for (int seat = 1; ready > 0 && seat < r->count && !reason[0]; seat++)
-      if (r->seats[seat].revents && r->seats[seat].fd >= 0) listen_to(r, seat);
-    if ((ready < 0 && errno != EINTR) || (ready > 0 && r->seats[0].revents && !admit(r)))
+      if (r->seats[seat].revents && r->seats[seat].fd >= 0) listen_to(m, r, seat);
+    if ((ready < 0 && errno != EINTR) || (ready > 0 && r->seats[0].revents && !admit(m, r)))
       snprintf(reason, sizeof r->refusal.id, "rank 1 cannot take more calls: %s", strerror(errno));
     if (reason[0] || r->present == r->size || milliseconds_until(m->deadline) > 0) continue;
     while (r->seats[missing].fd >= 0) missing++;
@@ -208,33 +267,51 @@ static bool preside(const meeting *m, int listener) {
   return ok && (!r.refusal.id[0] || accept_answer(m, &r.refusal));
 }
 
-/* Where the address is taken, it may be by another first rank, which should hear of that too. */
-static bool host(meeting *m) {
-  int cause = 0;
-  for (const struct addrinfo *address = m->addresses; address && cause != EADDRINUSE;
+/* Gives -1 and the cause if it cannot. */
+static int open_listener(const meeting *m, int *cause) {
+  *cause = 0;
+  for (const struct addrinfo *address = m->addresses; address && *cause != EADDRINUSE;
        address = address->ai_next) {
     int listener = open_socket(address), yes = 1;
     if (listener >= 0 && setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) == 0 &&
         bind(listener, address->ai_addr, address->ai_addrlen) == 0 &&
         listen(listener, SOMAXCONN) == 0)
-      return preside(m, listener);
-    cause = errno;
+      return listener;
+    *cause = errno;
     if (listener >= 0) close(listener);
   }
-  answer reply;
-  m->deadline = fmin(m->deadline, lc_seconds() + 1);
-  if (cause == EADDRINUSE && call_any(m, &reply) && !accept_answer(m, &reply)) return false;
-  return lc_fail(m->error, "rank 1 cannot listen at %s: %s", m->place, strerror(cause));
+  return -1;
 }
 
-bool lc_meet(lc_error *error, const char *name, const char *port, lc_membership *member) {
-  meeting m = {error, member, .deadline = lc_seconds() + member->timeout,
-               .own = {GREETING_MARK, member->rank, member->size}};
-  snprintf(m.place, sizeof m.place, "%s:%s", name, port);
+/* Where a port is taken, it may be by another first rank of this job, which should hear of that. */
+static bool host(meeting *m) {
+  int cause = EADDRINUSE;
+  for (int which = 0; which < m->where->port_count && cause == EADDRINUSE; which++) {
+    choose_port(m, which);
+    int listener = open_listener(m, &cause);
+    if (listener >= 0) return preside(m, listener);
+    answer reply;
+    if (cause == EADDRINUSE && call_any(m, &reply) == ANSWERED && !accept_answer(m, &reply))
+      return false;
+  }
+  return lc_fail(m->error, "rank 1 cannot listen at %s: %s", m->place,
+                 m->has_seen_other_job ? "another job is there" : strerror(cause));
+}
+
+bool lc_meet(lc_error *error, const lc_rendezvous *where, lc_membership *member) {
+  double now = lc_seconds();
+  meeting m = {error,
+               member,
+               where,
+               .start = now,
+               .deadline = now + member->timeout,
+               .own = {{GREETING_MARK, where->job}, member->rank, member->size}};
+  snprintf(m.place, sizeof m.place, where->port_count > 1 ? "%s:%d-%d" : "%s:%d", where->host,
+           where->port, where->port + where->port_count - 1);
   gethostname(m.own.machine, sizeof m.own.machine);
-  struct addrinfo wanted = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  int status = getaddrinfo(name, port, &wanted, &m.addresses);
-  if (status != 0) return lc_fail(error, "cannot find %s: %s", m.place, gai_strerror(status));
+  int status =
+      getaddrinfo(where->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &m.addresses);
+  if (status != 0) return lc_fail(error, "cannot find %s: %s", where->host, gai_strerror(status));
   bool ok = member->rank == 0 ? host(&m) : visit(&m);
   freeaddrinfo(m.addresses);
   return ok;

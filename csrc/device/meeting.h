@@ -5,8 +5,15 @@
 
 #include "device/backend.h"
 
+/* The first rank takes the first of the ports that is free. Only ranks of one job meet. */
+typedef struct {
+  const char *host;
+  int port, port_count;
+  int64_t job;
+} lc_rendezvous;
+
 /* Fills in `local_rank`, which is the place among the ranks on this machine, and the others' `id`.
  */
-bool lc_meet(lc_error *error, const char *host, const char *port, lc_membership *member);
+bool lc_meet(lc_error *error, const lc_rendezvous *where, lc_membership *member);
 
 #endif

@@ -82,7 +82,8 @@ bool lc_post_messages(lc_device *device) {
   bool ok = copy_own(device, run);
   lc_command command = {LC_POST, gather_travellers(run), run->items, .code = run->group->code};
   device->unchecked = true;
-  ok = ok && (command.count == 0 || device->backend->submit(device->self, &command));
+  /* Other ranks get theirs even if the copies failed. */
+  ok = (command.count == 0 || device->backend->submit(device->self, &command)) && ok;
   for (int i = 0; i < run->count; i++) {
     lc_buffer *buffer = run->items[i].buffer;
     buffer->awaits_message = false;

@@ -3,12 +3,16 @@
 #ifndef LC_MESSAGES_H
 #define LC_MESSAGES_H
 
+#include <pthread.h>
+
 #include "device/buffer.h"
 
 typedef struct {
   lc_membership member;
   lc_device *device; /* this and the next are null in a group of one */
-  void *code;
+  void *code;        /* null too once it has left its group */
+  pid_t process;     /* that joined, or 0 */
+  pthread_t thread;  /* that used it last */
 } lc_communicator;
 
 /* The operand has the form that LC_POST takes. Its contents must be ready, and if it is sent,

@@ -1,17 +1,53 @@
 #include "ops/group.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "array/operand.h"
 #include "device/context.h"
-#include "device/meeting.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
 #include "program/overwrite.h"
 #include "program/window.h"
 
-bool lc_group_join(lc_communicator *group, lc_context *context, const char *host,
-                   const char *port) {
+/* Unlike atexit's, a handler of this kind can be taken back, by running it early. */
+// NOLINTBEGIN(bugprone-reserved-identifier): the C++ ABI chooses these names.
+int __cxa_atexit(void (*handler)(void *), void *argument, void *key);
+void __cxa_finalize(void *key);
+// NOLINTEND(bugprone-reserved-identifier)
+
+static bool has_messages(const lc_device *device, const lc_communicator *group) {
+  return device->messages && device->messages->group == group;
+}
+
+/* Resigning waits until the last messages have left. */
+static void leave(lc_communicator *group, lc_context *context) {
+  lc_error earlier = context->error;
+  for (lc_device *device = context->devices; device; device = device->next)
+    if (has_messages(device, group) && !lc_post_messages(device))
+      lc_print_unheard(context->error.message);
+  if (group->code) group->device->backend->resign(group->device->self, group->code);
+  group->code = NULL;
+  context->error = earlier;
+}
+
+/* Another thread's state may be in use, and a forked child's is its parent's. */
+static void leave_at_exit(void *argument) {
+  lc_communicator *group = argument;
+  if (group->process == getpid() && pthread_equal(group->thread, pthread_self()))
+    leave(group, group->device->context);
+}
+
+/* Handlers run newest first, so this one comes before those of CUDA and NCCL. */
+static bool watch_for_exit(lc_communicator *group, lc_error *error) {
+  if (__cxa_atexit(leave_at_exit, group, group) != 0)
+    return lc_fail(error, "cannot register the communicator for exit");
+  group->process = getpid();
+  group->thread = pthread_self();
+  return true;
+}
+
+bool lc_group_join(lc_communicator *group, lc_context *context, const lc_rendezvous *where) {
   lc_membership *member = &group->member;
   lc_error *error = &context->error, why;
   const lc_backend *backend = lc_current_backend(context);
@@ -19,18 +55,14 @@ bool lc_group_join(lc_communicator *group, lc_context *context, const char *host
   if (!backend->join || count == 0)
     return lc_fail(error, "a group of %d needs a GPU in each process, but %s", member->size,
                    count ? "the current device is the CPU" : why.message);
-  if (!backend->name_group(error, member) || !lc_meet(error, host, port, member)) return false;
+  if (!backend->name_group(error, member) || !lc_meet(error, where, member)) return false;
   if (given >= 0) member->local_rank = given;
   /* A launcher may show each process only its own GPU. */
   group->device = lc_open_device(context, backend, member->local_rank % count);
   group->code = group->device ? backend->join(group->device->self, member) : NULL;
   if (group->code) context->current = group->device;
   else error->out_of_memory = false; /* the others would not meet a second time */
-  return group->code != NULL;
-}
-
-static bool has_messages(const lc_device *device, const lc_communicator *group) {
-  return device->messages && device->messages->group == group;
+  return group->code && watch_for_exit(group, error);
 }
 
 bool lc_group_finish(const lc_communicator *group, lc_context *context) {
@@ -41,12 +73,8 @@ bool lc_group_finish(const lc_communicator *group, lc_context *context) {
 
 void lc_group_close(lc_communicator *group, lc_context *context) {
   if (!group) return;
-  lc_error earlier = context->error;
-  for (lc_device *device = context->devices; device; device = device->next)
-    if (has_messages(device, group) && !lc_post_messages(device))
-      lc_print_unheard(context->error.message);
-  if (group->code) group->device->backend->resign(group->device->self, group->code);
-  context->error = earlier;
+  leave(group, context);
+  if (group->process) __cxa_finalize(group);
   free(group);
 }
 

@@ -3,11 +3,13 @@
 #define LC_GROUP_H
 
 #include "array/array.h"
+#include "device/meeting.h"
 #include "device/messages.h"
 
 /* Meets the others, and makes the rank's GPU the current device. A `local_rank` of -1 is unknown.
-   The caller closes the group, whether this succeeds or not. */
-bool lc_group_join(lc_communicator *group, lc_context *context, const char *host, const char *port);
+   The caller closes the group, whether this succeeds or not. If the process exits first, the
+   group finishes its calls then. */
+bool lc_group_join(lc_communicator *group, lc_context *context, const lc_rendezvous *where);
 /* Waits for its calls, so that their errors are heard before it closes. */
 bool lc_group_finish(const lc_communicator *group, lc_context *context);
 /* Takes null too. */

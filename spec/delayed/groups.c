@@ -87,6 +87,15 @@ static bool deliver(const group *g, const lc_operand *given, int count) {
   return left == 0;
 }
 
+/* NCCL's min and max of floats are fmin and fmax, which drop NaN. */
+static void drop_nans(lc_dtype dtype, void *held, void *given, int64_t count) {
+  for (int64_t i = 0; lc_is_float(dtype) && i < count; i++) {
+    double x = lc_load_float(held, dtype, i), y = lc_load_float(given, dtype, i);
+    if (x != x) lc_store_float(held, dtype, i, y);
+    else if (y != y) lc_store_float(given, dtype, i, x);
+  }
+}
+
 static bool combine(const group *g, const lc_command *command) {
   static const lc_op ops[] = {[LC_BY_SUM] = LC_ADD,
                               [LC_BY_PRODUCT] = LC_MUL,
@@ -106,9 +115,12 @@ static bool combine(const group *g, const lc_command *command) {
   bool ok = deliver(g, messages, 2 * size);
   memcpy(out->data, all + (how.kind == LC_BROADCAST ? how.root * bytes : 0),
          (size_t)(how.kind == LC_ALL_GATHER ? size * bytes : bytes));
-  for (int peer = 1; how.kind != LC_BROADCAST && how.kind != LC_ALL_GATHER && peer < size; peer++)
+  for (int peer = 1; how.kind != LC_BROADCAST && how.kind != LC_ALL_GATHER && peer < size; peer++) {
+    if (how.combination == LC_BY_MAXIMUM || how.combination == LC_BY_MINIMUM)
+      drop_nans(in->dtype, out->data, all + peer * bytes, command->shape.dim[0]);
     lc_cpu_apply(ops[how.combination], in->dtype, out->data,
                  (const void *[]){out->data, all + peer * bytes, all}, 0, command->shape.dim[0]);
+  }
   free(all);
   return ok;
 }

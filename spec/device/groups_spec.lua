@@ -75,6 +75,18 @@ for dtype in ("int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 bfloat1
 end
 same({ -1 }, c:all_reduce(cuda.array({ r - 2 }, "int8"), "min"))
 same({ n == 1, true }, c:all_reduce(cuda.array { r == 1, true }, "min"))
+for _, dtype in ipairs { "float16", "bfloat16", "float32", "float64" } do
+  local values = { r == 1 and 0 / 0 or 1, r == n and -(0 / 0) or 1, -r, r - 2, 1 / (r - 1) }
+  local function combined(op) return c:all_reduce(cuda.array(values, dtype):flip(), op):flip() end
+  same({ true, true, false, false, false }, combined "min":isnan())
+  same({ true, true, false, false, false }, combined "max":isnan())
+  same({ -n, -1, 1 / (n - 1) }, combined "min":slice(3))
+  same({ -1, n - 2, 1 / 0 }, combined "max":slice(3))
+  same(true, c:reduce_scatter(cuda.full(n, values[1], dtype), "max"):isnan():item())
+end
+same({ 2 ^ 1023 }, c:all_reduce(cuda.array { 2 ^ 1023 }, "mean"))
+same(2 ^ 127, c:reduce_scatter(cuda.full(n, 2 ^ 127, "bfloat16"), "mean"):item())
+same({ re = total / n, im = 1 }, c:all_reduce(cuda.array { re = r, im = 1 }, "mean"):item())
 local z = cuda.array { re = r, im = 1 }
 same({ re = total, im = n }, c:all_reduce(z):item())
 
@@ -153,6 +165,18 @@ describe("a communicator", function()
       (support.child "cuda.communicator():receive(cuda.zeros(2), 1)"))
   end)
 
+  it_joins("sends its last messages however the script ends", function()
+    for _, ending in ipairs {
+      "", "os.exit()", "os.exit(1)", "os.exit(0, true)", "error 'stop'", "c = nil collectgarbage()",
+      "coroutine.wrap(os.exit)()", "c:send(cuda.ones(1), 1) os.exit()",
+    } do
+      assert.equal("3145728\n", run_group(2, [[
+        local a = cuda.ones(1 << 20, "int32")
+        if c.rank == 2 then return print(c:receive(a, 1):sum()) end
+        c:send(a * 3, 2) ]] .. ending, 20)[2], ending)
+    end
+  end)
+
   it_joins("lets one rank only send, within little memory", function()
     assert.same({ "", "3240\n" }, run_group(2, [[
       local a, total = cuda.zeros(1 << 17, "int64"), 0
@@ -200,7 +224,7 @@ describe("a communicator", function()
       local strangers = {}
       repeat strangers[1] = call "127.0.0.1" until strangers[1]
       assert.is_false(call "127.0.0.2")
-      local nonsense = ("c8i4i4c64"):pack("luacuda?", 7, 2, "")
+      local nonsense = ("c8i8i4i4c64"):pack("luacuda?", 0, 1, 2, "")
       for i, text in ipairs { "GET / HTTP/1.0\n\n", "luacuda?", ("x"):rep(1000), nonsense } do
         strangers[i + 1] = call "127.0.0.1"
         strangers[i + 1]:xwrite(text, "bn")
@@ -218,6 +242,48 @@ describe("a communicator", function()
       end
     end)
 
+  it_meets("keeps out the ranks of another job", function()
+    for _, name in ipairs {
+      "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE", "PMI_JOBID", "SLURM_JOB_ID", "SLURM_STEP_ID", "job",
+    } do
+      local address = next_address()
+      local function rank_of(job, rank, timeout)
+        local options = options_for(rank, 2, address, timeout)
+        return start_rank(rank, options .. (name == "job" and (", job = '%d'"):format(job) or ""),
+          nil, name .. "=" .. job)
+      end
+      local first = rank_of(1, 1)
+      repeat
+        local output = rank_of(2, 2, 0.1)()
+        assert.matches("no group formed", output)
+      until output:find "another job was there"
+      assert.matches("another job is there", (rank_of(2, 1)()))
+      assert.same({ "2\n", "1\n" }, { (rank_of(1, 2)()), (first()) })
+    end
+  end)
+
+  support.it_if(has_socket and support.on_delayed, "needs cqueues and the delayed back end")(
+    "forms for jobs on the same or neighbouring MASTER_PORTs, beside their stores", function()
+      local held, ranks, master = {}, {}, port + 1
+      port = port + 2
+      local first = (master // 10000 == 2 and 11000 or 21000) + master % 2000 * 4
+      for i, number in ipairs { master, master + 1, first } do
+        held[i] = socket.listen { host = "127.0.0.1", port = number, reuseaddr = true }
+        assert(held[i]:listen())
+      end
+      for rank = 0, 1 do
+        for job, number in ipairs { master, master + 1, master } do
+          ranks[3 * rank + job] = start_rank(rank, "timeout = 60",
+            ("print(c:all_reduce(cuda.full(1, %d))[1])"):format(job), "RANK=" .. rank,
+            "WORLD_SIZE=2", "MASTER_ADDR=127.0.0.1", "MASTER_PORT=" .. number,
+            "TORCHELASTIC_RUN_ID=" .. (job == 3 and "third" or "none"))
+        end
+      end
+      for i, finish in ipairs(ranks) do ranks[i] = finish() end
+      for _, listener in ipairs(held) do listener:close() end
+      assert.same({ "2\n", "4\n", "6\n", "2\n", "4\n", "6\n" }, ranks)
+    end)
+
   it_meets("takes its place from torchrun, mpirun or srun, and picks its device", function()
     for _, names in ipairs {
       { "RANK", "WORLD_SIZE", "LOCAL_RANK" },
@@ -228,7 +294,7 @@ describe("a communicator", function()
       for rank = 0, 1 do
         ranks[rank] = start_rank(rank, "", "print(c.rank, c.size, c.local_rank, cuda.device())",
           names[1] .. "=" .. rank, names[2] .. "=2", names[3] .. "=" .. 1 - rank,
-          "MASTER_ADDR=localhost", "MASTER_PORT=" .. port - 1)
+          "MASTER_ADDR=localhost", "MASTER_PORT=" .. port)
       end
       assert.same({ "1\t2\t2\tdelayed:1\n", "2\t2\t1\tdelayed:0\n" },
         { (ranks[0]()), (ranks[1]()) })
@@ -242,7 +308,7 @@ describe("a communicator", function()
     local _, ranks = next_address(), {}
     for rank = 0, 1 do
       ranks[rank] = start(rank, words, "RANK=" .. rank, "WORLD_SIZE=2", "MASTER_ADDR=127.0.0.1",
-        "MASTER_PORT=" .. port - 1)
+        "MASTER_PORT=" .. port)
     end
     local alone, together = start(0, words)(), ranks[0]()
     assert.same({ "", 0 }, { ranks[1]() })

@@ -14,6 +14,8 @@ local OPS = { sum = "sum", prod = "prod", min = "min", max = "max", mean = "sum"
 local WIDER = {
   bool = "uint8", int16 = "int32", uint16 = "uint32", float16 = "float32", bfloat16 = "float32",
 }
+local KEYS = { float32 = "int32", float64 = "int64" }
+local KEY_LIMITS = { int32 = (1 << 31) - 1, int64 = math.maxinteger }
 
 define.plain("communicator", function(options)
   core.check_not_recording "make a communicator"
@@ -60,17 +62,47 @@ local function checked_rank(size, rank)
   return rank
 end
 
--- The array in a form that can be combined, which may be the array itself, and the combination.
----@return any, string
-local function combinable(a, op)
+---@return string
+local function checked_combination(a, op)
   local combination = arguments.choice(3, OPS, op == nil and "sum" or op,
     "'sum', 'prod', 'min', 'max' or 'mean'")
   local kind = dtypes.kind(a)
   arguments.that(kind == "float" or kind == "complex" and combination == "sum"
     or kind == "integer" and op ~= "mean" or kind == "bool" and (op == "min" or op == "max"), 3,
     "'%s' cannot keep the dtype %s; convert with astype", op or "sum", a.dtype)
-  local values = WIDER[a.dtype] and a:astype(WIDER[a.dtype]) or contiguous(a)
-  return values, combination
+  return combination
+end
+
+-- Turns floats' bits into integers of the same order, and back.
+---@param bits any
+---@return any
+local function in_order(bits)
+  return cuda.where(bits:lt(0), bits ~ KEY_LIMITS[bits.dtype], bits)
+end
+
+-- NCCL's min and max of floats drop NaN, so those go as integers, with NaN at the winning end. The
+-- terms of a mean are scaled by a power of two, so that their sum cannot overflow.
+---@param size integer
+---@param in_place boolean? `a` may be changed
+---@return any values contiguous, and perhaps `a` itself
+---@return fun(combined: any): any finish
+local function combinable(size, a, op, in_place)
+  local values = WIDER[a.dtype] and a:astype(WIDER[a.dtype]) or a
+  if op == "mean" then
+    local scale = 1
+    while scale < size do
+      scale = 2 * scale
+    end
+    values = in_place and cuda.mul(values, 1 / scale, values) or values * (1 / scale)
+    return contiguous(values),
+      function(sum) return scale == size and sum or sum / (size / scale) end
+  elseif (op == "min" or op == "max") and KEYS[values.dtype] then
+    local dtype, limit = values.dtype, KEY_LIMITS[KEYS[values.dtype]]
+    local keys = cuda.where(values:isnan(), op == "max" and limit or ~limit,
+      in_order(contiguous(values):reinterpret(KEYS[dtype])))
+    return contiguous(keys), function(best) return in_order(best):reinterpret(dtype) end
+  end
+  return contiguous(values), function(combined) return combined end
 end
 
 ---@param values any contiguous
@@ -81,12 +113,13 @@ local function as_real(values)
 end
 
 method("all_reduce", writable, function(c, size, a, op)
-  local values, combination = combinable(a, op)
+  local combination = checked_combination(a, op)
   if size == 1 then
     return a
   end
+  local values, finish = combinable(size, a, op, true)
   core.combine(c, as_real(values), as_real(values), "all_reduce", combination)
-  values = op == "mean" and values / size or values
+  values = finish(values)
   return rawequal(values, a) and a or a:set(dtypes.cast(values, a.dtype))
 end)
 
@@ -94,14 +127,15 @@ method("reduce_scatter", arguments.dense, function(c, size, a, op)
   local shape = a.shape
   arguments.that(shape[1] == size, 2, "the first axis must have one item for each of %d ranks, got "
     .. "shape %s", size, shapes.text(shape))
-  local values, combination = combinable(a, op)
+  local combination = checked_combination(a, op)
   table.remove(shape, 1)
   if size == 1 then
     return a:copy():reshape(shape)
   end
+  local values, finish = combinable(size, a, op)
   local share = cuda.alloc(shape, values.dtype)
   core.combine(c, as_real(share), as_real(values), "reduce_scatter", combination)
-  return dtypes.cast(op == "mean" and share / size or share, a.dtype)
+  return dtypes.cast(finish(share), a.dtype)
 end)
 
 method("broadcast", writable, function(c, size, a, root)

@@ -2,14 +2,21 @@
 local arguments = require "cuda.ops.arguments"
 
 local MOST_RANKS = 1 << 14
+local PORTS_TO_TRY = 4
 
--- The variables with its rank, the size and its local rank, all from 0. One launcher may run inside
--- another, so the innermost come first.
+-- The variables with its rank, the size and its local rank, all from 0, and the job's id.
+-- One launcher may run inside another, so the innermost come first.
 local LAUNCHERS = {
-  { "RANK", "WORLD_SIZE", "LOCAL_RANK" },
-  { "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK" },
-  { "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID" },
-  { "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID" },
+  { "RANK", "WORLD_SIZE", "LOCAL_RANK", job = { "TORCHELASTIC_RUN_ID" } },
+  {
+    "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
+    job = { "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid" },
+  },
+  { "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", job = { "PMI_JOBID" } },
+  {
+    "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID",
+    job = { "SLURM_JOB_ID", "SLURM_STEP_ID" },
+  },
 }
 
 ---@param name string
@@ -38,28 +45,60 @@ local function place_from_launcher()
   end
 end
 
--- torchrun's own store is at MASTER_PORT.
+-- A launcher that started another number of processes may not have started all the ranks.
+---@param size integer
+---@return string
+local function job_from_launcher(size)
+  for _, names in ipairs(LAUNCHERS) do
+    local ids = {}
+    for _, name in ipairs(names.job) do
+      ids[#ids + 1] = variable(name)
+    end
+    if ids[1] and tonumber(variable(names[2]) or size) == size then
+      return table.concat(ids, " ")
+    end
+  end
+  return ""
+end
+
+-- FNV-1a.
+---@param text string
+---@return integer
+local function hash(text)
+  local bits = 0xcbf29ce484222325
+  for place = 1, #text do
+    bits = (bits ~ text:byte(place)) * 0x100000001b3
+  end
+  return bits
+end
+
+-- torchrun's own store is at MASTER_PORT, and other jobs' are often near it. So the ports are far
+-- from that, apart from a neighbour's, and below those that the system hands out.
 ---@param address string?
----@return string host, string port
-local function meeting_place(address)
+---@param job string
+---@return string host, integer port, integer port_count, integer job
+local function rendezvous(address, job)
+  local master = not address and number_in("MASTER_PORT", 0)
   if not address then
-    local host, port = variable "MASTER_ADDR", number_in("MASTER_PORT", 1)
-    arguments.that(host and port, 1,
+    arguments.that(variable "MASTER_ADDR" and master, 1,
       'the ranks need an address to meet at; give { address = "host:port" }, or set MASTER_ADDR '
       .. "and MASTER_PORT")
-    address = ("%s:%d"):format(host, port)
+    address = ("%s:%d"):format(variable "MASTER_ADDR", master)
   end
-  local host, port = address:match "^([%w.:%%_%[%]-]+):(%d%d?%d?%d?%d?)$"
-  arguments.that(host and #host < 256 and tonumber(port) > 0 and tonumber(port) < 65536, 1,
+  local host, digits = address:match "^([%w.:%%_%[%]-]+):(%d%d?%d?%d?%d?)$"
+  local port = math.tointeger(tonumber(digits or 0))
+  arguments.that(host and #host < 256 and port > 0 and port < 65536, 1,
     "the address is \"host:port\", not '%s'", address:sub(1, 60))
-  return host:match "^%[(.+)%]$" or host, port
+  local first = master and (port // 10000 == 2 and 11000 or 21000) + port % 2000 * PORTS_TO_TRY
+  return host:match "^%[(.+)%]$" or host, first or port, master and PORTS_TO_TRY or 1,
+    hash(port .. " " .. job)
 end
 
 ---@param given any
----@return integer rank, integer? local_rank, integer size, number timeout, string?, string?
+---@return integer rank, integer? local_rank, integer size, number timeout, any ...
 return function(given)
   local options = arguments.options(1, given,
-    { rank = "number", size = "number", address = "string", timeout = "number" })
+    { rank = "number", size = "number", address = "string", job = "string", timeout = "number" })
   local rank, size, local_rank = place_from_launcher()
   size = options.size and arguments.integer(1, options.size) or size
   arguments.that(size or (options.rank or 1) == 1, 1, "a rank needs a size")
@@ -74,5 +113,6 @@ return function(given)
   if size == 1 then
     return rank, 1, size, timeout
   end
-  return rank, local_rank, size, timeout, meeting_place(options.address)
+  return rank, local_rank, size, timeout,
+    rendezvous(options.address, options.job or job_from_launcher(size))
 end
