@@ -30,7 +30,7 @@ typedef struct {
   int capability; /* what it was compiled for: 90 is sm_90 */
   char *image;
   /* A line with the symbol of each of the source's `names`. Then one for each kernel, with its
-     symbol, a space, and its declaration in C++. */
+     symbol, a space, and its declaration in C++. Then a form feed, and the PTX. */
   char *symbols;
 } lc_binary;
 
