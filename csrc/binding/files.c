@@ -1,12 +1,8 @@
 /* What cuda.load and cuda.save cannot do in Lua. As in the io library, a file's failure is returned
    as nil and a message. */
-#include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "binding/arguments.h"
+#include "binding/draft.h"
+#include "binding/json.h"
 #include "binding/topics.h"
 #include "ops/packing.h"
 #include "ops/stream.h"
@@ -132,44 +128,9 @@ static int write_entry(lc_frame *frame) {
   return lc_results(ok, 2);
 }
 
-/* (file, permissions) */
-static int set_permissions(lc_frame *frame) {
-  const luaL_Stream *handle = luaL_checkudata(frame->L, 1, LUA_FILEHANDLE);
-  if (handle->closef) fchmod(fileno(handle->f), (mode_t)luaL_checkinteger(frame->L, 2));
-  return 0;
-}
-
 static int zlib_problem(lc_frame *frame) {
   lua_pushstring(frame->L, lc_zlib_problem());
   return 1;
-}
-
-/* (path): the file that saving would replace, links followed, and its permissions; just the path if
-   there is none; or nil and a message. */
-static int find_target(lc_frame *frame) {
-  const char *path = luaL_checkstring(frame->L, 1);
-  char resolved[PATH_MAX];
-  struct stat status;
-  if (!realpath(path, resolved) || stat(resolved, &status) != 0)
-    return errno == ENOENT ? 1 : luaL_fileresult(frame->L, false, NULL);
-  if (!S_ISREG(status.st_mode)) {
-    lua_pushnil(frame->L);
-    lua_pushliteral(frame->L, "not a regular file");
-    return 2;
-  }
-  /* Renaming over a file would not ask. */
-  if (access(resolved, W_OK) != 0) return luaL_fileresult(frame->L, false, NULL);
-  lua_pushstring(frame->L, resolved);
-  lua_pushinteger(frame->L, status.st_mode & 0777);
-  return 2;
-}
-
-/* (path): what the symbolic link says, or nothing if it is not one. */
-static int read_link(lc_frame *frame) {
-  char text[PATH_MAX];
-  ssize_t length = readlink(luaL_checkstring(frame->L, 1), text, sizeof text);
-  if (length > 0) lua_pushlstring(frame->L, text, (size_t)length);
-  return length > 0;
 }
 
 void lc_open_files(lua_State *L) {
@@ -177,10 +138,9 @@ void lc_open_files(lua_State *L) {
       {"read_start", read_start, 7, LC_PRIVATE},
       {"read_array", read_array, 9, LC_PRIVATE, .called = "load", .moves_complex = true},
       {"write_entry", write_entry, 5, LC_PRIVATE, .called = "save", .moves_complex = true},
-      {"set_permissions", set_permissions, 2, LC_PRIVATE},
       {"zlib_problem", zlib_problem, 0, LC_PRIVATE},
-      {"find_target", find_target, 1, LC_PRIVATE},
-      {"read_link", read_link, 1, LC_PRIVATE},
   };
   LC_DEFINE(L, functions);
+  lc_open_drafts(L);
+  lc_open_json(L);
 }

@@ -107,7 +107,13 @@ describe("archives", function()
       assert.same({ { 0, 2, 2, 3 } }, { loaded["j.offsets"]:totable(), loaded.m })
       assert.matches("entry 'x': there is none", select(2, load(bytes, { names = { "x" } })))
       local unsound = { ["j.values"] = cuda.ones(3), ["j.offsets"] = cuda.array { 0, 4, 3 } }
-      refused("entry 'j': its offsets", bytes_of(form, unsound, metadata))
+      local function with_layout()
+        return (bytes_of(form, unsound, { ["j.layout"] = "ragged" }):gsub("ragged", "jagged"))
+      end
+      refused("entry 'j': its offsets", with_layout())
+      unsound["j.offsets"] = cuda.array { { 0, 3 } }
+      refused("1-D offsets expected", with_layout())
+      assert.matches("1-D offsets expected", select(2, cuda.contents(base)), 1, true)
     end
   end)
 
@@ -135,7 +141,56 @@ describe("archives", function()
     local header = entry("small", "F8_E4M3", "2", 0, 2) .. "," .. entry("b", "U8", "", 2, 3)
     local bytes = safetensors("{" .. header .. "}  ", "abc")
     refused("entry 'small': dtype 'F8_E4M3'", bytes)
+    refused("list them in the option 'names'", bytes)
     assert.equal(99, load(bytes, { names = { "b" } }).b:item())
+    bytes = bytes_of(FORMS[1], { dates = cuda.zeros(1), b = cuda.array(7) }):gsub("<f8", "<M8")
+    refused("(dtype '<M8') are not supported; to load the others, list them in the option", bytes)
+    assert.equal(7, load(bytes, { names = { "b" } }).b:item())
+    local inherited = setmetatable({}, { __index = { "b" } })
+    support.raises("plain table", cuda.load, base, { names = inherited })
+  end)
+
+  it("read JSON strictly", function()
+    local function with_metadata(text) return safetensors('{"__metadata__":' .. text .. "}") end
+    local escaped = [[ { "\"\\\/\b\f\n\r\t" : "a\u0000\u00E9\u20ac\ud83d\uDE00é" } ]]
+    assert.same({ ['"\\/\b\f\n\r\t'] = "a\0é€😀é" }, select(2, load(with_metadata(escaped))))
+    assert.same({ {}, {} }, { load(with_metadata "null") })
+    for _, text in ipairs {
+      "true", "false", "[]", "-0", "1.5e-3", "2E+400", "0." .. ("1"):rep(300), "[1 , [null]]",
+    } do
+      refused("not all strings", with_metadata('{"k":' .. text .. "}"))
+    end
+    for _, text in ipairs {
+      "", "01", "-", "1.", ".5", "1e", "+1", "0x1", "nul", "nulll", "NaN", "[1,]", "[1 2]", "{,}",
+      "{1:2}", '"a', '"\n"', '"\0"', '"\\x"', '"\\u12"', '"\\ud800"', '"\\udc00\\udc00"', '""}}',
+      '""}}\0',
+    } do
+      refused("malformed JSON", with_metadata('{"k":' .. text .. "}"))
+    end
+    refused("malformed JSON at byte 19", with_metadata "[1;2]")
+    for _, shape in ipairs { "1.0", "1e0", "-1", "9223372036854775808" } do
+      refused("malformed header", safetensors("{" .. entry("a", "U8", shape, 0, 1) .. "}", "x"))
+    end
+  end)
+
+  it("refuse a header that is past a limit without building it", function()
+    local keys = {}
+    for i = 1, 100002 do keys[i] = ('"%x":{}'):format(i) end
+    for text, header in pairs {
+      ["more than 100000 entries"] = table.concat(keys, ","),
+      ["more than 1600000 values"] = '"a":[' .. ("[],"):rep(1599998) .. "[]]",
+      ["nested more than 16"] = '"a":[' .. ("[],"):rep(500000) .. ("["):rep(15),
+      ["malformed JSON"] = '"a":[' .. ("[],"):rep(500000),
+    } do
+      refused(text, safetensors("{" .. header .. "}"))
+      collectgarbage "stop"
+      local before = collectgarbage "count"
+      cuda.load(base)
+      local bytes = (collectgarbage "count" - before) * 1024
+      collectgarbage "restart"
+      assert.is_true(bytes < 3 * #header, text)
+    end
+    refused("more than 100000 entries", safetensors("{" .. table.concat(keys, ",", 2) .. "}"))
   end)
 
   it("are refused when cut at any byte", function()

@@ -114,6 +114,18 @@ describe(".npy files", function()
     for length = 0, #whole - 1 do refused("", whole:sub(1, length)) end
   end)
 
+  it("are refused when more follows the array, since that would be lost", function()
+    local whole = file_bytes(header("<i4", "2,"), "12345678")
+    refused("4 bytes follow the array", whole .. "9abc")
+    refused("follow the array", whole .. whole)
+    refused("follow the array", (whole:gsub("\n", "\r\n")))
+  end)
+
+  it("have no entries for `names` to pick", function()
+    assert(cuda.save(path, cuda.ones(1)))
+    assert.matches("nothing to pick", select(2, cuda.load(path, { names = { "a" } })))
+  end)
+
   it("are refused before anything is allocated when they claim too much", function()
     cuda.trim()
     cuda.set_memory_limit(1)
@@ -129,10 +141,11 @@ describe(".npy files", function()
     local body = ("\0"):rep(8)
     refused("npy", "x,y\n1,2\n3,4\n5,6\n")
     refused("version", file_bytes(header("<f8", "1,"), body, 4))
-    for _, shape in ipairs { "-1,", "1.5,", "n,", ("1,"):rep(9) } do
+    for _, shape in ipairs { "-1,", "1.5,", "n,", ("1,"):rep(9), ",", "1,,1" } do
       refused("", file_bytes(header("<f8", shape), body))
     end
     refused("", file_bytes("{'descr': '<f8'}", body))
+    refused("malformed", file_bytes(header("<f8", "1,"):gsub("}", "'descr': '<i8'}"), body))
     assert.matches("No such file", select(2, cuda.load(path .. ".missing")))
   end)
 
@@ -156,6 +169,11 @@ describe(".npy files", function()
       assert.same(view.shape, loaded.shape)
       assert.is_true(loaded:eq(view):all())
     end
+  end)
+
+  it("come back with the largest shape that an array can have", function()
+    assert(cuda.save(path, cuda.zeros({ 0, math.maxinteger // 2 }, "int16")))
+    assert.same({ 0, math.maxinteger // 2 }, assert(cuda.load(path)).shape)
   end)
 
   it("keep their permissions and their links when saved again", function()

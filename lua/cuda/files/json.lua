@@ -1,17 +1,16 @@
 -- JSON for the headers of files: strict, with exact integers, and with no key twice.
+local core = require "cuda.core"
 local source = require "cuda.files.source"
 
 local json = {}
 
 local DEEPEST = 16
-local MOST_VALUES = 16 * source.MOST_ENTRIES
+json.MOST_VALUES = 16 * source.MOST_ENTRIES
+json.TOO_MANY_VALUES = ("the header has more than %d values"):format(json.MOST_VALUES)
 
-local ESCAPES =
-  { ['"'] = '"', ["\\"] = "\\", ["/"] = "/", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t" }
 local List = {}
 
 json.null = setmetatable({}, {})
-local WORDS = { ["true"] = true, ["false"] = false, null = json.null }
 
 ---@param value any
 ---@return boolean
@@ -25,132 +24,54 @@ function json.is_object(value)
   return type(value) == "table" and not getmetatable(value)
 end
 
----@class (private) cuda.JsonReader
----@field text string
----@field at integer
----@field values integer
-local Reader = {}
-Reader.__index = Reader
+local PROBLEMS = {
+  syntax = "malformed JSON at byte %d of the header",
+  twice = "%sit is in the header twice",
+  depth = ("the header is nested more than %d deep"):format(DEEPEST),
+  values = json.TOO_MANY_VALUES,
+  keys = source.TOO_MANY_ENTRIES,
+}
 
----@param condition any
-function Reader:expect(condition)
-  source.require(condition, "malformed JSON at byte %d of the header", self.at)
-end
-
----Moves past what the pattern matches here, and gives its capture.
----@param pattern string
----@return string?
-function Reader:take(pattern)
-  local _, last, capture = self.text:find(pattern, self.at)
-  self.at = last and last + 1 or self.at
-  return capture
-end
-
----@return string
-function Reader:escape()
-  local unit = self:take "^u(%x%x%x%x)"
-  if not unit then
-    local letter = ESCAPES[self:take "^(.)"]
-    self:expect(letter)
-    return letter
-  end
-  local code = tonumber(unit, 16)
-  if code >> 11 == 0x1b then -- half of a surrogate pair
-    local low = self:take "^\\u([dD][c-fC-F]%x%x)"
-    self:expect(code < 0xdc00 and low)
-    code = 0x10000 + (code - 0xd800 << 10) + tonumber(low --[[@as string]], 16) - 0xdc00
-  end
-  return utf8.char(code)
-end
-
-local PIECES_AT_ONCE = 4096
-
----The opening quote has been read.
----@return string
-function Reader:string()
-  local done, pieces = {}, {}
-  while true do
-    pieces[#pieces + 1] = self:take '^([^\0-\31"\\]*)'
-    local mark = self:take '^(["\\])'
-    self:expect(mark)
-    if mark == '"' then
-      return table.concat(done) .. table.concat(pieces)
-    end
-    pieces[#pieces + 1] = self:escape()
-    if #pieces >= PIECES_AT_ONCE then
-      done[#done + 1], pieces = table.concat(pieces), {}
-    end
-  end
-end
-
----@return number
-function Reader:number()
-  local whole = self:take "^(%-?%d+)"
-  self:expect(whole and not whole:find "^%-?0%d")
-  local text = whole .. (self:take "^(%.%d+)" or "") .. (self:take "^([eE][-+]?%d+)" or "")
-  return tonumber(text) or math.huge
-end
-
----Calls `item` for each of those before the closing bracket.
----@param closer string a pattern
----@param item function
-function Reader:items(closer, item)
-  if self:take(closer) then
-    return
-  end
-  repeat
-    item()
-  until not self:take "^[ \t\r\n]*(,)"
-  self:expect(self:take(closer))
-end
-
----@param depth integer
+---@param text string
+---@param builds boolean
 ---@return any
-function Reader:value(depth)
-  self.values = self.values + 1
-  source.require(depth <= DEEPEST, "the header is nested more than %d deep", DEEPEST)
-  source.require(self.values <= MOST_VALUES, "the header has more than %d values", MOST_VALUES)
-  self:take "^[ \t\r\n]*"
-  local opener, result = self:take '^(["%[{])', {}
-  if opener == '"' then
-    return self:string()
-  elseif opener == "[" then
-    self:items("^[ \t\r\n]*(%])", function()
-      result[#result + 1] = self:value(depth + 1)
-    end)
-    return setmetatable(result, List)
-  elseif opener == "{" then
-    self:items("^[ \t\r\n]*(})", function()
-      self:expect(self:take '^[ \t\r\n]*(")')
-      local key = self:string()
-      source.require(result[key] == nil, "%sit is in the header twice", source.about(key))
-      self:expect(self:take "^[ \t\r\n]*(:)")
-      result[key] = self:value(depth + 1)
-    end)
-    return result
-  end
-  local word = self:take "^(%l+)"
-  self:expect(not word or WORDS[word] ~= nil)
-  return not word and self:number() or WORDS[word]
+local function parse(text, builds)
+  source.require(utf8.len(text), "the header is not UTF-8")
+  local most_keys = source.MOST_ENTRIES + 1 -- one may be the metadata
+  local value, problem, detail =
+    core.decode_json(text, DEEPEST, json.MOST_VALUES, most_keys, builds, List, json.null)
+  source.require(
+    not problem,
+    PROBLEMS[problem],
+    problem == "twice" and source.about(detail) or detail
+  )
+  return value
 end
 
 ---@param text string
 ---@return any
 function json.decode(text)
-  source.require(utf8.len(text), "the header is not UTF-8")
-  local reader = setmetatable({ text = text, at = 1, values = 0 }, Reader)
-  local value = reader:value(1)
-  reader:expect(text:find("^[ \t\r\n]*$", reader.at))
-  return value
+  return parse(text, true)
+end
+
+---Gives up where decoding would, but for a key that is there twice.
+---@param text string
+function json.check(text)
+  parse(text, false)
+end
+
+local ESCAPES = { ['"'] = "\\u0022", ["\\"] = "\\u005c" }
+for code = 0, 31 do
+  ESCAPES[string.char(code)] = ("\\u%04x"):format(code)
 end
 
 ---@param text string
 ---@return string
 function json.quote(text)
-  source.require(utf8.len(text), "%sit is not UTF-8, which JSON needs", source.about(text))
-  return '"' .. text:gsub('[\0-\31"\\]', function(letter)
-    return ("\\u%04x"):format(letter:byte())
-  end) .. '"'
+  if not utf8.len(text) then
+    source.require(false, "'%s' is not UTF-8, which JSON needs", source.shown(text))
+  end
+  return '"' .. text:gsub('[\0-\31"\\]', ESCAPES) .. '"'
 end
 
 ---An object of strings, with its keys in order.

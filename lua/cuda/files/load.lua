@@ -2,98 +2,27 @@
 local check = require "cuda.check"
 local core = require "cuda.core"
 local dtypes = require "cuda.dtypes"
+local index = require "cuda.files.index"
+local is_proxy = require "cuda.files.is_proxy"
 local npy = require "cuda.files.npy"
 local options_of = require "cuda.files.options"
 local source = require "cuda.files.source"
-
-local ARCHIVES = { require "cuda.files.safetensors", (require "cuda.files.npz") }
 
 -- An entry that is larger is checked in a pass of its own, before it gets any memory.
 local LARGEST_UNCHECKED = 64 << 20
 
 local load = {}
 
----@param file file*
----@return cuda.Entry[], table<string, string>? metadata unless it is one .npy array
-local function index(file)
-  local start, cause = file:read(9)
-  source.require(not cause, cause)
-  local size = file:seek "end"
-  source.require(size, "cannot tell the file's size")
-  if npy.recognises(start or "") then
-    local entry = { position = 0, method = "bare", packed = size, size = size, sum = 0 }
-    npy.describe(entry, function(count)
-      return source.read(file, 0, count)
-    end)
-    return { entry }
-  end
-  for _, format in ipairs(ARCHIVES) do
-    if format.recognises(start or "") then
-      source.require(utf8, "archives need Lua's utf8 library")
-      return format.index(file, size)
-    end
-  end
-  source.require(false, "not a .npy file, an .npz archive or safetensors")
-  return {}
-end
-
----@class (private) cuda.Item
----@field name string
----@field entries cuda.Entry[] one, or a jagged array's values and offsets
-
--- What loading everything gives, in the file's order; and by name, those and their parts.
----@return cuda.Item[], table<string, cuda.Item>
-local function find_items(entries, metadata)
-  local items, named, joined = {}, {}, {}
-  for _, entry in ipairs(entries) do
-    named[entry.name] = { name = entry.name, entries = { entry } }
-  end
-  for key, layout in pairs(metadata) do
-    local name = layout == "jagged" and key:sub(-7) == ".layout" and key:sub(1, -8)
-    local values, offsets = name and named[name .. ".values"], name and named[name .. ".offsets"]
-    if name and values and offsets and not (values.entries[2] or offsets.entries[2]) then
-      source.require(not named[name], "%sit is both jagged and dense", source.about(name))
-      named[name] = { name = name, entries = { values.entries[1], offsets.entries[1] } }
-      joined[values.entries[1]], joined[offsets.entries[1]] = named[name], false
-    end
-  end
-  for _, entry in ipairs(entries) do
-    items[#items + 1] = joined[entry] or joined[entry] == nil and named[entry.name] or nil
-  end
-  return items, named
-end
-
----@param entry cuda.Entry
-local function describe(entry)
-  if entry.describe then
-    entry:describe()
-    entry.describe = nil
-  end
-end
-
 ---@param item cuda.Item
-local function check_item(file, item)
+local function check_sums(file, item)
   for _, entry in ipairs(item.entries) do
-    local about = source.about(entry.name)
-    describe(entry)
-    source.require(not entry.unusable, "%s%s", about, entry.unusable)
     if entry.method ~= "bare" and entry.size > LARGEST_UNCHECKED then
       source.checked(
-        about,
+        source.about(entry.name),
         core.read_start(file, entry.position, entry.method, entry.packed, entry.sum, 0, entry.size)
       )
     end
   end
-  local values, offsets = table.unpack(item.entries)
-  source.require(
-    not offsets
-      or #values.shape > 0 and #values.shape < source.MAX_DIMS
-        and #offsets.shape == 1
-        and offsets.shape[1] > 0
-        and dtypes.facts[offsets.dtype].kind == "integer",
-    "%svalues of 1 to 7 dimensions and 1-D offsets expected",
-    source.about(item.name)
-  )
 end
 
 ---@param entry cuda.Entry
@@ -173,26 +102,37 @@ local Loaded = {
   end,
 }
 
+---@param found cuda.Index
+---@param names table
+---@return cuda.Item[]
+local function pick(found, names)
+  source.require(found.metadata, "it is one .npy array, so option 'names' has nothing to pick")
+  check.that(not is_proxy(names), "load", 2, "option 'names': plain table expected")
+  local items = {}
+  for _ in next, names do
+    local name = rawget(names, #items + 1)
+    check.that(type(name) == "string", "load", 2, "option 'names': list of strings expected")
+    source.require(found.named[name], "%sthere is none", source.about(name))
+    items[#items + 1] = found.named[name]
+  end
+  return items
+end
+
 ---@return any, table?
 local function read(file, options)
-  local entries, metadata = index(file)
-  if not metadata then
-    source.require(not entries[1].unusable, entries[1].unusable)
-    return read_entry(file, entries[1])
-  end
-  local items, named = find_items(entries, metadata)
+  local found = index.read(file)
   local names = options_of("load", 2, options, { names = "table" }).names
-  if names then
-    items = {}
-    for _ in next, names do
-      local name = rawget(names, #items + 1)
-      check.that(type(name) == "string", "load", 2, "option 'names': list of strings expected")
-      source.require(named[name], "%sthere is none", source.about(name))
-      items[#items + 1] = named[name]
-    end
+  local items, metadata = names and pick(found, names) or found.items, found.metadata
+  local hint = metadata and "; to load the others, list them in the option 'names'" or ""
+  for _, item in ipairs(items) do
+    local problem = index.describe(item)
+    source.require(not problem, "%s%s", problem, hint)
+  end
+  if not metadata then
+    return read_item(file, items[1])
   end
   for _, item in ipairs(items) do
-    check_item(file, item)
+    check_sums(file, item)
   end
   local values = {}
   local loaded <close> = setmetatable({ values = values }, Loaded)
@@ -205,12 +145,10 @@ end
 
 ---@return table[], table
 local function list(file)
-  local entries, metadata = index(file)
-  local rows = {}
-  for i, item in ipairs(metadata and find_items(entries, metadata) or { { entries = entries } }) do
+  local found, rows = index.read(file), {}
+  for i, item in ipairs(found.items) do
+    index.describe(item)
     local values, offsets = table.unpack(item.entries)
-    describe(values)
-    describe(offsets or values)
     local count = offsets and offsets.shape and offsets.shape[1]
     rows[i] = {
       name = item.name,
@@ -218,7 +156,7 @@ local function list(file)
       shape = count and { count - 1, -1, table.unpack(values.shape or {}, 2) } or values.shape,
     }
   end
-  return rows, metadata or {}
+  return rows, found.metadata or {}
 end
 
 ---@param name string

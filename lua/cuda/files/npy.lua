@@ -6,6 +6,7 @@ local npy = {}
 
 local MAGIC = "\x93NUMPY"
 local LONGEST_HEADER = 65535
+local USUAL_HEADER = 128
 local LONGEST_STRING = 1 << 20 -- bytes
 local NATIVE_ORDER = string.pack("=I2", 1) == "\1\0" and "<" or ">"
 
@@ -78,10 +79,10 @@ function npy.recognises(start)
 end
 
 ---@param about string
+---@param start string the first bytes
 ---@param read fun(count: integer): string gives up to so many bytes from the start
 ---@return string text, integer bytes before the values
-local function read_header(about, read)
-  local start = read(#MAGIC + 6)
+local function read_header(about, start, read)
   source.require(#start >= #MAGIC + 2, "%snot a .npy file", about)
   local major, minor = start:byte(#MAGIC + 1, #MAGIC + 2)
   source.require(
@@ -94,31 +95,32 @@ local function read_header(about, read)
   local width = major == 1 and 2 or 4
   source.require(#start >= #MAGIC + 2 + width, "%struncated header", about)
   local length, first = string.unpack("<I" .. width, start, #MAGIC + 3)
-  source.require(
-    length <= LONGEST_HEADER,
-    "%sheader is longer than %d bytes",
-    about,
-    LONGEST_HEADER
-  )
-  local text = read(first - 1 + length):sub(first)
+  source.check_length(about .. "header", length, LONGEST_HEADER)
+  local last = first - 1 + length
+  local text = (last <= #start and start or read(last)):sub(first, last)
   source.require(#text == length, "%struncated header", about)
-  return text, first - 1 + length
+  return text, last
 end
 
--- The header is a Python dictionary, of which three entries matter.
+-- The header is a Python dictionary, of which three entries matter. Each must be there once.
 ---@param text string
 ---@param key string
 ---@param pattern string
 ---@return string?, string?
 local function field_of(text, key, pattern)
-  return text:match("['\"]" .. key .. "['\"]%s*:%s*" .. pattern)
+  local label = "['\"]" .. key .. "['\"]%s*:%s*()"
+  local at = text:match(label)
+  if at and not text:find(label, at) then
+    return text:match("^" .. pattern, at)
+  end
 end
 
 ---@param text string? what stands between the brackets
 ---@return integer[]?
 local function parse_shape(text)
   local shape = {}
-  for field in (text or "?"):gsub(",%s*$", ""):gmatch "[^,]+" do
+  text = text or "?"
+  for field in (text:find "^%s*$" and "" or text:gsub(",%s*$", "") .. ","):gmatch "([^,]*)," do
     local length = math.tointeger(tonumber(field:match "^%s*(%d+)L?%s*$" or ""))
     if not length then
       return nil
@@ -156,16 +158,16 @@ end
 ---@param entry cuda.Entry
 ---@param read fun(count: integer): string gives up to so many bytes from the entry's start
 function npy.describe(entry, read)
-  local about = source.about(entry.name)
-  if not npy.recognises(read(#MAGIC)) then
+  local about, start = source.about(entry.name), read(USUAL_HEADER)
+  if not npy.recognises(start) then
     entry.unusable = "not a .npy file"
     return
   end
-  local text, skipped = read_header(about, read)
+  local text, skipped = read_header(about, start, read)
   local order, spelling = field_of(text, "descr", "['\"]([<>|=]?)([%w_?%[%]]+)['\"]")
   local fortran = field_of(text, "fortran_order", "(%a+)")
   local shape = parse_shape(field_of(text, "shape", "%(([^)]*)%)"))
-  if field_of(text, "descr", "%[") then
+  if field_of(text, "descr", "[[(]") then
     entry.dtype, entry.shape, entry.unusable =
       "records", shape or {}, "structured records are not supported"
     return
@@ -188,7 +190,12 @@ function npy.describe(entry, read)
     bytes,
     room
   )
-  source.require(bytes == room or not entry.name, "%sit is longer than its header says", about)
+  source.require(
+    bytes == room,
+    "%sit is longer than its header says: %d bytes follow the array",
+    about,
+    room - bytes
+  )
 end
 
 ---@param entry cuda.Entry
@@ -208,6 +215,23 @@ function npy.decode_string(entry, bytes)
   return text:match "^.*[^\0]" or "" -- NumPy fills up with zeros
 end
 
+---@param text string
+---@param about string
+---@return string descr, string values
+local function encode_string(text, about)
+  source.check_length(about .. "a string", #text, LONGEST_STRING)
+  source.require(text:sub(-1) ~= "\0", "%sa string cannot end in a zero byte", about)
+  local letters = text ~= "" and utf8.len(text)
+  if not letters then
+    return "|S" .. math.max(#text, 1), text == "" and "\0" or text
+  end
+  source.check_length(about .. "text, at 4 bytes a character,", 4 * letters, LONGEST_STRING)
+  local values = text:gsub(utf8.charpattern, function(letter)
+    return string.pack("<I4", utf8.codepoint(letter))
+  end)
+  return "<U" .. letters, values
+end
+
 ---A header of version 1.0, padded so that the values begin at a multiple of 64 bytes. A string's
 ---values follow it; an array's are to be added.
 ---@param value any
@@ -216,7 +240,9 @@ end
 function npy.encode(value, name)
   local shape, values = "", ""
   local descr, array
-  if type(value) ~= "string" then
+  if type(value) == "string" then
+    descr, values = encode_string(value, source.about(name))
+  else
     local code = CODES[value.dtype]
     source.require(
       code,
@@ -226,20 +252,7 @@ function npy.encode(value, name)
     )
     descr, array = (code:sub(2) == "1" and "|" or NATIVE_ORDER) .. code, value
     shape = table.concat(value.shape, ", ") .. (value.ndim == 1 and "," or "")
-  elseif value ~= "" and utf8.len(value) then
-    descr = "<U" .. utf8.len(value)
-    values = value:gsub(utf8.charpattern, function(letter)
-      return string.pack("<I4", utf8.codepoint(letter))
-    end)
-  else
-    values = value == "" and "\0" or value
-    descr = "|S" .. #values
   end
-  source.require(
-    array or #values <= LONGEST_STRING and value:sub(-1) ~= "\0",
-    "%sthe string is too long, or ends in a zero byte",
-    source.about(name)
-  )
   local text = ("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }"):format(descr, shape)
   local padding = -(#MAGIC + 4 + #text + 1) % 64
   return MAGIC .. string.pack("<BBs2", 1, 0, text .. (" "):rep(padding) .. "\n") .. values, array

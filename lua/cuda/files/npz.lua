@@ -5,7 +5,7 @@ local npy = require "cuda.files.npy"
 local source = require "cuda.files.source"
 local zip = require "cuda.files.zip"
 
-local npz = { recognises = zip.recognises }
+local npz = { recognises = zip.recognises, LONGEST_METADATA = zip.LONGEST_COMMENT }
 
 -- Folders, and what macOS adds when it makes an archive.
 ---@param name string
@@ -57,6 +57,9 @@ function npz.write(file, items, metadata, compress)
   for i, item in ipairs(items) do
     local text, array = npy.encode(item.value, item.name)
     members[i] = { name = item.name .. ".npy", text = text, array = array }
+    if is_clutter(members[i].name) then
+      source.require(false, "%sthe format keeps that name", source.about(item.name))
+    end
   end
   local comment = next(metadata) and json.encode_strings(metadata) or ""
   zip.write(file, members, compress and "deflated" or "stored", comment)

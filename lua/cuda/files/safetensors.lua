@@ -4,7 +4,7 @@ local dtypes = require "cuda.dtypes"
 local json = require "cuda.files.json"
 local source = require "cuda.files.source"
 
-local safetensors = {}
+local safetensors = { LONGEST_METADATA = source.LONGEST_INDEX }
 
 local DTYPES = {
   BOOL = "bool",
@@ -96,13 +96,17 @@ end
 function safetensors.index(file, size)
   local length = string.unpack("<i8", source.read(file, 0, 8))
   source.require(length >= 0 and length <= size - 8, "truncated header")
-  source.check_index("header", length)
+  source.check_length("header", length)
   local header, entries, next_free = json.decode(source.read(file, 8, length)), {}, 8 + length
   local metadata = header.__metadata__
   metadata, header.__metadata__ = (metadata == nil or metadata == json.null) and {} or metadata, nil
   source.require(json.is_metadata(metadata), "its metadata is not all strings")
+  local count = 0
+  for _ in pairs(header) do
+    count = count + 1
+  end
+  source.require(count <= source.MOST_ENTRIES, source.TOO_MANY_ENTRIES)
   for name, fields in pairs(header) do
-    source.require(#entries < source.MOST_ENTRIES, "more than %d entries", source.MOST_ENTRIES)
     entries[#entries + 1], header[name] = entry_from(name, fields, next_free, size - next_free), nil
   end
   table.sort(entries, function(a, b)
@@ -155,7 +159,8 @@ function safetensors.write(file, items, metadata)
   end
   local header = "{" .. table.concat(members, ",") .. "}"
   header = header .. (" "):rep(-#header % 8)
-  source.check_index("header", #header)
+  source.check_length("header", #header)
+  json.check(header)
   local position = source.checked("", core.write_entry(file, 0, "bare", string.pack("<s8", header)))
   for _, item in ipairs(by_width) do
     position = position

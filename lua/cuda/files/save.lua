@@ -1,49 +1,36 @@
 -- cuda.save. Values stream from the device to a draft, which replaces the file once it is whole.
 local check = require "cuda.check"
 local core = require "cuda.core"
+local dtypes = require "cuda.dtypes"
+local extensions = require "cuda.files.extensions"
+local index = require "cuda.files.index"
+local is_proxy = require "cuda.files.is_proxy"
+local json = require "cuda.files.json"
 local npy = require "cuda.files.npy"
 local options_of = require "cuda.files.options"
+local replace = require "cuda.files.replace"
 local source = require "cuda.files.source"
 
 local ARCHIVES = { npz = require "cuda.files.npz", safetensors = require "cuda.files.safetensors" }
 
----@param path string
----@param write fun(file: file*)
----@return true
-local function replace(path, write)
-  local target, permissions = source.checked("", core.find_target(path))
-  local folder, unmade = target:match "^.*/" or "", core.read_link(target)
-  if unmade then -- a link to a file that is not there yet
-    return replace(unmade:find "^/" and unmade or folder .. unmade, write)
-  end
-  -- The address and the time keep two writers from sharing a draft.
-  local draft = ("%s.%p-%.0f.tmp"):format(folder, write, core.now() * 1e6)
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      os.remove(draft)
-    end,
-  })
-  local file <close>, message = io.open(draft, "wb")
-  source.require(file, message and message:sub(#draft + 3)) ---@cast file file*
-  if permissions then
-    core.set_permissions(file, permissions)
-  end
-  write(file)
-  source.checked("", file:close())
-  return (source.checked("", os.rename(draft, target)))
-end
-
----@param given table?
+-- The text is measured first, since encoding far too much of it would take seconds.
+---@param given table
+---@param limit integer
 ---@return table<string, string>
-local function copy_metadata(given)
-  local metadata = {}
-  for key, text in next, given or metadata do
-    check.that(
-      type(key) == "string" and type(text) == "string",
-      "save",
-      3,
-      "metadata must be all strings"
-    )
+local function copy_metadata(given, limit)
+  local bytes, count, metadata = 0, 0, {}
+  for key, text in next, given do
+    if type(key) ~= "string" or type(text) ~= "string" then
+      core.refuse("save", 3, "metadata must be all strings")
+    end
+    bytes, count = bytes + #key + #text + #'"":"",', count + 1
+    if bytes > limit then
+      break
+    end
+  end
+  source.check_length("metadata", bytes, limit)
+  source.require(count < json.MOST_VALUES, json.TOO_MANY_VALUES)
+  for key, text in next, given do
     metadata[key] = text
   end
   return metadata
@@ -54,11 +41,7 @@ end
 ---@param metadata table<string, string>
 ---@return { name: string, value: any }[]
 local function items_of(entries, metadata)
-  local items, seen = {}, {}
-  local function add(name, value)
-    source.require(not seen[name], "%sa jagged array needs that name too", source.about(name))
-    items[#items + 1], seen[name] = { name = name, value = value }, true
-  end
+  local items = {}
   for name, value in next, entries do
     local kind = core.public.type(value) or type(value)
     check.that(type(name) == "string", "save", 2, "entries go by name, as in { weights = a }")
@@ -69,43 +52,68 @@ local function items_of(entries, metadata)
         source.about(name)
       )
       metadata[name .. ".layout"] = kind
-      add(name .. ".values", value.values)
-      add(name .. ".offsets", value.offsets)
+      for _, part in ipairs { "values", "offsets" } do
+        local stored = name .. "." .. part
+        source.require(
+          rawget(entries, stored) == nil,
+          "%sa jagged array needs that name too",
+          source.about(stored)
+        )
+        items[#items + 1] = { name = stored, value = value[part] }
+      end
     elseif kind == "array" or kind == "string" then
-      add(name, value)
+      items[#items + 1] = { name = name, value = value }
     else
       check.refuse("save", 2, value, source.about(name) .. "array")
     end
+    source.require(#items <= source.MOST_ENTRIES, source.TOO_MANY_ENTRIES)
   end
-  source.require(#items <= source.MOST_ENTRIES, "more than %d entries", source.MOST_ENTRIES)
   table.sort(items, function(a, b)
     return a.name < b.name
   end)
   return items
 end
 
----@return true
-local function save_archive(path, entries, options)
-  local extension = path:lower():match "%.(%a+)$"
-  check.that(
-    ARCHIVES[extension],
-    "save",
-    1,
-    "a table of arrays needs a name that ends in .npz or .safetensors"
-  )
-  check.that(utf8, "save", 0, "archives need Lua's utf8 library")
-  check.that(next(entries) or not getmetatable(entries), "save", 2, "plain table expected")
-  options = options_of("save", 3, options, { metadata = "table", compress = "boolean" })
-  check.that(not options.compress or extension == "npz", "save", 3, "only .npz can be compressed")
-  local metadata = copy_metadata(options.metadata)
-  local items = items_of(entries, metadata)
-  return replace(path, function(file)
-    ARCHIVES[extension].write(file, items, metadata, options.compress)
-  end)
+-- Loading must join the parts of the jagged arrays, and no other entries.
+---@param items { name: string }[]
+---@param metadata table<string, string>
+---@param entries table
+local function check_layouts(items, metadata, entries)
+  for _, item in ipairs(next(metadata) and index.of(items, metadata).items or {}) do
+    if item.entries[2] and not rawget(entries, item.name) then
+      source.require(
+        false,
+        "the metadata '%s.layout' would make two entries load as one jagged array",
+        source.shown(item.name --[[@as string]])
+      )
+    end
+  end
 end
 
 ---@return true
-local function save_array(path, array)
+local function save_archive(path, entries, options, format)
+  check.that(format, "save", 1, "a table of arrays needs a name that ends in .npz or .safetensors")
+  check.that(utf8, "save", 0, "archives need Lua's utf8 library")
+  check.that(not is_proxy(entries, dtypes.is_array), "save", 2, "plain table expected")
+  local metadata = copy_metadata(options.metadata or {}, format.LONGEST_METADATA)
+  local items = items_of(entries, metadata)
+  check_layouts(items, metadata, entries)
+  return replace(path, function(file)
+    format.write(file, items, metadata, options.compress)
+  end)
+end
+
+local IN_A_TABLE = "put the array in a table, as in { weights = a }"
+
+---@return true
+local function save_array(path, array, options, format)
+  check.that(not format, "save", 2, "an archive holds arrays by name; " .. IN_A_TABLE)
+  check.that(
+    not next(options.metadata or {}),
+    "save",
+    3,
+    ".npy has no metadata; " .. IN_A_TABLE .. ", and save it as .npz or .safetensors"
+  )
   local header = npy.encode(array)
   return replace(path, function(file)
     source.checked("", core.write_entry(file, 0, "bare", header, array))
@@ -120,16 +128,29 @@ end
 return function(path, value, options)
   check.text("save", 1, path)
   check.that(io and os, "save", 0, "cuda.save needs the io and os libraries")
-  if core.public.type(value) ~= "array" and type(value) ~= "table" then
+  local kind = core.public.type(value) or type(value)
+  check.that(kind ~= "jagged", "save", 2, "only an archive holds jagged arrays; " .. IN_A_TABLE)
+  if kind ~= "array" and kind ~= "table" then
     check.refuse("save", 2, value, "dense array, or table of arrays,")
   end
-  local ok, message = source.attempt(
-    path,
-    type(value) == "table" and save_archive or save_array,
-    path,
-    value,
-    options
+  local extension, is_foreign = extensions.of(path)
+  check.that(
+    not is_foreign,
+    "save",
+    1,
+    ("cannot write .%s files; use .npy for one array, or .npz or .safetensors for a table of them")
+      :format(extension)
   )
+  options = options_of("save", 3, options, { metadata = "table", compress = "boolean" })
+  check.that(
+    not options.compress or extension == "npz",
+    "save",
+    3,
+    "only .npz can be compressed; save a table of arrays under such a name"
+  )
+  check.that(not is_proxy(options.metadata or {}), "save", 3, "metadata must be a plain table")
+  local write = kind == "table" and save_archive or save_array
+  local ok, message = source.attempt(path, write, path, value, options, ARCHIVES[extension])
   if not ok then
     return nil, message
   end

@@ -37,12 +37,17 @@ function source.attempt(path, fn, ...)
   return nil, ("%s: %s"):format(path, result.cause)
 end
 
+---@param text string
+---@return string
+function source.shown(text)
+  return (text:sub(1, 200):gsub("%c", "?"))
+end
+
 ---How a message about an entry begins.
 ---@param name string?
 ---@return string
 function source.about(name)
-  local shown = name and name:sub(1, 200):gsub("%c", "?")
-  return shown and ("entry '%s': "):format(shown) or ""
+  return name and ("entry '%s': "):format(source.shown(name)) or ""
 end
 
 ---Up to `count` bytes.
@@ -58,13 +63,16 @@ function source.read(file, position, count)
 end
 
 source.MOST_ENTRIES = 100000
+source.TOO_MANY_ENTRIES = ("more than %d entries"):format(source.MOST_ENTRIES)
 source.MAX_DIMS = 8
-local LONGEST_INDEX = 16 << 20
+source.LONGEST_INDEX = 16 << 20
 
----@param what "header"|"directory" of safetensors, or of a zip archive
+---@param what string
 ---@param bytes integer
-function source.check_index(what, bytes)
-  source.require(bytes <= LONGEST_INDEX, "%s is longer than %d bytes", what, LONGEST_INDEX)
+---@param limit integer? by default, that of a safetensors header or a zip's directory
+function source.check_length(what, bytes, limit)
+  limit = limit or source.LONGEST_INDEX
+  source.require(bytes <= limit, "%s is longer than %d bytes", what, limit)
 end
 
 ---The bytes of an array, if the module can have one of that shape.
@@ -73,13 +81,14 @@ end
 ---@return integer? bytes
 ---@return string? cause
 function source.bytes_of(shape, width)
-  local bytes, span = width, math.max(width, 8) + 0.0
-  for _, length in ipairs(shape) do
-    bytes, span = bytes * length, span * math.max(length, 1)
-  end
   if #shape > source.MAX_DIMS then
     return nil, ("more than %d dimensions"):format(source.MAX_DIMS)
-  elseif span >= 2 ^ 63 then
+  end
+  local bytes, room = width, math.maxinteger // width
+  for _, length in ipairs(shape) do
+    bytes, room = bytes * length, room // math.max(length, 1)
+  end
+  if room == 0 then
     return nil, "shape is too large"
   end
   return bytes

@@ -12,6 +12,8 @@ local METHODS = { [0] = "stored", [8] = "deflated" }
 local IS_ENCRYPTED, IS_UTF8 = 1, 1 << 11
 local BEST_RATIO = 1032 -- that deflating can reach
 
+zip.LONGEST_COMMENT = LONGEST_TEXT
+
 ---@param start string a file's first bytes
 ---@return boolean
 function zip.recognises(start)
@@ -53,8 +55,8 @@ local function find_directory(file, size)
     count >= 0 and length >= 0 and position >= 0 and position <= last - length,
     "malformed directory"
   )
-  source.require(count <= source.MOST_ENTRIES, "more than %d entries", source.MOST_ENTRIES)
-  source.check_index("directory", length)
+  source.require(count <= source.MOST_ENTRIES, source.TOO_MANY_ENTRIES)
+  source.check_length("directory", length)
   return count, position, length, comment
 end
 
@@ -168,11 +170,15 @@ end
 ---@param method "stored"|"deflated"
 ---@param comment string
 function zip.write(file, members, method, comment)
-  source.require(#comment <= LONGEST_TEXT, "metadata is longer than %d bytes", LONGEST_TEXT)
-  local records, position = {}, 0
+  source.check_length("metadata", #comment, LONGEST_TEXT)
+  local records, position, directory_bytes = {}, 0, 0
+  for _, member in ipairs(members) do
+    source.check_length(source.about(member.name) .. "its name", #member.name, LONGEST_TEXT)
+    directory_bytes = directory_bytes + CENTRAL_BYTES + #member.name + 28
+  end
+  source.check_length("directory", directory_bytes)
   for i, member in ipairs(members) do
     local name, text, array = member.name, member.text, member.array
-    source.require(#name <= LONGEST_TEXT, "%sits name is too long", source.about(name))
     local start, size = position + LOCAL_BYTES + #name + 20, #text + (array and array.nbytes or 0)
     local packed, sum = source.checked("", core.write_entry(file, start, method, text, array))
     local header = LOCAL
@@ -189,7 +195,6 @@ function zip.write(file, members, method, comment)
     position = start + packed
   end
   local directory, count = table.concat(records), #members
-  source.check_index("directory", #directory)
   local few, ending = math.min(count, 0xffff), position + #directory
   local large = (count >= 0xffff or ending >= ELSEWHERE)
     and END_64
