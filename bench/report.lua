@@ -61,5 +61,6 @@ return function(title, results)
     judged = judged + (row.met ~= nil and 1 or 0)
   end
   return ("%s\n\n%s\n\n%d of %d targets met. The ratio is theirs over ours, so more is better; "
-    .. "those under 1 are bold.\n\n- %s\n"):format(title, aligned(lines), met, judged, table.concat(results.notes, "\n- "))
+    .. "those under 1 are bold.\n\n- %s\n"):format(title, aligned(lines), met, judged,
+      table.concat(results.notes, "\n- "))
 end

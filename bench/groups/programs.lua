@@ -12,7 +12,8 @@ return function(results)
     measure.warm(program.name, run, 2)
     local seconds = measure.seconds(run) / program.steps
     best[i] = results:versus_peers(program.name, 0.7, seconds)
-    by_steps[i] = results:versus_peers(program.name .. ", a step to a call", program.target, seconds)
+    by_steps[i] = results:versus_peers(program.name .. ", a step to a call", program.target,
+      seconds)
     results:answer(program.name, "ours", run())
     collectgarbage()
   end

@@ -20,8 +20,7 @@ static lc_dtype result_dtype(lc_outcome outcome, lc_dtype dtype) {
   case LC_GIVES_TOTAL:
     return lc_is_float(dtype) ? dtype : lc_is_unsigned(dtype) ? LC_UINT64 : LC_INT64;
   case LC_GIVES_MEAN:
-  case LC_GIVES_ROOT:
-  case LC_GIVES_ROOT_OF_MEAN: return lc_is_float(dtype) ? dtype : LC_FLOAT64;
+  case LC_GIVES_ROOT: return lc_is_float(dtype) ? dtype : LC_FLOAT64;
   case LC_GIVES_ELEMENT: return dtype;
   case LC_GIVES_INDEX: return LC_INT64;
   case LC_GIVES_TRUTH: return LC_BOOL;
@@ -40,8 +39,8 @@ lc_fold lc_fold_for(lc_reduction reduction, lc_dtype dtype) {
                                         : reductions[reduction].for_singles,
                   lc_native_dtype(dtype),
                   result_dtype(outcome, dtype),
-                  .mean = outcome == LC_GIVES_MEAN || outcome == LC_GIVES_ROOT_OF_MEAN,
-                  .root = outcome == LC_GIVES_ROOT || outcome == LC_GIVES_ROOT_OF_MEAN,
+                  .mean = outcome == LC_GIVES_MEAN,
+                  .root = outcome == LC_GIVES_ROOT,
                   .from_signed = lc_is_signed(dtype)};
   if (dtype == LC_UINT64 && lc_picks_one(reduction)) fold.flip = SIGN_BIT;
   if (reductions[reduction].reversed) fold.flip ^= real ? SIGN_BIT : UINT64_MAX;

@@ -5,6 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
+lc_dtype lc_dtype_named(const char *name) {
+  lc_dtype dtype = 0;
+  while (dtype < LC_DTYPE_COUNT && strcmp(name, lc_dtype_name(dtype)) != 0) dtype++;
+  return dtype;
+}
+
 static bool holds(lc_dtype wide, lc_dtype narrow) {
   return lc_may_store(narrow, wide) && (lc_is_signed(wide) || !lc_is_signed(narrow)) &&
          lc_dtype_describe(wide).digits >= lc_dtype_describe(narrow).digits &&

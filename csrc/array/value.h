@@ -17,6 +17,8 @@ static inline lc_value lc_integer(int64_t i) { return (lc_value){LC_INT64, {.i =
 static inline lc_value lc_real(double f) { return (lc_value){LC_FLOAT64, {.f = f}}; }
 
 static inline const char *lc_dtype_name(lc_dtype dtype) { return lc_dtype_describe(dtype).name; }
+/* LC_ANY_DTYPE if there is none. */
+lc_dtype lc_dtype_named(const char *name);
 #define LC_NOT_REAL "take real, imag or abs first"
 /* NumPy 2's common dtype. */
 lc_dtype lc_promote(lc_dtype a, lc_dtype b);

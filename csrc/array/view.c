@@ -25,13 +25,23 @@ void lc_swap_axes(lc_array *view, int a, int b) {
   view->stride[b] = stride;
 }
 
-void lc_slice(lc_array *view, int axis, int64_t first, int64_t last, int64_t step) {
+bool lc_slice(lc_array *view, int axis, int64_t first, int64_t last, int64_t step) {
   int64_t length = view->shape.dim[axis];
-  first = lc_max(first < 0 ? length + first + 1 : first, 1);
-  last = lc_min(last < 0 ? length + last + 1 : last, length);
+  if (step == 0) return lc_fail_argument(lc_errors(view), 4, "step is zero");
+  /* Trimming both ends of a short axis may leave bounds that have just crossed. */
+  int64_t from = first < 0 ? length + first + 1 : first, to = last < 0 ? length + last + 1 : last,
+          crossing = first > 0 && last < 0;
+  if (step < 0 && lc_max(lc_min(from, length), 0) - crossing > lc_max(to, 1))
+    return lc_fail_argument(lc_errors(view), 2,
+                            "the bounds are the wrong way round; a negative step walks the same "
+                            "range backwards, so write slice(%" PRId64 ", %" PRId64 ", ...)",
+                            last, first);
+  first = lc_max(from, 1);
+  last = lc_min(to, length);
   int64_t count = 0;
   if (first <= last) count = (step > 0 ? (last - first) / step : -((last - first) / step)) + 1;
   lc_narrow(view, axis, count == 0 ? 0 : (step > 0 ? first : last) - 1, count, step);
+  return true;
 }
 
 /* Replaces a -1 with the length that makes `size` elements. */
@@ -40,6 +50,7 @@ static bool complete_shape(const lc_array *view, lc_shape *shape) {
   lc_shape asked = *shape;
   int unknown = -1;
   for (int d = 0; d < shape->ndim; d++) {
+    if (shape->dim[d] < -1) return lc_fail(error, "%" PRId64 " is negative", shape->dim[d]);
     if (shape->dim[d] != -1) continue;
     if (unknown >= 0) return lc_fail(error, "only one dimension can be -1");
     unknown = d;

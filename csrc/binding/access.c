@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "array/view.h"
-#include "binding/tables.h"
+#include "binding/check.h"
+#include "binding/sources.h"
 #include "binding/topics.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
@@ -15,17 +16,9 @@ static int64_t length_of(const lc_array *array) {
   return array->rows ? array->rows->index.rows : array->shape.ndim ? array->shape.dim[0] : 0;
 }
 
-static void push_shape(lua_State *L, lc_shape shape) {
-  lua_createtable(L, shape.ndim, 0);
-  for (int d = 0; d < shape.ndim; d++) {
-    lua_pushinteger(L, shape.dim[d]);
-    lua_rawseti(L, -2, d + 1);
-  }
-}
-
 static int push_part(lc_frame *frame, bool offsets) {
   lc_array *view = lc_push_array(frame);
-  const lc_array *jagged = view ? lc_get_array(frame, 1, LC_ON(LC_JAGGED)) : NULL;
+  const lc_array *jagged = view ? lc_get_array(frame, 1) : NULL;
   if (!jagged) return LC_FAILED;
   lc_array part = offsets ? lc_offsets(jagged->rows) : lc_values(jagged);
   lc_array_share(view, &part);
@@ -34,11 +27,11 @@ static int push_part(lc_frame *frame, bool offsets) {
 
 static int push_property(lc_frame *frame, const char *key) {
   lua_State *L = frame->L;
-  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  const lc_array *array = lc_get_array(frame, 1);
   if (!array) return LC_FAILED;
   if (strcmp(key, "dtype") == 0) lua_pushstring(L, lc_dtype_name(array->dtype));
   else if (strcmp(key, "device") == 0) lua_pushstring(L, lc_device_of(array)->name);
-  else if (strcmp(key, "shape") == 0) push_shape(L, lc_outward_shape(array));
+  else if (strcmp(key, "shape") == 0) lc_push_shape(L, lc_outward_shape(array));
   else if (strcmp(key, "ndim") == 0) lua_pushinteger(L, lc_outward_ndim(array));
   else if (array->rows && (strcmp(key, "values") == 0 || strcmp(key, "offsets") == 0))
     return push_part(frame, key[0] == 'o');
@@ -46,12 +39,6 @@ static int push_property(lc_frame *frame, const char *key) {
   else if (strcmp(key, "nbytes") == 0) lua_pushinteger(L, lc_nbytes(array));
   else return 0;
   return 1;
-}
-
-static bool push_method(lua_State *L, lc_type type) {
-  lc_push_user_value(L, LC_METHODS + (int)type);
-  lua_pushvalue(L, 2);
-  return lua_rawget(L, -2) != LUA_TNIL;
 }
 
 /* The key as a place from 0, or -1 if the array has no such place. */
@@ -69,9 +56,17 @@ static bool select_entry(lc_array *view, const lc_array *array, int64_t place) {
 }
 
 static int push_first_value(lc_frame *frame, const lc_array *array) {
-  lc_value value;
-  if (!lc_check_real(frame, 1, array->dtype) || !lc_download_value(array, &value)) return LC_FAILED;
-  lc_push_value(frame->L, value);
+  lc_value values[2];
+  int count = 1 + lc_is_complex(array->dtype);
+  for (int i = 0; i < count; i++) {
+    lc_array part = lc_part(array, i);
+    if (!lc_download_value(&part, &values[i])) return LC_FAILED;
+  }
+  if (count == 2) lua_createtable(frame->L, 0, 2);
+  for (int i = 0; i < count; i++) {
+    lc_push_value(frame->L, values[i]);
+    if (count == 2) lua_setfield(frame->L, -2, i == 0 ? "re" : "im");
+  }
   return 1;
 }
 
@@ -84,10 +79,8 @@ static bool check_not_indices(lc_frame *frame, const char *instead) {
 
 static int get(lc_frame *frame) {
   lua_State *L = frame->L;
-  const lc_box *box = lc_to_box(frame, 1);
-  if (box && lua_type(L, 2) == LUA_TSTRING)
-    return push_method(L, lc_type_of(box)) ? 1 : push_property(frame, lua_tostring(L, 2));
-  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  if (lua_type(L, 2) == LUA_TSTRING) return push_property(frame, lua_tostring(L, 2));
+  const lc_array *array = lc_get_array(frame, 1);
   if (!array) return LC_FAILED;
   int64_t place = place_of(L, array);
   if (place < 0) return lc_results(check_not_indices(frame, "take, or filter"), 0);
@@ -97,32 +90,30 @@ static int get(lc_frame *frame) {
     return push_first_value(frame, &element);
   }
   lc_array *view = lc_push_array(frame);
-  return lc_results(view && (array = lc_get_array(frame, 1, LC_ON_ARRAYS)) &&
-                        select_entry(view, array, place),
+  return lc_results(view && (array = lc_get_array(frame, 1)) && select_entry(view, array, place),
                     1);
 }
 
-static bool holds_tables(lua_State *L, int index) {
-  bool nested = lua_rawgeti(L, index, 1) == LUA_TTABLE;
-  lua_pop(L, 1);
-  return nested;
+/* Finding a method is no call of the module, and has to be quick. */
+static int enter_index(lua_State *L) {
+  const lc_box *box = lc_to_box(&(lc_frame){L, lua_touserdata(L, lua_upvalueindex(1))}, 1);
+  if (!box || lua_type(L, 2) != LUA_TSTRING) return lc_enter(L);
+  lc_push_user_value(L, LC_METHODS + (int)lc_type_of(box));
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, -2) != LUA_TNIL) return 1;
+  lua_pop(L, 2);
+  return lc_enter(L);
 }
 
 /* A table is read whole before anything is written, so a bad value leaves `out` as it was. */
-static bool assign(lc_frame *frame, const lc_array *out, int index) {
+static bool assign(lc_frame *frame, const lc_array *out, int slot) {
   lc_device *device = lc_device_of(out);
   lc_array near = {0};
-  lc_input source = lc_of(&near);
-  bool ok;
-  if (lua_istable(frame->L, index)) {
-    ok = (out->rows && holds_tables(frame->L, index) ? lc_jagged_from_table : lc_dense_from_table)(
-        frame, index, device, out->dtype, &near);
-  } else {
-    ok = lc_get_input(frame, index, &source);
-    if (ok && source.array && lc_device_of(source.array) != device) {
-      ok = lc_copy_to(&near, source.array, device);
-      source = lc_of(&near);
-    }
+  lc_input source;
+  bool ok = lc_get_source(frame, slot, out, &near, &source);
+  if (ok && source.array && lc_device_of(source.array) != device) {
+    ok = lc_copy_to(&near, source.array, device);
+    source = lc_of(&near);
   }
   ok = ok && lc_assign(out, source);
   lc_array_close(&near);
@@ -131,16 +122,17 @@ static bool assign(lc_frame *frame, const lc_array *out, int index) {
 
 static bool refuse_key(lc_frame *frame, const lc_array *array) {
   lua_State *L = frame->L;
-  int64_t key;
+  lc_actual key;
   if (lua_type(L, 2) == LUA_TSTRING)
     return lc_fail(frame->error, "cannot set field '%.40s' of an array", lua_tostring(L, 2));
-  return check_not_indices(frame, "put, with nonzero") && lc_get_integer(frame, 2, &key) &&
-         lc_fail(frame->error, "index %" PRId64 " is out of range 1..%" PRId64, key,
+  return check_not_indices(frame, "put, with nonzero") &&
+         lc_check_type(frame, 2, 2, "integer", &key) &&
+         lc_fail(frame->error, "index %" PRId64 " is out of range 1..%" PRId64, key.integer,
                  length_of(array));
 }
 
 static int put(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  const lc_array *array = lc_get_array(frame, 1);
   if (!array) return LC_FAILED;
   int64_t place = place_of(frame->L, array);
   lc_array entry = {0};
@@ -151,22 +143,14 @@ static int put(lc_frame *frame) {
 }
 
 static int set(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  const lc_array *array = lc_get_array(frame, 1);
   bool ok = array && assign(frame, array, 2);
   lua_pushvalue(frame->L, 1);
   return lc_results(ok, 1);
 }
 
-static int fill(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
-  lc_value value;
-  lua_pushvalue(frame->L, 1);
-  return lc_results(array && lc_get_value(frame, 2, &value) && lc_assign(array, lc_of_value(value)),
-                    1);
-}
-
 static int length(lc_frame *frame) {
-  const lc_handle *handle = lc_get_handle(frame, 1, LC_ON_ARRAYS | LC_ON(LC_POINTERS));
+  const lc_handle *handle = lc_get_handle(frame, 1);
   if (!handle) return LC_FAILED;
   const lc_array *array = handle->type == LC_POINTERS ? &handle->pointers.table : &handle->array;
   lua_pushinteger(frame->L, length_of(array));
@@ -176,7 +160,7 @@ static int length(lc_frame *frame) {
 }
 
 static int item(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON_DENSE);
+  const lc_array *array = lc_get_array(frame, 1);
   bool ok = array && (lc_size(&array->shape) == 1 ||
                       lc_refuse(frame, 1, "one element expected, got shape %s",
                                 lc_shape_text(&array->shape).text));
@@ -184,28 +168,28 @@ static int item(lc_frame *frame) {
 }
 
 static int pointer(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON_DENSE);
+  const lc_array *array = lc_get_array(frame, 1);
   bool ok = array &&
             (lc_is_contiguous(array) || lc_refuse(frame, 1, "array is not contiguous; use copy")) &&
             lc_check_not_recording(frame->context, "wait") && lc_expose(array) &&
             lc_wait(lc_device_of(array));
   if (!ok) return LC_FAILED;
   char *address = lc_buffer_address(array->buffer, array->offset);
-  if (frame->function->variant) lua_pushinteger(frame->L, (lua_Integer)(uintptr_t)address);
+  if (frame->function->row.variant) lua_pushinteger(frame->L, (lua_Integer)(uintptr_t)address);
   else lua_pushlightuserdata(frame->L, address);
   return 1;
 }
 
 void lc_open_access(lua_State *L) {
-  static const lc_function functions[] = {
-      {"__index", get, 2, LC_ON_DENSE, .moves_complex = true},
-      {"__newindex", put, 3, LC_ON_DENSE, .moves_complex = true},
-      {"__len", length, 1, LC_ON_DENSE | LC_ON(LC_POINTERS), .moves_complex = true},
-      {"set", set, 2, LC_ON_ARRAYS, .moves_complex = true},
-      {"fill", fill, 2, LC_ON_ARRAYS, .moves_complex = true},
-      {"item", item, 1, LC_ON_DENSE},
-      {"address", pointer, 1, LC_ON_DENSE, true, .moves_complex = true},
-      {"pointer", pointer, 1, LC_ON_DENSE, .moves_complex = true},
+  static const lc_definition functions[] = {
+      {":__index(a: array, key: any)", get, .entry = enter_index},
+      {":__newindex(a: array, key: any, source: operand|table)", put},
+      {":__len(a: array|pointers, again: any)", length},
+      {":set(a: array, source: operand|list)", set},
+      {":fill(a: array, value: value)", set},
+      {":item(a: dense)", item},
+      {":address(a: dense)", pointer, true},
+      {":pointer(a: dense)", pointer},
   };
   LC_DEFINE(L, functions);
 }

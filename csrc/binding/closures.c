@@ -65,7 +65,7 @@ bool lc_has_fingerprint(lua_State *L, const char *bytes, size_t size) {
   return lua_dump(L, compare_piece, &with, false) == 0 && with.size == size;
 }
 
-/* (function): its fingerprint and its chunk's name, or nothing for one in C. */
+/* Its fingerprint and its chunk's name, or nothing for one in C. */
 static int fingerprint(lc_frame *frame) {
   lua_Debug about;
   if (lua_iscfunction(frame->L, 1)) return 0;
@@ -79,7 +79,7 @@ static int bytecode(lc_frame *frame) {
   return 1;
 }
 
-/* (function, index): the value and its name. */
+/* The value and its name. */
 static int upvalue(lc_frame *frame) {
   const char *name = lua_getupvalue(frame->L, 1, (int)lua_tointeger(frame->L, 2));
   if (name) lua_pushstring(frame->L, name);
@@ -87,8 +87,10 @@ static int upvalue(lc_frame *frame) {
 }
 
 void lc_open_closures(lua_State *L) {
-  static const lc_function functions[] = {{"fingerprint", fingerprint, 1, LC_PRIVATE},
-                                          {"bytecode", bytecode, 1, LC_PRIVATE},
-                                          {"upvalue", upvalue, 2, LC_PRIVATE}};
+  static const lc_definition functions[] = {
+      {"core.fingerprint(fn: function)", fingerprint},
+      {"core.bytecode(fn: function)", bytecode},
+      {"core.upvalue(fn: function, index: count)", upvalue},
+  };
   LC_DEFINE(L, functions);
 }

@@ -2,8 +2,6 @@
 #include "binding/arguments.h"
 #include "binding/topics.h"
 
-#define COMPILED (LC_ON(LC_KERNEL) | LC_ON(LC_MODULE))
-
 /* The strings stay alive in their list, since nothing runs Lua until they have been copied. */
 static const char *const *push_strings(lua_State *L, int list, int *count) {
   *count = (int)lua_rawlen(L, list);
@@ -16,7 +14,7 @@ static const char *const *push_strings(lua_State *L, int list, int *count) {
   return strings;
 }
 
-/* (text, flags, names): a module and its symbols, or nil and why not. */
+/* A module and its symbols, or nil and why not. */
 static int compile(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_source source = {lua_tostring(L, 1)};
@@ -40,7 +38,6 @@ static int number_at(lua_State *L, int list, int place) {
   return number;
 }
 
-/* (module, name, symbol, the numbers of its signature, whether it synchronises its grid) */
 static int new_kernel(lc_frame *frame) {
   lua_State *L = frame->L;
   int arity = (int)lua_rawlen(L, 4) / 3;
@@ -48,7 +45,7 @@ static int new_kernel(lc_frame *frame) {
     return lc_results(
         lc_fail(frame->error, "a kernel can have at most %d parameters", LC_MAX_PARAMETERS), 0);
   lc_handle *handle = lc_push_handle(frame, LC_KERNEL),
-            *owner = handle ? lc_get_handle(frame, 1, LC_ON(LC_MODULE)) : NULL;
+            *owner = handle ? lc_get_handle(frame, 1) : NULL;
   lc_kernel *kernel =
       owner ? lc_kernel_new(frame->error, owner->module, lua_tostring(L, 2), lua_tostring(L, 3))
             : NULL;
@@ -62,24 +59,22 @@ static int new_kernel(lc_frame *frame) {
   return 1;
 }
 
-/* (kernel or module, table?): what Lua keeps with it. */
+/* What Lua keeps with it. */
 static int notes(lc_frame *frame) {
-  if (!lc_get_handle(frame, 1, COMPILED)) return LC_FAILED;
   if (lua_istable(frame->L, 2)) lua_setiuservalue(frame->L, 1, 1);
   lua_getiuservalue(frame->L, 1, 1);
   return 1;
 }
 
-/* (kernel, symbol, array, whether the array is to get the variable) */
 static int copy_variable(lc_frame *frame) {
-  const lc_handle *handle = lc_get_handle(frame, 1, LC_ON(LC_KERNEL));
-  const lc_array *array = handle ? lc_get_array(frame, 3, LC_ON_DENSE) : NULL;
+  const lc_handle *handle = lc_get_handle(frame, 1);
+  const lc_array *array = handle ? lc_get_array(frame, 3) : NULL;
   return lc_results(array && lc_copy_variable(handle->kernel->module, lua_tostring(frame->L, 2),
                                               array, lua_toboolean(frame->L, 4)),
                     0);
 }
 
-/* (): the numbers of a parameter's code, by name. */
+/* The numbers of a parameter's code, by name. */
 static int parameter_codes(lc_frame *frame) {
   static const struct {
     const char *name;
@@ -107,13 +102,16 @@ static int null_pointer(lc_frame *frame) {
 }
 
 void lc_open_compile(lua_State *L) {
-  static const lc_function functions[] = {
-      {"compile", compile, 3, LC_PRIVATE},
-      {"new_kernel", new_kernel, 5, LC_PRIVATE},
-      {"notes", notes, 2, LC_PRIVATE},
-      {"copy_variable", copy_variable, 4, LC_PRIVATE, .moves_complex = true},
-      {"parameter_codes", parameter_codes, 0, LC_PRIVATE},
-      {"null_pointer", null_pointer, 0, LC_PRIVATE},
+  static const lc_definition functions[] = {
+      {"core.compile(text: bytes, flags: table, names: table)", compile},
+      {"core.new_kernel(module: module, name: string, symbol: string, codes: table, cooperative?: "
+       "boolean)",
+       new_kernel},
+      {"core.notes(code: kernel|module, notes?: table)", notes},
+      {"core.copy_variable(kernel: kernel, symbol: string, a: dense, gets?: boolean)",
+       copy_variable},
+      {"core.parameter_codes()", parameter_codes},
+      {"core.null_pointer()", null_pointer},
   };
   LC_DEFINE(L, functions);
 }

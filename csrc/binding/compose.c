@@ -1,19 +1,20 @@
-/* Operations that are written in Lua. Each runs as if under cuda.fuse, on the device of its first
-   array, and leaves no intermediate behind for the collector. */
-#include "binding/results.h"
-#include "binding/topics.h"
+#include "binding/compose.h"
 
-enum { BODY = 3, NAME }; /* upvalues, after those that every function has */
+#include "binding/check.h"
+#include "binding/entry.h"
+#include "binding/results.h"
+
+const lc_array *lc_array_or_first_item(lc_frame *frame, int slot) {
+  if (!lua_istable(frame->L, slot)) return lc_to_array(frame, slot);
+  lua_rawgeti(frame->L, slot, 1);
+  const lc_array *first = lc_to_array(frame, -1);
+  lua_pop(frame->L, 1);
+  return first;
+}
 
 static lc_device *first_device(lc_frame *frame) {
-  lua_State *L = frame->L;
-  for (int index = 1; index <= lua_gettop(L); index++) {
-    const lc_array *array = lc_to_array(frame, index);
-    if (lua_istable(L, index)) {
-      lua_rawgeti(L, index, 1);
-      array = lc_to_array(frame, -1);
-      lua_pop(L, 1);
-    }
+  for (int slot = 1; slot <= lua_gettop(frame->L); slot++) {
+    const lc_array *array = lc_array_or_first_item(frame, slot);
     if (array) return lc_device_of(array);
   }
   return NULL;
@@ -38,55 +39,39 @@ static void close_intermediates(lc_state *state, uint64_t last_handle, uint64_t 
   }
 }
 
-static int run(lua_State *L) {
-  lc_frame frame = lc_frame_of(L);
-  lc_state *state = frame.state;
-  lc_device *device = first_device(&frame), *current = frame.context->current;
-  const char *outer = state->composing;
-  lua_State *fusing = state->fusing;
-  uint64_t made = state->handles_made, serial = frame.context->serial;
+static int all_results(lua_State *L, int status, lua_KContext context) { return lua_gettop(L); }
+
+int lc_tail_call(lua_State *L) {
+  lua_insert(L, 1);
+  lua_callk(L, lua_gettop(L) - 1, LUA_MULTRET, 0, all_results);
+  return lua_gettop(L);
+}
+
+int lc_run_form(lc_frame *frame, lc_form form) {
+  lua_State *L = frame->L;
+  lc_state *state = frame->state;
+  lc_normalize_arguments(frame);
+  lc_device *device = form == LC_PLAIN_FORM ? NULL : first_device(frame),
+            *current = frame->context->current;
+  lua_getiuservalue(L, lua_upvalueindex(2), (int)form);
+  if (form == LC_PLAIN_FORM) return lc_tail_call(L);
   /* Results are to be from 2 up. */
-  for (int i = 0; i < 2; i++) {
-    lua_pushvalue(L, lua_upvalueindex(BODY));
-    lua_insert(L, 1);
-  }
-  if (device) frame.context->current = device;
-  if (!outer) state->composing = lua_tostring(L, lua_upvalueindex(NAME));
-  if (!outer) state->collector_state = lua_gc(L, LUA_GCISRUNNING);
-  state->fusing = L;
+  lua_pushvalue(L, -1);
+  lua_rotate(L, 1, 2);
+  lc_nesting before = state->nesting;
+  uint64_t made = state->handles_made, serial = frame->context->serial;
+  state->nesting.fusing = L;
+  state->nesting.inner = frame;
+  if (!before.outer)
+    state->nesting = (lc_nesting){L, frame, frame, current, lua_gc(L, LUA_GCISRUNNING)};
+  if (device) frame->context->current = device;
   int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
-  state->fusing = fusing;
-  state->composing = outer;
-  if (device) frame.context->current = current;
+  state->nesting = before;
+  if (device) frame->context->current = current;
 
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  if (!outer && status == LUA_OK) lc_visit_results(&frame, spare);
-  if (!outer) close_intermediates(state, made, serial);
+  if (!before.outer && status == LUA_OK) lc_visit_results(frame, spare);
+  if (!before.outer) close_intermediates(state, made, serial);
   if (status != LUA_OK) return lua_error(L);
-  return fusing == L ? lua_gettop(L) - 1 : lc_attempt(&frame, lc_claim_results);
-}
-
-/* (name, function) */
-static int compose(lc_frame *frame) {
-  lua_State *L = frame->L;
-  lua_pushvalue(L, lua_upvalueindex(1));
-  *(lc_function *)lua_newuserdatauv(L, sizeof(lc_function), 0) =
-      (lc_function){luaL_checkstring(L, 1)};
-  lua_pushvalue(L, 2);
-  lua_pushvalue(L, 1);
-  lua_pushcclosure(L, run, NAME);
-  return 1;
-}
-
-static int forms(lc_frame *frame) {
-  lc_push_user_value(frame->L, LC_FURTHER_FORMS);
-  lc_push_user_value(frame->L, LC_COMPLEX_FORMS);
-  lc_push_user_value(frame->L, LC_JAGGED_FORMS);
-  return 3;
-}
-
-void lc_open_compose(lua_State *L) {
-  static const lc_function functions[] = {{"compose", compose, 2, LC_PRIVATE},
-                                          {"forms", forms, 0, LC_PRIVATE}};
-  LC_DEFINE(L, functions);
+  return before.fusing == L ? lua_gettop(L) - 1 : lc_attempt(frame, lc_claim_results);
 }

@@ -47,7 +47,7 @@ static int use(lc_frame *frame) {
 
 static int synchronize(lc_frame *frame) { return lc_results(lc_wait_for_all(frame->context), 0); }
 
-/* (name): for the specs, which compare the ways of running programs. Returns the previous one. */
+/* For the specs, which compare the ways of running programs. Returns the previous one. */
 static int set_manner(lc_frame *frame) {
   static const char *const names[] = {[LC_AS_USUAL] = "usual",
                                       [LC_EAGERLY] = "eager",
@@ -79,14 +79,14 @@ static int report(lc_frame *frame) {
 }
 
 void lc_open_devices(lua_State *L) {
-  static const lc_function functions[] = {
-      {"devices", devices, 0, LC_PUBLIC},
-      {"device", device, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
-      {"use", use, 1, LC_PUBLIC},
-      {"synchronize", synchronize, 0, LC_PUBLIC},
-      {"now", now, 0, LC_PRIVATE},
-      {"report", report, 0, LC_PRIVATE},
-      {"set_manner", set_manner, 1, LC_PRIVATE},
+  static const lc_definition functions[] = {
+      {"cuda.devices()", devices},
+      {"cuda.device()", device},
+      {"cuda.use(name: string)", use},
+      {"cuda.synchronize()", synchronize},
+      {"core.now()", now},
+      {"core.report()", report},
+      {"core.set_manner(name: string)", set_manner},
   };
   LC_DEFINE(L, functions);
 }

@@ -1,6 +1,8 @@
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for O_TMPFILE
-#include "binding/draft.h"
+/* The file that a save writes, and that takes the target's place once it is whole.
 
+   A draft is anonymous where the file system allows, and so vanishes with a process that is killed.
+   Whenever it has a name, its writer holds a lock on it; one that nobody has locked is stale. */
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for O_TMPFILE
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +14,8 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "binding/topics.h"
 
 /* A draft's name is this, random hexadecimal digits, a dash and the machine's name. */
 #define PREFIX ".lua-cuda-draft-"
@@ -60,7 +64,6 @@ static int open_named(draft *self, mode_t mode) {
   }
 }
 
-/* (folder, with its last slash; "anonymous" or "named"; whether only its owner may read it) */
 static int open_draft(lc_frame *frame) {
   static const char *const kinds[] = {"named", "anonymous", NULL};
   lua_State *L = frame->L;
@@ -95,7 +98,7 @@ static bool flush(FILE *file) {
   return copy >= 0 && close(copy) == 0;
 }
 
-/* (draft, target). A link cannot replace a file, so an anonymous draft gets its own name first. */
+/* A link cannot replace a file, so an anonymous draft gets its own name first. */
 static int commit_draft(lc_frame *frame) {
   lua_State *L = frame->L;
   draft *self = luaL_checkudata(L, 1, LUA_FILEHANDLE);
@@ -126,7 +129,7 @@ static void remove_if_stale(int folder, const char *name, const char *host) {
   close(fd);
 }
 
-/* (folder): how many names it looked at. */
+/* How many names it looked at. */
 static int remove_stale_drafts(lc_frame *frame) {
   char host[HOST_NAME_MAX + 1] = "";
   gethostname(host, sizeof host);
@@ -141,7 +144,7 @@ static int remove_stale_drafts(lc_frame *frame) {
   return 1;
 }
 
-/* (path): the file that saving would replace, links followed, and true; just the path if there is
+/* The file that saving would replace, links followed, and true; just the path if there is
    none; or nil and a message. */
 static int find_target(lc_frame *frame) {
   const char *path = luaL_checkstring(frame->L, 1);
@@ -161,7 +164,7 @@ static int find_target(lc_frame *frame) {
   return 2;
 }
 
-/* (path): what the symbolic link says, or nothing if it is not one. */
+/* What the symbolic link says, or nothing if it is not one. */
 static int read_link(lc_frame *frame) {
   char text[PATH_MAX];
   ssize_t length = readlink(luaL_checkstring(frame->L, 1), text, sizeof text);
@@ -170,12 +173,12 @@ static int read_link(lc_frame *frame) {
 }
 
 void lc_open_drafts(lua_State *L) {
-  static const lc_function functions[] = {
-      {"open_draft", open_draft, 3, LC_PRIVATE},
-      {"commit_draft", commit_draft, 2, LC_PRIVATE},
-      {"remove_stale_drafts", remove_stale_drafts, 1, LC_PRIVATE},
-      {"find_target", find_target, 1, LC_PRIVATE},
-      {"read_link", read_link, 1, LC_PRIVATE},
+  static const lc_definition functions[] = {
+      {"core.open_draft(folder: string, kind: 'anonymous'|'named', private?: boolean)", open_draft},
+      {"core.commit_draft(draft: any, target: string)", commit_draft},
+      {"core.remove_stale_drafts(folder: string)", remove_stale_drafts},
+      {"core.find_target(path: string)", find_target},
+      {"core.read_link(path: string)", read_link},
   };
   LC_DEFINE(L, functions);
 }

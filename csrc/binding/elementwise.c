@@ -1,30 +1,18 @@
 /* Elementwise operations as functions, methods and operators, and the copying conversions. */
 #include "ops/elementwise.h"
+
+#include <stdio.h>
+
 #include "binding/arguments.h"
+#include "binding/compose.h"
 #include "binding/topics.h"
 #include "ops/jagged.h"
 
-/* Elsewhere, a number in the place of `out` is a count of digits or a base. */
-static bool refuse_number_as_out(lc_frame *frame, lc_op op, int index) {
-  static const char *const advice[LC_OP_COUNT] = {
-      [LC_ROUND] = "; for 2 digits, write (a * 100):round() / 100",
-      [LC_LOG] = "; for another base, write a:log() / math.log(base)",
-      [LC_MINIMUM] = "; for three operands, write a:minimum(b):minimum(c)",
-      [LC_MAXIMUM] = "; for three operands, write a:maximum(b):maximum(c)",
-  };
-  return lc_refuse(frame, index, "array for the result expected, got number%s",
-                   advice[op] ? advice[op] : "");
-}
-
 static int apply(lc_frame *frame) {
   lua_State *L = frame->L;
-  lc_op op = (lc_op)frame->function->variant;
+  lc_op op = (lc_op)frame->function->row.variant;
   int arity = lc_op_describe(op)->arity;
-  if (frame->function->arity == arity) lua_pushnil(L); /* an operator has no `out` */
-  if (op == LC_CLAMP && (lua_isnil(L, 2) || lua_isnil(L, 3))) return lc_delegate(frame);
-  int out_type = lua_type(L, arity + 1);
-  if (out_type == LUA_TNUMBER) return lc_results(refuse_number_as_out(frame, op, arity + 1), 0);
-  bool values_only = out_type == LUA_TNIL;
+  bool values_only = lua_isnil(L, arity + 1);
   for (int i = 1; values_only && i <= arity; i++) values_only = lua_type(L, i) != LUA_TUSERDATA;
 
   lc_array *out = values_only ? NULL : lc_push_out(frame, arity + 1);
@@ -39,7 +27,12 @@ static int apply(lc_frame *frame) {
   return 1;
 }
 
-static int refuse_order(lc_frame *frame) {
+static bool has_both_bounds(const lc_frame *frame) {
+  return !lua_isnil(frame->L, 2) && !lua_isnil(frame->L, 3);
+}
+
+static int compare(lc_frame *frame) {
+  if (lc_push_foreign_metamethod(frame, frame->function->name)) return lc_tail_call(frame->L);
   return lc_results(
       lc_fail(frame->error,
               "attempt to compare arrays; use lt, le, gt or ge, which give an array of bool"),
@@ -49,44 +42,70 @@ static int refuse_order(lc_frame *frame) {
 /* `copy` is `astype` without the dtype. */
 static int convert(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
+  const lc_array *array = out ? lc_get_array(frame, 1) : NULL;
   if (!array) return LC_FAILED;
-  lc_dtype dtype = array->dtype;
-  if (frame->function->arity == 2 && !lc_get_dtype(frame, 2, &dtype)) return LC_FAILED;
-  if (!lc_is_complex(dtype) && !lc_check_real(frame, 1, array->dtype)) return LC_FAILED;
+  lc_dtype dtype = frame->function->row.variant ? lc_dtype_at(frame, 2, 0) : array->dtype;
   lc_call call = lc_cast_call(array, dtype);
   return lc_results(lc_perform(&call, out), 1);
 }
 
+static bool keeps_parts(const lc_frame *frame) {
+  const lc_array *array = lc_to_array(frame, 1);
+  return !array || !lc_is_complex(array->dtype) || lc_is_complex(lc_dtype_at(frame, 2, 0));
+}
+
 static int to(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
+  const lc_array *array = out ? lc_get_array(frame, 1) : NULL;
   lc_device *device = array ? lc_get_device(frame, 2) : NULL;
   return lc_results(device && lc_copy_to(out, array, device), 1);
 }
 
-void lc_open_elementwise(lua_State *L) {
-  static const char *const operators[LC_OP_COUNT] = {
+/* Where another library takes a further argument in the place of `out`. */
+static const struct {
+  bool is_operand;
+  const char *advice;
+} elsewhere[LC_OP_COUNT] = {
+    [LC_ROUND] = {false, "for 2 digits, write (a * 100):round() / 100"},
+    [LC_ATAN] = {true, "for the angle of a point, write cuda.atan2(y, x)"},
+    [LC_LOG] = {true, "for another base, write cuda.log(a) / cuda.log(base)"},
+    [LC_MINIMUM] = {true, "for three operands, write a:minimum(b):minimum(c)"},
+    [LC_MAXIMUM] = {true, "for three operands, write a:maximum(b):maximum(c)"},
+    [LC_HYPOT] = {true, "for three operands, write a:hypot(b):hypot(c)"},
+};
+
+static void define_operation(lua_State *L, lc_op op) {
+  static const char *const metamethods[LC_OP_COUNT] = {
       [LC_ADD] = "__add",   [LC_SUB] = "__sub", [LC_MUL] = "__mul",   [LC_DIV] = "__div",
       [LC_IDIV] = "__idiv", [LC_MOD] = "__mod", [LC_POW] = "__pow",   [LC_NEG] = "__unm",
       [LC_BAND] = "__band", [LC_BOR] = "__bor", [LC_BXOR] = "__bxor", [LC_BNOT] = "__bnot",
       [LC_SHL] = "__shl",   [LC_SHR] = "__shr",
   };
-  for (lc_op op = 0; op < LC_OP_COUNT; op++) {
-    const lc_op_info *info = lc_op_describe(op);
-    if (info->form == LC_PRIVATE_OP) continue;
-    lc_function forms[] = {
-        {info->name, apply, info->arity + 1, LC_PUBLIC | LC_ON_ARRAYS, (int)op},
-        {operators[op], apply, info->arity, LC_ON_DENSE, (int)op, info->name},
-    };
-    lc_define(L, forms, operators[op] ? 2 : 1);
-  }
-  static const lc_function functions[] = {
-      {"__lt", refuse_order, 0, LC_ON_DENSE},
-      {"__le", refuse_order, 0, LC_ON_DENSE},
-      {"copy", convert, 1, LC_ON_ARRAYS, .surplus = LC_NO_DTYPE, .moves_complex = true},
-      {"astype", convert, 2, LC_ON_ARRAYS, .surplus = LC_NO_OUT, .moves_complex = true},
-      {"to", to, 2, LC_ON_ARRAYS, .surplus = LC_NO_DTYPE, .moves_complex = true},
+  const lc_op_info *info = lc_op_describe(op);
+  const char *operands = op == LC_CLAMP ? "a: real operand, low?: real operand, high?: real operand"
+                         : op == LC_WHERE   ? "mask: real operand, a: real operand, b: real operand"
+                         : info->arity == 2 ? "a: real operand, b: real operand"
+                                            : "a: real operand";
+  lc_text signature;
+  snprintf(signature.text, sizeof signature.text, "%s%s(%s, out?: real %s, {out})",
+           info->form == LC_PRIVATE_OP ? "core." : "", info->name, operands,
+           elsewhere[op].is_operand ? "operand_out" : "out");
+  lc_define(L,
+            &(lc_definition){signature.text, apply, (int)op,
+                             op == LC_CLAMP ? has_both_bounds : NULL, elsewhere[op].advice,
+                             metamethods[op]},
+            1);
+}
+
+void lc_open_elementwise(lua_State *L) {
+  for (lc_op op = 0; op < LC_OP_COUNT; op++)
+    if (op != LC_COPY) define_operation(L, op);
+  static const lc_definition functions[] = {
+      {":__lt(a: array|value|table, b: any)", compare},
+      {":__le(a: array|value|table, b: any)", compare},
+      {":copy(a: array)", convert},
+      {":astype(a: array, dtype: dtype)", convert, true, keeps_parts},
+      {":to(a: array, device: string)", to},
   };
   LC_DEFINE(L, functions);
 }

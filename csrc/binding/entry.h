@@ -1,16 +1,21 @@
-/* How Lua enters a body, and how its failure becomes an error. */
+/* The one way from Lua into a function's body, and how its failure becomes an error. */
 #ifndef LC_ENTRY_H
 #define LC_ENTRY_H
 
 #include "binding/frame.h"
 
-/* The state is on top of the stack. */
-void lc_define(lua_State *L, const lc_function *functions, size_t count);
-#define LC_DEFINE(L, functions) lc_define(L, functions, sizeof(functions) / sizeof *(functions))
+/* These are closures over the state and an lc_function. The second is for functions that start no
+   work, and the third for Lua's operators. */
+int lc_enter(lua_State *L);
+int lc_enter_directly(lua_State *L);
+int lc_enter_operator(lua_State *L);
 
 /* Runs a body, and raises its failure. A body that has called Lua must not run twice, so it ends
    with one of these two. */
 int lc_attempt(lc_frame *frame, lc_body *body);
 int lc_raise(lc_frame *frame);
+
+/* Pushes another's metamethod, if the second operand has one, and else returns false. */
+bool lc_push_foreign_metamethod(const lc_frame *frame, const char *name);
 
 #endif

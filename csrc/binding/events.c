@@ -11,7 +11,7 @@ static int new_event(lc_frame *frame) {
 }
 
 static lc_event *get_event(lc_frame *frame) {
-  const lc_handle *handle = lc_get_handle(frame, 1, LC_ON(LC_EVENT));
+  const lc_handle *handle = lc_get_handle(frame, 1);
   return handle ? handle->event : NULL;
 }
 
@@ -33,10 +33,10 @@ static int descriptor(lc_frame *frame) {
   return lc_results(number >= 0, 1);
 }
 
-/* (dense array): a pinned one that will have its values, once the device has got this far. */
+/* A pinned one that will have its values, once the device has got this far. */
 static int send_for(lc_frame *frame) {
   lc_array *pinned = lc_push_array(frame), flat = {0};
-  const lc_array *array = pinned ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
+  const lc_array *array = pinned ? lc_get_array(frame, 1) : NULL;
   bool ok =
       array && lc_contiguous(&flat, array, array->dtype) &&
       lc_array_new_in(pinned, lc_device_of(array), LC_PINNED_MEMORY, array->dtype, array->shape);
@@ -49,10 +49,10 @@ static int send_for(lc_frame *frame) {
   return lc_results(ok, 1);
 }
 
-/* (such a pinned array): its values on the CPU, with no wait. */
+/* Its values on the CPU, with no wait. */
 static int collect(lc_frame *frame) {
   lc_array *copy = lc_push_array(frame);
-  const lc_array *pinned = copy ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
+  const lc_array *pinned = copy ? lc_get_array(frame, 1) : NULL;
   lc_device *host = pinned ? lc_host_device(frame->context) : NULL;
   if (!host || !lc_array_new(copy, host, pinned->dtype, pinned->shape)) return LC_FAILED;
   if (copy->buffer->block)
@@ -60,7 +60,7 @@ static int collect(lc_frame *frame) {
   return 1;
 }
 
-/* (action): refuses it in a graph. */
+/* Refuses it in a graph. */
 static int check_not_recording(lc_frame *frame) {
   return lc_results(lc_check_not_recording(frame->context, luaL_checkstring(frame->L, 1)), 0);
 }
@@ -74,17 +74,17 @@ static int can_yield(lc_frame *frame) {
 static int yield(lc_frame *frame) { return lua_yield(frame->L, 1); }
 
 void lc_open_events(lua_State *L) {
-  static const lc_function functions[] = {
-      {"event", new_event, 0, LC_PUBLIC, .surplus = "an event marks all work so far"},
-      {"ready", ready, 1, LC_ON(LC_EVENT)},
-      {"wait", wait_for, 1, LC_ON(LC_EVENT), .surplus = "there is no timeout; poll its fd"},
-      {"fd", descriptor, 1, LC_ON(LC_EVENT)},
-      {"pollfd", descriptor, 1, LC_ON(LC_EVENT)},
-      {"send_for", send_for, 1, LC_PRIVATE, .called = "await", .moves_complex = true},
-      {"collect", collect, 1, LC_PRIVATE, .called = "await", .moves_complex = true},
-      {"check_not_recording", check_not_recording, 1, LC_PRIVATE},
-      {"can_yield", can_yield, 0, LC_PRIVATE},
-      {"yield", yield, 1, LC_PRIVATE},
+  static const lc_definition functions[] = {
+      {"cuda.event()", new_event, .advice = "an event marks all work so far"},
+      {":ready(e: event)", ready},
+      {":wait(e: event)", wait_for, .advice = "there is no timeout; poll its fd"},
+      {":fd(e: event)", descriptor},
+      {":pollfd(e: event)", descriptor},
+      {"core.send_for(a: dense)", send_for},
+      {"core.collect(pinned: dense)", collect},
+      {"core.check_not_recording(action: string)", check_not_recording},
+      {"core.can_yield()", can_yield},
+      {"core.yield(event: event)", yield},
   };
   LC_DEFINE(L, functions);
 }

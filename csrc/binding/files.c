@@ -1,14 +1,11 @@
 /* What cuda.load and cuda.save cannot do in Lua. As in the io library, a file's failure is returned
    as nil and a message. */
 #include "binding/arguments.h"
-#include "binding/draft.h"
-#include "binding/json.h"
 #include "binding/topics.h"
 #include "ops/packing.h"
 #include "ops/stream.h"
 
-/* Functions here begin with (file, position, method), or to read (file, position, method, packed
-   bytes, sum). Nothing may raise while a packing is open. */
+/* Nothing may raise while a packing is open. */
 typedef struct {
   FILE *file;
   int64_t position, packed;
@@ -44,7 +41,7 @@ static int push_failure(lua_State *L, const lc_packing *packing) {
   return 2;
 }
 
-/* (..., count, size?): the entry's first bytes. Given its size, checks all of it too. */
+/* The entry's first bytes. Given its size, checks all of it too. */
 static int read_start(lc_frame *frame) {
   lua_State *L = frame->L;
   int64_t count = luaL_checkinteger(L, 6), size = luaL_optinteger(L, 7, -1);
@@ -81,17 +78,15 @@ static bool read_piece(void *self, void *piece, int64_t at, int64_t bytes) {
   return true;
 }
 
-/* (..., bytes to skip, dtype, shape, swapped) */
 static int read_array(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_array *out = lc_push_array(frame);
   entry given = get_entry(L, true);
   int64_t skipped = luaL_checkinteger(L, 6);
   lc_device *device;
-  lc_dtype dtype;
-  lc_shape shape;
-  if (!(out && lc_get_dtype(frame, 7, &dtype) && lc_get_integers(frame, 8, 0, &shape) &&
-        (device = lc_current_device(frame->context)) && lc_array_new(out, device, dtype, shape)))
+  lc_dtype dtype = lc_dtype_at(frame, 7, 0);
+  if (!(out && (device = lc_current_device(frame->context)) &&
+        lc_array_new(out, device, dtype, *lc_list_at(frame, 8))))
     return LC_FAILED;
   source from;
   from.swapped_width = lua_toboolean(L, 9) ? lc_width(lc_part_dtype(dtype)) : 0;
@@ -108,13 +103,13 @@ static bool write_piece(void *packing, void *piece, int64_t at, int64_t bytes) {
   return lc_pack_bytes(packing, piece, bytes, false);
 }
 
-/* (..., text, array?): writes both. Gives the bytes that they took, and their sum. */
+/* Writes both. Gives the bytes that they took, and their sum. */
 static int write_entry(lc_frame *frame) {
   lua_State *L = frame->L;
   entry to = get_entry(L, false);
   size_t length;
   const char *text = luaL_checklstring(L, 4, &length);
-  const lc_array *array = lua_isnil(L, 5) ? NULL : lc_get_array(frame, 5, LC_ON_DENSE);
+  const lc_array *array = lua_isnil(L, 5) ? NULL : lc_get_array(frame, 5);
   if (!array && !lua_isnil(L, 5)) return LC_FAILED;
   lc_packing packing;
   bool ok = lc_open_packing(&packing, to.file, to.position, to.method, true) &&
@@ -133,14 +128,17 @@ static int zlib_problem(lc_frame *frame) {
   return 1;
 }
 
+#define PLACE "file: any, position: count, method: string"
+#define PACKED "packed: integer, sum: integer"
+
 void lc_open_files(lua_State *L) {
-  static const lc_function functions[] = {
-      {"read_start", read_start, 7, LC_PRIVATE},
-      {"read_array", read_array, 9, LC_PRIVATE, .called = "load", .moves_complex = true},
-      {"write_entry", write_entry, 5, LC_PRIVATE, .called = "save", .moves_complex = true},
-      {"zlib_problem", zlib_problem, 0, LC_PRIVATE},
+  static const lc_definition functions[] = {
+      {"core.read_start(" PLACE ", " PACKED ", count: count, size?: count)", read_start},
+      {"core.read_array(" PLACE ", " PACKED
+       ", skipped: count, dtype: dtype, shape: shape, swapped?: boolean)",
+       read_array},
+      {"core.write_entry(" PLACE ", text: bytes, a?: dense)", write_entry},
+      {"core.zlib_problem()", zlib_problem},
   };
   LC_DEFINE(L, functions);
-  lc_open_drafts(L);
-  lc_open_json(L);
 }

@@ -6,7 +6,7 @@
 #include "ops/elementwise.h"
 
 static int fuse(lc_frame *frame) {
-  if (!lc_get_function(frame, 1) || !lc_push_handle(frame, LC_FUNCTION)) return LC_FAILED;
+  if (!lc_push_handle(frame, LC_FUNCTION)) return LC_FAILED;
   lua_pushvalue(frame->L, 1);
   lua_setiuservalue(frame->L, -2, 1);
   return 1;
@@ -16,7 +16,7 @@ static int fuse(lc_frame *frame) {
 static int get_outs(lc_frame *frame, lc_array *outs) {
   lua_State *L = frame->L;
   if (!lua_istable(L, 2)) {
-    const lc_array *out = lc_get_array(frame, 2, LC_ON_ARRAYS);
+    const lc_array *out = lc_get_array(frame, 2);
     if (out) *outs = *out;
     return out != NULL;
   }
@@ -55,10 +55,10 @@ static int store_results(lc_frame *frame) {
 
 static int finish(lua_State *L, int status, lua_KContext nested) {
   lc_frame frame = lc_frame_of(L);
-  frame.state->fusing = nested ? L : NULL;
+  frame.state->nesting.fusing = nested ? L : NULL;
   if (status != LUA_OK && status != LUA_YIELD) return lua_error(L);
   luaL_checkstack(L, LC_MAX_WRITES + LUA_MINSTACK, NULL);
-  if (frame.function->variant == 1)
+  if (frame.function->row.variant == 1)
     return nested ? lua_gettop(L) - 1 : lc_attempt(&frame, lc_claim_results);
 
   lua_settop(L, 2 + LC_MAX_WRITES);
@@ -71,21 +71,20 @@ static int finish(lua_State *L, int status, lua_KContext nested) {
 static int call(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_array outs[LC_MAX_WRITES];
-  int own = frame->function->variant;
-  if (!lc_get_handle(frame, 1, LC_ON(LC_FUNCTION)) || (own == 2 && !get_outs(frame, outs)))
-    return LC_FAILED;
+  int own = frame->function->row.variant;
+  if (own == 2 && !get_outs(frame, outs)) return LC_FAILED;
   lua_getiuservalue(L, 1, 1);
   lua_insert(L, own + 1);
-  bool nested = frame->state->fusing == L;
-  frame->state->fusing = L;
+  bool nested = frame->state->nesting.fusing == L;
+  frame->state->nesting.fusing = L;
   return finish(L, lua_pcallk(L, lua_gettop(L) - own - 1, LUA_MULTRET, 0, nested, finish), nested);
 }
 
 void lc_open_fuse(lua_State *L) {
-  static const lc_function functions[] = {
-      {"fuse", fuse, 1, LC_PUBLIC},
-      {"__call", call, LC_VARIADIC, LC_ON(LC_FUNCTION), 1},
-      {"into", call, LC_VARIADIC, LC_ON(LC_FUNCTION), 2, .moves_complex = true},
+  static const lc_definition functions[] = {
+      {"cuda.fuse(fn: callable)", fuse},
+      {":__call(f: fused, ...: any)", call, 1},
+      {":into(f: fused, out: array|list, ...: any)", call, 2},
   };
   LC_DEFINE(L, functions);
 }

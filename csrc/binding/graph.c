@@ -38,11 +38,12 @@ static bool tried_to_yield(lua_State *L) {
 
 static int record(lc_frame *frame) {
   lua_State *L = frame->L;
-  lc_handle *handle = lc_get_function(frame, 1) ? lc_push_handle(frame, LC_GRAPH) : NULL;
+  lc_handle *handle = lc_push_handle(frame, LC_GRAPH);
   if (!handle) return LC_FAILED;
   drop_dead_expressions(frame, false);
   handle->graph = lc_graph_begin(frame->context);
   if (!handle->graph) return LC_FAILED;
+  frame->state->nesting.collector_state = lua_gc(L, LUA_GCISRUNNING);
   lua_pushvalue(L, 1);
   /* With no continuation, a yield is an error. */
   if (lua_pcall(L, 0, LUA_MULTRET, 0) != LUA_OK) {
@@ -63,7 +64,7 @@ static int record(lc_frame *frame) {
 
 static int replay(lc_frame *frame) {
   lua_State *L = frame->L;
-  const lc_handle *handle = lc_get_handle(frame, 1, LC_ON(LC_GRAPH));
+  const lc_handle *handle = lc_get_handle(frame, 1);
   if (!handle || !lc_graph_replay(handle->graph)) return LC_FAILED;
   lua_getiuservalue(L, 1, 1);
   lua_getfield(L, 2, "n");
@@ -74,16 +75,15 @@ static int replay(lc_frame *frame) {
 }
 
 static int results(lc_frame *frame) {
-  if (!lc_get_handle(frame, 1, LC_ON(LC_GRAPH))) return LC_FAILED;
   lua_getiuservalue(frame->L, 1, 1);
   return 1;
 }
 
 void lc_open_graph(lua_State *L) {
-  static const lc_function functions[] = {
-      {"graph", record, 1, LC_PUBLIC, .surplus = "the function is called with none"},
-      {"__call", replay, 1, LC_ON(LC_GRAPH), .surplus = "set the arrays that the graph reads"},
-      {"graph_results", results, 1, LC_PRIVATE},
+  static const lc_definition functions[] = {
+      {"cuda.graph(fn: callable)", record, .advice = "the function is called with none"},
+      {":__call(g: graph)", replay, .advice = "set the arrays that the graph reads"},
+      {"core.graph_results(g: graph)", results},
   };
   LC_DEFINE(L, functions);
 }

@@ -4,7 +4,6 @@
 
 static int rank_at(lua_State *L, int index) { return (int)lua_tointeger(L, index) - 1; }
 
-/* (rank, local rank or nil, size, timeout, host, port, count of ports, job) */
 static int join(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_handle *handle = lc_push_handle(frame, LC_COMMUNICATOR);
@@ -18,7 +17,7 @@ static int join(lc_frame *frame) {
 }
 
 static const lc_communicator *get_group(lc_frame *frame) {
-  const lc_handle *handle = lc_get_handle(frame, 1, LC_ON(LC_COMMUNICATOR));
+  const lc_handle *handle = lc_get_handle(frame, 1);
   lc_communicator *group = handle ? handle->group : NULL;
   if (!group) return NULL;
   group->thread = pthread_self();
@@ -27,7 +26,7 @@ static const lc_communicator *get_group(lc_frame *frame) {
   return NULL;
 }
 
-/* (communicator): its rank, local rank and size, and its device unless it is a group of one. */
+/* Its rank, local rank and size, and its device unless it is a group of one. */
 static int membership(lc_frame *frame) {
   const lc_communicator *group = get_group(frame);
   if (!group) return LC_FAILED;
@@ -38,7 +37,6 @@ static int membership(lc_frame *frame) {
   return 4;
 }
 
-/* (communicator, out, in, kind, combination, root) */
 static int combine(lc_frame *frame) {
 #define NAME(id, name) name,
   static const char *const kinds[] = {LC_COLLECTIVES(NAME) NULL}, *const combinations[] = {
@@ -48,14 +46,14 @@ static int combine(lc_frame *frame) {
                        (enum lc_combination)luaL_checkoption(L, 5, "sum", combinations),
                        rank_at(L, 6)};
   const lc_communicator *group = get_group(frame);
-  const lc_array *out = group ? lc_get_array(frame, 2, LC_ON_DENSE) : NULL,
-                 *in = out ? lc_get_array(frame, 3, LC_ON_DENSE) : NULL;
+  const lc_array *out = group ? lc_get_array(frame, 2) : NULL,
+                 *in = out ? lc_get_array(frame, 3) : NULL;
   return lc_results(in && lc_combine(group, how, out, in), 0);
 }
 
-/* (array): whether it is contiguous, and whether it is read-only. */
+/* Whether it is contiguous, and whether it is read-only. */
 static int layout(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON_ARRAYS);
+  const lc_array *array = lc_get_array(frame, 1);
   if (!array) return LC_FAILED;
   lua_pushboolean(frame->L, lc_is_contiguous(array));
   lua_pushboolean(frame->L, array->readonly);
@@ -65,20 +63,24 @@ static int layout(lc_frame *frame) {
 /* (communicator, array, rank); the variant receives. */
 static int message(lc_frame *frame) {
   const lc_communicator *group = get_group(frame);
-  const lc_array *array = group ? lc_get_array(frame, 2, LC_ON_DENSE) : NULL;
-  return lc_results(array && (frame->function->variant ? lc_receive_message : lc_send_message)(
+  const lc_array *array = group ? lc_get_array(frame, 2) : NULL;
+  return lc_results(array && (frame->function->row.variant ? lc_receive_message : lc_send_message)(
                                  group, array, rank_at(frame->L, 3)),
                     0);
 }
 
 void lc_open_groups(lua_State *L) {
-  static const lc_function functions[] = {
-      {"join", join, 8, LC_PRIVATE},
-      {"membership", membership, 1, LC_PRIVATE},
-      {"combine", combine, 6, LC_PRIVATE, .moves_complex = true},
-      {"layout", layout, 1, LC_PRIVATE, .moves_complex = true},
-      {"send_message", message, 3, LC_PRIVATE, .moves_complex = true},
-      {"receive_message", message, 3, LC_PRIVATE, true, .moves_complex = true},
+  static const lc_definition functions[] = {
+      {"core.join(rank: count, local_rank?: count, size: count, timeout: number, host?: string, "
+       "port?: count, port_count?: count, job?: integer)",
+       join},
+      {"core.membership(c: communicator)", membership},
+      {"core.combine(c: communicator, out: dense, a: dense, kind: string, combination?: string, "
+       "root?: count)",
+       combine},
+      {"core.layout(a: array)", layout},
+      {"core.send_message(c: communicator, a: dense, rank: count)", message},
+      {"core.receive_message(c: communicator, a: dense, rank: count)", message, true},
   };
   LC_DEFINE(L, functions);
 }

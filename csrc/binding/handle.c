@@ -2,10 +2,6 @@
 
 #include "binding/collector.h"
 
-lc_type lc_type_of(const lc_box *box) {
-  return box->type == LC_ARRAY && box->handle && box->handle->array.rows ? LC_JAGGED : box->type;
-}
-
 /* cuda.scope keeps a set for each thread that is inside one. */
 static void join_scope(lua_State *L) {
   lc_push_user_value(L, LC_SCOPES);
@@ -19,7 +15,7 @@ static void join_scope(lua_State *L) {
 }
 
 lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
-#define USER_VALUES(id, name, description, user_values, ...) user_values,
+#define USER_VALUES(id, name, description, user_values) user_values,
   static const int user_values[] = {LC_TYPES(USER_VALUES)};
   lua_State *L = frame->L;
   lc_box *box = lua_newuserdatauv(L, sizeof *box, user_values[type]);
@@ -32,9 +28,7 @@ lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
   if (!box->handle) return NULL;
   box->handle->type = type;
   box->handle->number = ++frame->state->handles_made;
-  /* A finalizer's arrays are its own, and inside one the collector reports another state. */
-  box->handle->is_intermediate = frame->state->composing && type == LC_ARRAY &&
-                                 lua_gc(L, LUA_GCISRUNNING) == frame->state->collector_state;
+  box->handle->is_intermediate = frame->state->nesting.outer && type == LC_ARRAY;
   if (type == LC_ARRAY) lc_array_init(&box->handle->array);
   else box->handle->pointers = (lc_pointers){0}; /* the largest member */
   lc_list_push(&frame->state->handles, &box->handle->link);

@@ -59,6 +59,8 @@ static inline lc_array *lc_to_array(const lc_frame *frame, int index) {
 }
 
 /* LC_JAGGED where the box holds rows. */
-lc_type lc_type_of(const lc_box *box);
+static inline lc_type lc_type_of(const lc_box *box) {
+  return box->type == LC_ARRAY && box->handle && box->handle->array.rows ? LC_JAGGED : box->type;
+}
 
 #endif

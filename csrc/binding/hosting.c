@@ -54,7 +54,7 @@ static bool read_description(lc_frame *frame, lc_foreign *memory) {
 }
 
 static int get(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1, LC_ON_DENSE);
+  const lc_array *array = lc_get_array(frame, 1);
   return lc_results(array && describe(array, &request_of(frame)->array), 0);
 }
 
@@ -94,8 +94,8 @@ static int synchronize(lc_frame *frame) { return lc_results(lc_wait_for_all(fram
 
 /* The variant is a host's. */
 static int to_dlpack(lc_frame *frame) {
-  request *asked = frame->function->variant ? request_of(frame) : NULL;
-  const lc_array *array = lc_get_array(frame, 1, LC_ON_DENSE);
+  request *asked = frame->function->row.variant ? request_of(frame) : NULL;
+  const lc_array *array = lc_get_array(frame, 1);
   bool was_shared = array && array->buffer->loan;
   lc_tensor *tensor = array ? lc_to_dlpack(array, asked ? &asked->stream : NULL) : NULL;
   if (!tensor) return LC_FAILED;
@@ -106,12 +106,11 @@ static int to_dlpack(lc_frame *frame) {
 
 static int from_dlpack(lc_frame *frame) {
   lua_State *L = frame->L;
-  request *asked = frame->function->variant ? request_of(frame) : NULL;
+  request *asked = frame->function->row.variant ? request_of(frame) : NULL;
   lc_array *array = lc_push_array(frame);
-  bool ok = array &&
-            (asked || lua_islightuserdata(L, 1) || lc_expected(frame, 1, "light userdata")) &&
-            lc_from_dlpack(array, frame->context, asked ? asked->tensor : lua_touserdata(L, 1),
-                           asked ? &asked->stream : NULL);
+  bool ok =
+      array && lc_from_dlpack(array, frame->context, asked ? asked->tensor : lua_touserdata(L, 1),
+                              asked ? &asked->stream : NULL);
   return ok ? count_shared(frame, array) : LC_FAILED;
 }
 
@@ -191,19 +190,18 @@ void lc_open_hosting(lua_State *L) {
   static const lua_cuda_api api = {LUA_CUDA_API_VERSION, host_get,        host_push_new,
                                    host_push_wrapped,    host_stream,     host_synchronize,
                                    host_to_dlpack,       host_from_dlpack};
-#define FOR_HOSTS(name) \
-  { "host_" #name, name, 2, LC_PRIVATE, true, #name, .moves_complex = true }
-  static const lc_function functions[] = {
-      {"to_dlpack", to_dlpack, 1, LC_ON_DENSE, .surplus = "streams are for lua_cuda.h",
-       .moves_complex = true},
-      {"from_dlpack", from_dlpack, 1, LC_PUBLIC, .surplus = "streams are for lua_cuda.h"},
-      FOR_HOSTS(get),
-      FOR_HOSTS(push_new),
-      FOR_HOSTS(push_wrapped),
-      FOR_HOSTS(stream),
-      FOR_HOSTS(synchronize),
-      FOR_HOSTS(to_dlpack),
-      FOR_HOSTS(from_dlpack),
+#define FOR_HOSTS(name, type) \
+  { "core.host_" #name "(a" type ", request: address)", name, true }
+  static const lc_definition functions[] = {
+      {":to_dlpack(a: dense)", to_dlpack, .advice = "streams are for lua_cuda.h"},
+      {"cuda.from_dlpack(tensor: address)", from_dlpack, .advice = "streams are for lua_cuda.h"},
+      FOR_HOSTS(get, ": dense"),
+      FOR_HOSTS(push_new, ": any"),
+      FOR_HOSTS(push_wrapped, ": any"),
+      FOR_HOSTS(stream, ": any"),
+      FOR_HOSTS(synchronize, ": any"),
+      FOR_HOSTS(to_dlpack, ": dense"),
+      FOR_HOSTS(from_dlpack, ": any"),
   };
   LC_DEFINE(L, functions);
   lua_pushlightuserdata(L, (void *)&api);

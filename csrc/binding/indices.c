@@ -34,7 +34,8 @@ void lc_watch_indices(lc_frame *frame) {
   lc_state *state = frame->state;
   lua_Debug level;
   bool found = lc_find_caller(frame, &level);
-  lc_note_caller(frame->context, state->composing ? state->composing : frame->function->name,
+  lc_note_caller(frame->context,
+                 (state->nesting.outer ? state->nesting.outer : frame)->function->name,
                  found ? level.short_src : "", found ? level.currentline : 0);
   lc_watch_faults(state);
 }

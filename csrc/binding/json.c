@@ -1,10 +1,12 @@
-/* The text is parsed twice. The first pass builds nothing, so that text which is malformed or past
-   a limit is refused at once, and takes no memory. */
-#include "binding/json.h"
+/* Reads the JSON in files' headers: strictly, with exact integers, and with no key twice.
 
+   The text is parsed twice. The first pass builds nothing, so that text which is malformed or past
+   a limit is refused at once, and takes no memory. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "binding/topics.h"
 
 enum { TEXT = 1, DEEPEST, MOST_VALUES, MOST_KEYS, BUILDS, LIST_METATABLE, JSON_NULL };
 
@@ -163,9 +165,8 @@ static bool parse_value(parser *p, bool is_outermost) {
   return ok;
 }
 
-/* (text, levels, values, keys of the outermost object, whether to build, the metatable of lists,
-   null): the value. Or nil, then "syntax" and the byte, "twice" and the key, or "depth", "values"
-   or "keys". */
+/* The value. Or nil, then "syntax" and the byte, "twice" and the key, or "depth", "values" or
+   "keys". `most_keys` is for the outermost object, and `lists` the metatable of lists. */
 static int decode_json(lc_frame *frame) {
   lua_State *L = frame->L;
   size_t length;
@@ -192,6 +193,9 @@ static int decode_json(lc_frame *frame) {
 }
 
 void lc_open_json(lua_State *L) {
-  static const lc_function functions[] = {{"decode_json", decode_json, JSON_NULL, LC_PRIVATE}};
+  static const lc_definition functions[] = {
+      {"core.decode_json(text: bytes, levels: count, most_values: count, most_keys: count, "
+       "builds?: boolean, lists: any, null: any)",
+       decode_json}};
   LC_DEFINE(L, functions);
 }

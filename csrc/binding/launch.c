@@ -10,10 +10,12 @@
 /* CUDA's limit on all parameters, and room to round each up. */
 #define MOST_BYTES (32764 + 8 * LC_MAX_PARAMETERS)
 
+enum { THREADS = 2, GRID, BLOCK, SHARED, COOPERATIVE, FIRST_ARGUMENT }; /* slots */
+
 static bool get_extent(lc_frame *frame, int index, int64_t least, const int64_t *most,
                        unsigned *extent) {
-  lc_shape given;
-  if (!lc_get_integers(frame, index, 0, &given)) return false;
+  if (!lc_is_given(frame, index)) return lc_expected(frame, index, "integer or list of integers");
+  lc_shape given = *lc_list_at(frame, index);
   if (given.ndim < 1 || given.ndim > 3)
     return lc_refuse(frame, index, "one to three integers expected");
   for (int d = 0; d < 3; d++) {
@@ -27,29 +29,26 @@ static bool get_extent(lc_frame *frame, int index, int64_t least, const int64_t 
 }
 
 static bool get_size(lc_frame *frame, lc_launch_size *size) {
-  static const char *const names[] = {"grid", "block", "shared", "cooperative", NULL};
   static const int64_t most_grid[] = {INT32_MAX, 65535, 65535},
                        most_block[] = {MAX_BLOCK, MAX_BLOCK, 64};
-  int64_t number = 0;
-  if (!lua_istable(frame->L, 2)) {
-    if (!lc_get_count(frame, 2, &number)) return false;
+  if (!frame->options_at) {
+    if (!lc_is_given(frame, THREADS)) return lc_expected(frame, THREADS, "integer");
+    int64_t number = lc_integer_at(frame, THREADS, 0);
     *size = (lc_launch_size){{(unsigned)lc_ceil_div(number, USUAL_BLOCK), 1, 1},
                              {(unsigned)lc_min(number, USUAL_BLOCK), 1, 1},
                              0};
     return number <= most_grid[0] * USUAL_BLOCK ||
            lc_refuse(frame, 2, "too many threads for one grid");
   }
-  int options = lc_get_options(frame, 2, names);
-  if (!(options && get_extent(frame, options, 0, most_grid, size->grid) &&
-        get_extent(frame, options + 1, 1, most_block, size->block) &&
-        (lua_isnil(frame->L, options + 2) || lc_get_count(frame, options + 2, &number)) &&
-        lc_opt_boolean(frame, options + 3, &size->cooperative)))
+  if (!get_extent(frame, GRID, 0, most_grid, size->grid) ||
+      !get_extent(frame, BLOCK, 1, most_block, size->block))
     return false;
-  size->shared = (size_t)number;
+  size->shared = (size_t)lc_integer_at(frame, SHARED, 0);
+  size->cooperative = lc_is_given(frame, COOPERATIVE);
   if (size->grid[1] == 0 || size->grid[2] == 0) size->grid[0] = 0;
   unsigned threads = size->block[0] * size->block[1] * size->block[2];
   return threads <= MAX_BLOCK ||
-         lc_refuse(frame, options + 1, "%u threads are more than %d", threads, MAX_BLOCK);
+         lc_refuse(frame, BLOCK, "%u threads are more than %d", threads, MAX_BLOCK);
 }
 
 /* Puts the parameter in front of the failure that has been reported. */
@@ -148,20 +147,22 @@ static bool bind(lc_frame *frame, int index, const lc_parameter *parameter, lc_a
          lc_bind(frame->error, parameter, argument, operand);
 }
 
-static bool check_count(lc_frame *frame, const lc_kernel *kernel, int given) {
+static bool check_count(lc_frame *frame, const lc_kernel *kernel, int *given) {
   int arity = kernel->arity;
-  if (given > arity)
+  for (int slot = FIRST_ARGUMENT + *given - 1; *given > arity && lua_isnil(frame->L, slot); slot--)
+    --*given;
+  if (*given > arity)
     return lc_fail_argument(frame->error, 3 + arity, "%s takes %d arguments, not %d", kernel->name,
-                            arity, given);
-  return given == arity || lc_fail(frame->error, "argument expected, got no value") ||
-         quote_parameter(frame, kernel, given);
+                            arity, *given);
+  return *given == arity || lc_fail(frame->error, "argument expected, got no value") ||
+         quote_parameter(frame, kernel, *given);
 }
 
 static int launch(lc_frame *frame) {
-  int top = lua_gettop(frame->L), given = top - 2;
-  const lc_handle *handle = lc_get_handle(frame, 1, LC_ON(LC_KERNEL));
+  int top = lua_gettop(frame->L), given = top + 1 - FIRST_ARGUMENT;
+  const lc_handle *handle = lc_get_handle(frame, 1);
   lc_launch_size size = {0};
-  if (!handle || !get_size(frame, &size) || !check_count(frame, handle->kernel, given))
+  if (!handle || !get_size(frame, &size) || !check_count(frame, handle->kernel, &given))
     return LC_FAILED;
   lc_argument arguments[LC_MAX_PARAMETERS];
   lc_operand bound[LC_MAX_PARAMETERS];
@@ -171,7 +172,7 @@ static int launch(lc_frame *frame) {
   const lc_kernel *kernel = handle->kernel;
   bool ok = true;
   for (int i = 0; ok && i < given; i++)
-    ok = bind(frame, 3 + i, &kernel->parameters[i], &arguments[i], &bound[i], &made) ||
+    ok = bind(frame, FIRST_ARGUMENT + i, &kernel->parameters[i], &arguments[i], &bound[i], &made) ||
          quote_parameter(frame, kernel, i);
   lc_command command = {LC_LAUNCH,
                         given,
@@ -185,8 +186,10 @@ static int launch(lc_frame *frame) {
 }
 
 void lc_open_launch(lua_State *L) {
-  static const lc_function functions[] = {
-      {"launch", launch, LC_VARIADIC, LC_ON(LC_KERNEL), .moves_complex = true},
+  static const lc_definition functions[] = {
+      {":launch(k: kernel, size?: count, {grid: shape, block: shape, shared: count, cooperative: "
+       "boolean}, ...: any)",
+       launch},
   };
   LC_DEFINE(L, functions);
 }

@@ -42,7 +42,6 @@ static void free_array(lc_array *array) {
 
 static int free_now(lc_frame *frame) {
   lc_box *box = lc_to_box(frame, 1);
-  if (!box) return lc_results(lc_expected(frame, 1, "array"), 0);
   if (box->handle && box->type == LC_ARRAY) free_array(&box->handle->array);
   if (box->handle && box->type == LC_POINTERS) lc_array_free(&box->handle->pointers.table);
   bool ok = !(box->handle && box->type == LC_COMMUNICATOR && box->handle->group) ||
@@ -94,12 +93,12 @@ void lc_open_lifetimes(lua_State *L) {
   publish(L, state, "metatables", LC_METATABLES);
   publish(L, state, "methods", LC_METHODS);
 
-#define IF_FREEABLE(id, name, description, user_values, freeable) | ((freeable) ? LC_ON(id) : 0)
-  enum { FREEABLE = 0 LC_TYPES(IF_FREEABLE) };
-  static const lc_function functions[] = {
-      {"free", free_now, 1, FREEABLE},     {"__close", free_now, 1, FREEABLE},
-      {"type", type, 1, LC_PUBLIC},        {"scopes", scopes, 0, LC_PRIVATE},
-      {"running", running, 0, LC_PRIVATE},
+  static const lc_definition functions[] = {
+      {":free(object: freeable)", free_now, .entry = lc_enter_directly},
+      {":__close(object: freeable, error: any)", free_now, .entry = lc_enter_directly},
+      {"cuda.type(value: any)", type, .entry = lc_enter_directly},
+      {"core.scopes()", scopes},
+      {"core.running()", running},
   };
   LC_DEFINE(L, functions);
 }

@@ -13,7 +13,6 @@ lc_array *lc_get_arrays(lc_frame *frame, int index, int64_t *count) {
     lua_rawgeti(frame->L, index, path.keys[0] = i + 1);
     const lc_array *array = lc_to_array(frame, -1);
     if (!array || array->rows) {
-      if (array && i == 0) frame->forms = LC_JAGGED_FORMS;
       lc_expected_at(&path, "dense array");
       free(arrays);
       return NULL;
@@ -26,7 +25,7 @@ lc_array *lc_get_arrays(lc_frame *frame, int index, int64_t *count) {
 
 bool lc_get_pointers(lc_frame *frame, int index, lc_space space, lc_pointers *out) {
   if (!lua_istable(frame->L, index)) {
-    const lc_array *rows = lc_get_array(frame, index, LC_ON_ARRAYS);
+    const lc_array *rows = lc_get_array(frame, index);
     return rows && lc_check_real(frame, index, rows->dtype) &&
            lc_pointers_new(out, lc_device_of(rows), space, rows, 1, false);
   }

@@ -4,6 +4,7 @@
 
 #include "binding/arguments.h"
 #include "binding/closures.h"
+#include "binding/compose.h"
 #include "binding/indices.h"
 #include "binding/topics.h"
 #include "device/blame.h"
@@ -114,6 +115,12 @@ static void bind_numbers(lua_State *L, int base, const plan *p, lc_loop *loop) {
   }
 }
 
+/* What is not in the cache yet is put there by Lua, which then calls the private variant. */
+static int translate(lc_frame *frame) {
+  lua_settop(frame->L, frame->function->signature.count);
+  return lc_run_form(frame, LC_GENERAL_FORM);
+}
+
 /* Asks Lua for a kernel, with the device's name and the translation, where it needs one. */
 static int run(lc_frame *frame, int translation, const plan *p, lc_shape counts) {
   lua_State *L = frame->L;
@@ -126,7 +133,7 @@ static int run(lc_frame *frame, int translation, const plan *p, lc_shape counts)
   lua_rawgeti(L, translation, KERNEL);
   const lc_box *box = lc_runs_kernels(loop.device) ? lc_to_box(frame, -1) : NULL;
   if (lc_runs_kernels(loop.device) && !(box && box->handle)) {
-    if (!frame->function->variant) return lc_delegate(frame);
+    if (!frame->function->row.variant) return translate(frame);
     lua_pushvalue(L, translation);
     lua_pushstring(L, loop.device->name);
     return 2;
@@ -140,8 +147,7 @@ static int run(lc_frame *frame, int translation, const plan *p, lc_shape counts)
 
 /* As with `for`, a count below 1 means no calls. */
 static bool get_counts(lc_frame *frame, lc_shape *counts, int *rank) {
-  lc_shape given;
-  if (!lc_get_integers(frame, 1, INT64_MIN, &given)) return false;
+  lc_shape given = *lc_list_at(frame, 1);
   if (given.ndim < 1 || given.ndim > 3) return lc_refuse(frame, 1, "one to three counts expected");
   double calls = 1;
   *rank = given.ndim;
@@ -153,24 +159,14 @@ static bool get_counts(lc_frame *frame, lc_shape *counts, int *rank) {
          lc_refuse(frame, 1, "more than 2^%d calls", MOST_CALLS_BITS);
 }
 
-static bool get_precision(lc_frame *frame, bool *single) {
-  static const char *const names[] = {"float", NULL};
-  lc_dtype dtype = LC_FLOAT64;
-  int options = lc_get_options(frame, 3, names);
-  if (!options || !lc_opt_dtype(frame, options, &dtype)) return false;
-  *single = dtype == LC_FLOAT32;
-  return *single || dtype == LC_FLOAT64 ||
-         lc_refuse(frame, options, "'float32' or 'float64' expected");
-}
-
 /* The private variant gives false, the rank and the precision where there is no translation. */
 static int parallel_for(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_shape counts = {0};
   int rank = 0;
-  bool single = false;
-  if (!get_counts(frame, &counts, &rank) || !get_precision(frame, &single) ||
-      !((lua_isfunction(L, 2) && !lua_iscfunction(L, 2)) || lc_expected(frame, 2, "Lua function")))
+  bool single = lc_integer_at(frame, 3, 0) == 1;
+  if (!get_counts(frame, &counts, &rank) ||
+      (lua_iscfunction(L, 2) && !lc_expected(frame, 2, "Lua function")))
     return LC_FAILED;
   lc_push_user_value(L, LC_LOOPS);
   lua_pushvalue(L, 2);
@@ -184,14 +180,13 @@ static int parallel_for(lc_frame *frame) {
       return run(frame, known + 1, p, counts);
     lua_settop(L, known);
   }
-  if (!frame->function->variant) return lc_delegate(frame);
+  if (!frame->function->row.variant) return translate(frame);
   lua_pushboolean(L, false);
   lua_pushinteger(L, rank);
   lua_pushboolean(L, single);
   return 3;
 }
 
-/* (cause, chunk, line) */
 static int culprit(lc_frame *frame) {
 #define CAUSE(id, name, format) name,
   static const char *const causes[] = {LC_CAUSES(CAUSE) NULL};
@@ -209,7 +204,7 @@ static void push_list(lua_State *L, const char *const *texts) {
   }
 }
 
-/* (): the table of translations, a line for each kind of step, and the kinds of inputs. */
+/* The table of translations, a line for each kind of step, and the kinds of inputs. */
 static int loop_tables(lc_frame *frame) {
 #define STEP(name, kind, writes, expression) #name " " #kind " " #writes " " #expression,
 #define NAME(name) #name,
@@ -222,12 +217,12 @@ static int loop_tables(lc_frame *frame) {
 }
 
 void lc_open_loop(lua_State *L) {
-  static const lc_function functions[] = {
-      {"parallel_for", parallel_for, 3, LC_PUBLIC,
-       .surplus = "the function reaches data by upvalues"},
-      {"try_loop", parallel_for, 3, LC_PRIVATE, true},
-      {"culprit", culprit, 3, LC_PRIVATE},
-      {"loop_tables", loop_tables, 0, LC_PRIVATE},
+  static const lc_definition functions[] = {
+      {"cuda.parallel_for(n: integers, fn: function, {float: 'float64'|'float32'})", parallel_for,
+       .advice = "the function reaches data by upvalues"},
+      {"core.try_loop(n: integers, fn: function, float?: 'float64'|'float32')", parallel_for, true},
+      {"core.culprit(cause: string, chunk: bytes, line: integer)", culprit},
+      {"core.loop_tables()", loop_tables},
   };
   LC_DEFINE(L, functions);
 }

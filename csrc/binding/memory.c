@@ -55,9 +55,8 @@ static int trim(lc_frame *frame) {
 }
 
 static int set_memory_limit(lc_frame *frame) {
-  int64_t bytes = -1;
-  lc_device *device =
-      lua_isnil(frame->L, 1) || lc_get_count(frame, 1, &bytes) ? settled_device(frame) : NULL;
+  int64_t bytes = lc_integer_at(frame, 1, -1);
+  lc_device *device = settled_device(frame);
   if (device) device->pools[LC_DEVICE_MEMORY].limit = bytes < 0 ? SIZE_MAX : (size_t)bytes;
   return lc_results(device, 0);
 }
@@ -81,12 +80,12 @@ static int allocations(lc_frame *frame) {
 }
 
 void lc_open_memory(lua_State *L) {
-  static const lc_function functions[] = {
-      {"memory", memory, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
-      {"counters", counters, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
-      {"trim", trim, 0, LC_PUBLIC},
-      {"set_memory_limit", set_memory_limit, 1, LC_PUBLIC, .surplus = LC_NO_DEVICE},
-      {"allocations", allocations, 0, LC_PUBLIC, .surplus = LC_NO_DEVICE},
+  static const lc_definition functions[] = {
+      {"cuda.memory()", memory},
+      {"cuda.counters()", counters},
+      {"cuda.trim()", trim},
+      {"cuda.set_memory_limit(bytes?: count)", set_memory_limit},
+      {"cuda.allocations()", allocations},
   };
   LC_DEFINE(L, functions);
 }

@@ -30,17 +30,6 @@ static int set_home(lc_frame *frame) {
   return 0;
 }
 
-/* (function name or nil for the composed one, argument, cause): lets the Lua layer fail as this one
- * does. */
-static int refuse(lc_frame *frame) {
-  lua_State *L = frame->L;
-  lc_frame blamed = *frame;
-  blamed.function = &(lc_function){
-      .name = luaL_optstring(L, 1, frame->state->composing ? frame->state->composing : "?")};
-  lc_fail_argument(frame->error, (int)luaL_checkinteger(L, 2), "%s", luaL_checkstring(L, 3));
-  return lc_raise(&blamed);
-}
-
 static void push_state(lua_State *L) {
   lc_state *state = lua_newuserdatauv(L, sizeof *state, LC_USER_VALUES);
   *state = (lc_state){0};
@@ -58,14 +47,15 @@ static void push_state(lua_State *L) {
 }
 
 static void define_all(lua_State *L) {
-  static const lc_function functions[] = {{"set_home", set_home, 0, LC_PRIVATE},
-                                          {"refuse", refuse, 3, LC_PRIVATE}};
+  static const lc_definition functions[] = {{"core.set_home()", set_home}};
   lc_open_lifetimes(L);
   lc_open_devices(L);
   lc_open_memory(L);
   lc_open_creation(L);
   lc_open_bytes(L);
   lc_open_files(L);
+  lc_open_drafts(L);
+  lc_open_json(L);
   lc_open_totable(L);
   lc_open_access(L);
   lc_open_views(L);
@@ -73,7 +63,7 @@ static void define_all(lua_State *L) {
   lc_open_operations(L);
   lc_open_rows(L);
   lc_open_fuse(L);
-  lc_open_compose(L);
+  lc_open_define(L);
   lc_open_primitives(L);
   lc_open_numerics(L);
   lc_open_graph(L);

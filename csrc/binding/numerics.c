@@ -7,14 +7,14 @@
 #include "binding/topics.h"
 #include "device/queue.h"
 
-/* (): fails, with the name of the composed operation, while a graph is being recorded. */
+/* Fails, with the name of the composed operation, while a graph is being recorded. */
 static int refuse_recording(lc_frame *frame) {
   lc_text action;
-  snprintf(action.text, sizeof action.text, "call '%s'", frame->state->composing);
+  snprintf(action.text, sizeof action.text, "call '%s'",
+           frame->state->nesting.outer->function->name);
   return lc_results(lc_check_not_recording(frame->context, action.text), 0);
 }
 
-/* (name, a, list?, left?, right?) */
 static int decompose(lc_frame *frame) {
 #define NAME(id, name) name,
   static const char *const names[] = {LC_DECOMPOSITIONS(NAME) NULL};
@@ -23,12 +23,11 @@ static int decompose(lc_frame *frame) {
   const lc_array *parts[LC_MOST_PARTS];
   int count = 0;
   do {
-    if (!status || !(parts[count] = lc_get_array(frame, 2 + count, LC_ON_DENSE))) return LC_FAILED;
+    if (!status || !(parts[count] = lc_get_array(frame, 2 + count))) return LC_FAILED;
   } while (++count < LC_MOST_PARTS && lua_toboolean(frame->L, 2 + count));
   return lc_results(lc_decompose(status, decomposition, parts, count), 1);
 }
 
-/* (array, direction, rank, length of the last axis) */
 static int fourier(lc_frame *frame) {
   static const char *const names[] = {[LC_FORWARD] = "forward",
                                       [LC_BACKWARD] = "backward",
@@ -38,27 +37,23 @@ static int fourier(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_direction direction = (lc_direction)luaL_checkoption(L, 2, NULL, names);
   lc_array *out = lc_push_array(frame);
-  const lc_array *in = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
+  const lc_array *in = out ? lc_get_array(frame, 1) : NULL;
   return lc_results(
       in && lc_fourier(out, in, direction, (int)lua_tointeger(L, 3), lua_tointeger(L, 4)), 1);
 }
 
-/* (array, taps, the result's shape, where the first tap starts) */
 static int correlate(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *in = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL,
-                 *taps = in ? lc_get_array(frame, 2, LC_ON_DENSE) : NULL;
-  lc_shape shape, start;
-  return lc_results(taps && lc_get_integers(frame, 3, 1, &shape) &&
-                        lc_get_integers(frame, 4, INT64_MIN, &start) &&
-                        lc_correlate(out, in, taps, &shape, &start),
+  const lc_array *in = out ? lc_get_array(frame, 1) : NULL,
+                 *taps = in ? lc_get_array(frame, 2) : NULL;
+  return lc_results(taps && lc_correlate(out, in, taps, lc_list_at(frame, 3), lc_list_at(frame, 4)),
                     1);
 }
 
-/* (matrices): a view. */
+/* A view. */
 static int diagonal(lc_frame *frame) {
   lc_array *view = lc_push_array(frame);
-  const lc_array *matrices = view ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
+  const lc_array *matrices = view ? lc_get_array(frame, 1) : NULL;
   if (!matrices) return LC_FAILED;
   lc_array_share(view, matrices);
   int last = --view->shape.ndim;
@@ -68,12 +63,15 @@ static int diagonal(lc_frame *frame) {
 }
 
 void lc_open_numerics(lua_State *L) {
-  static const lc_function functions[] = {
-      {"refuse_recording", refuse_recording, 0, LC_PRIVATE},
-      {"decompose", decompose, 1 + LC_MOST_PARTS, LC_PRIVATE, .moves_complex = true},
-      {"fourier", fourier, 4, LC_PRIVATE, .moves_complex = true},
-      {"correlate", correlate, 4, LC_PRIVATE},
-      {"diagonal", diagonal, 1, LC_PRIVATE, .moves_complex = true},
+  static const lc_definition functions[] = {
+      {"core.refuse_recording()", refuse_recording},
+      {"core.decompose(name: string, a: dense, list?: dense|boolean, left?: dense|boolean, right?: "
+       "dense|boolean)",
+       decompose},
+      {"core.fourier(a: dense, direction: string, rank: count, length: count)", fourier},
+      {"core.correlate(a: real dense, taps: real dense, shape: shape, starts: integers)",
+       correlate},
+      {"core.diagonal(matrices: matrix)", diagonal},
   };
   LC_DEFINE(L, functions);
 }

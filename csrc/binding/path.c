@@ -38,7 +38,7 @@ bool lc_check_nothing_beyond(lc_path *path, int list, int64_t length) {
   lua_State *L = path->frame->L;
   if (length == 0 && lc_is_proxy(L, list)) return lc_refuse_at(path, LC_PROXY_REFUSAL);
   if (count_keys(L, list) == length) return true;
-  if (length == 0 && lc_is_complex_value(path->frame, list))
+  if (length == 0 && lc_is_complex_value(L, list))
     return lc_refuse_at(path, "list expected, got complex number");
   for (lua_pushnil(L); lua_next(L, list); lua_pop(L, 1)) {
     int64_t key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;

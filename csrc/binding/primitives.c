@@ -4,29 +4,26 @@
 #include "ops/along.h"
 #include "ops/resolve.h"
 
-/* (array, dtype) */
 static int alloc_like(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *model = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
-  lc_dtype dtype;
-  return lc_results(model && lc_get_dtype(frame, 2, &dtype) && lc_array_like(out, model, dtype), 1);
+  const lc_array *model = out ? lc_get_array(frame, 1) : NULL;
+  return lc_results(model && lc_array_like(out, model, lc_dtype_at(frame, 2, model->dtype)), 1);
 }
 
-/* (array, whether the imaginary) */
 static int part(lc_frame *frame) {
   lc_array *view = lc_push_array(frame);
-  const lc_array *array = view ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
+  const lc_array *array = view ? lc_get_array(frame, 1) : NULL;
   if (!array) return LC_FAILED;
   lc_array chosen = lc_part(array, lua_toboolean(frame->L, 2));
   lc_array_share(view, &chosen);
   return 1;
 }
 
-/* (array): a 1-D view of all the memory that it spans, the index there of its first element, and
+/* A 1-D view of all the memory that it spans, the index there of its first element, and
    its strides. */
 static int span(lc_frame *frame) {
   lc_array *view = lc_push_array(frame);
-  const lc_array *array = view ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
+  const lc_array *array = view ? lc_get_array(frame, 1) : NULL;
   if (!array) return LC_FAILED;
   lc_span bytes = lc_size(&array->shape) > 0 ? lc_span_of(array) : (lc_span){0};
   lc_array_share(view, array);
@@ -37,51 +34,48 @@ static int span(lc_frame *frame) {
   return 2 + array->shape.ndim;
 }
 
-/* (dtype, dtype) */
 static int promote(lc_frame *frame) {
-  lc_dtype a, b;
-  if (!lc_get_dtype(frame, 1, &a) || !lc_get_dtype(frame, 2, &b)) return LC_FAILED;
-  lua_pushstring(frame->L, lc_dtype_name(lc_promote(a, b)));
+  lua_pushstring(frame->L,
+                 lc_dtype_name(lc_promote(lc_dtype_at(frame, 1, 0), lc_dtype_at(frame, 2, 0))));
   return 1;
 }
 
-/* (array, axis, descending, count) */
+static int widen_for(lc_frame *frame) {
+  lua_pushstring(frame->L,
+                 lc_dtype_name(lc_widen_for(lc_dtype_at(frame, 1, 0), lc_dtype_at(frame, 2, 0))));
+  return 1;
+}
+
 static int find_best(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL;
-  lc_axis axis;
-  int64_t count;
-  return lc_results(array && lc_opt_axis(frame, 2, &axis) && lc_get_count(frame, 4, &count) &&
-                        lc_find_best(out, array, axis, lua_toboolean(frame->L, 3), count),
+  const lc_array *array = out ? lc_get_array(frame, 1) : NULL;
+  return lc_results(array && lc_find_best(out, array, lc_axis_at(frame, 2), lc_is_given(frame, 3),
+                                          lc_integer_at(frame, 4, 0)),
                     1);
 }
 
-/* (sorted, values, whether after equal ones) */
 static int search(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *sorted = out ? lc_get_array(frame, 1, LC_ON_DENSE) : NULL,
-                 *values = sorted ? lc_get_array(frame, 2, LC_ON_ARRAYS) : NULL;
+  const lc_array *sorted = out ? lc_get_array(frame, 1) : NULL,
+                 *values = sorted ? lc_get_array(frame, 2) : NULL;
   return lc_results(values && lc_check_device(values, 2, lc_device_of(sorted)) &&
                         lc_search(out, sorted, values, lua_toboolean(frame->L, 3)),
                     1);
 }
 
-/* (array, axis) */
 static int running_product(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *array = out ? lc_get_array(frame, 1, LC_ON_ARRAYS) : NULL;
-  lc_axis axis;
-  return lc_results(array && lc_opt_axis(frame, 2, &axis) && lc_scan(out, LC_PROD, array, axis), 1);
+  const lc_array *array = out ? lc_get_array(frame, 1) : NULL;
+  return lc_results(array && lc_scan(out, LC_PROD, array, lc_axis_at(frame, 2)), 1);
 }
 
-/* (jagged) */
 static int softmax_rows(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
-  const lc_array *jagged = out ? lc_get_array(frame, 1, LC_ON(LC_JAGGED)) : NULL;
+  const lc_array *jagged = out ? lc_get_array(frame, 1) : NULL;
   return lc_results(jagged && lc_softmax_rows(out, jagged), 1);
 }
 
-/* (): a table of each dtype's columns, by name. */
+/* A table of each dtype's columns, by name. */
 static int dtypes(lc_frame *frame) {
   static const char *const kinds[] = {[LC_KIND_BOOL] = "bool",
                                       [LC_KIND_INTEGER] = "integer",
@@ -113,16 +107,18 @@ static int dtypes(lc_frame *frame) {
 }
 
 void lc_open_primitives(lua_State *L) {
-  static const lc_function functions[] = {
-      {"alloc_like", alloc_like, 2, LC_PRIVATE, .moves_complex = true},
-      {"part", part, 2, LC_PRIVATE, .moves_complex = true},
-      {"span", span, 1, LC_PRIVATE, .moves_complex = true},
-      {"promote", promote, 2, LC_PRIVATE, .moves_complex = true},
-      {"find_best", find_best, 4, LC_PRIVATE},
-      {"search", search, 3, LC_PRIVATE},
-      {"running_product", running_product, 2, LC_PRIVATE},
-      {"softmax_rows", softmax_rows, 1, LC_PRIVATE},
-      {"dtypes", dtypes, 0, LC_PRIVATE},
+  static const lc_definition functions[] = {
+      {"alloc_like(a: array, dtype?: dtype)", alloc_like},
+      {"core.part(a: array, imaginary?: boolean)", part},
+      {"core.span(a: dense)", span},
+      {"core.promote(a: dtype, b: dtype)", promote},
+      {"core.widen_for(dtype: dtype, into: dtype)", widen_for},
+      {"core.find_best(a: real dense, axis: integer, descending: boolean, count: count)",
+       find_best},
+      {"core.search(sorted: real vector, values: real array, after_equals?: boolean)", search},
+      {"core.running_product(a: real array, axis: integer)", running_product},
+      {"core.softmax_rows(j: real jagged)", softmax_rows},
+      {"core.dtypes()", dtypes},
   };
   LC_DEFINE(L, functions);
 }

@@ -18,12 +18,12 @@ typedef struct {
   lc_kind kind;
   int row_depth; /* 1 if the first key picks a jagged row, and else 0 */
   bool inferred;
-  bool met_float; /* an inferred int64 has to be read again as float64 */
+  lc_dtype wider; /* that an inferred dtype has to be read again as, or LC_ANY_DTYPE */
   int64_t low, high;
   char *staged;
   int64_t sent, filled, room; /* bytes of the array, and of the staged piece */
   int pending;
-  lc_scalar wide[PENDING + BATCH];
+  lc_scalar wide[PENDING + 2 * BATCH]; /* a complex number takes two */
 } reader;
 
 static void start(reader *r, const lc_array *out) {
@@ -35,7 +35,7 @@ static void start(reader *r, const lc_array *out) {
 }
 
 static bool flush(reader *r) {
-  lc_dtype dtype = r->out->dtype;
+  lc_dtype dtype = lc_part_dtype(r->out->dtype);
   int64_t width = lc_width(dtype);
   for (int64_t done = 0, count; done < r->pending; done += count) {
     if (r->room == 0) {
@@ -55,25 +55,39 @@ static bool flush(reader *r) {
   return true;
 }
 
-/* The whole rule for one value. read_batch knows its common cases. */
-static bool read_any(reader *r, int index, lc_scalar *wide) {
-  lc_dtype dtype = r->out->dtype;
-  lc_value value;
+static bool add_value(reader *r, lc_value value) {
+  lc_dtype dtype = r->out->dtype, part = lc_part_dtype(dtype);
+  lc_scalar *wide = &r->wide[r->pending++];
   int64_t back;
-  if (!lc_to_value(r->L, index, &value))
-    return lc_refuse_at(&r->at, "%s expected, got %s%s", dtype == LC_BOOL ? "boolean" : "number",
-                        lc_describe(r->at.frame, index),
-                        lc_to_array(r->at.frame, index) ? "; use copy or cuda.concat" : "");
-  r->met_float = r->inferred && dtype == LC_INT64 && value.dtype == LC_FLOAT64;
-  if (r->met_float) return false;
+  if (r->inferred && dtype == LC_INT64 && value.dtype == LC_FLOAT64) r->wider = LC_FLOAT64;
+  if (r->wider != LC_ANY_DTYPE) return false;
   if (!lc_fits(value, dtype))
     return lc_refuse_at(&r->at, "%s does not fit %s", lc_value_text(value).text,
                         lc_dtype_name(dtype));
-  *wide = lc_cast_value(value, lc_wide_dtype(dtype)).as;
+  /* Casting a large integer to its own dtype first keeps it from being rounded twice. */
+  *wide = lc_cast_value(lc_cast_value(value, part), lc_wide_dtype(part)).as;
   if (r->inferred && dtype == LC_FLOAT64 && value.dtype == LC_INT64 &&
       !(lc_real_to_integer(wide->f, &back) && back == value.as.i))
     return lc_refuse_at(&r->at, "%" PRId64 " would change as a float64; give a dtype", value.as.i);
   return true;
+}
+
+/* The whole rule for one item. read_batch knows its common cases. */
+static bool read_any(reader *r, int index) {
+  lc_dtype dtype = r->out->dtype;
+  lc_value parts[2] = {{0}, lc_real(0)};
+  if (lc_is_complex_value(r->L, index)) {
+    if (!lc_to_complex(r->L, index, parts)) return lc_refuse_at(&r->at, LC_COMPLEX_REFUSAL);
+    if (r->inferred && dtype != LC_BOOL && !lc_is_complex(dtype)) r->wider = LC_COMPLEX128;
+    if (!lc_is_complex(dtype))
+      return lc_refuse_at(&r->at, "a complex number does not fit %s", lc_dtype_name(dtype));
+  } else if (!lc_to_value(r->L, index, parts)) {
+    const char *advice = r->at.depth > 0 ? "; join arrays with cuda.stack" : "; use copy or astype";
+    return lc_refuse_at(&r->at, "%s expected, got %s%s", dtype == LC_BOOL ? "boolean" : "number",
+                        lc_describe(r->at.frame, index),
+                        lc_to_array(r->at.frame, index) ? advice : "");
+  }
+  return add_value(r, parts[0]) && (!lc_is_complex(dtype) || add_value(r, parts[1]));
 }
 
 typedef int getter(lua_State *, int, lua_Integer);
@@ -89,21 +103,22 @@ static getter *raw_getter(lua_State *L, int table) {
 static inline bool read_batch(reader *r, getter *get, int list, int64_t first, int count) {
   lua_State *L = r->L;
   lc_scalar *wide = r->wide + r->pending;
-  bool common = r->kind != LC_KIND_BOOL;
-  r->pending += count;
+  bool common = r->kind == LC_KIND_INTEGER || r->kind == LC_KIND_FLOAT;
   for (int k = 0; k < count; k++) common &= get(L, list, first + k) == LUA_TNUMBER;
   if (r->kind == LC_KIND_FLOAT) {
     for (int k = 0; k < count; k++) wide[k].f = lua_tonumber(L, list + 1 + k);
-    for (int k = 0; r->inferred && k < count; k++) common &= fabs(wide[k].f) < 0x1p53;
+    for (int k = 0; (r->inferred || r->out->dtype != LC_FLOAT64) && k < count; k++)
+      common &= !(fabs(wide[k].f) >= 0x1p53 && lua_isinteger(L, list + 1 + k));
   } else {
     for (int k = 0; k < count; k++) {
       wide[k].i = lua_tointeger(L, list + 1 + k);
       common &= lua_isinteger(L, list + 1 + k) && wide[k].i >= r->low && wide[k].i <= r->high;
     }
   }
+  if (common) r->pending += count;
   for (int k = 0; !common && k < count; k++) {
     r->at.keys[r->at.depth++] = first + k;
-    if (!read_any(r, list + 1 + k, &wide[k])) return false;
+    if (!read_any(r, list + 1 + k)) return false;
     r->at.depth--;
   }
   return r->pending < PENDING || flush(r);
@@ -138,7 +153,7 @@ static bool read_nested(reader *r, int table) {
   lua_State *L = r->L;
   const lc_shape *shape = &r->out->shape;
   int depth = r->at.depth - r->row_depth;
-  if (depth == shape->ndim) return read_any(r, table, &r->wide[r->pending++]);
+  if (depth == shape->ndim) return read_any(r, table);
   if (!lua_istable(L, table)) return lc_expected_at(&r->at, "table");
   int64_t length = depth < r->row_depth ? (int64_t)lua_rawlen(L, table) : shape->dim[depth];
   if (!check_length(r, table, length)) return false;
@@ -169,7 +184,7 @@ static bool read_rows(reader *r, int table) {
 /* The dtype that the value on top of the stack suggests. */
 static lc_dtype guess(lua_State *L) {
   lc_value value;
-  return lc_to_value(L, -1, &value) ? value.dtype : LC_FLOAT64;
+  return lc_to_value(L, -1, &value) ? value.dtype : lua_istable(L, -1) ? LC_COMPLEX128 : LC_FLOAT64;
 }
 
 /* Adds to `shape` the lengths of the table on top of the stack, its first item, and so on. Pops it.
@@ -177,7 +192,7 @@ static lc_dtype guess(lua_State *L) {
 static bool measure(reader *r, lc_shape *shape, int most, lc_dtype *guessed) {
   lua_State *L = r->L;
   int top = lua_gettop(L), depth = r->at.depth;
-  for (; lua_istable(L, -1); lua_rawgeti(L, -1, 1)) {
+  for (; lua_istable(L, -1) && !lc_is_complex_value(L, -1); lua_rawgeti(L, -1, 1)) {
     if (shape->ndim == most)
       return lc_refuse_at(&r->at, "a cycle, or more than %d dimensions", LC_MAX_DIMS);
     shape->dim[shape->ndim++] = (int64_t)lua_rawlen(L, -1);
@@ -193,18 +208,16 @@ static bool read_all(reader *r, bool (*walk)(reader *, int), lc_device *device, 
                      lc_shape shape, lc_array *out) {
   lua_State *L = r->L;
   int top = lua_gettop(L);
-  if (!lc_check_real(r->at.frame, r->at.argument, dtype) ||
-      !lc_array_new(out, device, dtype, shape))
-    return false;
+  if (!lc_array_new(out, device, dtype, shape)) return false;
   start(r, out);
   r->at.depth = 0;
-  r->met_float = false;
+  r->wider = LC_ANY_DTYPE;
   lua_pushvalue(L, r->at.argument);
   bool ok = walk(r, top + 1) && flush(r);
   lua_settop(L, top);
-  if (!r->met_float) return ok;
+  if (r->wider == LC_ANY_DTYPE) return ok;
   lc_array_close(out);
-  return read_all(r, walk, device, LC_FLOAT64, shape, out);
+  return read_all(r, walk, device, r->wider, shape, out);
 }
 
 static bool begin(reader *r, lc_frame *frame, int index, lc_dtype dtype) {
@@ -280,11 +293,10 @@ bool lc_jagged_from_table(lc_frame *frame, int index, lc_device *device, lc_dtyp
   return ok;
 }
 
-bool lc_get_integer_array(lc_frame *frame, int index, unsigned types, lc_device *device,
-                          lc_array *out) {
+bool lc_get_integer_array(lc_frame *frame, int index, lc_device *device, lc_array *out) {
   if (lua_istable(frame->L, index) || lua_type(frame->L, index) == LUA_TNUMBER)
     return lc_dense_from_table(frame, index, device, LC_INT64, out);
-  const lc_array *array = lc_get_array(frame, index, types);
+  const lc_array *array = lc_get_array(frame, index);
   if (array) lc_array_share(out, array);
   return array != NULL;
 }

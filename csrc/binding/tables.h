@@ -10,8 +10,7 @@ bool lc_dense_from_table(lc_frame *frame, int index, lc_device *device, lc_dtype
                          lc_array *out);
 bool lc_jagged_from_table(lc_frame *frame, int index, lc_device *device, lc_dtype dtype,
                           lc_array *out);
-/* Shares an array of one of `types`, or reads integers from a table. */
-bool lc_get_integer_array(lc_frame *frame, int index, unsigned types, lc_device *device,
-                          lc_array *out);
+/* Shares an array, or reads integers from a table. */
+bool lc_get_integer_array(lc_frame *frame, int index, lc_device *device, lc_array *out);
 
 #endif

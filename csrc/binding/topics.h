@@ -4,12 +4,17 @@
 
 #include "binding/entry.h"
 
+void lc_define(lua_State *L, const lc_definition *rows, size_t count);
+#define LC_DEFINE(L, rows) lc_define(L, rows, sizeof(rows) / sizeof *(rows))
+
 void lc_open_lifetimes(lua_State *L);
 void lc_open_devices(lua_State *L);
 void lc_open_memory(lua_State *L);
 void lc_open_creation(lua_State *L);
 void lc_open_bytes(lua_State *L);
 void lc_open_files(lua_State *L);
+void lc_open_drafts(lua_State *L);
+void lc_open_json(lua_State *L);
 void lc_open_totable(lua_State *L);
 void lc_open_access(lua_State *L);
 void lc_open_views(lua_State *L);
@@ -17,7 +22,7 @@ void lc_open_elementwise(lua_State *L);
 void lc_open_operations(lua_State *L);
 void lc_open_rows(lua_State *L);
 void lc_open_fuse(lua_State *L);
-void lc_open_compose(lua_State *L);
+void lc_open_define(lua_State *L);
 void lc_open_primitives(lua_State *L);
 void lc_open_numerics(lua_State *L);
 void lc_open_graph(lua_State *L);

@@ -99,10 +99,9 @@ static bool push_contents(lua_State *L, const lc_array *array) {
 
 static int totable(lc_frame *frame) {
   lc_array *held = lc_push_array(frame);
-  const lc_handle *source =
-      held ? lc_get_handle(frame, 1, LC_ON_ARRAYS | LC_ON(LC_POINTERS)) : NULL;
+  const lc_handle *source = held ? lc_get_handle(frame, 1) : NULL;
   bool ok =
-      source && (source->type == LC_POINTERS || lc_check_real(frame, 1, source->array.dtype)) &&
+      source &&
       (source->type == LC_POINTERS ? lc_pointers_follow(held, &source->pointers)
                                    : lc_contiguous(held, &source->array, source->array.dtype)) &&
       push_contents(frame->L, held);
@@ -111,7 +110,6 @@ static int totable(lc_frame *frame) {
 }
 
 void lc_open_totable(lua_State *L) {
-  static const lc_function functions[] = {
-      {"totable", totable, 1, LC_ON_ARRAYS | LC_ON(LC_POINTERS)}};
+  static const lc_definition functions[] = {{":totable(a: real array|pointers)", totable}};
   LC_DEFINE(L, functions);
 }

@@ -87,22 +87,12 @@ static bool spread(lc_array *out, lc_input values, const lc_array *array, lc_sha
   return lc_assign(out, values) || lc_blame(lc_errors(array), 3);
 }
 
-/* Each total is rounded once, however many values go into it. */
-static bool add_to_halves(const lc_array *array, const lc_array *indices, lc_input values) {
-  lc_array wide = {0};
-  bool ok = lc_check_writable(array, 1, array->dtype) && lc_astype(&wide, array, LC_FLOAT32) &&
-            lc_put(&wide, indices, values, LC_ADD_TO) && lc_assign(array, lc_of(&wide));
-  lc_array_close(&wide);
-  return ok;
-}
-
 bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, lc_merge merge) {
   if (merge == LC_ADD_TO && array->dtype == LC_BOOL)
     return lc_fail_argument(lc_errors(array), 1, "cannot add to bool");
   if (!values.array && (merge == LC_KEEP_LEAST || merge == LC_KEEP_GREATEST) &&
       !lc_check_unambiguous(lc_errors(array), 3, values.value, array->dtype))
     return false;
-  if (merge == LC_ADD_TO && lc_is_half(array->dtype)) return add_to_halves(array, indices, values);
   lc_shape shape = {0};
   lc_array source = {0}, flat = {0};
   bool ok = lc_check_writable(array, 1, array->dtype) && picked_shape(&shape, array, indices) &&

@@ -120,6 +120,7 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_effort;
   X(LC_LE,      "le",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a <= b, a <= b) \
   X(LC_GT,      "gt",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a > b, a > b) \
   X(LC_GE,      "ge",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a >= b, a >= b) \
+  X(LC_SCALE_FOR, "scale_for", 1, LC_FLOATS, LC_PRIVATE_OP, LC_LIGHT,        false, 0,            0, sizeof(T) == 4 ? lc_single_scale((float)a) : lc_double_scale(a)) \
   X(LC_COPY,    "copy",    1, LC_ANY_KIND, LC_PRIVATE_OP, LC_LIGHT,          true,  LC_SIGNLESS,  a, a)
 // clang-format on
 
@@ -171,6 +172,19 @@ LC_INLINE float lc_power(float base, float exponent) {
   return exact != 0 ? (float)exact : powf(base, exponent);
 }
 #endif
+
+/* The power of two that takes a number to between 1 and 2, as far as a normal one can. */
+LC_INLINE float lc_single_scale(float x) {
+  uint32_t exponent = lc_bits_of(x) >> 23 & 0xff;
+  return lc_single_of((254 - (exponent < 1 ? 1 : exponent > 253 ? 253 : exponent)) << 23);
+}
+
+LC_INLINE double lc_double_scale(double x) {
+  lc_scalar number;
+  number.f = x;
+  number.i = (2046 - lc_min(lc_max(number.i >> 52 & 0x7ff, 1), 2045)) << 52;
+  return number.f;
+}
 
 /* A shift count, limited to -64..64. */
 LC_INLINE int64_t lc_distance(uint64_t count, bool is_signed) {

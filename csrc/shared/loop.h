@@ -156,16 +156,11 @@ LC_INLINE int lc_exponent_of(double real) {
   return exponent;
 }
 
-/* Bits that a double would drop set its last one, so that a half is rounded only once. */
-LC_INLINE double lc_sticky_double(int64_t value) {
-  bool fits = LC_U(value) + ((uint64_t)1 << 53) <= (uint64_t)1 << 54;
-  return (double)(fits || (value & 0x7ff) == 0 ? value : (value & ~(int64_t)0x7ff) | 0x800);
-}
-
 LC_INLINE void lc_store_whole(void *element, lc_dtype dtype, int64_t value) {
   if (dtype == LC_FLOAT32) *(float *)element = (float)value;
   else if (dtype == LC_FLOAT64) *(double *)element = (double)value;
-  else if (lc_is_float(dtype)) lc_store_float(element, dtype, 0, lc_sticky_double(value));
+  else if (lc_is_float(dtype))
+    lc_store_float(element, dtype, 0, lc_integer_to_odd((uint64_t)value, true));
   else lc_store_integer(element, dtype, 0, value);
 }
 

@@ -1,6 +1,6 @@
 -- Waiting for a device without blocking an event loop.
-local check = require "cuda.check"
 local core = require "cuda.core"
+local define = require "cuda.define"
 
 local cuda = core.public
 
@@ -8,16 +8,11 @@ local waiter = nil ---@type function?
 
 core.methods.event.events = "r" -- for cqueues.poll, with `pollfd`
 
----@param fn function?
----@return function? previous
-function cuda.set_waiter(fn)
-  if fn ~= nil and type(fn) ~= "function" then
-    check.refuse("set_waiter", 1, fn, "function or nil")
-  end
+define.plain("cuda.set_waiter(fn?: function)", function(fn)
   local previous = waiter
   waiter = fn
   return previous
-end
+end)
 
 -- The arrays in which values are on their way, however the wait ends.
 local Parcels = {}
@@ -28,15 +23,10 @@ function Parcels:__close()
   end
 end
 
----@param ... cuda.Any
----@return any ...
-function cuda.await(...)
+define.plain("cuda.await(...: array)", function(...)
   local arrays, is_jagged = table.pack(...), {}
   for i = 1, arrays.n do
     is_jagged[i] = cuda.type(arrays[i]) == "jagged"
-    if not is_jagged[i] and cuda.type(arrays[i]) ~= "array" then
-      check.refuse("await", i, arrays[i], "array")
-    end
   end
   core.check_not_recording "await"
   local parcels <close> = setmetatable({}, Parcels)
@@ -60,4 +50,4 @@ function cuda.await(...)
     place = place + (is_jagged[i] and 2 or 1)
   end
   return table.unpack(copies)
-end
+end)

@@ -1,7 +1,7 @@
 -- cuda.fft. The back ends transform up to three last axes at once, and do not scale.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local shapes = require "cuda.ops.shapes"
 
@@ -97,14 +97,14 @@ local POWERS = { backward = 0, ortho = 0.5, forward = 1 }
 ---@param norm string?
 ---@return any
 local function transform(kind, a, axes, given, norm)
-  local power =
-    arguments.choice(2, POWERS, norm or "backward", "norm 'backward', 'ortho' or 'forward'")
+  local power = POWERS[norm or "backward"]
   local shape, lengths, size = a.shape, {}, 1.0
   local halved = kind.real and axes[#axes]
   for i, d in ipairs(axes) do
     local whole = d == halved and kind.backward and 2 * (shape[d] - 1) or shape[d]
     lengths[d] = (given[i] or -1) == -1 and whole or given[i]
-    arguments.that(lengths[d] >= 1, 2, "cannot transform %d values along axis %d", lengths[d], d)
+    check.that(lengths[d] >= 1, given[i] and 2 or 1, "cannot transform %d values along axis %d",
+      lengths[d], d)
     size = size * lengths[d]
   end
   local scale = size ^ -(kind.backward ~= kind.hermitian and 1 - power or power)
@@ -132,14 +132,6 @@ local function transform(kind, a, axes, given, norm)
     or result:copy()
 end
 
----@param kind cuda.FourierKind
-local function check_input(kind, a)
-  arguments.dense(1, a)
-  if kind.real and not kind.backward then
-    arguments.real(1, a)
-  end
-end
-
 ---@type table<string, cuda.FourierKind>
 local KINDS = {
   fft = {},
@@ -150,34 +142,33 @@ local KINDS = {
   ihfft = { real = true, hermitian = true },
 }
 
+local NORM = "norm: 'backward'|'ortho'|'forward'"
+
 for name, kind in pairs(KINDS) do
-  define.within("fft", name, function(a, options)
-    check_input(kind, a)
-    options = arguments.options(2, options, { n = "number", axis = "number", norm = "string" })
-    local n = options.n and arguments.count(2, options.n)
-    return transform(kind, a, { arguments.axis(2, options.axis or -1, a.ndim) }, { n },
-      options.norm)
+  local input = kind.real and not kind.backward and "real dense" or "dense"
+  local along_one = ("fft.%s(a: %s, {n: count, axis: integer, %s})"):format(name, input, NORM)
+  define.composed(along_one, function(a, n, axis, norm)
+    return transform(kind, a, { check.axis(3, axis or -1, a.ndim) }, { n }, norm)
   end)
   if not kind.hermitian then
-    define.within("fft", name .. "n", function(a, options)
-      check_input(kind, a)
-      options = arguments.options(2, options, { s = "any", axes = "any", norm = "string" })
-      local lengths, last = options.s ~= nil and arguments.integers(2, options.s), {}
+    local signature =
+      ("fft.%sn(a: %s, {s: integers, axes: integers, %s})"):format(name, input, NORM)
+    define.composed(signature, function(a, lengths, given, norm)
+      local last = {}
       for i = 1, lengths and #lengths or a.ndim do
         table.insert(last, 1, -i)
       end
-      local axes = arguments.axes(2, options.axes == nil and last or options.axes, a.ndim)
-      arguments.that(not lengths or #lengths == #axes, 2, "a length for each axis expected")
-      arguments.that(axes[1] or not kind.real, 2, "there is no axis to transform")
-      return transform(kind, a, axes, lengths or {}, options.norm)
+      local axes = check.axes(3, given or last, a.ndim)
+      check.that(not lengths or #lengths == #axes, 2, "a length for each axis expected")
+      check.that(axes[1] or not kind.real, 3, "there is no axis to transform")
+      return transform(kind, a, axes, lengths or {}, norm)
     end)
   end
 end
 
 for name, sign in pairs { fftshift = 1, ifftshift = -1 } do
-  define.within("fft", name, function(a, given)
-    arguments.dense(1, a)
-    local axes = arguments.axes(2, arguments.bare(2, "axes", { axes = "any" }, given).axes, a.ndim)
+  define.composed(("fft.%s(a: dense, axes?: integers, {axes})"):format(name), function(a, given)
+    local axes = check.axes(2, given, a.ndim)
     local shifts = {}
     for i, d in ipairs(axes) do
       shifts[i] = sign * (a.shape[d] // 2)
@@ -186,25 +177,22 @@ for name, sign in pairs { fftshift = 1, ifftshift = -1 } do
   end)
 end
 
+---@param name string
 ---@param steps fun(n: integer): any
----@return function
-local function frequencies(steps)
-  return function(n, dtype, options)
-    if type(dtype) == "table" and options == nil then
-      dtype, options = nil, dtype
-    end
-    n, dtype = arguments.count(1, n), arguments.dtype(2, dtype == nil and "float64" or dtype)
-    arguments.that(n > 0, 1, "cannot transform 0 values")
-    arguments.that(dtypes.facts[dtype].kind == "float", 2, "float dtype expected, got %s", dtype)
-    local spacing = arguments.options(3, options, { d = "number" }).d or 1
-    return (steps(n) / (n * 1.0 * spacing)):astype(dtype)
-  end
+local function frequencies(name, steps)
+  local signature = ("fft.%s(n: count, dtype?: dtype, {d: number})"):format(name)
+  define.composed(signature, function(n, dtype, d)
+    dtype = dtype or "float64"
+    check.that(n > 0, 1, "cannot transform 0 values")
+    check.that(dtypes.facts[dtype].kind == "float", 2, "float dtype expected, got %s", dtype)
+    return (steps(n) / (n * 1.0 * (d or 1))):astype(dtype)
+  end)
 end
 
-define.within("fft", "fftfreq", frequencies(function(n)
+frequencies("fftfreq", function(n)
   return (cuda.range(0, n - 1) + n // 2) % n - n // 2
-end))
+end)
 
-define.within("fft", "rfftfreq", frequencies(function(n)
+frequencies("rfftfreq", function(n)
   return cuda.range(0, n // 2)
-end))
+end)

@@ -1,6 +1,6 @@
 -- tostring for arrays and jagged arrays.
-local check = require "cuda.check"
 local core = require "cuda.core"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 
 local SHOWN_WHOLE = 1000 -- values; past this, only each axis's ends are fetched
@@ -115,14 +115,10 @@ local function add_rows(lines, list, ndim, width)
   end
 end
 
----@param array any
----@return string
-return function(array)
+define.plain(":__tostring(a: array|freed)", function(array)
   local kind = core.public.type(array)
   if kind == "freed" then
     return "array (freed)"
-  elseif kind ~= "array" and kind ~= "jagged" then
-    check.refuse("tostring", 1, array, "array")
   end
   local dtype, ndim, size = array.dtype, array.ndim, array.size
   local extent
@@ -149,4 +145,4 @@ return function(array)
     end
   end
   return table.concat(lines, "\n")
-end
+end)

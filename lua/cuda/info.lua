@@ -1,7 +1,8 @@
 -- What a bug report needs.
 local core = require "cuda.core"
+local define = require "cuda.define"
 
-local info = { VERSION = "lua-cuda 0.2.0" }
+core.public._VERSION = "lua-cuda 0.2.0"
 
 ---@param device cuda.Device
 ---@return string
@@ -12,9 +13,9 @@ local function device_line(device)
 end
 
 -- Raises nothing, since it is most wanted when something is wrong.
----@return string
-function info.text()
-  local lines = { ("%s, for %s"):format(info.VERSION, _VERSION), (core.report():gsub("\n$", "")) }
+define.plain("cuda.info()", function()
+  local title = ("%s, for %s"):format(core.public._VERSION, _VERSION)
+  local lines = { title, (core.report():gsub("\n$", "")) }
   lines[#lines + 1] = "zlib: " .. (core.zlib_problem() or "found")
   local listed, devices = pcall(core.public.devices)
   if listed then
@@ -28,6 +29,4 @@ function info.text()
   lines[#lines + 1] = opened and "new arrays go to: " .. device
     or "no default device: " .. device:gsub("^.-:%d+: ", "")
   return table.concat(lines, "\n")
-end
-
-return info
+end)

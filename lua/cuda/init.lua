@@ -1,15 +1,10 @@
 -- GPU arrays for Lua 5.4. Every public name is described in types/.
-local check = require "cuda.check"
 local core = require "cuda.core"
-local format = require "cuda.format"
-local info = require "cuda.info"
-local load = require "cuda.files.load"
-local save = require "cuda.files.save"
-local scope = require "cuda.scope"
 
 core.set_home()
 
 -- These add to the functions and methods that are written in C.
+require "cuda.ops.comparing"
 require "cuda.ops.convolution"
 require "cuda.ops.creation"
 require "cuda.ops.elementwise"
@@ -26,6 +21,7 @@ require "cuda.jagged.selecting"
 require "cuda.jagged.within"
 require "cuda.complex.arithmetic"
 require "cuda.complex.arrays"
+require "cuda.complex.products"
 require "cuda.linalg.basics"
 require "cuda.linalg.factors"
 require "cuda.linalg.norms"
@@ -35,9 +31,14 @@ require "cuda.kernel.modules"
 require "cuda.kernel.variables"
 require "cuda.loop.parallel_for"
 require "cuda.groups.communicator"
+require "cuda.files.load"
+require "cuda.files.save"
 require "cuda.await"
+require "cuda.format"
+require "cuda.info"
+require "cuda.scope"
+require "cuda.time"
 
-core.metatables.array.__tostring = format
 -- Scripts get copies, so that none can take a finalizer away.
 for _, metatable in pairs(core.metatables) do
   local copy = {}
@@ -47,28 +48,9 @@ for _, metatable in pairs(core.metatables) do
   metatable.__metatable = copy
 end
 
-local cuda = {
-  _VERSION = info.VERSION,
-  info = info.text,
-  contents = load.contents,
-  load = load.load,
-  save = save,
-  scope = scope,
-}
+local cuda = {}
 for name, fn in pairs(core.public) do
   cuda[name] = fn
-end
-
----@param fn function
----@return number seconds
----@return any ...
-function cuda.time(fn, ...)
-  check.callable("time", 1, fn)
-  cuda.synchronize()
-  local start = core.now()
-  local results = table.pack(fn(...))
-  cuda.synchronize()
-  return core.now() - start, table.unpack(results, 1, results.n)
 end
 
 return cuda --[[@as cuda]]

@@ -1,6 +1,6 @@
 -- cuda.scope. The binding adds each new array to the set that `scopes` has for its thread.
-local check = require "cuda.check"
 local core = require "cuda.core"
+local define = require "cuda.define"
 
 local WEAK_KEYS = { __mode = "k" }
 local MAY_HOLD_ARRAYS = { table = true, userdata = true }
@@ -53,14 +53,11 @@ local function keep(scope, ...)
   return ...
 end
 
----@param fn function
----@return any ...
-return function(fn, ...)
-  check.callable("scope", 1, fn)
+define.plain("cuda.scope(fn: callable, ...: any)", function(fn, ...)
   scopes = scopes or setmetatable(core.scopes(), WEAK_KEYS)
   local thread, made = core.running(), setmetatable({}, WEAK_KEYS)
   local scope <close> =
     setmetatable({ thread = thread, made = made, outer = scopes[thread] }, Scope)
   scopes[thread] = made
   return keep(scope, fn(...))
-end
+end)

@@ -1,7 +1,8 @@
 -- Elementwise operations on complex numbers.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
+local deliver = require "cuda.ops.deliver"
 local dtypes = require "cuda.dtypes"
 local formulas = require "cuda.complex.formulas"
 local parts = require "cuda.complex.parts"
@@ -59,14 +60,23 @@ local function whole_power(a, b, n)
   return re, im
 end
 
+-- Dividing last rounds less, unless the power leaves the dtype's range before that.
+---@param n integer from 1
+---@return any, any
+local function inverse_power(a, b, n)
+  local re, im = whole_power(a, b, n)
+  local size = re:abs():maximum(im:abs())
+  local is_normal = size:isfinite() & size:ge(cuda.finfo(a).smallest_normal)
+  re, im = binary.div(1, nil, where(is_normal, re, a), where(is_normal, im, b))
+  local far_re, far_im = whole_power(re, im, n)
+  local is_done = is_normal | a:eq(0) & b:eq(0)
+  return where(is_done, re, far_re), where(is_done, im, far_im)
+end
+
 function binary.pow(a, b, c, d)
   local n = not d and math.type(c) and math.tointeger(c)
   if n and n ~= 0 and -LARGEST_EXACT_POWER <= n and n <= LARGEST_EXACT_POWER then
-    local re, im = whole_power(a, b, math.abs(n))
-    if n < 0 then
-      return binary.div(1, nil, re, im)
-    end
-    return re, im
+    return (n < 0 and inverse_power or whole_power)(a, b, math.abs(n))
   end
   a, b = whole(a, b, b or d)
   local size, angle = formulas.unary.log(a, b)
@@ -85,14 +95,15 @@ function binary.ne(...)
 end
 
 -- The parts of each operand in turn, as arrays of one dtype; but a real number stays as it is.
----@param first integer the position of the first
+---@param first integer the slot of the first
+---@param out any
 ---@return table
-local function all_parts(first, ...)
+local function all_parts(first, out, ...)
   local operands, list = { ... }, { n = 2 * select("#", ...) }
   for i = 1, list.n // 2 do
     list[2 * i - 1], list[2 * i] = parts.of(first + i - 1, operands[i])
   end
-  local dtype = dtypes.facts[dtypes.common(...)].native
+  local dtype = dtypes.facts[deliver.dtype_for(dtypes.common(...), out)].native
   for i = 1, list.n do
     local part = list[i]
     part = type(part) == "boolean" and (part and 1 or 0) or part
@@ -102,10 +113,10 @@ local function all_parts(first, ...)
   return list
 end
 
----@param position integer that of `out`
+---@param slot integer that of `out`
 ---@param has_array boolean whether some operand was one
 ---@return any
-local function finish(position, out, has_array, re, im)
+local function finish(slot, out, has_array, re, im)
   if im and dtypes.is_array(out) and dtypes.kind(out) == "complex" then
     return parts.store(out, re, im)
   end
@@ -113,7 +124,7 @@ local function finish(position, out, has_array, re, im)
   if out == nil and not has_array then
     return result:item()
   end
-  return define.deliver(position, out, result)
+  return deliver.to(slot, out, result)
 end
 
 ---@param name string
@@ -125,9 +136,11 @@ local function define_form(name, arity, formula)
     local out = select(arity + 1, ...)
     b = arity == 1 and a or b
     if dtypes.kind(a) ~= "complex" and dtypes.kind(b) ~= "complex" then
-      return define.deliver(arity + 1, out, cuda[name](table.unpack({ a, b }, 1, arity)))
+      local dtype = deliver.dtype_for(dtypes.common(a, b), out)
+      a, b = dtypes.cast(a, dtype), dtypes.cast(b, dtype)
+      return deliver.to(arity + 1, out, cuda[name](table.unpack({ a, b }, 1, arity)))
     end
-    local list = all_parts(1, table.unpack({ a, b }, 1, arity))
+    local list = all_parts(1, out, table.unpack({ a, b }, 1, arity))
     local has_array = dtypes.is_array(a) or dtypes.is_array(b)
     return finish(arity + 1, out, has_array, formula(table.unpack(list, 1, list.n)))
   end)
@@ -141,36 +154,34 @@ for name, formula in pairs(binary) do
 end
 
 define.complex("where", function(mask, x, y, out)
-  arguments.that(dtypes.of(mask) == "bool", 1, "bool expected")
+  check.that(dtypes.of(mask) == "bool", 1, "bool expected")
   if dtypes.kind(x) ~= "complex" and dtypes.kind(y) ~= "complex" then
-    return define.deliver(4, out, where(mask, x, y))
+    return deliver.to(4, out, where(mask, x, y))
   end
-  local a, b, c, d = table.unpack(all_parts(2, x, y), 1, 4)
+  local a, b, c, d = table.unpack(all_parts(2, out, x, y), 1, 4)
   local has_array = dtypes.is_array(mask) or dtypes.is_array(x) or dtypes.is_array(y)
   return finish(4, out, has_array, where(mask, a, c), where(mask, b or 0, d or 0))
 end)
 
-define.method("complex", function(re, im, out)
-  arguments.operand(1, re)
-  arguments.operand(2, im)
-  arguments.real(1, re)
-  arguments.real(2, im)
-  return define.deliver(3, out, parts.join(re, im))
+local COMPLEX = "complex(re: real operand, im: real operand, out?: out, {out})"
+
+define.composed(COMPLEX, function(re, im, out)
+  return deliver.to(3, out, parts.join(re, im))
 end)
 
-define.method("real", function(z, out)
+define.composed("real(a: operand, out?: out, {out})", function(z, out)
   local re = parts.of(1, z)
-  return define.deliver(2, out, dtypes.is_array(re) and core.part(re) or re)
+  return deliver.to(2, out, dtypes.is_array(re) and core.part(re) or re)
 end)
 
-define.method("imag", function(z, out)
+define.composed("imag(a: operand, out?: out, {out})", function(z, out)
   local re, im = parts.of(1, z)
-  return define.deliver(2, out, im or dtypes.is_array(re) and re:zeros_like() or 0)
+  return deliver.to(2, out, im or dtypes.is_array(re) and re:zeros_like() or 0)
 end)
 
-define.method("conj", function(z, out)
+define.composed("conj(a: operand, out?: out, {out})", function(z, out)
   local re, im = parts.of(1, z)
-  return define.deliver(
+  return deliver.to(
     2,
     out,
     im and parts.join(re, -im) or dtypes.is_array(re) and re:copy() or re

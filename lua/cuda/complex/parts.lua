@@ -1,6 +1,7 @@
 -- Between complex arrays and their parts, which is all that the back ends compute on.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
+local deliver = require "cuda.ops.deliver"
 local dtypes = require "cuda.dtypes"
 
 local cuda = core.public
@@ -8,24 +9,24 @@ local cuda = core.public
 local parts = {}
 
 ---The parts of an array or a Lua value. A real one has no second.
----@param position integer
+---@param slot integer
 ---@param z any
 ---@return any re, any im
-function parts.of(position, z)
+function parts.of(slot, z)
   if dtypes.is_complex_value(z) then
     for key, part in next, z do
       local is_sound = (key == "re" or key == "im") and math.type(part)
-      arguments.that(is_sound, position, "a complex number is { re = number, im = number }")
+      check.that(is_sound, slot, "a complex number is { re = number, im = number }")
     end
     return (rawget(z, "re") or 0) * 1.0, (rawget(z, "im") or 0) * 1.0
   elseif dtypes.kind(z) == "complex" then
     return core.part(z, false), core.part(z, true)
   end
-  arguments.operand(position, z)
   return z
 end
 
-local both = cuda.fuse(function(...)
+---Its `into` writes several arrays with one program.
+parts.all = cuda.fuse(function(...)
   return ...
 end)
 
@@ -33,7 +34,7 @@ end)
 ---@param out any
 ---@return any
 function parts.store(out, re, im)
-  both:into({ core.part(out, false), core.part(out, true) }, re, im)
+  parts.all:into({ core.part(out, false), core.part(out, true) }, re, im)
   return out
 end
 
@@ -44,32 +45,23 @@ function parts.join(re, im)
     return { re = cuda.mul(re, 1.0), im = cuda.mul(im, 1.0) }
   end
   local dtype = core.promote(dtypes.fractional(dtypes.common(re, im)), "complex64")
-  return parts.store(core.alloc_like(cuda.eq(re, im), dtype), re, im)
+  return parts.store(cuda.alloc_like(cuda.eq(re, im), dtype), re, im)
 end
 
-local DEEPEST = 9
-
----Two nested lists, from one in which complex values may stand for numbers.
----@param position integer
----@param list any
----@param depth integer?
----@return any re, any im
-function parts.of_table(position, list, depth)
-  if type(list) ~= "table" or dtypes.is_complex_value(list) then
-    arguments.expect(math.type(list) or type(list) == "table", position, list, "number")
-    local re, im = parts.of(position, list)
-    return re, im or 0.0
+---The complex form of a reduction. `reducer` gets a complex array, and the options that have the
+---axis, or nil for a Lua value.
+---@param reducer fun(z: any, along: table?): any
+---@return function
+function parts.reduction(reducer)
+  return function(z, axes, keep, out)
+    local along = { axis = axes and axes[1] or nil, keep = keep }
+    local gives_array = axes ~= nil or keep ~= nil or out ~= nil
+    z = dtypes.cast(z, core.promote(deliver.dtype_for(z.dtype, out), "complex64"))
+    return deliver.exactly(4, out, reducer(z, gives_array and along or nil))
   end
-  depth = (depth or 0) + 1
-  arguments.that(depth < DEEPEST, position, "a cycle, or too many dimensions")
-  local re, im = arguments.list(position, list), {}
-  for i, item in ipairs(re) do
-    re[i], im[i] = parts.of_table(position, item, depth)
-  end
-  return re, im
 end
 
----The reverse. The lists of real parts are reused.
+---Complex values, from nested lists of their parts. The lists of real parts are reused.
 ---@return table
 function parts.to_table(re, im)
   if type(re) ~= "table" then

@@ -1,17 +1,15 @@
 -- cuda.load and cuda.contents. Values stream to the device; only headers are read here.
 local check = require "cuda.check"
 local core = require "cuda.core"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local index = require "cuda.files.index"
 local is_proxy = require "cuda.files.is_proxy"
 local npy = require "cuda.files.npy"
-local options_of = require "cuda.files.options"
 local source = require "cuda.files.source"
 
 -- An entry that is larger is checked in a pass of its own, before it gets any memory.
 local LARGEST_UNCHECKED = 64 << 20
-
-local load = {}
 
 ---@param item cuda.Item
 local function check_sums(file, item)
@@ -107,11 +105,11 @@ local Loaded = {
 ---@return cuda.Item[]
 local function pick(found, names)
   source.require(found.metadata, "it is one .npy array, so option 'names' has nothing to pick")
-  check.that(not is_proxy(names), "load", 2, "option 'names': plain table expected")
+  check.that(not is_proxy(names), 2, "plain table expected")
   local items = {}
   for _ in next, names do
     local name = rawget(names, #items + 1)
-    check.that(type(name) == "string", "load", 2, "option 'names': list of strings expected")
+    check.that(type(name) == "string", 2, "list of strings expected")
     source.require(found.named[name], "%sthere is none", source.about(name))
     items[#items + 1] = found.named[name]
   end
@@ -119,9 +117,8 @@ local function pick(found, names)
 end
 
 ---@return any, table?
-local function read(file, options)
+local function read(file, names)
   local found = index.read(file)
-  local names = options_of("load", 2, options, { names = "table" }).names
   local items, metadata = names and pick(found, names) or found.items, found.metadata
   local hint = metadata and "; to load the others, list them in the option 'names'" or ""
   for _, item in ipairs(items) do
@@ -163,30 +160,20 @@ end
 ---@param path string
 ---@param fn function
 ---@return any ...
-local function with_file(name, path, fn, options)
-  check.that(io, name, 0, ("cuda.%s needs the io library"):format(name))
+local function with_file(name, path, fn, names)
+  check.that(io, 0, "cuda.%s needs the io library", name)
   local file <close>, message = io.open(path, "rb")
   if not file then
     return nil, message
   end
-  local result, second = source.attempt(path, fn, file, options)
+  local result, second = source.attempt(path, fn, file, names)
   return table.unpack({ result, second }, 1, second and 2 or 1)
 end
 
----@param path string
----@param options any
----@return any ...
-function load.load(path, options)
-  check.text("load", 1, path)
-  check.that(not dtypes.facts[options], "load", 2, "one argument too many; convert with astype")
-  return with_file("load", path, read, options)
-end
+define.composed("cuda.load(path: string, {names: table})", function(path, names)
+  return with_file("load", path, read, names)
+end)
 
----@param path string
----@return any ...
-function load.contents(path)
-  check.text("contents", 1, path)
+define.composed("cuda.contents(path: string)", function(path)
   return with_file("contents", path, list)
-end
-
-return load
+end)

@@ -1,13 +1,13 @@
 -- cuda.save. Values stream from the device to a draft, which replaces the file once it is whole.
 local check = require "cuda.check"
 local core = require "cuda.core"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local extensions = require "cuda.files.extensions"
 local index = require "cuda.files.index"
 local is_proxy = require "cuda.files.is_proxy"
 local json = require "cuda.files.json"
 local npy = require "cuda.files.npy"
-local options_of = require "cuda.files.options"
 local replace = require "cuda.files.replace"
 local source = require "cuda.files.source"
 
@@ -20,9 +20,7 @@ local ARCHIVES = { npz = require "cuda.files.npz", safetensors = require "cuda.f
 local function copy_metadata(given, limit)
   local bytes, count, metadata = 0, 0, {}
   for key, text in next, given do
-    if type(key) ~= "string" or type(text) ~= "string" then
-      core.refuse("save", 3, "metadata must be all strings")
-    end
+    check.that(type(key) == "string" and type(text) == "string", 3, "metadata must be all strings")
     bytes, count = bytes + #key + #text + #'"":"",', count + 1
     if bytes > limit then
       break
@@ -44,7 +42,7 @@ local function items_of(entries, metadata)
   local items = {}
   for name, value in next, entries do
     local kind = core.public.type(value) or type(value)
-    check.that(type(name) == "string", "save", 2, "entries go by name, as in { weights = a }")
+    check.that(type(name) == "string", 2, "entries go by name, as in { weights = a }")
     if kind == "jagged" then
       source.require(
         (metadata[name .. ".layout"] or kind) == kind,
@@ -64,7 +62,8 @@ local function items_of(entries, metadata)
     elseif kind == "array" or kind == "string" then
       items[#items + 1] = { name = name, value = value }
     else
-      check.refuse("save", 2, value, source.about(name) .. "array")
+      check.that(false, 2, "%sarray expected, got %s", source.about(name),
+        kind == "freed" and "something that was freed" or kind)
     end
     source.require(#items <= source.MOST_ENTRIES, source.TOO_MANY_ENTRIES)
   end
@@ -91,68 +90,49 @@ local function check_layouts(items, metadata, entries)
 end
 
 ---@return true
-local function save_archive(path, entries, options, format)
-  check.that(format, "save", 1, "a table of arrays needs a name that ends in .npz or .safetensors")
-  check.that(utf8, "save", 0, "archives need Lua's utf8 library")
-  check.that(not is_proxy(entries, dtypes.is_array), "save", 2, "plain table expected")
-  local metadata = copy_metadata(options.metadata or {}, format.LONGEST_METADATA)
+local function save_archive(path, entries, format, given, compress)
+  check.that(format, 1, "a table of arrays needs a name that ends in .npz or .safetensors")
+  check.that(utf8, 0, "archives need Lua's utf8 library")
+  check.that(not is_proxy(entries, dtypes.is_array), 2, "plain table expected")
+  local metadata = copy_metadata(given, format.LONGEST_METADATA)
   local items = items_of(entries, metadata)
   check_layouts(items, metadata, entries)
   return replace(path, function(file)
-    format.write(file, items, metadata, options.compress)
+    format.write(file, items, metadata, compress)
   end)
 end
 
 local IN_A_TABLE = "put the array in a table, as in { weights = a }"
 
 ---@return true
-local function save_array(path, array, options, format)
-  check.that(not format, "save", 2, "an archive holds arrays by name; " .. IN_A_TABLE)
-  check.that(
-    not next(options.metadata or {}),
-    "save",
-    3,
-    ".npy has no metadata; " .. IN_A_TABLE .. ", and save it as .npz or .safetensors"
-  )
+local function save_array(path, array, format, metadata)
+  check.that(not format, 2, "an archive holds arrays by name; " .. IN_A_TABLE)
+  check.that(not next(metadata), 3,
+    ".npy has no metadata; " .. IN_A_TABLE .. ", and save it as .npz or .safetensors")
   local header = npy.encode(array)
   return replace(path, function(file)
     source.checked("", core.write_entry(file, 0, "bare", header, array))
   end)
 end
 
----@param path string
----@param value any
----@param options any
----@return true?
----@return string? message
-return function(path, value, options)
-  check.text("save", 1, path)
-  check.that(io and os, "save", 0, "cuda.save needs the io and os libraries")
+local SIGNATURE = "cuda.save(path: string, a: array|table, {metadata: table, compress: boolean})"
+
+define.composed(SIGNATURE, function(path, value, metadata, compress)
+  check.that(io and os, 0, "cuda.save needs the io and os libraries")
   local kind = core.public.type(value) or type(value)
-  check.that(kind ~= "jagged", "save", 2, "only an archive holds jagged arrays; " .. IN_A_TABLE)
-  if kind ~= "array" and kind ~= "table" then
-    check.refuse("save", 2, value, "dense array, or table of arrays,")
-  end
+  check.that(kind ~= "jagged", 2, "only an archive holds jagged arrays; " .. IN_A_TABLE)
   local extension, is_foreign = extensions.of(path)
-  check.that(
-    not is_foreign,
-    "save",
-    1,
-    ("cannot write .%s files; use .npy for one array, or .npz or .safetensors for a table of them")
-      :format(extension)
-  )
-  options = options_of("save", 3, options, { metadata = "table", compress = "boolean" })
-  check.that(
-    not options.compress or extension == "npz",
-    "save",
-    3,
-    "only .npz can be compressed; save a table of arrays under such a name"
-  )
-  check.that(not is_proxy(options.metadata or {}), "save", 3, "metadata must be a plain table")
+  check.that(not is_foreign, 1,
+    "cannot write .%s files; use .npy for one array, or .npz or .safetensors for a table of them",
+    extension)
+  check.that(not compress or extension == "npz", 4,
+    "only .npz can be compressed; save a table of arrays under such a name")
+  check.that(not is_proxy(metadata or {}), 3, "metadata must be a plain table")
   local write = kind == "table" and save_archive or save_array
-  local ok, message = source.attempt(path, write, path, value, options, ARCHIVES[extension])
+  local ok, message =
+    source.attempt(path, write, path, value, ARCHIVES[extension], metadata or {}, compress)
   if not ok then
     return nil, message
   end
   return true
-end
+end)

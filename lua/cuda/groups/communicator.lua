@@ -1,7 +1,7 @@
 -- cuda.communicator. The back ends move contiguous arrays, and combine those of C's own types.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local place_in_group = require "cuda.groups.launchers"
 local rows = require "cuda.jagged.rows"
@@ -11,16 +11,21 @@ local cuda = core.public
 
 local PROPERTIES = { rank = 1, local_rank = 2, size = 3 }
 local OPS = { sum = "sum", prod = "prod", min = "min", max = "max", mean = "sum" }
+local COMBINED = "a: dense, op?: 'sum'|'prod'|'min'|'max'|'mean'"
 local WIDER = {
   bool = "uint8", int16 = "int32", uint16 = "uint32", float16 = "float32", bfloat16 = "float32",
 }
 local KEYS = { float32 = "int32", float64 = "int64" }
 local KEY_LIMITS = { int32 = (1 << 31) - 1, int64 = math.maxinteger }
 
-define.plain("communicator", function(options)
-  core.check_not_recording "make a communicator"
-  return core.join(place_in_group(options))
-end)
+define.composed(
+  "cuda.communicator({rank: integer, size: integer, address: string, job: string, "
+    .. "timeout: number})",
+  function(...)
+    core.check_not_recording "make a communicator"
+    return core.join(place_in_group(...))
+  end
+)
 
 function core.metatables.communicator.__index(c, key)
   return PROPERTIES[key] and (select(PROPERTIES[key], core.membership(c)))
@@ -28,14 +33,13 @@ function core.metatables.communicator.__index(c, key)
 end
 
 ---@param name string
----@param check fun(position: integer, value: any) of the first argument
+---@param parameters string of the signature, after the communicator
 ---@param fn function gets the group's size as well
-local function method(name, check, fn)
-  define.method_of("communicator", name, function(c, a, argument)
+local function method(name, parameters, fn)
+  define.composed((":%s(c: communicator, %s)"):format(name, parameters), function(c, a, argument)
     core.check_not_recording("use a communicator's " .. name)
-    check(2, a)
     local _, _, size, device = core.membership(c)
-    arguments.that(not device or a.device == device, 2,
+    check.that(not device or a.device == device, 2,
       "the array is on %s, and the communicator on %s; move it with 'to'", a.device, device)
     return fn(c, size, a, argument)
   end)
@@ -47,27 +51,23 @@ local function contiguous(a)
   return core.layout(a) and a or a:copy()
 end
 
----@param position integer
 ---@param a any
-local function writable(position, a)
-  arguments.dense(position, a)
-  arguments.that(not select(2, core.layout(a)), position, "array is read-only")
+local function check_writable(a)
+  check.that(not select(2, core.layout(a)), 2, "array is read-only")
 end
 
 ---@param size integer
 ---@return integer
 local function checked_rank(size, rank)
-  rank = arguments.integer(3, rank)
-  arguments.that(rank >= 1 and rank <= size, 3, "rank %d is out of range 1..%d", rank, size)
+  check.that(rank >= 1 and rank <= size, 3, "rank %d is out of range 1..%d", rank, size)
   return rank
 end
 
 ---@return string
 local function checked_combination(a, op)
-  local combination = arguments.choice(3, OPS, op == nil and "sum" or op,
-    "'sum', 'prod', 'min', 'max' or 'mean'")
+  local combination = OPS[op or "sum"]
   local kind = dtypes.kind(a)
-  arguments.that(kind == "float" or kind == "complex" and combination == "sum"
+  check.that(kind == "float" or kind == "complex" and combination == "sum"
     or kind == "integer" and op ~= "mean" or kind == "bool" and (op == "min" or op == "max"), 3,
     "'%s' cannot keep the dtype %s; convert with astype", op or "sum", a.dtype)
   return combination
@@ -112,7 +112,8 @@ local function as_real(values)
   return facts.kind == "complex" and values:reshape(values.size):reinterpret(facts.native) or values
 end
 
-method("all_reduce", writable, function(c, size, a, op)
+method("all_reduce", COMBINED, function(c, size, a, op)
+  check_writable(a)
   local combination = checked_combination(a, op)
   if size == 1 then
     return a
@@ -123,9 +124,9 @@ method("all_reduce", writable, function(c, size, a, op)
   return rawequal(values, a) and a or a:set(dtypes.cast(values, a.dtype))
 end)
 
-method("reduce_scatter", arguments.dense, function(c, size, a, op)
+method("reduce_scatter", COMBINED, function(c, size, a, op)
   local shape = a.shape
-  arguments.that(shape[1] == size, 2, "the first axis must have one item for each of %d ranks, got "
+  check.that(shape[1] == size, 2, "the first axis must have one item for each of %d ranks, got "
     .. "shape %s", size, shapes.text(shape))
   local combination = checked_combination(a, op)
   table.remove(shape, 1)
@@ -138,7 +139,8 @@ method("reduce_scatter", arguments.dense, function(c, size, a, op)
   return dtypes.cast(finish(share), a.dtype)
 end)
 
-method("broadcast", writable, function(c, size, a, root)
+method("broadcast", "a: dense, root: integer", function(c, size, a, root)
+  check_writable(a)
   root = checked_rank(size, root)
   if size == 1 then
     return a
@@ -148,8 +150,7 @@ method("broadcast", writable, function(c, size, a, root)
   return rawequal(values, a) and a or a:set(values)
 end)
 
-method("all_gather", arguments.dense, function(c, size, a, out)
-  arguments.that(out == nil, 3, "all_gather gives a new array; copy it with set")
+method("all_gather", "a: dense", function(c, size, a)
   local all = cuda.alloc({ size, table.unpack(a.shape) }, a.dtype)
   if size == 1 then
     return all:set(a)
@@ -158,7 +159,7 @@ method("all_gather", arguments.dense, function(c, size, a, out)
   return all
 end)
 
-method("send", arguments.dense, function(c, size, a, rank)
+method("send", "a: dense, rank: integer", function(c, size, a, rank)
   rank = checked_rank(size, rank)
   local sent, message = pcall(core.send_message, c, a, rank)
   if not sent and size > 1 and message:find "out of memory" then
@@ -169,8 +170,9 @@ method("send", arguments.dense, function(c, size, a, rank)
   end
 end)
 
-method("receive", writable, function(c, size, a, rank)
-  arguments.that(core.layout(a), 2, "array is not contiguous; receive into a new one, and use set")
+method("receive", "a: dense, rank: integer", function(c, size, a, rank)
+  check_writable(a)
+  check.that(core.layout(a), 2, "array is not contiguous; receive into a new one, and use set")
   core.receive_message(c, a, checked_rank(size, rank))
   return a
 end)
@@ -186,8 +188,8 @@ local function trade(c, going, starts, coming, ends)
   return coming
 end
 
-method("exchange", arguments.jagged, function(c, size, j)
-  arguments.that(#j == size, 2, "one row for each of %d ranks expected, got %d", size, #j)
+method("exchange", "j: jagged", function(c, size, j)
+  check.that(#j == size, 2, "one row for each of %d ranks expected, got %d", size, #j)
   local singles, lengths = {}, cuda.alloc(size, "int64")
   for rank = 0, size do
     singles[rank + 1] = rank

@@ -1,5 +1,5 @@
 -- A process's place in its group, from its options and from what started it.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 
 local MOST_RANKS = 1 << 14
 local PORTS_TO_TRY = 4
@@ -32,7 +32,7 @@ end
 local function number_in(name, added)
   local text = variable(name)
   local digits = text and text:match "^%s*(%d%d?%d?%d?%d?%d?)%s*$"
-  arguments.that(digits or not text, 0, "%s is '%s', not a count", name, text and text:sub(1, 40))
+  check.that(digits or not text, 0, "%s is '%s', not a count", name, text and text:sub(1, 40))
   return digits and math.tointeger(digits) + added
 end
 
@@ -80,39 +80,41 @@ end
 local function rendezvous(address, job)
   local master = not address and number_in("MASTER_PORT", 0)
   if not address then
-    arguments.that(variable "MASTER_ADDR" and master, 1,
+    check.that(variable "MASTER_ADDR" and master, 3,
       'the ranks need an address to meet at; give { address = "host:port" }, or set MASTER_ADDR '
       .. "and MASTER_PORT")
     address = ("%s:%d"):format(variable "MASTER_ADDR", master)
   end
   local host, digits = address:match "^([%w.:%%_%[%]-]+):(%d%d?%d?%d?%d?)$"
   local port = math.tointeger(tonumber(digits or 0))
-  arguments.that(host and #host < 256 and port > 0 and port < 65536, 1,
+  check.that(host and #host < 256 and port > 0 and port < 65536, 3,
     "the address is \"host:port\", not '%s'", address:sub(1, 60))
   local first = master and (port // 10000 == 2 and 11000 or 21000) + port % 2000 * PORTS_TO_TRY
   return host:match "^%[(.+)%]$" or host, first or port, master and PORTS_TO_TRY or 1,
     hash(port .. " " .. job)
 end
 
----@param given any
+---@param own_rank integer?
+---@param own_size integer?
+---@param address string?
+---@param job string?
+---@param timeout number?
 ---@return integer rank, integer? local_rank, integer size, number timeout, any ...
-return function(given)
-  local options = arguments.options(1, given,
-    { rank = "number", size = "number", address = "string", job = "string", timeout = "number" })
+return function(own_rank, own_size, address, job, timeout)
   local rank, size, local_rank = place_from_launcher()
-  size = options.size and arguments.integer(1, options.size) or size
-  arguments.that(size or (options.rank or 1) == 1, 1, "a rank needs a size")
+  size = own_size or size
+  check.that(size or (own_rank or 1) == 1, 1, "a rank needs a size")
   size = size or 1
-  arguments.that(size >= 1 and size <= MOST_RANKS, 1, "a group has 1 to %d ranks, not %d",
+  check.that(size >= 1 and size <= MOST_RANKS, 2, "a group has 1 to %d ranks, not %d",
     MOST_RANKS, size)
-  rank = options.rank and arguments.integer(1, options.rank) or size == 1 and 1 or rank
-  arguments.that(rank, 1, "a group of %d needs this process's rank", size)
-  arguments.that(rank >= 1 and rank <= size, 1, "rank %d is out of range 1..%d", rank, size)
-  local timeout = options.timeout or 300
-  arguments.that(timeout > 0, 1, "the timeout is a number of seconds above 0")
+  rank = own_rank or size == 1 and 1 or rank
+  check.that(rank, 1, "a group of %d needs this process's rank", size)
+  check.that(rank >= 1 and rank <= size, 1, "rank %d is out of range 1..%d", rank, size)
+  timeout = timeout or 300
+  check.that(timeout > 0, 5, "the timeout is a number of seconds above 0")
   if size == 1 then
     return rank, 1, size, timeout
   end
   return rank, local_rank, size, timeout,
-    rendezvous(options.address, options.job or job_from_launcher(size))
+    rendezvous(address, job or job_from_launcher(size))
 end

@@ -1,7 +1,7 @@
 -- Jagged arrays from offsets, from padded matrices and from each other.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local rows = require "cuda.jagged.rows"
 local shapes = require "cuda.ops.shapes"
@@ -13,17 +13,15 @@ local cuda = core.public
 ---@param beside any
 ---@return any
 local function copy_integers(given, beside)
-  local list = arguments.indices(2, given)
-  arguments.vector(2, list)
-  arguments.same_device(2, list, beside)
+  local list = check.value(2, check.indices(2, given), "vector")
+  check.same_device(2, list, beside)
   return list:astype "int64"
 end
 
-define.plain("from_offsets", function(values, offsets)
-  arguments.dense(1, values)
-  arguments.that(values.ndim > 0, 1, "an array of shape {} has no items")
+define.composed("cuda.from_offsets(values: dense, offsets: dense|list)", function(values, offsets)
+  check.that(values.ndim > 0, 1, "an array of shape {} has no items")
   offsets = copy_integers(offsets, values)
-  arguments.that(#offsets > 0, 2, "offsets begin with 0, even for no rows")
+  check.that(#offsets > 0, 2, "offsets begin with 0, even for no rows")
   local path = cuda.concat { cuda.zeros(1, "int64"), offsets }
   local falls = path:slice(2):lt(path:slice(1, -2))
   local summary = cuda.stack {
@@ -33,18 +31,17 @@ define.plain("from_offsets", function(values, offsets)
     falls:sum { keep = true },
   }
   local first, last, place, fallen = table.unpack(summary:reshape(4):totable())
-  arguments.that(first == 0, 2, "offsets begin with 0, not %d", first)
-  arguments.that(fallen == 0, 2, "offset %d is less than the one before it", place)
-  arguments.that(last == #values, 2, "offsets end with %d, but there are %d values", last, #values)
+  check.that(first == 0, 2, "offsets begin with 0, not %d", first)
+  check.that(fallen == 0, 2, "offset %d is less than the one before it", place)
+  check.that(last == #values, 2, "offsets end with %d, but there are %d values", last, #values)
   return core.with_offsets(values, offsets)
 end)
 
-define.plain("unpad", function(matrix, lengths)
-  arguments.matrix(1, matrix)
+define.composed("cuda.unpad(matrix: matrix, lengths: dense|list)", function(matrix, lengths)
   local shape = matrix.shape
   local count, width = table.unpack(shape)
   lengths = copy_integers(lengths, matrix)
-  arguments.that(
+  check.that(
     #lengths == count,
     2,
     "%d lengths expected, one for each row, got %d",
@@ -56,7 +53,7 @@ define.plain("unpad", function(matrix, lengths)
     least, most, total =
       table.unpack(cuda.stack({ lengths:min {}, lengths:max {}, lengths:sum {} }):totable())
   end
-  arguments.that(
+  check.that(
     least >= 0 and most <= width,
     2,
     "length %d is out of range 0..%d",
@@ -93,7 +90,7 @@ end
 local function join_rows(parts)
   local total, dtype = 0, parts[1].dtype
   for i, part in ipairs(parts) do
-    arguments.that(#part == #parts[1], 1, "at [%d]: %d rows expected, got %d", i, #parts[1], #part)
+    check.that(#part == #parts[1], 1, "at [%d]: %d rows expected, got %d", i, #parts[1], #part)
     total, dtype = total + #part.values, dtypes.common(dtype, part)
   end
   local values, offsets =
@@ -118,15 +115,16 @@ local function inner_text(j)
 end
 
 define.jagged("concat", function(list, axis)
-  local parts = arguments.list(1, list)
-  axis = arguments.axis(2, arguments.given_axis(2, axis, 1), parts[1].ndim)
+  local parts = check.list(1, list)
+  axis = check.axis(2, axis or 1, parts[1].ndim)
   local shape = parts[1].shape
   for i, part in ipairs(parts) do
-    arguments.expect(cuda.type(part) == "jagged", 1, part, ("at [%d]: jagged array"):format(i))
-    arguments.same_device(1, part, parts[1])
+    local kind = cuda.type(part) or type(part)
+    check.that(kind == "jagged", 1, "at [%d]: jagged array expected, got %s", i, kind)
+    check.same_device(1, part, parts[1])
     local own = part.shape
     own[1], own[axis] = shape[1], own[axis] and shape[axis]
-    arguments.that(
+    check.that(
       shapes.text(own) == shapes.text(shape),
       1,
       "at [%d]: inner shapes %s and %s cannot be joined along axis %d",

@@ -1,7 +1,7 @@
 -- Pairs of positions within rows. Each item first gets a row of its own, with its partners.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local rows = require "cuda.jagged.rows"
 
 local cuda = core.public
@@ -19,8 +19,7 @@ local function pair_up(j, total, partners)
   return by_row, core.with_rows(seconds, by_row)
 end
 
-define.jagged_method("combinations", function(j, surplus)
-  arguments.that(surplus == nil, 2, "one argument too many; combinations are pairs")
+define.composed(":combinations(j: jagged)", function(j)
   local lengths = j:lengths()
   local twice = rows.total((#j.values) ^ 2, function(dtype)
     return lengths:astype(dtype) * (lengths - 1)
@@ -30,10 +29,8 @@ define.jagged_method("combinations", function(j, surplus)
   end)
 end)
 
-define.jagged_method("cartesian", function(j, k, surplus)
-  arguments.that(surplus == nil, 3, "one argument too many; it pairs two arrays")
-  arguments.jagged(2, k)
-  arguments.that(#k == #j, 2, "%d rows expected, got %d", #j, #k)
+define.composed(":cartesian(j: jagged, other: jagged)", function(j, k)
+  check.that(#k == #j, 2, "%d rows expected, got %d", #j, #k)
   local lengths = k:lengths()
   local total = rows.total(#j.values * 1.0 * #k.values, function(dtype)
     return j:lengths():astype(dtype) * lengths

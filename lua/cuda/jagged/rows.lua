@@ -1,5 +1,5 @@
 -- The steps that operations on jagged arrays share. Their arguments have been checked.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
 local shapes = require "cuda.ops.shapes"
 
@@ -32,7 +32,7 @@ end
 ---@param count fun(dtype: cuda.Dtype): any
 ---@return integer
 function rows.total(at_most, count)
-  arguments.that(at_most < 2 ^ 62 or count("float64"):sum() < 2 ^ 62, 0, "the result is too large")
+  check.that(at_most < 2 ^ 62 or count("float64"):sum() < 2 ^ 62, 0, "the result is too large")
   return count("int64"):sum()
 end
 

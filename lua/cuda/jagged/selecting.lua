@@ -1,7 +1,8 @@
 -- Picking rows, and items within rows.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
+local deliver = require "cuda.ops.deliver"
 local dtypes = require "cuda.dtypes"
 local gather = require "cuda.ops.gather"
 local rows = require "cuda.jagged.rows"
@@ -9,24 +10,15 @@ local shapes = require "cuda.ops.shapes"
 
 local cuda = core.public
 
-define.jagged_method("positions", rows.positions)
+define.composed(":positions(j: jagged)", rows.positions)
 
-define.jagged("take", function(j, indices, out)
-  local options = type(out) == "table"
-      and arguments.options(3, out, { axis = "number", out = "any" })
-    or { out = out }
-  local axis = arguments.axis(3, options.axis or 1, j.ndim)
-  arguments.that(axis ~= 2, 3, "take_along_axis picks within rows")
+define.jagged("take", function(j, indices, out, axis)
+  axis = check.axis(4, axis or 1, j.ndim)
+  check.that(axis ~= 2, 4, "take_along_axis picks within rows")
   if axis > 2 then
-    return define.deliver_exactly(
-      3,
-      options.out,
-      rows.on_values(j, cuda.take, indices, { axis = axis - 1 })
-    )
+    return deliver.exactly(3, out, rows.on_values(j, cuda.take, indices, { axis = axis - 1 }))
   end
-  indices = arguments.indices(2, indices)
-  arguments.vector(2, indices)
-  return define.deliver_exactly(3, options.out, rows.take(j, indices))
+  return deliver.exactly(3, out, rows.take(j, check.value(2, check.indices(2, indices), "vector")))
 end)
 
 -- Waits, unless that is all the rows.
@@ -45,12 +37,13 @@ local function share_rows(j, first, last)
   return core.with_offsets(j.values:slice(bounds[1] + 1, bounds[#bounds]), offsets - bounds[1])
 end
 
-define.jagged("slice", function(j, first, last, options)
-  options = arguments.options(4, options, { axis = "number", step = "number" })
-  first, last = arguments.integer(2, first), arguments.integer(3, last == nil and -1 or last)
-  local axis, step =
-    arguments.axis(4, options.axis or 1, j.ndim), arguments.integer(4, options.step or 1)
-  arguments.that(step ~= 0, 4, "step is zero")
+define.jagged("slice", function(j, first, last, axis, step)
+  last, axis, step = last or -1, check.axis(4, axis or 1, j.ndim), step or 1
+  check.that(step ~= 0, 5, "step is zero")
+  if axis == 2 and step < 0 and #j > 0 and not (first > 0 and last < 0) then
+    -- Bounds that are the wrong way round for the longest row are refused as they would be there.
+    cuda.zeros({}):broadcast_to(j:lengths():max()):slice(first, last, { step = step })
+  end
   if axis > 2 then
     return rows.on_values(j, j.slice, first, last, { axis = axis - 1, step = step })
   elseif axis == 1 and step == 1 then
@@ -62,24 +55,22 @@ define.jagged("slice", function(j, first, last, options)
   return rows.on_values(copy, cuda.broadcast_to, copy.values.shape)
 end)
 
----@param position integer
+---@param slot integer
 ---@param dtype cuda.Dtype
 ---@return any
-local function as_jagged(position, value, dtype)
-  value = type(value) == "table" and cuda.jagged(value, dtype) or value
-  arguments.jagged(position, value)
-  return value
+local function as_jagged(slot, value, dtype)
+  return check.value(slot, type(value) == "table" and cuda.jagged(value, dtype) or value, "jagged")
 end
 
 define.jagged("filter", function(j, mask)
   if
     cuda.type(mask) ~= "jagged" and not (type(mask) == "table" and type(rawget(mask, 1)) == "table")
   then
-    return rows.take(j, arguments.mask(2, mask, #j):nonzero())
+    return rows.take(j, check.mask(2, mask, #j):nonzero())
   end
   mask = as_jagged(2, mask, "bool")
-  arguments.that(mask.dtype == "bool", 2, "bool expected, got %s", mask.dtype)
-  arguments.that(
+  check.that(mask.dtype == "bool", 2, "bool expected, got %s", mask.dtype)
+  check.that(
     mask.ndim == 2,
     2,
     "one value for each item expected; reduce the inner axes with any or all"
@@ -105,10 +96,10 @@ end
 
 define.jagged("take_along_axis", function(j, positions, axis)
   local k = as_jagged(2, positions, "int64")
-  axis = arguments.axis_along(3, arguments.given_axis(3, axis), j)
-  arguments.that(dtypes.kind(k) == "integer", 2, "integers expected, got %s", k.dtype)
-  arguments.that(#k == #j, 2, "%d rows expected, got %d", #j, #k)
-  arguments.that(
+  axis = check.axis_along(3, axis, j)
+  check.that(dtypes.kind(k) == "integer", 2, "integers expected, got %s", k.dtype)
+  check.that(#k == #j, 2, "%d rows expected, got %d", #j, #k)
+  check.that(
     k.ndim == j.ndim or k.ndim == 2 and axis == 2,
     2,
     "%d dimensions expected, got %d",
@@ -122,13 +113,11 @@ define.jagged("take_along_axis", function(j, positions, axis)
   return rows.on_values(j, cuda.take_along_axis, k.values, axis - 1)
 end)
 
-define.jagged("topk", function(j, k, axis, options)
-  options = arguments.bare(3, "axis", { axis = "any", smallest = "boolean" }, axis, options)
-  arguments.real(1, j)
-  k, axis = arguments.count(2, k), arguments.axis_along(3, options.axis, j)
+define.jagged("topk", function(j, k, axis, smallest)
+  axis = check.axis_along(3, axis, j)
   if axis > 2 then
-    return rows.on_values(j, cuda.topk, k, { axis = axis - 1, smallest = options.smallest })
+    return rows.on_values(j, cuda.topk, k, { axis = axis - 1, smallest = smallest })
   end
-  local positions = rows.slice(j:argsort { descending = not options.smallest }, 1, k, 1)
+  local positions = rows.slice(j:argsort { descending = not smallest }, 1, k, 1)
   return take_within(j, positions), positions
 end)

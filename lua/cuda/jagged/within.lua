@@ -1,7 +1,8 @@
 -- Dense functions, as they work within each row.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
+local deliver = require "cuda.ops.deliver"
 local dtypes = require "cuda.dtypes"
 local rows = require "cuda.jagged.rows"
 local shapes = require "cuda.ops.shapes"
@@ -9,7 +10,7 @@ local shapes = require "cuda.ops.shapes"
 local cuda = core.public
 
 define.jagged("flip", function(j, axis)
-  local axes = arguments.axes(2, arguments.given_axis(2, axis, 2), j.ndim)
+  local axes = check.axes(2, axis or { 2 }, j.ndim)
   j = core.with_rows(j.values, j)
   for _, d in ipairs(axes) do
     j = d == 1 and rows.take(j, cuda.range(#j, 1, -1))
@@ -19,10 +20,10 @@ define.jagged("flip", function(j, axis)
   return j
 end)
 
-define.jagged("diff", function(j, axis, options)
-  options = arguments.bare(2, "axis", { axis = "any", n = "number" }, axis, options)
-  local n, result = arguments.count(2, options.n or 1), dtypes.widen(j)
-  axis = arguments.axis_along(2, options.axis, j)
+define.jagged("diff", function(j, axis, n, prepend, append)
+  check.that(prepend == nil and append == nil, prepend == nil and 5 or 4, "it needs a dense array")
+  local result = dtypes.widen(j)
+  axis, n = check.axis_along(2, axis, j), n or 1
   if axis > 2 then
     return rows.on_values(j, cuda.diff, { axis = axis - 1, n = n })
   end
@@ -34,8 +35,8 @@ define.jagged("diff", function(j, axis, options)
 end)
 
 define.jagged("unique_values", function(j, axis)
-  arguments.that(j.ndim == 2, 1, "rows of single values expected, got inner dimensions")
-  arguments.axis_along(2, arguments.given_axis(2, axis), j)
+  check.that(j.ndim == 2, 1, "rows of single values expected, got inner dimensions")
+  check.axis_along(2, axis, j)
   local sorted = dtypes.kind(j) ~= "complex" and j:sort() or j:take_along_axis(j:imag():argsort())
   if dtypes.kind(j) == "complex" then
     sorted = sorted:take_along_axis(sorted:real():argsort())
@@ -44,11 +45,10 @@ define.jagged("unique_values", function(j, axis)
 end)
 
 define.jagged("matmul", function(j, m, out)
-  arguments.dense(2, m)
-  arguments.that(j.ndim > 2, 1, "rows of vectors expected, got rows of single values")
-  arguments.that(m.ndim <= 2, 2, "one matrix or vector expected")
+  check.that(j.ndim > 2, 1, "rows of vectors expected, got rows of single values")
+  check.that(m.ndim <= 2, 2, "one matrix or vector expected")
   local shape = j.values.shape
-  arguments.that(
+  check.that(
     m.shape[1] == shape[#shape],
     2,
     "vectors of %d cannot multiply shape %s",
@@ -56,7 +56,8 @@ define.jagged("matmul", function(j, m, out)
     shapes.text(m.shape)
   )
   local vectors = shapes.reshape(j.values, { shapes.product(shape, 1, #shape - 1), shape[#shape] })
-  local product = cuda.matmul(vectors, m)
+  local dtype = deliver.dtype_for(dtypes.common(j, m), out)
+  local product = cuda.matmul(vectors, dtypes.cast(m, dtype))
   shape[#shape] = product.shape[2]
-  return define.deliver_exactly(3, out, core.with_rows(product:reshape(shape), j))
+  return deliver.exactly(3, out, core.with_rows(product:reshape(shape), j))
 end)

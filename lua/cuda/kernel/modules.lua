@@ -1,23 +1,21 @@
 -- cuda.kernel and cuda.module.
 local Program = require "cuda.kernel.program"
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local text = require "cuda.kernel.text"
 
 local MOST_FLAGS = 64
 
 core.public.null = core.null_pointer()
 
----@param position integer that of the options
+---@param slot integer that of the flags
 ---@return cuda.Program
-local function program_of(source, position, options)
-  arguments.text(1, source)
-  local given = arguments.options(position, options, { flags = "table" }).flags
-  local flags = arguments.list(position, given or {})
-  arguments.that(#flags <= MOST_FLAGS, position, "more than %d flags", MOST_FLAGS)
+local function program_of(source, slot, given)
+  local flags = check.list(slot, given or {})
+  check.that(#flags <= MOST_FLAGS, slot, "more than %d flags", MOST_FLAGS)
   for _, flag in ipairs(flags) do
-    arguments.expect(type(flag) == "string", position, flag, "list of strings")
+    check.value(slot, flag, "string")
   end
   return Program.new(source, flags)
 end
@@ -27,7 +25,7 @@ end
 ---@param message string?
 ---@return T
 local function sound(result, message)
-  arguments.that(result, 0, "%s", message)
+  check.that(result, 0, "%s", message)
   return result
 end
 
@@ -90,41 +88,40 @@ local function only_kernel(program)
   end
   local names = kernel and guesses or kernel_names(program)
   if not names[1] and guesses[1] and program.text:find "template" then
-    arguments.that(false, 2, 'name the kernel with its template arguments, as in "%s<float>"',
+    check.that(false, 2, 'name the kernel with its template arguments, as in "%s<float>"',
       guesses[1])
   end
-  arguments.that(names[1], 1, "there is no __global__ function")
-  arguments.that(names[1] ~= names[2], 1, "'%s' is overloaded; give each its own name", names[1])
-  arguments.that(not names[2], 2, "name one of %s", table.concat(names, ", "))
+  check.that(names[1], 1, "there is no __global__ function")
+  check.that(names[1] ~= names[2], 1, "'%s' is overloaded; give each its own name", names[1])
+  check.that(not names[2], 2, "name one of %s", table.concat(names, ", "))
   if not kernel and not (message and names[1] == guesses[1]) then
     kernel, message = compile_one(program, names[1])
   end
   return sound(kernel, message)
 end
 
-define.plain("kernel", function(source, name, options)
-  if type(name) == "table" and options == nil then
-    name, options = nil, name
-  end
-  local program = program_of(source, 3, options)
+local KERNEL = "cuda.kernel(source: string, name?: string, {flags: table})"
+
+define.composed(KERNEL, function(source, name, flags)
+  local program = program_of(source, 3, flags)
   if name == nil then
     return only_kernel(program)
   end
-  arguments.cpp_name(2, name, "a kernel's name")
+  check.cpp_name(2, name, "a kernel's name")
   local may_exist = source:find(name:match "^[%w_]+", 1, true) or source:find "#" -- by a macro
-  arguments.that(may_exist, 2, "the source has no '%s'", name:sub(1, 40))
+  check.that(may_exist, 2, "the source has no '%s'", name:sub(1, 40))
   local kernel, message = compile_one(program, name)
   if message and message:find "__nv_name_map" then
     local hint = source:find "template" and '; name a template with its arguments, as in "k<float>"'
-    arguments.that(false, 2, "'%s' names no one kernel of the source; %s%s\n%s", name:sub(1, 40),
+    check.that(false, 2, "'%s' names no one kernel of the source; %s%s\n%s", name:sub(1, 40),
       listed(kernel_names(program)), hint or "", message)
   end
   return sound(kernel, message)
 end)
 
 -- An overloaded name has no one address, so it is left to fail when it is asked for.
-define.plain("module", function(source, options)
-  local program = program_of(source, 2, options)
+define.composed("cuda.module(source: string, {flags: table})", function(source, flags)
+  local program = program_of(source, 2, flags)
   local names, counts, asked, places = kernel_names(program), {}, {}, {}
   for _, name in ipairs(names) do
     counts[name] = (counts[name] or 0) + 1
@@ -147,16 +144,16 @@ define.plain("module", function(source, options)
   return build.module
 end)
 
-define.method_of("module", "kernel", function(module, name)
-  arguments.cpp_name(2, name, "a kernel's name")
+define.composed(":kernel(m: module, name: string)", function(module, name)
+  check.cpp_name(2, name, "a kernel's name")
   local notes = core.notes(module)
   local place, answers = notes.places[name], notes.symbols
   if not place then -- it may be spelled in another way, such as with a typedef
     place, answers = 1, notes.program:ask(questions(name))
   end
-  arguments.that(answers, 2, "'%s' names no one kernel of the module; %s", name:sub(1, 40),
+  check.that(answers, 2, "'%s' names no one kernel of the module; %s", name:sub(1, 40),
     listed(notes.names))
-  arguments.that(notes.has[answers[place]], 2,
+  check.that(notes.has[answers[place]], 2,
     "the module lacks this instance; add 'template __global__ void %s(...);' to its source", name)
   return new_kernel(notes.program, module, notes.grid_syncs, name, answers[place],
     answers[place + 1])

@@ -1,7 +1,7 @@
 -- Norms of vectors and matrices.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local merge_axes = require "cuda.ops.axes"
 local routines = require "cuda.linalg.routines"
@@ -22,16 +22,22 @@ end
 ---@return any
 local function norm_along(a, axis, order)
   if order == 2 then
-    local squares = dtypes.kind(a) == "complex" and a:real():square() + a:imag():square() or a * a
-    return squares:sum(axis):sqrt()
+    return dtypes.kind(a) == "complex"
+      and core.norm(a:real(), axis):hypot(core.norm(a:imag(), axis))
+      or core.norm(a, axis)
   end
   local magnitudes = a:abs()
   if math.abs(order) == math.huge then
     return extreme(magnitudes, axis, order)
   elseif order == 0 then
     return magnitudes:ne(0):sum(axis):astype(magnitudes.dtype)
+  elseif order == 1 then
+    return magnitudes:sum(axis)
   end
-  return order == 1 and magnitudes:sum(axis) or (magnitudes ^ order):sum(axis) ^ (1 / order)
+  -- In units of the magnitude that counts most, no power overflows.
+  local most = extreme(magnitudes, axis, order)
+  local unit = cuda.where(most:isfinite() & most:gt(0), most, 1)
+  return ((magnitudes / unit:expand_dims(axis)) ^ order):sum(axis) ^ (1 / order) * unit
 end
 
 ---@return any
@@ -39,14 +45,13 @@ local function rounded(norm, a)
   return dtypes.is_half(a.dtype) and norm:astype(a.dtype) or norm
 end
 
-local VECTOR_OPTIONS = { axis = "any", keep = "boolean", ord = "number" }
+local VECTOR_NORM =
+  "linalg.vector_norm(a: dense, axis?: integers, {axis, keep: boolean, ord: number})"
 
-define.within("linalg", "vector_norm", function(a, axis, options)
-  arguments.dense(1, a)
-  options = arguments.bare(2, "axis", VECTOR_OPTIONS, axis, options)
-  arguments.that(options.ord == options.ord, 2, "the order is NaN")
-  local merged, along, finish = merge_axes(2, dtypes.as_float(a), options)
-  return finish(rounded(norm_along(merged, along, options.ord or 2), a))
+define.composed(VECTOR_NORM, function(a, axes, keep, order)
+  check.that(order == order, 4, "the order is NaN")
+  local merged, along, finish = merge_axes(2, dtypes.as_float(a), axes, keep)
+  return finish(rounded(norm_along(merged, along, order or 2), a))
 end)
 
 -- Each gives a vector for each matrix, of which the norm is the greatest or the least value.
@@ -62,19 +67,19 @@ local MATRIX_NORMS = {
   end,
 }
 
-define.within("linalg", "matrix_norm", function(a, options)
-  arguments.matrix(1, a)
-  options = arguments.options(2, options, { keep = "boolean", ord = "any" })
-  local order, wide = options.ord, dtypes.as_float(a)
+local MATRIX_NORM = "linalg.matrix_norm(a: matrix, {keep: boolean, ord: number|'fro'|'nuc'})"
+
+define.composed(MATRIX_NORM, function(a, keep, order)
+  local wide = dtypes.as_float(a)
   local norm
   if order == nil or order == "fro" then
     norm = cuda.linalg.vector_norm(wide, { -2, -1 })
   elseif order == "nuc" then
     norm = cuda.linalg.svdvals(wide):sum(-1)
   else
-    local listed = "order 'fro', 'nuc', or plus or minus 1, 2 or math.huge"
-    local vectors = arguments.choice(2, MATRIX_NORMS, math.type(order) and math.abs(order), listed)
+    local vectors = MATRIX_NORMS[math.abs(order)]
+    check.that(vectors, 3, "order 'fro', 'nuc', or plus or minus 1, 2 or math.huge expected")
     norm = extreme(vectors(wide), a.ndim - 1, order)
   end
-  return rounded(options.keep and norm:reshape(routines.batch(a, 1, 1)) or norm, a)
+  return rounded(keep and norm:reshape(routines.batch(a, 1, 1)) or norm, a)
 end)

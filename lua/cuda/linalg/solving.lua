@@ -1,7 +1,7 @@
 -- Systems of equations, inverses and determinants.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local routines = require "cuda.linalg.routines"
 local shapes = require "cuda.ops.shapes"
@@ -24,19 +24,37 @@ local function has_nan(a)
   return a:isnan():any { axis = { -2, -1 } }
 end
 
--- One matrix is factorised once for a whole batch of sides, which are then so many more columns.
+-- The batch's axes, with those along which `a` repeats after the others; and how often it repeats.
+---@param own integer[] the batch of `a`
+---@param shape integer[] that of the sides
+---@return integer[] order, integer repeats
+local function repeats_last(own, shape)
+  local order, later, repeats = {}, {}, 1
+  for d, length in ipairs(shape) do
+    local is_repeated = (own[d - #shape + #own] or 1) == 1
+    table.insert(is_repeated and later or order, d)
+    repeats = repeats * (is_repeated and length or 1)
+  end
+  return table.move(later, 1, #later, #order + 1, order), repeats
+end
+
+-- Each matrix is factorised once for all the sides that it meets, as so many more columns.
 ---@return any
-local function solve(a, b, options)
-  arguments.nothing(3, options)
-  local shape = cuda.broadcast_shapes(routines.batch(a), routines.batch(b))
+local function solve(a, b)
   local n, count = routines.sides(b)
-  local is_single, batch = a.size == n * n, shapes.product(shape, 1, #shape)
-  routines.check_size(2, n, is_single and count * batch or count)
-  table.move({ n, count }, 1, 2, #shape + 1, shape)
-  local sides = routines.turn(b:broadcast_to(shape), a.dtype)
-  local _, _, faults =
-    factorise(is_single and a or a:broadcast_to(routines.batch(sides, n, n)), sides)
-  local solutions = count == 1 and sides:reshape(shape) or routines.turn(sides)
+  local order, repeats = repeats_last(routines.batch(a), routines.batch(b))
+  if not routines.fits(n, count * repeats) and repeats > 1 then
+    return solve(a:broadcast_to(routines.batch(b, n, n)), b)
+  end
+  routines.check_size(2, n, count)
+  local front, moves = {}, false
+  for i, d in ipairs(order) do
+    front[i], moves = i, moves or d ~= i
+  end
+  local sides = routines.turn(moves and b:moveaxis(order, front) or b, a.dtype)
+  local _, _, faults = factorise(a, sides)
+  local solutions = moves and shapes.turned(sides):moveaxis(front, order):copy()
+    or count == 1 and sides:reshape(b.shape) or routines.turn(sides)
   if not faults:any() then
     return solutions
   end
@@ -45,30 +63,31 @@ local function solve(a, b, options)
   return cuda.where(spoiled:expand_dims { -2, -1 }, 0 / 0, solutions)
 end
 
--- A vector stands for one column.
----@param solver fun(a: any, b: any, options: any): any
+-- A vector stands for one column. The solver gets sides for the whole batch.
+---@param solver fun(a: any, b: any, ...): any
 ---@return function
 local function with_sides(solver)
-  return function(a, b, options)
-    local rows, shape = routines.sides(a), b.shape
-    arguments.that((shape[b.ndim - 1] or shape[1]) == rows, 2,
+  return function(a, b, batch, ...)
+    local rows, is_vector = routines.sides(a), b.ndim == 1
+    check.that((b.shape[b.ndim - 1] or b.shape[1]) == rows, 2,
       "a vector of %d, or matrices of as many rows, expected, got shape %s", rows,
-        shapes.text(shape))
-    return b.ndim == 1 and solver(a, b:expand_dims(2), options):squeeze(-1)
-      or solver(a, b, options)
+      shapes.text(b.shape))
+    b = is_vector and b:expand_dims(2) or b
+    local shape = cuda.broadcast_shapes(batch, routines.batch(b))
+    table.move({ routines.sides(b) }, 1, 2, #shape + 1, shape)
+    local solutions = solver(a, b:broadcast_to(shape), ...)
+    return is_vector and solutions:squeeze(-1) or solutions
   end
 end
 
-routines.define("solve", { square = true, operand = true }, with_sides(solve))
+routines.define("solve(a: matrix, b: dense)", { square = true, operand = true }, with_sides(solve))
 
-routines.define("inv", { square = true }, function(a, options)
-  arguments.nothing(2, options)
+routines.define("inv(a: matrix)", { square = true }, function(a)
   return solve(a, routines.identities(a, (routines.sides(a))))
 end)
 
 ---@return any diagonal, any parity
-local function pivoted_diagonal(a, options)
-  arguments.nothing(2, options)
+local function pivoted_diagonal(a)
   local columns, pivots = factorise(a)
   local swaps = pivots:ne(cuda.range(1, (routines.sides(a)))):sum(-1)
   local diagonal = cuda.where(has_nan(a):expand_dims(-1), 0 / 0, core.diagonal(columns))
@@ -82,27 +101,24 @@ local function sign_and_logarithm(diagonal, parity)
     cuda.where(is_singular, -math.huge, diagonal:abs():log():sum(-1))
 end
 
-routines.define("slogdet", { square = true }, function(a, options)
-  return sign_and_logarithm(pivoted_diagonal(a, options))
+routines.define("slogdet(a: matrix)", { square = true }, function(a)
+  return sign_and_logarithm(pivoted_diagonal(a))
 end)
 
 -- The product is more exact, unless it leaves the dtype's range on the way.
-routines.define("det", { square = true }, function(a, options)
-  local diagonal, parity = pivoted_diagonal(a, options)
+routines.define("det(a: matrix)", { square = true }, function(a)
+  local diagonal, parity = pivoted_diagonal(a)
   local product, sign, logarithm = diagonal:prod(-1) * parity, sign_and_logarithm(diagonal, parity)
   local is_normal = diagonal:abs():cumprod(-1):ge(cuda.finfo(a).smallest_normal):all(-1)
   return cuda.where(product:isfinite() & is_normal, product, sign * logarithm:exp())
 end)
 
 ---@return any a number, or an array that broadcasts against singular values
-local function tolerance(position, options, default)
-  local rtol = arguments.options(position, options, { rtol = "any" }).rtol
+local function tolerance(slot, rtol, default)
   if dtypes.is_array(rtol) then
-    arguments.dense(position, rtol)
     return rtol:expand_dims(-1)
   end
-  arguments.expect(rtol == nil or math.type(rtol) and rtol >= 0, position, rtol,
-    "a tolerance from 0")
+  check.that((rtol or 0) >= 0, slot, "a tolerance from 0 expected")
   return rtol or default
 end
 
@@ -123,31 +139,32 @@ local function pseudo_inverse(a, rtol)
   return v / divisors:expand_dims(-2), dtypes.conjugate(shapes.turned(u))
 end
 
-routines.define("pinv", { spectrum = true }, function(a, options)
-  return cuda.matmul(pseudo_inverse(a, tolerance(2, options, usual_tolerance(a))))
+routines.define("pinv(a: matrix, {rtol: number|dense})", { spectrum = true }, function(a, rtol)
+  return cuda.matmul(pseudo_inverse(a, tolerance(2, rtol, usual_tolerance(a))))
 end)
 
-routines.define("matrix_rank", { spectrum = true }, function(a, options)
-  local rtol = tolerance(2, options, usual_tolerance(a))
+routines.define("matrix_rank(a: matrix, {rtol: number|dense})", { spectrum = true },
+  function(a, rtol)
+  rtol = tolerance(2, rtol, usual_tolerance(a))
   return significant((select(2, spectra.singular(a))), rtol):sum(-1)
 end)
 
 -- In float32, the usual tolerance for many rows would swallow the data. In float64 it has only the
 -- input's own rounding to allow for.
-routines.define("lstsq", { spectrum = true, operand = true }, with_sides(function(a, b, options)
-  cuda.broadcast_shapes(routines.batch(a), routines.batch(b))
+local function least_squares(a, b, rtol)
   local wide = dtypes.cast(a, core.promote(a.dtype, "float64"))
   local rounding = math.min(routines.sides(a)) * cuda.finfo(a).eps
   local left, right =
-    pseudo_inverse(wide, tolerance(3, options, math.max(rounding, usual_tolerance(wide))))
+    pseudo_inverse(wide, tolerance(3, rtol, math.max(rounding, usual_tolerance(wide))))
   return dtypes.cast(left:matmul(right:matmul(b)), a.dtype)
-end))
+end
 
-define.within("linalg", "matrix_power", function(a, exponent)
-  arguments.matrix(1, a)
+routines.define("lstsq(a: matrix, b: dense, {rtol: number|dense})",
+  { spectrum = true, operand = true }, with_sides(least_squares))
+
+define.composed("linalg.matrix_power(a: matrix, n: integer)", function(a, exponent)
   local n, columns = routines.sides(a)
-  arguments.that(n == columns, 1, "square matrix expected, got %dx%d", n, columns)
-  exponent = arguments.integer(2, exponent)
+  check.that(n == columns, 1, "square matrix expected, got %dx%d", n, columns)
   local base, power = dtypes.widen(a), nil
   base = exponent < 0 and cuda.linalg.inv(base) or base
   local bits = math.abs(exponent) -- shifts take the least integer as 2^63

@@ -1,9 +1,9 @@
 -- Takes the calls of cuda.parallel_for for which there is no translation, or no kernel, yet.
-local arguments = require "cuda.ops.arguments"
 local assemble = require "cuda.loop.assemble"
+local check = require "cuda.check"
 local core = require "cuda.core"
 local cuda_c = require "cuda.loop.cuda_c"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local translate = require "cuda.loop.translate"
 
 local MOST_KEPT = 512
@@ -60,23 +60,23 @@ local function compile(packed, device)
   local previous = core.public.use(device)
   local module <close>, message = core.compile(packed.source, { "--fmad=false" }, {})
   core.public.use(previous)
-  arguments.that(module, 0, "%s", message)
+  check.that(module, 0, "%s", message)
   packed[KERNEL] = core.new_kernel(module, "parallel_for", "parallel_for", {})
 end
 
-define.further("parallel_for", function(counts, fn, options)
+define.general("parallel_for", function(counts, fn, float)
   for _ = 1, 3 do
-    local packed, rank_or_device, single = core.try_loop(counts, fn, options)
+    local packed, rank_or_device, single = core.try_loop(counts, fn, float)
     if packed then
       compile(packed, rank_or_device)
     elseif packed == false then
       local loop, refusal = translate(fn, rank_or_device, single)
-      arguments.that(loop, 2, "%s", refusal)
+      check.that(loop, 2, "%s", refusal)
       ---@cast loop -nil
       keep(loop.inputs.root.fingerprint, pack(loop))
     else
       return
     end
   end
-  arguments.that(false, 2, "what the function reaches keeps changing its type")
+  check.that(false, 2, "what the function reaches keeps changing its type")
 end)

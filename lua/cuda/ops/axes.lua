@@ -1,5 +1,5 @@
 -- Turns a reduction over any axes into one over a single axis.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
 local shapes = require "cuda.ops.shapes"
 
@@ -30,23 +30,24 @@ local function merge(a, axes, keep)
 end
 
 ---Gives an array in which the chosen axes are one, that axis, and what shapes the result.
----@param position integer
+---@param slot integer
 ---@param a any
----@param options table
+---@param given integer[]|false|nil
+---@param keep boolean?
 ---@return any, integer, fun(result: any): any
-return function(position, a, options)
-  local axes, chosen = arguments.axes(position, options.axis, a.ndim)
+return function(slot, a, given, keep)
+  local axes, chosen = check.axes(slot, given, a.ndim)
   local has_rows, own = core.public.type(a) == "jagged", {}
   for _, d in ipairs(axes) do
     own[#own + 1] = not has_rows and d or d > 1 and d - 1 or nil
   end
-  arguments.that(
+  check.that(
     not has_rows or chosen[2] or not chosen[1],
-    position,
+    slot,
     "jagged arrays reduce along axis 2 only, or inner axes"
   )
-  local x, axis, shape = merge(has_rows and a.values or a, own, options.keep)
-  if has_rows and chosen[2] and (options.keep or not chosen[1]) then
+  local x, axis, shape = merge(has_rows and a.values or a, own, keep)
+  if has_rows and chosen[2] and (keep or not chosen[1]) then
     table.insert(shape, 1, chosen[1] and 1 or #a)
   end
   if has_rows and chosen[2] and not chosen[1] then

@@ -1,14 +1,18 @@
--- Convolution and correlation: tap by tap, or for many taps by Fourier transforms.
-local arguments = require "cuda.ops.arguments"
+-- Convolution and correlation: tap by tap, or for many taps by Fourier transforms where those are
+-- as accurate.
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local shapes = require "cuda.ops.shapes"
 
 local cuda = core.public
 
--- About where three transforms cost less, on both back ends.
+-- About where transforms cost less, on both back ends.
 local MOST_TAPS = 512
+-- How far below the largest a result's terms may be, for a transform's error to be small beside
+-- them.
+local MOST_SPREAD = 64
 
 -- Each gives the part of the full result that it keeps along an axis: its offset and length.
 local MODES = {
@@ -43,6 +47,14 @@ local function smooth_length(least)
 end
 
 ---@return any
+local function part_of(full, offsets, shape)
+  for d, offset in ipairs(offsets) do
+    full = shapes.slice(full, d, offset + 1, offset + shape[d])
+  end
+  return full
+end
+
+---@return any
 local function by_transforms(a, kernel, offsets, shape)
   local options, is_real = { s = {} }, dtypes.kind(a) ~= "complex"
   for d, length in ipairs(a.shape) do
@@ -50,21 +62,18 @@ local function by_transforms(a, kernel, offsets, shape)
   end
   local forth, back = cuda.fft[is_real and "rfftn" or "fftn"],
     cuda.fft[is_real and "irfftn" or "ifftn"]
-  local result = back(forth(a, options) * forth(kernel, options), options)
-  for d, offset in ipairs(offsets) do
-    result = shapes.slice(result, d, offset + 1, offset + shape[d])
-  end
-  return result:copy()
+  return part_of(back(forth(a, options) * forth(kernel, options), options), offsets, shape)
 end
 
+---@param wanted any a mask of the results to find, if not all; the others are 0
 ---@return any
-local function directly(a, kernel, offsets, shape)
+local function directly(a, kernel, offsets, shape, wanted)
   local starts = {}
   for d, taps in ipairs(kernel.shape) do
     starts[d] = offsets[d] - (taps - 1)
   end
   local function of(values, taps)
-    return core.correlate(values, taps:flip(), shape, starts)
+    return core.correlate(values, taps:flip(), shape, starts, wanted)
   end
   if dtypes.kind(a) ~= "complex" then
     return of(a, kernel)
@@ -73,45 +82,63 @@ local function directly(a, kernel, offsets, shape)
   return cuda.complex(of(re, tap_re) - of(im, tap_im), of(re, tap_im) + of(im, tap_re))
 end
 
+-- A transform spreads its error evenly, in proportion to the largest sum of magnitudes. So results
+-- whose own terms are far smaller, or that something infinite has reached, are found tap by tap.
+---@return any
+local function by_transforms_where_accurate(a, kernel, offsets, shape)
+  local origin, whole = {}, {}
+  for d, length in ipairs(a.shape) do
+    origin[d], whole[d] = 0, length + kernel.shape[d] - 1
+  end
+  local terms = by_transforms(a:abs(), kernel:abs(), origin, whole)
+  local least = terms:max {} / MOST_SPREAD
+  local result = by_transforms(a, kernel, offsets, shape)
+  local is_doubtful = ~(part_of(terms, offsets, shape):gt(least) & result:isfinite())
+  return cuda.where(is_doubtful, directly(a, kernel, offsets, shape, is_doubtful), result)
+end
+
 ---@return integer[] offsets, integer[] shape
 local function kept_part(a, kernel, mode)
-  local keep = arguments.choice(3, MODES, mode, "mode 'full', 'same' or 'valid'")
   local offsets, shape, wider, narrower = {}, {}, false, false
   for d, length in ipairs(a.shape) do
     local taps = kernel.shape[d]
-    offsets[d], shape[d] = keep(length, taps)
+    offsets[d], shape[d] = MODES[mode](length, taps)
     wider, narrower = wider or taps > length, narrower or taps < length
   end
-  arguments.that(mode ~= "valid" or not (wider and narrower), 2,
+  check.that(mode ~= "valid" or not (wider and narrower), 2,
     "in mode 'valid', one of the shapes %s and %s has to cover the other",
     shapes.text(a.shape), shapes.text(kernel.shape))
   return offsets, shape
 end
 
 ---@return any
-local function convolve(a, kernel, options)
-  arguments.that(1 <= a.ndim and a.ndim <= 3, 1, "1 to 3 dimensions expected, got %d", a.ndim)
-  arguments.that(kernel.ndim == a.ndim, 2, "%d dimensions expected, got %d", a.ndim, kernel.ndim)
-  arguments.that(a.size > 0 and kernel.size > 0, a.size > 0 and 2 or 1, "the array is empty")
-  arguments.same_device(2, a, kernel)
-  local mode = arguments.options(3, options, { mode = "string" }).mode or "full"
-  local offsets, shape = kept_part(a, kernel, mode)
+local function convolve(a, kernel, mode, method)
+  check.that(1 <= a.ndim and a.ndim <= 3, 1, "1 to 3 dimensions expected, got %d", a.ndim)
+  check.that(kernel.ndim == a.ndim, 2, "%d dimensions expected, got %d", a.ndim, kernel.ndim)
+  check.that(a.size > 0 and kernel.size > 0, a.size > 0 and 2 or 1, "the array is empty")
+  check.same_device(2, a, kernel)
+  local offsets, shape = kept_part(a, kernel, mode or "full")
   local dtype = dtypes.common(a, kernel)
   local is_whole = dtypes.fractional(dtype) ~= dtype
   local wide = is_whole and "int64" or dtypes.is_half(dtype) and "float32" or dtype
   if kernel.size > a.size then
     a, kernel = kernel, a
   end
-  local method = (is_whole or kernel.size <= MOST_TAPS) and directly or by_transforms
-  return dtypes.cast(method(dtypes.cast(a, wide), dtypes.cast(kernel, wide), offsets, shape), dtype)
+  a, kernel = dtypes.cast(a, wide), dtypes.cast(kernel, wide)
+  if method == "fft" then
+    check.that(not is_whole, 4, "transforms would round integers; convert with astype")
+    return by_transforms(a, kernel, offsets, shape):astype(dtype)
+  end
+  local is_direct = method == "direct" or is_whole or kernel.size <= MOST_TAPS
+  local find = is_direct and directly or by_transforms_where_accurate
+  return dtypes.cast(find(a, kernel, offsets, shape), dtype)
 end
 
-define.dense("convolve", function(a, kernel, options)
-  arguments.dense(2, kernel)
-  return convolve(a, kernel, options)
-end)
+local PARAMETERS =
+  "(a: dense, kernel: dense, {mode: 'full'|'same'|'valid', method: 'direct'|'fft'})"
 
-define.dense("correlate", function(a, kernel, options)
-  arguments.dense(2, kernel)
-  return convolve(a, dtypes.conjugate(kernel):flip(), options)
+define.composed("convolve" .. PARAMETERS, convolve)
+
+define.composed("correlate" .. PARAMETERS, function(a, kernel, ...)
+  return convolve(a, dtypes.conjugate(kernel):flip(), ...)
 end)

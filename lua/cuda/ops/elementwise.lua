@@ -1,12 +1,36 @@
 -- Elementwise operations that only compose others.
-local arguments = require "cuda.ops.arguments"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
+local deliver = require "cuda.ops.deliver"
 local dtypes = require "cuda.dtypes"
 local parts = require "cuda.complex.parts"
 
 local cuda = core.public
 local mul, where = cuda.mul, cuda.where
+
+---An operation on one or two operands and an optional `out`. `fn` gets halves as float32.
+---@param name string
+---@param parameters string
+---@param fn function
+local function elementwise(name, parameters, fn)
+  local is_binary = parameters:find ","
+  define.composed(("%s(%s, out?: out, {out})"):format(name, parameters), function(a, b, out)
+    if not is_binary then
+      b, out = nil, b
+    end
+    local dtype = dtypes.common(a, b)
+    local wide = dtypes.is_half(dtype) and "float32" or dtype
+    if dtypes.fractional(dtype) == dtype then
+      wide = deliver.dtype_for(wide, out)
+    end
+    if wide ~= dtype then
+      a, b = dtypes.cast(a, wide), dtypes.cast(b, wide)
+    end
+    local result = fn(a, b)
+    local is_rounded = not out and dtypes.is_half(dtype) and dtypes.kind(result) == "float"
+    return deliver.to(is_binary and 3 or 2, out, is_rounded and result:astype(dtype) or result)
+  end)
+end
 
 ---@param a any
 ---@return any
@@ -20,25 +44,24 @@ local function truth(a)
   return dtypes.kind(a) == "bool" and a or dtypes.kind(a) ~= "bool" and cuda.ne(a, 0)
 end
 
-define.elementwise("positive", 1, function(a)
-  return mul(a, 1)
+define.composed("positive(a: operand, out?: out, {out})", function(a, out)
+  return mul(a, 1, out)
 end)
 
-define.elementwise("square", 1, function(a)
-  return mul(a, a)
+define.composed("square(a: operand, out?: out, {out})", function(a, out)
+  return mul(a, a, out)
 end)
 
-define.elementwise("reciprocal", 1, function(a)
-  return cuda.div(1, a)
+define.composed("reciprocal(a: operand, out?: out, {out})", function(a, out)
+  return cuda.div(1, a, out)
 end)
 
-define.elementwise("rsqrt", 1, function(a)
+elementwise("rsqrt", "a: operand", function(a)
   return cuda.div(1, cuda.sqrt(a))
 end)
 
 -- Far to the left, exp(-a) would overflow while the result is still a subnormal number.
-define.elementwise("sigmoid", 1, function(a)
-  arguments.real(1, a)
+elementwise("sigmoid", "a: real operand", function(a)
   local small = cuda.exp(-cuda.abs(fraction(a)))
   return where(cuda.lt(a, 0), small, 1) / (1 + small)
 end)
@@ -61,7 +84,7 @@ local function direction(z)
   return parts.join(re / size, im / size)
 end
 
-define.elementwise("sign", 1, function(a)
+elementwise("sign", "a: operand", function(a)
   if dtypes.kind(a) == "complex" then
     return direction(a)
   end
@@ -69,9 +92,7 @@ define.elementwise("sign", 1, function(a)
   return where(cuda.lt(a, 0), dtypes.facts[dtypes.of(a)].is_signed and -1 or 0, positive)
 end)
 
-define.elementwise("logaddexp", 2, function(a, b)
-  arguments.real(1, a)
-  arguments.real(2, b)
+elementwise("logaddexp", "a: real operand, b: real operand", function(a, b)
   local dtype = dtypes.fractional(dtypes.common(a, b))
   a, b = fraction(dtypes.cast(a, dtype)), fraction(dtypes.cast(b, dtype))
   local gap = where(cuda.eq(a, b), 0, cuda.abs(cuda.sub(a, b))) -- equal infinities have none
@@ -79,22 +100,17 @@ define.elementwise("logaddexp", 2, function(a, b)
 end)
 
 for name, on_bits in pairs { logical_and = "band", logical_or = "bor", logical_xor = "bxor" } do
-  define.elementwise(name, 2, function(a, b)
+  elementwise(name, "a: operand, b: operand", function(a, b)
     return cuda[on_bits](truth(a), truth(b))
   end)
 end
 
-define.elementwise("logical_not", 1, function(a)
+elementwise("logical_not", "a: operand", function(a)
   return cuda.bnot(truth(a))
 end)
 
 -- Neighbouring floats of one sign have neighbouring bits.
-define.method("nextafter", function(a, b, out)
-  for position = 1, 2 do
-    local operand = select(position, a, b)
-    arguments.expect(operand and dtypes.of(operand), position, operand, "array or number")
-    arguments.real(position, operand)
-  end
+define.composed("nextafter(a: real operand, b: real operand, out?: out, {out})", function(a, b, out)
   local dtype = dtypes.fractional(dtypes.common(a, b))
   local function as_array(x)
     return dtypes.is_array(x) and dtypes.cast(x, dtype) or cuda.full({}, x, dtype)
@@ -105,13 +121,12 @@ define.method("nextafter", function(a, b, out)
   local moved = where(from:lt(to):ne(start:signbit()), bits + 1, bits - 1):reinterpret(dtype)
   local result = where(from:lt(to) | from:gt(to), moved, where(from:eq(to), to, from + to))
   local has_array = dtypes.is_array(a) or dtypes.is_array(b)
-  return define.deliver(3, out, has_array and result or result:item())
+  return deliver.to(3, out, has_array and result or result:item())
 end)
 
-define.further("clamp", function(a, low, high, out)
-  arguments.operand(1, a)
+define.general("clamp", function(a, low, high, out)
   if low ~= nil then
-    return cuda.maximum(a, low, out)
+    return cuda.maximum(a, low, { out = out })
   end
-  return cuda.minimum(a, high == nil and a or high, out)
+  return cuda.minimum(a, high == nil and a or high, { out = out })
 end)

@@ -1,45 +1,70 @@
--- Picking along any axis.
-local arguments = require "cuda.ops.arguments"
+-- Picking along any axis, and the merges that the back ends lack.
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
+local deliver = require "cuda.ops.deliver"
 local dtypes = require "cuda.dtypes"
 local gather = require "cuda.ops.gather"
 local shapes = require "cuda.ops.shapes"
 
 local cuda = core.public
 
-define.dense("take_along_axis", function(a, indices, axis)
-  indices = arguments.indices(2, indices)
-  arguments.that(indices.ndim == a.ndim, 2, "%d dimensions expected, got %d", a.ndim, indices.ndim)
-  return gather(a, indices, arguments.axis(3, arguments.given_axis(3, axis, -1), a.ndim))
+local ALONG = "take_along_axis(a: array, indices: array|list|number, axis?: integer, {axis})"
+
+define.composed(ALONG, function(a, indices, axis)
+  indices = check.indices(2, indices)
+  check.that(indices.ndim == a.ndim, 2, "%d dimensions expected, got %d", a.ndim, indices.ndim)
+  return gather(a, indices, check.axis(3, axis or -1, a.ndim))
 end)
 
-define.further("take", function(a, indices, options)
-  arguments.dense(1, a)
-  options = arguments.options(3, options, { axis = "number", out = "userdata" })
-  local axis, shape = arguments.axis(3, options.axis or 1, a.ndim), a.shape
+define.general("take", function(a, indices, out, axis)
+  local shape = a.shape
+  axis = check.axis(4, axis, #shape)
   if axis == 1 then
-    return a:take(indices, options.out)
+    return a:take(indices, out)
   end
-  indices = arguments.indices(2, indices)
+  indices = check.indices(2, indices)
   local picked = gather(a, shapes.along(shapes.flat(indices), axis, #shape), axis)
   shape = shapes.replace(shape, axis, table.unpack(indices.shape))
-  return define.deliver_exactly(3, options.out, picked:reshape(shape))
+  return deliver.exactly(3, out, picked:reshape(shape))
 end)
 
-define.dense("filter", function(a, mask)
-  arguments.that(a.ndim > 0, 1, "an array of shape {} has no items")
-  return core.compact(a, arguments.mask(2, mask, #a))
-end)
-
-define.further("nonzero", function(mask, options)
-  arguments.dense(1, mask)
-  local split = arguments.options(2, options, { split = "boolean" }).split
-  local found = (dtypes.kind(mask) == "complex" and mask:ne(0) or mask):nonzero()
-  if not split then
-    return found
+-- Each total is rounded once, however many values go into it. A few go to a table of their own, in
+-- which equal indices share a place.
+local function add_to_halves(a, indices, values)
+  if a.ndim == 0 or dtypes.kind(indices) ~= "integer" or indices.size > #a // 8 then
+    return a:set(a:astype("float32"):put(indices, values, "add"))
   end
-  arguments.that(mask.ndim > 0, 1, "an array of shape {} has no axes")
+  local sorted = shapes.flat(indices.values or indices):sort()
+  local places = core.search(sorted, indices)
+  local totals = a:take(sorted):astype("float32"):put(places, values, "add")
+  return a:put(indices, totals:take(places))
+end
+
+-- The values may be a view of `a`, which the first part would change.
+local function add_to_complex(a, indices, values)
+  local is_list = type(values) == "table" and not dtypes.is_complex_value(values)
+  values =
+    is_list and cuda.array(values, a.dtype) or dtypes.is_array(values) and values:copy() or values
+  a:real():put(indices, cuda.real(values), "add")
+  a:imag():put(indices, dtypes.kind(values) == "complex" and cuda.imag(values) or 0, "add")
+  return a
+end
+
+define.general("put", function(a, indices, values, mode)
+  check.that(mode == "add", 4, "complex numbers have no order")
+  indices = dtypes.is_array(indices) and indices or check.indices(2, indices)
+  return (dtypes.is_half(a.dtype) and add_to_halves or add_to_complex)(a, indices, values)
+end)
+
+define.composed("filter(a: array, mask: array|list)", function(a, mask)
+  check.that(a.ndim > 0, 1, "an array of shape {} has no items")
+  return core.compact(a, check.mask(2, mask, #a))
+end)
+
+define.general("nonzero", function(mask)
+  local found = mask:nonzero()
+  check.that(mask.ndim > 0, 1, "an array of shape {} has no axes")
   local shape, list = mask.shape, {}
   for d, length in ipairs(shape) do
     list[d] = (found - 1)
@@ -48,11 +73,11 @@ define.further("nonzero", function(mask, options)
   return list
 end)
 
-define.dense("topk", function(a, k, axis, options)
-  options = arguments.bare(3, "axis", { axis = "any", smallest = "boolean" }, axis, options)
-  arguments.real(1, a)
-  k, axis = arguments.count(2, k), arguments.axis(3, options.axis or -1, a.ndim)
-  arguments.that(
+local TOPK = "topk(a: real array, k: count, axis?: integer, {axis, smallest: boolean})"
+
+define.composed(TOPK, function(a, k, axis, smallest)
+  axis = check.axis(3, axis or -1, a.ndim)
+  check.that(
     k <= a.shape[axis],
     2,
     "%d is more than the %d values along the axis",
@@ -60,6 +85,6 @@ define.dense("topk", function(a, k, axis, options)
     a.shape[axis]
   )
   local indices = k == 0 and cuda.alloc(shapes.replace(a.shape, axis, 0), "int64")
-    or core.find_best(a, axis, not options.smallest, k)
+    or core.find_best(a, axis, not smallest, k)
   return gather(a, indices, axis), indices
 end)

@@ -1,24 +1,22 @@
 -- Copies that join, repeat, shift or extend arrays.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local shapes = require "cuda.ops.shapes"
 
 local cuda = core.public
 
-define.plain("stack", function(list, axis)
-  local parts = arguments.list(1, list)
-  arguments.that(parts[1] ~= nil, 1, "there is nothing to join")
-  arguments.dense(1, parts[1])
-  local shape = parts[1].shape
+define.composed("cuda.stack(list: list, axis?: integer, {axis})", function(list, axis)
+  local parts = check.list(1, list)
+  check.that(parts[1] ~= nil, 1, "there is nothing to join")
+  local shape = check.value(1, parts[1], "dense").shape
   local text = shapes.text(shape)
-  axis = arguments.axis(2, arguments.given_axis(2, axis, 1), #shape + 1)
+  axis = check.axis(2, axis or 1, #shape + 1)
   table.insert(shape, axis, 1)
   for i, part in ipairs(parts) do
-    arguments.dense(1, part)
-    local own = shapes.text(part.shape)
-    arguments.that(own == text, 1, "at [%d]: shape %s expected, got %s", i, text, own)
+    local own = shapes.text(check.value(1, part, "dense").shape)
+    check.that(own == text, 1, "at [%d]: shape %s expected, got %s", i, text, own)
     parts[i] = part:reshape(shape)
   end
   return cuda.concat(parts, axis)
@@ -32,15 +30,15 @@ end)
 ---@return any
 local function stretch(a, axis, times, whole)
   local shape = a.shape
-  arguments.that(shape[axis] <= math.maxinteger // math.max(times, 1), 2, "the result is too large")
+  check.that(shape[axis] <= math.maxinteger // math.max(times, 1), 2, "the result is too large")
   local first = whole and axis or axis + 1
   local outer, inner = shapes.product(shape, 1, first - 1), shapes.product(shape, first, #shape)
   local copies = shapes.reshape(a, { outer, 1, inner }):broadcast_to({ outer, times, inner }):copy()
   return copies:reshape(shapes.replace(shape, axis, shape[axis] * times))
 end
 
-define.dense("tile", function(a, repetitions)
-  local times, shape = arguments.integers(2, repetitions, arguments.count), a.shape
+define.composed("tile(a: dense, repetitions: shape)", function(a, times)
+  local shape = a.shape
   for _ = #shape + 1, #times do
     table.insert(shape, 1, 1)
   end
@@ -53,28 +51,29 @@ define.dense("tile", function(a, repetitions)
   return result
 end)
 
-define.dense("repeat_each", function(a, repeats, axis)
-  axis = arguments.given_axis(3, axis)
-  a = axis == nil and shapes.flat(a) or a
-  axis = arguments.axis(3, axis == nil and 1 or axis, a.ndim)
+local REPEAT = "repeat_each(a: dense, repeats: dense|list|number, axis?: integer, {axis})"
+
+define.composed(REPEAT, function(a, repeats, axis)
+  a = axis and a or shapes.flat(a)
+  axis = check.axis(3, axis or 1, a.ndim)
   if math.type(repeats) then
-    return stretch(a, axis, arguments.count(2, repeats), false)
+    return stretch(a, axis, check.value(2, repeats, "count"), false)
   end
-  repeats = arguments.indices(2, repeats):broadcast_to(a.shape[axis]):astype "int64"
+  repeats = check.indices(2, repeats):broadcast_to(a.shape[axis]):astype "int64"
   local least = #repeats > 0 and repeats:min() or 0
-  arguments.that(least >= 0, 2, "%d is negative", least)
-  arguments.that(repeats:astype("float64"):sum() < 2 ^ 62, 2, "the result is too large")
+  check.that(least >= 0, 2, "%d is negative", least)
+  check.that(repeats:astype("float64"):sum() < 2 ^ 62, 2, "the result is too large")
   return a:take(core.search(repeats:cumsum(), cuda.range(1, repeats:sum())), { axis = axis })
 end)
 
-define.dense("roll", function(a, shift, axis)
-  axis = arguments.given_axis(3, axis)
-  local result = axis == nil and shapes.flat(a) or a
-  local shifts, axes =
-    arguments.integers(2, shift), arguments.integers(3, axis == nil and 1 or axis)
-  arguments.that(#shifts == #axes or #shifts == 1, 2, "one shift for each axis expected")
+local ROLL = "roll(a: dense, shift: integers, axis?: integers, {axis})"
+
+define.composed(ROLL, function(a, shifts, axes)
+  local result = axes and a or shapes.flat(a)
+  axes = axes or { 1 }
+  check.that(#shifts == #axes or #shifts == 1, 2, "one shift for each axis expected")
   for i, given in ipairs(axes) do
-    local d = arguments.axis(3, given, result.ndim)
+    local d = check.axis(3, given, result.ndim)
     local length = result.shape[d]
     local kept = length - (shifts[i] or shifts[1]) % math.max(length, 1)
     result = cuda.concat({ shapes.slice(result, d, kept + 1), shapes.slice(result, d, 1, kept) }, d)
@@ -99,31 +98,29 @@ local FOLDS = {
 ---@param shape integer[]
 ---@return integer[][] the widths before and after, for each axis
 local function widths_for(width, shape)
-  local given = type(width) == "table" and arguments.list(2, width)
-  arguments.that(not given or #given == #shape, 2, "a width for each of %d axes expected", #shape)
+  local given = type(width) == "table" and check.list(2, width)
+  check.that(not given or #given == #shape, 2, "a width for each of %d axes expected", #shape)
   local widths = {}
   for d, length in ipairs(shape) do
-    local pair = arguments.integers(2, not given and width or given and given[d], arguments.count)
-    arguments.that(#pair == 1 or #pair == 2, 2, "a width, or a pair of them, expected")
+    local pair = check.value(2, not given and width or given and given[d], "shape")
+    check.that(#pair == 1 or #pair == 2, 2, "a width, or a pair of them, expected")
     widths[d] = { pair[1], pair[#pair] }
-    arguments.that(0.0 + pair[1] + pair[#pair] + length < 2 ^ 62, 2, "the result is too large")
+    check.that(0.0 + pair[1] + pair[#pair] + length < 2 ^ 62, 2, "the result is too large")
   end
   return widths
 end
 
-define.dense("border", function(a, width, options)
-  options = arguments.options(3, options, { mode = "string", value = "any" })
-  local shape, fold = a.shape, FOLDS[options.mode]
-  arguments.that(
-    fold or (options.mode or "constant") == "constant",
-    3,
-    "unknown mode; use 'constant', 'edge', 'reflect' or 'wrap'"
-  )
-  arguments.that(not fold or options.value == nil, 3, "only the mode 'constant' takes a value")
-  local widths = widths_for(type(width) == "table" and width or arguments.count(2, width), shape)
+local BORDER =
+  "border(a: dense, width: number|list, {mode: 'constant'|'edge'|'reflect'|'wrap', value: value})"
+
+define.composed(BORDER, function(a, width, mode, value)
+  local shape, fold = a.shape, FOLDS[mode]
+  check.that(not fold or value == nil, 4, "only the mode 'constant' takes a value")
+  local widths =
+    widths_for(type(width) == "table" and width or check.value(2, width, "count"), shape)
   if fold then
     for d, pair in ipairs(widths) do
-      arguments.that(shape[d] > 0 or pair[1] + pair[2] == 0, 1, "axis %d is empty", d)
+      check.that(shape[d] > 0 or pair[1] + pair[2] == 0, 1, "axis %d is empty", d)
       local places = cuda.range(-pair[1], shape[d] + pair[2] - 1)
       a = a:take(fold(places, math.max(shape[d], 1)) + 1, { axis = d })
     end
@@ -132,11 +129,7 @@ define.dense("border", function(a, width, options)
   for d, pair in ipairs(widths) do
     shape[d] = pair[1] + shape[d] + pair[2]
   end
-  local result = cuda.full(
-    shape,
-    options.value == nil and dtypes.zero(a.dtype) or options.value or false,
-    a.dtype
-  )
+  local result = cuda.full(shape, value == nil and dtypes.zero(a.dtype) or value or false, a.dtype)
   local inside = result
   for d, pair in ipairs(widths) do
     inside = shapes.slice(inside, d, pair[1] + 1, shape[d] - pair[2])
@@ -145,24 +138,22 @@ define.dense("border", function(a, width, options)
   return result
 end)
 
-local DIFF_OPTIONS = { axis = "any", n = "number", prepend = "any", append = "any" }
+local DIFF = "diff(a: array, axis?: integer, {axis, n: count, prepend: operand, append: operand})"
 
-define.dense("diff", function(a, axis, options)
-  options = arguments.bare(2, "axis", DIFF_OPTIONS, axis, options)
-  axis = arguments.axis(2, options.axis or -1, a.ndim)
+define.composed(DIFF, function(a, axis, n, ...)
+  axis = check.axis(2, axis or -1, a.ndim)
   local parts = { a }
-  for _, name in ipairs { "prepend", "append" } do
-    local part = options[name]
+  for side = 1, 2 do
+    local part = select(side, ...)
     if part ~= nil then
-      arguments.operand(2, part)
       part = dtypes.is_array(part) and part or cuda.full({}, part, dtypes.common(a, part))
       part = part.ndim == 0 and part:broadcast_to(shapes.replace(a.shape, axis, 1)) or part
-      table.insert(parts, name == "prepend" and 1 or #parts + 1, part)
+      table.insert(parts, side == 1 and 1 or #parts + 1, part)
     end
   end
-  local joined, n = parts[2] and cuda.concat(parts, axis) or a, arguments.count(2, options.n or 1)
+  local joined = parts[2] and cuda.concat(parts, axis) or a
   local result = dtypes.widen(joined)
-  for _ = 1, math.min(n, joined.shape[axis]) do
+  for _ = 1, math.min(n or 1, joined.shape[axis]) do
     local later, earlier = shapes.slice(result, axis, 2), shapes.slice(result, axis, 1, -2)
     result = result.dtype == "bool" and later:ne(earlier) or later - earlier
   end

@@ -1,7 +1,8 @@
 -- Sums of products.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
+local deliver = require "cuda.ops.deliver"
 local dtypes = require "cuda.dtypes"
 local shapes = require "cuda.ops.shapes"
 
@@ -16,20 +17,21 @@ local function sum_of_products(a, b, axis)
 end
 
 -- No library multiplies integers. The products are summed as they are made, and take no memory.
-define.further("matmul", function(a, b, out)
+define.general("matmul", function(a, b, out)
+  local dtype = deliver.dtype_for(dtypes.common(a, b), out)
+  a = dtype == dtypes.common(a, b) and a or a:astype(dtype)
   local left = b.ndim > 1 and a.ndim > 1 and a:expand_dims(-2) or a
   local right = b.ndim > 1 and shapes.turned(b) or b
   right = b.ndim > 1 and a.ndim > 1 and right:expand_dims(-3) or right
-  local is_logical = dtypes.common(a, b) == "bool"
+  local is_logical = dtype == "bool"
   local product = is_logical and (left & right):any(-1) or sum_of_products(left, right, -1)
-  return define.deliver_exactly(3, out, product)
+  return deliver.exactly(3, out, product)
 end)
 
-define.dense("vecdot", function(a, b, axis)
-  arguments.dense(2, b)
-  axis = arguments.integer(3, arguments.given_axis(3, axis, -1))
-  local own, other = arguments.axis(3, axis, a.ndim), arguments.axis(3, axis, b.ndim)
-  arguments.that(
+define.composed("vecdot(a: dense, b: dense, axis?: integer, {axis})", function(a, b, axis)
+  axis = axis or -1
+  local own, other = check.axis(3, axis, a.ndim), check.axis(3, axis, b.ndim)
+  check.that(
     a.shape[own] == b.shape[other],
     2,
     "%d values along the axis expected, got %d",
@@ -43,12 +45,13 @@ end)
 ---@return integer[], integer[]
 local function contracted_axes(a, b, axes)
   if type(axes) == "table" then
-    local pair = arguments.list(3, axes)
-    arguments.that(#pair == 2, 3, "a count, or two lists of axes, expected")
-    return (arguments.axes(3, pair[1], a.ndim)), (arguments.axes(3, pair[2], b.ndim))
+    local pair = check.list(3, axes)
+    check.that(#pair == 2, 3, "a count, or two lists of axes, expected")
+    local left, right = check.value(3, pair[1], "integers"), check.value(3, pair[2], "integers")
+    return (check.axes(3, left, a.ndim)), (check.axes(3, right, b.ndim))
   end
-  local count, left, right = arguments.count(3, axes), {}, {}
-  arguments.that(count <= math.min(a.ndim, b.ndim), 3, "there are fewer than %d axes", count)
+  local count, left, right = check.value(3, axes, "count"), {}, {}
+  check.that(count <= math.min(a.ndim, b.ndim), 3, "there are fewer than %d axes", count)
   for i = 1, count do
     left[i], right[i] = a.ndim - count + i, i
   end
@@ -71,13 +74,11 @@ local function as_rows(a, axes, shape)
   )
 end
 
-define.dense("tensordot", function(a, b, axes)
-  arguments.dense(2, b)
-  local left, right =
-    contracted_axes(a, b, arguments.bare(3, "axes", { axes = "any" }, axes).axes or 2)
-  arguments.that(#left == #right, 3, "two lists of one length expected")
+define.composed("tensordot(a: dense, b: dense, axes?: number|list, {axes})", function(a, b, axes)
+  local left, right = contracted_axes(a, b, axes or 2)
+  check.that(#left == #right, 3, "two lists of one length expected")
   for i, d in ipairs(left) do
-    arguments.that(
+    check.that(
       a.shape[d] == b.shape[right[i]],
       3,
       "axis %d has length %d, but its partner has %d",

@@ -1,21 +1,19 @@
 -- Searching, counting and distinct values.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local shapes = require "cuda.ops.shapes"
 
 local cuda = core.public
 
----@param position integer
 ---@param value any an array, a Lua value or a list
 ---@param beside any
 ---@return any
-local function as_array(position, value, beside)
+local function as_array(value, beside)
   if dtypes.is_array(value) then
     return value
   end
-  arguments.expect(type(value) == "table" or dtypes.of(value), position, value, "array or number")
   local array = dtypes.of(value) and cuda.full({}, value) or cuda.array(value)
   -- Lua numbers adapt as they do in a comparison.
   if dtypes.of(beside) == "uint64" and dtypes.kind(array) == "integer" then
@@ -32,34 +30,54 @@ local function as_array(position, value, beside)
     or array
 end
 
+-- The values take the table's dtype, so that a large table is not copied. One that this would round
+-- goes to the neighbour that has the same place.
 ---@param sorted any
 ---@param values any
 ---@param after_equals boolean?
 ---@return any
 local function search(sorted, values, after_equals)
-  local dtype = dtypes.facts[dtypes.common(sorted, values)].native
-  if dtype ~= "float64" or dtypes.kind(sorted) ~= "integer" or dtypes.kind(values) ~= "integer" then
-    return core.search(dtypes.cast(sorted, dtype), dtypes.cast(values, dtype), after_equals)
+  sorted = sorted.dtype == "bool" and sorted:reinterpret "uint8" or sorted
+  local dtype = sorted.dtype
+  local is_exact = core.promote(dtype, values.dtype) == dtype
+    and dtypes.facts[values.dtype].digits <= dtypes.facts[dtype].digits
+  if is_exact then
+    return core.search(sorted, dtypes.cast(values, dtype), after_equals)
+  elseif dtypes.kind(sorted) == "float" then
+    local near = values:astype(dtype)
+    local is_past = near[after_equals and "gt" or "lt"](near, values)
+    local before = near:nextafter(after_equals and -math.huge or math.huge)
+    return core.search(sorted, cuda.where(is_past, before, near), after_equals)
   end
-  -- No dtype holds both uint64 and signed integers. What only one side holds lies beyond the other.
-  dtype = sorted.dtype == "uint64" and "uint64" or "int64"
-  local places = core.search(dtypes.cast(sorted, dtype), values:astype(dtype), after_equals)
-  return cuda.where(values:astype("int64"):lt(0), dtype == "uint64" and 1 or #sorted + 1, places)
+  local round = after_equals and cuda.floor or cuda.ceil
+  local whole = dtypes.kind(values) == "float" and round(values) or values
+  local near = whole:astype(dtype)
+  local outside = cuda.where(whole:lt(0), 1, #sorted + 1)
+  return cuda.where(near:eq(whole), core.search(sorted, near, after_equals), outside)
 end
 
-define.dense("searchsorted", function(sorted, values, options)
-  options = arguments.options(3, options, { side = "string", sorter = "any" })
-  arguments.that(
-    (options.side or "left") == "left" or options.side == "right",
-    3,
-    "side is 'left' or 'right'"
-  )
-  sorted = options.sorter ~= nil and sorted:take(arguments.indices(3, options.sorter)) or sorted
-  arguments.vector(1, sorted)
-  local wanted = as_array(2, values, sorted)
-  arguments.real(1, sorted)
-  arguments.real(2, wanted)
-  local places = search(sorted, wanted, options.side == "right")
+---@param value any
+---@return boolean
+local function has_negative_integer(value)
+  for i = 1, type(value) == "table" and rawlen(value) or 0 do
+    if has_negative_integer(rawget(value, i)) then
+      return true
+    end
+  end
+  return math.type(value) == "integer" and value < 0
+end
+
+local SEARCHSORTED = "searchsorted(sorted: real dense, values: real operand|list, "
+  .. "{side: 'left'|'right', sorter: dense|list})"
+
+define.composed(SEARCHSORTED, function(sorted, values, side, sorter)
+  sorted = check.value(1, sorter and sorted:take(check.indices(4, sorter)) or sorted, "vector")
+  local wanted = as_array(values, sorted)
+  check.that(dtypes.kind(wanted) ~= "complex", 2, "real numbers expected, got complex ones")
+  check.that(sorted.dtype ~= "uint64" or not has_negative_integer(values), 2,
+    "a negative integer is ambiguous beside uint64; write a float for the number, "
+    .. 'or cuda.array(n, "uint64") for the bit pattern')
+  local places = search(sorted, wanted, side == "right")
   return type(values) ~= "table" and not dtypes.is_array(values) and places:item() or places
 end)
 
@@ -71,13 +89,11 @@ local function count(keys, n)
   return cuda.zeros(n, keys.size < 1 << 32 and "uint32" or "int64"):put(keys, 1, "add")
 end
 
-define.dense("bincount", function(keys, n, options)
-  local weights = arguments.options(3, options, { weights = "any" }).weights
-  keys, n = arguments.indices(1, keys), arguments.count(2, n)
+define.composed("bincount(keys: dense, n: count, {weights: dense})", function(keys, n, weights)
+  keys = check.indices(1, keys)
   if weights == nil then
     return count(keys, n):astype "int64"
   end
-  arguments.dense(3, weights)
   local kind = dtypes.kind(weights)
   local wide = kind == "float" and "float64" or kind == "complex" and "complex128"
   local totals = cuda.zeros(n, wide or weights.dtype:find "^u" and "uint64" or "int64")
@@ -95,30 +111,28 @@ end
 
 ---@return number low
 ---@return number high
-local function range_for(x, options)
-  local low, high = options.low, options.high
+local function range_for(x, low, high)
   if x.size > 0 and not (low and high) then
     local least, most = x:min {}, x:max {}
     low, high = low or least:item(), high or most:item()
   end
   low, high = (low or 0) + 0.0, (high or 1) + 0.0
-  arguments.that(
+  check.that(
     math.abs(low) < math.huge and math.abs(high) < math.huge,
     3,
     "the range is not finite; give low and high"
   )
-  arguments.that(low <= high, 3, "low is above high")
+  check.that(low <= high, 3, "low is above high")
   local margin = low == high and 0.5 or 0
   return low - margin, high + margin
 end
 
-define.dense("histogram", function(a, bins, options)
-  options = arguments.options(3, options, { low = "number", high = "number" })
-  arguments.real(1, a)
-  bins = arguments.count(2, bins)
-  arguments.that(bins > 0 and bins < 1 << 30, 2, "%d bins are too few or too many", bins)
+local HISTOGRAM = "histogram(a: real dense, bins: count, {low: number, high: number})"
+
+define.composed(HISTOGRAM, function(a, bins, low, high)
+  check.that(bins > 0 and bins < 1 << 30, 2, "%d bins are too few or too many", bins)
   local x = dtypes.as_float(shapes.flat(a))
-  local low, high = range_for(x, options)
+  low, high = range_for(x, low, high)
   local edges, limits = cuda.linspace(low, high, bins + 1, x.dtype), cuda.finfo(x)
   local width, reach = (high - low) / bins, math.max(-low, high)
   local is_even = width > 16 * limits.eps * reach + limits.smallest_normal
@@ -184,14 +198,15 @@ local function unique_counts(a)
   return sorted:take(firsts), counts
 end
 
-define.dense("unique_all", unique_all)
-define.dense("unique_counts", unique_counts)
+define.composed("unique_all(a: dense)", unique_all)
+define.composed("unique_counts(a: dense)", unique_counts)
 
-define.dense("unique_values", function(a)
+define.composed("unique_values(a: array, axis?: integer, {axis})", function(a, axis)
+  check.that(not axis, 2, "only jagged arrays take an axis; a dense one gives all its values")
   return (unique_counts(a))
 end)
 
-define.dense("unique_inverse", function(a)
+define.composed("unique_inverse(a: dense)", function(a)
   local values, _, inverse = unique_all(a)
   return values, inverse
 end)
@@ -203,21 +218,19 @@ local function numbered(values, set)
   return numbers:slice(#set + 1):reshape(values.shape), numbers:slice(1, #set)
 end
 
-define.method("isin", function(a, others, options)
-  local invert = arguments.options(3, options, { invert = "boolean" }).invert == true
-  local values, set = as_array(1, a, others), as_array(2, others, a)
-  arguments.dense(2, set)
-  set = shapes.flat(set)
+local ISIN = "isin(a: operand|list, set: operand|list, {invert: boolean})"
+
+define.composed(ISIN, function(a, others, invert)
+  local values, set = as_array(a, others), as_array(others, a)
+  set = shapes.flat(check.value(2, set, "dense"))
   if dtypes.kind(values) == "complex" or dtypes.kind(set) == "complex" then
-    arguments.dense(1, values)
+    check.value(1, values, "dense")
     values, set = numbered(values, set)
   end
   if #set == 0 then
-    return values:full_like(invert, "bool")
+    return values:full_like(invert == true, "bool")
   end
   set = set:sort()
-  -- As floats, large integers would lose their order. The comparison then is exact.
-  local is_whole = dtypes.kind(set) == "integer" and dtypes.kind(values) == "float"
-  local places = search(set, is_whole and values:astype(set.dtype) or values)
+  local places = search(set, values)
   return cuda[invert and "ne" or "eq"](set:take(places:minimum(#set)), values)
 end)

@@ -1,7 +1,8 @@
 -- Reductions that are made of others, and those over several axes.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
+local deliver = require "cuda.ops.deliver"
 local dtypes = require "cuda.dtypes"
 local merge_axes = require "cuda.ops.axes"
 local rows = require "cuda.jagged.rows"
@@ -9,89 +10,105 @@ local shapes = require "cuda.ops.shapes"
 
 local cuda = core.public
 
----@param extra table<string, string>?
----@return table<string, string>
-local function options_with(extra)
-  local known = { axis = "any", keep = "boolean", out = "userdata" }
-  for name, kind in pairs(extra or {}) do
-    known[name] = kind
-  end
-  return known
-end
+---@alias (private) cuda.Reducer fun(x: any, along: table, ...): any
 
----@alias (private) cuda.Reducer fun(x: any, along: table, options: table): any
-
--- `reducer` keeps the axis. With neither an axis nor a table in its place, this gives a Lua value.
----@param position integer
----@param known table<string, string>
+-- `reducer` keeps the axis, and gets the further options. With no axis, `keep` or `out`, and no
+-- table in the place of the axis, this gives a Lua value.
+---@param slot integer that of the axis
 ---@param reducer cuda.Reducer
 ---@return any
-local function reduce(position, known, reducer, a, axis, options)
-  options = arguments.bare(position, "axis", known, axis, options)
-  local x, merged, shaped = merge_axes(position, a, options)
-  local result = shaped(reducer(x, { axis = merged, keep = true }, options))
-  if axis == nil and options.axis == nil and options.keep == nil and options.out == nil then
+local function reduce(slot, reducer, a, axes, keep, out, ...)
+  local x, merged, shaped = merge_axes(slot, a, axes, keep)
+  local is_half = dtypes.is_half(x.dtype)
+  if out and dtypes.fractional(x.dtype) == x.dtype then
+    x = dtypes.cast(x, deliver.dtype_for(x.dtype, out))
+  end
+  local result, has_dtype = reducer(x, { axis = merged, keep = true }, ...)
+  result = shaped(result)
+  if axes == nil and keep == nil and out == nil then
     return result:item()
   end
-  local is_rounded = dtypes.is_half(x.dtype) and result.dtype == "float32" and not options.dtype
-  return define.deliver_exactly(
-    position,
-    options.out,
-    is_rounded and result:astype(x.dtype) or result
-  )
+  local is_rounded = is_half and result.dtype == "float32" and not has_dtype and not out
+  return deliver.exactly(slot + 2, out, is_rounded and result:astype(a.dtype) or result)
 end
 
+local AXES = "axis?: reduced, {axis, keep: boolean, out: out"
+
 ---@param name string
+---@param kind string the type of the array
 ---@param reducer cuda.Reducer
----@param extra table<string, string>?
-local function define_reduction(name, reducer, extra)
-  local known = options_with(extra)
-  define.common(name, function(a, axis, options)
-    return reduce(2, known, reducer, a, axis, options)
+---@param options string? further ones
+local function define_reduction(name, kind, reducer, options)
+  define.composed(("%s(a: %s, %s%s})"):format(name, kind, AXES, options or ""), function(...)
+    return reduce(2, reducer, ...)
   end)
 end
 
 for name in ("sum prod mean min max argmin argmax any all"):gmatch "%S+" do
-  local known = options_with((name == "sum" or name == "prod") and { dtype = "string" } or nil)
-  define.further(name, function(a, axis, options)
-    arguments.array(1, a)
-    return reduce(2, known, function(x, along, given)
-      local dtype = given.dtype and arguments.dtype(2, given.dtype)
-      return dtype and dtypes.cast(cuda[name](dtypes.cast(x, dtype), along), dtype)
-        or cuda[name](dtypes.widen(x), along)
-    end, a, axis, options)
+  local function reducer(x, along, dtype)
+    if dtype then
+      return dtypes.cast(cuda[name](dtypes.cast(x, dtype), along), dtype), true
+    end
+    return cuda[name](dtypes.widen(x), along)
+  end
+  define.general(name, function(...)
+    return reduce(2, reducer, ...)
   end)
 end
 
-define_reduction("count_nonzero", function(x, along)
+define_reduction("count_nonzero", "array", function(x, along)
   return (x.dtype == "bool" and x or x:ne(0)):sum(along)
 end)
 
--- The second term makes up for the rounding of the mean.
----@type cuda.Reducer
-local function variance(x, along, options)
-  if dtypes.kind(x) == "complex" then
-    return variance(x:real(), along, options) + variance(x:imag(), along, options)
+-- The distances from the mean, times a power of two that keeps them and their squares in range.
+---@return any centred, any scale
+local function centre(given, along)
+  local x = dtypes.as_float(given)
+  local mean, scale = x:mean(along), core.scale_for(core.norm(x, along))
+  if given.dtype ~= "int64" and given.dtype ~= "uint64" then
+    return x * scale - mean * scale, scale
   end
-  x = dtypes.as_float(x)
-  local centred = x - x:mean(along)
+  -- The bits that a double would lose are added once the mean has been taken away.
+  local low = given & mean:abs():gt(2 ^ 52):astype(given.dtype) * 2047
+  return (given - low - mean + low) * scale, scale
+end
+
+-- Gives the variance times the square of a scale. The drift makes up for the rounding of the mean.
+---@param correction number?
+---@return any variance, any scale
+local function scaled_variance(x, along, correction)
+  local centred, scale = centre(x, along)
   local drift = centred:mean(along)
-  local spread = ((centred * centred):mean(along) - drift * drift):maximum(0)
-  local correction = options.correction or 0
-  if correction == 0 then
-    return spread
+  local spread = (core.mean_square(centred, along) - drift * drift):maximum(0)
+  if (correction or 0) == 0 then
+    return spread, scale
   end
   local count = cuda.type(x) == "jagged" and shapes.along(x:lengths(), 1, x.ndim)
     or x.shape[along.axis]
   local factor = cuda.where(cuda.gt(count, correction), cuda.div(count, count - correction), 0 / 0)
-  return spread * dtypes.cast(factor, x.dtype)
+  return spread * dtypes.cast(factor, spread.dtype), scale
 end
 
-define_reduction("var", variance, { correction = "number" })
+---@type cuda.Reducer
+local function variance(x, ...)
+  if dtypes.kind(x) == "complex" then
+    return variance(x:real(), ...) + variance(x:imag(), ...)
+  end
+  local spread, scale = scaled_variance(x, ...)
+  return spread / scale / scale
+end
 
-define_reduction("std", function(...)
-  return variance(...):sqrt()
-end, { correction = "number" })
+---@type cuda.Reducer
+local function deviation(x, ...)
+  if dtypes.kind(x) == "complex" then
+    return deviation(x:real(), ...):hypot(deviation(x:imag(), ...))
+  end
+  local spread, scale = scaled_variance(x, ...)
+  return spread:sqrt() / scale
+end
+
+define_reduction("var", "array", variance, ", correction: number")
+define_reduction("std", "array", deviation, ", correction: number")
 
 ---@param x any
 ---@param along table
@@ -100,20 +117,22 @@ local function has_no_values(x, along)
   return x.shape[along.axis] == 0
 end
 
-define_reduction("logsumexp", function(x, along)
-  arguments.real(1, x)
+-- The greatest values weigh 1 each. They are counted apart, so that the rest is not lost beside
+-- them.
+define_reduction("logsumexp", "real array", function(x, along)
   x = dtypes.as_float(x)
   if has_no_values(x, along) then
     return x:sum(along):log()
   end
   local top = x:max(along)
-  top = cuda.where(top:isfinite(), top, 0)
-  return (x - top):exp():sum(along):log() + top
+  local weights = (x - top):exp()
+  local ones = weights:floor()
+  local others = (weights - ones):sum(along) + (ones:sum(along) - 1)
+  return cuda.where(top:isfinite(), others:log1p() + top, top)
 end)
 
-define.common("softmax", function(a, axis)
-  arguments.real(1, a)
-  axis = arguments.axis_along(2, arguments.given_axis(2, axis), a)
+define.composed("softmax(a: real array, axis?: integer, {axis})", function(a, axis)
+  axis = check.axis_along(2, axis, a)
   local x, along = dtypes.as_float(a), { axis = axis, keep = true }
   -- Composed, it reads the values three times and keeps totals even for empty rows.
   if cuda.type(a) == "jagged" and axis == 2 and (a.ndim == 2 or #a > #a.values) then
@@ -161,7 +180,6 @@ end
 ---@return cuda.Reducer
 local function quantile(q)
   return function(x, along)
-    arguments.real(1, x)
     if has_no_values(x, along) then
       return dtypes.as_float(x):mean(along)
     end
@@ -174,37 +192,28 @@ local function quantile(q)
   end
 end
 
-local PLAIN = options_with()
+define_reduction("median", "real array", quantile(0.5))
 
-define.common("median", function(a, axis, options)
-  return reduce(2, PLAIN, quantile(0.5), a, axis, options)
+define.composed(("quantile(a: real array, q: number, %s})"):format(AXES), function(a, q, ...)
+  check.that(q >= 0 and q <= 1, 2, "a quantile is from 0 to 1")
+  return reduce(3, quantile(q), a, ...)
 end)
-
-define.common("quantile", function(a, q, axis, options)
-  arguments.expect(math.type(q), 2, q, "number")
-  arguments.that(q >= 0 and q <= 1, 2, "a quantile is from 0 to 1")
-  return reduce(3, PLAIN, quantile(q), a, axis, options)
-end)
-
-local SCAN_OPTIONS = { axis = "any", dtype = "string", include_initial = "boolean" }
 
 ---@param scan function
 ---@param initial function
 ---@return function
 local function with_options(scan, initial)
-  return function(a, axis, options)
-    arguments.array(1, a)
-    options = arguments.bare(2, "axis", SCAN_OPTIONS, axis, options)
-    axis = arguments.axis_along(2, options.axis, a)
-    local dtype = options.dtype and arguments.dtype(2, options.dtype)
+  return function(a, axis, dtype, include_initial)
+    axis = check.axis_along(2, axis, a)
     local result = dtype and dtypes.cast(scan(dtypes.cast(a, dtype), axis), dtype) or scan(a, axis)
-    if not options.include_initial then
+    if not include_initial then
       return result
     end
-    arguments.that(cuda.type(a) == "array", 2, "option 'include_initial' needs a dense array")
+    check.that(cuda.type(a) == "array", 4, "it needs a dense array")
     return cuda.concat({ initial(shapes.replace(a.shape, axis, 1), result.dtype), result }, axis)
   end
 end
 
-define.further("cumsum", with_options(cuda.cumsum, cuda.zeros))
-define.common("cumprod", with_options(core.running_product, cuda.ones))
+define.general("cumsum", with_options(cuda.cumsum, cuda.zeros))
+define.composed("cumprod(a: array, axis?: integer, {axis, dtype: dtype, include_initial: boolean})",
+  with_options(core.running_product, cuda.ones))

@@ -1,0 +1,36 @@
+-- How functions that are written in Lua join the module. csrc/binding/signature.h has the notation.
+-- A body gets its arguments checked, with each option as one more parameter.
+local core = require "cuda.core"
+
+local define = {}
+
+---An operation that is made of others. It runs as if under `fuse`, on its first array's device.
+---@param signature string
+---@param body function
+function define.composed(signature, body)
+  core.define(signature, "general", body)
+end
+
+---A function that is only called, and so may yield.
+---@param signature string
+---@param body function
+function define.plain(signature, body)
+  core.define(signature, "plain", body)
+end
+
+---@param form string
+---@return fun(name: string, body: function)
+local function form_of(form)
+  return function(name, body)
+    core.define(core.public[name] or core.methods.jagged[name] or core[name], form, body)
+  end
+end
+
+---Takes the calls of a function in C that its body does not apply to.
+define.general = form_of "general"
+---Takes the calls whose first array is jagged.
+define.jagged = form_of "jagged"
+---Takes the calls that have something complex where the signature says "real".
+define.complex = form_of "complex"
+
+return define
