@@ -24,8 +24,8 @@ LC_DEVICE void add_products(T *sums, const T *weights, int count, const T *value
 
 /* A thread sums a run of results down a column, so that each value it loads meets several taps. */
 template <class T>
-__global__ void correlate(T *out, const T *__restrict__ in, const T *__restrict__ taps,
-                          lc_correlation c, int64_t depth, int64_t height, int64_t width) {
+__global__ void correlate(T *out, const T *in, const T *taps, lc_correlation c, int64_t depth,
+                          int64_t height, int64_t width) {
   int64_t line = lc_thread_number() / width, x = lc_thread_number() - line * width,
           runs = lc_ceil_div(height, RUN), z = line / runs, y = (line - z * runs) * RUN;
   lc_await_predecessor();

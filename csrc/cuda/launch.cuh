@@ -11,6 +11,7 @@
 template <class T> struct lc_tag { using type = T; };
 #define LC_TYPE_OF(tag) typename decltype(tag)::type
 
+/* No parameter may be __restrict__, which would let loads move above lc_await_predecessor. */
 template <class... Parameters>
 static cudaError_t lc_launch(lc_gpu *gpu, void (*kernel)(Parameters...), dim3 grid,
                              unsigned threads, typename lc_tag<Parameters>::type... arguments) {

@@ -42,10 +42,18 @@ static __device__ __noinline__ void store_any(const job &work, lc_place place, l
   lc_by_width(work.out.dtype, [&](auto zero) { store_as<decltype(zero)>(work, place, values); });
 }
 
+/* A multiprocessor of sm_75 holds only 1,024 threads. */
+#if __CUDA_ARCH__ == 750
+#define MOST_BLOCKS 4
+#else
+#define MOST_BLOCKS 6
+#endif
+
 /* Casts need many registers, which leaves fewer loads in flight, so float32 has a kernel without.
  */
 template <class T, bool Casts>
-__global__ void __launch_bounds__(LC_BLOCK, Casts ? 4 : 6) map(const __grid_constant__ job work) {
+__global__ void __launch_bounds__(LC_BLOCK, Casts ? 4 : MOST_BLOCKS)
+    map(const __grid_constant__ job work) {
   lc_place place = lc_locate(work.walk, work.walk.layout, blockIdx.x);
   lc_operation operation = work.operation;
   lc_await_predecessor();
