@@ -18,11 +18,14 @@
   X(cusolverDnDestroyParams) \
   X(cusolverDnCreateGesvdjInfo) \
   X(cusolverDnDestroyGesvdjInfo) \
+  X(cusolverDnCreateSyevjInfo) \
+  X(cusolverDnDestroySyevjInfo) \
   LC_TYPED_FUNCTIONS(X, cusolverDn, getrs, getrs) \
   LC_TYPED_FUNCTIONS(X, cusolverDn, potrfBatched, potrfBatched) \
   TYPED_AND_SIZED(X, getrf, getrf) \
   TYPED_AND_SIZED(X, orgqr, ungqr) \
   TYPED_AND_SIZED(X, gesvdjBatched, gesvdjBatched) \
+  TYPED_AND_SIZED(X, syevjBatched, heevjBatched) \
   SIZED(X, Xpotrf) \
   SIZED(X, Xgeqrf) \
   SIZED(X, XsyevBatched) \
@@ -35,6 +38,7 @@ typedef struct lc_cusolver {
   cusolverDnHandle_t handle;
   cusolverDnParams_t defaults;
   gesvdjInfo_t jacobi;
+  syevjInfo_t jacobi_for_eigh;
 } lc_cusolver;
 
 const lc_library lc_cusolver_library = {"cuSOLVER",
@@ -57,7 +61,8 @@ static bool open_cusolver(lc_gpu *gpu) {
       check(gpu, solver->cusolverDnCreate(&solver->handle)) &&
       check(gpu, solver->cusolverDnSetStream(solver->handle, gpu->stream)) &&
       check(gpu, solver->cusolverDnCreateParams(&solver->defaults)) &&
-      check(gpu, solver->cusolverDnCreateGesvdjInfo(&solver->jacobi)))
+      check(gpu, solver->cusolverDnCreateGesvdjInfo(&solver->jacobi)) &&
+      check(gpu, solver->cusolverDnCreateSyevjInfo(&solver->jacobi_for_eigh)))
     return true;
   lc_close_cusolver(gpu, true);
   return false;
@@ -67,6 +72,7 @@ void lc_close_cusolver(lc_gpu *gpu, bool destroy) {
   lc_cusolver *solver = gpu->cusolver;
   if (solver && destroy) {
     if (solver->jacobi) solver->cusolverDnDestroyGesvdjInfo(solver->jacobi);
+    if (solver->jacobi_for_eigh) solver->cusolverDnDestroySyevjInfo(solver->jacobi_for_eigh);
     if (solver->defaults) solver->cusolverDnDestroyParams(solver->defaults);
     if (solver->handle) solver->cusolverDnDestroy(solver->handle);
   }
@@ -171,6 +177,16 @@ static bool eigh(task *t, lc_problem p) {
 #undef ARGUMENTS
 }
 
+/* The general routine wants work space of 2^16 values for each matrix, however small. */
+static bool eigh_of_many(task *t, lc_problem p) {
+#define ARGUMENTS job(p), CUBLAS_FILL_MODE_LOWER, p.rows, p.a, p.rows, p.list
+  return t->scratch ? TYPED(syevjBatched, heevjBatched, ARGUMENTS, t->work, t->lwork, p.status,
+                            t->solver->jacobi_for_eigh, t->count)
+                    : TYPED(syevjBatched_bufferSize, heevjBatched_bufferSize, ARGUMENTS, &t->lwork,
+                            t->solver->jacobi_for_eigh, t->count);
+#undef ARGUMENTS
+}
+
 static bool eig(task *t, lc_problem p) {
   return SIZE_OR_RUN(Xgeev, CUSOLVER_EIG_MODE_NOVECTOR, job(p), p.rows, t->type, p.a, p.rows,
                      t->type, p.list, t->type, NULL, p.rows, t->type, p.left, p.rows, t->type);
@@ -225,9 +241,12 @@ static bool svd(task *t, lc_problem p) {
 
 /* Routines for whole batches are meant for small matrices, and some refuse a long batch. */
 #define SMALL 512
-#define SMALL_FOR_SVD 32
+#define SMALL_FOR_JACOBI 32
+#define FEW_FOR_EIGH 256
 #define LONGEST_BATCH 16384
+#define LONGEST_FOR_EIGH 4096 /* Jacobi's method wants 1,024 values for each */
 #define MOST_VALUES (1 << 26)
+#define ANY_SCRATCH (256 << 20) /* so much is not worth saving */
 
 /* Also says how many matrices the method takes at once. */
 static method *choose(const lc_command *command, int64_t *most) {
@@ -248,15 +267,17 @@ static method *choose(const lc_command *command, int64_t *most) {
   case LC_EIGH:
     one_by_one = eigh;
     together = many ? eigh : NULL;
+    if (p.rows <= SMALL_FOR_JACOBI && command->shape.dim[0] > FEW_FOR_EIGH) together = eigh_of_many;
     break;
   case LC_EIG: one_by_one = eig; break;
   case LC_SVD:
     one_by_one = svd;
     together =
-        p.rows <= SMALL_FOR_SVD && (!p.left || p.left_columns == p.rows) ? svd_of_many : NULL;
+        p.rows <= SMALL_FOR_JACOBI && (!p.left || p.left_columns == p.rows) ? svd_of_many : NULL;
     break;
   }
   *most = together ? lc_min(LONGEST_BATCH, MOST_VALUES / p.rows / p.rows) : 1;
+  if (together == eigh_of_many) *most = LONGEST_FOR_EIGH;
   return together ? together : one_by_one;
 }
 
@@ -271,10 +292,8 @@ static task task_at(lc_gpu *gpu, const lc_command *command, int64_t first, int64
 }
 
 /* The last call of a batch is shorter, which is not said to need less. */
-bool lc_gpu_decomposition_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
-  if (!open_cusolver(gpu)) return false;
-  int64_t most;
-  method *chosen = choose(command, &most);
+static bool find_scratch(lc_gpu *gpu, const lc_command *command, method *chosen, int64_t most,
+                         size_t *bytes) {
   *bytes = 1;
   for (int end = 0; end < 2; end++) {
     task t = task_at(gpu, command, end * ((command->shape.dim[0] - 1) / most * most), most);
@@ -283,6 +302,23 @@ bool lc_gpu_decomposition_scratch(lc_gpu *gpu, const lc_command *command, size_t
     if (needed > *bytes) *bytes = needed;
   }
   return true;
+}
+
+/* Some routines want far more work space than a batch has values, and then get it in parts. */
+static method *choose_to_fit(lc_gpu *gpu, const lc_command *command, int64_t *most, size_t *bytes) {
+  method *chosen = choose(command, most);
+  size_t allowed = (size_t)lc_max(ANY_SCRATCH, 4 * lc_size(&command->shape) *
+                                                   lc_width(command->operands[1].dtype));
+  *most = lc_min(*most, command->shape.dim[0]);
+  while (find_scratch(gpu, command, chosen, *most, bytes)) {
+    if (*bytes <= allowed || *most == 1) return chosen;
+    *most = lc_ceil_div(*most, lc_ceil_div((int64_t)*bytes, (int64_t)allowed));
+  }
+  return NULL;
+}
+
+bool lc_gpu_decomposition_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
+  return open_cusolver(gpu) && choose_to_fit(gpu, command, &(int64_t){0}, bytes);
 }
 
 static bool run(task *t, method *chosen, void *scratch) {
@@ -299,7 +335,8 @@ static bool run(task *t, method *chosen, void *scratch) {
 
 bool lc_gpu_decompose(lc_gpu *gpu, const lc_command *command) {
   int64_t most;
-  method *chosen = choose(command, &most);
+  method *chosen = choose_to_fit(gpu, command, &most, &(size_t){0});
+  if (!chosen) return false;
   for (int64_t first = 0; first < command->shape.dim[0]; first += most) {
     task t = task_at(gpu, command, first, most);
     if (!run(&t, chosen, command->scratch)) return false;

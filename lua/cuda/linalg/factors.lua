@@ -1,5 +1,5 @@
 -- Factorisations.
-local check = require "cuda.check"
+local arguments = require "cuda.ops.arguments"
 local core = require "cuda.core"
 local dtypes = require "cuda.dtypes"
 local routines = require "cuda.linalg.routines"
@@ -9,7 +9,8 @@ local spectra = require "cuda.linalg.spectra"
 local cuda = core.public
 
 -- Read by columns, the upper triangle of a plain copy is a lower one.
-routines.define("cholesky(a: matrix, {upper: boolean})", { square = true }, function(a, upper)
+routines.define("cholesky", { square = true }, function(a, options)
+  local upper = arguments.options(2, options, { upper = "boolean" }).upper
   local columns = routines.turn(upper and shapes.turned(a) or a)
   local failed = core.decompose("cholesky", columns):ne(0)
   local factor = upper and columns:triu() or shapes.turned(columns):tril()
@@ -19,11 +20,14 @@ routines.define("cholesky(a: matrix, {upper: boolean})", { square = true }, func
   return factor
 end)
 
-routines.define("qr(a: matrix, {mode: 'reduced'|'complete'})", {}, function(a, mode)
+local QR_MODES = { reduced = false, complete = true }
+
+---@param a any
+---@param width integer of Q
+---@return any q, any r
+local function householder(a, width)
   local m, n = routines.sides(a)
   local k = math.min(m, n)
-  local width = mode == "complete" and m or k
-  routines.check_size(1, m, width)
   local columns, factors = routines.turn(a), cuda.alloc(routines.batch(a, k), a.dtype)
   core.decompose("reflect", columns, factors)
   local r = shapes.slice(shapes.turned(columns), -2, 1, width):triu()
@@ -34,26 +38,46 @@ routines.define("qr(a: matrix, {mode: 'reduced'|'complete'})", {}, function(a, m
   shapes.slice(q, -2, 1, k):set(shapes.slice(columns, -2, 1, k))
   core.decompose("form_q", q, factors)
   return routines.turn(q), r
+end
+
+routines.define("qr", {}, function(a, options)
+  local mode = arguments.options(2, options, { mode = "string" }).mode or "reduced"
+  local m, n = routines.sides(a)
+  local is_complete = arguments.choice(2, QR_MODES, mode, "mode 'reduced' or 'complete'")
+  local width = is_complete and m or math.min(m, n)
+  routines.check_size(1, m, width)
+  if m == 0 or n <= 2 * m then
+    return householder(a, width)
+  end
+  -- The libraries want work space for each column, and only the first m decide Q.
+  local q, square = householder(shapes.slice(a, -1, 1, m), m)
+  local r = dtypes.conjugate(shapes.turned(q)):matmul(a)
+  shapes.slice(r, -1, 1, m):set(square)
+  return q, r
 end)
 
 for name, find in pairs { eig = spectra.general, eigh = spectra.hermitian } do
   local needs = { square = true, spectrum = true }
-  routines.define(name .. "(a: matrix)", needs, function(a)
+  routines.define(name, needs, function(a, options)
+    arguments.nothing(2, options)
     return find(a, true)
   end)
-  routines.define(name:gsub("eig", "eigvals") .. "(a: matrix)", needs, function(a)
+  routines.define((name:gsub("eig", "eigvals")), needs, function(a, options)
+    arguments.nothing(2, options)
     return find(a, false)
   end)
 end
 
-routines.define("svd(a: matrix, {full_matrices: boolean})", { spectrum = true }, function(a, full)
-  local is_full = full ~= false
-  check.that(not is_full or math.max(routines.sides(a)) <= 1 << 15, 1,
+routines.define("svd", { spectrum = true }, function(a, options)
+  local is_full =
+    arguments.options(2, options, { full_matrices = "boolean" }).full_matrices ~= false
+  arguments.that(not is_full or math.max(routines.sides(a)) <= 1 << 15, 1,
     "square factors with a side past 2^15 are too large; pass { full_matrices = false }")
   local u, values, v = spectra.singular(a, is_full and "full" or "thin")
   return u:copy(), values, dtypes.conjugate(shapes.turned(v)):copy()
 end)
 
-routines.define("svdvals(a: matrix)", { spectrum = true }, function(a)
+routines.define("svdvals", { spectrum = true }, function(a, options)
+  arguments.nothing(2, options)
   return (select(2, spectra.singular(a)))
 end)

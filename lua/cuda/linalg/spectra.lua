@@ -11,6 +11,8 @@ local spectra = {}
 local STUCK = "does not converge"
 -- Up to here a GPU takes a whole batch at once, if it may give all of U.
 local FEW_ROWS = 32
+-- It wants work space of 256 values for each row, so a long, narrow matrix is made square first.
+local MANY_ROWS, FEW_COLUMNS = 1 << 14, 64
 
 ---@return any
 local function reals(a, length)
@@ -55,13 +57,29 @@ function spectra.general(a, with_vectors)
   return cuda.complex(re, im), vectors and unpack_pairs(vectors, im)
 end
 
+---Turns `columns` into Q, if that is wanted.
+---@return any r
+local function reduce_to_square(columns, with_q)
+  local n = routines.sides(columns)
+  local factors = cuda.alloc(routines.batch(columns, n), columns.dtype)
+  core.decompose("reflect", columns, factors)
+  local r = shapes.slice(shapes.turned(columns), -2, 1, n):triu()
+  if with_q then
+    core.decompose("form_q", columns, factors)
+  end
+  return r
+end
+
 ---@return any u, any values, any v
 local function of_tall(a, extent)
   local m, n = routines.sides(a)
   local width = (extent == "full" or m <= FEW_ROWS) and m or n
   local columns, values = routines.turn(a), reals(a, n)
   local scales, u, v = routines.normalise(columns), nil, nil
-  if extent then
+  if m > MANY_ROWS and 0 < n and n <= FEW_COLUMNS and extent ~= "full" then
+    u, values, v = of_tall(reduce_to_square(columns, extent), extent)
+    return u and shapes.turned(columns):matmul(u), values * scales, v
+  elseif extent then
     u = n == 0 and routines.identities(a, width, m):copy()
       or cuda.alloc(routines.batch(a, width, m), a.dtype)
     v = cuda.alloc(routines.batch(a, n, n), a.dtype)
