@@ -43,9 +43,12 @@ bool lc_collect(lc_frame *frame) {
   return true;
 }
 
+/* The host's memory is shared with all else, so there garbage may add only a little to a large
+   heap, even if finding it takes longer than making it did. */
 static bool pays(lc_frame *frame, const lc_pool *pool, size_t bytes, size_t patience) {
-  return bytes >= pool->device->total_memory / 4 ||
-         bytes / patience >= heap_bytes(frame->L) * pool->pace;
+  size_t heap = heap_bytes(frame->L);
+  return bytes >= pool->device->total_memory / 4 || bytes / patience >= heap * pool->pace ||
+         (lc_is_on_host(pool) && bytes >= 2 * pool->slack && bytes >= heap / 4);
 }
 
 bool lc_pays_for_collection(lc_frame *frame, const lc_pool *pool, size_t bytes) {

@@ -48,7 +48,7 @@ static int counters(lc_frame *frame) {
 static int trim(lc_frame *frame) {
   if (!lc_reclaim(frame->context, &(bool){false})) return LC_FAILED;
   for (lc_device *device = frame->context->devices; device; device = device->next) {
-    lc_drop_plans(device);
+    lc_drop_plans(device, 0);
     for (lc_space space = 0; space < LC_SPACE_COUNT; space++) lc_pool_trim(&device->pools[space]);
   }
   return 0;

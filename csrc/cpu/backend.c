@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "cpu/libraries.h"
 #include "cpu/program.h"
@@ -24,14 +23,14 @@ static int count(lc_error *error) { return 1; }
 static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
   struct utsname system;
   uname(&system);
-  *info = (lc_device_info){.memory = lc_host_memory()};
+  *info = (lc_device_info){.memory = lc_read_host_memory("").total};
   snprintf(info->model, sizeof info->model, "%s", system.machine);
   return true;
 }
 
 static void *open_cpu(lc_desk *desk, int ordinal) {
   cpu *self = lc_new(desk->error, 1, sizeof *self);
-  if (self && !(self->crew = lc_crew_new(desk->error))) {
+  if (self && !(self->crew = lc_crew_new(desk->error, desk->interrupt))) {
     free(self);
     return NULL;
   }
@@ -47,8 +46,9 @@ static void close_cpu(void *self) {
 }
 
 static bool memory(void *self, size_t *available, size_t *total) {
-  *available = (size_t)sysconf(_SC_AVPHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-  *total = lc_host_memory();
+  lc_host_memory found = lc_read_host_memory("");
+  *available = found.available;
+  *total = found.total;
   return true;
 }
 
@@ -66,11 +66,12 @@ static void release(void *self, lc_space space, void *block) { free(block); }
 
 static void release_orphan(int ordinal, lc_space space, void *block) { free(block); }
 
-static bool submit(void *opened, const lc_command *command) {
-  cpu *self = opened;
+/* A command that fails for want of memory has not begun. */
+static bool run(cpu *self, const lc_command *command) {
   lc_crew *crew = self->crew;
   const lc_operand *operands = command->operands;
-  self->desk->launches += lc_is_pass(command);
+  bool ok = true;
+  atomic_store_explicit(&crew->is_interrupted, false, memory_order_relaxed);
   switch (command->kind) {
   case LC_TRANSFER:
     memcpy(operands[0].data, operands[1].data, (size_t)command->shape.dim[0]);
@@ -87,9 +88,12 @@ static bool submit(void *opened, const lc_command *command) {
   case LC_INDEX_MASK: lc_cpu_index_mask(command); break;
   case LC_COMPACT: lc_cpu_compact(command); break;
   case LC_COUNT_BEFORE: lc_cpu_count_before(command); break;
-  case LC_MATMUL: lc_cpu_matmul(&self->blas, command); break;
-  case LC_DECOMPOSE: lc_cpu_decompose(&self->lapack, command); break;
-  case LC_TRANSFORM: lc_cpu_transform(command); break;
+  case LC_MATMUL: lc_cpu_matmul(self->desk, crew, &self->blas, command); break;
+  case LC_DECOMPOSE:
+    ok = lc_check_room_for_blas(self->desk->error, &self->blas);
+    if (ok) lc_cpu_decompose(crew, &self->lapack, command);
+    break;
+  case LC_TRANSFORM: ok = lc_cpu_transform(self->desk, command); break;
   case LC_CORRELATE: lc_cpu_correlate(crew, command); break;
   case LC_LOOP: lc_cpu_loop(crew, command); break;
   case LC_PLAN_ROWS: lc_cpu_plan_rows(command); break;
@@ -102,13 +106,25 @@ static bool submit(void *opened, const lc_command *command) {
   case LC_POST:
   case LC_REPLAY: break;
   }
+  return crew->is_interrupted ? lc_fail_interrupted(self->desk->error) : ok;
+}
+
+static bool submit(void *opened, const lc_command *command) {
+  cpu *self = opened;
+  self->desk->launches += lc_is_pass(command);
+  while (!run(self, command))
+    if (!lc_trim_for_retry(self->desk)) return false;
   return true;
 }
 
 static bool wait_for(void *self, int fence) { return true; }
 
 static void *plan(void *self, const lc_transform *transform, size_t *scratch_bytes) {
-  return lc_cpu_plan(((cpu *)self)->desk->error, transform);
+  lc_desk *desk = ((cpu *)self)->desk;
+  void *code;
+  do code = lc_cpu_plan(desk, transform);
+  while (!code && lc_trim_for_retry(desk));
+  return code;
 }
 
 static void unplan(void *self, void *code) { lc_cpu_unplan(code); }
@@ -116,8 +132,12 @@ static void unplan(void *self, void *code) { lc_cpu_unplan(code); }
 static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes) {
   cpu *self = opened;
   *bytes = command->kind == LC_SORT_ROWS ? lc_cpu_sort_scratch(command) : 0;
-  return command->kind != LC_DECOMPOSE ||
-         lc_cpu_decomposition_scratch(self->desk->error, &self->lapack, command, bytes);
+  lc_error *error = self->desk->error;
+  while (command->kind == LC_DECOMPOSE &&
+         !(lc_start_blas(error, &self->blas) &&
+           lc_cpu_decomposition_scratch(error, &self->lapack, command, bytes)))
+    if (!lc_trim_for_retry(self->desk)) return false;
+  return true;
 }
 
 static void report(char *text, size_t size) {
@@ -130,8 +150,13 @@ static void report(char *text, size_t size) {
            maths.vector_bytes == 64 ? "libmvec, AVX-512"
            : maths.vector_bytes     ? "libmvec, AVX2"
                                     : "none; it needs AVX2, and glibc 2.35 or later");
-  lc_report_library(&lc_blas_library, text, size);
-  lc_report_library(&lc_lapack_library, text, size);
+  lc_error why;
+  if (lc_start_blas(&why, &(lc_blas){0})) {
+    lc_report_library(&lc_blas_library, text, size);
+    lc_report_library(&lc_lapack_library, text, size);
+  } else {
+    snprintf(text + strlen(text), size - strlen(text), "BLAS and LAPACK: %.200s\n", why.message);
+  }
   for (int i = 0; i < 2; i++) lc_report_library(&lc_fftw_libraries[i], text, size);
 }
 

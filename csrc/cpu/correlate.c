@@ -2,6 +2,7 @@
 
 /* Of a line of the result, which stays in the cache while every tap adds to it. */
 #define PIECE 2048
+#define TAPS_BETWEEN_LOOKS 4096 /* for an interrupt */
 
 #define ADD_SCALED(T) \
   for (int64_t i = 0; i < count; i++) ((T *)sums)[i] += *(const T *)tap * ((const T *)values)[i]
@@ -14,22 +15,24 @@ LC_VECTORIZED static void add_scaled(lc_dtype dtype, void *restrict sums, const 
 }
 
 /* Along a line, taps meet values that are `pitch` apart. */
-static void fill_piece(const lc_command *command, int64_t pitch, int64_t line, int64_t first,
-                       int64_t end) {
+static void fill_piece(const lc_command *command, const lc_worker *worker, int64_t pitch,
+                       int64_t line, int64_t first, int64_t end) {
   const lc_operand *out = &command->operands[0], *in = out + 1, *taps = out + 2;
   const lc_correlation *c = &command->as.correlation;
   const int64_t *dim = command->shape.dim;
-  int64_t z = line / dim[1] + c->start[0], y = line % dim[1] + c->start[1];
+  int64_t z = line / dim[1] + c->start[0], y = line % dim[1] + c->start[1], taps_done = 0;
   memset(lc_element(out, line * dim[2] + first), 0, (size_t)((end - first) * lc_width(out->dtype)));
   for (int64_t dz = lc_max(0, -z); dz < lc_min(c->taps[0], c->in[0] - z); dz++) {
     for (int64_t dx = 0; dx < c->taps[2]; dx++) {
       int64_t shift = c->start[2] + dx * pitch, from = lc_max(first, -shift),
               to = lc_min(end, c->in[2] - shift);
-      for (int64_t dy = lc_max(0, -y); from < to && dy < lc_min(c->taps[1], c->in[1] - y); dy++)
+      for (int64_t dy = lc_max(0, -y); from < to && dy < lc_min(c->taps[1], c->in[1] - y); dy++) {
+        if (++taps_done % TAPS_BETWEEN_LOOKS == 0 && lc_is_interrupted(worker)) return;
         add_scaled(out->dtype, lc_element(out, line * dim[2] + from),
                    lc_element(taps, (dz * c->taps[1] + dy) * c->taps[2] + dx),
                    lc_element(in, ((z + dz) * c->in[1] + y + dy) * c->in[2] + from + shift),
                    to - from);
+      }
     }
   }
 }
@@ -55,7 +58,7 @@ static void fill_pieces(const void *argument, lc_worker *worker, int64_t first, 
   const correlation *c = argument;
   for (int64_t piece = first; piece < end; piece++) {
     int64_t start = piece % c->across * PIECE;
-    fill_piece(&c->command, c->pitch, piece / c->across, start,
+    fill_piece(&c->command, worker, c->pitch, piece / c->across, start,
                lc_min(start + PIECE, c->command.shape.dim[2]));
   }
 }

@@ -8,6 +8,9 @@
 /* Waking a thread takes some tens of microseconds. */
 #define NANOSECONDS_WORTH_SHARING 100000
 #define NANOSECONDS_IN_A_PART 25000
+/* An interrupt is seen between parts. Some items come with no estimate. */
+#define NANOSECONDS_IN_THE_LONGEST_PART 5000000
+#define MOST_ITEMS_IN_A_PART 65536
 
 /* A container may see all of a machine's cores, and have time on only a few. */
 static int64_t cores_by_quota(void) {
@@ -43,11 +46,12 @@ static bool furnish(lc_crew *crew, lc_worker *worker) {
   return worker->room || (worker->room = aligned_alloc(64, LC_ROOM_BYTES));
 }
 
-lc_crew *lc_crew_new(lc_error *error) {
+lc_crew *lc_crew_new(lc_error *error, const lc_interrupt *interrupt) {
   int size = lc_count_threads(error);
   lc_crew *crew = size ? lc_new(error, 1, sizeof *crew + (size_t)size * sizeof(lc_worker)) : NULL;
   if (!crew) return NULL;
   crew->size = size;
+  crew->interrupt = interrupt;
   start_afresh(crew);
   if (furnish(crew, crew->workers)) return crew;
   free(crew);
@@ -68,6 +72,7 @@ void lc_crew_close(lc_crew *crew) {
 
 static void take_parts(lc_crew *crew, lc_chore *job, lc_worker *worker) {
   for (int64_t first; (first = atomic_fetch_add(&crew->next, crew->grain)) < crew->count;) {
+    if (lc_is_interrupted(worker)) return;
     if (worker->fault.culprit == 0) worker->faulted_in = first;
     job(crew->argument, worker, first, lc_min(first + crew->grain, crew->count));
   }
@@ -104,6 +109,19 @@ static void hire(lc_crew *crew, int64_t wanted) {
   }
 }
 
+/* Only the calling thread can see an interrupt, so it keeps looking while it waits. */
+static void await_workers(lc_crew *crew) {
+  while (crew->busy > 0) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += NANOSECONDS_IN_THE_LONGEST_PART;
+    until =
+        (struct timespec){until.tv_sec + until.tv_nsec / 1000000000, until.tv_nsec % 1000000000};
+    if (pthread_cond_timedwait(&crew->has_finished, &crew->lock, &until) != 0)
+      lc_is_interrupted(crew->workers);
+  }
+}
+
 /* The caller waits only for those that woke in time to take a part. */
 static void work_together(lc_crew *crew, lc_chore *job, int64_t hands) {
   hire(crew, hands);
@@ -116,7 +134,7 @@ static void work_together(lc_crew *crew, lc_chore *job, int64_t hands) {
   take_parts(crew, job, crew->workers);
   pthread_mutex_lock(&crew->lock);
   crew->job = NULL;
-  while (crew->busy > 0) pthread_cond_wait(&crew->has_finished, &crew->lock);
+  await_workers(crew);
   pthread_mutex_unlock(&crew->lock);
 }
 
@@ -134,14 +152,19 @@ void lc_share(lc_crew *crew, lc_chore *job, const void *argument, int64_t count,
               double nanoseconds) {
   double worth = (double)count * nanoseconds / NANOSECONDS_WORTH_SHARING;
   int64_t hands = worth < 1 ? 1 : lc_min((int64_t)fmin(2 * worth, crew->size), count);
+  int64_t longest = nanoseconds * MOST_ITEMS_IN_A_PART < NANOSECONDS_IN_THE_LONGEST_PART
+                        ? MOST_ITEMS_IN_A_PART
+                        : (int64_t)(NANOSECONDS_IN_THE_LONGEST_PART / nanoseconds) + 1;
   if (hands > 1) {
     crew->argument = argument;
     crew->count = count;
-    crew->grain = lc_max((int64_t)(NANOSECONDS_IN_A_PART / nanoseconds), count / hands / 32 + 1);
+    crew->grain = lc_max((int64_t)(NANOSECONDS_IN_A_PART / nanoseconds),
+                         lc_min(count / hands / 32 + 1, longest));
     crew->next = 0;
     work_together(crew, job, hands);
-  } else if (count > 0) {
-    job(argument, crew->workers, 0, count);
+  } else {
+    for (int64_t first = 0; first < count && !lc_is_interrupted(crew->workers); first += longest)
+      job(argument, crew->workers, first, lc_min(first + longest, count));
   }
   report_earliest_fault(crew, hands > 1 ? crew->started : 1);
 }

@@ -34,18 +34,29 @@ typedef struct lc_crew {
   atomic_int_fast64_t next;
   int busy;
   bool is_closing;
+  const lc_interrupt *interrupt; /* or null */
+  atomic_bool is_interrupted;    /* the command that is running is to be left unfinished */
   lc_worker workers[];
 } lc_crew;
 
 /* How many the process may use, or 0 with a reason. */
 int lc_count_threads(lc_error *error);
-lc_crew *lc_crew_new(lc_error *error);
+lc_crew *lc_crew_new(lc_error *error, const lc_interrupt *interrupt);
 void lc_crew_close(lc_crew *crew);
 
 /* An item costs about `nanoseconds`, which decides only whether and how finely to share them out.
  */
 void lc_share(lc_crew *crew, lc_chore *job, const void *argument, int64_t count,
               double nanoseconds);
+
+/* lc_share asks between parts. A job asks too where one item can take long, and then returns. */
+static inline bool lc_is_interrupted(const lc_worker *worker) {
+  lc_crew *crew = worker->crew;
+  if (worker == crew->workers && crew->interrupt &&
+      crew->interrupt->is_due(crew->interrupt->argument))
+    crew->is_interrupted = true;
+  return atomic_load_explicit(&crew->is_interrupted, memory_order_relaxed);
+}
 
 /* What a worker reports to in place of `fault`, which may be null. That then gets the earliest. */
 static inline lc_fault *lc_own_fault(lc_worker *worker, lc_fault *fault) {

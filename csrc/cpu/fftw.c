@@ -31,7 +31,37 @@ typedef struct {
   void (*destroy)(void *);
   void *made;
   executor *execute;
+  size_t bytes_to_check; /* before each execution, or 0 */
 } plan;
+
+static int64_t greatest_prime_factor(int64_t number) {
+  for (int64_t factor = 2; factor * factor <= number;) {
+    if (number % factor == 0) number /= factor;
+    else factor++;
+  }
+  return number;
+}
+
+/* More than FFTW was seen to allocate. Its tables and buffers grow with each length, and several
+   times as fast with a large prime factor, which it does by a padded convolution. */
+static size_t bytes_for(const lc_transform *transform, int for_each_factor) {
+  int64_t values = 0;
+  for (int d = 0; d < transform->rank; d++) {
+    int64_t length = transform->lengths[d];
+    values += length + length / 8 + for_each_factor * greatest_prime_factor(length);
+  }
+  return (size_t)(2 * values * lc_width(transform->part)) + ((size_t)2 << 20);
+}
+
+/* FFTW aborts the process if an allocation fails, so this tries one first. */
+static bool check_room(lc_desk *desk, size_t bytes) {
+  void *volatile probe = desk->has_room(desk, bytes) ? aligned_alloc(16, bytes / 16 * 16) : NULL;
+  bool has_room = probe != NULL;
+  free(probe);
+  return has_room ||
+         lc_fail_memory(desk->error, "out of memory on cpu: FFTW needs up to %s for this transform",
+                        lc_bytes_text(bytes).text);
+}
 
 /* Only executing is safe on several threads at once. */
 static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
@@ -58,9 +88,14 @@ static void make(plan *self, const lc_transform *transform) {
   self->execute = direction == LC_TO_REAL ? self->execute_to_real : self->execute_from_real;
 }
 
-void *lc_cpu_plan(lc_error *error, const lc_transform *transform) {
+void *lc_cpu_plan(lc_desk *desk, const lc_transform *transform) {
+  enum { TO_PLAN = 5, TO_EXECUTE = 3, FEW_BYTES = 8 << 20 };
+  lc_error *error = desk->error;
   plan *self = lc_new(error, 1, sizeof *self);
-  if (self && lc_open_library(error, &lc_fftw_libraries[transform->part == LC_FLOAT64], self)) {
+  if (self && lc_open_library(error, &lc_fftw_libraries[transform->part == LC_FLOAT64], self) &&
+      check_room(desk, bytes_for(transform, TO_PLAN))) {
+    size_t bytes = bytes_for(transform, TO_EXECUTE);
+    self->bytes_to_check = bytes > FEW_BYTES || lc_is_address_space_limited() ? bytes : 0;
     pthread_mutex_lock(&planner);
     make(self, transform);
     pthread_mutex_unlock(&planner);
@@ -79,7 +114,9 @@ void lc_cpu_unplan(void *made) {
   free(self);
 }
 
-void lc_cpu_transform(const lc_command *command) {
+bool lc_cpu_transform(lc_desk *desk, const lc_command *command) {
   const plan *self = command->code;
+  if (self->bytes_to_check > 0 && !check_room(desk, self->bytes_to_check)) return false;
   self->execute(self->made, command->operands[1].data, command->operands[0].data);
+  return true;
 }

@@ -16,11 +16,22 @@ typedef void (*lc_four[4])(void);
 
 typedef struct {
   lc_four gemm;
-  bool searched, found;
+  bool searched, found, is_limited;
 } lc_blas;
 
-/* Plain loops stand in for a BLAS that is missing. */
-void lc_cpu_matmul(lc_blas *blas, const lc_command *command);
+/* The parameters of gemm. */
+#define LC_GEMM \
+  (const char *, const char *, int *, int *, int *, const void *, void *, int *, void *, int *, \
+   const void *, void *, int *, size_t, size_t)
+
+/* OpenBLAS hangs or ends the process if an allocation fails, so these first see to it that none
+   will. The first opens BLAS, if it is there, and fails only for want of memory. The second
+   precedes calls. */
+bool lc_start_blas(lc_error *error, lc_blas *blas);
+bool lc_check_room_for_blas(lc_error *error, const lc_blas *blas);
+
+/* Plain loops stand in for a BLAS that is missing, or has no room. */
+void lc_cpu_matmul(lc_desk *desk, lc_crew *crew, lc_blas *blas, const lc_command *command);
 
 typedef struct {
   lc_four getrf, getrs, potrf, geqrf, orgqr, syevd, geev, gesdd;
@@ -29,10 +40,10 @@ typedef struct {
 
 bool lc_cpu_decomposition_scratch(lc_error *error, lc_lapack *lapack, const lc_command *command,
                                   size_t *bytes);
-void lc_cpu_decompose(const lc_lapack *lapack, const lc_command *command);
+void lc_cpu_decompose(lc_crew *crew, const lc_lapack *lapack, const lc_command *command);
 
-void *lc_cpu_plan(lc_error *error, const lc_transform *transform);
+void *lc_cpu_plan(lc_desk *desk, const lc_transform *transform);
 void lc_cpu_unplan(void *plan);
-void lc_cpu_transform(const lc_command *command);
+bool lc_cpu_transform(lc_desk *desk, const lc_command *command);
 
 #endif

@@ -2,15 +2,11 @@
 
 #include "cpu/libraries.h"
 
-const lc_library lc_blas_library = {
-    "BLAS",
-    "OpenBLAS (libopenblas0 on Debian), or matmul on the CPU is slow",
-    {"libflexiblas.so.3", "libblas.so.3", "libopenblas.so.0"},
-    (const char *const[]){LC_FORTRAN_NAMES(gemm, gemm), NULL}};
+#define TERMS_BETWEEN_LOOKS 4096 /* for an interrupt */
 
 /* Each of a's parts meets each of b's, and two imaginary ones count against the real sum. */
-static void multiply_in_loops(const lc_operand *out, const lc_operand *a, const lc_operand *b,
-                              const int64_t *mnk) {
+static void multiply_in_loops(const lc_worker *worker, const lc_operand *out, const lc_operand *a,
+                              const lc_operand *b, const int64_t *mnk) {
   lc_dtype part = lc_part_dtype(out->dtype);
   int parts = 1 + lc_is_complex(out->dtype);
   for (int64_t row = 0; row < mnk[0]; row++) {
@@ -18,6 +14,7 @@ static void multiply_in_loops(const lc_operand *out, const lc_operand *a, const 
       int64_t count = lc_min(LC_CHUNK, mnk[1] - first);
       double sums[2 * LC_CHUNK] = {0};
       for (int64_t k = 0; k < mnk[2]; k++) {
+        if (k % TERMS_BETWEEN_LOOKS == 0 && lc_is_interrupted(worker)) return;
         const char *left = lc_element(a, row * a->stride[0] + k * a->stride[1]),
                    *right = lc_element(b, k * b->stride[0] + first * b->stride[1]);
         for (int pair = 0; pair < parts * parts; pair++) {
@@ -38,25 +35,28 @@ static void multiply_in_loops(const lc_operand *out, const lc_operand *a, const 
 static void multiply_by_blas(const lc_blas *blas, const lc_operand *out, const lc_operand *a,
                              const lc_operand *b, const int64_t *mnk) {
   int m = (int)mnk[0], n = (int)mnk[1], k = (int)mnk[2];
-  LC_CALL_FORTRAN(blas->gemm, out->dtype,
-                  (const char *, const char *, int *, int *, int *, const void *, void *, int *,
-                   void *, int *, const void *, void *, int *, size_t, size_t),
-                  lc_is_transposed(b) ? "T" : "N", lc_is_transposed(a) ? "T" : "N", &n, &m, &k,
-                  lc_one(out->dtype), b->data, &(int){(int)lc_leading(b)}, a->data,
-                  &(int){(int)lc_leading(a)}, &(lc_complex128){0}, out->data, &n, 1, 1);
+  LC_CALL_FORTRAN(blas->gemm, out->dtype, LC_GEMM, lc_is_transposed(b) ? "T" : "N",
+                  lc_is_transposed(a) ? "T" : "N", &n, &m, &k, lc_one(out->dtype), b->data,
+                  &(int){(int)lc_leading(b)}, a->data, &(int){(int)lc_leading(a)},
+                  &(lc_complex128){0}, out->data, &n, 1, 1);
 }
 
-void lc_cpu_matmul(lc_blas *blas, const lc_command *command) {
+static bool is_ready(lc_desk *desk, lc_blas *blas) {
+  while (!lc_start_blas(desk->error, blas) || !lc_check_room_for_blas(desk->error, blas))
+    if (!lc_trim_for_retry(desk)) return false;
+  return blas->found;
+}
+
+void lc_cpu_matmul(lc_desk *desk, lc_crew *crew, lc_blas *blas, const lc_command *command) {
   lc_operand out = command->operands[0], a = command->operands[1], b = command->operands[2];
   const int64_t *mnk = command->shape.dim;
-  if (!blas->searched) blas->found = lc_open_library(&(lc_error){0}, &lc_blas_library, blas);
-  blas->searched = true;
-  bool fits = (mnk[0] | mnk[1] | mnk[2] | lc_leading(&a) | lc_leading(&b)) <= INT_MAX;
-  for (int64_t place = 0; place < mnk[3]; place++) {
+  bool by_blas = (mnk[0] | mnk[1] | mnk[2] | lc_leading(&a) | lc_leading(&b)) <= INT_MAX &&
+                 is_ready(desk, blas);
+  for (int64_t place = 0; place < mnk[3] && !lc_is_interrupted(crew->workers); place++) {
     out.data = lc_element(&command->operands[0], place * out.stride[2]);
     a.data = lc_element(&command->operands[1], place * a.stride[2]);
     b.data = lc_element(&command->operands[2], place * b.stride[2]);
-    if (fits && blas->found) multiply_by_blas(blas, &out, &a, &b, mnk);
-    else multiply_in_loops(&out, &a, &b, mnk);
+    if (by_blas) multiply_by_blas(blas, &out, &a, &b, mnk);
+    else multiply_in_loops(crew->workers, &out, &a, &b, mnk);
   }
 }

@@ -6,6 +6,7 @@
 #define WIDE_DIGIT 11
 #define NARROW_DIGIT 8 /* has fewer counts to go through, for a short row */
 #define FITS_A_ROOM (1 << 16)
+#define BETWEEN_LOOKS 256 /* for an interrupt; each value may be the first on a huge page */
 
 typedef struct {
   char *values;
@@ -16,8 +17,14 @@ typedef struct {
   lc_key_rule rule;
   int64_t count;
   const char *given;
+  const lc_worker *worker;
   side result, spare;
 } row;
+
+/* Where the stretch that begins at `first` ends. After an interrupt it is empty. */
+static int64_t end_of_stretch(const lc_worker *worker, int64_t first, int64_t count) {
+  return first == count || lc_is_interrupted(worker) ? first : lc_min(first + BETWEEN_LOOKS, count);
+}
 
 LC_WITHIN_LOOPS uint64_t key_of(uint64_t bits, lc_key_rule rule) {
   return LC_KEY(uint64_t, bits, rule);
@@ -47,11 +54,13 @@ LC_WITHIN_LOOPS void distribute(row r, side to, side from, int64_t *starts, int 
     before += starts[digit];
     starts[digit] = before - starts[digit];
   }
-  for (int64_t i = 0; i < r.count; i++) {
-    uint64_t bits = get(from.values, i, width);
-    int64_t place = starts[key_of(bits, r.rule) >> shift & (uint64_t)mask]++;
-    put(to.values, place, width, bits);
-    if (to.places) to.places[place] = from.places ? from.places[i] : i + 1;
+  for (int64_t i = 0, end; i < (end = end_of_stretch(r.worker, i, r.count));) {
+    for (; i < end; i++) {
+      uint64_t bits = get(from.values, i, width);
+      int64_t place = starts[key_of(bits, r.rule) >> shift & (uint64_t)mask]++;
+      put(to.values, place, width, bits);
+      if (to.places) to.places[place] = from.places ? from.places[i] : i + 1;
+    }
   }
 }
 
@@ -61,10 +70,12 @@ LC_WITHIN_LOOPS void sort_by_digits(row r, int64_t *counts, int width) {
       digits = (8 * width + bits - 1) / bits, needed[8], passes = 0;
   int64_t mask = ((int64_t)1 << bits) - 1;
   memset(counts, 0, (size_t)digits * sizeof *counts << bits);
-  for (int64_t i = 0; i < r.count; i++) {
-    uint64_t key = key_of(get(r.given, i, width), r.rule);
-    for (int d = 0; d < digits; d++, key >>= bits)
-      counts[(d << bits) + (int64_t)(key & (uint64_t)mask)]++;
+  for (int64_t i = 0, end; i < (end = end_of_stretch(r.worker, i, r.count));) {
+    for (; i < end; i++) {
+      uint64_t key = key_of(get(r.given, i, width), r.rule);
+      for (int d = 0; d < digits; d++, key >>= bits)
+        counts[(d << bits) + (int64_t)(key & (uint64_t)mask)]++;
+    }
   }
   uint64_t any = key_of(get(r.given, 0, width), r.rule);
   for (int d = 0; d < digits; d++, any >>= bits)
@@ -91,12 +102,13 @@ static size_t spare_bytes(const lc_command *command, int64_t count) {
                                    : 2 * values + (command->as.sort.limit ? 2 : 1) * places;
 }
 
-static void sort_row(const lc_command *command, int64_t number, char *room, char *spare) {
+static void sort_row(const lc_command *command, int64_t number, lc_worker *worker, char *spare) {
   const lc_operand *out = &command->operands[0], *in = &command->operands[1];
   int64_t start = lc_row_start(&command->index, number), limit = command->as.sort.limit,
           count = lc_row_start(&command->index, number + 1) - start,
           bytes = lc_ceil_div(count * lc_width(in->dtype), 8) * 8;
-  row r = {lc_key_rule_for(in->dtype, command->as.sort.descending), count, lc_element(in, start)};
+  row r = {lc_key_rule_for(in->dtype, command->as.sort.descending), count, lc_element(in, start),
+           worker};
   r.spare.values = spare;
   if (command->as.sort.indices) {
     r.spare.places = (int64_t *)(spare + 2 * bytes);
@@ -105,7 +117,7 @@ static void sort_row(const lc_command *command, int64_t number, char *room, char
   } else {
     r.result.values = lc_element(out, start);
   }
-  LC_BY_WIDTH(lc_width(in->dtype), sort_as(r, (int64_t *)room, sizeof(T)))
+  LC_BY_WIDTH(lc_width(in->dtype), sort_as(r, (int64_t *)worker->room, sizeof(T)))
   if (limit && r.result.places)
     memcpy(lc_element(out, number * limit), r.result.places, (size_t)limit * sizeof(int64_t));
 }
@@ -118,7 +130,7 @@ static void sort_short_rows(const void *argument, lc_worker *worker, int64_t fir
   const lc_command *command = argument;
   for (int64_t number = first; number < end; number++)
     if (fits_a_room(&command->index, number))
-      sort_row(command, number, worker->room, worker->room + (8 * sizeof(int64_t) << WIDE_DIGIT));
+      sort_row(command, number, worker, worker->room + (8 * sizeof(int64_t) << WIDE_DIGIT));
 }
 
 size_t lc_cpu_sort_scratch(const lc_command *command) {
@@ -130,8 +142,7 @@ void lc_cpu_sort_rows(lc_crew *crew, const lc_command *command) {
   const lc_row_index *index = &command->index;
   lc_share(crew, sort_short_rows, command, index->rows, 10 * lc_mean_length(index));
   for (int64_t number = 0; command->scratch && number < index->rows; number++)
-    if (!fits_a_room(index, number))
-      sort_row(command, number, crew->workers->room, command->scratch);
+    if (!fits_a_room(index, number)) sort_row(command, number, crew->workers, command->scratch);
 }
 
 static void search(const void *argument, lc_worker *worker, int64_t first, int64_t end) {

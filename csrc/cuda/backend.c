@@ -2,6 +2,7 @@
    host program's. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cuda/batch.h"
 #include "cuda/blas.h"
@@ -53,6 +54,7 @@ static void close_gpu(void *self) {
     lc_close_heat(gpu, true);
     lc_close_cusolver(gpu, true);
     lc_close_cublas(gpu, true);
+    cudaFree(gpu->reserve);
     for (int i = 0; i < LC_FENCE_COUNT; i++)
       if (gpu->fences[i]) cudaEventDestroy(gpu->fences[i]);
     if (gpu->stream) cudaStreamDestroy(gpu->stream);
@@ -84,6 +86,8 @@ static cudaError_t start(lc_gpu *gpu) {
                   (int64_t)LC_ROW_PLANES * LC_PLANE_BYTES * LC_TILE_THREADS;
   gpu->desk->slots = (int)lc_min(spare / LC_PLANE_BYTES / LC_BLOCK, LC_MAX_SLOTS);
   gpu->desk->longest_line = LC_LONGEST_LINE;
+  /* This is how WSL2 reaches the driver of Windows, which pages a full GPU to the host. */
+  gpu->desk->overcommits = access("/dev/dxg", F_OK) == 0;
   return status;
 }
 
@@ -112,14 +116,14 @@ static bool memory(void *self, size_t *available, size_t *total) {
   return ok;
 }
 
-/* The only caller of cudaMalloc. */
+/* The only caller of cudaMalloc for arrays. */
 static void *allocate(void *self, lc_space space, size_t bytes) {
   if (!lc_gpu_usable(self)) return NULL;
   void *block = NULL;
   CUcontext outer = enter(self);
-  bool ok = lc_gpu_check(self, space == LC_PINNED_MEMORY
-                                   ? cudaHostAlloc(&block, bytes, cudaHostAllocMapped)
-                                   : cudaMalloc(&block, bytes));
+  bool ok = space == LC_PINNED_MEMORY
+                ? lc_gpu_check(self, cudaHostAlloc(&block, bytes, cudaHostAllocMapped))
+                : lc_gpu_keep_reserve(self) && lc_gpu_check(self, cudaMalloc(&block, bytes));
   leave(self, outer);
   return ok ? block : NULL;
 }
@@ -155,10 +159,15 @@ static void destroy_when_idle(lc_gpu *gpu, void (*destroy)(void *), void *thing)
 static void unload(void *self, void *code) { destroy_when_idle(self, lc_unload, code); }
 static void unplan(void *self, void *code) { destroy_when_idle(self, lc_gpu_unplan, code); }
 
+/* The driver and the libraries allocate for themselves, and may need what the module has cached. */
+static bool trim_for_retry(lc_gpu *gpu) { return lc_trim_for_retry(gpu->desk); }
+
 static void *plan(void *self, const lc_transform *transform, size_t *scratch_bytes) {
   if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
-  void *code = lc_gpu_plan(self, transform, scratch_bytes);
+  void *code;
+  do code = lc_gpu_plan(self, transform, scratch_bytes);
+  while (!code && trim_for_retry(self));
   leave(self, outer);
   return code;
 }
@@ -166,8 +175,10 @@ static void *plan(void *self, const lc_transform *transform, size_t *scratch_byt
 static bool submit(void *self, const lc_command *command) {
   if (!lc_gpu_usable(self)) return false;
   CUcontext outer = enter(self);
-  bool ok =
-      command->kind == LC_REPLAY ? lc_replay(self, command->code) : lc_gpu_submit(self, command);
+  bool ok;
+  do
+    ok = command->kind == LC_REPLAY ? lc_replay(self, command->code) : lc_gpu_submit(self, command);
+  while (!ok && trim_for_retry(self));
   leave(self, outer);
   return ok;
 }
@@ -221,8 +232,11 @@ static bool order(void *self, lc_ordering ordering, void *theirs) {
   return ok;
 }
 
+/* One rank cannot join again by itself, so the caches are emptied beforehand. */
 static void *join(void *self, const lc_membership *member) {
-  if (!lc_gpu_usable(self)) return NULL;
+  lc_gpu *gpu = self;
+  if (!lc_gpu_usable(gpu)) return NULL;
+  gpu->desk->trim(gpu->desk);
   CUcontext outer = enter(self);
   void *code = lc_nccl_join(self, member);
   leave(self, outer);
@@ -244,7 +258,9 @@ static bool watch(void *self, const volatile uint64_t *word, uint64_t unwritten)
 static bool scratch_bytes(void *self, const lc_command *command, size_t *bytes) {
   if (!lc_gpu_usable(self)) return false;
   CUcontext outer = enter(self);
-  bool ok = lc_gpu_scratch(self, command, bytes);
+  bool ok;
+  do ok = lc_gpu_scratch(self, command, bytes);
+  while (!ok && trim_for_retry(self));
   leave(self, outer);
   return ok;
 }
@@ -257,7 +273,9 @@ static bool compile(lc_error *error, void *self, const lc_source *source, lc_bin
 static void *load(void *self, const lc_source *source, const lc_binary *binary) {
   if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
-  lc_loaded *code = lc_load_module(self, source, binary);
+  lc_loaded *code;
+  do code = lc_load_module(self, source, binary);
+  while (!code && trim_for_retry(self));
   leave(self, outer);
   return code;
 }
@@ -265,7 +283,9 @@ static void *load(void *self, const lc_source *source, const lc_binary *binary) 
 static void *find_kernel(void *self, void *module, const char *symbol) {
   if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
-  lc_loaded *code = lc_find_kernel(self, module, symbol);
+  lc_loaded *code;
+  do code = lc_find_kernel(self, module, symbol);
+  while (!code && trim_for_retry(self));
   leave(self, outer);
   return code;
 }
@@ -273,7 +293,9 @@ static void *find_kernel(void *self, void *module, const char *symbol) {
 static char *find_variable(void *self, void *module, const char *symbol) {
   if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
-  char *address = lc_find_variable(self, module, symbol);
+  char *address;
+  do address = lc_find_variable(self, module, symbol);
+  while (!address && trim_for_retry(self));
   leave(self, outer);
   return address;
 }
@@ -281,7 +303,9 @@ static char *find_variable(void *self, void *module, const char *symbol) {
 static void *capture(void *self, const lc_command *commands, size_t count) {
   if (!lc_gpu_usable(self)) return NULL;
   CUcontext outer = enter(self);
-  lc_loaded *code = lc_capture(self, commands, count);
+  lc_loaded *code;
+  do code = lc_capture(self, commands, count);
+  while (!code && trim_for_retry(self));
   leave(self, outer);
   return code;
 }
@@ -327,6 +351,7 @@ const lc_backend lc_cuda_backend = {
     .check = lc_gpu_usable,
     .drain = drain,
     .reaches = reaches,
+    .locate = lc_gpu_locate,
     .stream = stream,
     .order = order,
     .name_group = lc_nccl_name_group,

@@ -33,13 +33,22 @@ cudaDataType lc_cuda_dtype(lc_dtype dtype) {
   return types[dtype];
 }
 
+/* The libraries report most failed allocations as something else, such as an internal error. So any
+   failure is worth a second try with more memory, and on a GPU that is nearly full is put down to
+   that. */
 bool lc_library_failed(lc_gpu *gpu, const lc_library *library, bool for_memory,
                        const char *status) {
   enum cudaStreamCaptureStatus capturing;
-  return lc_gpu_check(gpu, cudaStreamIsCapturing(gpu->stream, &capturing)) &&
-         (for_memory ? lc_fail_memory : lc_fail)(gpu->error, "%s failed on cuda:%d: %s",
-                                                 library->title, gpu->ordinal,
-                                                 for_memory ? "out of memory" : status);
+  size_t available, total;
+  if (!lc_gpu_check(gpu, cudaStreamIsCapturing(gpu->stream, &capturing)) ||
+      !lc_gpu_check(gpu, cudaMemGetInfo(&available, &total)))
+    return false;
+  cudaGetLastError();
+  if (for_memory || available < total / 16)
+    return lc_fail_memory(gpu->error, "%s ran out of memory on cuda:%d: %s free (%s)",
+                          library->title, gpu->ordinal, lc_bytes_text(available).text, status);
+  return lc_fail_memory(gpu->error, "%s failed on cuda:%d: %s", library->title, gpu->ordinal,
+                        status);
 }
 
 static bool check(lc_gpu *gpu, cublasStatus_t status) {

@@ -34,8 +34,9 @@ typedef struct {
   __typeof__(cuLaunchKernelEx) *launch;
   cudaStream_t stream;
   cudaEvent_t fences[LC_FENCE_COUNT];
-  cudaError_t lost;      /* the fault that ended the context */
-  bool overlaps;         /* the built-in kernels were compiled for dependent launch */
+  cudaError_t lost; /* the fault that ended the context, or the lack of memory that lost work */
+  void *reserve;    /* see reserve.c */
+  bool overlaps;    /* the built-in kernels were compiled for dependent launch */
   bool may_have_printed; /* since the last wait, which is when CUDA shows it */
   bool flushes_at_exit, interpreter_is_ready[2];
   struct lc_loaded *capturing;
@@ -54,6 +55,11 @@ bool lc_gpu_usable(void *gpu);
 void *lc_find_in_driver(lc_gpu *gpu, const char *name);
 #define LC_FIND_IN_DRIVER(gpu, name) __extension__(__typeof__(name) *) lc_find_in_driver(gpu, #name)
 bool lc_find_context_functions(lc_gpu *gpu);
+
+/* reserve.c. The first fails if there is no room for the reserve. The second gives it to the driver
+   if that is what `status` asks for, and then says to try again. */
+bool lc_gpu_keep_reserve(lc_gpu *gpu);
+bool lc_gpu_spend_reserve(lc_gpu *gpu, cudaError_t status);
 
 /* launch.c. With `overlap`, a kernel may start before the one ahead of it has finished, and so must
    begin with lc_await_predecessor. `cluster` is how many blocks can wait for each other. */

@@ -37,6 +37,18 @@ bool lc_gpu_reaches(const lc_gpu *gpu, const void *address) {
                                                         : about.devicePointer == address);
 }
 
+/* The driver answers without a context, where the runtime would start one on some GPU. */
+int lc_gpu_locate(const void *address) {
+  lc_gpu none = {&(lc_error){0}};
+  __typeof__(cuPointerGetAttribute) *ask =
+      lc_count_gpus(none.error) > 0 ? LC_FIND_IN_DRIVER(&none, cuPointerGetAttribute) : NULL;
+  int ordinal;
+  return ask && ask(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, (CUdeviceptr)address) ==
+                     CUDA_SUCCESS
+             ? ordinal
+             : -1;
+}
+
 /* cudaFree waits for the work that other holders have queued. */
 void lc_release_orphan(int ordinal, lc_space space, void *block) {
   if (lc_is_forked()) return;

@@ -27,19 +27,18 @@ bool lc_gpu_usable(void *self) {
   if (lc_is_forked())
     return lc_fail(gpu->error, "cuda:%d is not available: " LC_FORKED_MESSAGE, gpu->ordinal);
   return !gpu->lost ||
-         lc_fail(gpu->error, "a kernel faulted (%s), so this process can no longer use cuda:%d",
+         lc_fail(gpu->error, "a kernel %s (%s), so this process can no longer use cuda:%d",
+                 ends_context(gpu->lost) ? "faulted" : "could not start",
                  cudaGetErrorString(gpu->lost), gpu->ordinal);
 }
 
 bool lc_gpu_check(lc_gpu *gpu, cudaError_t status) {
   if (status == cudaSuccess) return true;
   cudaGetLastError(); /* or it would be reported again */
-  if (ends_context(status)) {
-    gpu->lost = status;
-    return lc_gpu_usable(gpu);
-  }
+  if (ends_context(status)) gpu->lost = status;
+  if (gpu->lost) return lc_gpu_usable(gpu);
   if (status == cudaErrorMemoryAllocation)
-    return lc_fail_memory(gpu->error, "out of memory on cuda:%d", gpu->ordinal);
+    return lc_fail_memory(gpu->error, "the driver ran out of memory on cuda:%d", gpu->ordinal);
   bool rebuild =
       status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion;
   return lc_fail(gpu->error, "CUDA failed on cuda:%d: %s%s", gpu->ordinal,

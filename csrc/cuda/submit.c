@@ -26,11 +26,16 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
   case LC_MATMUL:
     if (lc_is_small_product(command)) return true;
     *bytes = lc_gpu_matmul_scratch(command);
-    return lc_open_cublas(gpu);
-  case LC_DECOMPOSE: return lc_gpu_decomposition_scratch(gpu, command, bytes);
+    return lc_gpu_keep_reserve(gpu) && lc_open_cublas(gpu);
+  case LC_DECOMPOSE:
+    return lc_gpu_keep_reserve(gpu) && lc_gpu_decomposition_scratch(gpu, command, bytes);
   default: return true;
   }
 }
+
+/* A library that fails may have overwritten some of its input, so the command cannot be repeated.
+   The Lua code that made that copy starts afresh. */
+static bool fail_for_good(lc_gpu *gpu) { return gpu->error->out_of_memory = false; }
 
 bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *operands = command->operands;
@@ -72,8 +77,9 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   case LC_PROGRAM:
   case LC_REPLAY: break;
   case LC_MATMUL: return lc_gpu_matmul(gpu, command);
-  case LC_DECOMPOSE: return lc_gpu_decompose(gpu, command);
-  case LC_TRANSFORM: return lc_gpu_transform(gpu, command);
+  case LC_DECOMPOSE: return lc_gpu_decompose(gpu, command) || fail_for_good(gpu);
+  case LC_TRANSFORM:
+    return lc_gpu_transform(gpu, command) || (operands[1].written && fail_for_good(gpu));
   case LC_COLLECTIVE:
   case LC_POST: return lc_nccl_submit(command);
   case LC_LOOP: return lc_launch_loop(gpu, command);

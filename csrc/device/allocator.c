@@ -1,11 +1,6 @@
 #include "device/allocator.h"
 
 static void *allocate(lc_device *device, lc_space space, size_t bytes) {
-  /* Linux may promise more than it has, and kill the process that then uses it. */
-  if ((device->backend->is_host || space == LC_PINNED_MEMORY) && bytes >= lc_host_memory()) {
-    lc_fail_host_memory(lc_error_of(device));
-    return NULL;
-  }
   /* An empty request gets a byte, so that null always means failure. */
   return device->backend->allocate(device->self, space, bytes ? bytes : 1);
 }

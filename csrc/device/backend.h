@@ -8,6 +8,7 @@
 #include "device/command.h"
 #include "device/convert.h"
 #include "device/host.h"
+#include "device/host_memory.h"
 #include "device/library.h"
 
 #define LC_OLDEST_CAPABILITY 75
@@ -60,16 +61,34 @@ enum {
 /* The specs force each way of running programs, to compare their results. */
 typedef enum { LC_AS_USUAL, LC_EAGERLY, LC_INTERPRETED, LC_COMPILED } lc_manner;
 
-/* What a device and its back end both see. */
+/* Tells the thread that submits work whether the user wants it stopped. It is cheap to ask. */
 typedef struct {
+  bool (*is_due)(void *argument);
+  void *argument;
+} lc_interrupt;
+
+/* What a device and its back end both see. */
+typedef struct lc_desk {
   lc_error *error;
   const lc_manner *manner;
+  const lc_interrupt *interrupt; /* or null */
+  /* For the memory that a library or the driver takes for itself. The first empties the module's
+     caches, and says whether they held anything. The second says whether the device has so much. */
+  bool (*trim)(struct lc_desk *);
+  bool (*has_room)(struct lc_desk *, size_t bytes);
   /* The back end sets these on opening. */
+  bool overcommits; /* like the host, it may allocate what it has no room for */
   int slots;
   int64_t longest_line; /* whose fold can be used within the same program */
   /* Running totals, of which the back end counts launches, and the programs that it compiles. */
   int64_t launches, compilations, bytes, waits;
 } lc_desk;
+
+/* Whether a call that has just failed is worth making again, now that the caches have been emptied.
+ */
+static inline bool lc_trim_for_retry(lc_desk *desk) {
+  return desk->error->out_of_memory && desk->trim(desk);
+}
 
 /* Who waits for the work that the other has queued so far. */
 typedef enum {
@@ -125,6 +144,8 @@ typedef struct lc_backend {
   void (*drain)(void *self);
   /* Whether an address from another program is in this device's memory. */
   bool (*reaches)(void *self, const void *address);
+  /* The device that managed or pinned memory was allocated on, or -1. */
+  int (*locate)(const void *address);
   /* Sends off all that was submitted, and gives the stream that has it. */
   bool (*stream)(void *self, void **stream);
   bool (*order)(void *self, lc_ordering, void *stream);

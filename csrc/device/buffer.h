@@ -47,6 +47,12 @@ void lc_buffer_drop(lc_buffer *buffer);
 
 /* Makes every later use an error, and releases the memory as soon as nothing holds it. */
 void lc_buffer_free(lc_buffer *buffer);
+/* Makes every later use an error too, for values that are half written. The memory stays for as
+   long as there are references, since the write's caller may not be done with it. */
+static inline void lc_buffer_spoil(lc_buffer *buffer) {
+  buffer->holds += !buffer->freed;
+  buffer->freed = true;
+}
 /* Whoever holds a buffer also has a reference to it. */
 void lc_buffer_unhold(lc_buffer *buffer);
 

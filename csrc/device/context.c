@@ -27,7 +27,7 @@ void lc_context_init(lc_context *context, const lc_hooks *hooks) {
 
 static void close_device(lc_device *device) {
   device->context->hooks->close_device(device);
-  lc_drop_plans(device);
+  lc_drop_plans(device, 0);
   for (lc_space space = 0; space < LC_SPACE_COUNT; space++) lc_pool_trim(&device->pools[space]);
   lc_free(device, LC_PINNED_MEMORY, device->staging);
   device->backend->close(device->self);
@@ -48,6 +48,12 @@ void lc_context_close(lc_context *context) {
 void lc_device_name(const lc_backend *backend, int ordinal, char *name, size_t size) {
   if (backend->is_host) snprintf(name, size, "%s", backend->name);
   else snprintf(name, size, "%s:%d", backend->name, ordinal);
+}
+
+static bool trim(lc_desk *desk) { return lc_trim_caches(LC_MEMBER(lc_device, desk, desk)); }
+
+static bool has_room(lc_desk *desk, size_t bytes) {
+  return lc_pool_has_room(&LC_MEMBER(lc_device, desk, desk)->pools[LC_DEVICE_MEMORY], bytes);
 }
 
 static bool start_device(lc_device *device) {
@@ -75,7 +81,7 @@ lc_device *lc_open_device(lc_context *context, const lc_backend *backend, int or
   device->ordinal = ordinal;
   memcpy(device->name, name, sizeof name);
   lc_list_init(&device->buffers);
-  device->desk = (lc_desk){&context->error, &context->manner};
+  device->desk = (lc_desk){&context->error, &context->manner, &context->interrupt, trim, has_room};
   device->self = backend->open(&device->desk, ordinal);
   if (!device->self) {
     free(device);

@@ -82,6 +82,7 @@ typedef struct lc_context {
   const lc_hooks *hooks;
   lc_device *devices; /* the open ones */
   lc_device *current;
+  lc_interrupt interrupt;
   bool pressed; /* some pool wants the collector to run */
   lc_manner manner;
   bool fusing; /* the running call is inside a fused function */

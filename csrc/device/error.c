@@ -7,6 +7,7 @@ static void report(lc_error *error, int argument, bool out_of_memory, const char
                    va_list values) {
   error->argument = argument;
   error->out_of_memory = out_of_memory;
+  error->interrupted = false;
   vsnprintf(error->message, sizeof error->message, format, values);
 }
 
@@ -35,6 +36,12 @@ bool lc_fail_memory(lc_error *error, const char *format, ...) {
 }
 
 bool lc_fail_host_memory(lc_error *error) { return lc_fail_memory(error, "out of host memory"); }
+
+bool lc_fail_interrupted(lc_error *error) {
+  lc_fail(error, "interrupted!");
+  error->interrupted = true;
+  return false;
+}
 
 bool lc_blame(lc_error *error, int argument) {
   if (!error->out_of_memory) error->argument = argument;

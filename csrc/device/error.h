@@ -8,8 +8,9 @@
 #define LC_PRINTF(format_at) __attribute__((format(printf, format_at, format_at + 1)))
 
 typedef struct {
-  int argument; /* the position of the argument to blame, or 0 */
-  bool out_of_memory;
+  int argument;       /* the position of the argument to blame, or 0 */
+  bool out_of_memory; /* and the call may be made again once there is more */
+  bool interrupted;
   char message[8192]; /* room for a compiler's log */
 } lc_error;
 
@@ -18,6 +19,7 @@ bool lc_fail(lc_error *error, const char *format, ...) LC_PRINTF(2);
 bool lc_fail_argument(lc_error *error, int argument, const char *format, ...) LC_PRINTF(3);
 bool lc_fail_memory(lc_error *error, const char *format, ...) LC_PRINTF(2);
 bool lc_fail_host_memory(lc_error *error);
+bool lc_fail_interrupted(lc_error *error);
 /* Blames a failure that has been reported already on an argument. */
 bool lc_blame(lc_error *error, int argument);
 

@@ -18,8 +18,6 @@
 /* For their parts, which would otherwise be compiled only for the oldest processors. */
 #define LC_WITHIN_LOOPS __attribute__((always_inline)) static inline
 
-/* How much memory the machine has. */
-size_t lc_host_memory(void);
 /* From some fixed time. */
 double lc_seconds(void);
 /* The thread blocks all signals, which stay with the program's own threads. */

@@ -14,6 +14,8 @@ typedef struct {
 
 /* Fills in a table that begins with a pointer to each function, if `table` is not null. */
 bool lc_open_library(lc_error *error, const lc_library *library, void *table);
+/* Whether the process has loaded it already. */
+bool lc_is_library_open(const lc_library *library);
 /* Adds a line that says whether it is there. */
 void lc_report_library(const lc_library *library, char *text, size_t size);
 

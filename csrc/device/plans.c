@@ -45,9 +45,11 @@ bool lc_use_plan(lc_device *device, const lc_transform *transform, lc_command *c
   return true;
 }
 
-void lc_drop_plans(lc_device *device) {
-  for (int place = 0; place < LC_MOST_PLANS; place++) {
+bool lc_drop_plans(lc_device *device, int kept) {
+  bool had_more = device->plans[kept] != NULL;
+  for (int place = kept; place < LC_MOST_PLANS; place++) {
     lc_counted_drop((lc_counted *)device->plans[place]);
     device->plans[place] = NULL;
   }
+  return had_more;
 }

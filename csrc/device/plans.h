@@ -6,6 +6,7 @@
 
 /* Gives a command the plan's code, owner and size of scratch. */
 bool lc_use_plan(lc_device *device, const lc_transform *transform, lc_command *command);
-void lc_drop_plans(lc_device *device);
+/* Keeps so many of the latest. Returns whether there were more. */
+bool lc_drop_plans(lc_device *device, int kept);
 
 #endif

@@ -3,11 +3,14 @@
 #include <stdlib.h>
 
 #include "device/allocator.h"
+#include "device/plans.h"
 
 #define MIB ((size_t)1 << 20)
 #define GRANULE ((size_t)256)
 
 static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
 static int top_bit(size_t bytes) { return 63 - __builtin_clzll(bytes); }
 
@@ -24,16 +27,12 @@ static lc_link *class_list(lc_pool *pool, size_t size) {
 /* A GPU gets through memory so fast that collecting more often would show in its times. One with
    little memory is slower. */
 void lc_pool_init(lc_pool *pool, lc_device *device, lc_space space) {
-  bool on_host = device->backend->is_host || space == LC_PINNED_MEMORY;
-  size_t most = (on_host ? 64 : 512) * MIB,
-         slack = device->total_memory / 16 < most ? device->total_memory / 16 : most;
-  *pool = (lc_pool){.device = device,
-                    .space = space,
-                    .limit = SIZE_MAX,
-                    .slack = slack,
-                    .pace = on_host ? 4 : slack / (2 * MIB)};
+  *pool = (lc_pool){.device = device, .space = space, .limit = SIZE_MAX};
+  pool->slack = least(device->total_memory / 16, (lc_is_on_host(pool) ? 64 : 512) * MIB);
+  pool->pace = lc_is_on_host(pool) ? 4 : pool->slack / (2 * MIB);
   for (int i = 0; i < LC_SIZE_CLASSES; i++) lc_list_init(&pool->classes[i]);
   lc_list_init(&pool->by_age);
+  lc_list_init(&pool->untouched);
 }
 
 static lc_block *uncache(lc_pool *pool, lc_block *block) {
@@ -44,6 +43,7 @@ static lc_block *uncache(lc_pool *pool, lc_block *block) {
 }
 
 static void discard(lc_pool *pool, lc_block *block) {
+  lc_list_remove(&block->among_untouched);
   lc_free(pool->device, pool->space, block->data);
   free(block);
 }
@@ -58,22 +58,75 @@ static void shrink(lc_pool *pool, size_t keep) {
 
 void lc_pool_trim(lc_pool *pool) { shrink(pool, 0); }
 
+bool lc_trim_caches(lc_device *device) {
+  bool had_any = lc_drop_plans(device, 1);
+  for (lc_device *each = device->context->devices; each; each = each->next) {
+    for (lc_pool *pool = each->pools; pool < each->pools + LC_SPACE_COUNT; pool++) {
+      if (each != device && !lc_is_on_host(pool)) continue;
+      had_any |= pool->cached > 0;
+      lc_pool_trim(pool);
+    }
+  }
+  return had_any;
+}
+
+/* Linux counts these bytes as available until they are written to. */
+static size_t count_untouched(lc_pool *pool) {
+  size_t total = 0;
+  for (lc_link *link = pool->untouched.next, *next; link != &pool->untouched; link = next) {
+    lc_block *block = LC_MEMBER(lc_block, among_untouched, link);
+    size_t bytes = lc_untouched_bytes(block->data, block->bytes);
+    next = link->next;
+    if (bytes == 0) lc_list_leave(link);
+    total += bytes;
+  }
+  return total;
+}
+
+/* The host has to keep some for Lua and for the system's own records of the pages. */
+static size_t room_on_host(lc_pool *pool, size_t wanted) {
+  size_t available = lc_read_host_memory("").available, held = pool->used + pool->cached;
+  available -= least(available, 16 * MIB + held / 32 + wanted / 32);
+  bool is_ample = available > held && available - held >= wanted;
+  return available - least(available, is_ample ? held : count_untouched(pool));
+}
+
+bool lc_pool_has_room(lc_pool *pool, size_t bytes) {
+  lc_device *device = pool->device;
+  if (pool->limit != SIZE_MAX || !(lc_is_on_host(pool) || device->desk.overcommits)) return true;
+  if (bytes > pool->credit) {
+    if (lc_is_on_host(pool)) pool->room = room_on_host(pool, bytes);
+    else if (!device->backend->memory(device->self, &pool->room, &(size_t){0})) return true;
+    pool->credit = 0;
+    if (bytes > pool->room) return false;
+    pool->credit = bytes + least((pool->room - bytes) / 4, pool->slack);
+  }
+  pool->credit -= bytes;
+  return true;
+}
+
 static bool allocate(lc_pool *pool, lc_block *block, size_t bytes) {
-  if (bytes > pool->limit || pool->used + pool->cached > pool->limit - bytes)
+  if (bytes > pool->limit || pool->used + pool->cached > pool->limit - bytes ||
+      !lc_pool_has_room(pool, bytes))
     return lc_fail_memory(lc_error_of(pool->device), "over the limit");
   block->bytes = bytes;
   block->data = pool->space == LC_PINNED_MEMORY ? lc_malloc_pinned(pool->device, bytes)
                                                 : lc_malloc(pool->device, bytes);
+  if (block->data) lc_list_push(&pool->untouched, &block->among_untouched);
   return block->data != NULL;
 }
 
+/* With no limit of the script's, what is in use and the room that was left make one. */
 static void explain_refusal(lc_pool *pool, size_t bytes) {
+  bool had_no_room = pool->limit == SIZE_MAX && pool->room < bytes &&
+                     (lc_is_on_host(pool) || pool->device->desk.overcommits);
+  size_t limit = had_no_room ? pool->used + pool->room : pool->limit;
   lc_fail_memory(lc_error_of(pool->device),
                  "out of %smemory on %s: %s requested, %s used, %s cached, limit %s",
                  pool->space == LC_PINNED_MEMORY ? "pinned " : "", pool->device->name,
                  lc_bytes_text(bytes).text, lc_bytes_text(pool->used).text,
                  lc_bytes_text(pool->cached).text,
-                 pool->limit == SIZE_MAX ? "none" : lc_bytes_text(pool->limit).text);
+                 limit == SIZE_MAX ? "none" : lc_bytes_text(limit).text);
 }
 
 static lc_block *new_block(lc_pool *pool, size_t bytes) {
@@ -89,7 +142,8 @@ static lc_block *new_block(lc_pool *pool, size_t bytes) {
   if (!block) return NULL;
   if (allocate(pool, block, size)) return block;
   if (error->out_of_memory) {
-    lc_pool_trim(pool);
+    if (pool->limit == SIZE_MAX) lc_trim_caches(pool->device);
+    else lc_pool_trim(pool);
     if (allocate(pool, block, size)) return block;
   }
   if (error->out_of_memory && allocate(pool, block, round_up(bytes, GRANULE))) return block;
@@ -119,6 +173,7 @@ static void stop_counting(lc_pool *pool, const lc_block *block) {
 
 void lc_pool_disown(lc_pool *pool, lc_block *block) {
   stop_counting(pool, block);
+  lc_list_remove(&block->among_untouched);
   free(block);
 }
 

@@ -17,6 +17,14 @@ bool lc_enqueue(lc_device *device, lc_command *command) {
   return lc_enqueue_prepared(device, command);
 }
 
+/* A deferred result is still owed, and will be computed again, but not just for a check at exit. */
+static void abandon(lc_device *device, const lc_command *command) {
+  device->unchecked = false;
+  for (const lc_operand *each = command->operands; each < command->operands + command->count;
+       each++)
+    if (each->written && each->buffer && !each->buffer->expression) lc_buffer_spoil(each->buffer);
+}
+
 bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
   const lc_backend *backend = device->backend;
   for (int i = 0; i < command->count; i++) {
@@ -39,6 +47,7 @@ bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
     command->scratch = lc_buffer_address(scratch, 0);
   }
   bool ok = backend->submit(device->self, command);
+  if (!ok && context->error.interrupted) abandon(device, command);
   device->desk.bytes += lc_traffic(command);
   lc_buffer_drop(scratch);
   return ok;

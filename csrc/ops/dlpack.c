@@ -67,16 +67,29 @@ static bool find_dtype(lc_error *error, const lc_tensor *tensor, lc_dtype *dtype
                  tensor->bits);
 }
 
+static lc_device *find_numbered(lc_context *context, const lc_backend *backend, int ordinal) {
+  char name[sizeof context->devices->name];
+  lc_device_name(backend, ordinal, name, sizeof name);
+  return lc_find_device(context, name);
+}
+
+/* DLPack numbers all managed and pinned memory 0, so the back ends are asked whose it is. */
+static const lc_backend *locate(const lc_tensor *tensor, int *ordinal) {
+  for (const lc_backend *const *backend = lc_backends; tensor->data && *backend; backend++)
+    if ((*backend)->locate && (*ordinal = (*backend)->locate(tensor->data)) >= 0) return *backend;
+  return NULL;
+}
+
 static lc_device *find_device(lc_context *context, const lc_tensor *tensor) {
-  int type = tensor->device_type;
+  int type = tensor->device_type, ordinal;
   if (type == ON_CPU || type == CUDA_PINNED) return lc_host_device(context);
+  const lc_backend *owner = type == CUDA_MANAGED ? locate(tensor, &ordinal) : NULL;
+  if (owner) return find_numbered(context, owner, ordinal);
   for (const lc_backend *const *backend = lc_backends; *backend; backend++) {
     if ((*backend)->dlpack_types[LC_DEVICE_MEMORY] != (type == CUDA_MANAGED ? ON_CUDA : type) ||
         type == 0 || tensor->device_id < 0)
       continue;
-    char name[sizeof context->devices->name];
-    lc_device_name(*backend, tensor->device_id, name, sizeof name);
-    return lc_find_device(context, name);
+    return find_numbered(context, *backend, tensor->device_id);
   }
   lc_fail(&context->error, "DLPack's device type %d, number %d, is neither the CPU nor a CUDA GPU",
           type, tensor->device_id);
@@ -91,8 +104,13 @@ static void delete_import(void *argument) {
 /* A GPU may still be writing to pinned memory, and the CPU cannot queue behind a stream. */
 static bool wait_for_writers(lc_context *context, const lc_tensor *tensor) {
   if (tensor->device_type != CUDA_PINNED) return true;
-  lc_device *current = lc_current_device(context);
-  return current && lc_order(current, LC_EVERY_STREAM_LEADS, NULL);
+  int ordinal;
+  const lc_backend *owner = locate(tensor, &ordinal);
+  if (!lc_current_device(context) || (owner && !find_numbered(context, owner, ordinal)))
+    return false;
+  for (lc_device *device = context->devices; device; device = device->next)
+    if (!lc_order(device, LC_EVERY_STREAM_LEADS, NULL)) return false;
+  return true;
 }
 
 /* CuPy divides a negative stride in bytes as if it were unsigned. Multiplying undoes that. */

@@ -61,6 +61,28 @@ describe("the collector", function()
     end)
   end
 
+  for mode, loop in pairs {
+    incremental = "local x = cuda.zeros(1 << 20) for _ = 1, 60 do x = x + 1 x:sum() end",
+    generational = [[
+      local function stepper(x) return function() x = x * 1 + 1 x:sum() end end
+      local step = stepper(cuda.zeros(1 << 20))
+      collectgarbage()
+      for _ = 1, 60 do step() end]],
+  } do
+    support.it_if(support.device == "cpu", "needs the CPU")(
+      "keeps what only full collections find small beside a large heap, in " .. mode .. " mode",
+      function()
+        local output = support.child(([[
+          local heap = string.rep("x", 256 << 20)
+          collectgarbage(%q)
+          %s
+          print(cuda.memory().peak >> 20, collectgarbage "incremental")]]):format(mode, loop))
+        local mib, last = output:match "(%d+)\t(%a+)"
+        assert.is_true(tonumber(mib) < 200, output)
+        assert.equal(mode, last)
+      end)
+  end
+
   -- Only a full collection finalizes what is old, as each lasting array soon is.
   it("leaves a little old garbage alone while its steps find the rest", function()
     local source = [[

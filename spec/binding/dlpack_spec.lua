@@ -98,6 +98,26 @@ describe("DLPack", function()
     probe.delete(tensor)
   end)
 
+  support.it_on_delayed("takes managed memory as that of the device it was made on", function()
+    cuda.use "delayed:1"
+    finally(function() cuda.use(support.device) end)
+    cuda.trim()
+    local tensor = cuda.ones(3):to_dlpack()
+    cuda.use(support.device)
+    local a = cuda.from_dlpack(variant(tensor, { device_type = 13, device_id = 0 }))
+    assert.same({ "delayed:1", 3 }, { a.device, a:sum() })
+    a:free()
+    probe.delete(tensor)
+  end)
+
+  support.it_on_gpu("asks the driver, not the tensor, whose managed memory is", function()
+    local tensor = cuda.ones(3):to_dlpack()
+    local a = cuda.from_dlpack(variant(tensor, { device_type = 13, device_id = 99 }))
+    assert.same({ support.device, 3 }, { a.device, a:sum() })
+    a:free()
+    probe.delete(tensor)
+  end)
+
   it("refuses by name what it cannot take, which the caller still owns", function()
     local tensor = cuda.zeros(4):to_dlpack()
     for text, changes in pairs {

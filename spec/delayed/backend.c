@@ -30,6 +30,7 @@ typedef struct {
   queue waiting;
   int fences[LC_FENCE_COUNT]; /* how many of each are waiting */
   size_t used;
+  int ordinal;
   bool has_lost_rank;
 #ifdef LC_WITH_CUDA
   lc_background background;
@@ -42,6 +43,10 @@ static int capability(int ordinal) {
 
 static bool inject(lc_error *error) {
   return delayed_should_fail() && !lc_fail(error, "injected failure");
+}
+
+static bool is_crowded(const device *self) {
+  return delayed.driver_bytes > 0 && self->used + delayed.driver_bytes > MEMORY;
 }
 
 static void hold(queue *list, const lc_command *command) {
@@ -77,10 +82,17 @@ static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
   return !inject(error);
 }
 
+/* Held commands run at times when they can neither fail nor disturb the pool. */
+static bool never_trim(lc_desk *desk) { return false; }
+static bool always_has_room(lc_desk *desk, size_t bytes) { return true; }
+
 static void *open_device(lc_desk *desk, int ordinal) {
   if (inject(desk->error)) return NULL;
   device *self = delayed_new(sizeof *self);
-  *self = (device){desk->error, desk, *desk};
+  *self =
+      (device){desk->error, desk, {desk->error, desk->manner, NULL, never_trim, always_has_room}};
+  self->ordinal = ordinal;
+  desk->overcommits = delayed.overcommits;
   self->cpu = lc_cpu_backend.open(&self->unseen, 0);
   desk->slots = FEWEST_SLOTS;
   desk->longest_line = self->unseen.longest_line;
@@ -91,14 +103,14 @@ static void *open_device(lc_desk *desk, int ordinal) {
 
 static bool memory(void *opened, size_t *available, size_t *total) {
   device *self = opened;
-  *available = MEMORY - self->used;
+  *available = self->used < MEMORY ? MEMORY - self->used : 0;
   *total = MEMORY;
   return !inject(self->error);
 }
 
 static void *allocate(void *opened, lc_space space, size_t bytes) {
   device *self = opened;
-  if (delayed_should_fail() || bytes > MEMORY - self->used) {
+  if (delayed_should_fail() || (!delayed.overcommits && bytes > MEMORY - self->used)) {
     lc_fail_memory(self->error, "out of memory");
     return NULL;
   }
@@ -106,6 +118,8 @@ static void *allocate(void *opened, lc_space space, size_t bytes) {
   if (!block) return NULL;
   memcpy(block, &bytes, sizeof bytes);
   self->used += bytes;
+  delayed.newest_block = block + HEADER;
+  delayed.its_device = self->ordinal;
   delayed.blocks++;
   /* All ones is NaN as a float, and out of range as an index. */
   return memset(block + HEADER, 0xFF, bytes < POISONED_BYTES ? bytes : POISONED_BYTES);
@@ -175,6 +189,8 @@ static bool submit(void *opened, const lc_command *command) {
   if (command->kind == LC_PROGRAM) delayed.steps = command->as.program.length;
   self->desk->launches += lc_is_pass(command);
   hold(&self->waiting, command);
+  if (command->kind == LC_DECOMPOSE && is_crowded(self))
+    return lc_fail(self->error, "the solver ran out of memory");
   if (command->kind == LC_FENCE) self->fences[command->as.fence]++;
   else delayed.submitted++;
   if (command->kind == LC_SIGNAL && delayed.holds_signals) delayed.signaller = self;
@@ -196,6 +212,10 @@ void delayed_drain(void *opened) { catch_up(opened, LC_EVERYTHING); }
 static bool stream(void *opened, void **found) {
   *found = opened;
   return !inject(((device *)opened)->error);
+}
+
+static int locate(const void *address) {
+  return address == delayed.newest_block ? delayed.its_device : -1;
 }
 
 static void release_orphan(int ordinal, lc_space space, void *block) {
@@ -243,7 +263,12 @@ static bool compile(lc_error *error, void *self, const lc_source *source, lc_bin
 #endif
 
 static void *capture(void *opened, const lc_command *commands, size_t length) {
-  if (inject(((device *)opened)->error)) return NULL;
+  device *self = opened;
+  if (inject(self->error)) return NULL;
+  while (is_crowded(self)) {
+    lc_fail_memory(self->error, "the driver ran out of memory");
+    if (!lc_trim_for_retry(self->desk)) return NULL;
+  }
   queue *made = delayed_new(sizeof *made);
   for (size_t i = 0; i < length; i++) hold(made, &commands[i]);
   return made;
@@ -279,6 +304,7 @@ static const lc_backend delayed_backend = {
     .watch = watch,
     .fold_scratch = fold_scratch,
     .drain = delayed_drain,
+    .locate = locate,
     .stream = stream,
     .name_group = delayed_name_group,
     .join = delayed_join,

@@ -2,6 +2,7 @@
 #include <lauxlib.h>
 #include <stdlib.h>
 
+#include "binding/frame.h"
 #include "cpu/chain.h"
 #include "delayed.h"
 
@@ -105,6 +106,37 @@ static int hold_signals(lua_State *L) {
   return 0;
 }
 
+/* For the devices that open from now on. */
+static int overcommit(lua_State *L) {
+  delayed.overcommits = true;
+  return 0;
+}
+
+static int let_driver_need(lua_State *L) {
+  delayed.driver_bytes = (size_t)luaL_checkinteger(L, 1);
+  return 0;
+}
+
+/* (the folder that stands for the root): the total and the available bytes. */
+static int host_memory(lua_State *L) {
+  lc_host_memory memory = lc_read_host_memory(luaL_checkstring(L, 1));
+  lua_pushinteger(L, (lua_Integer)memory.total);
+  lua_pushinteger(L, (lua_Integer)memory.available);
+  return 2;
+}
+
+static bool is_nth_look(void *argument) { return delayed.looks > 0 && --delayed.looks == 0; }
+
+/* Interrupts the CPU at its nth look from now, or at none for 0. Returns the looks that were left.
+ */
+static int interrupt(lua_State *L) {
+  long long left = delayed.looks;
+  delayed.looks = luaL_checkinteger(L, 1);
+  lua_getfield(L, LUA_REGISTRYINDEX, LC_STATE_KEY);
+  ((lc_state *)lua_touserdata(L, -1))->context.interrupt.is_due = is_nth_look;
+  return push_count(L, left);
+}
+
 __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
   static const luaL_Reg functions[] = {{"fail", fail},
                                        {"submitted", submitted},
@@ -118,6 +150,10 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"hide_libraries", hide_libraries},
                                        {"spares_cache", spares_cache},
                                        {"compile_in_background", compile_in_background},
+                                       {"overcommit", overcommit},
+                                       {"let_driver_need", let_driver_need},
+                                       {"host_memory", host_memory},
+                                       {"interrupt", interrupt},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;

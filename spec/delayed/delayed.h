@@ -8,9 +8,12 @@
 /* Per thread, so that states on several threads do not meet. LeakSanitizer can crash on the kind of
    thread storage that a loaded library gets by default. */
 typedef struct {
-  long long countdown, submitted, blocks, steps, links, searched, plans, plans_made;
+  long long countdown, submitted, blocks, steps, links, searched, plans, plans_made, looks;
   int capability; /* or 0 for the oldest that works */
-  bool fired, compiles_in_background, spares_cache, hides_libraries, holds_signals;
+  bool fired, compiles_in_background, spares_cache, hides_libraries, holds_signals, overcommits;
+  size_t driver_bytes;      /* that decompositions and captures need outside the pool */
+  const void *newest_block; /* the only one that can be located */
+  int its_device;
   void *signaller; /* the latest device to hold one */
 } delayed_controls;
 extern _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));

@@ -79,7 +79,7 @@ describe("running out of memory", function()
 
   it("leaves no stale error, when the device itself refuses", function()
     local a = cuda.range(1, 3)
-    raises("limit none", bytes, 1 << 50)
+    raises("1.0 PiB requested", bytes, 1 << 50)
     assert.same({ 2, 3, 4 }, (a + 1):totable())
     raises("out of pinned memory", cuda.pinned, 1 << 50, "uint8")
     assert.same({ 3, 4, 5 }, (a + 2):totable())
