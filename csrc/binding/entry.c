@@ -6,6 +6,7 @@
 #include "binding/check.h"
 #include "binding/collector.h"
 #include "binding/compose.h"
+#include "binding/interrupt.h"
 #include "binding/sites.h"
 #include "program/window.h"
 
@@ -28,6 +29,7 @@ int lc_raise(lc_frame *frame) {
   lua_State *L = frame->L;
   const lc_frame *outer = frame->state->nesting.outer;
   lc_error error = *frame->error; /* a finalizer may fail too, meanwhile */
+  if (error.interrupted) lc_deliver_interrupt(frame);
   char site[LC_SITE_BYTES];
   lc_name_caller(frame, site, sizeof site);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
@@ -81,6 +83,7 @@ static int dispatch(lc_frame *frame) {
   lc_actual actuals[1 + LC_MAX_FORMALS];
   frame->actuals = actuals;
   if (!lc_check_arguments(frame)) return lc_raise(frame);
+  lc_watch_for_interrupt(frame);
   if (frame->complex_slot && !(function->forms & LC_ON(LC_COMPLEX_FORM)))
     return refuse_complex(frame);
   if (function->forms & LC_ON(LC_JAGGED_FORM) && has_rows(frame))

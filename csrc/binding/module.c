@@ -4,6 +4,7 @@
 
 #include "binding/handle.h"
 #include "binding/indices.h"
+#include "binding/interrupt.h"
 #include "binding/topics.h"
 #include "program/hooks.h"
 
@@ -48,6 +49,7 @@ static void push_state(lua_State *L) {
 
 static void define_all(lua_State *L) {
   static const lc_definition functions[] = {{"core.set_home()", set_home}};
+  lc_open_interrupts(L);
   lc_open_lifetimes(L);
   lc_open_devices(L);
   lc_open_memory(L);

@@ -30,11 +30,17 @@ typedef union {
 #define GIVE_P(value) RESULT.address = (value)
 #define GIVE_R(value) RESULT.real = single ? (float)(value) : (double)(value)
 #define GIVE_B(value) \
-  if (!(RESULT.integer = (value)) && step->otherwise) GO(steps + step->otherwise)
+  if (!(RESULT.integer = (value)) && step->otherwise) JUMP
 
 /* A jump of its own after each step lets the processor learn what follows which. */
 #pragma GCC diagnostic ignored "-Wpedantic"
 #define GO(next) goto *labels[(step = (next))->kind]
+/* A call may never end, so now and then a jump looks for an interrupt. */
+#define JUMP \
+  { \
+    if (__builtin_expect(--jumps == 0, 0)) goto do_poll; \
+    GO(steps + step->otherwise); \
+  }
 #define LABEL(name, ...) &&do_##name,
 #define CONTROL_LABEL(name) &&do_##name,
 #define STEP(name, kind, writes, expression) \
@@ -47,10 +53,12 @@ typedef struct {
   int64_t count, stride; /* they are made `stride` apart, wrapping round */
 } run;
 
-static void call_each(const lc_loop_step *steps, slot *slots, bool single, lc_fault *fault, run r) {
+static void call_each(const lc_loop_step *steps, slot *slots, bool single, lc_fault *fault, run r,
+                      const lc_worker *worker) {
   static const void *const labels[] = {LC_LOOP_STEPS(LABEL) LC_LOOP_CONTROLS(CONTROL_LABEL)};
   const lc_loop_step *step;
   int64_t left = r.count, place = 0;
+  uint16_t jumps = 0;
 do_stop:
   if (left-- == 0) return;
   place += r.stride - (place + r.stride >= r.count ? r.count : 0);
@@ -65,6 +73,7 @@ do_move:
   RESULT = slots[step->operands[0]];
   GO(step + 1);
 do_jump:
+  JUMP do_poll : if (lc_is_interrupted(worker)) return;
   GO(steps + step->otherwise);
 do_fail:
   lc_report_fault(fault, I(0), I(1), I(2));
@@ -108,7 +117,7 @@ static void make_runs(const void *argument, lc_worker *worker, int64_t first, in
              count,
              count == RUN ? usual : scrambling_stride(count)};
     call_each((const lc_loop_step *)(given + words + constants), slots, command->as.loop.single,
-              fault, r);
+              fault, r, worker);
   }
 }
 

@@ -178,6 +178,7 @@ static rows half_of(rows whole, bool later) {
 /* Leaves the totals in `room`, and uses what follows for the later halves. */
 static void fold_part(lc_machine *machine, const strip *s, rows part, char *room) {
   if (is_halved(s, part)) {
+    if (part.count * s->width > 1 << 16 && lc_is_interrupted(machine->worker)) return;
     fold_part(machine, s, half_of(part, false), room);
     fold_part(machine, s, half_of(part, true), room + s->bytes);
     join_parts(s, room, room + s->bytes);
@@ -205,7 +206,7 @@ static void fold_part(lc_machine *machine, const strip *s, rows part, char *room
 static void run_strip(lc_machine *machine, strip s) {
   char *room = machine->worker->room + LC_SLOTS_BYTES;
   fold_part(machine, &s, (rows){0, s.length}, room);
-  store_strip(&s, room);
+  if (!machine->worker->crew->is_interrupted) store_strip(&s, room);
 }
 
 static strip numbered_strip(const run *r, int64_t number) {
@@ -245,6 +246,7 @@ static void share_strip(lc_crew *crew, strip s) {
   int64_t count = (int64_t)1 << s.levels;
   lc_share(crew, run_parts, &s, count,
            (double)(s.length * s.width) / (double)count * s.run->nanoseconds);
+  if (crew->is_interrupted) return;
   for (int64_t apart = 1; apart < count; apart *= 2)
     for (int64_t i = 0; i < count; i += 2 * apart)
       join_parts(&s, s.parts + (size_t)i * s.bytes, s.parts + (size_t)(i + apart) * s.bytes);

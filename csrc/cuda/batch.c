@@ -149,8 +149,10 @@ static cudaError_t launch_teams(lc_gpu *gpu) {
 cudaError_t lc_flush_batch(lc_gpu *gpu) {
   lc_batch *batch = gpu->batch;
   if (batch->count == 0) return cudaSuccess;
-  cudaError_t status =
-      batch->first_is_single ? lc_launch_single(gpu, &batch->first) : launch_teams(gpu);
+  cudaError_t status;
+  do status = batch->first_is_single ? lc_launch_single(gpu, &batch->first) : launch_teams(gpu);
+  while (lc_gpu_spend_reserve(gpu, status));
+  if (status == cudaErrorMemoryAllocation) gpu->lost = status; /* its calls have returned */
   start_afresh(batch);
   return status;
 }

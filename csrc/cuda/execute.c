@@ -57,5 +57,10 @@ bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command) {
   cudaError_t status = code                          ? launch_compiled(gpu, code, job)
                        : singleness != LC_NOT_SINGLE ? lc_launch_single(gpu, command)
                                                      : lc_interpret_alone(gpu, job);
-  return lc_gpu_check(gpu, status ? status : lc_finish_folds(gpu, command));
+  if (status) return lc_gpu_check(gpu, status);
+  do status = lc_finish_folds(gpu, command);
+  while (lc_gpu_spend_reserve(gpu, status));
+  /* The program may have written over its input, and so cannot run again. */
+  if (status == cudaErrorMemoryAllocation && !gpu->capturing) gpu->lost = status;
+  return lc_gpu_check(gpu, status);
 }

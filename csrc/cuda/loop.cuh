@@ -31,11 +31,9 @@ LC_DEVICE lc_scalar lc_merge_as(char *element, lc_dtype dtype, lc_merge merge, l
       lc_update((T *)element, [&](T held) { return (T)lc_merged({held}, given, dtype, merge).u; })};
 }
 
-/* The atomicAdd of floats flushes subnormals. With a term of 2^-100 or more, no sum is one, and one
-   that is held is rounded away. */
 LC_DEVICE lc_scalar lc_merge_at(char *element, lc_dtype dtype, lc_merge merge, lc_scalar given) {
-  if (merge == LC_ADD_TO && dtype == LC_FLOAT32 && fabsf(given.single) >= 0x1p-100f)
-    return lc_of_real(atomicAdd((float *)element, given.single), dtype);
+  if (merge == LC_ADD_TO && dtype == LC_FLOAT32)
+    return lc_of_real(lc_add_atomically((float *)element, given.single), dtype);
   if (merge == LC_ADD_TO && dtype == LC_FLOAT64)
     return lc_of_real(atomicAdd((double *)element, given.f), dtype);
   switch (lc_width(dtype)) {

@@ -1,5 +1,6 @@
 /* Adding many values to a few totals. Each block keeps its own, since atomics on one address queue.
  */
+#include "cuda/atomic.cuh"
 #include "cuda/launch.cuh"
 
 #define MOST_TOTALS 4096
@@ -39,7 +40,7 @@ __global__ void __launch_bounds__(LC_BLOCK) tally(const __grid_constant__ tallyi
   }
   __syncthreads();
   for (int i = threadIdx.x; i < job.check.bound; i += LC_BLOCK)
-    if (totals[i] != 0) atomicAdd((T *)job.totals + i * job.pitch, totals[i]);
+    if (totals[i] != 0) lc_add_atomically((T *)job.totals + i * job.pitch, totals[i]);
 }
 
 bool lc_gpu_can_tally(const lc_command *command) {

@@ -142,7 +142,7 @@ bool lc_graph_end(lc_graph *graph) {
   if (captures)
     graph->code =
         graph->device->backend->capture(graph->device->self, graph->commands, graph->command_count);
-  graph->complete = !captures || graph->code;
+  graph->complete = !captures || graph->code || graph->context->error.out_of_memory;
   return graph->complete;
 }
 
@@ -153,9 +153,21 @@ static bool send_generator(lc_graph *graph) {
                              sizeof state);
 }
 
+/* A replay that was interrupted has updated only some of its arrays. */
+static bool fail_replay(const lc_graph *graph) {
+  for (size_t i = 0; graph->context->error.interrupted && i < graph->use_count; i++)
+    if (graph->uses[i].written) lc_buffer_spoil(graph->uses[i].buffer);
+  return false;
+}
+
 bool lc_graph_replay(lc_graph *graph) {
   lc_device *device = graph->device;
   if (!lc_check_not_recording(graph->context, "replay a graph") || !check_buffers(graph))
+    return false;
+  /* A capture that lacked memory is made now, by a call that can collect and be repeated. */
+  if (!graph->code && graph->command_count > 0 && device->backend->capture &&
+      !(graph->code =
+            device->backend->capture(device->self, graph->commands, graph->command_count)))
     return false;
   for (size_t i = 0; i < graph->use_count; i++) {
     const buffer_use *each = &graph->uses[i];
@@ -169,7 +181,7 @@ bool lc_graph_replay(lc_graph *graph) {
   const lc_command *commands = graph->code ? &whole : graph->commands;
   for (size_t i = 0; i < (graph->code ? 1 : graph->command_count); i++) {
     device->unchecked = true;
-    if (!device->backend->submit(device->self, &commands[i])) return false;
+    if (!device->backend->submit(device->self, &commands[i])) return fail_replay(graph);
   }
   if (device) device->desk.bytes += graph->traffic;
   if (graph->seeded) graph->context->generator = graph->generator;

@@ -1,5 +1,5 @@
 -- Factorisations.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
 local dtypes = require "cuda.dtypes"
 local routines = require "cuda.linalg.routines"
@@ -9,8 +9,7 @@ local spectra = require "cuda.linalg.spectra"
 local cuda = core.public
 
 -- Read by columns, the upper triangle of a plain copy is a lower one.
-routines.define("cholesky", { square = true }, function(a, options)
-  local upper = arguments.options(2, options, { upper = "boolean" }).upper
+routines.define("cholesky(a: matrix, {upper: boolean})", { square = true }, function(a, upper)
   local columns = routines.turn(upper and shapes.turned(a) or a)
   local failed = core.decompose("cholesky", columns):ne(0)
   local factor = upper and columns:triu() or shapes.turned(columns):tril()
@@ -19,8 +18,6 @@ routines.define("cholesky", { square = true }, function(a, options)
   routines.check(failed | ~is_sound, "is not positive definite")
   return factor
 end)
-
-local QR_MODES = { reduced = false, complete = true }
 
 ---@param a any
 ---@param width integer of Q
@@ -40,10 +37,9 @@ local function householder(a, width)
   return routines.turn(q), r
 end
 
-routines.define("qr", {}, function(a, options)
-  local mode = arguments.options(2, options, { mode = "string" }).mode or "reduced"
+routines.define("qr(a: matrix, {mode: 'reduced'|'complete'})", {}, function(a, mode)
   local m, n = routines.sides(a)
-  local is_complete = arguments.choice(2, QR_MODES, mode, "mode 'reduced' or 'complete'")
+  local is_complete = mode == "complete"
   local width = is_complete and m or math.min(m, n)
   routines.check_size(1, m, width)
   if m == 0 or n <= 2 * m then
@@ -58,26 +54,22 @@ end)
 
 for name, find in pairs { eig = spectra.general, eigh = spectra.hermitian } do
   local needs = { square = true, spectrum = true }
-  routines.define(name, needs, function(a, options)
-    arguments.nothing(2, options)
+  routines.define(name .. "(a: matrix)", needs, function(a)
     return find(a, true)
   end)
-  routines.define((name:gsub("eig", "eigvals")), needs, function(a, options)
-    arguments.nothing(2, options)
+  routines.define(name:gsub("eig", "eigvals") .. "(a: matrix)", needs, function(a)
     return find(a, false)
   end)
 end
 
-routines.define("svd", { spectrum = true }, function(a, options)
-  local is_full =
-    arguments.options(2, options, { full_matrices = "boolean" }).full_matrices ~= false
-  arguments.that(not is_full or math.max(routines.sides(a)) <= 1 << 15, 1,
+routines.define("svd(a: matrix, {full_matrices: boolean})", { spectrum = true }, function(a, full)
+  local is_full = full ~= false
+  check.that(not is_full or math.max(routines.sides(a)) <= 1 << 15, 1,
     "square factors with a side past 2^15 are too large; pass { full_matrices = false }")
   local u, values, v = spectra.singular(a, is_full and "full" or "thin")
   return u:copy(), values, dtypes.conjugate(shapes.turned(v)):copy()
 end)
 
-routines.define("svdvals", { spectrum = true }, function(a, options)
-  arguments.nothing(2, options)
+routines.define("svdvals(a: matrix)", { spectrum = true }, function(a)
   return (select(2, spectra.singular(a)))
 end)

@@ -1,7 +1,7 @@
 -- How cuda.linalg calls LAPACK and cuSOLVER, which overwrite matrices that are stored by columns.
-local arguments = require "cuda.ops.arguments"
+local check = require "cuda.check"
 local core = require "cuda.core"
-local define = require "cuda.ops.define"
+local define = require "cuda.define"
 local dtypes = require "cuda.dtypes"
 local shapes = require "cuda.ops.shapes"
 
@@ -12,15 +12,23 @@ local routines = {}
 -- The libraries count values and work space in 32 bits. Spectra need several matrices of that.
 local LONGEST_SIDE, MOST_VALUES, MOST_FOR_SPECTRA = 25, 30, 28
 
----@param position integer
 ---@param rows integer
 ---@param columns integer
 ---@param most? integer a power of two
-function routines.check_size(position, rows, columns, most)
-  most = most or MOST_VALUES
-  local fits = math.max(rows, columns) <= 1 << LONGEST_SIDE and rows * columns <= 1 << most
+---@return boolean
+function routines.fits(rows, columns, most)
+  return math.max(rows, columns) <= 1 << LONGEST_SIDE
+    and rows * columns <= 1 << (most or MOST_VALUES)
+end
+
+---@param slot integer
+---@param rows integer
+---@param columns integer
+---@param most? integer
+function routines.check_size(slot, rows, columns, most)
   local cause = "a %dx%d matrix is too large; the limits are 2^%d values and 2^%d on a side"
-  arguments.that(fits, position, cause, rows, columns, most, LONGEST_SIDE)
+  check.that(routines.fits(rows, columns, most), slot, cause, rows, columns, most or MOST_VALUES,
+    LONGEST_SIDE)
 end
 
 ---@param a any
@@ -43,7 +51,18 @@ end
 ---@class (private) cuda.Needs
 ---@field square boolean?
 ---@field spectrum boolean? it finds eigenvalues or singular values
----@field operand boolean? its second argument is an array too
+---@field operand boolean? a second array follows. `fn` gets no matrix twice, and then the batch
+
+---A view without the matrices that broadcasting has repeated.
+---@param a any
+---@return any
+local function distinct(a)
+  local strides = { select(3, core.span(a)) }
+  for d = 1, a.ndim - 2 do
+    a = strides[d] == 0 and shapes.slice(a, d, 1, 1) or a
+  end
+  return a
+end
 
 -- A library that runs out of memory may have overwritten its copy, so all of `fn` is repeated.
 ---@param fn function
@@ -62,22 +81,26 @@ local function call_with_room(fn, ...)
 end
 
 ---A function of matrices. `fn` gets them in a dtype of the libraries', and halves are rounded once.
----@param name string
+---@param signature string
 ---@param needs cuda.Needs
 ---@param fn function
-function routines.define(name, needs, fn)
-  define.within("linalg", name, function(a, b, ...)
-    arguments.matrix(1, a)
+function routines.define(signature, needs, fn)
+  define.composed("linalg." .. signature, function(a, ...)
     local rows, columns = routines.sides(a)
-    arguments.that(rows == columns or not needs.square, 1, "square matrix expected, got %dx%d",
+    check.that(rows == columns or not needs.square, 1, "square matrix expected, got %dx%d",
       rows, columns)
     routines.check_size(1, rows, columns, needs.spectrum and MOST_FOR_SPECTRA or nil)
-    if needs.operand then
-      arguments.dense(2, b)
-      arguments.same_device(2, a, b)
+    local b = needs.operand and ... or nil
+    local dtype = dtypes.fractional(dtypes.common(a, b))
+    local wide = dtypes.is_half(dtype) and "float32" or dtype
+    local results
+    if b then
+      check.same_device(2, a, b)
+      results =
+        call_with_room(fn, dtypes.cast(distinct(a), wide), b, routines.batch(a), select(2, ...))
+    else
+      results = call_with_room(fn, dtypes.cast(a, wide), ...)
     end
-    local dtype = dtypes.fractional(dtypes.common(a, needs.operand and b or nil))
-    local results = call_with_room(fn, dtypes.widen(dtypes.cast(a, dtype)), b, ...)
     for i, result in ipairs(dtypes.is_half(dtype) and results or {}) do
       results[i] = result.dtype == "float32" and result:astype(dtype) or result
     end
@@ -115,7 +138,7 @@ function routines.check(faults, complaint)
     place, indices = place // shape[d], ("[%d]%s"):format(place % shape[d] + 1, indices)
   end
   local matrix = shape[1] and ("matrix %s of the batch"):format(indices) or "the matrix"
-  arguments.that(false, 1, "%s %s", matrix, complaint)
+  check.that(false, 1, "%s %s", matrix, complaint)
 end
 
 ---Refuses what an iteration might never end on, and gives each matrix's largest magnitude.
