@@ -25,20 +25,16 @@ static int push_part(lc_frame *frame, bool offsets) {
   return 1;
 }
 
-static int push_property(lc_frame *frame, const char *key) {
-  lua_State *L = frame->L;
-  const lc_array *array = lc_get_array(frame, 1);
-  if (!array) return LC_FAILED;
+/* False for a key that is none of those which need no new array. */
+static bool push_property(lua_State *L, const lc_array *array, const char *key) {
   if (strcmp(key, "dtype") == 0) lua_pushstring(L, lc_dtype_name(array->dtype));
   else if (strcmp(key, "device") == 0) lua_pushstring(L, lc_device_of(array)->name);
   else if (strcmp(key, "shape") == 0) lc_push_shape(L, lc_outward_shape(array));
   else if (strcmp(key, "ndim") == 0) lua_pushinteger(L, lc_outward_ndim(array));
-  else if (array->rows && (strcmp(key, "values") == 0 || strcmp(key, "offsets") == 0))
-    return push_part(frame, key[0] == 'o');
   else if (strcmp(key, "size") == 0) lua_pushinteger(L, lc_size(&array->shape));
   else if (strcmp(key, "nbytes") == 0) lua_pushinteger(L, lc_nbytes(array));
-  else return 0;
-  return 1;
+  else return false;
+  return true;
 }
 
 /* The key as a place from 0, or -1 if the array has no such place. */
@@ -79,9 +75,11 @@ static bool check_not_indices(lc_frame *frame, const char *instead) {
 
 static int get(lc_frame *frame) {
   lua_State *L = frame->L;
-  if (lua_type(L, 2) == LUA_TSTRING) return push_property(frame, lua_tostring(L, 2));
   const lc_array *array = lc_get_array(frame, 1);
   if (!array) return LC_FAILED;
+  const char *key = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
+  if (array->rows && (strcmp(key, "values") == 0 || strcmp(key, "offsets") == 0))
+    return push_part(frame, key[0] == 'o');
   int64_t place = place_of(L, array);
   if (place < 0) return lc_results(check_not_indices(frame, "take, or filter"), 0);
   if (array->shape.ndim == 1 && !array->rows) {
@@ -94,15 +92,16 @@ static int get(lc_frame *frame) {
                     1);
 }
 
-/* Finding a method is no call of the module, and has to be quick. */
+/* Finding a method or a property is no call of the module, and has to be quick. */
 static int enter_index(lua_State *L) {
   const lc_box *box = lc_to_box(&(lc_frame){L, lua_touserdata(L, lua_upvalueindex(1))}, 1);
-  if (!box || lua_type(L, 2) != LUA_TSTRING) return lc_enter(L);
+  if (!box || box->state->closed || lua_type(L, 2) != LUA_TSTRING) return lc_enter(L);
   lc_push_user_value(L, LC_METHODS + (int)lc_type_of(box));
   lua_pushvalue(L, 2);
   if (lua_rawget(L, -2) != LUA_TNIL) return 1;
   lua_pop(L, 2);
-  return lc_enter(L);
+  bool is_array = box->type == LC_ARRAY && lc_is_open(box);
+  return is_array && push_property(L, &box->handle->array, lua_tostring(L, 2)) ? 1 : lc_enter(L);
 }
 
 /* A table is read whole before anything is written, so a bad value leaves `out` as it was. */
@@ -183,7 +182,7 @@ static int pointer(lc_frame *frame) {
 void lc_open_access(lua_State *L) {
   static const lc_definition functions[] = {
       {":__index(a: array, key: any)", get, .entry = enter_index},
-      {":__newindex(a: array, key: any, source: operand|table)", put},
+      {":__newindex(a: array, key: any, source: any)", put},
       {":__len(a: array|pointers, again: any)", length},
       {":set(a: array, source: operand|list)", set},
       {":fill(a: array, value: value)", set},

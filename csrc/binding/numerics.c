@@ -46,8 +46,11 @@ static int correlate(lc_frame *frame) {
   lc_array *out = lc_push_array(frame);
   const lc_array *in = out ? lc_get_array(frame, 1) : NULL,
                  *taps = in ? lc_get_array(frame, 2) : NULL;
-  return lc_results(taps && lc_correlate(out, in, taps, lc_list_at(frame, 3), lc_list_at(frame, 4)),
-                    1);
+  const lc_array *wanted = taps && lc_is_given(frame, 5) ? lc_get_array(frame, 5) : NULL;
+  return lc_results(
+      taps && (wanted || !lc_is_given(frame, 5)) &&
+          lc_correlate(out, in, taps, lc_list_at(frame, 3), lc_list_at(frame, 4), wanted),
+      1);
 }
 
 /* A view. */
@@ -69,7 +72,8 @@ void lc_open_numerics(lua_State *L) {
        "dense|boolean)",
        decompose},
       {"core.fourier(a: dense, direction: string, rank: count, length: count)", fourier},
-      {"core.correlate(a: real dense, taps: real dense, shape: shape, starts: integers)",
+      {"core.correlate(a: real dense, taps: real dense, shape: shape, starts: integers, wanted?: "
+       "dense)",
        correlate},
       {"core.diagonal(matrices: matrix)", diagonal},
   };

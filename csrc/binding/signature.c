@@ -167,14 +167,16 @@ static void append(lc_text *to, const char *before, lc_words words, const char *
 lc_text lc_type_text(const lc_formal *formal) {
   lc_text result = {""};
   const char *next = formal->type.start;
-  for (bool more = true; more;) {
+  do {
     lc_words words;
     const type_row *type = take_type(&next, &words);
-    more = skip(&next, "|");
-    append(&result, !result.text[0] ? "" : more ? ", " : " or ", (lc_words){""}, "");
-    if (type->name) append(&result, type->description, (lc_words){""}, "");
-    else append(&result, "'", words, "'");
-  }
+    char *earlier = strstr(result.text, " or ");
+    if (earlier) memmove(earlier + 1, earlier + 3, strlen(earlier + 2));
+    if (earlier) *earlier = ',';
+    append(&result, result.text[0] ? " or " : "", (lc_words){""},
+           type->name ? type->description : "");
+    if (!type->name) append(&result, "'", words, "'");
+  } while (skip(&next, "|"));
   return result;
 }
 

@@ -76,17 +76,17 @@ static lc_accumulator total_of(const lc_lanes *lanes, int64_t i) {
 }
 
 /* These two restate lc_fold_combine without its unions and branches, which keep gcc from using
-   vectors. Rows come in order, so a later one displaces a maximum only if it is greater. Returns
-   whether it has left out some outlier. */
-LC_WITHIN_LOOPS int64_t add_floats(lc_fold_kind kind, bool is_single, double sign, int64_t count,
-                                   double *restrict totals, int64_t *restrict tags,
+   vectors. Rows come in order, so a later one displaces a maximum only if it is greater. If it is
+   `wary` it leaves outliers out, and returns whether there were any. */
+LC_WITHIN_LOOPS int64_t add_floats(lc_fold_kind kind, bool is_single, bool wary, double sign,
+                                   int64_t count, double *restrict totals, int64_t *restrict tags,
                                    const void *restrict values, int64_t row) {
   int64_t left_out = 0;
   for (int64_t i = 0; i < count; i++) {
     double value = is_single ? ((const float *)values)[i] : ((const double *)values)[i];
     double held = totals[i], turned = value * sign;
-    left_out |= is_outlier(kind, value) ? -1 : 0;
-    value = is_outlier(kind, value) ? 0 : value;
+    left_out |= wary && is_outlier(kind, value) ? -1 : 0;
+    value = wary && is_outlier(kind, value) ? 0 : value;
     if (kind == LC_SUM_SINGLE || kind == LC_SUM_DOUBLE) totals[i] = held + value;
     if (kind == LC_SQUARES_SINGLE || kind == LC_SQUARES_DOUBLE) totals[i] = held + value * value;
     if (kind == LC_PROD_FLOAT)
@@ -114,42 +114,61 @@ LC_WITHIN_LOOPS void add_integers(lc_fold_kind kind, uint64_t flip, int64_t coun
   }
 }
 
-LC_WITHIN_LOOPS int64_t add_row(lc_fold_kind kind, bool is_single, uint64_t flip, int64_t count,
-                                void *totals, int64_t *tags, const void *values, int64_t row) {
+LC_WITHIN_LOOPS int64_t add_row(lc_fold_kind kind, bool is_single, bool wary, uint64_t flip,
+                                int64_t count, void *totals, int64_t *tags, const void *values,
+                                int64_t row) {
   if (LC_FOLDS_FLOATS(kind))
-    return add_floats(kind, is_single, flip ? -1 : 1, count, totals, tags, values, row);
+    return add_floats(kind, is_single, wary, flip ? -1 : 1, count, totals, tags, values, row);
   add_integers(kind, flip, count, totals, tags, values, row);
   return 0;
 }
 
-LC_WITHIN_LOOPS bool add_rows(lc_fold_kind kind, bool is_single, lc_lanes lanes, const char *values,
-                              int64_t pitch, int64_t first_row, int64_t count) {
+/* Whether outliers can have done these totals no harm. */
+LC_WITHIN_LOOPS bool are_ordinary(lc_fold_kind kind, const double *totals) {
+  int64_t all = -1;
+  for (int i = 0; i < LC_GROUPED_LANES; i++)
+    all &= (fabs(totals[i]) <= 0x1p900) & (kind == LC_SUM_DOUBLE || totals[i] >= 0x1p-800) ? -1 : 0;
+  return all;
+}
+
+/* Returns the first row from which it has left outliers out, or `count`. */
+LC_WITHIN_LOOPS int64_t add_rows(lc_fold_kind kind, bool is_single, lc_lanes lanes,
+                                 const char *values, int64_t pitch, int64_t first_row,
+                                 int64_t count) {
   uint64_t flip = lanes.fold->flip;
   int64_t row = 0, width = is_single ? 4 : 8, bytes = pitch * width, left_out = 0;
   /* With their number known, the compiler keeps the lanes in registers. */
-  if (lanes.groups * lanes.width == LC_GROUPED_LANES)
+  if (lanes.groups * lanes.width == LC_GROUPED_LANES) {
+    lc_scalar before[LC_GROUPED_LANES];
+    if (has_outliers(kind)) memcpy(before, lanes.totals, sizeof before);
     for (; row + lanes.groups <= count; row += lanes.groups)
-      left_out |= add_row(kind, is_single, flip, LC_GROUPED_LANES, lanes.totals, lanes.tags,
-                          values + row * bytes, first_row + row);
+      add_row(kind, is_single, false, flip, LC_GROUPED_LANES, lanes.totals, lanes.tags,
+              values + row * bytes, first_row + row);
+    if (has_outliers(kind) && !are_ordinary(kind, &lanes.totals->f)) {
+      memcpy(lanes.totals, before, sizeof before);
+      row = 0;
+    }
+  }
+  int64_t first_wary = row;
   for (; row < count; row += lanes.groups) {
     const char *next = values + row * bytes;
     int64_t done = 0, total = lc_min(lanes.groups, count - row) * lanes.width;
     /* The processor does not foresee the jump to a strip's next row. */
     for (; pitch > lanes.width && done + RUN <= total; done += RUN) {
       for (int line = 0; line < RUN * width; line += 64) __builtin_prefetch(next + bytes + line);
-      left_out |= add_row(kind, is_single, flip, RUN, lanes.totals + done, lanes.tags + done, next,
-                          first_row + row);
+      left_out |= add_row(kind, is_single, true, flip, RUN, lanes.totals + done, lanes.tags + done,
+                          next, first_row + row);
       next += RUN * width;
     }
-    left_out |= add_row(kind, is_single, flip, total - done, lanes.totals + done, lanes.tags + done,
-                        next, first_row + row);
+    left_out |= add_row(kind, is_single, true, flip, total - done, lanes.totals + done,
+                        lanes.tags + done, next, first_row + row);
   }
-  return left_out;
+  return left_out ? first_wary : count;
 }
 
-LC_WIDELY_VECTORIZED static bool add_rows_of_any(const lc_lanes *lanes, const void *values,
-                                                 bool is_single, int64_t pitch, int64_t first_row,
-                                                 int64_t count) {
+LC_WIDELY_VECTORIZED static int64_t add_rows_of_any(const lc_lanes *lanes, const void *values,
+                                                    bool is_single, int64_t pitch,
+                                                    int64_t first_row, int64_t count) {
 #define ADD_ROWS(kind, inputs, ...) \
   case kind: \
     if ((inputs) == LC_OF_SINGLES || ((inputs) == LC_OF_FLOATS && is_single)) \
@@ -168,10 +187,13 @@ static void add_greatest(const lc_lanes *lanes, const float *values, int64_t fir
 
 void lc_add_rows(const lc_lanes *lanes, const void *values, int64_t pitch, int64_t first_row,
                  int64_t count) {
-  if (pitch == 1 && seeks_greatest(lanes->fold, lanes->dtype))
+  if (pitch == 1 && seeks_greatest(lanes->fold, lanes->dtype)) {
     add_greatest(lanes, values, first_row, (int)count);
-  else if (add_rows_of_any(lanes, values, lanes->dtype == LC_FLOAT32, pitch, first_row, count))
-    add_outliers(lanes, values, pitch, count);
+    return;
+  }
+  int64_t done =
+      add_rows_of_any(lanes, values, lanes->dtype == LC_FLOAT32, pitch, first_row, count);
+  if (done < count) add_outliers(lanes, (const double *)values + done * pitch, pitch, count - done);
 }
 
 /* The later lanes' maxima are `ahead` short of their rows. */
@@ -180,7 +202,7 @@ LC_WITHIN_LOOPS void join(lc_fold_kind kind, int64_t count, lc_scalar *restrict 
                           const int64_t *restrict later_tags, int64_t ahead) {
   bool adds = kind <= LC_SQUARES_DOUBLE, is_tagged = !adds && LC_TOTAL_OF(kind) != LC_VALUE_ALONE;
   if (!is_tagged)
-    add_row(adds ? LC_SUM_SINGLE : kind, false, 0, count, totals, NULL, later_totals, 0);
+    add_row(adds ? LC_SUM_SINGLE : kind, false, false, 0, count, totals, NULL, later_totals, 0);
   for (int64_t i = 0; has_outliers(kind) && i < count; i++)
     ((double *)tags)[i] = join_outliers(kind, ((double *)tags)[i], ((const double *)later_tags)[i]);
   for (int64_t i = 0; is_tagged && i < count; i++) {

@@ -47,7 +47,12 @@ static lc_dtype lane_dtype(const lc_step *step) {
 LC_WITHIN_LOOPS void fold_short(lc_fold_kind kind, const lc_fold *fold, const void *values,
                                 bool is_single, int64_t length, void *results, int64_t place) {
   lc_accumulator total = lc_fold_identity(kind);
-  for (int64_t k = 0; k < length; k++) {
+  /* Nearly always a plain sum will do. */
+  for (int64_t k = 0; kind == LC_SUM_DOUBLE && k < length; k++)
+    total.value.f += ((const double *)values)[k];
+  bool is_done = kind == LC_SUM_DOUBLE && isfinite(total.value.f);
+  if (!is_done) total = lc_fold_identity(kind);
+  for (int64_t k = 0; !is_done && k < length; k++) {
     lc_scalar value =
         is_single ? (lc_scalar){.f = ((const float *)values)[k]} : ((const lc_scalar *)values)[k];
     total = lc_fold_combine(kind, total, lc_fold_lift(kind, fold, value, k));

@@ -155,7 +155,7 @@ static void search(const void *argument, lc_worker *worker, int64_t first, int64
     int64_t low = 0, high = command->shape.dim[1];
     while (low < high) {
       int64_t middle = low + (high - low) / 2;
-      uint64_t other = key_of(get(sorted->data, middle, width), rule);
+      uint64_t other = key_of(get(sorted->data, middle * sorted->stride[0], width), rule);
       if (other < key || (other == key && command->as.after_equals)) low = middle + 1;
       else high = middle;
     }

@@ -82,7 +82,7 @@ void lc_close_cublas(lc_gpu *gpu, bool destroy) {
    and asks for up to 32 MiB. */
 size_t lc_gpu_matmul_scratch(const lc_command *command) {
   const int64_t *mnk = command->shape.dim;
-  int64_t factors = (mnk[0] + mnk[1]) * mnk[2] * lc_width(command->operands[0].dtype);
+  int64_t factors = (mnk[0] + mnk[1]) * mnk[2] * lc_width(command->operands[1].dtype);
   return command->recorded ? (size_t)lc_min(lc_max(factors, 16 << 10), 32 << 20) : 0;
 }
 
@@ -92,17 +92,17 @@ static cublasStatus_t multiply(const lc_cublas *cublas, const lc_command *comman
   const int64_t *dim = command->shape.dim;
   cublasOperation_t turn_a = lc_is_transposed(a) ? CUBLAS_OP_T : CUBLAS_OP_N,
                     turn_b = lc_is_transposed(b) ? CUBLAS_OP_T : CUBLAS_OP_N;
-  cudaDataType type = lc_cuda_dtype(out->dtype);
+  cudaDataType type = lc_cuda_dtype(a->dtype), result = lc_cuda_dtype(out->dtype);
   cublasComputeType_t sums =
       lc_native_dtype(out->dtype) == LC_FLOAT64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
   const void *one = lc_one(out->dtype), *zero = &(cuDoubleComplex){0};
   if (dim[3] == 1)
     return cublas->cublasGemmEx_64(cublas->handle, turn_b, turn_a, dim[1], dim[0], dim[2], one,
                                    b->data, type, lc_leading(b), a->data, type, lc_leading(a), zero,
-                                   out->data, type, dim[1], sums, CUBLAS_GEMM_DEFAULT);
+                                   out->data, result, dim[1], sums, CUBLAS_GEMM_DEFAULT);
   return cublas->cublasGemmStridedBatchedEx_64(
       cublas->handle, turn_b, turn_a, dim[1], dim[0], dim[2], one, b->data, type, lc_leading(b),
-      b->stride[2], a->data, type, lc_leading(a), a->stride[2], zero, out->data, type, dim[1],
+      b->stride[2], a->data, type, lc_leading(a), a->stride[2], zero, out->data, result, dim[1],
       out->stride[2], dim[3], sums, CUBLAS_GEMM_DEFAULT);
 }
 

@@ -24,16 +24,20 @@ LC_DEVICE void add_products(T *sums, const T *weights, int count, const T *value
 
 /* A thread sums a run of results down a column, so that each value it loads meets several taps. */
 template <class T>
-__global__ void correlate(T *out, const T *in, const T *taps, lc_correlation c, int64_t depth,
-                          int64_t height, int64_t width) {
+__global__ void correlate(T *out, const T *in, const T *taps, const bool *wanted, lc_correlation c,
+                          int64_t depth, int64_t height, int64_t width) {
   int64_t line = lc_thread_number() / width, x = lc_thread_number() - line * width,
           runs = lc_ceil_div(height, RUN), z = line / runs, y = (line - z * runs) * RUN;
   lc_await_predecessor();
   if (z >= depth) return;
   int64_t front = z + c.start[0], top = y + c.start[1], left = x + c.start[2];
   T sums[RUN] = {};
-  for (int64_t dz = lc_max(0, -front); dz < lc_min(c.taps[0], c.in[0] - front); dz++) {
-    for (int64_t dy = 0; dy < c.taps[1]; dy += TAPS) {
+  bool is_wanted = !wanted;
+  for (int i = 0; wanted && i < RUN && y + i < height; i++)
+    is_wanted |= wanted[(z * height + y + i) * width + x];
+  for (int64_t dz = lc_max(0, -front); is_wanted && dz < lc_min(c.taps[0], c.in[0] - front); dz++) {
+    for (int64_t dy = lc_max(0, -top - RUN) / TAPS * TAPS; dy < lc_min(c.taps[1], c.in[1] - top);
+         dy += TAPS) {
       int count = (int)lc_min(TAPS, c.taps[1] - dy),
           first = (int)lc_min(lc_max(-top - dy, 0), RUN + TAPS),
           end = (int)lc_max(lc_min(c.in[1] - top - dy, RUN + count - 1), 0);
@@ -70,7 +74,8 @@ cudaError_t lc_gpu_correlate(lc_gpu *gpu, const lc_command *command) {
   auto launch = [&](auto zero) {
     using T = decltype(zero);
     return lc_launch_each(gpu, correlate<T>, dim[0] * lc_ceil_div(dim[1], RUN) * dim[2],
-                          (T *)operands[0].data, (T *)operands[1].data, (T *)operands[2].data, c,
+                          (T *)operands[0].data, (T *)operands[1].data, (T *)operands[2].data,
+                          (const bool *)(command->count > 3 ? operands[3].data : nullptr), c,
                           dim[0], dim[1], dim[2]);
   };
   return operands->dtype == LC_FLOAT32   ? launch(0.0f)

@@ -16,6 +16,7 @@ typedef struct lc_buffer {
   size_t holds; /* references that keep the memory even after a free */
   bool freed, has_memory;
   bool awaits_message; /* from a receive that has not gone out */
+  bool awaits_replay;  /* a graph has made it, and has not run yet */
   uint64_t serial;
   uint64_t recorded_in; /* the serial of the last graph that used it, and its place there */
   size_t recorded_at;

@@ -65,7 +65,8 @@ typedef enum {
                       Halves may go into float32 */
   LC_DECOMPOSE,    /* an lc_problem's, stride[0] apart: shape is batch, rows, columns */
   LC_TRANSFORM,    /* out of dim[0], in of dim[1], aligned to 16: by the plan `code` */
-  LC_CORRELATE,    /* out, in, taps: of float32, float64 or int64, in three dimensions */
+  LC_CORRELATE,    /* out, in, taps: of float32, float64 or int64, in three dimensions. Results
+                       that a fourth operand does not mask as wanted may be left as 0 */
   LC_PLAN_ROWS,    /* the index's words, and its `ranked` if it has that */
   LC_FOLLOW_POINTERS, /* out, pointer table: the index's rows, with dim[0] values to an item */
   LC_LAUNCH,          /* the kernel's parameters, then what its pointer tables point into */

@@ -6,10 +6,18 @@
 #include "device/messages.h"
 #include "device/traffic.h"
 
+bool lc_check_has_values(const lc_buffer *buffer) {
+  lc_context *context = buffer->device->context;
+  return !buffer->awaits_replay || context->recording ||
+         lc_fail(&context->error,
+                 "this array has no values until the graph that made it is called");
+}
+
 bool lc_enqueue(lc_device *device, lc_command *command) {
   const lc_hooks *hooks = device->context->hooks;
   for (int i = command->count - 1; i >= 0; i--) {
     lc_buffer *buffer = command->operands[i].buffer;
+    if (buffer && !command->operands[i].written && !lc_check_has_values(buffer)) return false;
     if (!buffer || !(buffer->expression || lc_is_used(buffer))) continue;
     if (!(command->operands[i].written ? hooks->prepare_write : hooks->prepare_read)(buffer))
       return false;
@@ -32,6 +40,7 @@ bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
     if (!operand->buffer) continue;
     if (operand->buffer->awaits_message && !lc_post_messages(device)) return false;
     operand->data = lc_buffer_address(operand->buffer, operand->offset);
+    if (operand->written && !device->context->recording) operand->buffer->awaits_replay = false;
     command->urgent |= lc_is_exposed(operand->buffer);
   }
   lc_context *context = device->context;

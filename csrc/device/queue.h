@@ -18,6 +18,8 @@ bool lc_wait_for_result(lc_device *device, lc_scalar *result);
 /* Reports what a wait would of the work that has ended, and waits only if there is something. */
 bool lc_check_so_far(lc_device *device);
 bool lc_wait_for_all(lc_context *context);
+/* Refuses to read what only a graph that has not run would have written. */
+bool lc_check_has_values(const struct lc_buffer *buffer);
 bool lc_check_not_recording(lc_context *context, const char *action);
 
 #endif

@@ -61,17 +61,19 @@ static void to_three(int64_t *three, const lc_shape *given, int64_t filling) {
 }
 
 bool lc_correlate(lc_array *out, const lc_array *in, const lc_array *taps, const lc_shape *shape,
-                  const lc_shape *start) {
-  lc_array values = {0}, weights = {0};
+                  const lc_shape *start, const lc_array *wanted) {
+  lc_array values = {0}, weights = {0}, mask = {0};
   bool ok = lc_array_new(out, lc_device_of(in), in->dtype, *shape) &&
-            lc_contiguous(&values, in, in->dtype) && lc_contiguous(&weights, taps, in->dtype);
-  lc_operand operands[] = {lc_as_target(out), lc_as_source(&values), lc_as_source(&weights)};
-  lc_command command = {LC_CORRELATE, 3, operands, {3}};
+            lc_contiguous(&values, in, in->dtype) && lc_contiguous(&weights, taps, in->dtype) &&
+            (!wanted || lc_contiguous(&mask, wanted, LC_BOOL));
+  lc_operand operands[] = {lc_as_target(out), lc_as_source(&values), lc_as_source(&weights),
+                           lc_as_source(&mask)};
+  lc_command command = {LC_CORRELATE, wanted ? 4 : 3, operands, {3}};
   to_three(command.shape.dim, shape, 1);
   to_three(command.as.correlation.in, &in->shape, 1);
   to_three(command.as.correlation.taps, &taps->shape, 1);
   to_three(command.as.correlation.start, start, 0);
   ok = ok && lc_enqueue(lc_device_of(in), &command);
-  LC_CLOSE_ALL(&values, &weights);
+  LC_CLOSE_ALL(&values, &weights, &mask);
   return ok;
 }

@@ -15,6 +15,6 @@ bool lc_decompose(lc_array *status, lc_decomposition decomposition, const lc_arr
 bool lc_fourier(lc_array *out, const lc_array *in, lc_direction direction, int rank,
                 int64_t length);
 bool lc_correlate(lc_array *out, const lc_array *in, const lc_array *taps, const lc_shape *shape,
-                  const lc_shape *start);
+                  const lc_shape *start, const lc_array *wanted);
 
 #endif

@@ -135,6 +135,7 @@ bool lc_graph_end(lc_graph *graph) {
   for (size_t i = 0; i < graph->use_count; i++) {
     buffer_use *entry = &graph->uses[i];
     entry->held = entry->buffer->freed && entry->buffer->serial > graph->serial;
+    entry->buffer->awaits_replay |= entry->written && entry->buffer->serial > graph->serial;
     if (!entry->held) lc_buffer_unhold(entry->buffer);
   }
   if (!check_buffers(graph)) return false;
@@ -171,6 +172,8 @@ bool lc_graph_replay(lc_graph *graph) {
     return false;
   for (size_t i = 0; i < graph->use_count; i++) {
     const buffer_use *each = &graph->uses[i];
+    if (each->written) each->buffer->awaits_replay = false;
+    else if (!lc_check_has_values(each->buffer)) return false;
     if ((each->written && !lc_prepare_write(each->buffer)) ||
         (each->buffer->awaits_message && !lc_post_messages(device)))
       return false;

@@ -11,7 +11,8 @@
 /* An unstored value that is wanted a second time is stored. */
 static bool prepare_input(const lc_array *array) {
   const lc_expression *source = array ? array->buffer->expression : NULL;
-  return !array || (source && source->place >= 0) || lc_prepare_read(array->buffer);
+  if (!array || (source && source->place >= 0)) return true;
+  return lc_check_has_values(array->buffer) && lc_prepare_read(array->buffer);
 }
 
 static bool may_defer(const lc_expression *expression) {

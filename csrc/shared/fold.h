@@ -89,9 +89,8 @@ LC_INLINE lc_accumulator lc_square(double value) {
   return lc_float_total(value * value, 2 * exponent);
 }
 
-LC_INLINE lc_accumulator lc_add_scaled(lc_accumulator a, lc_accumulator b) {
+LC_INLINE lc_accumulator lc_add_unlike(lc_accumulator a, lc_accumulator b) {
   double x = a.value.f, y = b.value.f;
-  if (a.tag == b.tag && fabs(x + y) != INFINITY) return lc_float_total(x + y, a.tag);
   if (x == 0 || y == 0) return x == 0 ? b : a;
   if (fabs(x) == INFINITY || fabs(y) == INFINITY) return lc_float_total(x + y, 0);
   int64_t exponent = lc_max(a.tag, b.tag);
@@ -99,6 +98,18 @@ LC_INLINE lc_accumulator lc_add_scaled(lc_accumulator a, lc_accumulator b) {
   y = lc_scale(y, b.tag - exponent);
   return fabs(x + y) == INFINITY ? lc_float_total(lc_scale(x, -1) + lc_scale(y, -1), exponent + 1)
                                  : lc_float_total(x + y, exponent);
+}
+
+LC_INLINE lc_accumulator lc_add_scaled(lc_accumulator a, lc_accumulator b) {
+  double sum = a.value.f + b.value.f;
+  if (__builtin_expect(a.tag != b.tag || fabs(sum) == INFINITY, 0)) return lc_add_unlike(a, b);
+  return lc_float_total(sum, a.tag);
+}
+
+LC_INLINE lc_accumulator lc_factor(double value, int64_t exponent) {
+  if (__builtin_expect(!(fabs(value) >= 0x1p-300 && fabs(value) <= 0x1p300), 0))
+    value = lc_normalize(value, &exponent);
+  return lc_float_total(value, exponent);
 }
 
 LC_INLINE lc_accumulator lc_fold_identity(lc_fold_kind kind) {
@@ -115,7 +126,7 @@ LC_INLINE lc_accumulator lc_fold_lift(lc_fold_kind kind, const lc_fold *fold, lc
   lc_accumulator lifted = {value, LC_FOLDS_INDEX(kind) ? at : 0};
   if (kind == LC_SQUARES_DOUBLE) return lc_square(value.f);
   if (kind == LC_SQUARES_SINGLE) lifted.value.f *= value.f;
-  if (kind == LC_PROD_FLOAT) lifted.value.f = lc_normalize(value.f, &lifted.tag);
+  if (kind == LC_PROD_FLOAT) return lc_factor(value.f, 0);
   if (kind == LC_MAX_FLOAT || kind == LC_MAX_INTEGER || LC_FOLDS_INDEX(kind))
     lifted.value.u ^= fold->flip;
   return lifted;
@@ -130,10 +141,7 @@ LC_INLINE lc_accumulator lc_fold_combine(lc_fold_kind kind, lc_accumulator a, lc
   case LC_SUM_DOUBLE:
   case LC_SQUARES_DOUBLE: return lc_add_scaled(a, b);
   case LC_SUM_INTEGER: a.value.u = x.u + y.u; return a;
-  case LC_PROD_FLOAT:
-    a.tag += b.tag;
-    a.value.f = lc_normalize(x.f * y.f, &a.tag);
-    return a;
+  case LC_PROD_FLOAT: return lc_factor(x.f * y.f, a.tag + b.tag);
   case LC_PROD_INTEGER: a.value.u = x.u * y.u; return a;
   case LC_MAX_FLOAT: a.value.f = y.f > x.f || y.f != y.f ? y.f : x.f; return a;
   case LC_MAX_INTEGER: a.value.i = lc_max(x.i, y.i); return a;

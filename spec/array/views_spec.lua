@@ -74,7 +74,12 @@ describe("slice", function()
           [math.maxinteger] = part:sub(1, 1),
           [math.mininteger] = part:sub(-1),
         } do
-          assert.equal(expected, a:slice(first, last, { step = step }):tobytes())
+          local is_trimmed = first > 0 and last < 0
+          if step < 0 and #text:sub(last, first) > (is_trimmed and 2 or 1) and part == "" then
+            raises("wrong way round", a.slice, a, first, last, { step = step })
+          else
+            assert.equal(expected, a:slice(first, last, { step = step }):tobytes())
+          end
         end
       end
     end
@@ -126,7 +131,7 @@ describe("reshape and transpose", function()
     raises("cannot reshape 2x3 to 4", m.reshape, m, 4)
     raises("cannot reshape", m.reshape, m, { 0, -1 })
     raises("{2, 3}", m.reshape, m, -1, 1)
-    raises("{2, 1}", m.transpose, m, 2, 1)
+    raises("go in a list", m.transpose, m, 2, 1)
     raises("{2, 3}", cuda.zeros, 2, 3)
     raises("only one", m.reshape, m, { -1, -1 })
     raises("repeated", m.transpose, m, { 1, -2 })

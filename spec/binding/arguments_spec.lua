@@ -72,6 +72,33 @@ local function attempt_with(call, position, value)
   return attempt(("%s, #%d = %s"):format(call.name, position, value), call.fn, arguments)
 end
 
+-- These hand further arguments to the script's own function.
+local VARIADIC = { time = true, scope = true, into = true, __call = true }
+
+local INHERITANCES = {
+  function(options) return setmetatable({}, { __index = options }) end,
+  function(options)
+    local class = setmetatable({ new = print }, { __index = options })
+    class.__index = class
+    return setmetatable({}, class)
+  end,
+  function(options) return setmetatable({},
+    { __index = function(_, key) return options[key] end }) end,
+}
+
+-- The place of a sample's options, if they come last.
+local function options_in(call)
+  local arguments = call.arguments()
+  local last = arguments[arguments.n]
+  local key = type(last) == "table" and next(last)
+  return type(key) == "string" and not (last.re or last.im) and arguments.n or nil
+end
+
+local function text_of(first)
+  local kind = cuda.type(first) or type(first)
+  return (kind == "array" or kind == "jagged" or kind == "number") and tostring(first) or kind
+end
+
 describe("every public function", function()
   local valid, uncalled
 
@@ -126,6 +153,63 @@ describe("every public function", function()
     end
   end)
 
+  it("refuses an argument too many, however far behind, but not a trailing nil", function()
+    for _, call in ipairs(valid) do
+      local arguments = call.arguments()
+      local count = arguments.n
+      arguments.n = count + 12
+      assert.is_true(attempt(call.name, call.fn, arguments) or VARIADIC[call.key], call.name)
+      for position =
+        count + 1, not VARIADIC[call.key] and not call.key:find "^__" and count + 8 or 0 do
+        for _, surplus in ipairs { thread, position > count + 4 and 1 or nil } do
+          arguments = call.arguments()
+          arguments[position], arguments.n = surplus, position
+          assert.is_false(attempt(call.name, call.fn, arguments), call.name)
+        end
+      end
+    end
+  end)
+
+  it("refuses an unknown option, own or inherited, and options that are not a table", function()
+    for _, call in ipairs(valid) do
+      local last = call.arguments().n
+      local function refuses(position, options)
+        local arguments = call.arguments()
+        arguments[position], arguments.n = options, math.max(last, position)
+        assert.is_false(attempt(call.name, call.fn, arguments), call.name)
+      end
+      if not VARIADIC[call.key] and not call.key:find "^__" then
+        for position = options_in(call) or last + 1, options_in(call) or last + 3 do
+          refuses(position, { bogus = 1 })
+          refuses(position, setmetatable({}, { __index = { bogus = 1 } }))
+          refuses(position, "bogus")
+        end
+      end
+    end
+  end)
+
+  it("takes options that are inherited, from a table, a class or a function", function()
+    local tried = 0
+    for _, call in ipairs(valid) do
+      local position = options_in(call)
+      for _, inherit in ipairs(position and INHERITANCES or {}) do
+        local function outcome(change)
+          local arguments = call.arguments()
+          arguments[position] = change(arguments[position])
+          cuda.randomseed(1)
+          return text_of(call.fn(table.unpack(arguments, 1, arguments.n)))
+        end
+        assert.equal(outcome(function(...) return ... end), outcome(inherit), call.name)
+        local arguments = call.arguments()
+        arguments[position][next(arguments[position])] = thread
+        arguments[position] = inherit(arguments[position])
+        assert.is_false(attempt(call.name, call.fn, arguments), call.name)
+        tried = tried + 1
+      end
+    end
+    assert.is_true(tried > 200)
+  end)
+
   it("survives no arguments, and the wrong object in every place", function()
     for _, entry in ipairs(calls.functions()) do
       local name, _, fn = table.unpack(entry)
@@ -139,17 +223,18 @@ describe("every public function", function()
 end)
 
 describe("an argument too many", function()
-  it("is an error where it would seem to choose a device, a dtype or an `out`", function()
+  it("is an error that says what to write", function()
     local a = cuda.ones(3)
     for hint, mistakes in pairs {
       ["cuda.use"] = {
         { cuda.zeros, 3, "float32", "cpu" }, { cuda.array, { 1 }, "int8", "cpu" },
         { cuda.device, "cpu" }, { cuda.memory, "cpu" }, { cuda.set_memory_limit, 1, "cpu" },
       },
-      astype = { { a.copy, a, "int8" }, { a.to, a, "cpu", "int8" }, { cuda.load, "", "int8" } },
-      ["new array"] = {
-        { cuda.concat, { a }, 1, a }, { a.sort, a, 1, {}, a }, { a.cumsum, a, 1, a },
-      },
+      astype =
+        { { a.copy, a, "int8" }, { a.to, a, "cpu", "int8" }, { cuda.permutation, 3, "int8" } },
+      ["in a list"] = { { a.tile, a, 2, 1 }, { a.reshape, a, 3, 1 } },
+      ["for filter(a, mask)"] = { { a.filter, a, a:gt(0), { axis = 1 } } },
+      ["for memory())"] = { { cuda.memory, { reset = true } } },
     } do
       for _, mistake in ipairs(mistakes) do
         assert.matches(hint, support.raises("too many", table.unpack(mistake)), 1, true)
@@ -167,10 +252,82 @@ describe("a table in place of an array", function()
   it("are answered with what to write, where another library would take them", function()
     local a, one = cuda.ones(2), cuda.array(1)
     support.raises("(a * 100):round() / 100", a.round, a, 2)
-    support.raises("a:log() / math.log(base)", cuda.log, 8, 2)
+    support.raises("cuda.log(a) / cuda.log(base)", cuda.log, 8, 2)
     support.raises("array for the result expected", a.sqrt, a, 3)
     support.raises("[2]: an array of shape {} has no axis to join", cuda.concat, { a, one })
     support.raises("reshape(1)", one.sort, one)
     support.raises("axes count from 1", a.sum, a, 0)
+    support.raises("cuda.randomseed", cuda.randn, 3, { seed = 1 })
+    support.raises("keepdims is keep", a.sum, a, { keepdims = true })
+    support.raises("cuda.stack", cuda.array, { a:sum {}, a:max {} })
+  end)
+
+  it("has its own metamethod called by an operator", function()
+    local function second(_, other) return other end
+    local a, t = cuda.ones(2), setmetatable({}, { __add = second, __shl = second, __lt = second })
+    assert.same({ t, t, true }, { a + t, a << t, a < t })
+    support.raises("got table", function() return a - t end)
+    support.raises("got table", a.add, a, t)
+  end)
+end)
+
+describe("a spelling that means something else in Lua or Python", function()
+  it("does not overwrite an array that looks like one more operand", function()
+    local a, b, c = cuda.full(2, 3.0), cuda.full(2, 4.0), cuda.full(2, 7.0)
+    for name, advice in pairs { atan = "atan2", log = "another base" } do
+      assert.matches("{out = c}", support.raises(advice, cuda[name], a, c), 1, true)
+      support.raises(advice, cuda[name], a:astype "complex128", c)
+    end
+    for _, name in ipairs { "minimum", "maximum", "hypot" } do
+      assert.matches("{out = c}", support.raises("three operands", cuda[name], a, b, c), 1, true)
+    end
+    assert.same({ 7, 7 }, c:totable())
+    assert.equal(c, a:hypot(b, { out = c }))
+    a:slice(2):maximum(c:slice(2), a:slice(2))
+    assert.same({ 3, 5 }, a:totable())
+  end)
+
+  it("does not take a negative integer as a large uint64, but to wrap or to test equality",
+    function()
+    local u = cuda.array({ 6 }, "uint64")
+    for name in ("div idiv mod lt le gt ge minimum maximum atan2 hypot copysign"):gmatch "%S+" do
+      support.raises("ambiguous", cuda[name], u, -1)
+      support.raises("ambiguous", cuda[name], -1, u)
+    end
+    support.raises("ambiguous", cuda.shl, u, -1)
+    support.raises("ambiguous", u.clamp, u, -1, 9)
+    support.raises("ambiguous", u.searchsorted, u, { 1, -1 })
+    support.raises("ambiguous", u.put, u, 1, -1, "max")
+    assert.same({ -6, 5, true, false }, { (u / -1.0)[1], (u + -1)[1], u:ge(-1.0)[1], u:eq(-1)[1] })
+  end)
+
+  it("does not slice backwards between bounds that are the wrong way round", function()
+    local back, j = { step = -1 }, cuda.jagged { { 1, 2, 3 }, {}, { 4 } }
+    support.raises("slice(1, 3, ...)", j.slice, j, 3, 1, back)
+    support.raises("slice(1, -1, ...)", j.slice, j, -1, 1, { axis = 2, step = -1 })
+    assert.same({ { 2 }, {}, {} }, j:slice(2, -2, { axis = 2, step = -1 }):totable())
+    assert.same({}, cuda.zeros(0):slice(1, -1, back):totable())
+  end)
+
+  it("does not drop an option that is inside a list", function()
+    local m = cuda.zeros { 2, 2 }
+    support.raises("'axis' is inside the list", cuda.concat, { m, m, axis = 2 })
+    support.raises("'axis' is inside the list", m.put, m, { 1, axis = 2 }, 0)
+    support.raises("'dtype' is inside the list", cuda.array, { 1, 2, dtype = "int8" })
+    assert.same({ 1, 2 }, cuda.array(table.pack(1, 2)):totable())
+  end)
+
+  it("does not spread a value for each row along vectors that happen to be as long", function()
+    local j = cuda.jagged { { { 2, 4 }, { 6, 8 } }, { { 1, 3 } } }
+    for _, per_row in ipairs { j:lengths(), j:lengths():maximum(1), j:sum(3):sum(2) } do
+      support.raises("{#j, 1, 1}", j.div, j, per_row)
+    end
+    assert.same({ 1, 2 }, (j / j:lengths():reshape { 2, 1, 1 })[1][1]:totable())
+    assert.same({ 1, 4 }, (j / cuda.array { 2, 1 })[1][1]:totable())
+  end)
+
+  it("takes a dtype in the place of a number that may be left out", function()
+    assert.equal("int8", cuda.range(1, 3, "int8").dtype)
+    support.raises("#4 to 'range' (one argument too many", cuda.range, 1, 3, "int8", 1)
   end)
 end)

@@ -24,6 +24,25 @@ describe("a finalizer", function()
     assert.is_true(cuda.array(back):tobytes() == a:tobytes())
   end)
 
+  it("has its work done at once while a graph is recorded, and not at each replay", function()
+    local x, count, made, seen = cuda.ones(3), cuda.zeros(1, "int64"), nil, nil
+    local function count_once()
+      made = count + 10
+      seen = count:add(1, count):sum()
+    end
+    local graph <close> = cuda.graph(function()
+      local doubled = x * 2
+      setmetatable({}, { __gc = count_once })
+      collectgarbage()
+      setmetatable({}, { __gc = count_once }) -- for the collection that ends the recording
+      return doubled * 2 + 1
+    end)
+    x:fill(3)
+    graph()
+    assert.same({ 13, 13, 13 }, graph():totable())
+    assert.same({ 2, 2, 11 }, { seen, count[1], made[1] })
+  end)
+
   it("may free an operand during the collection that precedes 'out of memory'", function()
     local operand = cuda.ones(1 << 16)
     cuda.trim()

@@ -36,9 +36,10 @@ describe("devices", function()
   end)
 
   it("refuse names that are unknown or absent, and stay as they were", function()
-    for _, name in ipairs { "gpu", "", "cpu:0", "cuda:", "cuda:-1", "cuda:0x", "cpu\0" } do
+    for _, name in ipairs { "gpu", "", "cpu:0", "cuda:", "cuda:-1", "cuda:0x" } do
       raises("unknown device", cuda.use, name)
     end
+    raises("zero byte", cuda.use, "cpu\0")
     raises("not available", cuda.use, "cuda:999")
     raises("not available", cuda.zeros(1).to, cuda.zeros(1), "cuda:999")
     assert.equal(support.device, cuda.device())

@@ -65,7 +65,7 @@ describe("waiting without blocking", function()
         { copy.device, copy.shape, copy:totable() })
     end
     assert.equal(0, select("#", cuda.await()))
-    support.raises("#2 to 'await' (array expected, got nil)", cuda.await, z, nil)
+    support.raises("#2 to 'await' (array expected, got nil)", cuda.await, z, nil, z)
   end)
 
   it_lagging("yields an event on each resume, and gives the values as of the call", function()

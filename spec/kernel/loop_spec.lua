@@ -103,7 +103,7 @@ describe("parallel_for", function()
     assert.is_true(out:eq((x * tenth + cuda.range(1, 100, 1, "float32")) / 3 + 0.7):all())
     parallel_for(100, fn)
     assert.is_true(out:eq((x:astype "float64" * tenth + cuda.range(1, 100)) / 3 + 0.7):all())
-    support.raises("'float32' or 'float64'", parallel_for, 1, fn, { float = "float16" })
+    support.raises("'float64' or 'float32'", parallel_for, 1, fn, { float = "float16" })
   end)
 
   it("reads its values at each launch, and translates again only for new types", function()

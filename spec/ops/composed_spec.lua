@@ -6,7 +6,7 @@ local support = require "spec.support"
 describe("an operation that is written in Lua", function()
   it("names the argument that is wrong", function()
     local m = cuda.zeros { 2, 2 }
-    support.raises("options in one table", m.var, m, {}, { correction = 1 })
+    support.raises("one argument too many", m.var, m, {}, { correction = 1 })
     support.raises("got nil", cuda.nextafter, nil, 1)
     local vast = cuda.array(1, "int8"):broadcast_to { math.maxinteger }
     support.raises("too large", m.windows, vast, 0)

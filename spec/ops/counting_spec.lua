@@ -43,7 +43,7 @@ describe("searching and counting", function()
     local large = 1 << 60
     local ids = cuda.array({ large, large + 1, -1 }, "uint64")
     local signed = cuda.array { -1, large + 1 }
-    assert.same({ 2, 3 }, ids:searchsorted({ large + 1, -1 }):totable())
+    assert.same({ 2, 3 }, ids:searchsorted(ids:slice(2)):totable())
     assert.same({ 1, 2 }, ids:searchsorted(signed):totable())
     assert.same({ 2, 2, 3 }, signed:searchsorted(ids):totable())
     assert.same({ false, true, false }, ids:isin(signed):totable())

@@ -59,7 +59,7 @@ describe("cuda.fft", function()
     support.raises("cannot transform 0 values along axis 1", fft.fft, cuda.ones(0))
     support.raises("cannot transform 0 values", fft.irfft, cuda.ones(1))
     support.raises("real numbers expected", fft.rfft, cuda.ones(2, "complex64"))
-    support.raises("norm 'backward', 'ortho' or 'forward'", fft.fft, cuda.ones(2),
+    support.raises("'norm': 'backward', 'ortho' or 'forward'", fft.fft, cuda.ones(2),
       { norm = "none" })
     support.raises("a length for each axis", fft.fftn, cuda.ones { 2, 2 },
       { s = { 2, 2 }, axes = 1 })
@@ -149,7 +149,44 @@ describe("convolution", function()
     assert.equal(1, costs(cuda.correlate, long, short).launches)
     long[1] = 0 / 0
     assert.equal(512, short:convolve(long):isnan():sum())
-    assert.equal(5512, cuda.ones(513):convolve(long):isnan():sum())
+    assert.equal(1, costs(cuda.correlate, long, long, { method = "direct" }).launches)
+  end)
+
+  it("has errors that depend only on the values that a result covers", function()
+    for _, dtype in ipairs { "float32", "float64", "complex64" } do
+      local a, kernel = cuda.ones(2000, dtype), cuda.ones(513, dtype)
+      local function distant(values)
+        return values:convolve(kernel):slice(514, 2000)
+      end
+      assert.is_true(distant(a * 1e33):allclose(513e33))
+      for _, first in ipairs { 1e12, 1e38, math.huge, 0 / 0 } do
+        a[1] = first
+        assert.is_true(distant(a):eq(513):all(), data.label(dtype, first))
+      end
+      assert.equal(513, a:convolve(kernel):isnan():sum())
+    end
+    local picture, kernel = cuda.randint(1, 9, { 90, 200 }), cuda.randint(-9, 9, { 24, 23 })
+    picture:slice(40):slice(70, 130, { axis = 2 }):fill(0)
+    for _, mode in ipairs { "full", "same", "valid" } do
+      local options = { mode = mode }
+      local exact, terms =
+        picture:convolve(kernel, options), picture:convolve(kernel:abs(), options)
+      local got = picture:astype("float32"):convolve(kernel:astype "float32", options)
+      assert.is_true((got - exact):abs():le(terms * 1e-5):all(), mode)
+    end
+  end)
+
+  it("goes by transforms where those are accurate, and everywhere when asked", function()
+    local a, kernel = cuda.random(5000), cuda.random(600)
+    local options = { mode = "valid", method = "fft" }
+    local transformed = a:convolve(kernel, options):tobytes()
+    assert.equal(transformed, a:convolve(kernel, { mode = "valid" }):tobytes())
+    assert.not_equal(transformed,
+      a:convolve(kernel, { mode = "valid", method = "direct" }):tobytes())
+    a[1] = 0 / 0
+    assert.is_true(a:convolve(kernel:slice(1, 3), options):isnan():all())
+    support.raises("would round integers", cuda.convolve, cuda.range(1, 3), cuda.range(1, 2),
+      options)
   end)
 
   it("spreads a NaN among the taps only to where it meets a value", function()
@@ -170,6 +207,6 @@ describe("convolution", function()
     support.raises("2 dimensions expected, got 1", cuda.convolve, row, row[1])
     support.raises("1 to 3 dimensions", cuda.convolve, cuda.array(1), cuda.array(1))
     support.raises("is empty", cuda.correlate, cuda.ones(2), cuda.ones(0))
-    support.raises("mode 'full', 'same' or 'valid'", cuda.convolve, row, row, { mode = "wrap" })
+    support.raises("'mode': 'full', 'same' or 'valid'", cuda.convolve, row, row, { mode = "wrap" })
   end)
 end)

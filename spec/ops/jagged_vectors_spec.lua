@@ -65,7 +65,7 @@ describe("a jagged array with inner dimensions", function()
       data.same(expected, j:zeros_like("complex64"):set(operand * { re = 1 }):add(j):real().values)
       data.same(expected, cuda.fuse(cuda.add):into(j:copy(), j, operand).values)
     end
-    support.raises("shape 3x2, or one that broadcasts against 3x1x2", j.add, j, j:lengths())
+    support.raises("shape 3x2, or one that broadcasts against 3x1x2", j.add, j, cuda.ones(3))
     support.raises("different row lengths", j.add, j, j:flip(1))
     support.raises("inner shapes 2 and 4", j.add, j, cuda.concat({ j, j }, 3))
     support.raises("does not broadcast", j.add, j, 1, j:sum(3))

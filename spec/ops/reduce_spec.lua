@@ -60,8 +60,8 @@ describe("reductions", function()
     a:sum { axis = 1, out = a[2] }
     assert.same({ { 1, 2, 3 }, { 5, 7, 9 } }, a:totable())
     for _, axis in ipairs { 0, 3, -3 } do support.raises("axis", a.sum, a, axis) end
-    support.raises("keep =", a.sum, a, 1, true)
-    support.raises("new array", a.cumsum, a, 1, a)
+    support.raises("table of options {axis, keep, out, dtype} expected", a.sum, a, 1, true)
+    support.raises("table of options", a.cumsum, a, 1, a)
     support.raises("keepdims", a.sum, a, { keepdims = true })
   end)
 
@@ -187,7 +187,7 @@ end)
 describe("a product on the CPU", function()
   local function on_cpu(count, factor) return cuda.array(lists.of(count, factor)):to "cpu" end
 
-  it("takes its factors in order, lest some of them overflow", function()
+  it("does not overflow where only some of its factors would", function()
     for _, count in ipairs { 8000, 1 << 18 } do
       local even = on_cpu(count, function(i) return i % 2 == 0 and 1 / 128 or 128.0 end)
       local rising = on_cpu(count, function(i) return i - 1.0 end)

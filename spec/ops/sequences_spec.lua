@@ -57,6 +57,7 @@ local steps = {
     local step = ({ 1, 2, 3, -1, -2 })[random(5)]
     local first, last = random(1, 4), #a.positions - random(0, 1)
     last = math.max(last, 0)
+    first = step < 0 and math.min(first, math.max(last, 1)) or first
     local picked = step > 0 and lists.range(first, last, step) or lists.range(last, first, step)
     local positions = lists.of(#picked, function(i)
       return a.positions[picked[i]]

@@ -35,16 +35,20 @@ describe("what is made while recording", function()
     support.raises("freed", p.totable, p)
   end)
 
-  it("is safe to use before the first replay, whatever its bytes", function()
+  it("cannot be read before the first replay, unless it has been written since", function()
     local x = cuda.range(1, 500)
-    cuda.full(500, 255, "uint8"):free()
     local mask, indices
-    local _ <close> = cuda.graph(function() mask, indices = x:gt(0), x + 0 end)
-    assert.is_true(#mask:nonzero() >= 0 and mask:sum() >= 0)
-    pcall(cuda.unflatten, x, indices)
-    pcall(cuda.group, x, indices, 500)
-    pcall(function() return x:take(indices):sum() end)
-    assert.equal(125250, x:sum())
+    local graph <close> = cuda.graph(function() mask, indices = x:gt(0), x + 0 end)
+    local later <close> = cuda.graph(function() return indices * 2 end)
+    for _, call in ipairs {
+      { mask.nonzero, mask }, { mask.sum, mask }, { mask.totable, mask }, { x.add, x, indices },
+      { x.take, x, indices }, { cuda.unflatten, x, indices }, { later },
+    } do
+      support.raises("no values until the graph", table.unpack(call))
+    end
+    assert.equal(0, mask:fill(false):sum())
+    graph()
+    assert.same({ 500, 250500 }, { mask:sum(), later():sum() })
   end)
 
   it("can be a seed, which each replay sets", function()

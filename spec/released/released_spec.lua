@@ -1,4 +1,4 @@
--- What each release promised. Lines are added to these programs and transcripts, never changed.
+-- What each release promised. The transcripts never change, and a program only by an upgrade step.
 local coverage = require "spec.released.coverage"
 local support = require "spec.support"
 local transcript = require "spec.released.transcript"

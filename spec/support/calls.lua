@@ -126,13 +126,13 @@ local stand_ins = {
 
 -- A message needs its other half, and must not be left waiting.
 for _, name in ipairs { "send", "receive" } do
-  stand_ins[methods.communicator[name]] = function(c, a, rank)
-    local ok, result = pcall(function()
-      methods.communicator[name](c, a, rank)
+  stand_ins[methods.communicator[name]] = function(c, a, rank, ...)
+    local ok, result = pcall(function(...)
+      methods.communicator[name](c, a, rank, ...)
       local other = cuda.zeros(a.shape, a.dtype)
       methods.communicator[name == "send" and "receive" or "send"](c, other, rank)
       cuda.synchronize()
-    end)
+    end, ...)
     while not pcall(cuda.synchronize) do end
     return ok or error(result, 0)
   end
@@ -232,7 +232,7 @@ sample("event", {})
 sample("ready wait fd pollfd", { cuda.event })
 sample("await", { turned, rows })
 sample("set_waiter", { callback })
-sample("communicator", { { rank = 1, size = 1, timeout = 5 } })
+sample("communicator", { { rank = 1, size = 1, timeout = 5, job = "a spec" } })
 sample("all_reduce", { group, turned, "mean" }, { group, halves, "max" })
 sample("reduce_scatter", { group, function() return matrix():slice(1, 1) end, "sum" })
 sample("all_gather", { group, turned })
@@ -299,6 +299,7 @@ sample("fftn ifftn rfftn irfftn", { turned, { s = { 2, 4 }, axes = { 2, 1 }, nor
 sample("fftshift ifftshift", { turned, { axes = 1 } })
 sample("fftfreq rfftfreq", { 4, "float32", { d = 0.5 } })
 sample("convolve correlate", { turned, matrix, { mode = "same" } }, { complex, integers })
+sample("convolve", { vector, vector, { method = "fft" } })
 sample("matmul", { batch, turned }, { integers, integers })
 sample("cumsum", { turned, { axis = 1 } }, { rows, 2 })
 sample("sort argsort", { turned, 1, { descending = true } }, { rows, 2 })
@@ -372,6 +373,7 @@ sample("bincount", { integers, 3, { weights = vector } })
 sample("histogram", { turned, 3, { low = 2 } })
 sample("vecdot tensordot", { turned, vector, 1 })
 sample("put", { halves, integers, vector, "add" }, { vector, integers, 2, "min" })
+sample("put", { function() return cuda.ones(40, "bfloat16") end, integers, 2, "add" })
 sample("clamp", { vector, 2 })
 sample("complex", { vector, 2, complex })
 sample("array jagged", { { { { re = 1, im = 2 }, 3 } }, "complex64" })
@@ -426,6 +428,8 @@ sample("where", {
   end,
 })
 sample("sqrt", { complex, complex })
+sample("atan log", { integers, { out = vector } }, { rows })
+sample("minimum maximum hypot", { integers, integers, { out = vector } }, { rows, integer_rows })
 
 -- For each kind of operand, the arguments of a binary operation and of a unary one.
 local elementwise = {
@@ -458,7 +462,7 @@ local function call_of(name, fn, recipe)
     fn(table.unpack(arguments()))
   end)
   cuda.set_memory_limit(nil)
-  return works and { name = name, fn = fn, arguments = arguments } or nil
+  return works and { name = name, key = name:match "[^.]*$", fn = fn, arguments = arguments } or nil
 end
 
 -- Every function once, as {name, key, fn}, in a fixed order.

@@ -26,7 +26,8 @@ local function merge(a, axes, keep)
     table.insert(order, place + i - 1, d)
   end
   table.insert(merged, place, length)
-  return axes[2] and shapes.reshape(a:transpose(order), merged) or a:reshape(merged), place, result
+  a = axes[2] and shapes.reshape(a:transpose(order), merged) or axes[1] and a or a:reshape(merged)
+  return a, place, result
 end
 
 ---Gives an array in which the chosen axes are one, that axis, and what shapes the result.

@@ -24,6 +24,9 @@ local function each(names, arity)
     keep(name .. " of values", cuda[name](table.unpack({ 7, 2 }, 1, arity)))
     local out = cuda.zeros { 1, 2 }
     local arguments = arity == 1 and { cuda.array { 7, 3 }, out } or { 7, cuda.array { 2, 3 }, out }
+    if name == "log" or name == "minimum" or name == "maximum" then -- the upgrade step of 0.3
+      arguments[#arguments] = { out = out }
+    end
     keep(name .. " into", cuda[name](table.unpack(arguments)) == out, out)
   end
 end
@@ -51,7 +54,8 @@ pin("where of values", cuda.where(false, 1, 2))
 local big = cuda.array { (1 << 53) + 1 }
 pin("exact comparisons", big:gt(2.0 ^ 53), big:eq(big:astype "float64"), x:lt(1 << 40))
 local u = cuda.array({ 4 }, "uint64")
-pin("bit patterns", u / -1, u:ge(-1), u:ge(-1.0), u:gt(cuda.array { -1 }))
+local greatest = cuda.array(-1, "uint64") -- the upgrade step of 0.3
+pin("bit patterns", u / greatest, u:ge(greatest), u:ge(-1.0), u:gt(cuda.array { -1 }))
 local square = cuda.array { { 1, 2 }, { 3, 4 } }
 pin("overlap", square:add(square:transpose(), square))
 pin("allclose", x:allclose(x + 1e-7), cuda.allclose(x, 6), cuda.allclose(1, 1.5, { atol = 0.5 }))

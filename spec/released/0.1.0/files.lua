@@ -10,7 +10,7 @@ for dtype in DTYPES:gmatch "%S+" do
   pin(dtype, a, saved, again:read "a" == file:read "a")
 end
 for i, a in ipairs { cuda.array(7), cuda.zeros { 0, 2 }, cuda.array({ { 1, 2 } }):transpose() } do
-  pin("round trip " .. i, cuda.save(path, a), cuda.load(path, "ignored"))
+  pin("round trip " .. i, cuda.save(path, a), cuda.load(path)) -- the upgrade step of 0.3
 end
 os.remove(path)
 local nothing, message = cuda.load(path)

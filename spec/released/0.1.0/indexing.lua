@@ -5,7 +5,7 @@ local v, m = cuda.range(10, 50, 10), cuda.range(1, 6):reshape { 2, 3 }
 pin("index", v[1], v[2.0], v[0], v[-1], v[6], v[1.5], m[2], m[2][3], m[3])
 pin("slice", v:slice(2), v:slice(2, 3), v:slice(-2), v:slice(0, 99), v:slice(4, 2))
 pin("slice step", v:slice(1, -1, { step = 2 }), v:slice(1, 4, { step = -2 }))
-pin("slice backwards bounds", v:slice(4, 1, { step = -1 }))
+pin("slice backwards bounds", v:slice(1, 0, { step = -1 })) -- the upgrade step of 0.3
 pin("slice axis", m:slice(2, nil, { axis = 2 }), m:slice(1, 1, { axis = -1 }))
 pin("reshape", m:reshape(-1), m:reshape { 3, -1 }, v:slice(1, 1):reshape {})
 pin("transpose", m:transpose(), m:reshape({ 1, 2, 3 }):transpose { 2, -1, 1 })
