@@ -9,12 +9,13 @@
 ---@alias cuda.Value number|boolean|{ re: number?, im: number? }
 ---@alias cuda.Any cuda.Array|cuda.Jagged
 ---@alias cuda.Operand cuda.Any|cuda.Value
+---@alias cuda.Into cuda.Any|{ out: cuda.Any? }
 ---@alias cuda.Out cuda.Any|cuda.TakeOptions
 ---@alias cuda.Randint fun(low: number, high: number, shape: cuda.Shape, dtype?: string): cuda.Array
 ---@alias cuda.Indices cuda.Any|integer[]|integer
 
----@alias cuda.Unary fun(a: cuda.Operand, out?: cuda.Any): cuda.Array
----@alias cuda.Binary fun(a: cuda.Operand, b: cuda.Operand, out?: cuda.Any): cuda.Array
+---@alias cuda.Unary fun(a: cuda.Operand, out?: cuda.Into): cuda.Array
+---@alias cuda.Binary fun(a: cuda.Operand, b: cuda.Operand, out?: cuda.Into): cuda.Array
 ---@alias cuda.Reduction fun(a: cuda.Any, axis?: integer|cuda.ReduceOptions): cuda.Array|any
 ---@alias cuda.Sort fun(a: cuda.Any, axis?: integer|cuda.Order, options?: cuda.Order): cuda.Array
 ---@alias cuda.Maker fun(shape: cuda.Shape, dtype?: cuda.Dtype): cuda.Array
@@ -51,4 +52,4 @@
 ---@alias cuda.Filter fun(a: cuda.Array, kernel: cuda.Array, options?: table): cuda.Array
 
 ---@alias cuda.Combination "sum"|"prod"|"min"|"max"|"mean"
----@alias cuda.GroupOptions { rank: integer?, size: integer?, address: string?, timeout: number? }
+---@alias cuda.GroupOptions table<"rank"|"size"|"address"|"job"|"timeout", number|string>

@@ -13,8 +13,8 @@
 ---The items along the first axis where a 1-D mask is true. Waits.
 ---@field filter fun(a: cuda.Array, mask: cuda.Array|boolean[]): cuda.Array
 ---Writes along the first axis, or with `"add"`, `"min"` or `"max"` merges, and returns `a`. Which
----duplicate a write keeps is unspecified. A GPU adds atomically: in any order, and perhaps with
----`float32` subnormals as 0. Adding to halves goes through a `float32` copy of `a`.
+---duplicate a write keeps is unspecified. A GPU adds atomically, in any order. Totals of halves
+---are rounded once.
 ---@field put fun(a: cuda.Array, indices: cuda.Indices, values: any, mode?: cuda.Merge): cuda.Array
 ---The row-major indices of the values that are true, or not 0; with `{split = true}`, a list with
 ---an array of them for each axis. Waits.
@@ -23,10 +23,11 @@
 ---are summed in `float32`, `float32` never in less, and integers wrap, with up to 7 dimensions.
 ---@field matmul fun(a: cuda.Array, b: cuda.Array, out?: cuda.Array): cuda.Array
 ---As in `scipy.signal`: both have the same 1 to 3 dimensions, there are zeros outside `a`, and
----integers wrap in their own dtype. `{mode =}` is `"full"` by
----default, `"same"` for `a`'s shape, or `"valid"` for where one covers the other. Floats with more
----than 512 values on both sides go by `cuda.fft`, so errors scale with the largest value, and a NaN
----reaches every result.
+---integers wrap in their own dtype. `{mode =}` is `"full"` by default, `"same"` for `a`'s shape, or
+---`"valid"` for where one covers the other. A result's error depends only on the values that it
+---covers: floats with more than 512 on both sides go by `cuda.fft` where that holds, and tap by tap
+---elsewhere. `{method = "direct"}` never uses it. `"fft"` always does, which is twice as fast, with
+---errors that scale with the largest value.
 ---@field convolve cuda.Filter
 ---The same with the kernel conjugated and not reversed.
 ---@field correlate cuda.Filter

@@ -5,6 +5,9 @@
 -- broadcast, and return a new array or `out`; with Lua values alone and no `out`, they return a Lua
 -- value. Jagged operands that do not share their row lengths wait, to compare. Those that order,
 -- floor or divide with a remainder refuse complex numbers.
+--
+-- `{out = c}` serves for `out`. In `atan`, `log`, `maximum`, `minimum` and `hypot`, where Lua or
+-- Python would take another operand, a bare `out` must be one of the operands.
 
 ---@class cuda.Elementwise
 ---`a + b`. Integers wrap.
@@ -128,7 +131,7 @@
 ---The next float after `a`, towards `b`.
 ---@field nextafter cuda.Binary
 ---Complex numbers from their parts: `complex64` from `float32` or halves, else `complex128`.
----@field complex fun(re: cuda.Operand, im: cuda.Operand, out?: cuda.Any): cuda.Array
+---@field complex fun(re: cuda.Operand, im: cuda.Operand, out?: cuda.Into): cuda.Array
 ---The real parts, as a view.
 ---@field real cuda.Unary
 ---The imaginary parts, as a view; of real numbers, zeros.

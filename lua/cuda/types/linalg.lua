@@ -59,7 +59,7 @@
 ---A whole power, in `a`'s dtype. A negative one is a power of the inverse, and so waits.
 ---@field matrix_power fun(a: cuda.Array, n: integer): cuda.Array
 ---The norm over `{axis =, keep =}`, by default all axes, of any `{ord =}`, by default 2. A bare
----number is an axis, not an order. As in NumPy, powers are not scaled, and may overflow.
+---number is an axis, not an order.
 ---@field vector_norm fun(a: cuda.Array, axis?: cuda.Shape|cuda.NormOptions, options?): cuda.Array
 ---Takes `{keep =, ord =}`: `"fro"` by default, `"nuc"`, or plus or minus 1, 2 or `math.huge`. Those
 ---that need singular values wait.

@@ -49,7 +49,8 @@
 ---@field allocations fun(): cuda.Site[]
 ---Returns every device's cached blocks to the driver. Waits.
 ---@field trim fun()
----Refuses allocations that would take `used + cached` past the limit; nil lifts it.
+---Refuses allocations that would take `used + cached` past the limit; nil restores the default,
+---which is what the device or the machine has room for.
 ---@field set_memory_limit fun(bytes: integer?)
 ---A callable object that runs `fn`, whose intermediate arrays take no memory.
 ---@field fuse fun(fn: function): cuda.Fused
@@ -81,8 +82,8 @@
 ---Makes `await` call `fn(event)` in place of yielding, or with nil, yield again. Gives the
 ---previous one.
 ---@field set_waiter fun(fn?: fun(event: cuda.Event)): function?
----Joins a [group of processes](../groups.md). Takes `{rank =, size =, address =, timeout =}`.
----Waits.
+---Joins a [group of processes](../groups.md). Takes `{rank =, size =, address =, job =, timeout
+---=}`. Waits.
 ---@field communicator fun(options?: cuda.GroupOptions): cuda.Communicator
 
 --# What `cuda.memory` returns

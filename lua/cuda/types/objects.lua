@@ -60,7 +60,7 @@
 ---The elements as row-major bytes in native order. Waits.
 ---@field tobytes fun(self): string
 ---A view, with the bounds of `string.sub`. The options are `axis` and `step`; a negative step walks
----the same range backwards.
+---the same range backwards, and bounds that are the wrong way round for that are an error.
 ---@field slice fun(self, first: integer, last?: integer, options?: cuda.SliceOptions): cuda.Array
 ---A view of another shape, in which one dimension may be -1. Where there is none, use `copy` first.
 ---@field reshape fun(self, shape: cuda.Shape): cuda.Array
@@ -97,7 +97,8 @@
 
 ---@class cuda.Kernel
 ---Queues the kernel. `size` is a least number of threads, or
----`{grid =, block =, shared =, cooperative =}`.
+---`{grid =, block =, shared =, cooperative =}`. One that synchronises its grid is always
+---cooperative.
 ---@field launch fun(self, size: integer|cuda.Launch, ...)
 ---Writes an array or a string of bytes to the start of a `__constant__` or `__device__` variable.
 ---@field set fun(self, name: string, value: cuda.Array|string)
