@@ -30,7 +30,7 @@ bool lc_check_own_axis(const lc_array *array, int argument, int64_t axis, int *i
 bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
                       lc_shape shape) {
   if (!lc_check_usable(device) || !lc_check_size(lc_error_of(device), &shape, dtype)) return false;
-  array->per_row_of = NULL;
+  array->per_row_of = 0;
   array->offset = 0;
   array->dtype = dtype;
   array->owner = true;
@@ -96,6 +96,7 @@ lc_array lc_part(const lc_array *array, int which) {
 
 lc_array lc_offsets(const lc_rows *rows) {
   return (lc_array){.buffer = rows->offsets,
+                    .per_row_of = rows->id,
                     .dtype = LC_INT64,
                     .readonly = true,
                     .shape = lc_vector(rows->index.rows + 1),

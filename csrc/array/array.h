@@ -13,8 +13,8 @@
 typedef struct {
   lc_buffer *buffer; /* null once closed */
   lc_rows *rows;
-  const lc_rows *per_row_of; /* the rows that it was made to have a value for; only ever compared */
-  int64_t offset;            /* in bytes */
+  uint64_t per_row_of; /* the id of the rows that it was made to have a value for, or 0 */
+  int64_t offset;      /* in bytes */
   lc_dtype dtype;
   bool owner, owns_rows, readonly;
   lc_shape shape;
@@ -24,7 +24,7 @@ typedef struct {
 static inline void lc_array_init(lc_array *array) {
   array->buffer = NULL;
   array->rows = NULL;
-  array->per_row_of = NULL;
+  array->per_row_of = 0;
 }
 static inline lc_device *lc_device_of(const lc_array *array) { return array->buffer->device; }
 static inline lc_error *lc_errors(const lc_array *array) {

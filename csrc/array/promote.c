@@ -58,10 +58,12 @@ static bool adapt_values(lc_error *error, lc_call *call, lc_dtype common) {
   return true;
 }
 
-static lc_dtype widen_for(const lc_op_info *info, lc_dtype compute, lc_dtype into) {
+/* A sum of 64-bit integers is exact where its operands as floats would not be. */
+static lc_dtype widen_for(lc_op op, lc_dtype compute, lc_dtype into) {
+  const lc_op_info *info = lc_op_describe(op);
   if (into == LC_ANY_DTYPE || info->form == LC_TEST) return compute;
   if (lc_is_float(compute)) return lc_widen_for(compute, into);
-  if (!(info->integers & LC_OVERFLOWS)) return compute;
+  if (!(info->integers & LC_OVERFLOWS) || (lc_width(compute) == 8 && op != LC_MUL)) return compute;
   bool stays_whole = info->domain != LC_NUMBERS || info->form == LC_QUOTIENT;
   return lc_widen_for(compute, stays_whole && lc_is_float(into) ? LC_INT64 : into);
 }
@@ -99,7 +101,7 @@ bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input 
                             "no integer dtype holds both uint64 and signed values; use astype");
   if (compute == LC_UINT64 && !check_signs(error, call, compute)) return false;
   if (domain == LC_FLOATS && !lc_is_float(compute)) compute = LC_FLOAT64;
-  compute = widen_for(info, compute, into);
+  compute = widen_for(op, compute, into);
 
   call->operation.exact = info->form == LC_TEST && call->arity == 2 &&
                           (would_change(&inputs[0], compute) || would_change(&inputs[1], compute));

@@ -37,11 +37,8 @@ lc_fold lc_fold_for(lc_reduction reduction, lc_dtype dtype) {
   lc_fold fold = {!real                 ? reductions[reduction].for_integers
                   : dtype == LC_FLOAT64 ? reductions[reduction].for_doubles
                                         : reductions[reduction].for_singles,
-                  lc_native_dtype(dtype),
-                  result_dtype(outcome, dtype),
-                  .mean = outcome == LC_GIVES_MEAN,
-                  .root = outcome == LC_GIVES_ROOT,
-                  .from_signed = lc_is_signed(dtype)};
+                  lc_native_dtype(dtype), result_dtype(outcome, dtype),
+                  .mean = outcome == LC_GIVES_MEAN, .from_signed = lc_is_signed(dtype)};
   if (dtype == LC_UINT64 && lc_picks_one(reduction)) fold.flip = SIGN_BIT;
   if (reductions[reduction].reversed) fold.flip ^= real ? SIGN_BIT : UINT64_MAX;
   return fold;

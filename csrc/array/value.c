@@ -34,7 +34,7 @@ lc_dtype lc_widen_for(lc_dtype dtype, lc_dtype into) {
   into = lc_part_dtype(into);
   if (lc_kind_of(dtype) >= LC_KIND_FLOAT)
     return lc_is_float(into) ? lc_promote(dtype, into) : dtype;
-  if (dtype == LC_BOOL || lc_width(dtype) == 8) return dtype;
+  if (dtype == LC_BOOL) return dtype;
   if (lc_is_float(into)) return LC_FLOAT64;
   if (lc_width(into) <= lc_width(dtype)) return dtype;
   return lc_is_signed(dtype) && !lc_is_signed(into) ? LC_INT64 : into;

@@ -142,8 +142,9 @@ static int put(lc_frame *frame) {
 }
 
 static int set(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1);
+  lc_array *array = lc_get_array(frame, 1);
   bool ok = array && assign(frame, array, 2);
+  if (ok) array->per_row_of = 0;
   lua_pushvalue(frame->L, 1);
   return lc_results(ok, 1);
 }

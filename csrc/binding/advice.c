@@ -42,7 +42,8 @@ static const char *on_table(const lc_frame *frame, int index, const lc_formal *f
 }
 
 static bool takes_list(const lc_formal *formal) {
-  return formal->classes & LC_ON(LC_TABLE_CLASS) && formal->classes & LC_ON(LC_NUMBER_CLASS);
+  return formal->rule == LC_SHAPE_RULE || formal->rule == LC_INTEGERS_RULE ||
+         formal->rule == LC_REDUCED_RULE;
 }
 
 lc_text lc_advice_on(const lc_frame *frame, int slot, int index) {
@@ -56,7 +57,9 @@ lc_text lc_advice_on(const lc_frame *frame, int slot, int index) {
   } else if (lua_type(L, index) == LUA_TSTRING && is_late) {
     const char *text = lua_tostring(L, index);
     if (strcmp(text, "cpu") == 0 || strncmp(text, "cuda", 4) == 0) advice = CHOOSE_DEVICE;
-    else if (lc_dtype_named(text) != LC_ANY_DTYPE) advice = "convert with astype";
+    else if (lc_dtype_named(text) != LC_ANY_DTYPE)
+      advice = strstr(lc_options_text(signature).text, "dtype") ? "pass it as {dtype = ...}"
+                                                                : "convert with astype";
   } else if (lua_type(L, index) == LUA_TNUMBER && slot > 1 && slot <= signature->positional + 1 &&
              takes_list(&signature->formals[slot - 2])) {
     advice = "several go in a list, as in {2, 3}";

@@ -2,11 +2,11 @@
 
 #include "binding/collector.h"
 
-/* cuda.scope keeps a set for each thread that is inside one. */
+/* cuda.scope keeps a set for each thread that is inside one. A finalizer is inside none. */
 static void join_scope(lua_State *L) {
   lc_push_user_value(L, LC_SCOPES);
   lua_pushthread(L);
-  if (lua_rawget(L, -2) == LUA_TTABLE) {
+  if (lua_rawget(L, -2) == LUA_TTABLE && lua_gc(L, LUA_GCISRUNNING) >= 0) {
     lua_pushvalue(L, -3);
     lua_pushboolean(L, true);
     lua_rawset(L, -3);

@@ -138,5 +138,7 @@ bool lc_check_no_options_in(lc_frame *frame, int slot, int list) {
         !check_lacks(frame, slot, list, signature->formals[i].name))
       return false;
   return check_lacks(frame, slot, list, (lc_words){"device", 6}) &&
+         check_lacks(frame, slot, list, (lc_words){"dim", 3}) &&
+         check_lacks(frame, slot, list, (lc_words){"axes", 4}) &&
          (slot == 1 || check_lacks(frame, slot, list, (lc_words){"axis", 4}));
 }

@@ -69,6 +69,32 @@ LC_DEVICE lc_total<LC_MAX_FLOAT> lc_add_quad(lc_total<LC_MAX_FLOAT> sum, const l
   return sum + lc_total<LC_MAX_FLOAT>::lift(fold, sign * most, position);
 }
 
+/* A plain sum that is finite has not overflowed on the way, so one test serves the whole quad. */
+LC_DEVICE lc_total<LC_SUM_DOUBLE> lc_add_quad(lc_total<LC_SUM_DOUBLE> sum, const lc_fold &fold,
+                                              lc_quad<double> values, int64_t position, int count) {
+  lc_accumulator plain = sum.full();
+#pragma unroll
+  for (int k = 0; k < LC_QUAD; k++)
+    if (k < count) plain.value.f += values.at[k];
+  if (__builtin_expect(plain.tag == 0 && fabs(plain.value.f) < INFINITY, 1)) return sum.from(plain);
+  return lc_add_quad<LC_SUM_DOUBLE, double>(sum, fold, values, position, count);
+}
+
+/* The total of each run of so many threads, in the first of them. The whole warp calls it. */
+template <lc_fold_kind Kind> LC_DEVICE lc_total<Kind> lc_join_warp(lc_total<Kind> sum, int lanes) {
+  if constexpr (Kind == LC_SUM_DOUBLE) {
+    lc_accumulator own = sum.full();
+    if (__all_sync(~0u, own.tag == 0 && fabs(own.value.f) < 0x1p1000)) {
+      own.value = lc_join_warp(lc_total<LC_SUM_SINGLE>::from(own), lanes).full().value;
+      return sum.from(own);
+    }
+  }
+  for (int step = lanes / 2; step > 0; step /= 2)
+    sum = sum +
+          lc_shuffled(sum, [&](unsigned word) { return __shfl_down_sync(~0u, word, step, lanes); });
+  return sum;
+}
+
 /* The total of a part's lanes, in the first of them; and unless `across`, in all. The whole block
    calls it. `room` has a total for each thread if `across`, and else for each warp. */
 template <lc_fold_kind Kind>
@@ -84,10 +110,7 @@ LC_DEVICE lc_total<Kind> lc_join_lanes(lc_total<Kind> sum, bool across, int bits
     return sum;
   }
   int lanes = 1 << bits, together = lanes < LC_WARP ? lanes : LC_WARP;
-  for (int step = together / 2; step > 0; step /= 2)
-    sum = sum + lc_shuffled(sum, [&](unsigned word) {
-            return __shfl_down_sync(~0u, word, step, together);
-          });
+  sum = lc_join_warp(sum, together);
   if (lanes <= LC_WARP)
     return lc_shuffled(sum, [&](unsigned word) { return __shfl_sync(~0u, word, 0, together); });
   if (threadIdx.x % LC_WARP == 0) room[threadIdx.x / LC_WARP] = sum;

@@ -56,8 +56,8 @@ static bool line_up_dense(lc_array *made, const lc_array *array, int argument, l
   if (lc_same_shape(&view.shape, &by_row)) return spread_over(made, &view, rows);
 
   /* Broadcasting would take it along the last axis, if that happened to be as long. */
-  if (array->per_row_of == rows && view.shape.ndim == 1 && view.shape.dim[0] == rows->index.rows &&
-      rows->index.rows > 1)
+  if (array->per_row_of == rows->id && view.shape.ndim == 1 &&
+      view.shape.dim[0] == rows->index.rows && rows->index.rows > 1)
     return lc_fail_argument(lc_errors(array), argument,
                             "a value for each row needs an axis of 1 for the items and for each "
                             "inner axis, as from reshape {#j, 1, 1}");

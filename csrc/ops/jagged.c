@@ -48,7 +48,6 @@ bool lc_row(lc_array *view, const lc_array *jagged, int64_t row) {
 
 bool lc_lengths(lc_array *out, const lc_array *jagged) {
   lc_array offsets = lc_offsets(jagged->rows);
-  offsets.per_row_of = jagged->rows;
   return across_rows(out, LC_SUB, &offsets);
 }
 

@@ -29,7 +29,10 @@ static bool plan(lc_folding *folding, lc_result *result, const lc_array *array, 
 
 bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis,
                bool keep) {
-  lc_folding folding = {lc_fold_for(reduction, array->dtype), LC_ALONG_LINES};
+  bool could_wrap =
+      reduction == LC_PROD && !lc_is_float(array->dtype) && out->buffer && lc_is_float(out->dtype);
+  lc_folding folding = {lc_fold_for(reduction, could_wrap ? LC_FLOAT64 : array->dtype),
+                        LC_ALONG_LINES};
   /* A total is rounded only once, to the dtype that it goes into. */
   if (out->buffer && lc_is_float(folding.fold.to) && lc_is_float(out->dtype))
     folding.fold.to = out->dtype;
@@ -49,7 +52,7 @@ bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_
        lc_perform_fold(&target, target.buffer != out->buffer, &folding, array)) &&
       lc_deliver(out, &target);
   if (ok && folding.course == LC_ALONG_ROWS && array->shape.ndim == 1)
-    out->per_row_of = array->rows;
+    out->per_row_of = array->rows->id;
   lc_array_close(&target);
   return ok;
 }

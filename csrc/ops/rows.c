@@ -15,6 +15,7 @@ static bool plan_rows(lc_rows *rows, const lc_array *offsets, int64_t size, bool
       lc_prepare_read(offsets->buffer) && lc_array_new(&words, device, LC_UINT8, word_shape) &&
       (!may_be_empty || lc_array_new(&ranked, device, LC_INT64, lc_vector(lc_min(count, size))));
   if (ok) {
+    rows->id = offsets->per_row_of ? offsets->per_row_of : offsets->buffer->serial;
     rows->offsets = lc_buffer_retain(offsets->buffer);
     rows->words = lc_buffer_retain(words.buffer);
     rows->ranked = ranked.buffer ? lc_buffer_retain(ranked.buffer) : NULL;

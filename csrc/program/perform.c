@@ -262,7 +262,7 @@ static bool fold_array(const lc_array *out, const lc_operand *target, const lc_f
   fold->first = folding->first;
   fold->end = folding->end;
   fold->target = target;
-  fold->signature = lc_mix(folding->fold.flip + folding->fold.mean + 2U * folding->fold.root,
+  fold->signature = lc_mix(folding->fold.flip + folding->fold.mean,
                            (uint64_t)folding->fold.kind << 8 | (uint64_t)folding->first);
   int64_t length = folding->first == shape->ndim - 1 ? shape->dim[folding->first] : 0;
   if (folding->course == LC_ALONG_ROWS) lc_go_by_rows(fold, array->rows);

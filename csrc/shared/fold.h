@@ -46,7 +46,7 @@ typedef struct {
   lc_fold_kind kind;
   lc_dtype from, to;
   uint64_t flip; /* XORed in and out again, it turns min, and unsigned order, into signed max */
-  bool mean, root, from_signed;
+  bool mean, from_signed;
 } lc_fold;
 
 /* Every dtype accumulates as a double or an int64_t. */
@@ -159,7 +159,8 @@ LC_INLINE lc_scalar lc_fold_value(lc_fold_kind kind, lc_accumulator total) {
   return total.value;
 }
 
-/* Stores the result for `count` values, of which the first was lifted at `start`. */
+/* Stores the result for `count` values, of which the first was lifted at `start`. Squares give the
+   root of their sum. */
 LC_INLINE void lc_fold_store(lc_fold_kind kind, const lc_fold *fold, lc_accumulator total,
                              int64_t start, int64_t count, void *out, int64_t index) {
   total.value.u ^= fold->flip;
@@ -168,7 +169,7 @@ LC_INLINE void lc_fold_store(lc_fold_kind kind, const lc_fold *fold, lc_accumula
   } else if (LC_FOLDS_FLOATS(kind) || fold->mean) {
     if (!LC_FOLDS_FLOATS(kind)) total.value.f = (double)total.value.i;
     if (fold->mean) total.value.f /= (double)count;
-    if ((kind == LC_SQUARES_SINGLE || kind == LC_SQUARES_DOUBLE) && fold->root)
+    if (kind == LC_SQUARES_SINGLE || kind == LC_SQUARES_DOUBLE)
       total = lc_float_total(sqrt(total.value.f), total.tag / 2);
     lc_store_float(out, fold->to, index, lc_fold_value(kind, total).f);
   } else {

@@ -178,7 +178,8 @@ describe("every public function", function()
         arguments[position], arguments.n = options, math.max(last, position)
         assert.is_false(attempt(call.name, call.fn, arguments), call.name)
       end
-      if not VARIADIC[call.key] and not call.key:find "^__" then
+      -- A table with no keys of its own is one more shape.
+      if not VARIADIC[call.key] and not call.key:find "^__" and call.key ~= "broadcast_shapes" then
         for position = options_in(call) or last + 1, options_in(call) or last + 3 do
           refuses(position, { bogus = 1 })
           refuses(position, setmetatable({}, { __index = { bogus = 1 } }))
@@ -312,6 +313,7 @@ describe("a spelling that means something else in Lua or Python", function()
   it("does not drop an option that is inside a list", function()
     local m = cuda.zeros { 2, 2 }
     support.raises("'axis' is inside the list", cuda.concat, { m, m, axis = 2 })
+    support.raises("'dim' is inside the list", cuda.concat, { m, m, dim = 2 })
     support.raises("'axis' is inside the list", m.put, m, { 1, axis = 2 }, 0)
     support.raises("'dtype' is inside the list", cuda.array, { 1, 2, dtype = "int8" })
     assert.same({ 1, 2 }, cuda.array(table.pack(1, 2)):totable())
@@ -319,11 +321,15 @@ describe("a spelling that means something else in Lua or Python", function()
 
   it("does not spread a value for each row along vectors that happen to be as long", function()
     local j = cuda.jagged { { { 2, 4 }, { 6, 8 } }, { { 1, 3 } } }
-    for _, per_row in ipairs { j:lengths(), j:lengths():maximum(1), j:sum(3):sum(2) } do
+    for _, per_row in ipairs {
+      j:lengths(), j:lengths():maximum(1), j:sum(3):sum(2), j:sum { axis = { 2, 3 } },
+      j.offsets:diff(),
+    } do
       support.raises("{#j, 1, 1}", j.div, j, per_row)
     end
     assert.same({ 1, 2 }, (j / j:lengths():reshape { 2, 1, 1 })[1][1]:totable())
     assert.same({ 1, 4 }, (j / cuda.array { 2, 1 })[1][1]:totable())
+    assert.same({ 1, 4 }, (j / j:lengths():set { 2, 1 })[1][1]:totable())
   end)
 
   it("takes a dtype in the place of a number that may be left out", function()

@@ -43,6 +43,15 @@ describe("a finalizer", function()
     assert.same({ 2, 2, 11 }, { seen, count[1], made[1] })
   end)
 
+  it("keeps the arrays that it makes while a scope is open", function()
+    local made
+    cuda.scope(function()
+      setmetatable({}, { __gc = function() made = cuda.ones(1) end })
+      collectgarbage()
+    end)
+    assert.equal(1, made[1])
+  end)
+
   it("may free an operand during the collection that precedes 'out of memory'", function()
     local operand = cuda.ones(1 << 16)
     cuda.trim()

@@ -1,3 +1,4 @@
+local core = require "cuda.core"
 local costs = require "spec.support.costs"
 local cuda = require "cuda"
 local data = require "spec.support.data"
@@ -174,6 +175,24 @@ describe("convolution", function()
       local got = picture:astype("float32"):convolve(kernel:astype "float32", options)
       assert.is_true((got - exact):abs():le(terms * 1e-5):all(), mode)
     end
+  end)
+
+  it("does not transform values so small that they would lose digits", function()
+    local a, kernel = cuda.randint(1, 9, 2000), cuda.randint(1, 9, 600)
+    local got = (a:astype "float32" * 2.0 ^ -149):convolve(kernel:astype "float32" * 2.0 ^ 100)
+    assert.is_true((got * 2.0 ^ 49):eq(a:convolve(kernel)):all())
+  end)
+
+  it("gives 0 where a result covers only zeros, without going through the taps", function()
+    local a, wanted = cuda.zeros(9000):put({ 1, 9000 }, 1), nil
+    local correlate = core.correlate
+    finally(function() core.correlate = correlate end)
+    function core.correlate(...)
+      wanted = select(5, ...):sum()
+      return correlate(...)
+    end
+    assert.equal(1200, a:convolve(cuda.ones(600)):count_nonzero())
+    assert.equal(0, wanted)
   end)
 
   it("goes by transforms where those are accurate, and everywhere when asked", function()

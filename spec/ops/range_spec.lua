@@ -105,6 +105,18 @@ describe("at the ends of the range", function()
     assert.same({ re = 0, im = -2.0 ^ -1041 }, (A { { re = 2.0 ^ 520, im = 2.0 ^ 520 } } ^ -2)[1])
   end)
 
+  it("a rank, an inverse or a solution is right", function()
+    for dtype, size in pairs { float32 = 2.0 ^ 127, float64 = 2.0 ^ 1023 } do
+      local a = A({ { 1.5, 1.5 }, { -1.5, 1.5 } }, dtype) * size
+      local b = A({ 1.5, 0 }, dtype) * size
+      assert.equal(2, L.matrix_rank(a):item())
+      assert_all(0.5, L.solve(a, b), "solve")
+      assert_all(0.5, L.lstsq(a, b), "lstsq")
+      assert_all(1 / 3, L.inv(a):abs() * size, "inv", 1e-5)
+      assert_all(1 / 3, L.pinv(a):abs() * size, "pinv", 1e-5)
+    end
+  end)
+
   it("logsumexp keeps what is small beside the greatest", function()
     assert_all(2.0611536e-9, A({ 0, -20 }, "float32"):logsumexp(), "float32")
     assert_all(math.exp(-200), A({ -200, 0 }):logsumexp(), "float64", 1e-14)
@@ -138,6 +150,14 @@ describe("a wider out", function()
       assert.is_true(a:mul(a, out):eq(10000):all(), dtype)
       assert.is_true(a:square(out):eq(10000):all(), dtype)
       assert.is_true(a:matmul(a:reshape { 1, 1 }, out):eq(10000):all(), dtype)
+    end
+    local large, float = A { 1 << 40, 1 << 40 }, cuda.zeros {}
+    assert.equal(2.0 ^ 80, large:square(cuda.zeros(2))[1])
+    assert.equal(2.0 ^ 81, large:matmul(large, float):item())
+    assert.equal(2.0 ^ 80, large:prod({ out = float }):item())
+    assert.equal(2.0 ^ 80, large:expand_dims(1):prod({ axis = { 1, 2 }, out = float }):item())
+    for _, dtype in ipairs { "float64", "complex128" } do
+      assert.is_true(A({ (1 << 60) + 1 }):sub(1 << 60, cuda.zeros(1, dtype)):eq(1):all(), dtype)
     end
     local bytes, out = A({ 1 }, "uint8"), cuda.zeros(1, "int32")
     assert.equal(-1, bytes:sub(bytes * 2, out)[1])

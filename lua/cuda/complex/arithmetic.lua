@@ -136,9 +136,11 @@ local function define_form(name, arity, formula)
     local out = select(arity + 1, ...)
     b = arity == 1 and a or b
     if dtypes.kind(a) ~= "complex" and dtypes.kind(b) ~= "complex" then
-      local dtype = deliver.dtype_for(dtypes.common(a, b), out)
-      a, b = dtypes.cast(a, dtype), dtypes.cast(b, dtype)
-      return deliver.to(arity + 1, out, cuda[name](table.unpack({ a, b }, 1, arity)))
+      local arguments = { a, b }
+      arguments[arity + 1] = { out = out:real() }
+      cuda[name](table.unpack(arguments, 1, arity + 1))
+      out:imag():fill(0)
+      return out
     end
     local list = all_parts(1, out, table.unpack({ a, b }, 1, arity))
     local has_array = dtypes.is_array(a) or dtypes.is_array(b)

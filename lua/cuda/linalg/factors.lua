@@ -66,10 +66,11 @@ routines.define("svd(a: matrix, {full_matrices: boolean})", { spectrum = true },
   local is_full = full ~= false
   check.that(not is_full or math.max(routines.sides(a)) <= 1 << 15, 1,
     "square factors with a side past 2^15 are too large; pass { full_matrices = false }")
-  local u, values, v = spectra.singular(a, is_full and "full" or "thin")
-  return u:copy(), values, dtypes.conjugate(shapes.turned(v)):copy()
+  local u, values, v, scales = spectra.singular(a, is_full and "full" or "thin")
+  return u:copy(), values * scales, dtypes.conjugate(shapes.turned(v)):copy()
 end)
 
 routines.define("svdvals(a: matrix)", { spectrum = true }, function(a)
-  return (select(2, spectra.singular(a)))
+  local _, values, _, scales = spectra.singular(a)
+  return values * scales
 end)

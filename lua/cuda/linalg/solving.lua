@@ -52,11 +52,17 @@ local function solve(a, b)
     front[i], moves = i, moves or d ~= i
   end
   local sides = routines.turn(moves and b:moveaxis(order, front) or b, a.dtype)
-  local _, _, faults = factorise(a, sides)
+  local factors, _, faults = factorise(a, sides)
   local solutions = moves and shapes.turned(sides):moveaxis(front, order):copy()
     or count == 1 and sides:reshape(b.shape) or routines.turn(sides)
-  if not faults:any() then
+  local overflows = ~core.diagonal(factors):isfinite():all(-1)
+  if not (faults:ne(0) | overflows):any() then
     return solutions
+  end
+  overflows = overflows & a:isfinite():all { axis = { -2, -1 } }
+  if overflows:any() then
+    local scales = cuda.where(overflows, 2 ^ -30, 1):astype "float32":expand_dims { -2, -1 }
+    return solve(a * scales, b * scales)
   end
   local spoiled = has_nan(a)
   routines.check(faults:ne(0) & ~spoiled, "is singular")
@@ -134,9 +140,9 @@ end
 
 ---@return any left, any right whose product is the pseudo-inverse
 local function pseudo_inverse(a, rtol)
-  local u, values, v = spectra.singular(a, "thin")
+  local u, values, v, scales = spectra.singular(a, "thin")
   local divisors = cuda.where(significant(values, rtol), values, math.huge)
-  return v / divisors:expand_dims(-2), dtypes.conjugate(shapes.turned(u))
+  return v / divisors:expand_dims(-2) / scales:expand_dims(-1), dtypes.conjugate(shapes.turned(u))
 end
 
 routines.define("pinv(a: matrix, {rtol: number|dense})", { spectrum = true }, function(a, rtol)

@@ -70,15 +70,15 @@ local function reduce_to_square(columns, with_q)
   return r
 end
 
----@return any u, any values, any v
+---@return any u, any values, any v, any scales
 local function of_tall(a, extent)
   local m, n = routines.sides(a)
   local width = (extent == "full" or m <= FEW_ROWS) and m or n
   local columns, values = routines.turn(a), reals(a, n)
-  local scales, u, v = routines.normalise(columns), nil, nil
+  local scales, u, v, more = routines.normalise(columns), nil, nil, nil
   if m > MANY_ROWS and 0 < n and n <= FEW_COLUMNS and extent ~= "full" then
-    u, values, v = of_tall(reduce_to_square(columns, extent), extent)
-    return u and shapes.turned(columns):matmul(u), values * scales, v
+    u, values, v, more = of_tall(reduce_to_square(columns, extent), extent)
+    return u and shapes.turned(columns):matmul(u), values * more, v, scales
   elseif extent then
     u = n == 0 and routines.identities(a, width, m):copy()
       or cuda.alloc(routines.batch(a, width, m), a.dtype)
@@ -89,25 +89,27 @@ local function of_tall(a, extent)
     for _, spoiled in ipairs { columns, u, v } do
       spoiled:free()
     end
-    u, values, v = of_tall(a:astype(dtypes.common(a, "float64")), extent)
-    return u and u:astype(a.dtype), values:astype "float32", v and v:astype(a.dtype)
+    u, values, v, more = of_tall(a:astype(dtypes.common(a, "float64")), extent)
+    values = (values * (more / scales)):astype "float32"
+    return u and u:astype(a.dtype), values, v and v:astype(a.dtype), scales
   end
   routines.check(faults, STUCK)
   u = extent == "thin" and shapes.slice(u, -2, 1, n) or u
-  return u and shapes.turned(u), values * scales, v and shapes.turned(v)
+  return u and shapes.turned(u), values, v and shapes.turned(v), scales
 end
 
----Gives views of U and V, where `a` is U times the values times V's conjugate transpose.
+---Gives views of U and V, where `a` is U times the values times V's conjugate transpose. The values
+---are in units of a scale for each matrix, so that none overflows.
 ---@param a any
 ---@param extent? "thin"|"full" without it there are only values
----@return any u, any values, any v
+---@return any u, any values, any v, any scales
 function spectra.singular(a, extent)
   local m, n = routines.sides(a)
   if m >= n then
     return of_tall(a, extent)
   end
-  local v, values, u = of_tall(dtypes.conjugate(shapes.turned(a)), extent)
-  return u, values, v
+  local v, values, u, scales = of_tall(dtypes.conjugate(shapes.turned(a)), extent)
+  return u, values, v, scales
 end
 
 return spectra

@@ -82,6 +82,21 @@ local function directly(a, kernel, offsets, shape, wanted)
   return cuda.complex(of(re, tap_re) - of(im, tap_im), of(re, tap_im) + of(im, tap_re))
 end
 
+-- Which results of the full convolution cover a value other than 0.
+---@return any
+local function reached(a, kernel)
+  local counts = a:ne(0)
+  for d, taps in ipairs(kernel.shape) do
+    local widths = {}
+    for axis = 1, a.ndim do
+      widths[axis] = axis == d and { taps, taps - 1 } or 0
+    end
+    local running = counts:border(widths):cumsum(d)
+    counts = shapes.slice(running, d, taps + 1):gt(shapes.slice(running, d, 1, -taps - 1))
+  end
+  return counts
+end
+
 -- A transform spreads its error evenly, in proportion to the largest sum of magnitudes. So results
 -- whose own terms are far smaller, or that something infinite has reached, are found tap by tap.
 ---@return any
@@ -90,11 +105,16 @@ local function by_transforms_where_accurate(a, kernel, offsets, shape)
   for d, length in ipairs(a.shape) do
     origin[d], whole[d] = 0, length + kernel.shape[d] - 1
   end
-  local terms = by_transforms(a:abs(), kernel:abs(), origin, whole)
-  local least = terms:max {} / MOST_SPREAD
+  local sizes, weights, limits = a:abs(), kernel:abs(), cuda.finfo(a)
+  local terms = by_transforms(sizes, weights, origin, whole)
+  local most, heaviest = terms:max {}, weights:max {}
+  local underflows =
+    most:minimum(heaviest):minimum(sizes:max {}):lt(limits.smallest_normal / limits.eps)
+  local least = cuda.where(underflows, math.huge, most / MOST_SPREAD)
   local result = by_transforms(a, kernel, offsets, shape)
   local is_doubtful = ~(part_of(terms, offsets, shape):gt(least) & result:isfinite())
-  return cuda.where(is_doubtful, directly(a, kernel, offsets, shape, is_doubtful), result)
+  local wanted = is_doubtful & (part_of(reached(a, kernel), offsets, shape) | ~heaviest:isfinite())
+  return cuda.where(is_doubtful, directly(a, kernel, offsets, shape, wanted), result)
 end
 
 ---@return integer[] offsets, integer[] shape

@@ -32,7 +32,7 @@ end)
 -- Each total is rounded once, however many values go into it. A few go to a table of their own, in
 -- which equal indices share a place.
 local function add_to_halves(a, indices, values)
-  if a.ndim == 0 or dtypes.kind(indices) ~= "integer" or indices.size > #a // 8 then
+  if a.ndim == 0 or dtypes.kind(indices) ~= "integer" or 4 * indices.size > #a then
     return a:set(a:astype("float32"):put(indices, values, "add"))
   end
   local sorted = shapes.flat(indices.values or indices):sort()

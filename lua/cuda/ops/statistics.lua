@@ -51,8 +51,9 @@ for name in ("sum prod mean min max argmin argmax any all"):gmatch "%S+" do
     end
     return cuda[name](dtypes.widen(x), along)
   end
-  define.general(name, function(...)
-    return reduce(2, reducer, ...)
+  define.general(name, function(a, axes, keep, out, dtype)
+    a = name == "prod" and not dtype and dtypes.cast(a, deliver.dtype_for(a.dtype, out)) or a
+    return reduce(2, reducer, a, axes, keep, out, dtype)
   end)
 end
 
@@ -60,11 +61,19 @@ define_reduction("count_nonzero", "array", function(x, along)
   return (x.dtype == "bool" and x or x:ne(0)):sum(along)
 end)
 
+---@param x any
+---@param along table
+---@return boolean
+local function has_no_values(x, along)
+  return x.shape[along.axis] == 0
+end
+
 -- The distances from the mean, times a power of two that keeps them and their squares in range.
 ---@return any centred, any scale
 local function centre(given, along)
   local x = dtypes.as_float(given)
-  local mean, scale = x:mean(along), core.scale_for(core.norm(x, along))
+  local mean = x:mean(along)
+  local scale = core.scale_for(has_no_values(x, along) and mean or x:abs():max(along))
   if given.dtype ~= "int64" and given.dtype ~= "uint64" then
     return x * scale - mean * scale, scale
   end
@@ -79,7 +88,7 @@ end
 local function scaled_variance(x, along, correction)
   local centred, scale = centre(x, along)
   local drift = centred:mean(along)
-  local spread = (core.mean_square(centred, along) - drift * drift):maximum(0)
+  local spread = ((centred * centred):mean(along) - drift * drift):maximum(0)
   if (correction or 0) == 0 then
     return spread, scale
   end
@@ -110,13 +119,6 @@ end
 define_reduction("var", "array", variance, ", correction: number")
 define_reduction("std", "array", deviation, ", correction: number")
 
----@param x any
----@param along table
----@return boolean
-local function has_no_values(x, along)
-  return x.shape[along.axis] == 0
-end
-
 -- The greatest values weigh 1 each. They are counted apart, so that the rest is not lost beside
 -- them.
 define_reduction("logsumexp", "real array", function(x, along)
@@ -126,8 +128,8 @@ define_reduction("logsumexp", "real array", function(x, along)
   end
   local top = x:max(along)
   local weights = (x - top):exp()
-  local ones = weights:floor()
-  local others = (weights - ones):sum(along) + (ones:sum(along) - 1)
+  local is_top = weights:eq(1)
+  local others = cuda.where(is_top, 0, weights):sum(along) + (is_top:sum(along) - 1):astype(x.dtype)
   return cuda.where(top:isfinite(), others:log1p() + top, top)
 end)
 

@@ -26,8 +26,8 @@
 ---integers wrap in their own dtype. `{mode =}` is `"full"` by default, `"same"` for `a`'s shape, or
 ---`"valid"` for where one covers the other. A result's error depends only on the values that it
 ---covers: floats with more than 512 on both sides go by `cuda.fft` where that holds, and tap by tap
----elsewhere. `{method = "direct"}` never uses it. `"fft"` always does, which is twice as fast, with
----errors that scale with the largest value.
+---elsewhere, such as where a signal has faded. `{method = "direct"}` never uses it. `"fft"` always
+---does, which is at least twice as fast, with errors that scale with the largest value.
 ---@field convolve cuda.Filter
 ---The same with the kernel conjugated and not reversed.
 ---@field correlate cuda.Filter

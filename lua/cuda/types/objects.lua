@@ -89,7 +89,7 @@
 ---@class cuda.Fused
 ---@overload fun(...): ...
 ---Writes the function's first result into `out`, or its results into a list of up to 32 arrays, as
----if all were computed first. Returns `out`.
+---if all were computed first, in their own dtypes. Returns `out`.
 ---@field into fun(self, out: cuda.Any|cuda.Any[], ...): cuda.Any|cuda.Any[]
 
 --# Kernels
