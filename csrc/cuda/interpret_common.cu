@@ -8,10 +8,13 @@ struct nothing_else {
 
   LC_DEVICE void finish(const lc_job &job, unsigned number, const lc_lane &lane) {
     const lc_step &step = step_of(job, number);
-    /* Sums end as sums of squares do, but for a root that they never ask for. */
-    if (step.op == LC_MAX_FLOAT) finish_line<LC_MAX_FLOAT>(job, step, lane);
-    else if (step.from[0] == LC_FLOAT32) finish_line<LC_SQUARES_SINGLE>(job, step, lane);
-    else finish_line<LC_SQUARES_DOUBLE>(job, step, lane);
+    switch (step.op) {
+    case LC_MAX_FLOAT: return finish_line<LC_MAX_FLOAT>(job, step, lane);
+    case LC_SUM_SINGLE: return finish_line<LC_SUM_SINGLE>(job, step, lane);
+    case LC_SUM_DOUBLE: return finish_line<LC_SUM_DOUBLE>(job, step, lane);
+    case LC_SQUARES_SINGLE: return finish_line<LC_SQUARES_SINGLE>(job, step, lane);
+    default: return finish_line<LC_SQUARES_DOUBLE>(job, step, lane);
+    }
   }
 };
 

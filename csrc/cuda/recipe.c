@@ -24,7 +24,6 @@ void lc_recipe_of(lc_recipe *recipe, const lc_job *job) {
     loads += lc_is_load(step) && step->op != LC_PORT_UNIFORM;
     if (step->opcode != LC_FOLD) continue;
     recipe->means[step->in[LC_DETAIL_AT]] = details[step->in[LC_DETAIL_AT]].fold.mean;
-    recipe->roots[step->in[LC_DETAIL_AT]] = details[step->in[LC_DETAIL_AT]].fold.root;
     recipe->flips[step->in[LC_DETAIL_AT]] = details[step->in[LC_DETAIL_AT]].fold.flip;
   }
   recipe->course = job->course;

@@ -13,7 +13,7 @@ typedef struct {
   bool full; /* every quad that any thread takes of a line has four elements */
   lc_layout layout;
   lc_sections at;
-  bool means[LC_MAX_DETAILS], roots[LC_MAX_DETAILS];
+  bool means[LC_MAX_DETAILS];
   uint64_t flips[LC_MAX_DETAILS];
   lc_step steps[LC_MAX_STEPS];
 } lc_recipe;

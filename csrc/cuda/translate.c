@@ -121,11 +121,10 @@ static void begin_fold(const writer *w, int i) {
   int detail = step->in[LC_DETAIL_AT];
   fprintf(w->file,
           "constexpr auto kind%d = (lc_fold_kind)%d;\n"
-          "const lc_fold fold%d = {kind%d, (lc_dtype)%d, (lc_dtype)%d, %" PRIu64
-          "ULL, %d, %d, %d};\n"
+          "const lc_fold fold%d = {kind%d, (lc_dtype)%d, (lc_dtype)%d, %" PRIu64 "ULL, %d, %d};\n"
           "auto sum%d = lc_total<kind%d>::identity();\n",
           i, step->op, i, i, step->from[0], step->dtype, w->recipe->flips[detail],
-          w->recipe->means[detail], w->recipe->roots[detail], lc_is_signed(step->from[0]), i, i);
+          w->recipe->means[detail], lc_is_signed(step->from[0]), i, i);
 }
 
 static void finish_fold(const writer *w, int i) {

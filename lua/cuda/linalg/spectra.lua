@@ -75,7 +75,8 @@ local function of_tall(a, extent)
   local m, n = routines.sides(a)
   local width = (extent == "full" or m <= FEW_ROWS) and m or n
   local columns, values = routines.turn(a), reals(a, n)
-  local scales, u, v, more = routines.normalise(columns), nil, nil, nil
+  local scales = routines.normalise(columns)
+  local u, v, more
   if m > MANY_ROWS and 0 < n and n <= FEW_COLUMNS and extent ~= "full" then
     u, values, v, more = of_tall(reduce_to_square(columns, extent), extent)
     return u and shapes.turned(columns):matmul(u), values * more, v, scales
