@@ -8,7 +8,7 @@ static const struct {
   lc_fold_kind for_singles, for_doubles, for_integers;
   bool reversed;
   double none;
-} reductions[] = {LC_REDUCTIONS(INFO) LC_PRIVATE_REDUCTIONS(INFO)};
+} reductions[] = {LC_REDUCTIONS(INFO)};
 
 bool lc_picks_one(lc_reduction reduction) {
   lc_outcome outcome = reductions[reduction].outcome;

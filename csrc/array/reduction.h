@@ -15,7 +15,7 @@ typedef enum {
 } lc_outcome;
 
 /* X(enumerator, name, outcome, folds for float32, for float64 and for integers and bool, whether
-   the order is reversed, result for no values). The private ones take only floats. */
+   the order is reversed, result for no values). The norm is private, and takes only floats. */
 // clang-format off
 #define LC_REDUCTIONS(X) \
   X(LC_SUM,    "sum",    LC_GIVES_TOTAL,   LC_SUM_SINGLE,   LC_SUM_DOUBLE,   LC_SUM_INTEGER,    false, 0) \
@@ -26,11 +26,10 @@ typedef enum {
   X(LC_ARGMIN, "argmin", LC_GIVES_INDEX,   LC_ARGMAX_FLOAT, LC_ARGMAX_FLOAT, LC_ARGMAX_INTEGER, true,  0) \
   X(LC_ARGMAX, "argmax", LC_GIVES_INDEX,   LC_ARGMAX_FLOAT, LC_ARGMAX_FLOAT, LC_ARGMAX_INTEGER, false, 0) \
   X(LC_ANY,    "any",    LC_GIVES_TRUTH,   LC_MAX_FLOAT,    LC_MAX_FLOAT,    LC_MAX_INTEGER,    false, 0) \
-  X(LC_ALL,    "all",    LC_GIVES_TRUTH,   LC_MAX_FLOAT,    LC_MAX_FLOAT,    LC_MAX_INTEGER,    true,  1)
-#define LC_PRIVATE_REDUCTIONS(X) \
+  X(LC_ALL,    "all",    LC_GIVES_TRUTH,   LC_MAX_FLOAT,    LC_MAX_FLOAT,    LC_MAX_INTEGER,    true,  1) \
   X(LC_NORM,   "norm",   LC_GIVES_ROOT,    LC_SQUARES_SINGLE, LC_SQUARES_DOUBLE, LC_SQUARES_DOUBLE, false, 0)
 // clang-format on
-typedef enum { LC_REDUCTIONS(LC_ENUMERATOR) LC_PRIVATE_REDUCTIONS(LC_ENUMERATOR) } lc_reduction;
+typedef enum { LC_REDUCTIONS(LC_ENUMERATOR) } lc_reduction;
 
 lc_fold lc_fold_for(lc_reduction reduction, lc_dtype dtype);
 /* Whether it picks one of the values, so that there must be some. */

@@ -1,28 +1,18 @@
-/* Properties, indexing and assignment. */
+/* An array's properties and metamethods, and reading one value or its address. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "array/view.h"
+#include "binding/arguments.h"
 #include "binding/check.h"
-#include "binding/sources.h"
+#include "binding/compose.h"
 #include "binding/topics.h"
 #include "device/queue.h"
-#include "ops/elementwise.h"
 #include "ops/foreign.h"
-#include "ops/jagged.h"
 #include "ops/stream.h"
 
 static int64_t length_of(const lc_array *array) {
   return array->rows ? array->rows->index.rows : array->shape.ndim ? array->shape.dim[0] : 0;
-}
-
-static int push_part(lc_frame *frame, bool offsets) {
-  lc_array *view = lc_push_array(frame);
-  const lc_array *jagged = view ? lc_get_array(frame, 1) : NULL;
-  if (!jagged) return LC_FAILED;
-  lc_array part = offsets ? lc_offsets(jagged->rows) : lc_values(jagged);
-  lc_array_share(view, &part);
-  return 1;
 }
 
 /* False for a key that is none of those which need no new array. */
@@ -41,14 +31,6 @@ static bool push_property(lua_State *L, const lc_array *array, const char *key) 
 static int64_t place_of(lua_State *L, const lc_array *array) {
   int64_t key = lua_type(L, 2) == LUA_TNUMBER ? lua_tointeger(L, 2) : 0;
   return key >= 1 && key <= length_of(array) ? key - 1 : -1;
-}
-
-/* A view of what a[place] stands for. */
-static bool select_entry(lc_array *view, const lc_array *array, int64_t place) {
-  if (array->rows) return lc_row(view, array, place);
-  lc_array_share(view, array);
-  lc_select(view, place);
-  return true;
 }
 
 static int push_first_value(lc_frame *frame, const lc_array *array) {
@@ -73,80 +55,79 @@ static bool check_not_indices(lc_frame *frame, const char *instead) {
                  lua_istable(frame->L, 2) ? "a table" : "an array", instead);
 }
 
+/* For a key that gives no array. */
 static int get(lc_frame *frame) {
-  lua_State *L = frame->L;
   const lc_array *array = lc_get_array(frame, 1);
   if (!array) return LC_FAILED;
-  const char *key = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
-  if (array->rows && (strcmp(key, "values") == 0 || strcmp(key, "offsets") == 0))
-    return push_part(frame, key[0] == 'o');
-  int64_t place = place_of(L, array);
+  int64_t place = place_of(frame->L, array);
   if (place < 0) return lc_results(check_not_indices(frame, "take, or filter"), 0);
-  if (array->shape.ndim == 1 && !array->rows) {
-    lc_array element = *array;
-    lc_select(&element, place);
-    return push_first_value(frame, &element);
-  }
-  lc_array *view = lc_push_array(frame);
-  return lc_results(view && (array = lc_get_array(frame, 1)) && select_entry(view, array, place),
-                    1);
+  lc_array element = *array;
+  lc_select(&element, place);
+  return push_first_value(frame, &element);
+}
+
+/* Hands the first so many arguments to a private primitive. */
+static int forward(lua_State *L, const char *name, int count) {
+  lua_settop(L, count);
+  lc_push_user_value(L, LC_CORE_TABLE);
+  lua_getfield(L, -1, name);
+  lua_insert(L, 1);
+  lua_pop(L, 1);
+  lua_call(L, count, 1);
+  return 1;
+}
+
+static const lc_box *indexed_box(lua_State *L) {
+  const lc_box *box = lc_to_box(&(lc_frame){L, lua_touserdata(L, lua_upvalueindex(1))}, 1);
+  return box && !box->state->closed ? box : NULL;
+}
+
+static const lc_array *array_in(const lc_box *box) {
+  return box && box->type == LC_ARRAY && lc_is_open(box) ? &box->handle->array : NULL;
 }
 
 /* Finding a method or a property is no call of the module, and has to be quick. */
 static int enter_index(lua_State *L) {
-  const lc_box *box = lc_to_box(&(lc_frame){L, lua_touserdata(L, lua_upvalueindex(1))}, 1);
-  if (!box || box->state->closed || lua_type(L, 2) != LUA_TSTRING) return lc_enter(L);
+  const lc_box *box = indexed_box(L);
+  if (!box || lua_type(L, 2) != LUA_TSTRING) {
+    const lc_array *array = array_in(box);
+    bool is_view = array && place_of(L, array) >= 0 && lc_outward_ndim(array) > 1;
+    return is_view ? forward(L, "select", 2) : lc_enter(L);
+  }
   lc_push_user_value(L, LC_METHODS + (int)lc_type_of(box));
   lua_pushvalue(L, 2);
   if (lua_rawget(L, -2) != LUA_TNIL) return 1;
   lua_pop(L, 2);
-  bool is_array = box->type == LC_ARRAY && lc_is_open(box);
-  return is_array && push_property(L, &box->handle->array, lua_tostring(L, 2)) ? 1 : lc_enter(L);
+  const lc_array *array = array_in(box);
+  const char *key = lua_tostring(L, 2);
+  if (array && array->rows && strcmp(key, "values") == 0) return forward(L, "values", 1);
+  if (array && array->rows && strcmp(key, "offsets") == 0) return forward(L, "offsets", 1);
+  return array && push_property(L, array, key) ? 1 : lc_enter(L);
 }
 
-/* A table is read whole before anything is written, so a bad value leaves `out` as it was. */
-static bool assign(lc_frame *frame, const lc_array *out, int slot) {
-  lc_device *device = lc_device_of(out);
-  lc_array near = {0};
-  lc_input source;
-  bool ok = lc_get_source(frame, slot, out, &near, &source);
-  if (ok && source.array && lc_device_of(source.array) != device) {
-    ok = lc_copy_to(&near, source.array, device);
-    source = lc_of(&near);
-  }
-  ok = ok && lc_assign(out, source);
-  lc_array_close(&near);
-  return ok;
+static int enter_newindex(lua_State *L) {
+  const lc_array *array = array_in(indexed_box(L));
+  return array && place_of(L, array) >= 0 ? forward(L, "set_entry", 3) : lc_enter(L);
 }
 
-static bool refuse_key(lc_frame *frame, const lc_array *array) {
+static int refuse_key(lc_frame *frame) {
   lua_State *L = frame->L;
-  lc_actual key;
-  if (lua_type(L, 2) == LUA_TSTRING)
-    return lc_fail(frame->error, "cannot set field '%.40s' of an array", lua_tostring(L, 2));
-  return check_not_indices(frame, "put, with nonzero") &&
-         lc_check_type(frame, 2, 2, "integer", &key) &&
-         lc_fail(frame->error, "index %" PRId64 " is out of range 1..%" PRId64, key.integer,
-                 length_of(array));
-}
-
-static int put(lc_frame *frame) {
+  lc_argument key;
   const lc_array *array = lc_get_array(frame, 1);
-  if (!array) return LC_FAILED;
-  int64_t place = place_of(frame->L, array);
-  lc_array entry = {0};
-  bool ok = place < 0 ? refuse_key(frame, array)
-                      : select_entry(&entry, array, place) && assign(frame, &entry, 3);
-  lc_array_close(&entry);
-  return lc_results(ok, 0);
+  if (array && lua_type(L, 2) == LUA_TSTRING)
+    lc_fail(frame->error, "cannot set field '%.40s' of an array", lua_tostring(L, 2));
+  else if (array && check_not_indices(frame, "put, with nonzero") &&
+           lc_check_type(frame, 2, 2, "integer", &key))
+    lc_fail(frame->error, "index %" PRId64 " is out of range 1..%" PRId64, key.integer,
+            length_of(array));
+  return LC_FAILED;
 }
 
-static int set(lc_frame *frame) {
-  lc_array *array = lc_get_array(frame, 1);
-  bool ok = array && assign(frame, array, 2);
-  if (ok) array->per_row_of = 0;
-  lua_pushvalue(frame->L, 1);
-  return lc_results(ok, 1);
+static int compare(lc_frame *frame) {
+  if (lc_push_foreign_metamethod(frame, frame->function->name)) return lc_tail_call(frame->L);
+  lc_fail(frame->error,
+          "attempt to compare arrays; use lt, le, gt or ge, which give an array of bool");
+  return LC_FAILED;
 }
 
 static int length(lc_frame *frame) {
@@ -183,10 +164,10 @@ static int pointer(lc_frame *frame) {
 void lc_open_access(lua_State *L) {
   static const lc_definition functions[] = {
       {":__index(a: array, key: any)", get, .entry = enter_index},
-      {":__newindex(a: array, key: any, source: any)", put},
+      {":__newindex(a: array, key: any, source: any)", refuse_key, .entry = enter_newindex},
       {":__len(a: array|pointers, again: any)", length},
-      {":set(a: array, source: operand|list)", set},
-      {":fill(a: array, value: value)", set},
+      {":__lt(a: array|value|table, b: any)", compare},
+      {":__le(a: array|value|table, b: any)", compare},
       {":item(a: dense)", item},
       {":address(a: dense)", pointer, true},
       {":pointer(a: dense)", pointer},

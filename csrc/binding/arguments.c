@@ -165,9 +165,3 @@ lc_device *lc_get_device(lc_frame *frame, int slot) {
   if (!device) lc_blame(frame->error, slot);
   return device;
 }
-
-lc_array *lc_push_out(lc_frame *frame, int slot) {
-  if (lua_isnil(frame->L, slot)) return lc_push_array(frame);
-  lua_pushvalue(frame->L, slot);
-  return lc_get_array(frame, slot);
-}

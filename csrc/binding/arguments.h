@@ -48,10 +48,6 @@ static inline const lc_shape *lc_list_at(const lc_frame *frame, int slot) {
   return lc_is_given(frame, slot) ? &frame->actuals[slot].list : NULL;
 }
 
-static inline lc_axis lc_axis_at(const lc_frame *frame, int slot) {
-  return (lc_axis){.given = lc_is_given(frame, slot), .number = lc_integer_at(frame, slot, 0)};
-}
-
 static inline lc_value lc_value_at(const lc_frame *frame, int slot) {
   lc_value value = {0};
   lc_to_value(frame->L, slot, &value);
@@ -64,7 +60,5 @@ lc_array *lc_get_array(lc_frame *frame, int slot);
 /* An array, a jagged array or a real value. */
 bool lc_get_input(lc_frame *frame, int slot, lc_input *input);
 lc_device *lc_get_device(lc_frame *frame, int slot);
-/* Pushes the array in the slot, or a new closed one for nil. Call it before fetching others. */
-lc_array *lc_push_out(lc_frame *frame, int slot);
 
 #endif

@@ -56,7 +56,7 @@ static bool check_integers(lc_frame *frame, int slot, int index, int64_t least, 
 }
 
 static bool check_string(lc_frame *frame, int slot, int index, const lc_formal *formal,
-                         lc_actual *actual) {
+                         lc_argument *actual) {
   size_t length;
   const char *text = lua_tolstring(frame->L, index, &length);
   if (strlen(text) != length) return lc_refuse(frame, slot, "string contains a zero byte");
@@ -87,7 +87,7 @@ static bool check_is_operand(lc_frame *frame, int slot) {
 }
 
 static bool check_rule(lc_frame *frame, int slot, int index, const lc_formal *formal,
-                       lc_actual *actual) {
+                       lc_argument *actual) {
   switch (formal->rule) {
   case LC_INTEGER_RULE: return check_integer(frame, slot, index, INT64_MIN, &actual->integer);
   case LC_COUNT_RULE: return check_integer(frame, slot, index, 0, &actual->integer);
@@ -102,14 +102,14 @@ static bool check_rule(lc_frame *frame, int slot, int index, const lc_formal *fo
   }
 }
 
-static bool is_complex(const lc_frame *frame, int index, int class, const lc_actual *actual) {
+static bool is_complex(const lc_frame *frame, int index, int class, const lc_argument *actual) {
   if (LC_ON(class) & LC_ON_ARRAYS)
     return lc_is_complex(((const lc_box *)lua_touserdata(frame->L, index))->handle->array.dtype);
   return class == LC_COMPLEX_CLASS || (class == LC_STRING_CLASS && lc_is_complex(actual->dtype));
 }
 
 LC_WITHIN_LOOPS bool check_value(lc_frame *frame, int slot, int index, const lc_formal *formal,
-                                 lc_actual *actual) {
+                                 lc_argument *actual) {
   int class = class_of(frame, index, formal->classes);
   if (!(formal->classes & LC_ON(class)))
     return lc_expected_for(frame, slot, index, lc_type_text(formal).text);
@@ -193,7 +193,7 @@ bool lc_check_arguments(lc_frame *frame) {
   return true;
 }
 
-static void normalize(lua_State *L, int index, const lc_formal *formal, const lc_actual *actual) {
+static void normalize(lua_State *L, int index, const lc_formal *formal, const lc_argument *actual) {
   bool is_number = lua_type(L, index) == LUA_TNUMBER;
   switch (formal->rule) {
   case LC_INTEGER_RULE:
@@ -212,7 +212,7 @@ static void normalize(lua_State *L, int index, const lc_formal *formal, const lc
   lua_replace(L, index);
 }
 
-bool lc_check_type(lc_frame *frame, int slot, int index, const char *type, lc_actual *actual) {
+bool lc_check_type(lc_frame *frame, int slot, int index, const char *type, lc_argument *actual) {
   lc_formal formal = {0};
   if (!lc_parse_type(&type, &formal)) return lc_fail(frame->error, "malformed type");
   if (!check_value(frame, slot, index, &formal, actual)) return false;

@@ -10,7 +10,7 @@
 /* Options that are inherited may run Lua. */
 bool lc_check_arguments(lc_frame *frame);
 /* Checks something that the slot's argument holds, at `index`, and normalizes it. */
-bool lc_check_type(lc_frame *frame, int slot, int index, const char *type, lc_actual *actual);
+bool lc_check_type(lc_frame *frame, int slot, int index, const char *type, lc_argument *actual);
 /* Replaces numbers and lists with what a body in Lua gets: an integer, or a new list of them. */
 void lc_normalize_arguments(lc_frame *frame);
 

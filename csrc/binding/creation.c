@@ -1,5 +1,5 @@
-/* New arrays on the current device. */
-#include "binding/sources.h"
+/* New arrays and pointer tables. */
+#include "binding/lists.h"
 #include "binding/tables.h"
 #include "binding/topics.h"
 #include "ops/generate.h"
@@ -29,6 +29,12 @@ static int alloc(lc_frame *frame) {
                         lc_array_new_in(r.out, r.device, (lc_space)frame->function->row.variant,
                                         r.dtype, r.shape),
                     1);
+}
+
+static int alloc_like(lc_frame *frame) {
+  lc_array *out = lc_push_array(frame);
+  const lc_array *model = out ? lc_get_array(frame, 1) : NULL;
+  return lc_results(model && lc_array_like(out, model, lc_dtype_at(frame, 2, model->dtype)), 1);
 }
 
 static int zeros_or_ones(lc_frame *frame) {
@@ -104,10 +110,17 @@ static int randomseed(lc_frame *frame) {
   return 0;
 }
 
+static int pointers(lc_frame *frame) {
+  lc_handle *handle = lc_push_handle(frame, LC_POINTERS);
+  lc_space space = lc_is_given(frame, 2) ? LC_PINNED_MEMORY : LC_DEVICE_MEMORY;
+  return lc_results(handle && lc_get_pointers(frame, 1, space, &handle->pointers), 1);
+}
+
 void lc_open_creation(lua_State *L) {
   static const lc_definition functions[] = {
       {"cuda.alloc(shape: shape, dtype?: dtype)", alloc, LC_DEVICE_MEMORY},
       {"cuda.pinned(shape: shape, dtype?: dtype)", alloc, LC_PINNED_MEMORY},
+      {"alloc_like(a: array, dtype?: dtype)", alloc_like},
       {"cuda.zeros(shape: shape, dtype?: dtype)", zeros_or_ones, 0},
       {"cuda.ones(shape: shape, dtype?: dtype)", zeros_or_ones, 1},
       {"cuda.full(shape: shape, value: value, dtype?: dtype)", full},
@@ -121,6 +134,7 @@ void lc_open_creation(lua_State *L) {
       {"cuda.randn(shape: shape, dtype?: real dtype)", random_numbers, true},
       {"cuda.randint(low: integer, high: integer, shape: shape, dtype?: dtype)", randint},
       {"cuda.randomseed(seed: integer)", randomseed},
+      {"cuda.pointers(rows: array|list, {pinned: boolean})", pointers},
   };
   LC_DEFINE(L, functions);
 }

@@ -4,6 +4,7 @@
 
 #include "binding/arguments.h"
 #include "binding/check.h"
+#include "binding/primitive.h"
 #include "binding/topics.h"
 
 #define SIGNATURE_TEXT (LC_PLAIN_FORM + 1) /* the user value that keeps it */
@@ -45,6 +46,10 @@ static lc_function *define(lua_State *L, int state, lc_definition row) {
   const lc_formal *last = &signature->formals[lc_max(signature->positional - 1, 0)];
   parsed.has_early_dtype = signature->positional > 1 && last->rule == LC_DTYPE_RULE &&
                            last[-1].optional && !(last[-1].classes & LC_ON(LC_STRING_CLASS));
+  for (int i = 0; i < signature->count; i++) {
+    parsed.converts |= signature->formals[i].conversion != LC_AS_IS;
+    if (lc_spells(signature->formals[i].name, "out", 3)) parsed.out_slot = i + 1;
+  }
   size_t size = (size_t)((const char *)&signature->formals[signature->count + 1] - (char *)&parsed);
   lc_function *function = memcpy(lua_newuserdatauv(L, size, SIGNATURE_TEXT), &parsed, size);
   lua_insert(L, -2);
@@ -74,10 +79,53 @@ void lc_define(lua_State *L, const lc_definition *rows, size_t count) {
   }
 }
 
+static void define_primitives(lua_State *L) {
+  static const lc_definition extras[LC_OP_COUNT] = {
+      [LC_ADD].metamethod = "__add",
+      [LC_SUB].metamethod = "__sub",
+      [LC_MUL].metamethod = "__mul",
+      [LC_DIV].metamethod = "__div",
+      [LC_IDIV].metamethod = "__idiv",
+      [LC_MOD].metamethod = "__mod",
+      [LC_POW].metamethod = "__pow",
+      [LC_NEG].metamethod = "__unm",
+      [LC_BAND].metamethod = "__band",
+      [LC_BOR].metamethod = "__bor",
+      [LC_BXOR].metamethod = "__bxor",
+      [LC_BNOT].metamethod = "__bnot",
+      [LC_SHL].metamethod = "__shl",
+      [LC_SHR].metamethod = "__shr",
+      [LC_ROUND].advice = "for 2 digits, write (a * 100):round() / 100",
+      [LC_ATAN].advice = "for the angle of a point, write cuda.atan2(y, x)",
+      [LC_LOG].advice = "for another base, write cuda.log(a) / cuda.log(base)",
+      [LC_MINIMUM].advice = "for three operands, write a:minimum(b):minimum(c)",
+      [LC_MAXIMUM].advice = "for three operands, write a:maximum(b):maximum(c)",
+      [LC_HYPOT].advice = "for three operands, write a:hypot(b):hypot(c)",
+  };
+  for (const lc_primitive *primitive = lc_primitives; primitive->signature; primitive++) {
+    lc_definition row =
+        primitive->kind == LC_ELEMENTWISE ? extras[primitive->variant] : (lc_definition){0};
+    row.signature = primitive->signature;
+    row.body = lc_call_primitive;
+    row.primitive = primitive;
+    lc_define(L, &row, 1);
+  }
+}
+
+/* The kind of a function that is a primitive. */
+static int primitive_kind(lc_frame *frame) {
+  static const char *const kinds[] = {"computation", "elementwise", "reduction", "view", "write"};
+  bool is_ours = lua_tocfunction(frame->L, 1) == lc_enter && lua_getupvalue(frame->L, 1, 2);
+  const lc_primitive *primitive =
+      is_ours ? ((const lc_function *)lua_touserdata(frame->L, -1))->row.primitive : NULL;
+  lua_pushstring(frame->L, primitive ? kinds[primitive->kind] : NULL);
+  return 1;
+}
+
 /* Gives a body in Lua to a new function, or to one that there is. */
 static int define_form(lc_frame *frame) {
   lua_State *L = frame->L;
-  lc_form form = (lc_form)(LC_GENERAL_FORM + lc_integer_at(frame, 2, 0));
+  lc_form form = (lc_form)(LC_FALLBACK_FORM + lc_integer_at(frame, 2, 0));
   lua_pushvalue(L, 1);
   if (lua_isfunction(L, 1)) lua_getupvalue(L, 1, 2);
   else define(L, lua_upvalueindex(1), (lc_definition){0});
@@ -101,7 +149,7 @@ static int refuse(lc_frame *frame) {
 /* For what an argument holds. Gives the value as a body would get it. */
 static int check(lc_frame *frame) {
   if (!lc_check_type(running(frame), (int)lc_integer_at(frame, 1, 0), 2, lua_tostring(frame->L, 3),
-                     &(lc_actual){0}))
+                     &(lc_argument){0}))
     return lc_raise(running(frame));
   lua_settop(frame->L, 2);
   return 1;
@@ -109,11 +157,13 @@ static int check(lc_frame *frame) {
 
 void lc_open_define(lua_State *L) {
   static const lc_definition functions[] = {
-      {"core.define(signature: string|function, form: 'general'|'jagged'|'complex'|'plain', body: "
+      {"core.define(signature: string|function, form: 'fallback'|'jagged'|'complex'|'plain', body: "
        "function)",
        define_form},
+      {"core.primitive_kind(fn: any)", primitive_kind},
       {"core.refuse(slot: count, cause: bytes)", refuse},
       {"core.check(slot: count, value: any, type: string)", check},
   };
   LC_DEFINE(L, functions);
+  define_primitives(L);
 }

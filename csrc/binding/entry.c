@@ -7,6 +7,7 @@
 #include "binding/collector.h"
 #include "binding/compose.h"
 #include "binding/interrupt.h"
+#include "binding/primitive.h"
 #include "binding/sites.h"
 #include "program/window.h"
 
@@ -17,7 +18,8 @@ static void push_cause(lc_frame *frame, const char *name, const lc_error *error)
   int called = lc_find_caller(frame, &self) - 1;
   bool is_method = lua_getstack(L, called, &self) && lua_getinfo(L, "n", &self) &&
                    strcmp(self.namewhat, "method") == 0 && strcmp(self.name, name) == 0;
-  if (error->argument == 0 || name[0] == '_') lua_pushstring(L, error->message);
+  bool is_unseen = name[0] == '_' || lc_spells(frame->function->signature.table, "core", 4);
+  if (error->argument == 0 || is_unseen) lua_pushstring(L, error->message);
   else if (is_method && error->argument == 1)
     lua_pushfstring(L, "calling '%s' on bad self (%s)", name, error->message);
   else
@@ -80,7 +82,7 @@ static bool has_rows(lc_frame *frame) {
 
 static int dispatch(lc_frame *frame) {
   const lc_function *function = frame->function;
-  lc_actual actuals[1 + LC_MAX_FORMALS];
+  lc_argument actuals[1 + LC_MAX_FORMALS];
   frame->actuals = actuals;
   if (!lc_check_arguments(frame)) return lc_raise(frame);
   lc_watch_for_interrupt(frame);
@@ -88,12 +90,12 @@ static int dispatch(lc_frame *frame) {
     return refuse_complex(frame);
   if (function->forms & LC_ON(LC_JAGGED_FORM) && has_rows(frame))
     return lc_run_form(frame, LC_JAGGED_FORM);
-  if (function->row.applies && !function->row.applies(frame))
-    return lc_run_form(frame, LC_GENERAL_FORM);
+  if (function->row.primitive && !lc_primitive_applies(frame))
+    return lc_run_form(frame, LC_FALLBACK_FORM);
   if (frame->complex_slot) return lc_run_form(frame, LC_COMPLEX_FORM);
   if (!function->row.body)
     return lc_run_form(frame,
-                       function->forms & LC_ON(LC_PLAIN_FORM) ? LC_PLAIN_FORM : LC_GENERAL_FORM);
+                       function->forms & LC_ON(LC_PLAIN_FORM) ? LC_PLAIN_FORM : LC_FALLBACK_FORM);
   if (frame->context->pressed) lc_relieve_pressure(frame);
   return lc_attempt(frame, function->row.body);
 }

@@ -60,11 +60,6 @@ static int collect(lc_frame *frame) {
   return 1;
 }
 
-/* Refuses it in a graph. */
-static int check_not_recording(lc_frame *frame) {
-  return lc_results(lc_check_not_recording(frame->context, luaL_checkstring(frame->L, 1)), 0);
-}
-
 /* These two stand in for a coroutine library, which a host need not open. */
 static int can_yield(lc_frame *frame) {
   lua_pushboolean(frame->L, lua_isyieldable(frame->L));
@@ -82,7 +77,6 @@ void lc_open_events(lua_State *L) {
       {":pollfd(e: event)", descriptor},
       {"core.send_for(a: dense)", send_for},
       {"core.collect(pinned: dense)", collect},
-      {"core.check_not_recording(action: string)", check_not_recording},
       {"core.can_yield()", can_yield},
       {"core.yield(event: event)", yield},
   };

@@ -13,6 +13,7 @@
 
 #include "binding/signature.h"
 #include "device/context.h"
+#include "ops/primitives.h"
 
 #if LUA_VERSION_NUM != 504 && LUA_VERSION_NUM != 505
 #error "lua-cuda needs the headers of Lua 5.4 or 5.5"
@@ -70,30 +71,24 @@ typedef int lc_body(lc_frame *);
 typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): rows list these in order
   const char *signature;
   lc_body *body;
-  int variant;                       /* for a body that serves several functions */
-  bool (*applies)(const lc_frame *); /* for a body that leaves some arguments to a composition */
-  const char *advice;                /* on a wrong argument after those that are needed */
-  const char *metamethod;            /* that it is too */
-  lua_CFunction entry;               /* in place of lc_enter */
+  int variant;                   /* for a body that serves several functions */
+  const char *advice;            /* on a wrong argument after those that are needed */
+  const char *metamethod;        /* that it is too */
+  const lc_primitive *primitive; /* that it is */
+  lua_CFunction entry;           /* in place of lc_enter */
 } lc_definition;
 
 /* The bodies that a function may have in Lua. Each is a user value of its lc_function. */
-typedef enum { LC_GENERAL_FORM = 1, LC_JAGGED_FORM, LC_COMPLEX_FORM, LC_PLAIN_FORM } lc_form;
+typedef enum { LC_FALLBACK_FORM = 1, LC_JAGGED_FORM, LC_COMPLEX_FORM, LC_PLAIN_FORM } lc_form;
 
 typedef struct {
   lc_definition row;
   char name[32];
   unsigned forms; /* LC_ON bits */
-  bool has_early_dtype;
+  int out_slot;   /* or 0 */
+  bool has_early_dtype, converts;
   lc_signature signature; /* last, since the userdata ends with the last formal */
 } lc_function;
-
-/* What the checker has read from an argument. */
-typedef union {
-  int64_t integer;
-  lc_dtype dtype;
-  lc_shape list;
-} lc_actual;
 
 struct lc_frame {
   lua_State *L;
@@ -101,12 +96,12 @@ struct lc_frame {
   lc_context *context;
   lc_error *error;
   const lc_function *function;
-  struct lc_box *made; /* closed again if the body fails */
-  lc_actual *actuals;  /* by slot */
-  int options_at;      /* the place of the table, or 0 */
-  unsigned named;      /* a bit for each slot that it filled */
-  int left_out;        /* the slot that a dtype came early for, or 0 */
-  int complex_slot;    /* the first real one that has something complex, or 0 */
+  struct lc_box *made;  /* closed again if the body fails */
+  lc_argument *actuals; /* by slot */
+  int options_at;       /* the place of the table, or 0 */
+  unsigned named;       /* a bit for each slot that it filled */
+  int left_out;         /* the slot that a dtype came early for, or 0 */
+  int complex_slot;     /* the first real one that has something complex, or 0 */
 };
 
 /* For a continuation, whose first frame is gone. */

@@ -4,6 +4,7 @@
 #include "binding/arguments.h"
 #include "binding/collector.h"
 #include "binding/topics.h"
+#include "device/queue.h"
 #include "program/window.h"
 
 /* Recording begins and ends by storing what is deferred, which garbage does not deserve. At the
@@ -79,11 +80,21 @@ static int results(lc_frame *frame) {
   return 1;
 }
 
+/* Without an action, it names the composed operation that is running. */
+static int refuse_recording(lc_frame *frame) {
+  const char *action =
+      lua_isnil(frame->L, 1)
+          ? lua_pushfstring(frame->L, "call '%s'", frame->state->nesting.outer->function->name)
+          : lua_tostring(frame->L, 1);
+  return lc_results(lc_check_not_recording(frame->context, action), 0);
+}
+
 void lc_open_graph(lua_State *L) {
   static const lc_definition functions[] = {
       {"cuda.graph(fn: callable)", record, .advice = "the function is called with none"},
       {":__call(g: graph)", replay, .advice = "set the arrays that the graph reads"},
       {"core.graph_results(g: graph)", results},
+      {"core.refuse_recording(action?: string)", refuse_recording},
   };
   LC_DEFINE(L, functions);
 }

@@ -51,15 +51,6 @@ static int combine(lc_frame *frame) {
   return lc_results(in && lc_combine(group, how, out, in), 0);
 }
 
-/* Whether it is contiguous, and whether it is read-only. */
-static int layout(lc_frame *frame) {
-  const lc_array *array = lc_get_array(frame, 1);
-  if (!array) return LC_FAILED;
-  lua_pushboolean(frame->L, lc_is_contiguous(array));
-  lua_pushboolean(frame->L, array->readonly);
-  return 2;
-}
-
 /* (communicator, array, rank); the variant receives. */
 static int message(lc_frame *frame) {
   const lc_communicator *group = get_group(frame);
@@ -78,7 +69,6 @@ void lc_open_groups(lua_State *L) {
       {"core.combine(c: communicator, out: dense, a: dense, kind: string, combination?: string, "
        "root?: count)",
        combine},
-      {"core.layout(a: array)", layout},
       {"core.send_message(c: communicator, a: dense, rank: count)", message},
       {"core.receive_message(c: communicator, a: dense, rank: count)", message, true},
   };

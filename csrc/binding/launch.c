@@ -120,7 +120,7 @@ static bool bind_bytes(lc_frame *frame, int index, const lc_parameter *parameter
 }
 
 static bool get_argument(lc_frame *frame, int index, const lc_parameter *parameter,
-                         lc_argument *argument, temporaries *made) {
+                         lc_kernel_argument *argument, temporaries *made) {
   const lc_box *box = lc_to_box(frame, index);
   if (box && box->type == LC_POINTERS && lc_is_open(box)) {
     argument->pointers = &box->handle->pointers;
@@ -134,9 +134,9 @@ static bool get_argument(lc_frame *frame, int index, const lc_parameter *paramet
   return lc_get_pointers(frame, index, LC_DEVICE_MEMORY, table);
 }
 
-static bool bind(lc_frame *frame, int index, const lc_parameter *parameter, lc_argument *argument,
-                 lc_operand *operand, temporaries *made) {
-  *argument = (lc_argument){0};
+static bool bind(lc_frame *frame, int index, const lc_parameter *parameter,
+                 lc_kernel_argument *argument, lc_operand *operand, temporaries *made) {
+  *argument = (lc_kernel_argument){0};
   if (is_in_bytes(parameter)) return bind_bytes(frame, index, parameter, operand, made);
   if (parameter->stars > 0 && lua_islightuserdata(frame->L, index) &&
       !lua_touserdata(frame->L, index)) {
@@ -164,7 +164,7 @@ static int launch(lc_frame *frame) {
   lc_launch_size size = {0};
   if (!handle || !get_size(frame, &size) || !check_count(frame, handle->kernel, &given))
     return LC_FAILED;
-  lc_argument arguments[LC_MAX_PARAMETERS];
+  lc_kernel_argument arguments[LC_MAX_PARAMETERS];
   lc_operand bound[LC_MAX_PARAMETERS];
   temporaries made;
   made.count = 0;

@@ -118,7 +118,7 @@ static void bind_numbers(lua_State *L, int base, const plan *p, lc_loop *loop) {
 /* What is not in the cache yet is put there by Lua, which then calls the private variant. */
 static int translate(lc_frame *frame) {
   lua_settop(frame->L, frame->function->signature.count);
-  return lc_run_form(frame, LC_GENERAL_FORM);
+  return lc_run_form(frame, LC_FALLBACK_FORM);
 }
 
 /* Asks Lua for a kernel, with the device's name and the translation, where it needs one. */

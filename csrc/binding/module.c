@@ -60,14 +60,9 @@ static void define_all(lua_State *L) {
   lc_open_json(L);
   lc_open_totable(L);
   lc_open_access(L);
-  lc_open_views(L);
-  lc_open_elementwise(L);
-  lc_open_operations(L);
-  lc_open_rows(L);
   lc_open_fuse(L);
   lc_open_define(L);
-  lc_open_primitives(L);
-  lc_open_numerics(L);
+  lc_open_inspect(L);
   lc_open_graph(L);
   lc_open_compile(L);
   lc_open_launch(L);

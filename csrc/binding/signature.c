@@ -14,6 +14,7 @@ typedef struct {
   const char *name, *description;
   unsigned classes;
   lc_rule rule;
+  lc_conversion conversion;
 } type_row;
 
 #define OWN_TYPE(id, name, description, ...) {name, description, LC_ON(id)},
@@ -26,8 +27,8 @@ static const type_row types[] = {
     {"out", "array for the result", LC_ON_ARRAYS},
     /* For where Lua or Python would take another operand: unless named, it has to be one. */
     {"operand_out", "array for the result", LC_ON_ARRAYS, LC_OPERAND_OUT_RULE},
-    {"operand", "array or number", LC_ON_ARRAYS | VALUE},
-    {"value", "number or boolean", VALUE},
+    {"operand", "array or number", LC_ON_ARRAYS | VALUE, LC_NO_RULE, LC_TO_VALUES},
+    {"value", "number or boolean", VALUE, LC_NO_RULE, LC_TO_VALUES},
     {"boolean", "boolean", LC_ON(LC_BOOLEAN_CLASS)},
     {"number", "number", NUMBER},
     {"complex", "complex number", LC_ON(LC_COMPLEX_CLASS)},
@@ -39,9 +40,12 @@ static const type_row types[] = {
     {"reduced", "integer or list of integers", NUMBER | TABLE, LC_REDUCED_RULE},
     {"bytes", "string", STRING},
     {"string", "string", STRING, LC_TEXT_RULE},
+    {"device", "string", STRING, LC_TEXT_RULE, LC_TO_DEVICE},
     {"dtype", "dtype", STRING, LC_DTYPE_RULE},
     {"table", "table", TABLE},
     {"list", "list", TABLE, LC_LIST_RULE},
+    {"index_list", "list", TABLE, LC_LIST_RULE, LC_TO_INDICES},
+    {"array_list", "list", TABLE, LC_LIST_RULE, LC_TO_ARRAYS},
     {"function", "function", LC_ON(LC_FUNCTION_CLASS)},
     {"callable", "function", LC_ON(LC_FUNCTION_CLASS) | LC_ON(LC_GRAPH) | LC_ON(LC_FUNCTION)},
     {"address", "light userdata", LC_ON(LC_ADDRESS_CLASS)},
@@ -92,6 +96,7 @@ bool lc_parse_type(const char **text, lc_formal *formal) {
     formal->classes |= type->classes;
     formal->ruled |= type->rule ? type->classes : 0;
     formal->rule = type->rule ? type->rule : formal->rule;
+    if (type->conversion && !formal->is_real) formal->conversion = type->conversion;
     formal->type.length = (int)(*text - formal->type.start);
   } while (skip(text, "|"));
   if (formal->optional) formal->classes |= LC_ON(LC_NIL_CLASS);

@@ -47,6 +47,9 @@ typedef enum {
   LC_OPERAND_OUT_RULE
 } lc_rule;
 
+/* What a primitive gets in place of a table, a number or a name. */
+typedef enum { LC_AS_IS, LC_TO_VALUES, LC_TO_INDICES, LC_TO_ARRAYS, LC_TO_DEVICE } lc_conversion;
+
 /* Part of a signature's text, which has to outlive it. */
 typedef struct {
   const char *start;
@@ -57,6 +60,7 @@ typedef struct {
   lc_words name, type;
   unsigned classes, ruled; /* LC_ON bits: those that it takes, and those that the rule is for */
   lc_rule rule;
+  lc_conversion conversion;
   bool optional, is_real, by_name;
 } lc_formal;
 

@@ -4,6 +4,7 @@
 
 #include "binding/path.h"
 #include "device/transfer.h"
+#include "ops/elementwise.h"
 #include "ops/rows.h"
 
 /* Values are pushed this many at a time, which saves popping each one. */
@@ -293,10 +294,24 @@ bool lc_jagged_from_table(lc_frame *frame, int index, lc_device *device, lc_dtyp
   return ok;
 }
 
-bool lc_get_integer_array(lc_frame *frame, int index, lc_device *device, lc_array *out) {
-  if (lua_istable(frame->L, index) || lua_type(frame->L, index) == LUA_TNUMBER)
-    return lc_dense_from_table(frame, index, device, LC_INT64, out);
-  const lc_array *array = lc_get_array(frame, index);
-  if (array) lc_array_share(out, array);
-  return array != NULL;
+bool lc_full_of_complex(lc_frame *frame, int slot, lc_device *device, lc_shape shape,
+                        lc_dtype dtype, lc_array *out) {
+  lc_value values[2];
+  if (!lc_to_complex(frame->L, slot, values)) return lc_refuse(frame, slot, LC_COMPLEX_REFUSAL);
+  if (!lc_is_complex(dtype))
+    return lc_refuse(frame, slot, "a complex number does not fit %s", lc_dtype_name(dtype));
+  return lc_array_new(out, device, dtype, shape) &&
+         lc_assign_all((lc_array[]){lc_part(out, 0), lc_part(out, 1)},
+                       (lc_input[]){lc_of_value(values[0]), lc_of_value(values[1])}, 2);
+}
+
+bool lc_values_from_table(lc_frame *frame, int slot, const lc_array *target, bool may_have_rows,
+                          lc_array *out) {
+  lua_State *L = frame->L;
+  if (lc_is_complex_value(L, slot))
+    return lc_full_of_complex(frame, slot, lc_device_of(target), (lc_shape){0}, target->dtype, out);
+  bool is_nested = lua_rawgeti(L, slot, 1) == LUA_TTABLE && !lc_is_complex_value(L, -1);
+  lua_pop(L, 1);
+  return (may_have_rows && is_nested ? lc_jagged_from_table : lc_dense_from_table)(
+      frame, slot, lc_device_of(target), target->dtype, out);
 }

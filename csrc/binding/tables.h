@@ -10,7 +10,11 @@ bool lc_dense_from_table(lc_frame *frame, int index, lc_device *device, lc_dtype
                          lc_array *out);
 bool lc_jagged_from_table(lc_frame *frame, int index, lc_device *device, lc_dtype dtype,
                           lc_array *out);
-/* Shares an array, or reads integers from a table. */
-bool lc_get_integer_array(lc_frame *frame, int index, lc_device *device, lc_array *out);
+/* Makes an array of the complex number. Unlike an upload, a graph can record that. */
+bool lc_full_of_complex(lc_frame *frame, int slot, lc_device *device, lc_shape shape,
+                        lc_dtype dtype, lc_array *out);
+/* Any of these, to be stored in `target`. */
+bool lc_values_from_table(lc_frame *frame, int slot, const lc_array *target, bool may_have_rows,
+                          lc_array *out);
 
 #endif

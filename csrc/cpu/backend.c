@@ -66,6 +66,9 @@ static void release(void *self, lc_space space, void *block) { free(block); }
 
 static void release_orphan(int ordinal, lc_space space, void *block) { free(block); }
 
+#define RUN_KERNEL(kind, name) \
+  case kind: lc_cpu_##name(crew, command); break;
+
 /* A command that fails for want of memory has not begun. */
 static bool run(cpu *self, const lc_command *command) {
   lc_crew *crew = self->crew;
@@ -73,31 +76,18 @@ static bool run(cpu *self, const lc_command *command) {
   bool ok = true;
   atomic_store_explicit(&crew->is_interrupted, false, memory_order_relaxed);
   switch (command->kind) {
+    LC_KERNEL_COMMANDS(RUN_KERNEL) // NOLINT(bugprone-branch-clone)
   case LC_TRANSFER:
     memcpy(operands[0].data, operands[1].data, (size_t)command->shape.dim[0]);
     break;
   case LC_PROGRAM: lc_cpu_run_program(crew, &self->maths, command); break;
-  case LC_RANGE: lc_cpu_range(command); break;
-  case LC_RANDOM: lc_cpu_random(crew, command); break;
-  case LC_SCAN_ROWS: lc_cpu_scan_rows(crew, command); break;
-  case LC_SORT_ROWS: lc_cpu_sort_rows(crew, command); break;
-  case LC_SEARCH: lc_cpu_search(crew, command); break;
-  case LC_TAKE:
-  case LC_PUT: lc_cpu_pick(crew, command); break;
-  case LC_SOFTMAX_ROWS: lc_cpu_softmax_rows(crew, command); break;
-  case LC_INDEX_MASK: lc_cpu_index_mask(command); break;
-  case LC_COMPACT: lc_cpu_compact(command); break;
-  case LC_COUNT_BEFORE: lc_cpu_count_before(command); break;
   case LC_MATMUL: lc_cpu_matmul(self->desk, crew, &self->blas, command); break;
   case LC_DECOMPOSE:
     ok = lc_check_room_for_blas(self->desk->error, &self->blas);
     if (ok) lc_cpu_decompose(crew, &self->lapack, command);
     break;
   case LC_TRANSFORM: ok = lc_cpu_transform(self->desk, command); break;
-  case LC_CORRELATE: lc_cpu_correlate(crew, command); break;
   case LC_LOOP: lc_cpu_loop(crew, command); break;
-  case LC_PLAN_ROWS: lc_cpu_plan_rows(command); break;
-  case LC_FOLLOW_POINTERS: lc_cpu_follow_pointers(command); break;
   case LC_SIGNAL: command->as.signal.raise(command->as.signal.argument); break;
   case LC_FENCE:
   /* These need code, which this back end never makes. */

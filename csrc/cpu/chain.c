@@ -48,22 +48,23 @@ void lc_plan_chains(const lc_program *program, uint8_t *roles) {
     roles[i] = !roles[i] || chained < 2 ? LC_UNCHAINED : readers[i] == 1 ? LC_PASSING : LC_CHAINED;
 }
 
-static void add_link(lc_chain *chain, int kind, lc_values with) {
+static void add_link(lc_chain *chain, int kind, lc_chain_input with) {
   struct lc_chain_link *link = &chain->links[chain->length++];
   *link = (struct lc_chain_link){kind + with.is_uniform, {(char *)with.data}};
   if (with.is_uniform) link->value = *(const lc_scalar *)with.data;
 }
 
 void lc_extend_chain(lc_chain *chain, const lc_step *step, lc_role role, char *out,
-                     const lc_values *in, int64_t count) {
+                     const lc_chain_input *in, int64_t count) {
   if (chain->dtype != step->dtype || chain->count != count || chain->length + 3 > LC_MOST_LINKS)
     lc_run_chain(chain);
   const void *held = chain->length > 0 ? chain->links[chain->length - 1].data : NULL;
   bool is_unary = step->op == LC_SQRT, holds_second = in[1].data == held || in[0].is_uniform;
   if (in[holds_second].data != held) add_link(chain, TAKE, in[holds_second]);
   else chain->length -= chain->last == LC_PASSING;
-  add_link(chain, kind_for(step->op, holds_second), is_unary ? (lc_values){0} : in[!holds_second]);
-  add_link(chain, GIVE, (lc_values){out});
+  add_link(chain, kind_for(step->op, holds_second),
+           is_unary ? (lc_chain_input){0} : in[!holds_second]);
+  add_link(chain, GIVE, (lc_chain_input){out});
   chain->dtype = step->dtype;
   chain->count = count;
   chain->last = role;

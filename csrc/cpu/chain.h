@@ -15,7 +15,7 @@ typedef enum { LC_UNCHAINED, LC_CHAINED, LC_PASSING } lc_role;
 typedef struct {
   const void *data;
   bool is_uniform;
-} lc_values;
+} lc_chain_input;
 
 typedef struct {
   lc_dtype dtype;
@@ -35,7 +35,7 @@ void lc_plan_chains(const lc_program *program, uint8_t *roles);
 /* Nothing is read or written until the chain runs, but for uniform inputs. Any two runs of values
    are apart, or in just the same place. */
 void lc_extend_chain(lc_chain *chain, const lc_step *step, lc_role role, char *out,
-                     const lc_values *in, int64_t count);
+                     const lc_chain_input *in, int64_t count);
 /* Leaves it empty. */
 void lc_run_chain(lc_chain *chain);
 

@@ -43,20 +43,10 @@ static inline double lc_mean_length(const lc_row_index *index) {
    elements, which are all the same. Tests give bool. */
 void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, unsigned constants,
                   int64_t count);
-void lc_cpu_scan_rows(lc_crew *crew, const lc_command *command);
-size_t lc_cpu_sort_scratch(const lc_command *command);
-void lc_cpu_sort_rows(lc_crew *crew, const lc_command *command);
-void lc_cpu_search(lc_crew *crew, const lc_command *command);
-void lc_cpu_pick(lc_crew *crew, const lc_command *command);
-void lc_cpu_softmax_rows(lc_crew *crew, const lc_command *command);
-void lc_cpu_index_mask(const lc_command *command);
-void lc_cpu_compact(const lc_command *command);
-void lc_cpu_count_before(const lc_command *command);
-void lc_cpu_follow_pointers(const lc_command *command);
-void lc_cpu_plan_rows(const lc_command *command);
-void lc_cpu_range(const lc_command *command);
-void lc_cpu_random(lc_crew *crew, const lc_command *command);
+
+#define LC_DECLARE_ON_CPU(kind, name) void lc_cpu_##name(lc_crew *crew, const lc_command *command);
+LC_KERNEL_COMMANDS(LC_DECLARE_ON_CPU)
 void lc_cpu_loop(lc_crew *crew, const lc_command *command);
-void lc_cpu_correlate(lc_crew *crew, const lc_command *command);
+size_t lc_cpu_sort_scratch(const lc_command *command);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "cpu/cpu.h"
 
-void lc_cpu_range(const lc_command *command) {
+void lc_cpu_range(lc_crew *crew, const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   int64_t size = command->shape.dim[0];
   for (int64_t i = 0; i < size; i++)

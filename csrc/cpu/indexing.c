@@ -63,7 +63,7 @@ void lc_cpu_pick(lc_crew *crew, const lc_command *command) {
            command->kind == LC_TAKE ? 5 + (double)lc_size(&command->shape) : 0);
 }
 
-void lc_cpu_follow_pointers(const lc_command *command) {
+void lc_cpu_follow_pointers(lc_crew *crew, const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   const char *const *table = (const char *const *)command->operands[1].data;
   const int64_t *offsets = command->index.offsets, inner = command->shape.dim[0];

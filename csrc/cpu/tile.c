@@ -77,17 +77,18 @@ LC_VECTORIZED static void load(const lc_machine *machine, const lc_operand *oper
   while (advance(&c));
 }
 
-static lc_values values_of(const lc_machine *machine, const lc_step *step, int input) {
+static lc_chain_input values_of(const lc_machine *machine, const lc_step *step, int input) {
   int in = step->in[input];
   if (in >= LC_FIRST_CONSTANT)
-    return (lc_values){&machine->command->as.program.constants[in - LC_FIRST_CONSTANT], true};
-  return (lc_values){machine->values[in], machine->values[in] == (char *)&machine->uniform[in]};
+    return (lc_chain_input){&machine->command->as.program.constants[in - LC_FIRST_CONSTANT], true};
+  return (lc_chain_input){machine->values[in],
+                          machine->values[in] == (char *)&machine->uniform[in]};
 }
 
 const void *lc_fetch(lc_machine *machine, const lc_step *step, int input, lc_dtype dtype,
                      int64_t count) {
   char *room = lc_slot(machine, machine->command->as.program.slots + input);
-  lc_values in = values_of(machine, step, input);
+  lc_chain_input in = values_of(machine, step, input);
   lc_run_chain(&machine->chain);
   if (in.is_uniform) {
     lc_scalar value;
@@ -104,7 +105,7 @@ const void *lc_fetch(lc_machine *machine, const lc_step *step, int input, lc_dty
 static double residue(const lc_machine *machine, const lc_step *step, int input, int64_t k) {
   lc_dtype dtype = step->from[input];
   if (dtype != LC_INT64 && dtype != LC_UINT64) return 0;
-  lc_values in = values_of(machine, step, input);
+  lc_chain_input in = values_of(machine, step, input);
   return lc_residue(((const uint64_t *)in.data)[in.is_uniform ? 0 : k], dtype == LC_INT64);
 }
 
@@ -232,8 +233,8 @@ static const char *compute(lc_machine *machine, const lc_step *step, const lc_ti
   char *out = place_for(machine, step, tile);
   lc_role role = machine->roles[step - command->as.program.steps];
   if (role != LC_UNCHAINED) {
-    lc_values in[] = {values_of(machine, step, 0),
-                      values_of(machine, step, lc_input_count(step) - 1)};
+    lc_chain_input in[] = {values_of(machine, step, 0),
+                           values_of(machine, step, lc_input_count(step) - 1)};
     lc_extend_chain(&machine->chain, step, role, out, in, tile->count);
     return out;
   }

@@ -107,30 +107,23 @@ cudaError_t lc_gpu_fold_vectors(lc_gpu *gpu, const lc_folding_job *job, const lc
                                 const lc_operand *table, const lc_detail *detail);
 cudaError_t lc_gpu_finish_strips(lc_gpu *gpu, const lc_folding_job *job);
 
-/* A launcher that needs scratch memory has a second function, which says how much. */
-cudaError_t lc_gpu_range(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_random(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_scan_rows(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes);
-cudaError_t lc_gpu_sort(lc_gpu *gpu, const lc_command *command);
+#define LC_DECLARE_ON_GPU(kind, name) \
+  cudaError_t lc_gpu_##name(lc_gpu *gpu, const lc_command *command);
+LC_KERNEL_COMMANDS(LC_DECLARE_ON_GPU)
+
+/* Other kernels that some of those hand their work to. */
 bool lc_gpu_sorts_by_merging(const lc_command *command);
-size_t lc_gpu_merge_scratch(const lc_command *command);
 cudaError_t lc_gpu_merge_sort(lc_gpu *gpu, const lc_command *command);
 bool lc_gpu_can_select(const lc_command *command);
 cudaError_t lc_gpu_select(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_correlate(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_search(lc_gpu *gpu, const lc_command *command);
 bool lc_gpu_can_tally(const lc_command *command);
 cudaError_t lc_gpu_tally(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_pick(lc_gpu *gpu, const lc_command *command);
+
+/* How much scratch memory they need. */
+cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes);
+size_t lc_gpu_merge_scratch(const lc_command *command);
 size_t lc_gpu_softmax_scratch(const lc_command *command);
-cudaError_t lc_gpu_softmax_rows(lc_gpu *gpu, const lc_command *command);
-#define LC_WORD_TOTALS 512 /* the int64 of scratch memory that the next two need */
-cudaError_t lc_gpu_plan_rows(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_index_mask(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_compact(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_count_before(lc_gpu *gpu, const lc_command *command);
-cudaError_t lc_gpu_follow_pointers(lc_gpu *gpu, const lc_command *command);
+#define LC_WORD_TOTALS 512 /* the int64 for LC_PLAN_ROWS and LC_INDEX_MASK */
 
 #ifdef __cplusplus
 }

@@ -108,7 +108,9 @@ cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes) {
   return status;
 }
 
-cudaError_t lc_gpu_sort(lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_sort_rows(lc_gpu *gpu, const lc_command *command) {
+  if (lc_gpu_can_select(command)) return lc_gpu_select(gpu, command);
+  if (lc_gpu_sorts_by_merging(command)) return lc_gpu_merge_sort(gpu, command);
   job work = job_for(command);
   return (sorts_floats(work) ? sort_floats : sort_pairs)(
       gpu, work, (char *)command->scratch, command->scratch_bytes - all_array_bytes(work));

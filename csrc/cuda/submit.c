@@ -37,6 +37,9 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
    The Lua code that made that copy starts afresh. */
 static bool fail_for_good(lc_gpu *gpu) { return gpu->error->out_of_memory = false; }
 
+#define LAUNCH_KERNEL(kind, name) \
+  case kind: status = lc_gpu_##name(gpu, command); break;
+
 bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *operands = command->operands;
   if (command->kind == LC_PROGRAM || lc_is_small_product(command))
@@ -48,32 +51,13 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
       !gpu->capturing && (command->kind == LC_MATMUL || command->kind == LC_DECOMPOSE ||
                           command->kind == LC_TRANSFORM);
   switch (command->kind) {
+    LC_KERNEL_COMMANDS(LAUNCH_KERNEL) // NOLINT(bugprone-branch-clone)
   case LC_TRANSFER:
     status = cudaMemcpyAsync(operands[0].data, operands[1].data, (size_t)command->shape.dim[0],
                              cudaMemcpyDefault, gpu->stream);
     break;
   case LC_FENCE: status = cudaEventRecord(gpu->fences[command->as.fence], gpu->stream); break;
   case LC_SIGNAL: status = lc_gpu_signal(gpu, command); break;
-  case LC_RANGE: status = lc_gpu_range(gpu, command); break;
-  case LC_RANDOM: status = lc_gpu_random(gpu, command); break;
-  case LC_SCAN_ROWS: status = lc_gpu_scan_rows(gpu, command); break;
-  case LC_SORT_ROWS:
-    status = (lc_gpu_can_select(command)         ? lc_gpu_select
-              : lc_gpu_sorts_by_merging(command) ? lc_gpu_merge_sort
-                                                 : lc_gpu_sort)(gpu, command);
-    break;
-  case LC_SEARCH: status = lc_gpu_search(gpu, command); break;
-  case LC_TAKE:
-  case LC_PUT:
-    status = (lc_gpu_can_tally(command) ? lc_gpu_tally : lc_gpu_pick)(gpu, command);
-    break;
-  case LC_SOFTMAX_ROWS: status = lc_gpu_softmax_rows(gpu, command); break;
-  case LC_INDEX_MASK: status = lc_gpu_index_mask(gpu, command); break;
-  case LC_COMPACT: status = lc_gpu_compact(gpu, command); break;
-  case LC_COUNT_BEFORE: status = lc_gpu_count_before(gpu, command); break;
-  case LC_PLAN_ROWS: status = lc_gpu_plan_rows(gpu, command); break;
-  case LC_FOLLOW_POINTERS: status = lc_gpu_follow_pointers(gpu, command); break;
-  case LC_CORRELATE: status = lc_gpu_correlate(gpu, command); break;
   case LC_PROGRAM:
   case LC_REPLAY: break;
   case LC_MATMUL: return lc_gpu_matmul(gpu, command);

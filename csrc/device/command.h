@@ -44,36 +44,41 @@ typedef struct {
   bool cooperative;
 } lc_launch_size;
 
-/* Each with its operands. They are contiguous unless said otherwise. */
+/* X(enumerator, name), each with its operands. They are contiguous unless said otherwise. The back
+   ends run these with lc_cpu_NAME and lc_gpu_NAME. */
+// clang-format off
+#define LC_KERNEL_COMMANDS(X) \
+  X(LC_RANGE, range)               /* out */ \
+  X(LC_RANDOM, random)             /* out, and perhaps an int64 pair to add to seed and draw */ \
+  X(LC_SCAN_ROWS, scan_rows)       /* out, in */ \
+  X(LC_SOFTMAX_ROWS, softmax_rows) /* out, in: float32 or float64, in jagged rows */ \
+  X(LC_SORT_ROWS, sort_rows)       /* out, in */ \
+  X(LC_SEARCH, search)             /* out from 1, sorted of dim[1] and strided, values of dim[0] */ \
+  X(LC_TAKE, pick)                 /* out, table, indices: see `pick` */ \
+  X(LC_PUT, pick)                  /* table, values, indices */ \
+  X(LC_INDEX_MASK, index_mask)     /* dim[0] / 64 + 1 row words, and a mask whose trues end rows */ \
+  X(LC_COMPACT, compact)           /* out, such words, values of dim[0] or else positions from 1 */ \
+  X(LC_COUNT_BEFORE, count_before) /* out, such words, dim[0] positions: the trues before each */ \
+  X(LC_CORRELATE, correlate)       /* out, in, taps, and perhaps a mask: see lc_correlation */ \
+  X(LC_PLAN_ROWS, plan_rows)       /* the index's words, and its `ranked` if it has that */ \
+  X(LC_FOLLOW_POINTERS, follow_pointers) /* out, table: the index's rows, of dim[0] to an item */
+// clang-format on
+
 typedef enum {
   LC_TRANSFER = 1, /* to, from: dim[0] bytes; either may be staging memory */
   LC_FENCE,        /* marks `fence`, for a later wait */
   LC_SIGNAL,       /* calls `raise` once, on any thread, even if the device fails; or else fails */
   LC_PROGRAM,      /* those that its steps name; all strided */
-  LC_RANGE,        /* out */
-  LC_RANDOM,       /* out, and an int64 pair that is added to seed and draw, if there is one */
-  LC_SCAN_ROWS,    /* out, in */
-  LC_SOFTMAX_ROWS, /* out, in: float32 or float64, in jagged rows */
-  LC_SORT_ROWS,    /* out, in */
-  LC_SEARCH,       /* out, sorted of dim[1] and strided, values of dim[0]: places counted from 1 */
-  LC_TAKE,         /* out, table, indices: see `pick` */
-  LC_PUT,          /* table, values, indices */
-  LC_INDEX_MASK,   /* dim[0] / 64 + 1 row words, mask of dim[0]: as if true values ended rows */
-  LC_COMPACT,      /* out, such words, and values of dim[0], or else positions from 1 */
-  LC_COUNT_BEFORE, /* out, such words, dim[0] positions from 0: the true values before each */
   LC_MATMUL,       /* out, a, b: shape is m, n, k, batch; strides are by row, column, matrix.
                       Halves may go into float32 */
   LC_DECOMPOSE,    /* an lc_problem's, stride[0] apart: shape is batch, rows, columns */
   LC_TRANSFORM,    /* out of dim[0], in of dim[1], aligned to 16: by the plan `code` */
-  LC_CORRELATE,    /* out, in, taps: of float32, float64 or int64, in three dimensions. Results
-                       that a fourth operand does not mask as wanted may be left as 0 */
-  LC_PLAN_ROWS,    /* the index's words, and its `ranked` if it has that */
-  LC_FOLLOW_POINTERS, /* out, pointer table: the index's rows, with dim[0] values to an item */
-  LC_LAUNCH,          /* the kernel's parameters, then what its pointer tables point into */
-  LC_LOOP,            /* the fault, then arrays; the shape counts the calls: see shared/loop.h */
-  LC_COLLECTIVE,      /* out, in: each rank's share has dim[0] elements, in the group `code` */
-  LC_POST,            /* each is stride[0] bytes for rank value.i, or if written, from it */
-  LC_REPLAY           /* the captured graph `code` */
+  LC_LAUNCH,       /* the kernel's parameters, then what its pointer tables point into */
+  LC_LOOP,         /* the fault, then arrays; the shape counts the calls: see shared/loop.h */
+  LC_COLLECTIVE,   /* out, in: each rank's share has dim[0] elements, in the group `code` */
+  LC_POST,         /* each is stride[0] bytes for rank value.i, or if written, from it */
+  LC_REPLAY,       /* the captured graph `code` */
+  LC_KERNEL_COMMANDS(LC_ENUMERATOR)
 } lc_command_kind;
 
 typedef enum { LC_FORWARD, LC_BACKWARD, LC_FROM_REAL, LC_TO_REAL } lc_direction;
@@ -86,7 +91,8 @@ typedef struct {
   int64_t rank, batch, lengths[3];
 } lc_transform;
 
-/* The result at i is the sum over j of taps[j] * in[i + start + j], where that lies inside. */
+/* The result at i is the sum over j of taps[j] * in[i + start + j], where that lies inside.
+   Values are float32, float64 or int64. Results that a mask does not mark may be left as 0. */
 typedef struct {
   int64_t in[3], taps[3], start[3];
 } lc_correlation;

@@ -4,16 +4,16 @@
 
 #include "shared/dtype.h"
 
-/* X(enumerator, name). Each overwrites `a`, and uses the rest of an lc_problem as said. */
-#define LC_DECOMPOSITIONS(X) \
-  X(LC_LU, "lu")             /* list: int32 pivots; left?: right-hand sides, then solutions */ \
-  X(LC_CHOLESKY, "cholesky") /* in the lower triangle */ \
-  X(LC_REFLECT, "reflect")   /* R and Householder vectors; list: their factors */ \
-  X(LC_FORM_Q, "form_q")     /* from those vectors and factors */ \
-  X(LC_EIGH, "eigh")         /* list: eigenvalues; left?: `a` again, for the vectors */ \
-  X(LC_EIG, "eig")           /* list: eigenvalues, of a real matrix by parts; left?: vectors */ \
-  X(LC_SVD, "svd")           /* of a tall matrix; list: singular values; left?: U; right?: V */
-typedef enum { LC_DECOMPOSITIONS(LC_ENUMERATOR) } lc_decomposition;
+/* Each overwrites `a`, and uses the rest of an lc_problem as said. */
+typedef enum {
+  LC_LU,       /* list: int32 pivots; left?: right-hand sides, then solutions */
+  LC_CHOLESKY, /* in the lower triangle */
+  LC_REFLECT,  /* R and Householder vectors; list: their factors */
+  LC_FORM_Q,   /* from those vectors and factors */
+  LC_EIGH,     /* list: eigenvalues; left?: `a` again, for the vectors */
+  LC_EIG,      /* list: eigenvalues, of a real matrix by parts; left?: vectors */
+  LC_SVD       /* of a tall matrix; list: singular values; left?: U; right?: V */
+} lc_decomposition;
 
 /* One matrix of a batch, and those after it. All are stored by columns, and none is empty. */
 typedef struct {

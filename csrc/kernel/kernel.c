@@ -25,7 +25,7 @@ void lc_kernel_close(lc_kernel *kernel) {
 }
 
 static lc_device *device_for(lc_context *context, const lc_kernel *kernel,
-                             const lc_argument *arguments) {
+                             const lc_kernel_argument *arguments) {
   lc_device *device = NULL;
   for (int i = 0; i < kernel->arity; i++) {
     const lc_pointers *pointers = arguments[i].pointers;
@@ -39,7 +39,7 @@ static lc_device *device_for(lc_context *context, const lc_kernel *kernel,
 
 /* The arrays behind pointer tables are operands too, though the kernel is not handed them. */
 static bool enqueue_with_targets(const lc_kernel *kernel, lc_device *device, lc_command command,
-                                 const lc_argument *arguments, size_t targets) {
+                                 const lc_kernel_argument *arguments, size_t targets) {
   lc_operand *operands =
       lc_new(lc_error_of(device), (size_t)command.count + targets, sizeof *operands);
   if (!operands) return false;
@@ -55,8 +55,8 @@ static bool enqueue_with_targets(const lc_kernel *kernel, lc_device *device, lc_
   return ok;
 }
 
-bool lc_kernel_launch(lc_context *context, const lc_kernel *kernel, const lc_argument *arguments,
-                      lc_command *command) {
+bool lc_kernel_launch(lc_context *context, const lc_kernel *kernel,
+                      const lc_kernel_argument *arguments, lc_command *command) {
   lc_device *device = device_for(context, kernel, arguments);
   command->code = device ? lc_module_kernel(kernel->module, device, kernel->symbol) : NULL;
   command->code_owner = (lc_counted *)kernel->module;

@@ -21,7 +21,7 @@ void lc_kernel_close(lc_kernel *kernel);
 
 /* The command has the size, an operand for each argument, and their bytes. A grid of no blocks is
    checked but not launched. */
-bool lc_kernel_launch(lc_context *context, const lc_kernel *kernel, const lc_argument *arguments,
-                      lc_command *command);
+bool lc_kernel_launch(lc_context *context, const lc_kernel *kernel,
+                      const lc_kernel_argument *arguments, lc_command *command);
 
 #endif

@@ -27,7 +27,7 @@ lc_text lc_parameter_text(const lc_parameter *parameter) {
   return result;
 }
 
-static const char *described(const lc_argument *argument) {
+static const char *described(const lc_kernel_argument *argument) {
   if (argument->pointers) return "a pointer table";
   if (argument->input.array) return argument->input.array->rows ? "a jagged array" : "an array";
   return argument->input.value.dtype == LC_BOOL ? "a boolean" : "a number";
@@ -60,7 +60,7 @@ static bool bind_array(lc_error *error, const lc_parameter *parameter, const lc_
   return true;
 }
 
-bool lc_bind(lc_error *error, const lc_parameter *parameter, const lc_argument *argument,
+bool lc_bind(lc_error *error, const lc_parameter *parameter, const lc_kernel_argument *argument,
              lc_operand *operand) {
   const lc_array *array = argument->input.array;
   const lc_pointers *pointers = argument->pointers;

@@ -16,13 +16,13 @@ typedef struct {
 typedef struct {
   lc_input input;
   const lc_pointers *pointers;
-} lc_argument;
+} lc_kernel_argument;
 
 lc_parameter lc_parameter_of(int code, int size, int alignment);
 /* The parameter's type, as C spells it. */
 lc_text lc_parameter_text(const lc_parameter *parameter);
 /* Turns an argument into an operand, or says why the parameter cannot take it. */
-bool lc_bind(lc_error *error, const lc_parameter *parameter, const lc_argument *argument,
+bool lc_bind(lc_error *error, const lc_parameter *parameter, const lc_kernel_argument *argument,
              lc_operand *operand);
 
 #endif

@@ -100,22 +100,38 @@ bool lc_scan(lc_array *out, lc_reduction reduction, const lc_array *array, lc_ax
   return ok;
 }
 
-bool lc_sort(lc_array *out, const lc_array *array, lc_axis axis, bool descending, bool indices) {
-  lc_command command = {.kind = LC_SORT_ROWS, .as.sort = {descending, indices}};
-  return along(out, array, axis, command, indices ? LC_INT64 : array->dtype);
+static lc_axis axis_of(const lc_argument *axis) {
+  return (lc_axis){axis->given, lc_integer_or(axis, 0)};
 }
 
-bool lc_softmax_rows(lc_array *out, const lc_array *jagged) {
-  return along(out, jagged, (lc_axis){0}, (lc_command){LC_SOFTMAX_ROWS}, jagged->dtype);
+bool lc_is_plain_scan(const lc_argument *arg) { return !arg[3].given && !arg[4].is_true; }
+
+bool lc_primitive_scan(lc_array *out, const lc_argument *arg) {
+  return lc_scan(out, (lc_reduction)arg->integer, arg[1].array, axis_of(&arg[2]));
 }
 
-bool lc_find_best(lc_array *out, const lc_array *array, lc_axis axis, bool descending,
-                  int64_t count) {
-  lc_command command = {.kind = LC_SORT_ROWS, .as.sort = {descending, true, count}};
-  return along(out, array, axis, command, LC_INT64);
+/* The rows have float32 or float64. */
+bool lc_primitive_softmax_rows(lc_array *out, const lc_argument *arg) {
+  return along(out, arg[1].array, (lc_axis){0}, (lc_command){LC_SOFTMAX_ROWS}, arg[1].array->dtype);
 }
 
-bool lc_search(lc_array *out, const lc_array *sorted, const lc_array *values, bool after_equals) {
+/* The variant gives indices. */
+bool lc_primitive_sort(lc_array *out, const lc_argument *arg) {
+  lc_command command = {.kind = LC_SORT_ROWS, .as.sort = {arg[3].is_true, arg->integer}};
+  return along(out, arg[1].array, axis_of(&arg[2]), command,
+               arg->integer ? LC_INT64 : arg[1].array->dtype);
+}
+
+/* The indices of the first few that a sort would give. The axis has so many. */
+bool lc_primitive_find_best(lc_array *out, const lc_argument *arg) {
+  lc_command command = {.kind = LC_SORT_ROWS, .as.sort = {arg[3].is_true, true, arg[4].integer}};
+  return along(out, arg[1].array, axis_of(&arg[2]), command, LC_INT64);
+}
+
+/* Both arrays have one dtype. */
+bool lc_primitive_search(lc_array *out, const lc_argument *arg) {
+  const lc_array *sorted = arg[1].array, *values = arg[2].array;
+  if (!lc_check_device(values, 2, lc_device_of(sorted))) return false;
   lc_array flat = {0};
   bool ok = lc_array_like(out, values, LC_INT64) && lc_contiguous(&flat, values, values->dtype);
   lc_operand operands[] = {lc_as_target(out), lc_as_source(sorted), lc_as_source(&flat)};
@@ -123,7 +139,7 @@ bool lc_search(lc_array *out, const lc_array *sorted, const lc_array *values, bo
                         3,
                         operands,
                         {2, {lc_size(&values->shape), sorted->shape.dim[0]}},
-                        .as.after_equals = after_equals};
+                        .as.after_equals = arg[3].is_true};
   ok = ok && (command.shape.dim[0] == 0 || lc_enqueue(lc_device_of(out), &command));
   lc_array_close(&flat);
   return ok;

@@ -1,11 +1,12 @@
-#include "ops/concat.h"
-
+/* Joining arrays. */
 #include <inttypes.h>
 
 #include "array/view.h"
 #include "ops/elementwise.h"
 
-bool lc_concat(lc_array *out, const lc_array *parts, int64_t count, int64_t axis) {
+bool lc_primitive_concat(lc_array *out, const lc_argument *arg) {
+  const lc_array *parts = arg[1].arrays.items;
+  int64_t count = arg[1].arrays.count, axis = lc_integer_or(&arg[2], 1);
   lc_error *error = lc_errors(parts);
   lc_shape shape = parts->shape;
   lc_dtype dtype = parts->dtype;

@@ -4,7 +4,10 @@
 #include "device/context.h"
 #include "ops/inner.h"
 
-bool lc_apply_to_values(lc_context *context, lc_op op, const lc_input *inputs, lc_value *result) {
+bool lc_apply_to_values(lc_context *context, const lc_argument *arg, lc_value *result) {
+  lc_op op = (lc_op)arg->integer;
+  lc_input inputs[LC_MAX_ARITY];
+  for (int i = 0; i < lc_op_describe(op)->arity; i++) inputs[i] = lc_input_of(&arg[i + 1]);
   lc_call call;
   if (!lc_resolve_dtypes(&context->error, &call, op, inputs, LC_ANY_DTYPE)) return false;
   lc_device *host = lc_host_device(context);
@@ -17,7 +20,8 @@ static bool resolve_and_perform(lc_context *context, lc_array *out, lc_op op,
   return lc_resolve(context, &call, op, inputs, out) && lc_perform(&call, out);
 }
 
-bool lc_apply_to_inputs(lc_context *context, lc_array *out, lc_op op, lc_input *inputs) {
+/* This may change the inputs. */
+static bool apply_to_inputs(lc_context *context, lc_array *out, lc_op op, lc_input *inputs) {
   int arity = lc_op_describe(op)->arity;
   bool has_inner = lc_has_inner(out);
   for (int i = 0; i < arity; i++) has_inner |= lc_has_inner(inputs[i].array);
@@ -29,9 +33,19 @@ bool lc_apply_to_inputs(lc_context *context, lc_array *out, lc_op op, lc_input *
   return ok;
 }
 
+bool lc_has_both_bounds(const lc_argument *arg) { return arg[2].given && arg[3].given; }
+
+bool lc_primitive_elementwise(lc_array *out, const lc_argument *arg) {
+  lc_op op = (lc_op)arg->integer;
+  lc_input inputs[LC_MAX_ARITY];
+  const lc_array *some = out;
+  for (int i = 0, arity = lc_op_describe(op)->arity; i < arity; i++)
+    if ((inputs[i] = lc_input_of(&arg[i + 1])).array) some = inputs[i].array;
+  return apply_to_inputs(lc_device_of(some)->context, out, op, inputs);
+}
+
 bool lc_apply(lc_array *out, lc_op op, lc_input a, lc_input b) {
-  return lc_apply_to_inputs(lc_device_of(a.array)->context, out, op,
-                            (lc_input[LC_MAX_ARITY]){a, b});
+  return apply_to_inputs(lc_device_of(a.array)->context, out, op, (lc_input[LC_MAX_ARITY]){a, b});
 }
 
 bool lc_assign(const lc_array *out, lc_input source) {

@@ -72,6 +72,14 @@ bool lc_take(lc_array *out, const lc_array *array, const lc_array *indices) {
   return ok;
 }
 
+bool lc_takes_items(const lc_argument *arg) { return !arg[4].given; }
+
+/* In the variant, an index that is out of range stands for a position in a row. */
+bool lc_primitive_take(lc_array *out, const lc_argument *arg) {
+  lc_device_of(arg[1].array)->context->callers.in_rows = arg->integer;
+  return lc_take(out, arg[1].array, arg[2].array);
+}
+
 /* One contiguous value for each picked element, or a Lua value once, out of reach of the writes to
  * `array`. */
 static bool spread(lc_array *out, lc_input values, const lc_array *array, lc_shape shape,
@@ -87,7 +95,21 @@ static bool spread(lc_array *out, lc_input values, const lc_array *array, lc_sha
   return lc_assign(out, values) || lc_blame(lc_errors(array), 3);
 }
 
-bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, lc_merge merge) {
+static lc_merge merge_of(const lc_argument *mode) {
+  return mode->given ? (lc_merge)(LC_ADD_TO + mode->integer) : LC_REPLACE;
+}
+
+bool lc_merges_natively(const lc_argument *arg) {
+  lc_dtype dtype = arg[1].array->dtype;
+  lc_merge merge = merge_of(&arg[4]);
+  return merge == LC_REPLACE ||
+         !(lc_is_complex(dtype) || (lc_is_half(dtype) && merge == LC_ADD_TO));
+}
+
+bool lc_primitive_put(lc_array *array, const lc_argument *arg) {
+  const lc_array *indices = arg[2].array;
+  lc_input values = lc_input_of(&arg[3]);
+  lc_merge merge = merge_of(&arg[4]);
   if (merge == LC_ADD_TO && array->dtype == LC_BOOL)
     return lc_fail_argument(lc_errors(array), 1, "cannot add to bool");
   if (!values.array && (merge == LC_KEEP_LEAST || merge == LC_KEEP_GREATEST) &&

@@ -5,7 +5,6 @@
 #include "array/call.h"
 
 bool lc_take(lc_array *out, const lc_array *array, const lc_array *indices);
-bool lc_put(const lc_array *array, const lc_array *indices, lc_input values, lc_merge merge);
 bool lc_check_integers(const lc_array *array, int argument);
 
 #endif

@@ -1,11 +1,10 @@
-#include "ops/masks.h"
-
+/* Keeping what a mask marks, which waits for the size of the result. */
 #include "array/operand.h"
 #include "device/queue.h"
 #include "device/transfer.h"
+#include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/rows.h"
-#include "program/perform.h"
 
 static bool index_mask(lc_array *words, const lc_array *mask) {
   lc_device *device = lc_device_of(mask);
@@ -34,7 +33,10 @@ static bool compact(lc_array *out, const lc_array *words, int64_t size, const lc
   return kept == 0 || lc_enqueue(lc_device_of(words), &command);
 }
 
-bool lc_nonzero(lc_array *out, const lc_array *mask) {
+bool lc_gives_flat_positions(const lc_argument *arg) { return !arg[2].is_true; }
+
+bool lc_primitive_nonzero(lc_array *out, const lc_argument *arg) {
+  const lc_array *mask = arg[1].array;
   lc_array words = {0};
   bool ok = index_mask(&words, mask) && compact(out, &words, lc_size(&mask->shape), NULL);
   lc_array_close(&words);
@@ -48,7 +50,10 @@ static bool find_offsets(lc_array *out, const lc_array *words, const lc_rows *ro
   return lc_enqueue(lc_device_of(words), &(lc_command){LC_COUNT_BEFORE, 3, operands, old.shape});
 }
 
-bool lc_filter(lc_array *out, const lc_array *array, const lc_array *mask) {
+/* The mask has a bool for each item along the first dimension. Rows, if any, all stay. */
+bool lc_primitive_compact(lc_array *out, const lc_argument *arg) {
+  const lc_array *array = arg[1].array, *mask = arg[2].array;
+  if (!lc_check_device(mask, 2, lc_device_of(array))) return false;
   lc_array values = lc_values(array), words = {0}, offsets = {0}, flat = {0}, positions = {0};
   int64_t size = values.shape.dim[0];
   bool ok =

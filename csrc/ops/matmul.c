@@ -1,5 +1,4 @@
-#include "ops/matmul.h"
-
+/* Matrix products, over batches that broadcast. */
 #include "array/operand.h"
 #include "array/view.h"
 #include "device/queue.h"
@@ -119,7 +118,7 @@ static bool check_factor(const lc_array *array, int argument) {
          lc_fail_argument(lc_errors(array), argument, "matrix or vector expected, got shape {}");
 }
 
-bool lc_product_shape(const lc_array *a, const lc_array *b, lc_shape *shape) {
+static bool product_shape(const lc_array *a, const lc_array *b, lc_shape *shape) {
   if (!check_factor(a, 1) || !check_factor(b, 2) || !lc_check_device(b, 2, lc_device_of(a)))
     return false;
   lc_shape others = batch_of(b);
@@ -133,7 +132,16 @@ bool lc_product_shape(const lc_array *a, const lc_array *b, lc_shape *shape) {
   return true;
 }
 
-bool lc_matmul(lc_array *out, const lc_array *a, const lc_array *b) {
+/* Shapes that do not fit are refused here for all dtypes. */
+bool lc_suits_blas(const lc_argument *arg) {
+  const lc_array *a = arg[1].array, *b = arg[2].array, *out = arg[3].array;
+  lc_dtype dtype = lc_promote(a->dtype, b->dtype);
+  return lc_kind_of(out ? lc_widen_for(dtype, out->dtype) : dtype) >= LC_KIND_FLOAT ||
+         !product_shape(a, b, &(lc_shape){0});
+}
+
+bool lc_primitive_matmul(lc_array *out, const lc_argument *arg) {
+  const lc_array *a = arg[1].array, *b = arg[2].array;
   lc_dtype common = lc_promote(a->dtype, b->dtype),
            dtype = out->buffer ? lc_widen_for(common, out->dtype) : common;
   bool in_halves = lc_is_half(common) && lc_width(dtype) <= 4 &&
@@ -141,7 +149,7 @@ bool lc_matmul(lc_array *out, const lc_array *a, const lc_array *b) {
        rounds = lc_is_half(dtype) && !in_halves;
   lc_result result = {.dtype = rounds ? LC_FLOAT32 : dtype, .inputs = {a, b}};
   lc_array target = {0}, rounded = {0};
-  bool ok = lc_product_shape(a, b, &result.shape) && lc_open_target(&target, &result, out, 3) &&
+  bool ok = product_shape(a, b, &result.shape) && lc_open_target(&target, &result, out, 3) &&
             multiply(&target, as_matrix(a, true), as_matrix(b, false),
                      in_halves ? common : result.dtype) &&
             (!rounds || lc_astype(&rounded, &target, dtype)) &&

@@ -1,25 +1,29 @@
-#include "ops/numerics.h"
-
+/* The routines of LAPACK, FFTW and their kin on a GPU, from which Lua composes cuda.linalg and
+   cuda.fft. */
 #include "array/operand.h"
 #include "device/plans.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
 
-bool lc_decompose(lc_array *status, lc_decomposition decomposition, const lc_array *const *parts,
-                  int count) {
-  const lc_array *a = parts[0];
+/* The arrays are an lc_problem's: copies that are contiguous, have the same leading dimensions, and
+   are overwritten. The status has those dimensions. */
+bool lc_primitive_decompose(lc_array *status, const lc_argument *arg) {
+  enum { MOST_PARTS = 4 };
+  const lc_array *a = arg[2].array;
+  int count = 1;
+  while (count < MOST_PARTS && arg[2 + count].array) count++;
   lc_shape batch = a->shape;
   batch.ndim -= 2;
   if (!lc_array_new(status, lc_device_of(a), LC_INT32, batch)) return false;
   if (lc_size(&a->shape) == 0) return lc_assign(status, lc_of_value(lc_integer(0)));
-  lc_operand operands[1 + LC_MOST_PARTS];
+  lc_operand operands[1 + MOST_PARTS];
   lc_command command = {LC_DECOMPOSE,
                         1 + count,
                         operands,
                         {3, {lc_size(&batch), batch.dim[batch.ndim + 1], batch.dim[batch.ndim]}},
-                        .as.decomposition = decomposition};
+                        .as.decomposition = (lc_decomposition)arg[1].integer};
   for (int i = 0; i <= count; i++) {
-    const lc_array *part = i == 0 ? status : parts[i - 1];
+    const lc_array *part = i == 0 ? status : arg[1 + i].array;
     operands[i] = lc_as_target(part);
     operands[i].stride[0] = lc_size(&part->shape) / lc_size(&batch);
   }
@@ -31,8 +35,12 @@ static bool aligned(lc_array *out, const lc_array *in) {
   return (in->offset % 16 == 0 ? lc_contiguous : lc_astype)(out, in, in->dtype);
 }
 
-bool lc_fourier(lc_array *out, const lc_array *in, lc_direction direction, int rank,
-                int64_t length) {
+/* Over the last `rank` dimensions. The way back to `length` real values overwrites the input. */
+bool lc_primitive_fourier(lc_array *out, const lc_argument *arg) {
+  const lc_array *in = arg[1].array;
+  lc_direction direction = (lc_direction)arg[2].integer;
+  int rank = (int)arg[3].integer;
+  int64_t length = arg[4].integer;
   lc_device *device = lc_device_of(in);
   lc_shape shape = in->shape;
   int first = shape.ndim - rank;
@@ -52,28 +60,5 @@ bool lc_fourier(lc_array *out, const lc_array *in, lc_direction direction, int r
   lc_command command = {LC_TRANSFORM, 2, operands, {2, {lc_size(&shape), lc_size(&in->shape)}}};
   ok = ok && lc_use_plan(device, &transform, &command) && lc_enqueue(device, &command);
   lc_array_close(&source);
-  return ok;
-}
-
-static void to_three(int64_t *three, const lc_shape *given, int64_t filling) {
-  for (int d = 0, own = given->ndim - 3; d < 3; d++, own++)
-    three[d] = own < 0 ? filling : given->dim[own];
-}
-
-bool lc_correlate(lc_array *out, const lc_array *in, const lc_array *taps, const lc_shape *shape,
-                  const lc_shape *start, const lc_array *wanted) {
-  lc_array values = {0}, weights = {0}, mask = {0};
-  bool ok = lc_array_new(out, lc_device_of(in), in->dtype, *shape) &&
-            lc_contiguous(&values, in, in->dtype) && lc_contiguous(&weights, taps, in->dtype) &&
-            (!wanted || lc_contiguous(&mask, wanted, LC_BOOL));
-  lc_operand operands[] = {lc_as_target(out), lc_as_source(&values), lc_as_source(&weights),
-                           lc_as_source(&mask)};
-  lc_command command = {LC_CORRELATE, wanted ? 4 : 3, operands, {3}};
-  to_three(command.shape.dim, shape, 1);
-  to_three(command.as.correlation.in, &in->shape, 1);
-  to_three(command.as.correlation.taps, &taps->shape, 1);
-  to_three(command.as.correlation.start, start, 0);
-  ok = ok && lc_enqueue(lc_device_of(in), &command);
-  LC_CLOSE_ALL(&values, &weights, &mask);
   return ok;
 }

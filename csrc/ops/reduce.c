@@ -27,8 +27,14 @@ static bool plan(lc_folding *folding, lc_result *result, const lc_array *array, 
   return true;
 }
 
-bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis,
-               bool keep) {
+bool lc_has_one_axis(const lc_argument *arg) { return !arg[2].is_true || arg[2].list.ndim == 1; }
+
+bool lc_is_plain_total(const lc_argument *arg) { return lc_has_one_axis(arg) && !arg[5].given; }
+
+bool lc_primitive_reduce(lc_array *out, const lc_argument *arg) {
+  lc_reduction reduction = (lc_reduction)arg->integer;
+  const lc_array *array = arg[1].array;
+  lc_axis axis = {arg[2].is_true, arg[2].is_true ? arg[2].list.dim[0] : 0};
   bool could_wrap =
       reduction == LC_PROD && !lc_is_float(array->dtype) && out->buffer && lc_is_float(out->dtype);
   lc_folding folding = {lc_fold_for(reduction, could_wrap ? LC_FLOAT64 : array->dtype),
@@ -37,7 +43,7 @@ bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_
   if (out->buffer && lc_is_float(folding.fold.to) && lc_is_float(out->dtype))
     folding.fold.to = out->dtype;
   lc_result result = {.dtype = folding.fold.to, .inputs = {array}};
-  if (!plan(&folding, &result, array, axis, keep)) return false;
+  if (!plan(&folding, &result, array, axis, arg[3].is_true)) return false;
   bool some_empty = folding.course == LC_ALONG_ROWS
                         ? array->rows->ranked != NULL
                         : lc_split(&array->shape, folding.first, folding.end).dim[1] == 0;

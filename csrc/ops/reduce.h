@@ -5,8 +5,6 @@
 #include "array/array.h"
 #include "array/reduction.h"
 
-bool lc_reduce(lc_array *out, lc_reduction reduction, const lc_array *array, lc_axis axis,
-               bool keep);
 bool lc_reduce_to_value(lc_reduction reduction, const lc_array *array, lc_value *value);
 
 #endif

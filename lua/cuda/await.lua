@@ -28,7 +28,7 @@ define.plain("cuda.await(...: array)", function(...)
   for i = 1, arrays.n do
     is_jagged[i] = cuda.type(arrays[i]) == "jagged"
   end
-  core.check_not_recording "await"
+  core.refuse_recording "await"
   local parcels <close> = setmetatable({}, Parcels)
   for i, array in ipairs(arrays) do
     parcels[#parcels + 1] = core.send_for(is_jagged[i] and array.values or array)

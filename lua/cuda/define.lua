@@ -8,7 +8,7 @@ local define = {}
 ---@param signature string
 ---@param body function
 function define.composed(signature, body)
-  core.define(signature, "general", body)
+  core.define(signature, "fallback", body)
 end
 
 ---A function that is only called, and so may yield.
@@ -26,8 +26,8 @@ local function form_of(form)
   end
 end
 
----Takes the calls of a function in C that its body does not apply to.
-define.general = form_of "general"
+---Takes the calls of a primitive that its implementation does not apply to.
+define.fallback = form_of "fallback"
 ---Takes the calls whose first array is jagged.
 define.jagged = form_of "jagged"
 ---Takes the calls that have something complex where the signature says "real".

@@ -73,8 +73,9 @@ describe("reductions", function()
     assert.same({ 0, 0 }, none:sum(1):totable())
     assert.same({}, none:max(2):totable())
     for _, name in ipairs { "min", "max", "argmin", "argmax" } do
-      support.raises(name, none[name], none)
-      support.raises(name, none[name], none, 1)
+      local cause = ("to '%s' (an empty array has no least or greatest value)"):format(name)
+      support.raises(cause, none[name], none)
+      support.raises(cause, none[name], none, 1)
     end
   end)
 

@@ -103,15 +103,11 @@ describe("a recording", function()
   end)
 
   support.it_on_gpu("keeps a product's workspace in the pool", function()
-    local a, graphs = cuda.ones({ 512, 512 }, "float32"), {}
-    local function outside_the_pool()
-      graphs[#graphs + 1] = cuda.graph(function() return a:matmul(a) end)
-      assert.equal(512, graphs[#graphs]():max())
-      local memory = cuda.memory()
-      return memory.total - memory.free - memory.used - memory.cached
-    end
-    local before, after = outside_the_pool(), nil
-    for _ = 1, 8 do after = outside_the_pool() end
-    assert.is_true(after - before < 32 << 20)
+    local a = cuda.ones({ 512, 512 }, "float32")
+    collectgarbage()
+    local before = cuda.memory().used
+    local graph <close> = cuda.graph(function() return a:matmul(a) end)
+    assert.equal(512, graph():max())
+    assert.is_true(cuda.memory().used - before - a.nbytes >= 1 << 20)
   end)
 end)

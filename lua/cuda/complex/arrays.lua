@@ -38,13 +38,7 @@ define.complex("totable", function(z)
   return parts.to_table(z:real():totable(), z:imag():totable())
 end)
 
-define.complex("pad", function(j, value, width)
-  part_dtype(2, j.dtype)
-  local re, im = parts.of(2, value)
-  return parts.join(j:real():pad(re, width), j:imag():pad(im, width))
-end)
-
-define.general("astype", function(z, dtype)
+define.fallback("astype", function(z, dtype)
   check.that(dtype == "bool", 2,
     "cannot cast complex numbers to real; take real, imag or abs first")
   return z:ne(0)

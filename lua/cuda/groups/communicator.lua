@@ -22,7 +22,7 @@ define.composed(
   "cuda.communicator({rank: integer, size: integer, address: string, job: string, "
     .. "timeout: number})",
   function(...)
-    core.check_not_recording "make a communicator"
+    core.refuse_recording "make a communicator"
     return core.join(place_in_group(...))
   end
 )
@@ -37,7 +37,7 @@ end
 ---@param fn function gets the group's size as well
 local function method(name, parameters, fn)
   define.composed((":%s(c: communicator, %s)"):format(name, parameters), function(c, a, argument)
-    core.check_not_recording("use a communicator's " .. name)
+    core.refuse_recording("use a communicator's " .. name)
     local _, _, size, device = core.membership(c)
     check.that(not device or a.device == device, 2,
       "the array is on %s, and the communicator on %s; move it with 'to'", a.device, device)

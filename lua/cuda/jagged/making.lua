@@ -37,6 +37,34 @@ define.composed("cuda.from_offsets(values: dense, offsets: dense|list)", functio
   return core.with_offsets(values, offsets)
 end)
 
+local GROUP = "cuda.group(values: dense, keys: dense|list|number, nrows: count)"
+define.composed(GROUP, function(values, keys, count)
+  check.that(values.ndim > 0, 1, "an array of shape {} has no items")
+  keys = check.value(2, check.indices(2, keys), "vector")
+  check.same_device(2, keys, values)
+  check.that(#keys == #values, 2, "%d keys expected, one for each value, got %d", #values, #keys)
+  if #keys > 0 then
+    local least, most = keys:min {}, keys:max {}
+    local worst = least:item() < 1 and least:item() or most:item()
+    check.that(1 <= worst and worst <= count, 2, "key %d is out of range 1..%d", worst, count)
+  end
+  local lengths = cuda.zeros(count, "int64"):put(keys, 1, "add")
+  return core.with_offsets(values:take(keys:argsort()), rows.offsets_for(lengths), lengths:all())
+end)
+
+define.composed(":pad(j: jagged, value: value, width?: count)", function(j, value, width)
+  local values, lengths, filling = j.values, j:lengths(), cuda.full({}, value, j.dtype)
+  local shape = shapes.replace(values.shape, 1, #j, width or #j > 0 and lengths:max() or 0)
+  local padding = filling:broadcast_to(shape)
+  if #values == 0 then
+    return padding:copy()
+  end
+  local positions = cuda.range(1, shape[2])
+  local items = values:take((rows.starts(j):expand_dims(2) + positions):minimum(#values))
+  return cuda.where(shapes.along(positions, 2, #shape):le(shapes.along(lengths, 1, #shape)), items,
+    padding)
+end)
+
 define.composed("cuda.unpad(matrix: matrix, lengths: dense|list)", function(matrix, lengths)
   local shape = matrix.shape
   local count, width = table.unpack(shape)

@@ -57,7 +57,7 @@ end
 ---@param a any
 ---@return any
 local function distinct(a)
-  local strides = { select(3, core.span(a)) }
+  local strides = core.strides(a)
   for d = 1, a.ndim - 2 do
     a = strides[d] == 0 and shapes.slice(a, d, 1, 1) or a
   end

@@ -64,7 +64,7 @@ local function compile(packed, device)
   packed[KERNEL] = core.new_kernel(module, "parallel_for", "parallel_for", {})
 end
 
-define.general("parallel_for", function(counts, fn, float)
+define.fallback("parallel_for", function(counts, fn, float)
   for _ = 1, 3 do
     local packed, rank_or_device, single = core.try_loop(counts, fn, float)
     if packed then

@@ -124,7 +124,7 @@ define.composed("nextafter(a: real operand, b: real operand, out?: out, {out})",
   return deliver.to(3, out, has_array and result or result:item())
 end)
 
-define.general("clamp", function(a, low, high, out)
+define.fallback("clamp", function(a, low, high, out)
   if low ~= nil then
     return cuda.maximum(a, low, { out = out })
   end

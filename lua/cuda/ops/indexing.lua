@@ -17,7 +17,7 @@ define.composed(ALONG, function(a, indices, axis)
   return gather(a, indices, check.axis(3, axis or -1, a.ndim))
 end)
 
-define.general("take", function(a, indices, out, axis)
+define.fallback("take", function(a, indices, out, axis)
   local shape = a.shape
   axis = check.axis(4, axis, #shape)
   if axis == 1 then
@@ -51,7 +51,7 @@ local function add_to_complex(a, indices, values)
   return a
 end
 
-define.general("put", function(a, indices, values, mode)
+define.fallback("put", function(a, indices, values, mode)
   check.that(mode == "add", 4, "complex numbers have no order")
   indices = dtypes.is_array(indices) and indices or check.indices(2, indices)
   return (dtypes.is_half(a.dtype) and add_to_halves or add_to_complex)(a, indices, values)
@@ -62,7 +62,7 @@ define.composed("filter(a: array, mask: array|list)", function(a, mask)
   return core.compact(a, check.mask(2, mask, #a))
 end)
 
-define.general("nonzero", function(mask)
+define.fallback("nonzero", function(mask)
   local found = mask:nonzero()
   check.that(mask.ndim > 0, 1, "an array of shape {} has no axes")
   local shape, list = mask.shape, {}

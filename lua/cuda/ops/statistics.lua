@@ -51,7 +51,7 @@ for name in ("sum prod mean min max argmin argmax any all"):gmatch "%S+" do
     end
     return cuda[name](dtypes.widen(x), along)
   end
-  define.general(name, function(a, axes, keep, out, dtype)
+  define.fallback(name, function(a, axes, keep, out, dtype)
     a = name == "prod" and not dtype and dtypes.cast(a, deliver.dtype_for(a.dtype, out)) or a
     return reduce(2, reducer, a, axes, keep, out, dtype)
   end)
@@ -216,6 +216,6 @@ local function with_options(scan, initial)
   end
 end
 
-define.general("cumsum", with_options(cuda.cumsum, cuda.zeros))
+define.fallback("cumsum", with_options(cuda.cumsum, cuda.zeros))
 define.composed("cumprod(a: array, axis?: integer, {axis, dtype: dtype, include_initial: boolean})",
   with_options(core.running_product, cuda.ones))
