@@ -26,8 +26,9 @@ C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Icsrc -Iinclude -isystem $(LUA_INCDIR) 
 LINK_OPTIONS := -shared -Wl,-z,nodelete,--exclude-libs,ALL
 LIBRARIES := -lm -ldl -lpthread
 
+CSRC := $(sort $(shell find csrc -type f))
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(wildcard $(1)))
-COMMON := $(call objects,$(patsubst %,csrc/%/*.c,binding kernel ops program array device cpu))
+COMMON := $(call objects,$(filter-out csrc/cuda/% csrc/backends.c,$(filter %.c,$(CSRC))))
 BACKENDS := $(call objects,csrc/backends.c)
 DELAYED := $(call objects,spec/delayed/*.c)
 MODULE := $(BUILD)/cuda/core.so
@@ -66,8 +67,9 @@ ifeq ($(CUDA),1)
   CUDA_RUNTIME := -L$(TOOLKIT)/lib64 -L$(TOOLKIT)/lib -lcudart_static -lstdc++ -lrt -lpthread
   # The toolkit's other libraries are looked for there at run time.
   LINK_OPTIONS += -Wl,--disable-new-dtags,-rpath,$(TOOLKIT)/lib64:$(TOOLKIT)/lib
-  BACKENDS := $(call objects,csrc/cuda/*.cu csrc/cuda/*.c) $(BACKENDS)
-  DELAYED += $(call objects,$(patsubst %,csrc/cuda/%.c,background compiler headers job plan recipe translate))
+  BACKENDS := $(call objects,csrc/cuda/*/*.cu csrc/cuda/*/*.c) $(BACKENDS)
+  DELAYED += $(call objects,$(filter-out %/program_cache.c,$(wildcard csrc/cuda/jit/*.c)) \
+    csrc/cuda/interpreter/job.c csrc/cuda/common/partition.c)
 endif
 
 .PHONY: all setup demo programs test gpt2 sanitize race memcheck lint format docs bench rock release \
@@ -96,7 +98,8 @@ $(BUILD)/objects/%.cu.o: %.cu $(BUILD)/options
 	@echo "nvcc $<"
 	@$(NVCC) $(NVCC_OPTIONS) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
-$(call objects,csrc/cuda/headers.c): $(wildcard csrc/shared/*.h csrc/cuda/*.h csrc/cuda/*.cuh)
+$(call objects,csrc/cuda/jit/embedded_headers.c): $(filter-out %.c,\
+  $(filter csrc/shared/% csrc/cuda/common/% csrc/cuda/jit/include/%,$(CSRC)))
 -include $(patsubst %.o,%.d,$(COMMON) $(BACKENDS) $(DELAYED))
 
 install: $(MODULE)
@@ -209,7 +212,7 @@ release:
 docs:
 	@$(LUA) tools/reference.lua
 
-C_FILES = $(wildcard csrc/*.c csrc/*/* include/*.h examples/*/*.c spec/*/*.[ch] bench/*.c bench/*.cu)
+C_FILES = $(CSRC) $(wildcard include/*.h examples/*/*.c spec/*/*.[ch] bench/*.c bench/*.cu)
 
 format:
 	@clang-format -i $(C_FILES)
@@ -221,7 +224,7 @@ lint: $(addprefix tidy/,$(TIDY_FILES))
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(CC) -std=c11 $(WARNINGS) -Werror -isystem $(LUA_INCDIR) -fsyntax-only -x c include/lua_cuda.h
 	$(CXX) -std=c++11 $(WARNINGS) -Werror -isystem $(LUA_INCDIR) -fsyntax-only -x c++ include/lua_cuda.h
-	@$(LUA) tools/floors.lua $(wildcard csrc/*/*)
+	@$(LUA) tools/layers.lua $(filter-out csrc/backends.c,$(CSRC))
 	luacheck -q .
 	pyflakes3 bench spec
 	shellcheck .ci/run tools/setup tools/try-rock tools/with-lua-5.5

@@ -3,7 +3,7 @@
 #ifndef LC_ROWS_H
 #define LC_ROWS_H
 
-#include "device/buffer.h"
+#include "device/memory/buffer.h"
 
 typedef struct lc_rows {
   size_t references;

@@ -4,8 +4,8 @@
 
 #include <stddef.h>
 
+#include "base/error.h"
 #include "device/convert.h"
-#include "device/error.h"
 
 /* A Lua value has the dtype bool, int64 or float64. */
 typedef struct {

@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "binding/handle.h"
-#include "binding/indices.h"
-#include "binding/interrupt.h"
-#include "binding/topics.h"
-#include "program/hooks.h"
+#include "binding/openers.h"
+#include "binding/runtime/fault_report.h"
+#include "binding/runtime/handle.h"
+#include "binding/runtime/interrupt.h"
+#include "fusion/hooks.h"
 
 /* Handles can still be open here: Lua does not finalize what is made while it closes. */
 static int close_state(lua_State *L) {

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
-#include "cpu/libraries.h"
-#include "cpu/program.h"
+#include "cpu/interpreter/program.h"
+#include "cpu/libraries/libraries.h"
 
 #define ALIGNMENT ((size_t)256)
 #define HUGE_PAGE ((size_t)2 << 20)

@@ -3,7 +3,7 @@
 #ifndef LC_CPU_H
 #define LC_CPU_H
 
-#include "cpu/crew.h"
+#include "cpu/thread_pool.h"
 
 extern const lc_backend lc_cpu_backend;
 

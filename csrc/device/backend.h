@@ -5,11 +5,11 @@
 
 #include <stdlib.h>
 
+#include "base/host.h"
+#include "base/library.h"
 #include "device/command.h"
 #include "device/convert.h"
-#include "device/host.h"
-#include "device/host_memory.h"
-#include "device/library.h"
+#include "device/memory/host_memory.h"
 
 #define LC_OLDEST_CAPABILITY 75
 

@@ -74,10 +74,10 @@ typedef enum {
   LC_DECOMPOSE,    /* an lc_problem's, stride[0] apart: shape is batch, rows, columns */
   LC_TRANSFORM,    /* out of dim[0], in of dim[1], aligned to 16: by the plan `code` */
   LC_LAUNCH,       /* the kernel's parameters, then what its pointer tables point into */
-  LC_LOOP,         /* the fault, then arrays; the shape counts the calls: see shared/loop.h */
-  LC_COLLECTIVE,   /* out, in: each rank's share has dim[0] elements, in the group `code` */
-  LC_POST,         /* each is stride[0] bytes for rank value.i, or if written, from it */
-  LC_REPLAY,       /* the captured graph `code` */
+  LC_LOOP,       /* the fault, then arrays; the shape counts the calls: see shared/parallel_for.h */
+  LC_COLLECTIVE, /* out, in: each rank's share has dim[0] elements, in the group `code` */
+  LC_POST,       /* each is stride[0] bytes for rank value.i, or if written, from it */
+  LC_REPLAY,     /* the captured graph `code` */
   LC_KERNEL_COMMANDS(LC_ENUMERATOR)
 } lc_command_kind;
 

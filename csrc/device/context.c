@@ -5,9 +5,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "device/allocator.h"
 #include "device/event.h"
-#include "device/plans.h"
+#include "device/fft_plans.h"
+#include "device/memory/allocator.h"
 
 static bool is_set(const char *variable) {
   const char *value = getenv(variable);

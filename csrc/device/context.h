@@ -2,7 +2,7 @@
 #ifndef LC_CONTEXT_H
 #define LC_CONTEXT_H
 
-#include "device/pool.h"
+#include "device/memory/pool.h"
 
 void lc_context_init(lc_context *context, const lc_hooks *hooks);
 /* All that was made in the context must be closed first. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "device/host.h"
+#include "base/host.h"
 
 /* Casts go through int64_t, uint64_t or double, whichever holds the source exactly, so they need
    4 loops for each dtype rather than one for each pair. */

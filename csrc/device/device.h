@@ -4,9 +4,9 @@
 
 #include <sys/types.h>
 
+#include "base/free_list.h"
+#include "base/list.h"
 #include "device/backend.h"
-#include "device/list.h"
-#include "device/spares.h"
 
 /* Pinned memory through which every transfer passes. One half fills while the other is sent. */
 #define LC_STAGING_HALF ((size_t)2 << 20)

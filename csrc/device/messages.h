@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "device/buffer.h"
+#include "device/memory/buffer.h"
 
 typedef struct {
   lc_membership member;

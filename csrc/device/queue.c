@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "device/blame.h"
+#include "device/error_site.h"
 #include "device/messages.h"
 #include "device/traffic.h"
 

@@ -2,7 +2,7 @@
 #ifndef LC_QUEUE_H
 #define LC_QUEUE_H
 
-#include "device/buffer.h"
+#include "device/memory/buffer.h"
 
 /* Brings deferred operations up to date with the command's operands, then enqueues it. */
 bool lc_enqueue(lc_device *device, lc_command *command);

@@ -2,7 +2,7 @@
 #ifndef LC_TRANSFER_H
 #define LC_TRANSFER_H
 
-#include "device/buffer.h"
+#include "device/memory/buffer.h"
 
 /* The most that these three take at once. */
 #define LC_PIECE ((int64_t)LC_STAGING_HALF / 2)

@@ -5,8 +5,8 @@
 
 #include "device/context.h"
 #include "device/queue.h"
+#include "fusion/window.h"
 #include "ops/resolve.h"
-#include "program/window.h"
 
 lc_kernel *lc_kernel_new(lc_error *error, lc_module *module, const char *name, const char *symbol) {
   lc_kernel *kernel = lc_new(error, 1, sizeof *kernel + strlen(name) + strlen(symbol) + 2);

@@ -2,9 +2,9 @@
 #ifndef LC_OPS_ELEMENTWISE_H
 #define LC_OPS_ELEMENTWISE_H
 
+#include "fusion/defer.h"
 #include "ops/primitives.h"
 #include "ops/resolve.h"
-#include "program/perform.h"
 
 /* An elementwise primitive, for arguments that are all values. */
 bool lc_apply_to_values(lc_context *context, const lc_argument *arg, lc_value *result);

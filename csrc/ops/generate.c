@@ -2,8 +2,8 @@
 
 #include "array/operand.h"
 #include "device/queue.h"
+#include "fusion/graph.h"
 #include "ops/elementwise.h"
-#include "program/graph.h"
 
 bool lc_full(lc_array *out, lc_device *device, lc_shape shape, lc_value value, lc_dtype dtype) {
   return lc_check_fit(lc_error_of(device), 2, value, dtype) &&

@@ -4,7 +4,7 @@
 
 #include "array/operand.h"
 #include "array/view.h"
-#include "device/blame.h"
+#include "device/error_site.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
 #include "ops/target.h"

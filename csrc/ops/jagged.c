@@ -5,12 +5,12 @@
 #include "array/view.h"
 #include "device/queue.h"
 #include "device/transfer.h"
-#include "ops/along.h"
 #include "ops/elementwise.h"
 #include "ops/generate.h"
 #include "ops/indexing.h"
 #include "ops/reduce.h"
-#include "ops/rows.h"
+#include "ops/row_index.h"
+#include "ops/scan_sort.h"
 
 /* Borrows `count` items along the first dimension. */
 static lc_array part(lc_array array, int64_t start, int64_t count) {

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "device/queue.h"
+#include "fusion/graph.h"
+#include "fusion/window.h"
 #include "ops/elementwise.h"
 #include "ops/generate.h"
+#include "ops/host_copy.h"
 #include "ops/jagged.h"
-#include "ops/stream.h"
-#include "program/graph.h"
-#include "program/window.h"
 
 static int64_t address_of(const lc_array *array) {
   return (int64_t)(intptr_t)lc_buffer_address(array->buffer, array->offset);

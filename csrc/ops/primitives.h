@@ -47,7 +47,7 @@ typedef bool lc_predicate(const lc_argument *arg);
 
 typedef struct {
   lc_primitive_kind kind;
-  const char *signature; /* in the notation of binding/signature.h */
+  const char *signature; /* in the notation of binding/args/signature.h */
   lc_implementation *run;
   int variant;
   lc_predicate *applies; /* null if it always does */

@@ -1,4 +1,4 @@
--- How functions that are written in Lua join the module. csrc/binding/signature.h has the notation.
+-- How functions that are written in Lua join the module. csrc/binding/args/signature.h has the notation.
 -- A body gets its arguments checked, with each option as one more parameter.
 local core = require "cuda.core"
 

@@ -1,11 +1,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpu/tile.h"
+#include "cpu/interpreter/tile.h"
 #include "delayed.h"
 
 #ifdef LC_WITH_CUDA
-#include "cuda/background.h"
+#include "cuda/jit/compile_thread.h"
 #endif
 
 #define MEMORY ((size_t)1 << 30)

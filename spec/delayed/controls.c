@@ -2,8 +2,8 @@
 #include <lauxlib.h>
 #include <stdlib.h>
 
-#include "binding/frame.h"
-#include "cpu/chain.h"
+#include "binding/runtime/frame.h"
+#include "cpu/interpreter/chain.h"
 #include "delayed.h"
 
 _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));

@@ -4,6 +4,6 @@ local support = require "spec.support"
 describe("__restrict__", function()
   it("is in no kernel that may start early", function()
     local files = support.run("grep", "-rlE", "\\* *__restrict", "csrc", "lua/cuda/loop")
-    assert.equal("csrc/cuda/signature.cuh\n", files)
+    assert.equal("csrc/cuda/jit/include/signature.cuh\n", files)
   end)
 end)

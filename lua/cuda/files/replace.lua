@@ -1,4 +1,4 @@
--- Replaces a file with a draft, once that is whole. csrc/binding/draft.h has the method.
+-- Replaces a file with a draft, once that is whole. csrc/binding/io/temp_file.c has the method.
 local core = require "cuda.core"
 local source = require "cuda.files.source"
 

@@ -14,7 +14,7 @@ local SCALARS = {
 }
 
 -- Nobody would see the warnings, which can push the errors out of the log.
-local SIGNATURE_FLAGS = { "--pre-include=cuda/signature.cuh", "-DLC_SCALARS=", "-w" }
+local SIGNATURE_FLAGS = { "--pre-include=cuda/jit/include/signature.cuh", "-DLC_SCALARS=", "-w" }
 for _, scalar in ipairs(SCALARS) do
   SIGNATURE_FLAGS[2] =
     ("%s LC_SCALAR(%s,%d)"):format(SIGNATURE_FLAGS[2], scalar[1], CODES[scalar[2]])
@@ -26,7 +26,7 @@ end
 local REMEDIES = {
   ['"register" storage class'] = "-Dregister=",
   ["128%-bit integer type is only supported"] = "--device-int128",
-  ['overloaded function "m[ai][xn]" matches'] = "--pre-include=cuda/usual.cuh",
+  ['overloaded function "m[ai][xn]" matches'] = "--pre-include=cuda/jit/include/host_names.cuh",
 }
 
 ---@class (private) cuda.Program
@@ -75,7 +75,7 @@ function Program:mend(message)
     self.text, changed = self.text:gsub("\u{A0}", " "), true -- as web pages indent
   end
   local lacks_name = message:find '" is undefined' or message:find 'namespace "std" has no member'
-  changed = changed or lacks_name and self:add_flag "--pre-include=cuda/usual.cuh" or false
+  changed = changed or lacks_name and self:add_flag "--pre-include=cuda/jit/include/host_names.cuh" or false
   local only_constexpr = nil
   for _, code in log.host_code(message) do
     only_constexpr = only_constexpr ~= false and code:find "constexpr" ~= nil

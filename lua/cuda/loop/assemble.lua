@@ -1,4 +1,4 @@
--- Packs typed code for the CPU's interpreter, in the layout of shared/loop.h.
+-- Packs typed code for the CPU's interpreter, in the layout of shared/parallel_for.h.
 local Code = require "cuda.loop.code"
 
 ---@param slot cuda.Slot

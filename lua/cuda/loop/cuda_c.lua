@@ -4,7 +4,7 @@ local Code = require "cuda.loop.code"
 local TYPES = { I = "int64_t", R = "lc_real", B = "bool", P = "char *" }
 
 local FRAME = [[
-#include "cuda/loop.cuh"
+#include "cuda/jit/include/parallel_for.cuh"
 typedef %s lc_real;
 extern "C" __global__ void __launch_bounds__(256)
 parallel_for(lc_loop_range range, lc_words<%d> words, lc_fault *fault%s) {

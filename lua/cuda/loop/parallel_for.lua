@@ -7,7 +7,7 @@ local define = require "cuda.define"
 local translate = require "cuda.loop.translate"
 
 local MOST_KEPT = 512
-local KERNEL = 5 -- its place in what binding/loop.c reads
+local KERNEL = 5 -- its place in what binding/kernel/parallel_for.c reads
 
 local kept, _, kinds = core.loop_tables()
 local kept_count, KINDS, DTYPES = 0, {}, core.parameter_codes()

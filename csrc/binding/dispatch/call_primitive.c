@@ -1,0 +1,105 @@
+#include "binding/dispatch/call_primitive.h"
+
+#include "binding/args/arguments.h"
+#include "binding/args/array_list.h"
+#include "binding/args/from_table.h"
+#include "binding/runtime/fault_report.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
+
+/* Fails if a finalizer has freed an array since it was checked. */
+static bool fetch(lc_frame *frame) {
+  frame->actuals->integer = frame->function->row.primitive->variant;
+  for (int slot = 1; slot <= frame->function->signature.count; slot++) {
+    lc_argument *argument = &frame->actuals[slot];
+    int type = lua_type(frame->L, slot);
+    argument->array = NULL;
+    argument->value = (lc_value){0};
+    if (type == LUA_TUSERDATA && !(argument->array = lc_get_array(frame, slot))) return false;
+    if (type == LUA_TNUMBER || type == LUA_TBOOLEAN) lc_to_value(frame->L, slot, &argument->value);
+    argument->given = type != LUA_TNIL;
+    argument->is_true = type == LUA_TBOOLEAN ? argument->value.as.b : argument->given;
+  }
+  return true;
+}
+
+bool lc_primitive_applies(lc_frame *frame) {
+  lc_predicate *applies = frame->function->row.primitive->applies;
+  return !applies || !fetch(frame) || applies(frame->actuals);
+}
+
+/* A list is read whole before anything is written, so a bad value leaves the target as it was. */
+static bool convert(lc_frame *frame, int slot, lc_array *made) {
+  lc_argument *argument = &frame->actuals[slot];
+  const lc_array *first = frame->actuals[1].array;
+  switch (frame->function->signature.formals[slot - 1].conversion) {
+  case LC_AS_IS: return true;
+  case LC_TO_DEVICE: return (argument->device = lc_get_device(frame, slot)) != NULL;
+  case LC_TO_ARRAYS:
+    argument->arrays.items = lc_get_arrays(frame, slot, &argument->arrays.count);
+    return argument->arrays.items &&
+           (argument->arrays.count > 0 || lc_refuse(frame, slot, "there is nothing to join"));
+  case LC_TO_INDICES:
+    lc_watch_indices(frame);
+    return argument->array || lc_dense_from_table(frame, slot, lc_device_of(first), LC_INT64,
+                                                  (lc_array *)(argument->array = made));
+  case LC_TO_VALUES:
+    /* Those for a whole jagged array come straight after it. */
+    return !lua_istable(frame->L, slot) ||
+           lc_values_from_table(frame, slot, first, first->rows && slot == 2,
+                                (lc_array *)(argument->array = made));
+  }
+  __builtin_unreachable();
+}
+
+static bool convert_and_run(lc_frame *frame, lc_array *out) {
+  const lc_signature *signature = &frame->function->signature;
+  lc_array made[1 + LC_MAX_FORMALS];
+  int slot = 0;
+  bool ok = true;
+  while (ok && slot < signature->positional) {
+    lc_array_init(&made[++slot]);
+    ok = convert(frame, slot, &made[slot]);
+  }
+  ok = ok && frame->function->row.primitive->run(out, frame->actuals);
+  for (; slot > 0; slot--) {
+    if (signature->formals[slot - 1].conversion == LC_TO_ARRAYS)
+      free(frame->actuals[slot].arrays.items);
+    lc_array_close(&made[slot]);
+  }
+  return ok;
+}
+
+static bool gives_value(const lc_frame *frame, lc_primitive_kind kind) {
+  bool gives = kind == LC_ELEMENTWISE || kind == LC_REDUCTION;
+  for (int slot = 1; gives && slot <= frame->function->signature.count; slot++) {
+    int type = lua_type(frame->L, slot);
+    gives = kind == LC_ELEMENTWISE ? type != LUA_TUSERDATA : slot == 1 || type == LUA_TNIL;
+  }
+  return gives;
+}
+
+static int push_value(lc_frame *frame, lc_primitive_kind kind) {
+  const lc_argument *arg = frame->actuals;
+  lc_value value;
+  bool ok =
+      fetch(frame) && (kind == LC_ELEMENTWISE
+                           ? lc_apply_to_values(frame->context, arg, &value)
+                           : lc_reduce_to_value((lc_reduction)arg->integer, arg[1].array, &value));
+  if (ok) lc_push_value(frame->L, value);
+  return lc_results(ok, 1);
+}
+
+int lc_call_primitive(lc_frame *frame) {
+  const lc_function *function = frame->function;
+  const lc_primitive *primitive = function->row.primitive;
+  if (gives_value(frame, primitive->kind)) return push_value(frame, primitive->kind);
+  int written = primitive->kind == LC_WRITE ? 1 : function->out_slot;
+  bool is_new = written == 0 || lua_isnil(frame->L, written);
+  if (!is_new) lua_pushvalue(frame->L, written);
+  lc_array *out = is_new ? lc_push_array(frame) : lc_get_array(frame, written);
+  if (!out || !fetch(frame)) return LC_FAILED;
+  if (primitive->kind == LC_VIEW) lc_array_share(out, frame->actuals[1].array);
+  return lc_results(
+      function->converts ? convert_and_run(frame, out) : primitive->run(out, frame->actuals), 1);
+}

@@ -1,0 +1,77 @@
+#include "binding/dispatch/compose.h"
+
+#include "binding/args/check.h"
+#include "binding/dispatch/dispatch.h"
+#include "binding/dispatch/results.h"
+
+const lc_array *lc_array_or_first_item(lc_frame *frame, int slot) {
+  if (!lua_istable(frame->L, slot)) return lc_to_array(frame, slot);
+  lua_rawgeti(frame->L, slot, 1);
+  const lc_array *first = lc_to_array(frame, -1);
+  lua_pop(frame->L, 1);
+  return first;
+}
+
+static lc_device *first_device(lc_frame *frame) {
+  for (int slot = 1; slot <= lua_gettop(frame->L); slot++) {
+    const lc_array *array = lc_array_or_first_item(frame, slot);
+    if (array) return lc_device_of(array);
+  }
+  return NULL;
+}
+
+static bool spare(lc_handle *handle) {
+  handle->is_intermediate = false;
+  return true;
+}
+
+/* A result that is the last view of an intermediate then owns its memory. */
+static void close_intermediates(lc_state *state, uint64_t last_handle, uint64_t last_buffer) {
+  for (int closing = 1; closing >= 0; closing--) {
+    for (lc_link *link = state->handles.next; link != &state->handles; link = link->next) {
+      lc_handle *handle = LC_MEMBER(lc_handle, link, link);
+      if (handle->number <= last_handle) break;
+      lc_buffer *buffer = handle->type == LC_ARRAY ? handle->array.buffer : NULL;
+      if (handle->is_intermediate) lc_array_close(&handle->array);
+      else if (buffer && !closing)
+        handle->array.owner |= buffer->references == 1 && buffer->serial > last_buffer;
+    }
+  }
+}
+
+static int all_results(lua_State *L, int status, lua_KContext context) { return lua_gettop(L); }
+
+int lc_tail_call(lua_State *L) {
+  lua_insert(L, 1);
+  lua_callk(L, lua_gettop(L) - 1, LUA_MULTRET, 0, all_results);
+  return lua_gettop(L);
+}
+
+int lc_run_form(lc_frame *frame, lc_form form) {
+  lua_State *L = frame->L;
+  lc_state *state = frame->state;
+  lc_normalize_arguments(frame);
+  lc_device *device = form == LC_PLAIN_FORM ? NULL : first_device(frame),
+            *current = frame->context->current;
+  lua_getiuservalue(L, lua_upvalueindex(2), (int)form);
+  if (form == LC_PLAIN_FORM) return lc_tail_call(L);
+  /* Results are to be from 2 up. */
+  lua_pushvalue(L, -1);
+  lua_rotate(L, 1, 2);
+  lc_nesting before = state->nesting;
+  uint64_t made = state->handles_made, serial = frame->context->serial;
+  state->nesting.fusing = L;
+  state->nesting.inner = frame;
+  if (!before.outer)
+    state->nesting = (lc_nesting){L, frame, frame, current, lua_gc(L, LUA_GCISRUNNING)};
+  if (device) frame->context->current = device;
+  int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
+  state->nesting = before;
+  if (device) frame->context->current = current;
+
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  if (!before.outer && status == LUA_OK) lc_visit_results(frame, spare);
+  if (!before.outer) close_intermediates(state, made, serial);
+  if (status != LUA_OK) return lua_error(L);
+  return before.fusing == L ? lua_gettop(L) - 1 : lc_attempt(frame, lc_claim_results);
+}

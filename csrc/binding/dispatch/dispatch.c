@@ -1,0 +1,161 @@
+#include "binding/dispatch/dispatch.h"
+
+#include <string.h>
+
+#include "binding/args/arguments.h"
+#include "binding/args/check.h"
+#include "binding/dispatch/call_primitive.h"
+#include "binding/dispatch/compose.h"
+#include "binding/runtime/allocation_sites.h"
+#include "binding/runtime/collector.h"
+#include "binding/runtime/interrupt.h"
+#include "fusion/window.h"
+
+/* As luaL_argerror does, a method call does not count its object. */
+static void push_cause(lc_frame *frame, const char *name, const lc_error *error) {
+  lua_State *L = frame->L;
+  lua_Debug self;
+  int called = lc_find_caller(frame, &self) - 1;
+  bool is_method = lua_getstack(L, called, &self) && lua_getinfo(L, "n", &self) &&
+                   strcmp(self.namewhat, "method") == 0 && strcmp(self.name, name) == 0;
+  bool is_unseen = name[0] == '_' || lc_spells(frame->function->signature.table, "core", 4);
+  if (error->argument == 0 || is_unseen) lua_pushstring(L, error->message);
+  else if (is_method && error->argument == 1)
+    lua_pushfstring(L, "calling '%s' on bad self (%s)", name, error->message);
+  else
+    lua_pushfstring(L, "bad argument #%d to '%s' (%s)", error->argument - is_method, name,
+                    error->message);
+}
+
+int lc_raise(lc_frame *frame) {
+  lua_State *L = frame->L;
+  const lc_frame *outer = frame->state->nesting.outer;
+  lc_error error = *frame->error; /* a finalizer may fail too, meanwhile */
+  if (error.interrupted) lc_deliver_interrupt(frame);
+  char site[LC_SITE_BYTES];
+  lc_name_caller(frame, site, sizeof site);
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  lua_pushfstring(L, "%s%s", site, site[0] ? ": " : "");
+  if (outer && outer != frame && error.argument > 0)
+    lua_pushfstring(L, "bad argument to '%s' (%s)", outer->function->name, error.message);
+  else push_cause(frame, frame->function->name, &error);
+  if (error.out_of_memory && frame->context->tracing) lc_push_largest_sites(frame);
+  else lua_pushliteral(L, "");
+  lua_concat(L, 3);
+  return lua_error(L);
+}
+
+static bool find_memory(lc_frame *frame) {
+  bool found = lc_collect(frame);
+  return lc_reclaim(frame->context, &found) && found;
+}
+
+int lc_attempt(lc_frame *frame, lc_body *body) {
+  int top = lua_gettop(frame->L);
+  for (bool collected = false;; collected = true) {
+    if (frame->context->tracing)
+      lc_name_caller(frame, frame->context->site, sizeof frame->context->site);
+    frame->context->fusing = frame->state->nesting.fusing == frame->L;
+    int results = body(frame);
+    if (results != LC_FAILED) return results;
+    if (frame->made) lc_close_box(frame->made);
+    frame->made = NULL;
+    lua_settop(frame->L, top);
+    if (collected || !frame->error->out_of_memory || !find_memory(frame)) return lc_raise(frame);
+  }
+}
+
+static int refuse_complex(lc_frame *frame) {
+  int slot = frame->complex_slot;
+  const lc_array *array = lc_to_array(frame, slot);
+  lc_check_real(frame, slot,
+                array                         ? array->dtype
+                : lua_istable(frame->L, slot) ? LC_COMPLEX128
+                                              : frame->actuals[slot].dtype);
+  return lc_raise(frame);
+}
+
+static bool has_rows(lc_frame *frame) {
+  const lc_array *first = lc_array_or_first_item(frame, 1);
+  return first && first->rows;
+}
+
+static int dispatch(lc_frame *frame) {
+  const lc_function *function = frame->function;
+  lc_argument actuals[1 + LC_MAX_FORMALS];
+  frame->actuals = actuals;
+  if (!lc_check_arguments(frame)) return lc_raise(frame);
+  lc_watch_for_interrupt(frame);
+  if (frame->complex_slot && !(function->forms & LC_ON(LC_COMPLEX_FORM)))
+    return refuse_complex(frame);
+  if (function->forms & LC_ON(LC_JAGGED_FORM) && has_rows(frame))
+    return lc_run_form(frame, LC_JAGGED_FORM);
+  if (function->row.primitive && !lc_primitive_applies(frame))
+    return lc_run_form(frame, LC_FALLBACK_FORM);
+  if (frame->complex_slot) return lc_run_form(frame, LC_COMPLEX_FORM);
+  if (!function->row.body)
+    return lc_run_form(frame,
+                       function->forms & LC_ON(LC_PLAIN_FORM) ? LC_PLAIN_FORM : LC_FALLBACK_FORM);
+  if (frame->context->pressed) lc_relieve_pressure(frame);
+  return lc_attempt(frame, function->row.body);
+}
+
+/* Inside a finalizer the collector answers -1, or before Lua 5.4.4 that it is stopped. */
+static bool is_in_finalizer(const lc_frame *frame) {
+  const lc_nesting *nesting = &frame->state->nesting;
+  if (!nesting->outer && !frame->context->recording) return false;
+  int now = lua_gc(frame->L, LUA_GCISRUNNING);
+  return now != nesting->collector_state && (nesting->outer || now < 0);
+}
+
+/* Calls the function again, as if the operation or the recording that a finalizer has interrupted
+   had not begun. Deferred work is done on the side that made it. */
+static int call_apart(lc_frame *frame) {
+  lua_State *L = frame->L;
+  lc_context *context = frame->context;
+  lc_device *current = context->current;
+  lc_nesting nesting = frame->state->nesting;
+  struct lc_graph *recording = context->recording;
+  bool fusing = context->fusing;
+  if (recording && !lc_store_all(context)) return lc_raise(frame);
+  lua_Debug self;
+  lua_getstack(L, 0, &self);
+  lua_getinfo(L, "f", &self);
+  lua_insert(L, 1);
+  frame->state->nesting = (lc_nesting){0};
+  context->recording = NULL;
+  if (nesting.outer) context->current = nesting.own_device;
+  int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+  bool stored = !recording || lc_store_all(context);
+  for (lc_device *device = context->devices; device && !stored; device = device->next)
+    lc_abandon_all(device);
+  if (nesting.outer && current) context->current = current;
+  context->recording = recording;
+  context->fusing = fusing;
+  frame->state->nesting = nesting;
+  return status != LUA_OK ? lua_error(L) : stored ? lua_gettop(L) : lc_raise(frame);
+}
+
+int lc_enter(lua_State *L) {
+  lc_frame frame = lc_frame_of(L);
+  return is_in_finalizer(&frame) ? call_apart(&frame) : dispatch(&frame);
+}
+
+int lc_enter_directly(lua_State *L) {
+  lc_frame frame = lc_frame_of(L);
+  return dispatch(&frame);
+}
+
+/* A string's metamethods would only hand the operation back. */
+bool lc_push_foreign_metamethod(const lc_frame *frame, const char *name) {
+  int type = lua_type(frame->L, 2);
+  return (type == LUA_TTABLE || type == LUA_TUSERDATA) && !lc_to_box(frame, 2) &&
+         !lc_is_complex_value(frame->L, 2) && luaL_getmetafield(frame->L, 2, name) != LUA_TNIL;
+}
+
+int lc_enter_operator(lua_State *L) {
+  lc_frame frame = lc_frame_of(L);
+  lua_settop(L, frame.function->signature.positional - 1); /* a unary one gets its operand twice */
+  if (lc_push_foreign_metamethod(&frame, frame.function->row.metamethod)) return lc_tail_call(L);
+  return is_in_finalizer(&frame) ? call_apart(&frame) : dispatch(&frame);
+}

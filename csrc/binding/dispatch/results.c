@@ -1,0 +1,29 @@
+#include "binding/dispatch/results.h"
+
+#include "fusion/window.h"
+
+static bool visit_at(lc_frame *frame, int index, bool (*visit)(lc_handle *)) {
+  return !lc_to_array(frame, index) || visit(lc_to_box(frame, index)->handle);
+}
+
+bool lc_visit_results(lc_frame *frame, bool (*visit)(lc_handle *)) {
+  lua_State *L = frame->L;
+  for (int index = 2, top = lua_gettop(L); index <= top; index++) {
+    if (!visit_at(frame, index, visit)) return false;
+    if (!lua_istable(L, index)) continue;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+      if (!visit_at(frame, -1, visit)) return false;
+  }
+  return true;
+}
+
+static bool claim(lc_handle *handle) { return lc_claim(handle->array.buffer); }
+
+int lc_claim_results(lc_frame *frame) {
+  lc_context *context = frame->context;
+  if (!lc_visit_results(frame, claim)) return LC_FAILED;
+  for (lc_device *device = context->devices; device && context->manner == LC_EAGERLY;
+       device = device->next)
+    if (!lc_perform_pending(device)) return LC_FAILED;
+  return lua_gettop(frame->L) - 1;
+}

@@ -1,0 +1,144 @@
+/* What cuda.load and cuda.save cannot do in Lua. As in the io library, a file's failure is returned
+   as nil and a message. */
+#include "binding/args/arguments.h"
+#include "binding/openers.h"
+#include "io/zip_stream.h"
+#include "ops/host_copy.h"
+
+/* Nothing may raise while a packing is open. */
+typedef struct {
+  FILE *file;
+  int64_t position, packed;
+  lc_method method;
+  uint32_t sum;
+} entry;
+
+static entry get_entry(lua_State *L, bool to_read) {
+  static const char *const methods[] = {
+      [LC_BARE] = "bare", [LC_STORED] = "stored", [LC_DEFLATED] = "deflated", NULL};
+  const luaL_Stream *handle = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+  luaL_argcheck(L, handle->closef, 1, "closed file");
+  return (entry){handle->f, luaL_checkinteger(L, 2), to_read ? luaL_checkinteger(L, 4) : 0,
+                 (lc_method)luaL_checkoption(L, 3, NULL, methods),
+                 to_read ? (uint32_t)luaL_checkinteger(L, 5) : 0};
+}
+
+static void open_entry(lc_packing *packing, entry from) {
+  lc_open_packing(packing, from.file, from.position, from.method, false);
+  packing->packed = from.packed;
+}
+
+static bool skip(lc_packing *packing, int64_t bytes) {
+  char unwanted[1 << 15];
+  for (; bytes > 0; bytes -= (int64_t)sizeof unwanted)
+    if (!lc_unpack(packing, unwanted, lc_min(bytes, sizeof unwanted))) return false;
+  return true;
+}
+
+static int push_failure(lua_State *L, const lc_packing *packing) {
+  lua_pushnil(L);
+  lua_pushstring(L, packing->failure);
+  return 2;
+}
+
+/* The entry's first bytes. Given its size, checks all of it too. */
+static int read_start(lc_frame *frame) {
+  lua_State *L = frame->L;
+  int64_t count = luaL_checkinteger(L, 6), size = luaL_optinteger(L, 7, -1);
+  char *start = lua_newuserdatauv(L, (size_t)count, 0);
+  entry from = get_entry(L, true);
+  lc_packing packing;
+  open_entry(&packing, from);
+  bool ok = lc_unpack(&packing, start, count) &&
+            (size < 0 || (skip(&packing, size - count) && lc_finish_unpacking(&packing, from.sum)));
+  lc_close_packing(&packing);
+  if (!ok) return push_failure(L, &packing);
+  lua_pushlstring(L, start, (size_t)count);
+  return 1;
+}
+
+static void reverse(char *low, char *high) {
+  for (; low < high; low++, high--) {
+    char byte = *low;
+    *low = *high;
+    *high = byte;
+  }
+}
+
+typedef struct {
+  lc_packing packing;
+  int swapped_width; /* of numbers whose bytes are in the other order, or 0 */
+} source;
+
+static bool read_piece(void *self, void *piece, int64_t at, int64_t bytes) {
+  source *from = self;
+  if (!lc_unpack(&from->packing, piece, bytes)) return false;
+  for (int64_t i = 0, width = from->swapped_width; width > 0 && i < bytes; i += width)
+    reverse((char *)piece + i, (char *)piece + i + width - 1);
+  return true;
+}
+
+static int read_array(lc_frame *frame) {
+  lua_State *L = frame->L;
+  lc_array *out = lc_push_array(frame);
+  entry given = get_entry(L, true);
+  int64_t skipped = luaL_checkinteger(L, 6);
+  lc_device *device;
+  lc_dtype dtype = lc_dtype_at(frame, 7, 0);
+  if (!(out && (device = lc_current_device(frame->context)) &&
+        lc_array_new(out, device, dtype, *lc_list_at(frame, 8))))
+    return LC_FAILED;
+  source from;
+  from.swapped_width = lua_toboolean(L, 9) ? lc_width(lc_part_dtype(dtype)) : 0;
+  open_entry(&from.packing, given);
+  bool ok = skip(&from.packing, skipped) && lc_upload_pieces(out, read_piece, &from) &&
+            lc_finish_unpacking(&from.packing, given.sum);
+  lc_close_packing(&from.packing);
+  if (!from.packing.failure) return lc_results(ok, 1);
+  lc_close_box(frame->made);
+  return push_failure(L, &from.packing);
+}
+
+static bool write_piece(void *packing, void *piece, int64_t at, int64_t bytes) {
+  return lc_pack_bytes(packing, piece, bytes, false);
+}
+
+/* Writes both. Gives the bytes that they took, and their sum. */
+static int write_entry(lc_frame *frame) {
+  lua_State *L = frame->L;
+  entry to = get_entry(L, false);
+  size_t length;
+  const char *text = luaL_checklstring(L, 4, &length);
+  const lc_array *array = lua_isnil(L, 5) ? NULL : lc_get_array(frame, 5);
+  if (!array && !lua_isnil(L, 5)) return LC_FAILED;
+  lc_packing packing;
+  bool ok = lc_open_packing(&packing, to.file, to.position, to.method, true) &&
+            lc_pack_bytes(&packing, text, (int64_t)length, false) &&
+            (!array || lc_download_pieces(array, write_piece, &packing)) &&
+            lc_pack_bytes(&packing, NULL, 0, true);
+  lc_close_packing(&packing);
+  if (packing.failure) return push_failure(L, &packing);
+  lua_pushinteger(L, packing.packed);
+  lua_pushinteger(L, packing.sum);
+  return lc_results(ok, 2);
+}
+
+static int zlib_problem(lc_frame *frame) {
+  lua_pushstring(frame->L, lc_zlib_problem());
+  return 1;
+}
+
+#define PLACE "file: any, position: count, method: string"
+#define PACKED "packed: integer, sum: integer"
+
+void lc_open_files(lua_State *L) {
+  static const lc_definition functions[] = {
+      {"core.read_start(" PLACE ", " PACKED ", count: count, size?: count)", read_start},
+      {"core.read_array(" PLACE ", " PACKED
+       ", skipped: count, dtype: dtype, shape: shape, swapped?: boolean)",
+       read_array},
+      {"core.write_entry(" PLACE ", text: bytes, a?: dense)", write_entry},
+      {"core.zlib_problem()", zlib_problem},
+  };
+  LC_DEFINE(L, functions);
+}

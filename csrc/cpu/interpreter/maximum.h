@@ -1,0 +1,11 @@
+/* A maximum is exact in any order, so a run of float32 needs no widening, and no lanes. */
+#ifndef LC_MAXIMUM_H
+#define LC_MAXIMUM_H
+
+#include "cpu/cpu.h"
+
+/* The first place of the greatest value, once all are `negated` or not. NaN is greatest either way.
+   Gives -1 unless that is greater than `held`. */
+int lc_find_greatest(const float *values, int count, bool negated, float held);
+
+#endif

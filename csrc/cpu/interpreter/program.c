@@ -1,0 +1,325 @@
+#include "cpu/interpreter/program.h"
+
+#include "cpu/interpreter/fold_lanes.h"
+
+#define LONG_ROW 256   /* is worth a tile of its own, which reads a slice or a broadcast in place */
+#define SHORT_LINE 32  /* is folded in order */
+#define LANE_DEPTH 128 /* the most values that a lane takes before halves are joined */
+
+/* After the slots, a worker's room has the lanes of each level of halving. The first worker's then
+   has those of a line's parts, where several workers share one line. */
+#define LEVELS_BYTES ((size_t)32 * LC_MAX_DETAILS * LC_MOST_LANES * 16)
+#define PARTS_BYTES (LC_ROOM_BYTES - LC_SLOTS_BYTES - LEVELS_BYTES)
+
+typedef struct {
+  const lc_command *command;
+  const lc_maths *maths;
+  double nanoseconds; /* for each element */
+  int64_t outer, length, inner;
+  int64_t at_once; /* matrices in a tile */
+  int fold_count;
+  const lc_step *folds[LC_MAX_DETAILS];
+  uint8_t roles[LC_MAX_STEPS];
+} run;
+
+static void start_machine(lc_machine *machine, const run *r, lc_worker *worker, int64_t tile) {
+  machine->command = r->command;
+  machine->maths = r->maths;
+  machine->worker = worker;
+  machine->slot_bytes = 8 * lc_ceil_div(lc_max(LC_TILE, tile), 16) * 16;
+  machine->roles = r->roles;
+  machine->chain.dtype = LC_FLOAT32;
+  machine->chain.count = machine->chain.length = 0;
+}
+
+static const lc_fold *fold_of(const lc_command *command, const lc_step *step) {
+  return &command->as.program.details[step->in[LC_DETAIL_AT]].fold;
+}
+
+static const lc_operand *results_of(const lc_command *command, const lc_step *step) {
+  return &command->operands[step->in[LC_OPERAND_AT]];
+}
+
+static lc_dtype lane_dtype(const lc_step *step) {
+  return step->from[0] == LC_FLOAT32 ? LC_FLOAT32 : lc_wide_dtype(step->from[0]);
+}
+
+LC_WITHIN_LOOPS void fold_short(lc_fold_kind kind, const lc_fold *fold, const void *values,
+                                bool is_single, int64_t length, void *results, int64_t place) {
+  lc_accumulator total = lc_fold_identity(kind);
+  /* Nearly always a plain sum will do. */
+  for (int64_t k = 0; kind == LC_SUM_DOUBLE && k < length; k++)
+    total.value.f += ((const double *)values)[k];
+  bool is_done = kind == LC_SUM_DOUBLE && isfinite(total.value.f);
+  if (!is_done) total = lc_fold_identity(kind);
+  for (int64_t k = 0; !is_done && k < length; k++) {
+    lc_scalar value =
+        is_single ? (lc_scalar){.f = ((const float *)values)[k]} : ((const lc_scalar *)values)[k];
+    total = lc_fold_combine(kind, total, lc_fold_lift(kind, fold, value, k));
+  }
+  lc_fold_store(kind, fold, total, 0, length, results, place);
+}
+
+static void fold_matrix(const lc_machine *machine, const lc_step *step, const char *values,
+                        int64_t length, int64_t inner, int64_t number) {
+  const lc_fold *fold = fold_of(machine->command, step);
+  void *results = results_of(machine->command, step)->data;
+  lc_dtype dtype = lane_dtype(step);
+  if (inner == 1 && length < SHORT_LINE) {
+#define FOLD_SHORT(kind, ...) \
+  case kind: fold_short(kind, fold, values, dtype == LC_FLOAT32, length, results, number); break;
+    switch (fold->kind) { LC_FOLD_KINDS(FOLD_SHORT) }
+    return;
+  }
+  for (int64_t column = 0; column < inner; column += LC_MOST_LANES) {
+    lc_lanes lanes =
+        lc_lanes_in(machine->worker->room + LC_SLOTS_BYTES, fold, dtype,
+                    lc_min(LC_MOST_LANES, inner - column), lc_groups_for(length, inner));
+    lc_clear_lanes(&lanes, 0);
+    lc_add_rows(&lanes, values + column * lc_width(dtype), inner, 0, length);
+    lc_join_groups(&lanes);
+    lc_store_lanes(&lanes, length, results, number * inner + column);
+  }
+}
+
+/* The tile has some matrices, or jagged rows, from end to end. */
+static void run_whole(lc_machine *machine, const run *r, lc_tile elements, int64_t first,
+                      int64_t count) {
+  const lc_command *command = r->command;
+  const lc_program *program = &command->as.program;
+  const int64_t *offsets = program->course == LC_ALONG_ROWS ? command->index.offsets : NULL;
+  lc_tile of_lines = {first, count, program->first};
+  for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
+    if (step->opcode != LC_FOLD) {
+      lc_run_step(machine, step, step->sweeps & LC_PER_LINE ? &of_lines : &elements);
+      continue;
+    }
+    const char *values = lc_fetch(machine, step, 0, lane_dtype(step), elements.count);
+    for (int64_t i = first, width = lc_width(lane_dtype(step)); i < first + count; i++) {
+      int64_t length = offsets ? offsets[i + 1] - offsets[i] : r->length;
+      if (length > 0) fold_matrix(machine, step, values, length, r->inner, i);
+      values += length * r->inner * width;
+    }
+    machine->values[step->slot] = lc_element(results_of(command, step), first);
+  }
+}
+
+static void run_elements(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
+  const run *r = argument;
+  const lc_shape *shape = &r->command->shape;
+  lc_machine machine;
+  start_machine(&machine, r, worker, LC_TILE);
+  int64_t size = lc_size(shape), row = shape->ndim > 1 ? shape->dim[shape->ndim - 1] : size;
+  for (int64_t at = first * LC_TILE, stop = lc_min(end * LC_TILE, size), count; at < stop;
+       at += count) {
+    count = lc_min(lc_min(LC_TILE, stop - at), row >= LONG_ROW ? row - at % row : LC_TILE);
+    run_whole(&machine, r, (lc_tile){at, count, shape->ndim}, 0, 0);
+  }
+}
+
+static void run_small_matrices(const void *argument, lc_worker *worker, int64_t first,
+                               int64_t end) {
+  const run *r = argument;
+  int64_t size = r->length * r->inner;
+  lc_machine machine;
+  start_machine(&machine, r, worker, size);
+  for (int64_t i = first * r->at_once; i < end * r->at_once; i += r->at_once) {
+    int64_t count = lc_min(r->at_once, r->outer - i);
+    run_whole(&machine, r, (lc_tile){i * size, count * size, r->command->shape.ndim}, i, count);
+  }
+}
+
+/* Neighbouring columns of a matrix that is too large for a tile. */
+typedef struct {
+  const run *run;
+  int64_t start, length, width, groups, place;
+  size_t fold_bytes, bytes; /* of one fold's lanes, and of all the folds' */
+  int levels;               /* where workers share it: how often it is halved first */
+  char *parts;
+} strip;
+
+typedef struct {
+  int64_t first, count;
+} rows;
+
+static strip strip_of(const run *r, int64_t start, int64_t length, int64_t number, int64_t column) {
+  int64_t width = lc_min(LC_MOST_LANES, r->inner - column),
+          groups = lc_groups_for(length, r->inner);
+  size_t bytes = lc_lanes_bytes(width, groups);
+  return (strip){r,      start + column,
+                 length, width,
+                 groups, number * r->inner + column,
+                 bytes,  bytes * (size_t)r->command->as.program.detail_count};
+}
+
+static lc_lanes lanes_of(const strip *s, const lc_step *step, char *room) {
+  return lc_lanes_in(room + step->in[LC_DETAIL_AT] * s->fold_bytes, fold_of(s->run->command, step),
+                     lane_dtype(step), s->width, s->groups);
+}
+
+static void join_parts(const strip *s, char *earlier, char *later) {
+  for (int i = 0; i < s->run->fold_count; i++) {
+    const lc_step *step = s->run->folds[i];
+    lc_lanes one = lanes_of(s, step, earlier), other = lanes_of(s, step, later);
+    lc_join_lanes(&one, &other);
+  }
+}
+
+static void store_strip(const strip *s, char *room) {
+  for (int i = 0; i < s->run->fold_count; i++) {
+    const lc_step *step = s->run->folds[i];
+    lc_lanes lanes = lanes_of(s, step, room);
+    lc_store_lanes(&lanes, s->length, results_of(s->run->command, step)->data, s->place);
+  }
+}
+
+static bool is_halved(const strip *s, rows part) { return part.count > LANE_DEPTH * s->groups; }
+
+static rows half_of(rows whole, bool later) {
+  int64_t half = whole.count / 128 * 64;
+  return later ? (rows){whole.first + half, whole.count - half} : (rows){whole.first, half};
+}
+
+/* Leaves the totals in `room`, and uses what follows for the later halves. */
+static void fold_part(lc_machine *machine, const strip *s, rows part, char *room) {
+  if (is_halved(s, part)) {
+    if (part.count * s->width > 1 << 16 && lc_is_interrupted(machine->worker)) return;
+    fold_part(machine, s, half_of(part, false), room);
+    fold_part(machine, s, half_of(part, true), room + s->bytes);
+    join_parts(s, room, room + s->bytes);
+    return;
+  }
+  const lc_program *program = &machine->command->as.program;
+  int64_t pitch = s->run->inner,
+          most = s->width == pitch ? LC_TILE / (pitch * s->groups) * s->groups : 1;
+  for (int64_t row = part.first, end = row + part.count, count; row < end; row += count) {
+    count = lc_min(most, end - row);
+    lc_tile tile = {s->start + row * pitch, count * s->width, machine->command->shape.ndim};
+    for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
+      if (step->opcode != LC_FOLD) {
+        lc_run_step(machine, step, &tile);
+        continue;
+      }
+      lc_lanes lanes = lanes_of(s, step, room);
+      if (row == part.first) lc_clear_lanes(&lanes, row);
+      lc_add_rows(&lanes, lc_fetch(machine, step, 0, lanes.dtype, tile.count), pitch, row, count);
+      if (row + count == end) lc_join_groups(&lanes);
+    }
+  }
+}
+
+static void run_strip(lc_machine *machine, strip s) {
+  char *room = machine->worker->room + LC_SLOTS_BYTES;
+  fold_part(machine, &s, (rows){0, s.length}, room);
+  if (!machine->worker->crew->is_interrupted) store_strip(&s, room);
+}
+
+static strip numbered_strip(const run *r, int64_t number) {
+  int64_t across = lc_ceil_div(r->inner, LC_MOST_LANES), matrix = number / across;
+  return strip_of(r, matrix * r->length * r->inner, r->length, matrix,
+                  number % across * LC_MOST_LANES);
+}
+
+static void run_strips(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
+  lc_machine machine;
+  start_machine(&machine, argument, worker, LC_TILE);
+  for (int64_t number = first; number < end; number++)
+    run_strip(&machine, numbered_strip(argument, number));
+}
+
+/* The bits of a part's number say which half to take at each level. */
+static void run_parts(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
+  const strip *s = argument;
+  lc_machine machine;
+  start_machine(&machine, s->run, worker, LC_TILE);
+  for (int64_t number = first; number < end; number++) {
+    rows part = {0, s->length};
+    for (int level = s->levels - 1; level >= 0; level--) part = half_of(part, number >> level & 1);
+    fold_part(&machine, s, part, worker->room + LC_SLOTS_BYTES);
+    memcpy(s->parts + (size_t)number * s->bytes, worker->room + LC_SLOTS_BYTES, s->bytes);
+  }
+}
+
+/* The parts are joined as one thread would have joined them. An earlier half is never the longer.
+ */
+static void share_strip(lc_crew *crew, strip s) {
+  s.parts = crew->workers->room + LC_SLOTS_BYTES + LEVELS_BYTES;
+  for (rows least = {0, s.length}; is_halved(&s, least) && 1 << s.levels < 8 * crew->size &&
+                                   s.bytes << (s.levels + 1) <= PARTS_BYTES;
+       least = half_of(least, false))
+    s.levels++;
+  int64_t count = (int64_t)1 << s.levels;
+  lc_share(crew, run_parts, &s, count,
+           (double)(s.length * s.width) / (double)count * s.run->nanoseconds);
+  if (crew->is_interrupted) return;
+  for (int64_t apart = 1; apart < count; apart *= 2)
+    for (int64_t i = 0; i < count; i += 2 * apart)
+      join_parts(&s, s.parts + (size_t)i * s.bytes, s.parts + (size_t)(i + apart) * s.bytes);
+  store_strip(&s, s.parts);
+}
+
+static void run_lines(lc_crew *crew, run *r) {
+  int64_t size = r->length * r->inner, strips = r->outer * lc_ceil_div(r->inner, LC_MOST_LANES);
+  if (size <= LC_LARGEST_TILE) {
+    r->at_once = size > 2 * (int64_t)LONG_ROW ? 1 : LC_TILE / size;
+    lc_share(crew, run_small_matrices, r, lc_ceil_div(r->outer, r->at_once),
+             (double)(r->at_once * size) * r->nanoseconds);
+    return;
+  }
+  strip first = numbered_strip(r, 0);
+  double nanoseconds = (double)(r->length * first.width) * r->nanoseconds;
+  if (strips >= crew->size || nanoseconds < 200000)
+    lc_share(crew, run_strips, r, strips, nanoseconds);
+  else
+    for (int64_t number = 0; number < strips; number++)
+      share_strip(crew, numbered_strip(r, number));
+}
+
+static void run_rows(const void *argument, lc_worker *worker, int64_t first, int64_t last) {
+  const run *r = argument;
+  const int64_t *offsets = r->command->index.offsets, most = LC_TILE / r->inner;
+  lc_machine machine;
+  start_machine(&machine, r, worker, LC_TILE);
+  for (int64_t row = first, end; row < last; row = end) {
+    for (end = row + 1; end < last && offsets[end + 1] - offsets[row] <= most;) end++;
+    int64_t count = offsets[end] - offsets[row], start = offsets[row] * r->inner;
+    for (int64_t column = 0; count > most && column < r->inner; column += LC_MOST_LANES)
+      run_strip(&machine, strip_of(r, start, count, row, column));
+    if (count > 0 && count <= most)
+      run_whole(&machine, r, (lc_tile){start, count * r->inner, r->command->shape.ndim}, row,
+                end - row);
+  }
+}
+
+static void survey(run *r, lc_maths *maths) {
+  static const double by_effort[] = {[LC_LIGHT] = 0.1, [LC_HEAVY] = 0.3, [LC_TRANSCENDENTAL] = 1};
+  const lc_program *program = &r->command->as.program;
+  lc_plan_chains(program, r->roles);
+  for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
+    lc_effort effort = lc_is_operation(step) ? lc_op_describe(step->op)->effort : LC_LIGHT;
+    if (effort == LC_TRANSCENDENTAL) lc_open_maths(maths);
+    if (step->opcode == LC_FOLD) r->folds[r->fold_count++] = step;
+    r->nanoseconds += step->opcode == LC_GATHER ? 1 : by_effort[effort];
+  }
+}
+
+void lc_cpu_run_program(lc_crew *crew, lc_maths *maths, const lc_command *command) {
+  static const lc_maths scalar;
+  const lc_program *program = &command->as.program;
+  run r = {command, command->of_lua_values ? &scalar : maths};
+  survey(&r, maths);
+  int64_t size = lc_size(&command->shape);
+  if (program->course == LC_EACH_ELEMENT) {
+    lc_share(crew, run_elements, &r, lc_ceil_div(size, LC_TILE), LC_TILE * r.nanoseconds);
+  } else if (program->course == LC_ALONG_ROWS) {
+    r.inner = size / command->index.size;
+    lc_share(crew, run_rows, &r, command->index.rows,
+             lc_mean_length(&command->index) * (double)r.inner * r.nanoseconds + 5);
+  } else {
+    lc_shape three = lc_split(&command->shape, program->first, program->end);
+    r.outer = three.dim[0];
+    r.length = three.dim[1];
+    r.inner = three.dim[2];
+    run_lines(crew, &r);
+  }
+}

@@ -1,0 +1,64 @@
+/* How kernels find their elements. A thread takes a quad at a time: four elements along the last
+   dimension, or along a fold's line. C, nvcc and NVRTC all compile this header. */
+#ifndef LC_ITERATION_H
+#define LC_ITERATION_H
+
+#include "shared/row_index.h"
+
+#define LC_BLOCK 256
+#define LC_WARP 32
+#define LC_QUAD 4
+
+/* Where an operand is transposed, a block covers a patch of the last two dimensions, so that it
+   uses whole cache lines of every operand. */
+#define LC_PATCH_QUADS 8
+#define LC_PATCH_ROWS (LC_BLOCK / LC_PATCH_QUADS)
+
+/* Jagged rows are folded in tiles of equal size. */
+#define LC_TILE_THREADS 64
+#define LC_PER_THREAD 16
+#define LC_ROW_TILE ((int64_t)LC_TILE_THREADS * LC_PER_THREAD)
+/* Rows of vectors are folded in strips of so many. */
+#define LC_STRIP 128
+
+/* The part of a walk that a compiled kernel has as constants. */
+typedef struct {
+  uint8_t ndim;
+  uint8_t folded; /* how many of the innermost dimensions make a line */
+  bool patched;
+  bool spread; /* a quad's elements are a warp apart, which suits rows that are not aligned */
+  bool whole;  /* every quad has four elements */
+} lc_layout;
+
+/* Here and in a port, dimensions go from the innermost out. */
+typedef struct {
+  lc_layout layout;
+  int64_t count;              /* of quads, or of patches */
+  int64_t rows, columns;      /* the last two dimensions, in elements */
+  int64_t steps[LC_MAX_DIMS]; /* quads or patches along each dimension; in a fold, elements */
+} lc_walk;
+
+typedef struct {
+  char *data;
+  int64_t stride[LC_MAX_DIMS];
+} lc_port;
+
+typedef enum {
+  LC_PORT_STRIDED,
+  LC_PORT_PACKED,  /* every whole quad is contiguous and aligned */
+  LC_PORT_UNIFORM, /* a quad is one element, four times */
+  LC_PORT_BY_ROW,
+  LC_PORT_IMMEDIATE
+} lc_port_mode;
+
+/* How a dense fold is shared out. A long line is cut into parts, whose totals are folded again. A
+   part's quads go to its lanes in turn. This alone decides the order of a sum. */
+typedef struct {
+  int64_t count, length;
+  int64_t inner; /* how many lines lie side by side in memory */
+  int64_t part_length;
+  uint32_t parts, groups; /* a block takes one part of one group of lines */
+  int lane_bits;
+} lc_lines;
+
+#endif

@@ -1,0 +1,133 @@
+#include "cuda/common/partition.h"
+
+#include <stdlib.h>
+
+#define ENOUGH_BLOCKS 2048
+#define FEW_ELEMENTS (1 << 16) /* take the least time when spread over the most threads */
+#define MANY_ELEMENTS (1 << 22)
+
+/* The dimension, other than the last, along which some operand runs; or -1 if patches cannot help.
+ */
+static int transposed_dimension(const lc_shape *shape, const lc_operand *operands, int count) {
+  int last = shape->ndim - 1;
+  for (int i = 0; last > 0 && shape->dim[last] / LC_QUAD >= LC_PATCH_QUADS && i < count; i++)
+    for (int d = 0; llabs(operands[i].stride[last]) > 1 && d < last; d++)
+      if (llabs(operands[i].stride[d]) == 1 && shape->dim[d] >= LC_PATCH_ROWS) return d;
+  return -1;
+}
+
+static bool is_packed(const lc_operand *operand, int ndim, const lc_order order) {
+  int64_t misaligned = 0;
+  for (int d = 1; d < ndim; d++) misaligned |= operand->stride[order[d]];
+  return operand->stride[order[0]] == 1 && misaligned % LC_QUAD == 0 &&
+         ((uintptr_t)operand->data & (uintptr_t)(LC_QUAD * lc_width(operand->dtype) - 1)) == 0;
+}
+
+/* Stores that are neither whole quads nor next to each other waste most of each write. */
+static bool should_spread(const lc_shape *shape, const lc_order order, const lc_operand *operands,
+                          int count) {
+  bool some_loose = false;
+  if (shape->dim[order[0]] < (int64_t)4 * LC_WARP * LC_QUAD) return false;
+  for (int i = 0; i < count; i++) {
+    if (operands[i].access == LC_BY_ROW) return false;
+    some_loose |= operands[i].written && !is_packed(&operands[i], shape->ndim, order);
+  }
+  return some_loose;
+}
+
+int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
+                     const lc_operand *operands, int count) {
+  int ndim = shape->ndim, turned = transposed_dimension(shape, operands, count);
+  for (int d = 0; d < LC_MAX_DIMS; d++) order[d] = d < ndim ? ndim - 1 - d : 0;
+  if (turned >= 0) {
+    order[ndim - 1 - turned] = order[1];
+    order[1] = turned;
+  }
+  lc_layout layout = {(uint8_t)ndim, .patched = turned >= 0,
+                      .spread = turned < 0 && should_spread(shape, order, operands, count)};
+  layout.whole = !layout.spread && shape->dim[order[0]] % LC_QUAD == 0;
+  *walk = (lc_walk){layout, 1, shape->dim[order[1]], shape->dim[order[0]]};
+  for (int d = 0; d < ndim; d++) {
+    int64_t steps = shape->dim[order[d]];
+    if (d == 0) steps = lc_ceil_div(steps, LC_QUAD);
+    if (d == 0 && layout.spread) steps = lc_ceil_div(steps, LC_WARP) * LC_WARP;
+    if (d < 2 && layout.patched)
+      steps = lc_ceil_div(steps, d == 0 ? LC_PATCH_QUADS : LC_PATCH_ROWS);
+    walk->steps[d] = steps;
+    walk->count *= steps;
+  }
+  return layout.patched ? walk->count : lc_ceil_div(walk->count, LC_BLOCK);
+}
+
+void lc_plan_fold_walk(lc_walk *walk, lc_order order, const lc_shape *shape, int first, int end) {
+  int ndim = 0;
+  for (int d = end - 1; d >= first; d--) order[ndim++] = d;
+  for (int d = shape->ndim - 1; d >= 0; d--)
+    if (d < first || d >= end) order[ndim++] = d;
+  int64_t columns = shape->dim[end - 1];
+  *walk = (lc_walk){{(uint8_t)ndim, (uint8_t)(end - first), .whole = columns % LC_QUAD == 0},
+                    .columns = columns};
+  for (int d = 0; d < ndim; d++) walk->steps[d] = shape->dim[order[d]];
+}
+
+lc_port_mode lc_plan_port(lc_port *port, const lc_operand *operand, const lc_walk *walk,
+                          const lc_order order) {
+  lc_layout layout = walk->layout;
+  port->data = operand->data;
+  for (int d = 0; d < layout.ndim; d++) port->stride[d] = operand->stride[order[d]];
+  if (operand->access != LC_BY_STRIDE)
+    return operand->access == LC_BY_ROW ? LC_PORT_BY_ROW : LC_PORT_IMMEDIATE;
+  if (operand->stride[order[0]] == 0) return LC_PORT_UNIFORM;
+  bool in_step = !layout.spread && (layout.folded < 2 || layout.whole);
+  return in_step && is_packed(operand, layout.ndim, order) ? LC_PORT_PACKED : LC_PORT_STRIDED;
+}
+
+static int64_t clamp(int64_t value, int64_t low, int64_t high) {
+  return lc_max(low, lc_min(value, high));
+}
+
+/* The fewest lanes, a power of two, that leave none of them more than so many elements. */
+static int64_t lanes_for(int64_t length, int64_t each) {
+  int64_t lanes = 1;
+  while (lanes < LC_BLOCK && lanes * each < length) lanes *= 2;
+  return lanes;
+}
+
+static int64_t choose_lanes(const lc_shape *three, bool last) {
+  int64_t length = three->dim[1], inner = three->dim[2], most = lanes_for(length, LC_QUAD);
+  bool few = lc_size(three) <= FEW_ELEMENTS;
+  /* Joining lanes costs shuffles, and across warps a barrier, so each does more first. */
+  bool is_long = lc_size(three) >= MANY_ELEMENTS && length > (int64_t)LC_BLOCK * LC_QUAD;
+  if (inner == 1) return few ? most : lanes_for(length, is_long ? 32 : 16);
+  int64_t side_by_side = lanes_for(lc_min(inner, few ? 8 : last ? LC_WARP : LC_BLOCK), 1);
+  return lc_min(most, LC_BLOCK / side_by_side);
+}
+
+lc_lines lc_plan_lines(const lc_shape *three, bool last) {
+  int64_t length = three->dim[1], inner = three->dim[2], lanes = choose_lanes(three, last);
+  int64_t share =
+      lc_size(three) / ((int64_t)ENOUGH_BLOCKS * LC_BLOCK) / 16 * 16; /* of one thread */
+  lc_lines lines = {three->dim[0] * inner, length, inner,
+                    lanes * clamp(share, 32, inner == 1 ? 128 : 512)};
+  if (last || length <= (inner == 1 ? LC_LONGEST_LINE : lines.part_length))
+    lines.part_length = length;
+  lines.parts = (uint32_t)lc_ceil_div(length, lines.part_length);
+  lines.groups = (uint32_t)lc_ceil_div(lines.count, LC_BLOCK / lanes);
+  lines.lane_bits = __builtin_ctzll((uint64_t)lanes);
+  return lines;
+}
+
+size_t lc_fold_scratch(lc_course course, const lc_shape *three) {
+  if (course == LC_ALONG_ROWS && three->dim[2] > 1)
+    return three->dim[1] > LC_STRIP
+               ? (size_t)(lc_ceil_div(three->dim[1], LC_STRIP) * three->dim[2]) * 2 *
+                     sizeof(lc_accumulator)
+               : 0;
+  /* A tile's summary is two totals and a count. */
+  if (course == LC_ALONG_ROWS)
+    return three->dim[1] > LC_ROW_TILE
+               ? (size_t)lc_ceil_div(three->dim[1], LC_ROW_TILE) * 3 * sizeof(lc_accumulator)
+               : 0;
+  lc_lines lines = lc_plan_lines(three, false);
+  return lines.parts > 1 ? (size_t)lines.count * lines.parts * sizeof(lc_accumulator) : 0;
+}

@@ -1,0 +1,206 @@
+/* The steps that the general kernel, the interpreter and every compiled program are made of. nvcc
+   and NVRTC both compile this header. */
+#ifndef LC_VEC4_CUH
+#define LC_VEC4_CUH
+
+#include "cuda/common/element.cuh"
+#include "cuda/common/iteration.h"
+#include "shared/fault.h"
+
+#ifdef __CUDACC_RTC__
+#define LC_IS_COMPILED true
+#else
+#define LC_IS_COMPILED false
+#endif
+
+template <class T> using lc_quad = lc_pack<T, LC_QUAD>;
+
+template <class T, int N> struct lc_several { T at[N]; };
+
+/* A thread's quad. */
+struct lc_place {
+  int64_t column, second; /* along the two innermost dimensions */
+  int64_t rest;           /* along all the others, as one number */
+  int count;              /* of its elements that exist */
+};
+
+/* Returns the remainder. Dividing in 64 bits takes several times as long. */
+LC_DEVICE int64_t lc_divide(int64_t &number, int64_t divisor) {
+  int64_t quotient =
+      (number | divisor) >> 32 ? number / divisor : (uint32_t)number / (uint32_t)divisor;
+  int64_t remainder = number - quotient * divisor;
+  number = quotient;
+  return remainder;
+}
+
+/* Here and below, `layout` is the walk's own. It comes apart so that it can be a constant. */
+LC_DEVICE int lc_count_at(const lc_walk &walk, lc_layout layout, int64_t column, bool inside) {
+  int64_t left =
+      layout.spread ? (walk.columns - column + LC_WARP - 1) / LC_WARP : walk.columns - column;
+  return !inside || left <= 0 ? 0 : layout.whole ? LC_QUAD : (int)lc_min(LC_QUAD, left);
+}
+
+LC_DEVICE lc_place lc_place_at(const lc_walk &walk, lc_layout layout, int64_t column, int64_t row,
+                               bool inside) {
+  lc_place place = {column, row, row, lc_count_at(walk, layout, column, inside)};
+  if (layout.ndim > 2) place.second = lc_divide(place.rest, walk.steps[1]);
+  return place;
+}
+
+LC_DEVICE lc_place lc_locate(const lc_walk &walk, lc_layout layout, unsigned block) {
+  int64_t rest = layout.patched ? block : (int64_t)block * LC_BLOCK + threadIdx.x;
+  bool inside = rest < walk.count;
+  int64_t quad = layout.ndim > 1 ? lc_divide(rest, walk.steps[0]) : rest;
+  if (layout.patched) quad = quad * LC_PATCH_QUADS + threadIdx.x % LC_PATCH_QUADS;
+  int64_t column =
+      layout.spread ? (quad & -LC_WARP) * LC_QUAD + (quad & (LC_WARP - 1)) : quad * LC_QUAD;
+  lc_place place = lc_place_at(walk, layout, column, rest, inside);
+  if (layout.patched) place.second = place.second * LC_PATCH_ROWS + threadIdx.x / LC_PATCH_QUADS;
+  if (layout.patched && place.second >= walk.rows) place.count = 0;
+  return place;
+}
+
+/* A compiled program has the mode as a constant. */
+LC_DEVICE int64_t lc_stride(const lc_port &port, int mode) {
+  return !LC_IS_COMPILED || mode == LC_PORT_STRIDED ? port.stride[0] : mode == LC_PORT_PACKED;
+}
+
+LC_DEVICE int64_t lc_offset(const lc_walk &walk, lc_layout layout, const lc_port &port,
+                            lc_place place, int mode = LC_PORT_STRIDED) {
+  int64_t offset = place.column * lc_stride(port, mode);
+  if (layout.ndim > 1) offset += place.second * port.stride[1];
+#pragma unroll 1
+  for (int d = 2; d < layout.ndim - 1; d++)
+    offset += lc_divide(place.rest, walk.steps[d]) * port.stride[d];
+  return layout.ndim > 2 ? offset + place.rest * port.stride[layout.ndim - 1] : offset;
+}
+
+LC_DEVICE int64_t lc_spacing(lc_layout layout, const lc_port &port, int mode = LC_PORT_STRIDED) {
+  return lc_stride(port, mode) * (layout.spread ? LC_WARP : 1);
+}
+
+template <class T>
+LC_DEVICE lc_quad<T> lc_load(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
+                             const lc_place &place) {
+  const T *first = (const T *)port.data + lc_offset(walk, layout, port, place, mode);
+  if (mode != LC_PORT_UNIFORM)
+    return lc_load_pack<LC_QUAD>(first, mode == LC_PORT_PACKED && place.count == LC_QUAD,
+                                 place.count, lc_spacing(layout, port, mode));
+  T value = place.count > 0 ? *first : T();
+  return {{value, value, value, value}};
+}
+
+/* The same, for data that is to leave the cache first, so that a gather's table can stay there. */
+template <class T>
+LC_DEVICE lc_quad<T> lc_load_in_passing(const lc_walk &walk, lc_layout layout, const lc_port &port,
+                                        int mode, const lc_place &place) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(T) >= 4) {
+    if (mode == LC_PORT_PACKED && place.count == LC_QUAD) {
+      const uint4 *from =
+          (const uint4 *)((const T *)port.data + lc_offset(walk, layout, port, place, mode));
+      uint4 parts[sizeof(T) / 4];
+      for (uint4 &part : parts)
+        asm volatile("{ .reg .b64 first; createpolicy.fractional.L2::evict_first.b64 first, 1.0;"
+                     "ld.global.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], first; }"
+                     : "=r"(part.x), "=r"(part.y), "=r"(part.z), "=r"(part.w)
+                     : "l"(from++)
+                     : "memory");
+      lc_quad<T> values;
+      memcpy(&values, parts, sizeof values);
+      return values;
+    }
+  }
+#endif
+  return lc_load<T>(walk, layout, port, mode, place);
+}
+
+template <class T>
+LC_DEVICE void lc_store(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
+                        const lc_place &place, lc_quad<T> values) {
+  if (!port.data) return;
+  lc_store_pack((T *)port.data + lc_offset(walk, layout, port, place, mode), values,
+                mode == LC_PORT_PACKED && place.count == LC_QUAD, place.count,
+                lc_spacing(layout, port, mode));
+}
+
+template <bool Wide> struct lc_word { using type = uint32_t; };
+template <> struct lc_word<true> { using type = uint64_t; };
+
+/* A whole quad of sound indices takes one test, and for narrow ones arithmetic in 32 bits. */
+template <class T, class Index>
+LC_DEVICE lc_quad<T> lc_gather(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
+                               const lc_place &place, const lc_index_check &check, int64_t pitch,
+                               lc_quad<Index> indices) {
+  using Word = typename lc_word<sizeof(Index) == 8>::type;
+  const T *first = (const T *)port.data + lc_offset(walk, layout, port, place, mode);
+  int64_t spacing = lc_spacing(layout, port, mode);
+  Word entries[LC_QUAD], farthest = 0;
+  lc_quad<T> values;
+#pragma unroll
+  for (int k = 0; k < LC_QUAD; k++) {
+    entries[k] = (Word)indices.at[k] - 1;
+    farthest = entries[k] > farthest ? entries[k] : farthest;
+  }
+  if (place.count == LC_QUAD && farthest < (Word)lc_min(check.bound, (int64_t)(~(Word)0 >> 1))) {
+#pragma unroll
+    for (int k = 0; k < LC_QUAD; k++)
+      values.at[k] =
+          *(const T *)((const char *)(first + k * spacing) + entries[k] * (pitch * sizeof(T)));
+    return values;
+  }
+#pragma unroll
+  for (int k = 0; k < LC_QUAD; k++)
+    values.at[k] = k < place.count && lc_check_index(&check, (int64_t)indices.at[k])
+                       ? first[((int64_t)indices.at[k] - 1) * pitch + k * spacing]
+                       : T();
+  return values;
+}
+
+/* A quad lies within one word of the index. */
+template <class T>
+LC_DEVICE lc_quad<T> lc_load_by_row(const lc_row_index &index, const lc_port &port,
+                                    const lc_place &place) {
+  lc_quad<T> values = {};
+  if (place.count == 0) return values;
+  lc_row_word word = index.words[place.column >> 6];
+  int64_t rank = word.before + lc_popcount(word.ends & (((uint64_t)1 << (place.column & 63)) - 1));
+  unsigned ends = (unsigned)(word.ends >> (place.column & 63));
+#pragma unroll
+  for (int k = 0; k < LC_QUAD; k++) {
+    int64_t row =
+        lc_row_of_rank(&index, rank + (k < place.count ? __popc(ends & ((1 << k) - 1)) : 0));
+    values.at[k] = ((const T *)port.data)[row * port.stride[0]];
+  }
+  return values;
+}
+
+/* Divides by four times the same number. These are the steps of CUDA's own division where nothing
+   is near the ends of the range, so the result is the same, but the reciprocal is found only once.
+ */
+LC_DEVICE lc_quad<float> lc_divide_by_one(lc_quad<float> a, lc_quad<float> b) {
+  auto is_moderate = [](float x) { return fabsf(x) > 0x1p-50f && fabsf(x) < 0x1p50f; };
+  float divisor = b.at[0], inverse;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(divisor));
+  inverse = fmaf(inverse, fmaf(-divisor, inverse, 1), inverse);
+  bool moderate = is_moderate(divisor);
+  lc_quad<float> quotients;
+#pragma unroll
+  for (int k = 0; k < LC_QUAD; k++) {
+    float rough = a.at[k] * inverse;
+    moderate &= is_moderate(rough);
+    quotients.at[k] = fmaf(inverse, fmaf(-divisor, rough, a.at[k]), rough);
+  }
+  return moderate ? quotients : lc_compute<LC_DIV>(a, b, b);
+}
+
+/* One LC_APPLY or LC_COMPARE step. */
+template <int Op, class T, class Result, bool Exact, class A, class B, class C>
+LC_DEVICE lc_quad<Result> lc_apply_step(lc_quad<A> a, lc_quad<B> b, lc_quad<C> c) {
+  lc_quad<T> x = lc_cast<T>(a), y = lc_cast<T>(b);
+  if constexpr (Exact) lc_break_ties(x, y, lc_residues(a), lc_residues(b));
+  if constexpr (Op == LC_COPY) return x;
+  else return lc_cast<Result>(lc_compute<Op>(x, y, lc_cast<T>(c)));
+}
+
+#endif

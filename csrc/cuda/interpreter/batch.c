@@ -1,0 +1,171 @@
+#include "cuda/interpreter/batch.h"
+
+#include "cuda/kernels/single_step.h"
+
+#define CLUSTER 8
+/* A job that would take its team more turns than this is better off with the whole GPU. */
+#define MOST_TURNS 2
+/* Once the grid is full, a block takes several shares of a job, which it has to decode only once.
+ */
+#define FULL_GRID 1024
+#define MOST_SHARES 8
+#define SYSTEM_BYTES 1024 /* of shared memory, for each block */
+#define BLOCK_TABLE 512   /* more than a packet has ports */
+
+/* Sets of jobs are bits. */
+typedef struct lc_batch {
+  lc_packet packet;
+  size_t used, shared_bytes;
+  int count;
+  bool needs_clusters, is_common;
+  uint16_t at[LC_MAX_TEAMS];
+  uint32_t team_of[LC_MAX_TEAMS], follows[LC_MAX_TEAMS];
+  uint64_t number;
+  struct {
+    uint64_t batch; /* entries of earlier batches count as empty */
+    const char *start;
+    uint32_t users, writers;
+  } blocks[BLOCK_TABLE];
+  /* The first job again, if it has a kernel of its own, in case no other joins it. */
+  bool first_is_single;
+  lc_command first;
+  lc_operand first_parts[8];
+} lc_batch;
+
+static void start_afresh(lc_batch *batch) {
+  batch->used = sizeof batch->packet.teams;
+  batch->shared_bytes = 0;
+  batch->count = 0;
+  batch->needs_clusters = false;
+  batch->is_common = true;
+  batch->number++;
+}
+
+bool lc_open_batch(lc_gpu *gpu) {
+  gpu->batch = lc_new(gpu->error, 1, sizeof *gpu->batch);
+  if (gpu->batch) start_afresh(gpu->batch);
+  return gpu->batch != NULL;
+}
+
+bool lc_batch_is_empty(const lc_gpu *gpu) { return gpu->batch->count == 0; }
+
+/* A row index is no operand, so nothing here would see a job that overwrites its memory. */
+bool lc_may_batch(const lc_gpu *gpu, const lc_command *command, const lc_job *job) {
+  int64_t turns = lc_ceil_div(job->blocks, gpu->overlaps ? CLUSTER : 1);
+  if (job->course == LC_ALONG_LINES) {
+    const lc_lines *lines = lc_lines_of(job);
+    if (lines->parts > 1) return false;
+    turns *= lc_ceil_div(lines->length, LC_QUAD << lines->lane_bits);
+  }
+  return turns <= MOST_TURNS && !command->rows && !command->recorded;
+}
+
+/* Notes that the job uses the operand's block, and returns the jobs that it has to follow. */
+static uint32_t use_block(lc_batch *batch, const lc_operand *operand, uint32_t job) {
+  if (!operand->data) return 0;
+  const char *start = operand->data - operand->offset;
+  size_t place = ((uintptr_t)start * 0x9e3779b97f4a7c15 >> 40) % BLOCK_TABLE;
+  while (batch->blocks[place].batch == batch->number && batch->blocks[place].start != start)
+    place = (place + 1) % BLOCK_TABLE;
+  __typeof__(*batch->blocks) *block = &batch->blocks[place];
+  if (block->batch != batch->number) *block = (__typeof__(*block)){batch->number, start};
+  uint32_t earlier = operand->written ? block->users : block->writers;
+  block->users |= job;
+  block->writers |= operand->written ? job : 0;
+  return earlier & ~job;
+}
+
+static lc_job *job_at(lc_batch *batch, int place) {
+  return (lc_job *)((char *)&batch->packet + batch->at[place]);
+}
+
+cudaError_t lc_add_to_batch(lc_gpu *gpu, const lc_command *command, const lc_job *job) {
+  lc_batch *batch = gpu->batch;
+  bool full = batch->count == LC_MAX_TEAMS || batch->used + job->size > LC_PACKET_BYTES;
+  cudaError_t status = full ? lc_flush_batch(gpu) : cudaSuccess;
+  if (status) return status;
+  int place = batch->count++;
+  batch->at[place] = (uint16_t)batch->used;
+  batch->used += job->size;
+  memcpy(job_at(batch, place), job, job->size);
+  batch->is_common = batch->is_common && lc_is_common(job);
+  batch->needs_clusters |= job->blocks > 1 && gpu->overlaps;
+  if (lc_shared_bytes_of(job) > batch->shared_bytes) batch->shared_bytes = lc_shared_bytes_of(job);
+
+  uint32_t team = (uint32_t)1 << place, earlier = 0;
+  for (int i = 0; i < command->count; i++) earlier |= use_block(batch, &command->operands[i], team);
+  batch->follows[place] = earlier;
+  for (; earlier; earlier &= ~team) team |= batch->team_of[__builtin_ctz(earlier)];
+  for (uint32_t members = team; members; members &= members - 1)
+    batch->team_of[__builtin_ctz(members)] = team;
+
+  batch->first_is_single = place == 0 && lc_singleness_of(command) != LC_NOT_SINGLE;
+  if (batch->first_is_single) batch->first = lc_copy_command(command, batch->first_parts);
+  return cudaSuccess;
+}
+
+static cudaError_t launch(lc_gpu *gpu, bool is_common, unsigned blocks, unsigned threads,
+                          size_t shared_bytes, unsigned cluster) {
+  const void *kernel = is_common ? lc_gpu_common_interpreter() : lc_gpu_general_interpreter();
+  /* Asking loads the interpreter, which a script may never need. */
+  if (!gpu->interpreter_is_ready[is_common]) {
+    cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                              gpu->shared_bytes - LC_INTERPRETER_BYTES);
+    if (status) return status;
+    gpu->interpreter_is_ready[is_common] = true;
+  }
+  lc_launch_size size = {{blocks, 1, 1}, {threads, 1, 1}, shared_bytes};
+  return lc_gpu_launch_built_in(gpu, kernel, &size, (void *[]){&gpu->batch->packet}, cluster);
+}
+
+/* Jobs that follow each other with no need to wait go to different blocks. */
+static void line_up(lc_batch *batch, uint32_t team, unsigned size) {
+  uint32_t running = 0, rank = 0;
+  while (team) {
+    int place = __builtin_ctz(team);
+    lc_job *job = job_at(batch, place);
+    job->waits = batch->follows[place] & running;
+    job->first_rank = (uint8_t)(rank % size);
+    rank += job->blocks;
+    running = (job->waits ? 0 : running) | (uint32_t)1 << place;
+    team &= team - 1;
+    job->next = team ? batch->at[__builtin_ctz(team)] : 0;
+  }
+}
+
+static cudaError_t launch_teams(lc_gpu *gpu) {
+  lc_batch *batch = gpu->batch;
+  unsigned teams = 0, size = batch->needs_clusters ? CLUSTER : 1;
+  for (int place = 0; place < batch->count; place++) {
+    if (__builtin_ctz(batch->team_of[place]) != place) continue;
+    batch->packet.teams.first[teams++] = batch->at[place];
+    line_up(batch, batch->team_of[place], size);
+  }
+  batch->packet.teams.team_size = (uint16_t)size;
+  batch->packet.teams.words = (uint16_t)(batch->used / 8);
+  return launch(gpu, batch->is_common, teams * size, LC_BLOCK, batch->shared_bytes, size);
+}
+
+cudaError_t lc_flush_batch(lc_gpu *gpu) {
+  lc_batch *batch = gpu->batch;
+  if (batch->count == 0) return cudaSuccess;
+  cudaError_t status;
+  do status = batch->first_is_single ? lc_launch_single(gpu, &batch->first) : launch_teams(gpu);
+  while (lc_gpu_spend_reserve(gpu, status));
+  if (status == cudaErrorMemoryAllocation) gpu->lost = status; /* its calls have returned */
+  start_afresh(batch);
+  return status;
+}
+
+cudaError_t lc_interpret_alone(lc_gpu *gpu, const lc_job *given) {
+  lc_batch *batch = gpu->batch;
+  batch->packet.teams.team_size = 0;
+  batch->packet.teams.words = (uint16_t)((batch->used + given->size) / 8);
+  batch->packet.teams.first[0] = batch->at[0] = (uint16_t)batch->used;
+  lc_job *job = memcpy(job_at(batch, 0), given, given->size);
+  bool is_common = lc_is_common(job);
+  int share = gpu->shared_bytes / (is_common ? LC_COMMON_BLOCKS : LC_GENERAL_BLOCKS);
+  lc_fill_hands(job, (size_t)(share - LC_INTERPRETER_BYTES - SYSTEM_BYTES));
+  int64_t blocks = lc_max(lc_min(job->blocks, FULL_GRID), job->blocks / MOST_SHARES);
+  return launch(gpu, is_common, (unsigned)blocks, lc_threads_of(job), lc_shared_bytes_of(job), 1);
+}

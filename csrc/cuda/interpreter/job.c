@@ -1,0 +1,136 @@
+#include "cuda/interpreter/job.h"
+
+#include "cuda/interpreter/handler_ids.h"
+
+_Static_assert(sizeof((lc_packet *)0)->teams + LC_LARGEST_JOB <= LC_PACKET_BYTES,
+               "a program may not fit its packet");
+
+#define LARGEST_HAND 8
+#define FEW_BLOCKS 256
+
+/* cuBLAS takes longer to call than these take to compute. */
+bool lc_is_small_product(const lc_command *command) {
+  const int64_t *mnk = command->shape.dim;
+  return command->kind == LC_MATMUL && mnk[3] == 1 &&
+         command->operands[1].dtype == lc_native_dtype(command->operands[1].dtype) &&
+         mnk[2] <= (int64_t)2 * LC_PRODUCT_DEPTH &&
+         lc_ceil_div(mnk[0], LC_PRODUCT_SIDE) * lc_ceil_div(mnk[1], LC_PRODUCT_SIDE) <= 16;
+}
+
+static uint16_t add_section(lc_packed_job *job, char **end, const void *items, int count,
+                            size_t size) {
+  return (uint16_t)((char *)lc_append(end, items, count, size) - job->bytes);
+}
+
+static char *end_of_walk(lc_packed_job *job) {
+  return (char *)&job->header.walk.steps[job->header.walk.layout.ndim];
+}
+
+static void pack_product(lc_packed_job *job, const lc_command *command) {
+  const int64_t *mnk = command->shape.dim;
+  job->header = (lc_job){LC_PRODUCT, .slots = (uint8_t)lc_width(command->operands[0].dtype),
+                         .blocks = (uint32_t)(lc_ceil_div(mnk[0], LC_PRODUCT_SIDE) *
+                                              lc_ceil_div(mnk[1], LC_PRODUCT_SIDE)),
+                         .walk = {{2}, mnk[2], mnk[0], mnk[1]}};
+  char *end = end_of_walk(job);
+  job->header.at.ports = (uint16_t)(end - job->bytes);
+  for (const lc_operand *operand = command->operands; operand < command->operands + 3; operand++) {
+    lc_append(&end, &operand->data, 1, sizeof operand->data);
+    lc_append(&end, operand->stride, 2, sizeof *operand->stride);
+  }
+  job->header.size = (uint16_t)(end - job->bytes);
+}
+
+void lc_pack_job(lc_packed_job *job, const lc_command *command) {
+  if (command->kind == LC_MATMUL) {
+    pack_product(job, command);
+    return;
+  }
+  const lc_program *program = &command->as.program;
+  lc_job *header = &job->header;
+  lc_order order;
+  lc_lines lines = {0};
+  memset(header, 0, offsetof(lc_job, walk));
+  header->course = (uint8_t)program->course;
+  header->length = (uint8_t)program->length;
+  header->slots = (uint8_t)program->slots;
+  header->sweeps = (uint8_t)program->sweeps;
+  header->hand = program->course == LC_ALONG_ROWS ? LC_PER_THREAD / LC_QUAD : 1;
+  if (program->course == LC_EACH_ELEMENT) {
+    header->blocks = (uint32_t)lc_plan_walk(&header->walk, order, &command->shape,
+                                            command->operands, command->count);
+  } else {
+    lc_shape three = lc_split(&command->shape, program->first, program->end);
+    lc_plan_fold_walk(&header->walk, order, &command->shape, program->first, program->end);
+    lines = lc_plan_lines(&three, false);
+    header->walk.rows = three.dim[2];
+    header->blocks = program->course == LC_ALONG_LINES ? lines.parts * lines.groups
+                     : three.dim[2] > 1                ? lc_strip_blocks(&three)
+                                        : (uint32_t)lc_ceil_div(three.dim[1], LC_ROW_TILE);
+  }
+
+  char *end = end_of_walk(job);
+  uint8_t modes[LC_MAX_OPERANDS];
+  header->at.lines =
+      add_section(job, &end, &lines, program->course == LC_ALONG_LINES, sizeof lines);
+  header->at.index =
+      add_section(job, &end, &command->index, command->rows != NULL, sizeof command->index);
+  header->at.ports = (uint16_t)(end - job->bytes);
+  for (int i = 0; i < command->count; i++) {
+    modes[i] = (uint8_t)lc_plan_port((lc_port *)end, &command->operands[i], &header->walk, order);
+    end += sizeof(int64_t) * (1 + (size_t)header->walk.layout.ndim);
+  }
+  header->at.constants =
+      add_section(job, &end, program->constants, program->constant_count, sizeof(lc_scalar));
+  header->at.details =
+      add_section(job, &end, program->details, program->detail_count, sizeof(lc_detail));
+  header->at.steps = add_section(job, &end, program->steps, program->length, sizeof(lc_step));
+  for (lc_step *step = (lc_step *)(job->bytes + header->at.steps); (char *)step < end; step++) {
+    header->sweeps |= step->sweeps & LC_PER_LINE;
+    if (lc_is_load(step) || step->opcode == LC_STORE || step->opcode == LC_GATHER)
+      step->op = modes[step->in[LC_OPERAND_AT]];
+  }
+  header->size = (uint16_t)((end - job->bytes + 7) / 8 * 8);
+}
+
+static const lc_step *steps_of(const lc_job *job) {
+  return (const lc_step *)((const char *)job + job->at.steps);
+}
+
+bool lc_is_common(const lc_job *job) {
+  for (const lc_step *step = steps_of(job); step < steps_of(job) + job->length; step++)
+    if (lc_routine_for(step, job->course) == LC_UNCOMMON) return false;
+  return true;
+}
+
+/* The quads of a hand lie in one row, which is shared out as if it were that many times shorter. */
+static void shorten_rows(lc_job *job, int64_t hand) {
+  lc_walk *walk = &job->walk;
+  int64_t unit = walk->layout.patched  ? 1
+                 : walk->layout.spread ? LC_WARP
+                                       : LC_PATCH_QUADS,
+          steps = lc_ceil_div(walk->steps[0], hand * unit) * unit;
+  if (steps >= walk->steps[0]) return;
+  job->hand = (uint8_t)lc_ceil_div(walk->steps[0], steps);
+  walk->count = walk->count / walk->steps[0] * steps;
+  walk->steps[0] = steps;
+  job->blocks = (uint32_t)(walk->layout.patched ? walk->count : lc_ceil_div(walk->count, LC_BLOCK));
+}
+
+void lc_fill_hands(lc_job *job, size_t shared_bytes) {
+  if (job->course > LC_ALONG_LINES || job->walk.layout.folded > 1) return;
+  const lc_step *steps = steps_of(job);
+  for (const lc_step *step = steps; step < steps + job->length; step++)
+    if (lc_is_of_lines(step) && step->opcode != LC_STORE) job->line_slots += lc_slots_for(step);
+  int64_t planes = (int64_t)(shared_bytes - LC_CONSTANT_BYTES) / LC_PLANE_BYTES / LC_BLOCK,
+          hand = lc_min((planes - (job->course == LC_ALONG_LINES) - job->line_slots) /
+                            lc_max(job->slots - job->line_slots, 1),
+                        LARGEST_HAND);
+  if (job->course == LC_EACH_ELEMENT) {
+    shorten_rows(job, lc_max(lc_min(hand, job->blocks / FEW_BLOCKS), 1));
+    return;
+  }
+  const lc_lines *lines = lc_lines_of(job);
+  int64_t quads = lc_ceil_div(lines->part_length, LC_QUAD << lines->lane_bits);
+  job->hand = (uint8_t)lc_ceil_div(quads, lc_ceil_div(quads, lc_max(hand, 1)));
+}

@@ -1,0 +1,92 @@
+/* A program or a small matrix product, packed to be a kernel's parameter. */
+#ifndef LC_JOB_H
+#define LC_JOB_H
+
+#include "cuda/common/partition.h"
+
+/* After the courses of programs. */
+enum { LC_PRODUCT = LC_ALONG_ROWS + 1 };
+
+/* Where a job's parts begin, in bytes from its start. Ports have only the walk's dimensions. */
+typedef struct {
+  uint16_t lines, index, ports, constants, details, steps;
+} lc_sections;
+
+/* In its steps, the `op` of one that has an operand is the port's mode. A product's walk has the
+   result's rows and columns, and as its count the length of the sums; its slots are its width. */
+typedef struct {
+  uint8_t course, length, slots;
+  uint8_t sweeps;      /* with LC_PER_LINE, if some step is */
+  uint16_t size, next; /* the next of its team, in bytes from the packet's start; or 0 */
+  uint8_t hand;        /* how many quads an interpreting thread takes at once */
+  uint8_t line_slots;  /* the first so many have one quad even so */
+  uint8_t first_rank;  /* the block of its team that begins it */
+  bool waits;          /* for its team to finish the jobs before it */
+  lc_sections at;
+  uint32_t blocks;
+  lc_walk walk; /* cut short after its dimensions */
+} lc_job;
+
+#define LC_LARGEST_JOB \
+  (sizeof(lc_job) + sizeof(lc_lines) + sizeof(lc_row_index) + \
+   sizeof(int64_t) * (LC_MAX_OPERAND_WORDS + LC_MAX_CONSTANTS) + \
+   sizeof(lc_detail) * LC_MAX_DETAILS + sizeof(lc_step) * LC_MAX_STEPS)
+
+typedef union {
+  lc_job header;
+  char bytes[LC_LARGEST_JOB];
+} lc_packed_job;
+
+#define LC_MAX_TEAMS 30
+#define LC_PACKET_BYTES 4096
+
+/* What the interpreter is given. Each team of blocks runs its jobs in order. */
+typedef union {
+  struct {
+    uint16_t team_size; /* 0 if the grid is one team */
+    uint16_t words;     /* of the packet, that are in use */
+    uint16_t first[LC_MAX_TEAMS];
+  } teams;
+  uint64_t words[LC_PACKET_BYTES / 8];
+} lc_packet;
+
+/* A product's factors pass through shared memory in blocks of this size. */
+#define LC_PRODUCT_SIDE 16
+#define LC_PRODUCT_DEPTH 64
+
+#define LC_PRODUCT_PITCH (LC_PRODUCT_DEPTH + LC_QUAD)
+
+/* The interpreter keeps 16 bytes for each thread in a plane. After the slots it needs one to join
+   lanes, or for rows, enough for a tile's totals. */
+#define LC_PLANE_BYTES 16
+#define LC_ROW_PLANES (LC_PER_THREAD + 1)
+#define LC_CONSTANT_BYTES ((size_t)LC_MAX_CONSTANTS * LC_PLANE_BYTES)
+#define LC_INTERPRETER_BYTES 7168 /* that it has whatever the job */
+#define LC_PLANES_BEFORE(job, slot) \
+  ((slot) < (job).line_slots ? (slot) : (job).line_slots + ((slot) - (job).line_slots) * (job).hand)
+
+bool lc_is_small_product(const lc_command *command);
+void lc_pack_job(lc_packed_job *job, const lc_command *command);
+bool lc_is_common(const lc_job *job);
+/* Gives each thread as many quads as fit a block's `shared_bytes`, and still leave enough blocks.
+ */
+void lc_fill_hands(lc_job *job, size_t shared_bytes);
+
+#define LC_GOES_BY_STRIPS(course, layout) ((course) == LC_ALONG_ROWS && (layout).ndim > 1)
+
+static inline unsigned lc_threads_of(const lc_job *job) {
+  return job->course == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK;
+}
+
+static inline size_t lc_shared_bytes_of(const lc_job *job) {
+  if (job->course == LC_PRODUCT) return sizeof(double) * 2 * LC_PRODUCT_SIDE * LC_PRODUCT_PITCH;
+  size_t planes = LC_PLANES_BEFORE(*job, job->slots) +
+                  (job->course == LC_ALONG_ROWS ? LC_ROW_PLANES : job->course == LC_ALONG_LINES);
+  return LC_CONSTANT_BYTES + planes * LC_PLANE_BYTES * lc_threads_of(job);
+}
+
+static inline const lc_lines *lc_lines_of(const lc_job *job) {
+  return (const lc_lines *)((const char *)job + job->at.lines);
+}
+
+#endif

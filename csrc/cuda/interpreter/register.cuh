@@ -1,0 +1,112 @@
+/* Quads whose dtype is known only at run time. */
+#ifndef LC_REGISTER_CUH
+#define LC_REGISTER_CUH
+
+#include <type_traits>
+
+#include "cuda/common/vec4.cuh"
+#include "cuda/interpreter/handler_ids.h"
+
+/* A quad of any dtype, in the first bytes. */
+using lc_register = lc_quad<uint64_t>;
+
+template <class T> LC_DEVICE lc_quad<T> lc_as(const lc_register &bits) {
+  lc_quad<T> quad;
+  memcpy(&quad, &bits, sizeof quad);
+  return quad;
+}
+
+template <class T> LC_DEVICE lc_register lc_bits(lc_quad<T> quad) {
+  lc_register bits = {};
+  memcpy(&bits, &quad, sizeof quad);
+  return bits;
+}
+
+/* Calls body with a zero of an unsigned type as wide as the dtype. */
+template <class Body> LC_DEVICE auto lc_by_width(unsigned dtype, Body body) {
+  if (lc_has_width(dtype, 4)) return body(uint32_t());
+  if (lc_has_width(dtype, 8)) return body(uint64_t());
+  return lc_has_width(dtype, 1) ? body(uint8_t()) : body(uint16_t());
+}
+
+template <class T> LC_DEVICE lc_register lc_widened(const lc_register &bits) {
+  if constexpr (lc_stores_half<T> || std::is_floating_point_v<T>)
+    return lc_bits(lc_cast<double>(lc_as<T>(bits)));
+  else return lc_cast<uint64_t>(lc_as<T>(bits));
+}
+
+template <class T> LC_DEVICE lc_register lc_narrowed(const lc_register &wide, lc_dtype source) {
+  if (source == LC_FLOAT64) return lc_bits(lc_cast<T>(lc_as<double>(wide)));
+  return lc_bits(source == LC_UINT64 ? lc_cast<T>(wide) : lc_cast<T>(lc_as<int64_t>(wide)));
+}
+
+/* Casts pass through a 64-bit type that holds the value exactly, as lc_convert's do. */
+static __device__ __noinline__ lc_register lc_converted(lc_register bits, lc_dtype from,
+                                                        lc_dtype to) {
+  lc_dtype source = LC_INT64;
+#define LC_CASE_WIDEN(id, name, T, ...) \
+  case id: \
+    bits = lc_widened<T>(bits), source = lc_wide_dtype(id); \
+    break;
+#define LC_CASE_NARROW(id, name, T, ...) \
+  case id: return lc_narrowed<T>(bits, source);
+  switch (from) {
+    LC_REAL_DTYPES(LC_CASE_WIDEN)
+  default: break;
+  }
+  switch (to) {
+    LC_REAL_DTYPES(LC_CASE_NARROW)
+  default: return bits;
+  }
+}
+
+LC_DEVICE lc_register lc_recast(const lc_register &bits, unsigned from, unsigned to) {
+  return from == to ? bits : lc_converted(bits, (lc_dtype)from, (lc_dtype)to);
+}
+
+/* Makes the operands of an exact comparison into doubles that compare as they do. */
+static __device__ __noinline__ lc_several<lc_register, 2>
+lc_comparable(lc_register a, unsigned a_dtype, lc_register b, unsigned b_dtype) {
+  auto lost = [](const lc_register &bits, unsigned dtype) {
+    return dtype == LC_UINT64  ? lc_residues(bits)
+           : dtype == LC_INT64 ? lc_residues(lc_as<int64_t>(bits))
+                               : lc_quad<double>();
+  };
+  lc_quad<double> x = lc_as<double>(lc_recast(a, a_dtype, LC_FLOAT64)),
+                  y = lc_as<double>(lc_recast(b, b_dtype, LC_FLOAT64));
+  lc_break_ties(x, y, lost(a, a_dtype), lost(b, b_dtype));
+  return {{lc_bits(x), lc_bits(y)}};
+}
+
+template <int Op, class T> __device__ __noinline__ T lc_called(T a, T b) {
+  return lc_op_traits<Op>::apply(a, b, b);
+}
+
+/* Long arithmetic is called, not copied four times, which keeps the code small and quick to build.
+ */
+template <int Op, lc_effort Effort, class T>
+LC_DEVICE lc_register lc_operate_as(lc_quad<T> a, lc_quad<T> b, lc_quad<T> c) {
+  if constexpr (Effort == LC_LIGHT ||
+                (Effort == LC_HEAVY && LC_IS_FLOAT(T) && lc_op_traits<Op>::has_own_kernels)) {
+    a = lc_compute<Op>(a, b, c);
+  } else {
+#pragma unroll
+    for (int k = 0; k < LC_QUAD; k++) a.at[k] = lc_called<Op>(a.at[k], b.at[k]);
+  }
+  if constexpr (lc_op_traits<Op>::is_test) return lc_bits(lc_cast<bool>(a));
+  else return lc_bits(a);
+}
+
+template <class T>
+LC_DEVICE lc_register lc_operate(unsigned op, const lc_register &a, const lc_register &b,
+                                 const lc_register &c) {
+#define LC_CASE_OPERATE(id, name, arity, domain, form, effort, ...) \
+  case id: \
+    if constexpr (LC_COMPUTES_IN(domain, T)) \
+      return lc_operate_as<id, effort>(lc_as<T>(a), lc_as<T>(b), lc_as<T>(c)); \
+    break;
+  switch (op) { LC_OPS(LC_CASE_OPERATE) }
+  return a;
+}
+
+#endif

@@ -1,0 +1,52 @@
+#include "cuda/runtime/graph_capture.h"
+
+#include "cuda/interpreter/batch.h"
+#include "cuda/jit/program_cache.h"
+#include "cuda/runtime/submit.h"
+
+/* Replaces the code's graph, or else leaves it as it was. */
+static bool capture(lc_gpu *gpu, lc_loaded *code) {
+  if (!lc_gpu_check(gpu, lc_flush_batch(gpu)) ||
+      !lc_gpu_check(gpu, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed)))
+    return false;
+  bool ok = true;
+  code->warming_count = 0;
+  gpu->capturing = code;
+  for (size_t i = 0; ok && i < code->command_count; i++) {
+    code->may_print |= code->commands[i].kind == LC_LAUNCH;
+    ok = lc_gpu_submit(gpu, &code->commands[i]);
+  }
+  gpu->capturing = NULL;
+  cudaGraph_t graph = NULL;
+  cudaGraphExec_t ready = NULL;
+  cudaError_t ended = cudaStreamEndCapture(gpu->stream, &graph);
+  ok = ok && lc_gpu_check(gpu, ended) && lc_gpu_check(gpu, cudaGraphInstantiate(&ready, graph, 0));
+  if (graph) cudaGraphDestroy(graph);
+  if (ok && code->graph) cudaGraphExecDestroy(code->graph); /* once its launches have ended */
+  if (ok) code->graph = ready;
+  else cudaGetLastError();
+  return ok;
+}
+
+lc_loaded *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count) {
+  lc_loaded *code = lc_new(gpu->error, 1, sizeof *code);
+  if (!code) return NULL;
+  code->commands = commands;
+  code->command_count = count;
+  if (capture(gpu, code)) return code;
+  free(code);
+  return NULL;
+}
+
+bool lc_replay(lc_gpu *gpu, lc_loaded *code) {
+  bool some_ready = false, some_due = false;
+  for (const lc_warming *each = code->warming; each < code->warming + code->warming_count; each++) {
+    some_ready |= lc_warm(gpu, each->program, each->seconds) != NULL;
+    some_due |= lc_is_due(each->program);
+  }
+  if (some_ready && !some_due && !capture(gpu, code)) code->warming_count = 0;
+  gpu->may_have_printed |= code->may_print;
+  gpu->desk->launches++;
+  return lc_gpu_check(gpu, lc_flush_batch(gpu)) &&
+         lc_gpu_check(gpu, cudaGraphLaunch(code->graph, gpu->stream));
+}

@@ -1,0 +1,73 @@
+#include "cuda/runtime/submit.h"
+
+#include "cuda/interpreter/batch.h"
+#include "cuda/libraries/cublas.h"
+#include "cuda/libraries/cufft.h"
+#include "cuda/libraries/cusolver.h"
+#include "cuda/libraries/nccl.h"
+#include "cuda/runtime/interop.h"
+#include "cuda/runtime/module.h"
+#include "cuda/runtime/run_program.h"
+
+bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
+  switch (command->kind) {
+  case LC_SCAN_ROWS:
+    *bytes = lc_fold_scratch(LC_ALONG_ROWS, &(lc_shape){3, {1, command->index.size, 1}});
+    return true;
+  case LC_SORT_ROWS:
+    if (lc_gpu_can_select(command)) return true;
+    if (!lc_gpu_sorts_by_merging(command))
+      return lc_gpu_check(gpu, lc_gpu_sort_scratch(command, bytes));
+    *bytes = lc_gpu_merge_scratch(command);
+    return true;
+  case LC_SOFTMAX_ROWS: *bytes = lc_gpu_softmax_scratch(command); return true;
+  case LC_PLAN_ROWS:
+  case LC_INDEX_MASK: *bytes = LC_WORD_TOTALS * sizeof(int64_t); return true;
+  case LC_MATMUL:
+    if (lc_is_small_product(command)) return true;
+    *bytes = lc_gpu_matmul_scratch(command);
+    return lc_gpu_keep_reserve(gpu) && lc_open_cublas(gpu);
+  case LC_DECOMPOSE:
+    return lc_gpu_keep_reserve(gpu) && lc_gpu_decomposition_scratch(gpu, command, bytes);
+  default: return true;
+  }
+}
+
+/* A library that fails may have overwritten some of its input, so the command cannot be repeated.
+   The Lua code that made that copy starts afresh. */
+static bool fail_for_good(lc_gpu *gpu) { return gpu->error->out_of_memory = false; }
+
+#define LAUNCH_KERNEL(kind, name) \
+  case kind: status = lc_gpu_##name(gpu, command); break;
+
+bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
+  const lc_operand *operands = command->operands;
+  if (command->kind == LC_PROGRAM || lc_is_small_product(command))
+    return lc_gpu_execute(gpu, command);
+  cudaError_t status = lc_flush_batch(gpu);
+  if (status) return lc_gpu_check(gpu, status);
+  /* A library's call counts as one launch. */
+  gpu->desk->launches +=
+      !gpu->capturing && (command->kind == LC_MATMUL || command->kind == LC_DECOMPOSE ||
+                          command->kind == LC_TRANSFORM);
+  switch (command->kind) {
+    LC_KERNEL_COMMANDS(LAUNCH_KERNEL) // NOLINT(bugprone-branch-clone)
+  case LC_TRANSFER:
+    status = cudaMemcpyAsync(operands[0].data, operands[1].data, (size_t)command->shape.dim[0],
+                             cudaMemcpyDefault, gpu->stream);
+    break;
+  case LC_FENCE: status = cudaEventRecord(gpu->fences[command->as.fence], gpu->stream); break;
+  case LC_SIGNAL: status = lc_gpu_signal(gpu, command); break;
+  case LC_PROGRAM:
+  case LC_REPLAY: break;
+  case LC_MATMUL: return lc_gpu_matmul(gpu, command);
+  case LC_DECOMPOSE: return lc_gpu_decompose(gpu, command) || fail_for_good(gpu);
+  case LC_TRANSFORM:
+    return lc_gpu_transform(gpu, command) || (operands[1].written && fail_for_good(gpu));
+  case LC_COLLECTIVE:
+  case LC_POST: return lc_nccl_submit(command);
+  case LC_LOOP: return lc_launch_loop(gpu, command);
+  case LC_LAUNCH: return lc_launch_kernel(gpu, command);
+  }
+  return lc_gpu_check(gpu, status);
+}

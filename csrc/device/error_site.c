@@ -1,0 +1,81 @@
+#include "device/error_site.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef union {
+  struct {
+    unsigned cause : 4, name : 12,
+        chunk : 16; /* places among the known texts, from 1; 0 is unknown */
+    int32_t line;
+  };
+  int64_t number;
+} culprit;
+
+static int number_of(lc_callers *callers, const char *text, bool has_room) {
+  for (int place = 0; place < callers->text_count; place++)
+    if (strcmp(callers->texts[place], text) == 0) return place + 1;
+  if (!has_room || callers->text_count == LC_MAX_TEXTS) return 0;
+  snprintf(callers->texts[callers->text_count], sizeof *callers->texts, "%s", text);
+  return ++callers->text_count;
+}
+
+/* Chunks leave room for the names of functions. */
+static int number_of_chunk(lc_callers *callers, const char *chunk, int line) {
+  int known = callers->text_count,
+      number = line > 0 ? number_of(callers, chunk, callers->chunk_count < LC_MAX_CHUNKS) : 0;
+  callers->chunk_count += callers->text_count - known;
+  return number;
+}
+
+static const char *text_of(const lc_callers *callers, int number) {
+  return number > 0 ? callers->texts[number - 1] : "?";
+}
+
+/* No line is negative, so the number is never 0. */
+static int64_t pack(lc_cause cause, int name, int chunk, int line) {
+  return (culprit){{cause, (unsigned)name, (unsigned)chunk, line + 1}}.number;
+}
+
+int64_t lc_culprit(lc_context *context, lc_cause cause, const char *name, const char *chunk,
+                   int line) {
+  lc_callers *callers = &context->callers;
+  return pack(cause, number_of(callers, name, true), number_of_chunk(callers, chunk, line), line);
+}
+
+void lc_note_caller(lc_context *context, const char *name, const char *chunk, int line) {
+  lc_callers *callers = &context->callers;
+  callers->name = number_of(callers, name, true);
+  callers->chunk = number_of_chunk(callers, chunk, line);
+  callers->line = line;
+  callers->in_rows = false;
+}
+
+lc_index_check lc_index_check_for(lc_device *device, int64_t bound) {
+  const lc_callers *callers = &device->context->callers;
+  device->unchecked = true;
+  int64_t call = pack(callers->in_rows ? LC_BAD_POSITION : LC_BAD_INDEX, callers->name,
+                      callers->chunk, callers->line);
+  return (lc_index_check){&device->staging->fault, call, bound};
+}
+
+bool lc_check_no_fault(lc_device *device) {
+  lc_fault fault = device->staging->fault;
+  device->unchecked = false;
+  if (fault.culprit == 0) return true;
+  device->staging->fault.culprit = 0;
+  culprit call = {.number = fault.culprit};
+  const lc_callers *callers = &device->context->callers;
+  lc_text place = {""};
+  if (call.line > 1)
+    snprintf(place.text, sizeof place.text, " at %s:%d", text_of(callers, call.chunk),
+             call.line - 1);
+#define FORMAT(id, name, format) format,
+  static const char *const formats[] = {LC_CAUSES(FORMAT)};
+  if (call.cause == LC_BAD_POSITION && fault.index > fault.bound) fault.index -= fault.bound;
+  lc_text what;
+  snprintf(what.text, sizeof what.text, formats[call.cause], fault.index, fault.bound);
+  return lc_fail(lc_error_of(device), "%s in '%s'%s", what.text, text_of(callers, call.name),
+                 place.text);
+}

@@ -1,0 +1,31 @@
+/* Indices and kernels in Lua are checked on the device, long after their call has returned. This
+   tells which call went wrong, and how. */
+#ifndef LC_ERROR_SITE_H
+#define LC_ERROR_SITE_H
+
+#include "device/device.h"
+
+/* X(enumerator, name, what is said of it, given the index and the bound) */
+#define LC_CAUSES(X) \
+  X(LC_BAD_INDEX, "index", "index %" PRId64 " is out of range 1..%" PRId64) \
+  X(LC_BAD_POSITION, "position", "position %" PRId64 " is outside its row") \
+  X(LC_NO_NUMBER, "number", "attempt to use nil or a boolean as a number") \
+  X(LC_NO_ARRAY, "array", "attempt to use nil or a boolean as an array, table or function") \
+  X(LC_NO_BOOLEAN, "boolean", "only a boolean fits an array of bool") \
+  X(LC_NO_INTEGER, "integer", "number has no integer representation") \
+  X(LC_NO_FIT, "fit", "%" PRId64 " does not fit the array's dtype") \
+  X(LC_BY_ZERO, "zero", "attempt to divide an integer by zero") \
+  X(LC_NO_STEP, "step", "'for' step is zero")
+typedef enum { LC_CAUSES(LC_ENUMERATOR) } lc_cause;
+
+/* The number that a device reports for a fault of that cause and place. */
+int64_t lc_culprit(lc_context *context, lc_cause cause, const char *name, const char *chunk,
+                   int line);
+/* Names the function and the line that are running, for the checks that begin from now on. */
+void lc_note_caller(lc_context *context, const char *name, const char *chunk, int line);
+/* For indices that go from 1 to `bound`. */
+lc_index_check lc_index_check_for(lc_device *device, int64_t bound);
+/* Reports, once, what the device has found. */
+bool lc_check_no_fault(lc_device *device);
+
+#endif

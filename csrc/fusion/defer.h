@@ -1,0 +1,37 @@
+/* Carrying out calls that have been resolved, now or later.
+
+   Here and in ops/, a closed `out` receives a new array, and an open one is written. */
+#ifndef LC_DEFER_H
+#define LC_DEFER_H
+
+#include "array/call.h"
+
+#define LC_MAX_WRITES 32
+
+bool lc_perform(const lc_call *call, lc_array *out);
+/* Several writes, to arrays that do not overlap each other or another's inputs. */
+bool lc_perform_together(const lc_call *calls, const lc_array *outs, int count);
+/* For a call whose inputs are all values. */
+bool lc_perform_on_values(lc_device *host, const lc_call *call, lc_value *result);
+bool lc_astype(lc_array *out, const lc_array *array, lc_dtype dtype);
+/* A share if the array is contiguous and of that dtype already, else a copy. */
+bool lc_contiguous(lc_array *out, const lc_array *array, lc_dtype dtype);
+
+/* Makes `out`, of that shape, from the entries of `table` that `indices` pick. It is not empty. */
+bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *table,
+                       const lc_array *indices);
+
+typedef struct {
+  lc_fold fold;
+  lc_course course;
+  int first, end; /* the dimensions that it goes over */
+} lc_folding;
+
+/* The array is not empty. `out` is open and contiguous, and only if `is_new` may it be written
+ * later. */
+bool lc_perform_fold(const lc_array *out, bool is_new, const lc_folding *folding,
+                     const lc_array *array);
+/* Folds all of an array that is not empty to a Lua value. Waits. */
+bool lc_fold_to_value(lc_fold fold, const lc_array *array, lc_value *value);
+
+#endif

@@ -1,0 +1,150 @@
+#include "fusion/expression.h"
+
+#include <stdlib.h>
+
+lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype dtype,
+                                 const lc_shape *shape) {
+  lc_context *context = device->context;
+  lc_expression *expression =
+      lc_take_spare(&context->error, &context->spare_expressions, sizeof *expression);
+  if (!expression) return NULL;
+  memset(expression, 0, offsetof(lc_expression, shape));
+  expression->device = device;
+  expression->opcode = opcode;
+  expression->dtype = dtype;
+  expression->place = -1;
+  expression->serial = ++context->serial;
+  expression->shape = *shape;
+  lc_list_init(&expression->link);
+  return expression;
+}
+
+void lc_go_by_rows(lc_expression *expression, lc_rows *rows) {
+  if (expression->rows || !rows) return;
+  expression->rows = lc_rows_retain(rows);
+  rows->deferred++;
+  rows->offsets->holds++;
+}
+
+bool lc_counts_lines(const lc_shape *shape, const lc_shape *whole) {
+  int last = whole->ndim - 1;
+  if (last < 0 || !(shape->ndim == last || (shape->ndim == last + 1 && shape->dim[last] == 1)))
+    return false;
+  for (int d = 0; d < last; d++)
+    if (shape->dim[d] != whole->dim[d]) return false;
+  return true;
+}
+
+/* Whether an operand goes through all of its buffer in order, along the first `ndim` dimensions. */
+static bool runs_through(const lc_operand *operand, const lc_shape *shape, int ndim) {
+  int64_t size = 1;
+  for (int d = ndim - 1; d >= 0; size *= shape->dim[d--])
+    if (shape->dim[d] > 1 && operand->stride[d] != size) return false;
+  return operand->access == LC_BY_STRIDE &&
+         (size_t)(size * lc_width(operand->dtype)) == operand->buffer->bytes;
+}
+
+static lc_bond bond_of(const lc_use *use, const lc_expression *source) {
+  const lc_expression *reader = use->reader;
+  const lc_shape *shape = &reader->shape;
+  int last = shape->ndim - 1;
+  bool folds = source->opcode == LC_FOLD;
+  if (use->operand.dtype != source->dtype ||
+      (reader->rows && source->rows && reader->rows != source->rows) ||
+      (reader->opcode == LC_GATHER && use == &reader->in[1]) ||
+      (reader->opcode == LC_FOLD && source->scattered))
+    return LC_APART;
+  if ((folds ? source->line_length && lc_counts_lines(shape, &source->shape)
+             : lc_same_shape(shape, &source->shape)) &&
+      runs_through(&use->operand, shape, shape->ndim))
+    return LC_SAME;
+  bool by_line =
+      source->line_length && last >= 0 && shape->dim[last] == source->line_length &&
+      (folds ? lc_same_shape(shape, &source->shape) : lc_counts_lines(&source->shape, shape)) &&
+      use->operand.stride[last] == 0 && runs_through(&use->operand, shape, last);
+  return by_line ? LC_BY_LINE : LC_APART;
+}
+
+bool lc_keep(lc_expression *expression) {
+  expression->kept = lc_buffer_allocate(expression->result);
+  return expression->kept;
+}
+
+static void inherit(lc_expression *reader, const lc_expression *source) {
+  if (reader->opcode == LC_APPLY && source->line_length) reader->line_length = source->line_length;
+  if (source->opcode == LC_FOLD) return;
+  lc_go_by_rows(reader, source->rows);
+  reader->scattered |= source->scattered;
+}
+
+bool lc_add_use(lc_expression *reader, const lc_array *array) {
+  lc_use *use = &reader->in[reader->arity++];
+  use->reader = reader;
+  use->bond = LC_APART;
+  if (!array) return true;
+  lc_buffer *buffer = array->buffer;
+  lc_span span = lc_span_of(array);
+  /* A write is over before the next one looks at the span. */
+  if (!lc_is_used(buffer)) buffer->used_from = INT64_MAX, buffer->used_to = 0;
+  if (!reader->target) {
+    buffer->used_from = lc_min(buffer->used_from, span.from);
+    buffer->used_to = lc_max(buffer->used_to, span.to);
+  }
+  lc_list_push(&buffer->uses, &use->link);
+
+  lc_expression *source = buffer->expression;
+  if (source) use->bond = bond_of(use, source);
+  if (use->bond == LC_SAME) inherit(reader, source);
+  else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 2)
+    reader->scattered |= lc_size(&array->shape) == lc_size(&reader->shape); /* or caches have it */
+  if (!reader->lead) reader->lead = lc_is_inlined(use) ? source->lead : buffer;
+  if (lc_is_inlined(use)) reader->signature = lc_mix(reader->signature, source->signature);
+  return !source || use->bond == LC_SAME || lc_keep(source);
+}
+
+void lc_unpin(lc_expression *expression) {
+  if (--expression->pins == 0 && expression->forgotten)
+    lc_give_spare(&expression->device->context->spare_expressions, expression);
+}
+
+static void dismantle(lc_expression *expression) {
+  lc_device *device = expression->device;
+  if (expression->place >= 0) device->pending->window[expression->place] = NULL;
+  if (expression->result) expression->result->expression = NULL;
+  lc_list_remove(&expression->link);
+  for (int i = 0; i < expression->arity; i++) {
+    lc_use *use = &expression->in[i];
+    if (!use->operand.buffer) continue;
+    lc_list_remove(&use->link);
+    lc_buffer_review(use->operand.buffer);
+  }
+  if (expression->rows) {
+    expression->rows->deferred--;
+    lc_buffer_unhold(expression->rows->offsets);
+    lc_rows_drop(expression->rows);
+  }
+  lc_buffer_drop(expression->scratch);
+  expression->forgotten = true;
+  expression->pins++;
+  lc_unpin(expression);
+}
+
+void lc_forget(lc_expression *expression) {
+  lc_buffer *result = expression->result;
+  dismantle(expression);
+  if (result) lc_buffer_review(result);
+}
+
+/* The window stays as it is, so that its plan does not depend on when the collector ran. */
+bool lc_still_needs(lc_buffer *buffer) {
+  lc_expression *expression = buffer->expression;
+  if (expression && expression->place < 0 && !lc_is_used(buffer)) {
+    dismantle(expression);
+    return false;
+  }
+  lc_pending *pending = buffer->device->pending;
+  if (!expression) lc_join_dead(buffer, &pending->dead);
+  else if (lc_is_owed(expression)) pending->holds_dead = true;
+  else lc_buffer_release(buffer);
+  return true;
+}

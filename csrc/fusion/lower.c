@@ -1,0 +1,194 @@
+#include "fusion/lower.h"
+
+#include "fusion/slots.h"
+
+/* Until slots are assigned, an input is the number of the step that gives it. */
+typedef struct {
+  lc_lowered *out;
+  lc_program *program;
+  const lc_cone *cone;
+  int most_operands;
+  bool full;
+  uint8_t per_line; /* LC_PER_LINE while the member being written has one value for each line */
+  int16_t loaded_as[LC_MAX_OPERANDS];
+} writer;
+
+typedef struct {
+  int number;
+  lc_dtype dtype;
+} value;
+
+/* The next place in a table. A full program goes on being written over its first entries. */
+static int claim(writer *w, int *count, int most) {
+  if (*count < most) return (*count)++;
+  w->full = true;
+  return 0;
+}
+
+static value emit(writer *w, lc_step step) {
+  int number = claim(w, &w->program->length, LC_MAX_STEPS);
+  step.sweeps = w->per_line;
+  w->out->steps[number] = step;
+  return (value){number, step.dtype};
+}
+
+static lc_step step_on(lc_opcode opcode, lc_dtype dtype, value input) {
+  return (lc_step){(uint8_t)opcode, .dtype = (uint8_t)dtype, .in = {(uint8_t)input.number},
+                   .from = {(uint8_t)input.dtype}};
+}
+
+static lc_operand *add_operand(writer *w, const lc_operand *operand, lc_step *step) {
+  int place = claim(w, &w->out->command.count, w->most_operands);
+  lc_operand *added = &w->out->operands[place];
+  *added = *operand;
+  if (w->per_line) added->stride[w->out->command.shape.ndim - 1] = 0;
+  w->loaded_as[place] = -1;
+  step->in[LC_OPERAND_AT] = (uint8_t)place;
+  return added;
+}
+
+static lc_detail *add_detail(writer *w, const lc_detail *detail, lc_step *step) {
+  int place = claim(w, &w->program->detail_count, LC_MAX_DETAILS);
+  step->in[LC_DETAIL_AT] = (uint8_t)place;
+  w->out->details[place] = *detail;
+  return &w->out->details[place];
+}
+
+static value constant(writer *w, const lc_operand *operand) {
+  int place = claim(w, &w->program->constant_count, LC_MAX_CONSTANTS);
+  char *bytes = (char *)&w->out->constants[place];
+  w->out->constants[place] = operand->value;
+  for (int done = lc_width(operand->dtype); done < 8; done *= 2)
+    memcpy(bytes + done, bytes, (size_t)done);
+  return (value){LC_FIRST_CONSTANT + place, operand->dtype};
+}
+
+static value load(writer *w, const lc_operand *operand) {
+  size_t strides = (size_t)(w->out->command.shape.ndim - (w->per_line != 0)) * sizeof(int64_t);
+  for (int place = 0; place < w->out->command.count; place++) {
+    const lc_operand *other = &w->out->operands[place];
+    int number = w->loaded_as[place];
+    if (number >= 0 && other->buffer == operand->buffer && other->offset == operand->offset &&
+        other->access == operand->access && other->dtype == operand->dtype &&
+        w->out->steps[number].sweeps == w->per_line &&
+        memcmp(other->stride, operand->stride, strides) == 0)
+      return (value){number, operand->dtype};
+  }
+  lc_step step = {operand->access == LC_BY_ROW ? LC_LOAD_BY_ROW : LC_LOAD,
+                  .dtype = (uint8_t)operand->dtype};
+  add_operand(w, operand, &step);
+  value loaded = emit(w, step);
+  w->loaded_as[step.in[LC_OPERAND_AT]] = (int16_t)loaded.number;
+  return loaded;
+}
+
+static value input(writer *w, const lc_use *use) {
+  const lc_expression *source = lc_source_of(use);
+  if (!use->operand.buffer) return constant(w, &use->operand);
+  if (!source) return load(w, &use->operand);
+  value computed = {source->value, source->dtype};
+  return use->bond == LC_SAME ? computed : emit(w, step_on(LC_SPREAD, source->dtype, computed));
+}
+
+static value cast(writer *w, value from, lc_dtype dtype) {
+  if (from.dtype == dtype) return from;
+  lc_step step = step_on(LC_APPLY, dtype, from);
+  step.op = LC_COPY;
+  step.compute = (uint8_t)dtype;
+  return emit(w, step);
+}
+
+static bool is_square(const lc_expression *expression) {
+  const lc_operand *power = &expression->in[1].operand;
+  return expression->operation.op == LC_POW && !power->buffer &&
+         (power->dtype == LC_FLOAT32 ? power->value.single == 2
+                                     : power->dtype == LC_FLOAT64 && power->value.f == 2);
+}
+
+static value apply(writer *w, const lc_expression *expression) {
+  lc_operation operation = expression->operation;
+  if (operation.op == LC_COPY) {
+    value copied = input(w, expression->in);
+    return expression->target ? copied : cast(w, copied, expression->dtype);
+  }
+  lc_step step = {operation.exact ? LC_COMPARE : LC_APPLY, (uint8_t)operation.op,
+                  (uint8_t)operation.compute, (uint8_t)expression->dtype};
+  bool squares = is_square(expression);
+  if (squares) step.op = LC_MUL;
+  value in;
+  for (int i = 0; i < expression->arity; i++) {
+    if (i == 0 || !squares) in = input(w, &expression->in[i]);
+    step.in[i] = (uint8_t)in.number;
+    step.from[i] = (uint8_t)in.dtype;
+  }
+  return emit(w, step);
+}
+
+static value gather(writer *w, const lc_expression *expression) {
+  lc_step step = step_on(LC_GATHER, expression->dtype, input(w, expression->in));
+  add_operand(w, &expression->in[1].operand, &step);
+  lc_detail *detail = add_detail(w, &expression->detail, &step);
+  if (expression->runs > 0) detail->gather.check.fault = NULL;
+  return emit(w, step);
+}
+
+static lc_operand *add_output(writer *w, const lc_expression *expression, lc_step *step) {
+  if (expression->target) return add_operand(w, expression->target, step);
+  lc_operand whole = {.dtype = expression->dtype, .written = true};
+  if (expression->result->has_memory) whole.buffer = expression->result;
+  int64_t stride = 1;
+  for (int d = expression->shape.ndim - 1; d >= 0; stride *= expression->shape.dim[d--])
+    whole.stride[d] = stride;
+  return add_operand(w, &whole, step);
+}
+
+static value fold(writer *w, const lc_expression *expression) {
+  const lc_fold *how = &expression->detail.fold;
+  lc_step step = step_on(LC_FOLD, how->to, cast(w, input(w, expression->in), how->from)), unused;
+  step.op = (uint8_t)how->kind;
+  add_detail(w, &expression->detail, &step);
+  lc_operand *results = add_output(w, expression, &step);
+  memset(results->stride, 0, sizeof results->stride);
+  add_operand(w, &(lc_operand){expression->scratch, .written = true}, &unused);
+  return emit(w, step);
+}
+
+static void write_member(writer *w, lc_expression *member) {
+  bool per_line = w->cone->fold && !lc_same_shape(&member->shape, &w->cone->model->shape);
+  w->per_line = per_line ? LC_PER_LINE : 0;
+  value result = (member->opcode == LC_APPLY    ? apply
+                  : member->opcode == LC_GATHER ? gather
+                                                : fold)(w, member);
+  member->value = result.number;
+  if (member->opcode == LC_FOLD || !lc_is_output(member)) return;
+  lc_step store = step_on(LC_STORE, member->target ? member->target->dtype : member->dtype, result);
+  add_output(w, member, &store);
+  emit(w, store);
+}
+
+bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order) {
+  lc_command *command = &out->command;
+  lc_program *program = &command->as.program;
+  *command = (lc_command){
+      LC_PROGRAM,
+      0,
+      out->operands,
+      cone->model->shape,
+      .rows = cone->rows,
+      .as.program = {.steps = out->steps, .constants = out->constants, .details = out->details}};
+  if (cone->rows) command->index = cone->rows->index;
+  int words = 1 + (int)lc_max(command->shape.ndim, 1);
+  writer w = {out, program, cone, (int)lc_min(LC_MAX_OPERANDS, LC_MAX_OPERAND_WORDS / words)};
+  for (int i = 0; i < cone->count && !w.full; i++) write_member(&w, order[i]);
+  if (w.full || !lc_assign_slots(program, out->steps, cone->model->device->desk.slots))
+    return false;
+  if (cone->fold) {
+    program->course = cone->fold->course;
+    program->first = cone->fold->first;
+    program->end = cone->fold->end;
+    lc_simplify_lines(command, &program->first, &program->end);
+  } else {
+    lc_simplify(command);
+  }
+  return true;
+}

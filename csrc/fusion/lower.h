@@ -1,0 +1,44 @@
+/* Writes expressions out as one program. */
+#ifndef LC_LOWER_H
+#define LC_LOWER_H
+
+#include "fusion/expression.h"
+
+/* Room for one window, and the writes at its end. */
+#define LC_MAX_CONE (2 * LC_WINDOW)
+
+/* The expressions that one program computes, in two orders: as the script made them, and depth
+   first from the outputs. Either may keep far fewer values alive than the other. All but those with
+   one value for each line go over the model's shape. */
+typedef struct {
+  const lc_expression *model;
+  const lc_expression *fold; /* one of its folds, which all go the same way */
+  lc_rows *rows;
+  uint64_t pass; /* marks the members */
+  int count;
+  lc_expression *members[LC_MAX_CONE], *by_depth[LC_MAX_CONE];
+} lc_cone;
+
+typedef struct {
+  lc_command command;
+  lc_step steps[LC_MAX_STEPS];
+  lc_operand operands[LC_MAX_OPERANDS];
+  lc_scalar constants[LC_MAX_CONSTANTS];
+  lc_detail details[LC_MAX_DETAILS];
+} lc_lowered;
+
+/* Whether a program that computes the value also has a step to store it. */
+static inline bool lc_is_output(const lc_expression *expression) {
+  return lc_is_owed(expression) || expression->expected;
+}
+
+/* Whether two folds over one shape can be in one program. */
+static inline bool lc_fold_alike(const lc_expression *a, const lc_expression *b) {
+  return a->course == LC_ALONG_LINES && b->course == LC_ALONG_LINES && a->first == b->first &&
+         a->end == b->end;
+}
+
+/* Fails, with no error, if it takes more than one program. */
+bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order);
+
+#endif

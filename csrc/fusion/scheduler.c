@@ -1,0 +1,231 @@
+#include "fusion/scheduler.h"
+
+#include <limits.h>
+
+#include "fusion/evaluate.h"
+#include "fusion/lower.h"
+
+/* How often a value has to be wanted before its plan expects that. */
+#define TIMES_FOR_A_HABIT 2
+/* How far back a fold looks for others that read the same array. */
+#define NEARBY 12
+
+/* What is known of one place in the window. */
+typedef struct {
+  lc_expression *expression;
+  int sources[LC_MAX_ARITY]; /* places, or -1 */
+  bool joins[LC_MAX_ARITY];  /* whether each can be computed in the same program */
+  bool needed;
+  bool per_line; /* it has one value for each line, and feeds back into the lines' elements */
+  int stage, sweep, latest;
+  /* Places that share a program form a tree, whose root has the rest of these. */
+  int parent, next, last, folds;
+  const lc_expression *model, *fold;
+} node;
+
+void lc_note_wanted(lc_pending *pending, uint64_t habit) {
+  size_t place = habit % LC_HUNCHES;
+  bool again = pending->hunches[place].habit == habit;
+  pending->hunches[place].times =
+      again ? (int)lc_min(pending->hunches[place].times + 1, TIMES_FOR_A_HABIT) : 1;
+  pending->hunches[place].habit = habit;
+}
+
+/* Returns whether any has a value for each line. */
+static bool describe(node *nodes, lc_pending *pending, int count) {
+  uint64_t plan = 0;
+  bool has_lines = false;
+  for (int i = 0; i < count; i++) {
+    lc_expression *expression = pending->window[i];
+    nodes[i] =
+        (node){expression, {-1, -1, -1}, .latest = INT_MAX, .parent = i, .next = -1, .last = i};
+    uint64_t word =
+        expression->signature + (uint64_t)__builtin_clzll((uint64_t)lc_size(&expression->shape));
+    for (int k = 0; k < expression->arity; k++) {
+      const lc_expression *source = lc_source_of(&expression->in[k]);
+      if (source) nodes[i].sources[k] = source->place;
+      word = word << 8 ^ word >> 56 ^ (uint64_t)nodes[i].sources[k];
+    }
+    plan = lc_mix(plan, word);
+    has_lines |= expression->line_length != 0;
+  }
+  for (int i = 0; i < count; i++) {
+    lc_expression *expression = nodes[i].expression;
+    size_t place = (expression->habit = plan + (uint64_t)i) % LC_HUNCHES;
+    expression->expected = pending->hunches[place].habit == expression->habit &&
+                           pending->hunches[place].times == TIMES_FOR_A_HABIT;
+  }
+  return has_lines;
+}
+
+/* A gather that nothing needs still has its indices checked. */
+static void find_needed(node *nodes, int count) {
+  for (node *n = nodes + count; n-- > nodes;) {
+    lc_expression *expression = n->expression;
+    expression->expected |= expression->opcode == LC_GATHER && !n->needed;
+    n->needed |= lc_is_output(expression);
+    for (int k = 0; n->needed && k < LC_MAX_ARITY; k++)
+      if (n->sources[k] >= 0) nodes[n->sources[k]].needed = true;
+  }
+}
+
+/* Returns whether there are any. Stages that are already known rule some out. */
+static bool find_per_line(node *nodes, int count) {
+  bool some = false;
+  for (node *n = nodes; n < nodes + count; n++) n->per_line = false;
+  for (node *n = nodes + count; n-- > nodes;) {
+    for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
+      if (n->sources[k] < 0) continue;
+      node *source = &nodes[n->sources[k]];
+      lc_bond bond = n->expression->in[k].bond;
+      some |= source->per_line |=
+          source->expression->line_length && source->expression->opcode != LC_FOLD &&
+          source->stage == n->stage && (bond == LC_BY_LINE || (bond == LC_SAME && n->per_line));
+    }
+  }
+  return some;
+}
+
+static bool can_join(const node *reader, const node *source, lc_bond bond) {
+  bool from_lines = source->per_line || source->expression->opcode == LC_FOLD;
+  if (bond == LC_BY_LINE) return !reader->per_line && source->sweep + 1 < LC_MAX_SWEEPS;
+  return bond == LC_SAME && from_lines == reader->per_line;
+}
+
+/* A value that cannot be had within a program comes from an earlier stage. */
+static void find_earliest_stages(node *nodes, int count) {
+  for (node *n = nodes; n < nodes + count; n++) {
+    n->stage = n->sweep = 0;
+    for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
+      if (n->sources[k] < 0) continue;
+      const node *source = &nodes[n->sources[k]];
+      lc_bond bond = n->expression->in[k].bond;
+      n->joins[k] = can_join(n, source, bond);
+      int stage = source->stage + !n->joins[k],
+          sweep = n->joins[k] ? source->sweep + (bond == LC_BY_LINE) : 0;
+      if (stage < n->stage || (stage == n->stage && sweep <= n->sweep)) continue;
+      n->stage = stage;
+      n->sweep = sweep;
+    }
+  }
+}
+
+/* A value is best computed where it is first read, unless that would part it from a fold. */
+static void put_off(node *nodes, int count) {
+  for (node *n = nodes + count; n-- > nodes;) {
+    if (n->latest != INT_MAX && n->expression->opcode != LC_FOLD && !n->per_line)
+      n->stage = n->latest;
+    for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
+      if (n->sources[k] < 0) continue;
+      node *source = &nodes[n->sources[k]];
+      source->latest = (int)lc_min(source->latest, n->stage - !n->joins[k]);
+    }
+  }
+}
+
+static node *root_of(node *nodes, int place) {
+  while (nodes[place].parent != place)
+    place = nodes[place].parent = nodes[nodes[place].parent].parent;
+  return &nodes[place];
+}
+
+static bool can_share(const node *a, const node *b) {
+  if (a->stage != b->stage || a->folds + b->folds > LC_MAX_DETAILS) return false;
+  if (a->model && b->model && !lc_same_shape(&a->model->shape, &b->model->shape)) return false;
+  return !a->fold || !b->fold || lc_fold_alike(a->fold, b->fold);
+}
+
+static void unite(node *nodes, int first, int second) {
+  node *a = root_of(nodes, first), *b = root_of(nodes, second);
+  if (a == b || !can_share(a, b)) return;
+  node *root = a < b ? a : b, *other = a < b ? b : a;
+  other->parent = (int)(root - nodes);
+  root->folds += other->folds;
+  if (!root->fold) root->fold = other->fold;
+  if (!root->model) root->model = other->model;
+}
+
+/* A fold that is merely repeated is left to take its own time. */
+static void unite_with_other_folds(node *nodes, int place) {
+  const lc_expression *fold = nodes[place].expression;
+  int partner = -1;
+  for (int i = (int)lc_max(place - NEARBY, 0); i < place; i++) {
+    const lc_expression *other = nodes[i].expression;
+    if (other->opcode != LC_FOLD || other->lead != fold->lead ||
+        nodes[i].sweep != nodes[place].sweep)
+      continue;
+    if (other->signature == fold->signature) return;
+    partner = i;
+  }
+  if (partner >= 0) unite(nodes, partner, place);
+}
+
+static void form_groups(node *nodes, int count) {
+  for (int i = 0; i < count; i++) {
+    node *n = &nodes[i];
+    if (!n->needed) continue;
+    n->model = n->per_line ? NULL : n->expression;
+    n->folds = n->expression->opcode == LC_FOLD;
+    n->fold = n->folds ? n->expression : NULL;
+    for (int k = 0; k < LC_MAX_ARITY; k++)
+      if (n->joins[k]) unite(nodes, n->sources[k], i);
+    if (n->expression->opcode == LC_FOLD) unite_with_other_folds(nodes, i);
+  }
+  for (int i = 0; i < count; i++) {
+    node *root = root_of(nodes, i);
+    if (root == &nodes[i]) continue;
+    nodes[root->last].next = i;
+    root->last = i;
+  }
+}
+
+/* Computing it again takes no longer than storing and loading it. */
+static bool is_cheap(const lc_expression *expression) {
+  for (int k = 0; k < expression->arity; k++)
+    if (lc_is_inlined(&expression->in[k])) return false;
+  return expression->opcode == LC_APPLY && expression->arity < 3 &&
+         lc_op_describe(expression->operation.op)->effort == LC_LIGHT;
+}
+
+/* Where there is no memory for a shared value, each program computes it. */
+static void keep_shared(node *nodes, int count) {
+  for (int i = 0; i < count; i++) {
+    for (int k = 0; nodes[i].needed && k < LC_MAX_ARITY; k++) {
+      int place = nodes[i].sources[k];
+      if (place < 0 || root_of(nodes, place) == root_of(nodes, i)) continue;
+      if (!is_cheap(nodes[place].expression)) lc_keep(nodes[place].expression);
+    }
+  }
+}
+
+static bool run_group(lc_pending *pending, const node *nodes, int place) {
+  lc_expression *outputs[LC_WINDOW];
+  int count = 0;
+  for (; place >= 0; place = nodes[place].next)
+    if (pending->window[place] && lc_is_output(pending->window[place]))
+      outputs[count++] = pending->window[place];
+  return lc_evaluate(outputs, count);
+}
+
+bool lc_run_plan(lc_pending *pending, int count) {
+  node nodes[LC_WINDOW];
+  bool has_lines = describe(nodes, pending, count);
+  find_needed(nodes, count);
+  if (has_lines && find_per_line(nodes, count)) {
+    find_earliest_stages(nodes, count);
+    find_per_line(nodes, count);
+  }
+  find_earliest_stages(nodes, count);
+  put_off(nodes, count);
+  form_groups(nodes, count);
+  keep_shared(nodes, count);
+  for (int stage = 0, last = 0; stage <= last; stage++) {
+    for (int i = 0; i < count; i++) {
+      last = (int)lc_max(last, nodes[i].stage);
+      if (nodes[i].needed && nodes[i].parent == i && nodes[i].stage == stage &&
+          !run_group(pending, nodes, i))
+        return false;
+    }
+  }
+  return true;
+}

@@ -1,0 +1,13 @@
+/* Divides the window into programs, and chooses what they store. */
+#ifndef LC_SCHEDULER_H
+#define LC_SCHEDULER_H
+
+#include "fusion/expression.h"
+
+/* Computes all that is owed among the oldest `count` expressions. Those that newer ones read have
+   been kept. */
+bool lc_run_plan(lc_pending *pending, int count);
+/* Notes that a value which was left unstored is wanted after all. */
+void lc_note_wanted(lc_pending *pending, uint64_t habit);
+
+#endif

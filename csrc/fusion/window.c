@@ -1,0 +1,265 @@
+#include "fusion/window.h"
+
+#include <stdlib.h>
+
+#include "fusion/evaluate.h"
+#include "fusion/scheduler.h"
+
+/* The window may keep this many of its largest arrays from the collector. */
+#define MOST_HELD 8
+/* Work on so many elements starts as soon as nothing later depends on it, lest the device idle. */
+#define WORTH_STARTING (1 << 20)
+#define LOOK_EVERY 32
+
+bool lc_open_pending(lc_device *device) {
+  device->pending = lc_new(lc_error_of(device), 1, sizeof *device->pending);
+  if (!device->pending) return false;
+  lc_list_init(&device->pending->unstored);
+  lc_list_init(&device->pending->dead);
+  return true;
+}
+
+void lc_close_pending(lc_device *device) {
+  if (device->pending) lc_abandon_all(device);
+  free(device->pending);
+}
+
+/* Counts a result for as long as it is owed, and an input if it is newer than the window. */
+static void weigh(lc_pending *pending, const lc_expression *expression) {
+  size_t bytes = expression->result ? expression->result->bytes : 0;
+  pending->held += lc_is_owed(expression) ? bytes : 0;
+  pending->largest = bytes > pending->largest ? bytes : pending->largest;
+  if (bytes >= WORTH_STARTING || expression->opcode == LC_FOLD)
+    pending->most_elements = lc_max(pending->most_elements, lc_size(&expression->shape));
+  for (int k = 0; k < expression->arity; k++) {
+    const lc_use *use = &expression->in[k];
+    const lc_buffer *buffer = use->operand.buffer;
+    if (buffer && !buffer->expression && buffer->serial > pending->window[0]->serial &&
+        buffer->uses.previous == &use->link)
+      pending->held += buffer->bytes;
+  }
+}
+
+void lc_consume_inputs(const lc_expression *expression) {
+  lc_pending *pending = expression->device->pending;
+  for (int k = 0; k < expression->arity; k++) {
+    lc_expression *source = lc_source_of(&expression->in[k]);
+    if (!source) continue;
+    bool was_owed = lc_is_owed(source);
+    source->consumed = true;
+    if (was_owed && !lc_is_owed(source) && pending->held >= source->result->bytes)
+      pending->held -= source->result->bytes;
+  }
+}
+
+void lc_join_window(lc_expression *expression) {
+  lc_pending *pending = expression->device->pending;
+  pending->window[expression->place = pending->count++] = expression;
+  /* A cut takes a block, which had better be one that garbage has now. */
+  expression->device->context->pressed |= pending->count == LC_WINDOW;
+  lc_consume_inputs(expression);
+  weigh(pending, expression);
+}
+
+/* The oldest `count` leave the window, and the rest close up. */
+static void retire(lc_pending *pending, int count) {
+  int total = pending->count;
+  pending->count = 0;
+  pending->held = pending->largest = 0;
+  pending->most_elements = 0;
+  for (int i = 0; i < total; i++) {
+    lc_expression *expression = pending->window[i];
+    if (!expression) continue;
+    if (i >= count) {
+      pending->window[expression->place = pending->count++] = expression;
+      weigh(pending, expression);
+      continue;
+    }
+    expression->place = -1;
+    lc_list_push(&pending->unstored, &expression->link);
+    lc_buffer_review(expression->result);
+  }
+}
+
+void lc_tidy_window(lc_device *device) { retire(device->pending, 0); }
+
+static bool keep_what_crosses(lc_pending *pending, int cut) {
+  for (int i = cut; i < pending->count; i++) {
+    for (int k = 0; k < pending->window[i]->arity; k++) {
+      lc_expression *source = lc_source_of(&pending->window[i]->in[k]);
+      if (source && source->place < cut && !lc_keep(source)) return false;
+    }
+  }
+  return true;
+}
+
+/* Work that the script has let go of must not fail every later wait too. */
+static void excuse_dead(lc_pending *pending) {
+  for (int i = 0; i < pending->count; i++) {
+    lc_expression *expression = pending->window[i];
+    if (!expression || expression->target || expression->opcode == LC_FOLD ||
+        !lc_is_dead(expression->result))
+      continue;
+    expression->kept = false;
+    expression->transient = true;
+    lc_buffer_release(expression->result);
+  }
+}
+
+/* After a failure, all that was not done stays in the window. */
+static bool run_oldest(lc_pending *pending, int count) {
+  if (!keep_what_crosses(pending, count)) count = pending->count;
+  bool ok = lc_run_plan(pending, count);
+  if (!ok) excuse_dead(pending);
+  retire(pending, ok ? count : 0);
+  if (pending->count == 0) pending->holds_dead = false;
+  return ok;
+}
+
+bool lc_perform_pending(lc_device *device) {
+  lc_pending *pending = device->pending;
+  return pending->count == 0 || run_oldest(pending, pending->count);
+}
+
+/* The place in the middle third that the fewest bytes cross. A loop then gets cut at the same point
+   of its body each time, and so keeps making the same programs. If more than `most` bytes cross
+   each place, it is the end. */
+static int best_cut(const lc_pending *pending, int64_t most) {
+  int64_t change[LC_WINDOW + 1] = {0}, crossing = 0, least = most;
+  bool seen[LC_WINDOW] = {false};
+  for (int i = pending->count - 1; i >= 0; i--) {
+    for (int k = 0; k < pending->window[i]->arity; k++) {
+      const lc_expression *source = lc_source_of(&pending->window[i]->in[k]);
+      if (!source || source->place < 0 || seen[source->place]) continue;
+      seen[source->place] = true;
+      int64_t bytes = lc_min((int64_t)source->result->bytes, INT64_MAX / LC_WINDOW);
+      change[source->place + 1] += bytes;
+      change[i + 1] -= bytes;
+    }
+  }
+  int best = pending->count;
+  for (int cut = 1; cut <= pending->count * 2 / 3; cut++) {
+    crossing += change[cut];
+    if (cut < pending->count / 3 || crossing > least) continue;
+    least = crossing;
+    best = cut;
+  }
+  return best;
+}
+
+bool lc_make_room(lc_device *device, int count) {
+  lc_pending *pending = device->pending;
+  bool heavy = pending->held > device->pools[LC_DEVICE_MEMORY].slack &&
+               pending->held / MOST_HELD > pending->largest;
+  if (pending->count + count > LC_WINDOW || heavy)
+    return run_oldest(pending,
+                      count > LC_WINDOW / 3 ? pending->count : best_cut(pending, INT64_MAX));
+  if (pending->most_elements < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
+  int cut = best_cut(pending, 0);
+  return cut == pending->count || run_oldest(pending, cut);
+}
+
+bool lc_prepare_read(lc_buffer *buffer) {
+  lc_expression *expression = buffer->expression;
+  if (buffer->habit) lc_note_wanted(buffer->device->pending, buffer->habit);
+  buffer->habit = 0;
+  if (!expression) return true;
+  if (expression->place >= 0) return lc_keep(expression) && lc_perform_pending(buffer->device);
+  lc_note_wanted(buffer->device->pending, expression->habit);
+  return lc_store_now(expression);
+}
+
+bool lc_claim(lc_buffer *buffer) {
+  lc_expression *expression = buffer->expression;
+  if (!expression || !expression->transient) return true;
+  if (expression->place < 0) return lc_prepare_read(buffer);
+  if (!lc_buffer_allocate(buffer)) return false;
+  expression->transient = expression->consumed = false;
+  buffer->device->pending->held += buffer->bytes;
+  return true;
+}
+
+bool lc_perform_dropped(lc_device *device) {
+  lc_pending *pending = device->pending;
+  for (int count = pending->count; pending->holds_dead && count > 0; count--) {
+    const lc_expression *expression = pending->window[count - 1];
+    if (!expression->consumed && lc_is_owed(expression) && lc_is_dead(expression->result))
+      return run_oldest(pending, count);
+  }
+  return true;
+}
+
+/* One that is still needed comes back to the list. */
+bool lc_release_dead(lc_device *device) {
+  lc_link waiting;
+  bool ok = true;
+  lc_list_init(&waiting);
+  lc_list_move_all(&device->pending->dead, &waiting);
+  while (ok && !lc_list_empty(&waiting)) {
+    lc_buffer *buffer = LC_MEMBER(lc_buffer, among_dead, waiting.previous);
+    lc_leave_dead(buffer);
+    ok = lc_store_readers(buffer, false);
+  }
+  lc_list_move_all(&waiting, &device->pending->dead);
+  return ok;
+}
+
+bool lc_reclaim(lc_context *context, bool *reclaimed) {
+  for (lc_device *device = context->devices; device; device = device->next) {
+    lc_pending *pending = device->pending;
+    if (!pending->holds_dead && lc_list_empty(&pending->dead)) continue;
+    *reclaimed = true;
+    if (!lc_release_dead(device)) return false;
+    bool is_held = pending->holds_dead || !lc_list_empty(&pending->dead);
+    if (is_held && !(lc_perform_pending(device) && lc_release_dead(device))) return false;
+  }
+  return true;
+}
+
+/* Goes from the oldest, since storing a value can only take away older ones. */
+static bool store_unstored(lc_pending *pending) {
+  for (lc_link *link = pending->unstored.previous, *newer; link != &pending->unstored;
+       link = newer) {
+    lc_expression *expression = LC_MEMBER(lc_expression, link, link);
+    newer = link->previous;
+    if (!lc_is_dead(expression->result) && !lc_store_now(expression)) return false;
+  }
+  return true;
+}
+
+static size_t unowed_bytes(const lc_expression *expression) {
+  return lc_is_owed(expression) || lc_is_dead(expression->result) ? 0 : expression->result->bytes;
+}
+
+size_t lc_unowed_bytes(const lc_device *device) {
+  const lc_pending *pending = device->pending;
+  size_t bytes = 0;
+  for (int i = 0; i < pending->count; i++) bytes += unowed_bytes(pending->window[i]);
+  for (lc_link *link = pending->unstored.next; link != &pending->unstored; link = link->next)
+    bytes += unowed_bytes(LC_MEMBER(lc_expression, link, link));
+  return bytes;
+}
+
+bool lc_store_all(lc_context *context) {
+  for (lc_device *device = context->devices; device; device = device->next) {
+    lc_pending *pending = device->pending;
+    for (int i = 0; i < pending->count; i++)
+      if (!lc_is_dead(pending->window[i]->result) && !lc_keep(pending->window[i])) return false;
+    if (!lc_perform_pending(device) || !store_unstored(pending)) return false;
+  }
+  return true;
+}
+
+static void abandon(lc_expression *expression) {
+  expression->result->freed = true;
+  lc_forget(expression);
+}
+
+void lc_abandon_all(lc_device *device) {
+  lc_pending *pending = device->pending;
+  while (pending->count > 0) abandon(pending->window[--pending->count]);
+  while (!lc_list_empty(&pending->unstored))
+    abandon(LC_MEMBER(lc_expression, link, pending->unstored.next));
+  pending->held = pending->largest = 0;
+  pending->most_elements = 0;
+}
