@@ -1,6 +1,6 @@
 -- Waiting for a device without blocking an event loop.
 local core = require "cuda.core"
-local define = require "cuda.define"
+local define = require "cuda.internal.define"
 
 local cuda = core.public
 

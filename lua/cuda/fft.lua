@@ -1,9 +1,9 @@
 -- cuda.fft. The back ends transform up to three last axes at once, and do not scale.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
-local dtypes = require "cuda.dtypes"
-local shapes = require "cuda.ops.shapes"
+local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
+local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 

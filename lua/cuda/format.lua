@@ -1,7 +1,7 @@
 -- tostring for arrays and jagged arrays.
 local core = require "cuda.core"
-local define = require "cuda.define"
-local dtypes = require "cuda.dtypes"
+local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
 
 local SHOWN_WHOLE = 1000 -- values; past this, only each axis's ends are fetched
 local EDGE = 3

@@ -1,6 +1,6 @@
 -- What a bug report needs.
 local core = require "cuda.core"
-local define = require "cuda.define"
+local define = require "cuda.internal.define"
 
 core.public._VERSION = "lua-cuda 0.2.0"
 

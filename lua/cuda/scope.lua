@@ -1,6 +1,6 @@
 -- cuda.scope. The binding adds each new array to the set that `scopes` has for its thread.
 local core = require "cuda.core"
-local define = require "cuda.define"
+local define = require "cuda.internal.define"
 
 local WEAK_KEYS = { __mode = "k" }
 local MAY_HOLD_ARRAYS = { table = true, userdata = true }

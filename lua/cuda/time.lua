@@ -1,6 +1,6 @@
 -- cuda.time.
 local core = require "cuda.core"
-local define = require "cuda.define"
+local define = require "cuda.internal.define"
 
 local cuda = core.public
 

@@ -1,6 +1,6 @@
 -- Numbers that are integers on some paths through a kernel, and floats on others.
 local cuda = require "cuda"
-local translate = require "cuda.loop.translate"
+local translate = require "cuda.compiler.translate"
 
 local function kernel(body, a, o)
   return assert(load("local a, o = ... return function(i) " .. body .. " end"))(a, o)

@@ -2,7 +2,7 @@
 local core = require "cuda.core"
 local cuda = require "cuda"
 local data = require "spec.support.data"
-local opcodes = require "cuda.loop.opcodes"
+local opcodes = require "cuda.compiler.opcodes"
 local random_source = require "spec.support.functions"
 local support = require "spec.support"
 
@@ -13,7 +13,7 @@ local GRID, CALLS = { { 1, -2, 3, 4 }, { 5, 6, 7, 8 }, { 9, 0, 1, 2 } }, 12
 local seen = {}
 
 local function note_opcodes(fn)
-  local prototype = require "cuda.loop.chunk"(string.dump(fn))
+  local prototype = require "cuda.compiler.chunk"(string.dump(fn))
   for pc = 1, #prototype.code do seen[opcodes.fields(prototype, pc)] = true end
 end
 
@@ -64,7 +64,7 @@ describe("parallel_for", function()
     "needs NVRTC and no GPU")("writes CUDA C that compiles", function()
     local function check(fn, single)
       local source =
-        require "cuda.loop.cuda_c"(assert(require "cuda.loop.translate"(fn, 1, single)))
+        require "cuda.compiler.cuda_c"(assert(require "cuda.compiler.translate"(fn, 1, single)))
       assert(core.compile(source, {}, {}))
       return source
     end

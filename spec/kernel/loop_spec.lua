@@ -67,7 +67,7 @@ describe("parallel_for", function()
     local function checks(body)
       local fn = load("local a, short = ... return function() " .. body .. " end")(a, short)
       local count = 0
-      for _, step in ipairs(require "cuda.loop.translate"(fn, 1, false).steps) do
+      for _, step in ipairs(require "cuda.compiler.translate"(fn, 1, false).steps) do
         count = count + (step.name == "within" and 1 or 0)
       end
       return count

@@ -12,7 +12,7 @@
 
 #define MOST_CALLS_BITS 38
 
-/* A translation is a list of these, which lua/cuda/loop/parallel_for.lua makes. */
+/* A translation is a list of these, which lua/cuda/compiler/parallel_for.lua makes. */
 enum { PLAN = 1, KEYS, EXPECTED, CODE, KERNEL };
 
 #define INPUT_KINDS(X) \

@@ -1,9 +1,9 @@
 -- Elementwise operations on complex numbers.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
-local deliver = require "cuda.ops.deliver"
-local dtypes = require "cuda.dtypes"
+local define = require "cuda.internal.define"
+local deliver = require "cuda.internal.deliver"
+local dtypes = require "cuda.internal.dtypes"
 local formulas = require "cuda.complex.formulas"
 local parts = require "cuda.complex.parts"
 

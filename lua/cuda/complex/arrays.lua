@@ -1,8 +1,8 @@
 -- Making, reading and summing complex arrays.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
-local dtypes = require "cuda.dtypes"
+local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
 local parts = require "cuda.complex.parts"
 
 local cuda = core.public

@@ -1,8 +1,8 @@
 -- Between complex arrays and their parts, which is all that the back ends compute on.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local deliver = require "cuda.ops.deliver"
-local dtypes = require "cuda.dtypes"
+local deliver = require "cuda.internal.deliver"
+local dtypes = require "cuda.internal.dtypes"
 
 local cuda = core.public
 

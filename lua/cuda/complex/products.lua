@@ -1,11 +1,11 @@
 -- Products of many complex numbers. Each partial product carries an exponent, so that only a result
 -- that is out of range overflows.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
+local define = require "cuda.internal.define"
 local parts = require "cuda.complex.parts"
 local rows = require "cuda.jagged.rows"
-local shapes = require "cuda.ops.shapes"
+local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 local where = cuda.where

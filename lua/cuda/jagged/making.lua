@@ -1,10 +1,10 @@
 -- Jagged arrays from offsets, from padded matrices and from each other.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
-local dtypes = require "cuda.dtypes"
+local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
 local rows = require "cuda.jagged.rows"
-local shapes = require "cuda.ops.shapes"
+local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 

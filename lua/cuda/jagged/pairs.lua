@@ -1,7 +1,7 @@
 -- Pairs of positions within rows. Each item first gets a row of its own, with its partners.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
+local define = require "cuda.internal.define"
 local rows = require "cuda.jagged.rows"
 
 local cuda = core.public

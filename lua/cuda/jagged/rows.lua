@@ -1,7 +1,7 @@
 -- The steps that operations on jagged arrays share. Their arguments have been checked.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local shapes = require "cuda.ops.shapes"
+local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 

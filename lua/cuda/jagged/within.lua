@@ -1,11 +1,11 @@
 -- Dense functions, as they work within each row.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
-local deliver = require "cuda.ops.deliver"
-local dtypes = require "cuda.dtypes"
+local define = require "cuda.internal.define"
+local deliver = require "cuda.internal.deliver"
+local dtypes = require "cuda.internal.dtypes"
 local rows = require "cuda.jagged.rows"
-local shapes = require "cuda.ops.shapes"
+local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 

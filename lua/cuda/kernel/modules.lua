@@ -1,8 +1,8 @@
 -- cuda.kernel and cuda.module.
-local Program = require "cuda.kernel.program"
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
+local define = require "cuda.internal.define"
+local Program = require "cuda.kernel.program"
 local text = require "cuda.kernel.text"
 
 local MOST_FLAGS = 64

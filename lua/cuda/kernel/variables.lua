@@ -1,9 +1,9 @@
 -- The __constant__ and __device__ variables, and the types, of a kernel's source.
-local Program = require "cuda.kernel.program"
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
-local dtypes = require "cuda.dtypes"
+local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
+local Program = require "cuda.kernel.program"
 
 local cuda, CODES = core.public, Program.CODES
 

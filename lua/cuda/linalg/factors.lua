@@ -1,9 +1,9 @@
 -- Factorisations.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local dtypes = require "cuda.dtypes"
+local dtypes = require "cuda.internal.dtypes"
 local routines = require "cuda.linalg.routines"
-local shapes = require "cuda.ops.shapes"
+local shapes = require "cuda.internal.shapes"
 local spectra = require "cuda.linalg.spectra"
 
 local cuda = core.public

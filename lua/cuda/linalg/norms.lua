@@ -1,9 +1,9 @@
 -- Norms of vectors and matrices.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
-local dtypes = require "cuda.dtypes"
-local merge_axes = require "cuda.ops.axes"
+local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
+local merge_axes = require "cuda.internal.merge_axes"
 local routines = require "cuda.linalg.routines"
 
 local cuda = core.public

@@ -1,10 +1,10 @@
 -- Systems of equations, inverses and determinants.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
-local dtypes = require "cuda.dtypes"
+local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
 local routines = require "cuda.linalg.routines"
-local shapes = require "cuda.ops.shapes"
+local shapes = require "cuda.internal.shapes"
 local spectra = require "cuda.linalg.spectra"
 
 local cuda = core.public

@@ -1,8 +1,8 @@
 -- Eigenvalues and singular values, for the functions that rest on them.
 local core = require "cuda.core"
-local dtypes = require "cuda.dtypes"
+local dtypes = require "cuda.internal.dtypes"
 local routines = require "cuda.linalg.routines"
-local shapes = require "cuda.ops.shapes"
+local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 

@@ -1,8 +1,8 @@
 -- New arrays that are made from others, or from their shapes.
 local core = require "cuda.core"
-local define = require "cuda.define"
-local dtypes = require "cuda.dtypes"
-local shapes = require "cuda.ops.shapes"
+local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
+local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 

@@ -1,8 +1,8 @@
 -- Elementwise operations that only compose others.
 local core = require "cuda.core"
-local define = require "cuda.define"
-local deliver = require "cuda.ops.deliver"
-local dtypes = require "cuda.dtypes"
+local define = require "cuda.internal.define"
+local deliver = require "cuda.internal.deliver"
+local dtypes = require "cuda.internal.dtypes"
 local parts = require "cuda.complex.parts"
 
 local cuda = core.public

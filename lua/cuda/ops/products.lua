@@ -1,10 +1,10 @@
 -- Sums of products.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
-local deliver = require "cuda.ops.deliver"
-local dtypes = require "cuda.dtypes"
-local shapes = require "cuda.ops.shapes"
+local define = require "cuda.internal.define"
+local deliver = require "cuda.internal.deliver"
+local dtypes = require "cuda.internal.dtypes"
+local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 

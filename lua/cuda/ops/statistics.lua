@@ -1,12 +1,12 @@
 -- Reductions that are made of others, and those over several axes.
-local check = require "cuda.check"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.define"
-local deliver = require "cuda.ops.deliver"
-local dtypes = require "cuda.dtypes"
-local merge_axes = require "cuda.ops.axes"
+local define = require "cuda.internal.define"
+local deliver = require "cuda.internal.deliver"
+local dtypes = require "cuda.internal.dtypes"
+local merge_axes = require "cuda.internal.merge_axes"
 local rows = require "cuda.jagged.rows"
-local shapes = require "cuda.ops.shapes"
+local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 

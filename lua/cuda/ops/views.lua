@@ -1,7 +1,7 @@
 -- Views that add, drop, move or turn axes.
-local check = require "cuda.check"
-local define = require "cuda.define"
-local shapes = require "cuda.ops.shapes"
+local check = require "cuda.internal.check"
+local define = require "cuda.internal.define"
+local shapes = require "cuda.internal.shapes"
 
 define.composed("expand_dims(a: dense, axis?: integers, {axis})", function(a, axes)
   local given = axes or { 1 }
