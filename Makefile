@@ -179,11 +179,11 @@ gpt2: $(MODULE) $(addprefix $(MODEL)/,model.safetensors vocab.json merges.txt)
 	@cd $(MODEL) && sha256sum --check --quiet $(CURDIR)/spec/model/distilgpt2.sha256
 	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=$${LUA_CUDA_DEVICE:-cpu} $(LUA) spec/model/gpt2.lua $(MODEL)
 
-$(BUILD)/bench/per_row_upload: bench/per_row_upload.c $(BUILD)/options
+$(BUILD)/bench/per_row_upload: bench/peers/per_row_upload.c $(BUILD)/options
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) -O3 $(C_OPTIONS) -o $@ $< $(CUDA_RUNTIME) $(LIBRARIES)
 
-$(BUILD)/bench/segmented_sort: bench/segmented_sort.cu $(BUILD)/options
+$(BUILD)/bench/segmented_sort: bench/peers/segmented_sort.cu $(BUILD)/options
 	@mkdir -p $(@D)
 	@$(NVCC) $(NVCC_OPTIONS) -o $@ $<
 
@@ -212,7 +212,7 @@ release:
 docs:
 	@$(LUA) tools/reference.lua
 
-C_FILES = $(CSRC) $(wildcard include/*.h examples/*/*.c spec/*/*.[ch] bench/*.c bench/*.cu)
+C_FILES = $(CSRC) $(wildcard include/*.h examples/*/*.c spec/*/*.[ch] bench/*/*.c bench/*/*.cu)
 
 format:
 	@clang-format -i $(C_FILES)

@@ -7,16 +7,16 @@
 -- The table and a chart are also written to $BUILD/bench.
 package.path = "./?.lua;" .. package.path
 
-local chart = require "bench.chart"
+local chart = require "bench.harness.chart"
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local report = require "bench.report"
-local Results = require "bench.results"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local report = require "bench.harness.report"
+local Results = require "bench.harness.results"
+local work = require "bench.workloads.work"
 
 local GROUPS = {
   "arrays", "transfer", "memory", "maths", "library", "algebra", "gpt2", "jagged", "events",
-  "kernels", "loops", "programs", "cliffs", "waiting", "groups", "cpu",
+  "kernels", "loops", "programs", "cliffs", "waiting", "distributed", "cpu",
 }
 
 -- A shared host's speed changes from second to second, so each side gets several tries.
@@ -64,7 +64,7 @@ local function run_ours(results, groups)
   local complete = true
   for _, group in ipairs(groups) do
     io.stderr:write(group, " ")
-    local ok, message = pcall(require("bench.groups." .. group), results)
+    local ok, message = pcall(require("bench.cases." .. group), results)
     if not ok then
       complete = false
       results:note(("FAILED in %s: %s"):format(group, message))

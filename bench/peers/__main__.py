@@ -1,6 +1,6 @@
 """The peers' side of the benchmark: `python3 bench/peers DEVICE "NAME=SIZE ..." GROUP ...`.
 
-A group is a function named as in bench/groups, and gives its work the names used there.
+A group is a function named as in bench/cases, and gives its work the names used there.
 """
 
 import os
@@ -11,10 +11,10 @@ import warnings
 import algebra
 import cpu
 import dense
+import distributed
 import events
 import forms
 import gpt2
-import groups as ranks
 import jagged
 import launches
 import library
@@ -31,7 +31,7 @@ GROUPS = {
     "jagged": jagged.run,
     "events": events.run,
     "kernels": launches.run,
-    "groups": ranks.run,
+    "distributed": distributed.run,
 }
 
 

@@ -1,4 +1,4 @@
-"""The work of bench/groups/algebra.lua."""
+"""The work of bench/cases/algebra.lua."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The work of bench/cpu.lua, in NumPy and numexpr on one thread."""
+"""The work of bench/workloads/cpu.lua, in NumPy and numexpr on one thread."""
 
 import collections
 import re

@@ -1,4 +1,4 @@
-"""The query of bench/groups/events.lua, in Awkward Array."""
+"""The query of bench/cases/events.lua, in Awkward Array."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The work of bench/groups/gpt2.lua, in transformers, without the cost of `generate`."""
+"""The work of bench/cases/gpt2.lua, in transformers, without the cost of `generate`."""
 
 import statistics
 import time

@@ -1,4 +1,4 @@
-"""The work of bench/groups/jagged.lua, on the row lengths of bench/rows.lua."""
+"""The work of bench/cases/jagged.lua, on the row lengths of bench/workloads/row_lengths.lua."""
 
 from functools import partial
 

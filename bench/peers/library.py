@@ -1,4 +1,4 @@
-"""The work of bench/groups/library.lua."""
+"""The work of bench/cases/library.lua."""
 
 import os
 import tempfile

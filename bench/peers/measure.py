@@ -1,4 +1,4 @@
-"""Timing, by the method of bench/measure.lua, and the lines that bench/run.lua reads."""
+"""Timing, by the method of bench/harness/measure.lua, and the lines that bench/run.lua reads."""
 
 import statistics
 import time

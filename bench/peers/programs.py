@@ -1,4 +1,4 @@
-"""The whole programs of bench/programs.lua.
+"""The whole programs of bench/workloads/programs.lua.
 
 Each takes an array library, and gives a Program: `step(*inputs, *state)` gives the next state, and
 `answer(*state)` one number.

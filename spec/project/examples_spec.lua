@@ -75,7 +75,9 @@ describe("examples", function()
 
   it("gives GPT-2 the same logits for a text at once as token by token", function()
     local start_text = require "gpt2_model"
-    local weights = require "bench.gpt2_weights" { layers = 2, width = 128, words = 50, room = 6 }
+    local weights = require "bench.workloads.gpt2_weights" {
+      layers = 2, width = 128, words = 50, room = 6,
+    }
     local read, room = start_text(weights)
     read { 3, 0 }
     read { 49 }

@@ -1,7 +1,7 @@
 -- Fused functions, launches of CUDA C and graphs.
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local work = require "bench.workloads.work"
 
 local ADDS_IN_GRAPH = 100
 
@@ -21,7 +21,7 @@ local function formula(results, size, target)
 end
 
 local function launch(n)
-  local file <close> = assert(io.open "bench/increment.cu")
+  local file <close> = assert(io.open "bench/workloads/increment.cu")
   local kernel <close> = cuda.kernel(file:read "a")
   local x, shape = work.random(n), { grid = n // 256, block = 256 }
   return measure.seconds(function()

@@ -1,7 +1,7 @@
 -- Statistics, searching, halves, and loading a model's weights.
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local work = require "bench.workloads.work"
 
 local LEVEL = 0.95
 local HOST_LIMIT = 64 << 20

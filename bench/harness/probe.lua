@@ -1,6 +1,6 @@
 -- Measurements that need a process of their own: `probe.lua NAME [ARGUMENT ...]` prints one number.
 local cuda = require "cuda"
-local work = require "bench.work"
+local work = require "bench.workloads.work"
 
 -- The process's resident bytes, now and at their highest.
 local function resident()
@@ -52,13 +52,13 @@ function probes.first_loop()
 end
 
 function probes.first_run(number)
-  local program = require("bench.programs")[tonumber(number)]
+  local program = require("bench.workloads.programs")[tonumber(number)]
   return (cuda.time(program.prepare(program.steps)))
 end
 
 -- Until a run has ended that took at most 15% more than a warm one, or else until it is given up.
 function probes.full_speed(number, warm)
-  local program, spent = require("bench.programs")[tonumber(number)], 0
+  local program, spent = require("bench.workloads.programs")[tonumber(number)], 0
   local run = program.prepare(program.steps)
   repeat
     local seconds = cuda.time(run)

@@ -1,8 +1,8 @@
 -- Work on each row of a jagged array, for four patterns of row lengths.
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local rows = require "bench.rows"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local rows = require "bench.workloads.row_lengths"
+local work = require "bench.workloads.work"
 
 local N, WIDTH = work.sizes.medium, 64
 

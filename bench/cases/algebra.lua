@@ -1,7 +1,7 @@
 -- Linear algebra, Fourier transforms and convolution.
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local work = require "bench.workloads.work"
 
 local LEVEL, SYSTEMS = 0.95, 10000
 

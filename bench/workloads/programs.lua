@@ -1,7 +1,7 @@
 -- Whole programs in plain code. bench/peers/programs.py has the same ones, on the same numbers.
 -- Each step needs the one before, so that no compiler can leave it out.
 local cuda = require "cuda"
-local work = require "bench.work"
+local work = require "bench.workloads.work"
 
 local sizes = work.sizes
 local ALONG = { axis = 2, keep = true }

@@ -1,8 +1,8 @@
 -- The query of examples/muons.lua, on events that bench/peers/events.py makes the same way.
 local cuda = require "cuda"
-local measure = require "bench.measure"
+local measure = require "bench.harness.measure"
 local query = require "examples.lib.muon_query"
-local work = require "bench.work"
+local work = require "bench.workloads.work"
 
 local function uniform(count, seed)
   local i = cuda.range(1, count)

@@ -1,8 +1,8 @@
 -- Kernels in Lua: on a GPU against the same in CUDA C, and on the CPU against the plain loop.
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local rows = require "bench.rows"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local rows = require "bench.workloads.row_lengths"
+local work = require "bench.workloads.work"
 
 local SINGLE, BINS = { float = "float32" }, 4096
 local floor, atomic_add = math.floor, cuda.atomic_add
@@ -121,7 +121,7 @@ end
 
 ---@param results bench.Results
 return function(results)
-  local file <close> = assert(io.open "bench/loops.cu")
+  local file <close> = assert(io.open "bench/workloads/loops.cu")
   local module <close> = work.on_gpu and cuda.module(file:read "a")
   for _, name in ipairs { "saxpy", "mandelbrot", "stencil", "histogram", "rows" } do
     cuda.scope(compare, results, name, module)

@@ -1,5 +1,5 @@
 -- An SVG bar chart of the ratios to other programs, on a logarithmic scale.
-local programs = require "bench.programs"
+local programs = require "bench.workloads.programs"
 
 local WIDTH, LINE, TOP = 860, 20, 64
 local LEVEL_X, PER_DOUBLING = 560, 60 -- where a ratio of 1 lies, and how far 2 is from it

@@ -1,7 +1,7 @@
 -- What awaiting a second of GPU work does to an event loop.
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local work = require "bench.workloads.work"
 
 local has_luv, uv = pcall(require, "luv")
 

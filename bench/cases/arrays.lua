@@ -1,6 +1,6 @@
 -- Filling and adding.
-local measure = require "bench.measure"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local work = require "bench.workloads.work"
 
 ---@param results bench.Results
 return function(results)

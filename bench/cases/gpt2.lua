@@ -1,9 +1,9 @@
 -- The model of examples/gpt2.lua, token by token, after a prompt.
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local random_weights = require "bench.gpt2_weights"
+local measure = require "bench.harness.measure"
+local random_weights = require "bench.workloads.gpt2_weights"
 local start_text = require "examples.lib.gpt2_model"
-local work = require "bench.work"
+local work = require "bench.workloads.work"
 
 local PROMPT, TOKENS = 32, 64
 

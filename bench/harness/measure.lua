@@ -81,12 +81,12 @@ end
 local function probe(eager, ...)
   local result, output = measure.number_from {
     "env", "CUDA_CACHE_DISABLE=1", "LUA_CUDA_DEVICE=" .. cuda.device(), "LUA_CUDA_EAGER=" .. eager,
-    os.getenv "LUA" or "lua5.4", "bench/probe.lua", ...
+    os.getenv "LUA" or "lua5.4", "bench/harness/probe.lua", ...
   }
   return result or error(output, 0)
 end
 
----The result of one of the probes in bench/probe.lua, from a new process with no compiler cache.
+---The result of one of the probes in bench/harness/probe.lua, from a new process with no compiler cache.
 ---@param name string
 ---@param ... string|integer
 ---@return number

@@ -1,7 +1,7 @@
 -- Reductions, broadcasting, scans, sorting, gathering, random numbers and matrix products.
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local work = require "bench.workloads.work"
 
 local LEVEL = 1 / 1.05
 

@@ -1,8 +1,8 @@
 -- Programs that deferral could make slower, against the same with it turned off.
 local core = require "cuda.core"
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local work = require "bench.workloads.work"
 
 local STEPS = 20
 local sizes, random = work.sizes, work.random

@@ -1,9 +1,9 @@
--- Times work on the CPU for bench/groups/cpu.lua: all of it, or the whole programs that are named.
+-- Times work on the CPU for bench/cases/cpu.lua: all of it, or the whole programs that are named.
 package.path = "./?.lua;" .. package.path
 
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local programs = require "bench.programs"
+local measure = require "bench.harness.measure"
+local programs = require "bench.workloads.programs"
 
 local SIDE = 2048
 

@@ -1,7 +1,7 @@
 -- What it costs to leave dead arrays to the collector: `x = x + y` against the in-place add.
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local work = require "bench.workloads.work"
 
 local STEPS_IN_SCOPE = 4
 

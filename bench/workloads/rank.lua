@@ -1,4 +1,4 @@
--- One rank of bench/groups/groups.lua. It prints the time to queue a call, in its best batch.
+-- One rank of bench/cases/distributed.lua. It prints the time to queue a call, in its best batch.
 local cuda = require "cuda"
 
 local BATCHES, CALLS = 5, 40

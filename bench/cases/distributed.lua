@@ -1,13 +1,13 @@
 -- The host's cost for a collective call. The two ranks share one GPU, so only queuing is timed.
 local cuda = require "cuda"
 local shell = require "tools.shell"
-local work = require "bench.work"
+local work = require "bench.workloads.work"
 
 local function start_rank(rank)
   return shell.start {
     "env", "NCCL_HOSTID=host" .. rank, "NCCL_SOCKET_IFNAME=lo", "NCCL_IB_DISABLE=1", "NCCL_DEBUG=",
     "RANK=" .. rank, "WORLD_SIZE=2", "MASTER_ADDR=127.0.0.1", "MASTER_PORT=29510",
-    os.getenv "LUA" or "lua5.4", "bench/rank.lua",
+    os.getenv "LUA" or "lua5.4", "bench/workloads/rank.lua",
   }
 end
 

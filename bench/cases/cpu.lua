@@ -1,6 +1,6 @@
 -- The CPU back end beside NumPy, on one thread, and then on two beside itself. Each needs a process
--- of its own, which is bench/cpu.lua.
-local measure = require "bench.measure"
+-- of its own, which is bench/workloads/cpu.lua.
+local measure = require "bench.harness.measure"
 
 local TARGETS = { sort = 0.25, ["sort, against a stable one"] = 1 }
 
@@ -10,7 +10,7 @@ local TARGETS = { sort = 0.25, ["sort, against a stable one"] = 1 }
 local function measured(threads, ...)
   local output, ok = measure.run {
     "env", "LUA_CUDA_DEVICE=cpu", "OPENBLAS_NUM_THREADS=1", "LUA_CUDA_THREADS=" .. threads,
-    os.getenv "LUA" or "lua5.4", "bench/cpu.lua", ...
+    os.getenv "LUA" or "lua5.4", "bench/workloads/cpu.lua", ...
   }
   return assert(ok and output, output):gmatch "(%a+)\t([^\t]+)\t(%S+)"
 end

@@ -1,4 +1,4 @@
-"""Queuing a collective call, as in bench/rank.lua. Run as a program, this is one rank."""
+"""Queuing a collective call, as in bench/workloads/rank.lua. Run as a program, this is one rank."""
 
 import os
 import subprocess

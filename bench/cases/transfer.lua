@@ -1,7 +1,7 @@
 -- Getting data to the device and back, and getting started at all.
 local cuda = require "cuda"
-local measure = require "bench.measure"
-local work = require "bench.work"
+local measure = require "bench.harness.measure"
+local work = require "bench.workloads.work"
 
 local HOST_LIMIT = 64 << 20
 

@@ -1,6 +1,6 @@
 -- Whole programs: once warm against the peers, and in a new process on the way there.
-local measure = require "bench.measure"
-local programs = require "bench.programs"
+local measure = require "bench.harness.measure"
+local programs = require "bench.workloads.programs"
 
 local starts_timed = false
 
