@@ -136,7 +136,7 @@ $(BUILD)/host: spec/host/host.c $(BUILD)/options
 $(BUILD)/probe.so: spec/host/probe.c include/lua_cuda.h $(BUILD)/options
 	@$(CC) $(CFLAGS) $(C_OPTIONS) $(LINK_OPTIONS) $(LDFLAGS) -o $@ $< -lpthread
 
-$(BUILD)/example_host $(BUILD)/example_host_cuda: examples/host/host.c include/lua_cuda.h $(BUILD)/options
+$(BUILD)/example_host $(BUILD)/example_host_cuda: examples/embedding/host.c include/lua_cuda.h $(BUILD)/options
 	@$(CC) $(CFLAGS) $(C_OPTIONS) $(LDFLAGS) -o $@ $< $(LUA_LINK) \
 	  $(if $(filter %_cuda,$@),-DWITH_CUDA $(CUDA_RUNTIME) $(LIBRARIES))
 

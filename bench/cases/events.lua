@@ -1,4 +1,4 @@
--- The query of examples/muons.lua, on events that bench/peers/events.py makes the same way.
+-- The query of examples/science/muons.lua, on events that bench/peers/events.py makes the same way.
 local cuda = require "cuda"
 local measure = require "bench.harness.measure"
 local query = require "examples.lib.muon_query"

@@ -1,4 +1,4 @@
--- The model of examples/gpt2.lua, token by token, after a prompt.
+-- The model of examples/ml/gpt2.lua, token by token, after a prompt.
 local cuda = require "cuda"
 local measure = require "bench.harness.measure"
 local random_weights = require "bench.workloads.gpt2_weights"

@@ -304,7 +304,7 @@ describe("a communicator", function()
   end)
 
   it_joins("trains the example to the same weights on one rank and on two", function()
-    local words = { support.lua, "examples/data_parallel.lua" }
+    local words = { support.lua, "examples/ml/data_parallel.lua" }
     local _, ranks = next_address(), {}
     for rank = 0, 1 do
       ranks[rank] = start(rank, words, "RANK=" .. rank, "WORLD_SIZE=2", "MASTER_ADDR=127.0.0.1",

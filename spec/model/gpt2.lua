@@ -45,7 +45,7 @@ end
 
 local first = recorded.prompts[1]
 local output = shell.run {
-  os.getenv "LUA" or "lua5.4", "examples/gpt2.lua", folder, first.text, #first.continuation,
+  os.getenv "LUA" or "lua5.4", "examples/ml/gpt2.lua", folder, first.text, #first.continuation,
 }
 assert(output == first.completion .. "\n", "the example printed: " .. output)
 print(("GPT-2 on %s matches on %d texts and %d prompts, with logits within %.1g"):format(

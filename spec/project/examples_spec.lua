@@ -53,24 +53,24 @@ describe("examples", function()
     end)
 
     support.it_on_gpu("runs kernels/" .. name, function()
-      assert.matches(expected, run("kernels/" .. name))
+      assert.matches(expected, run("kernels/cuda_c/" .. name))
     end)
   end
 
   it("runs the kernels in Lua", function()
-    assert.equal(run "basics/fill", run "loops/fill")
-    assert.equal(run "basics/pointers", run "loops/pointers")
-    assert.matches("8 +7 +6 +5 +4", run "loops/rows")
-    assert_holds("64 by 48", run("raytracer", scratch, "64"))
+    assert.equal(run "basics/fill", run "kernels/lua/fill")
+    assert.equal(run "basics/pointers", run "kernels/lua/pointers")
+    assert.matches("8 +7 +6 +5 +4", run "kernels/lua/rows")
+    assert_holds("64 by 48", run("kernels/lua/raytracer", scratch, "64"))
   end)
 
   it("classifies texts, and finds muon pairs", function()
-    assert.matches("^9%d%% of 300 unseen texts", run "text_classifier")
-    assert.matches("^%d%d%d%d? of 5000 events pass.* 45 GeV +%d+ ####", run("muons", "5000"))
+    assert.matches("^9%d%% of 300 unseen texts", run "ml/text_classifier")
+    assert.matches("^%d%d%d%d? of 5000 events pass.* 45 GeV +%d+ ####", run("science/muons", "5000"))
   end)
 
   it("grows stripes by a spectral method", function()
-    assert_holds("cells apart; theory says 16", run("turing", scratch, "96"))
+    assert_holds("cells apart; theory says 16", run("science/turing", scratch, "96"))
   end)
 
   it("gives GPT-2 the same logits for a text at once as token by token", function()
@@ -97,29 +97,29 @@ describe("examples", function()
 
   -- The device prints to the process's own stdout, so this one needs a child.
   support.it_on_gpu("runs kernels/rows", function()
-    local output, status = support.run(support.lua, "examples/kernels/rows.lua")
+    local output, status = support.run(support.lua, "examples/kernels/cuda_c/rows.lua")
     assert_holds("row 3: 12 13 14 15\nrow 4: 16 17 18 19\n", output)
     assert_holds("row 0: 0 1 2\nrow 1: 3\nrow 2:\nrow 3: 4 5 6 7 8\n", output)
     assert.equal(0, status)
   end)
 
   it("finds the centres with k-means", function()
-    assert_holds("Settled after", run "kmeans")
+    assert_holds("Settled after", run "ml/kmeans")
   end)
 
   it("takes the softmax of uneven rows", function()
-    assert_holds("0.665", run "softmax")
+    assert_holds("0.665", run "ml/softmax")
   end)
 
   describe("logistic regression", function()
     it("finds the weights that made its data", function()
-      assert_holds("The data was made with", run "logistic_regression")
+      assert_holds("The data was made with", run "ml/logistic_regression")
     end)
 
     it("fits a file whose features are off centre or constant", function()
       local samples = { { 1001, 5, 0 }, { 1002, 5, 0 }, { 1003, 5, 0 }, { 1004, 5, 1 } }
       assert(cuda.save(scratch, cuda.array(samples)))
-      assert_holds("100.0% of 4 samples", run("logistic_regression", scratch))
+      assert_holds("100.0% of 4 samples", run("ml/logistic_regression", scratch))
     end)
 
     it("refuses data that it cannot fit", function()
@@ -136,19 +136,19 @@ describe("examples", function()
 
   describe("PageRank", function()
     it("ranks a generated graph", function()
-      assert_holds("5000 nodes, 50000 edges", run "pagerank")
+      assert_holds("5000 nodes, 50000 edges", run "science/pagerank")
     end)
 
     it("ranks a file's nodes under their own ids", function()
       -- Two nodes link to a dead end. Each has rank r = (0.15 + 0.85 (1 - 2r)) / 3, or 1 / 4.7.
       write_scratch "from,to\n0,70\n5,70\n"
       local expected = "node 70 +%.4f\nnode 0 +%.4f\nnode 5 +%.4f\n$"
-      assert.matches(expected:format(2.7 / 4.7, 1 / 4.7, 1 / 4.7), run("pagerank", scratch))
+      assert.matches(expected:format(2.7 / 4.7, 1 / 4.7, 1 / 4.7), run("science/pagerank", scratch))
     end)
 
     it("stops at a line that it cannot read", function()
       write_scratch "1 2\n3 x\n"
-      local output, status = support.run(support.lua, "examples/pagerank.lua", scratch)
+      local output, status = support.run(support.lua, "examples/science/pagerank.lua", scratch)
       assert_holds(scratch .. ": line 2: ", output)
       assert.equal(1, status)
     end)
@@ -169,14 +169,14 @@ describe("examples", function()
     end
 
     it("draws the Mandelbrot set black", function()
-      run("mandelbrot", scratch, "42")
+      run("science/mandelbrot", scratch, "42")
       local brightness = read_picture(42, 31)
       assert.equal(0, brightness(0.65, 0.5))
       assert.is_true(brightness(0.95, 0.5) > 0)
     end)
 
     it("draws a hot planet on a cold plate", function()
-      assert_holds("In 20 steps", run("heat", scratch, "142"))
+      assert_holds("In 20 steps", run("science/heat", scratch, "142"))
       local brightness = read_picture(142, 142)
       assert.is_true(brightness(0.35, 0.65) > 250)
       assert.equal(0, brightness(0.05, 0.05))

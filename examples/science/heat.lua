@@ -1,7 +1,7 @@
 -- Let a hot planet and its moon cool on a plate. Each step of the stencil runs as one kernel.
 --
 --   lua5.4 heat.lua [heat.bmp [size]]
-package.path = arg[0]:match "^(.-)[^/]*$" .. "lib/?.lua;" .. package.path
+package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 
 local cuda = require "cuda"
 local picture = require "picture"

@@ -2,7 +2,7 @@
 -- those that have an opposite-charge muon pair with a mass from 60 to 120 GeV.
 --
 --   lua5.4 muons.lua [events]
-package.path = arg[0]:match "^(.-)[^/]*$" .. "lib/?.lua;" .. package.path
+package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 local cuda = require "cuda"
 local query = require "muon_query"
 

@@ -3,7 +3,7 @@
 --   lua5.4 gpt2.lua FOLDER PROMPT [tokens]
 --
 -- The folder has Hugging Face's model.safetensors, vocab.json and merges.txt, of any size of GPT-2.
-package.path = arg[0]:match "^(.-)[^/]*$" .. "lib/?.lua;" .. package.path
+package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 
 local cuda = require "cuda"
 local start_text = require "gpt2_model"

@@ -1,7 +1,7 @@
 -- Draw the Mandelbrot set. The loop is ordinary Lua, and runs on the GPU several steps to a kernel.
 --
 --   lua5.4 mandelbrot.lua [mandelbrot.bmp [width]]
-package.path = arg[0]:match "^(.-)[^/]*$" .. "lib/?.lua;" .. package.path
+package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 
 local cuda = require "cuda"
 local picture = require "picture"

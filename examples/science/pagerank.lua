@@ -4,7 +4,7 @@
 --
 -- An edge runs from the first id on its line to the second, and weights are ignored.
 -- With no file, the graph is a random one in which low ids are popular.
-package.path = arg[0]:match "^(.-)[^/]*$" .. "lib/?.lua;" .. package.path
+package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 
 local cuda = require "cuda"
 local edges = require "edges"

@@ -1,7 +1,7 @@
 -- Trace mirrored spheres on a chequered floor. The kernel is ordinary Lua, with one call a pixel.
 --
 --   lua5.4 raytracer.lua [spheres.bmp [width]]
-package.path = arg[0]:match "^(.-)[^/]*$" .. "lib/?.lua;" .. package.path
+package.path = arg[0]:match "^(.-)[^/]*$" .. "../../lib/?.lua;" .. package.path
 
 local cuda = require "cuda"
 local picture = require "picture"

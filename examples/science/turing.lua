@@ -1,7 +1,7 @@
 -- Grow the stripes of the Swift-Hohenberg equation from noise, by a spectral method.
 --
 --   lua5.4 turing.lua [turing.bmp [size]]
-package.path = arg[0]:match "^(.-)[^/]*$" .. "lib/?.lua;" .. package.path
+package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 
 local cuda = require "cuda"
 local picture = require "picture"
