@@ -1,4 +1,4 @@
-"""Prints the answers of NumPy 2, SciPy and ml_dtypes for spec/ops/standard_spec.lua.
+"""Prints the answers of NumPy 2, SciPy and ml_dtypes for spec/ops/array_api_spec.lua.
 
     python3 spec/oracle/arrays.py > spec/oracle/arrays.txt
 

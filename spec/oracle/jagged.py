@@ -1,4 +1,4 @@
-"""Prints the answers of Awkward Array for spec/ops/awkward_spec.lua.
+"""Prints the answers of Awkward Array for spec/jagged/awkward_spec.lua.
 
     python3 spec/oracle/jagged.py > spec/oracle/jagged.txt
 

@@ -2,7 +2,7 @@
 
     python3 -B spec/oracle/numerics.py > spec/oracle/numerics.txt
 
-Factors are not unique, so spec/ops/linalg_spec.lua checks those by their residuals.
+Factors are not unique, so spec/linalg/linalg_spec.lua checks those by their residuals.
 """
 
 import numpy as np
