@@ -1,5 +1,5 @@
 /* Deferred work. Its result is an ordinary array whose buffer has an expression in place of its
-   values, so it stays right wherever the script takes it. docs/planner.md has the method. */
+   values, so it stays right wherever the script takes it. docs/fusion.md has the method. */
 #ifndef LC_EXPRESSION_H
 #define LC_EXPRESSION_H
 
