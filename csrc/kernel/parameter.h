@@ -3,7 +3,7 @@
 #define LC_PARAMETER_H
 
 #include "array/call.h"
-#include "ops/pointers.h"
+#include "ops/jagged/pointers.h"
 
 typedef struct {
   int type; /* an lc_dtype, LC_PARAMETER_VOID or LC_PARAMETER_STRUCT */

@@ -1,8 +1,8 @@
 /* The primitives that copy: into a new array, onto another device, or over an array. */
 #include "ops/elementwise.h"
 #include "ops/host_copy.h"
+#include "ops/jagged/row_index.h"
 #include "ops/primitives.h"
-#include "ops/row_index.h"
 
 bool lc_primitive_copy(lc_array *out, const lc_argument *arg) {
   return lc_astype(out, arg[1].array, arg[1].array->dtype);

@@ -2,7 +2,7 @@
 
 #include "array/promote.h"
 #include "device/context.h"
-#include "ops/jagged_broadcast.h"
+#include "ops/jagged/broadcast.h"
 
 bool lc_apply_to_values(lc_context *context, const lc_argument *arg, lc_value *result) {
   lc_op op = (lc_op)arg->integer;

@@ -4,7 +4,7 @@
 #include "device/transfer.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
-#include "ops/row_index.h"
+#include "ops/jagged/row_index.h"
 
 static bool index_mask(lc_array *words, const lc_array *mask) {
   lc_device *device = lc_device_of(mask);

@@ -3,9 +3,9 @@
 #include "array/operand.h"
 #include "array/view.h"
 #include "device/queue.h"
+#include "ops/creation/generate.h"
 #include "ops/elementwise.h"
-#include "ops/generate.h"
-#include "ops/row_index.h"
+#include "ops/jagged/row_index.h"
 
 static bool over_rows(lc_array *out, const lc_array *array, lc_command command, lc_dtype dtype) {
   int64_t size = lc_size(&array->shape), length = array->shape.dim[array->shape.ndim - 1];

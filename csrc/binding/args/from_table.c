@@ -5,7 +5,7 @@
 #include "binding/args/table_path.h"
 #include "device/transfer.h"
 #include "ops/elementwise.h"
-#include "ops/row_index.h"
+#include "ops/jagged/row_index.h"
 
 /* Values are pushed this many at a time, which saves popping each one. */
 #define BATCH 128

@@ -2,7 +2,7 @@
 #include "binding/args/array_list.h"
 #include "binding/args/from_table.h"
 #include "binding/openers.h"
-#include "ops/generate.h"
+#include "ops/creation/generate.h"
 
 typedef struct {
   lc_array *out;

@@ -56,8 +56,8 @@ void *lc_find_in_driver(lc_gpu *gpu, const char *name);
 #define LC_FIND_IN_DRIVER(gpu, name) __extension__(__typeof__(name) *) lc_find_in_driver(gpu, #name)
 bool lc_find_context_functions(lc_gpu *gpu);
 
-/* memory_reserve.c. The first fails if there is no room for the reserve. The second gives it to the driver
-   if that is what `status` asks for, and then says to try again. */
+/* memory_reserve.c. The first fails if there is no room for the reserve. The second gives it to the
+   driver if that is what `status` asks for, and then says to try again. */
 bool lc_gpu_keep_reserve(lc_gpu *gpu);
 bool lc_gpu_spend_reserve(lc_gpu *gpu, cudaError_t status);
 

@@ -1,15 +1,15 @@
-#include "ops/jagged.h"
+#include "ops/jagged/rows.h"
 
 #include <inttypes.h>
 
 #include "array/view.h"
 #include "device/queue.h"
 #include "device/transfer.h"
+#include "ops/creation/generate.h"
 #include "ops/elementwise.h"
-#include "ops/generate.h"
 #include "ops/indexing.h"
+#include "ops/jagged/row_index.h"
 #include "ops/reduce.h"
-#include "ops/row_index.h"
 #include "ops/scan_sort.h"
 
 /* Borrows `count` items along the first dimension. */

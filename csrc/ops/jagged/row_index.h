@@ -1,6 +1,6 @@
 /* Giving values their rows, and what follows from rows alone. Nothing here waits. */
-#ifndef LC_OPS_ROW_INDEX_H
-#define LC_OPS_ROW_INDEX_H
+#ifndef LC_JAGGED_ROW_INDEX_H
+#define LC_JAGGED_ROW_INDEX_H
 
 #include "array/array.h"
 

@@ -1,6 +1,6 @@
 /* Elementwise calls on jagged arrays that have inner dimensions. */
-#ifndef LC_JAGGED_BROADCAST_H
-#define LC_JAGGED_BROADCAST_H
+#ifndef LC_BROADCAST_H
+#define LC_BROADCAST_H
 
 #include "array/call.h"
 

@@ -1,14 +1,14 @@
-#include "ops/pointers.h"
+#include "ops/jagged/pointers.h"
 
 #include <stdlib.h>
 
 #include "device/queue.h"
 #include "fusion/graph.h"
 #include "fusion/window.h"
+#include "ops/creation/generate.h"
 #include "ops/elementwise.h"
-#include "ops/generate.h"
 #include "ops/host_copy.h"
-#include "ops/jagged.h"
+#include "ops/jagged/rows.h"
 
 static int64_t address_of(const lc_array *array) {
   return (int64_t)(intptr_t)lc_buffer_address(array->buffer, array->offset);

@@ -3,7 +3,7 @@
 #define LC_GENERATE_H
 
 #include "array/array.h"
-#include "ops/range.h"
+#include "ops/creation/range.h"
 
 bool lc_full(lc_array *out, lc_device *device, lc_shape shape, lc_value value, lc_dtype dtype);
 bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, int64_t step,

@@ -1,4 +1,4 @@
-#include "ops/generate.h"
+#include "ops/creation/generate.h"
 
 #include "array/operand.h"
 #include "device/queue.h"

@@ -1,4 +1,4 @@
-#include "ops/range.h"
+#include "ops/creation/range.h"
 
 #include "array/operand.h"
 #include "device/queue.h"

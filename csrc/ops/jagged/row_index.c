@@ -1,10 +1,10 @@
-#include "ops/row_index.h"
+#include "ops/jagged/row_index.h"
 
 #include "array/operand.h"
 #include "device/queue.h"
 #include "fusion/defer.h"
 #include "fusion/window.h"
-#include "ops/range.h"
+#include "ops/creation/range.h"
 
 static bool plan_rows(lc_rows *rows, const lc_array *offsets, int64_t size, bool may_be_empty) {
   lc_device *device = lc_device_of(offsets);
