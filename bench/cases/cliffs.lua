@@ -81,9 +81,9 @@ local has_run = {}
 return function(results)
   local function versus_eager(name, run)
     local ours = measure.seconds(run)
-    local manner = core.set_manner "eager"
+    local mode = core.set_mode "eager"
     local eager = measure.seconds(run)
-    core.set_manner(manner)
+    core.set_mode(mode)
     results:versus(name, 1 / 1.2, ours / STEPS, "eager", eager / STEPS)
   end
 

@@ -14,7 +14,7 @@ end
 ---@param results bench.Results
 return function(results)
   if not (work.on_gpu and cuda.info():find "NCCL: found" and pcall(require, "luv")) then
-    return results:note "groups: left out, since it needs NCCL, a GPU and luv's clock."
+    return results:note "distributed: left out, since it needs NCCL, a GPU and luv's clock."
   end
   local first, second = start_rank(0), start_rank(1)
   local output = first()

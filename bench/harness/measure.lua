@@ -86,7 +86,7 @@ local function probe(eager, ...)
   return result or error(output, 0)
 end
 
----The result of one of the probes in bench/harness/probe.lua, from a new process with no compiler cache.
+---The result of one of the probes in probe.lua, from a new process with no compiler cache.
 ---@param name string
 ---@param ... string|integer
 ---@return number

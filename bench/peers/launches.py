@@ -41,7 +41,7 @@ def elementwise(cupy, n):
 
 
 def launch(cupy, n):
-    source = (pathlib.Path(__file__).parent.parent / "increment.cu").read_text()
+    source = (pathlib.Path(__file__).parent.parent / "workloads" / "increment.cu").read_text()
     kernel = cupy.api.RawKernel(source, "increment")
     return partial(kernel, (n // 256,), (256,), (cupy.random(n), cupy.api.int32(n)))
 

@@ -1,5 +1,5 @@
 /* The usual way to put uneven rows on a GPU from C: one allocation and one copy for each row, then
- * a table of their addresses. Takes the number of rows and prints the seconds that this took. */
+   a table of their addresses. Takes the number of rows and prints the seconds that this took. */
 #include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -146,7 +146,8 @@ static bool are_interleaved(const lc_array *a, const lc_array *b, int64_t apart)
 /* Memory from another program may have come in more than once. */
 bool lc_may_overlap(const lc_array *a, const lc_array *b) {
   const lc_buffer *one = a->buffer, *other = b->buffer;
-  bool may_be_aliases = one && other && one->block && other->block && (one->loan || other->loan);
+  bool may_be_aliases =
+      one && other && one->block && other->block && (one->external || other->external);
   if ((one != other && !may_be_aliases) || lc_size(&a->shape) == 0 || lc_size(&b->shape) == 0)
     return false;
   int64_t shift =

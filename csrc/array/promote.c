@@ -4,8 +4,8 @@ static lc_dtype dtype_of(const lc_input *input) {
   return input->array ? input->array->dtype : input->value.dtype;
 }
 
-/* Arrays promote each other. A Lua value counts only where it is of a kind that they cannot store.
- */
+/* Arrays promote each other. A Lua value counts only where it is of a kind that they cannot
+   store. */
 static lc_dtype common_dtype(const lc_input *inputs, int count) {
   lc_dtype arrays = LC_BOOL, values = LC_BOOL;
   for (int i = 0; i < count; i++) {

@@ -1,5 +1,5 @@
-/* The row lengths of a jagged array, shared with all that is computed from it. They never change.
- */
+/* The row lengths of a jagged array, shared with all that is computed from it. They never
+   change. */
 #ifndef LC_ROWS_H
 #define LC_ROWS_H
 

@@ -22,8 +22,8 @@ lc_dtype lc_dtype_named(const char *name);
 #define LC_NOT_REAL "take real, imag or abs first"
 /* NumPy 2's common dtype. */
 lc_dtype lc_promote(lc_dtype a, lc_dtype b);
-/* What to compute a result of `dtype` in, so that nothing which `into` holds is rounded or wraps.
- */
+/* What to compute a result of `dtype` in, so that nothing which `into` holds is rounded or
+   wraps. */
 lc_dtype lc_widen_for(lc_dtype dtype, lc_dtype into);
 /* The dtype of the Lua values that stand for a dtype's elements. */
 lc_dtype lc_lua_dtype(lc_dtype dtype);

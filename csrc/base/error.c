@@ -43,12 +43,12 @@ bool lc_fail_interrupted(lc_error *error) {
   return false;
 }
 
-bool lc_blame(lc_error *error, int argument) {
+bool lc_at_argument(lc_error *error, int argument) {
   if (!error->out_of_memory) error->argument = argument;
   return false;
 }
 
-void lc_print_unheard(const char *message) {
+void lc_print_unreported(const char *message) {
   fprintf(stderr, "lua-cuda: nothing waited for this error: %s\n", message);
 }
 

@@ -8,7 +8,7 @@
 #define LC_PRINTF(format_at) __attribute__((format(printf, format_at, format_at + 1)))
 
 typedef struct {
-  int argument;       /* the position of the argument to blame, or 0 */
+  int argument;       /* the position of the argument at fault, or 0 */
   bool out_of_memory; /* and the call may be made again once there is more */
   bool interrupted;
   char message[8192]; /* room for a compiler's log */
@@ -20,11 +20,11 @@ bool lc_fail_argument(lc_error *error, int argument, const char *format, ...) LC
 bool lc_fail_memory(lc_error *error, const char *format, ...) LC_PRINTF(2);
 bool lc_fail_host_memory(lc_error *error);
 bool lc_fail_interrupted(lc_error *error);
-/* Blames a failure that has been reported already on an argument. */
-bool lc_blame(lc_error *error, int argument);
+/* Names the argument at fault, for a failure that has been reported already. */
+bool lc_at_argument(lc_error *error, int argument);
 
 /* For an error that is left when no call can raise it any more. */
-void lc_print_unheard(const char *message);
+void lc_print_unreported(const char *message);
 
 /* Short text returned by value, to be used within one expression. */
 typedef struct {

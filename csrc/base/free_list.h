@@ -8,39 +8,39 @@
 #include "base/error.h"
 
 #ifdef __SANITIZE_ADDRESS__
-#define LC_MAX_SPARES 0 /* reuse would hide mistakes */
+#define LC_MAX_FREE_RECORDS 0 /* reuse would hide mistakes */
 #else
-#define LC_MAX_SPARES 4096
+#define LC_MAX_FREE_RECORDS 4096
 #endif
 
-typedef struct lc_spare {
-  struct lc_spare *next;
-} lc_spare;
+typedef struct lc_free_record {
+  struct lc_free_record *next;
+} lc_free_record;
 
 typedef struct {
-  lc_spare *first;
+  lc_free_record *first;
   int count;
-} lc_spares;
+} lc_free_list;
 
 /* The record is not initialised. */
-static inline void *lc_take_spare(lc_error *error, lc_spares *spares, size_t bytes) {
-  lc_spare *record = spares->first;
-  if (record) *spares = (lc_spares){record->next, spares->count - 1};
+static inline void *lc_free_list_pop(lc_error *error, lc_free_list *list, size_t bytes) {
+  lc_free_record *record = list->first;
+  if (record) *list = (lc_free_list){record->next, list->count - 1};
   else if (!(record = malloc(bytes))) lc_fail_host_memory(error);
   return record;
 }
 
-static inline void lc_give_spare(lc_spares *spares, void *record) {
-  if (spares->count >= LC_MAX_SPARES) {
+static inline void lc_free_list_push(lc_free_list *list, void *record) {
+  if (list->count >= LC_MAX_FREE_RECORDS) {
     free(record);
     return;
   }
-  ((lc_spare *)record)->next = spares->first;
-  *spares = (lc_spares){record, spares->count + 1};
+  ((lc_free_record *)record)->next = list->first;
+  *list = (lc_free_list){record, list->count + 1};
 }
 
-static inline void lc_free_spares(lc_spares *spares) {
-  while (spares->first) free(lc_take_spare(NULL, spares, 0));
+static inline void lc_free_list_clear(lc_free_list *list) {
+  while (list->first) free(lc_free_list_pop(NULL, list, 0));
 }
 
 #endif

@@ -13,7 +13,7 @@ static int close_state(lua_State *L) {
   lc_state *state = lua_touserdata(L, lua_upvalueindex(1));
   if (state->closed) return 0;
   state->closed = true;
-  lc_report_unheard(state);
+  lc_report_pending_faults(state);
   lc_close_handles(state);
   lc_context_close(&state->context);
   return 0;

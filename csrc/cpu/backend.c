@@ -11,11 +11,11 @@
 #define HUGE_PAGE ((size_t)2 << 20)
 
 typedef struct {
-  lc_desk *desk;
+  lc_backend_env *env;
   lc_blas blas;
   lc_lapack lapack;
   lc_maths maths;
-  lc_crew *crew;
+  lc_thread_pool *pool;
 } cpu;
 
 static int count(lc_error *error) { return 1; }
@@ -28,20 +28,20 @@ static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
   return true;
 }
 
-static void *open_cpu(lc_desk *desk, int ordinal) {
-  cpu *self = lc_new(desk->error, 1, sizeof *self);
-  if (self && !(self->crew = lc_crew_new(desk->error, desk->interrupt))) {
+static void *open_cpu(lc_backend_env *env, int ordinal) {
+  cpu *self = lc_new(env->error, 1, sizeof *self);
+  if (self && !(self->pool = lc_thread_pool_new(env->error, env->interrupt))) {
     free(self);
     return NULL;
   }
-  if (self) self->desk = desk;
-  desk->slots = LC_MAX_SLOTS;
-  desk->longest_line = LC_LARGEST_TILE;
+  if (self) self->env = env;
+  env->slots = LC_MAX_SLOTS;
+  env->longest_line = LC_LARGEST_TILE;
   return self;
 }
 
 static void close_cpu(void *self) {
-  lc_crew_close(((cpu *)self)->crew);
+  lc_thread_pool_close(((cpu *)self)->pool);
   free(self);
 }
 
@@ -56,7 +56,7 @@ static bool memory(void *self, size_t *available, size_t *total) {
 static void *allocate(void *self, lc_space space, size_t bytes) {
   char *block = aligned_alloc(ALIGNMENT, (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
   size_t before = -(uintptr_t)block % HUGE_PAGE;
-  if (!block) lc_fail_host_memory(((cpu *)self)->desk->error);
+  if (!block) lc_fail_host_memory(((cpu *)self)->env->error);
   else if (bytes >= 2 * HUGE_PAGE)
     madvise(block + before, (bytes - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
   return block;
@@ -67,27 +67,27 @@ static void release(void *self, lc_space space, void *block) { free(block); }
 static void release_orphan(int ordinal, lc_space space, void *block) { free(block); }
 
 #define RUN_KERNEL(kind, name) \
-  case kind: lc_cpu_##name(crew, command); break;
+  case kind: lc_cpu_##name(pool, command); break;
 
 /* A command that fails for want of memory has not begun. */
 static bool run(cpu *self, const lc_command *command) {
-  lc_crew *crew = self->crew;
+  lc_thread_pool *pool = self->pool;
   const lc_operand *operands = command->operands;
   bool ok = true;
-  atomic_store_explicit(&crew->is_interrupted, false, memory_order_relaxed);
+  atomic_store_explicit(&pool->is_interrupted, false, memory_order_relaxed);
   switch (command->kind) {
     LC_KERNEL_COMMANDS(RUN_KERNEL) // NOLINT(bugprone-branch-clone)
   case LC_TRANSFER:
     memcpy(operands[0].data, operands[1].data, (size_t)command->shape.dim[0]);
     break;
-  case LC_PROGRAM: lc_cpu_run_program(crew, &self->maths, command); break;
-  case LC_MATMUL: lc_cpu_matmul(self->desk, crew, &self->blas, command); break;
+  case LC_PROGRAM: lc_cpu_run_program(pool, &self->maths, command); break;
+  case LC_MATMUL: lc_cpu_matmul(self->env, pool, &self->blas, command); break;
   case LC_DECOMPOSE:
-    ok = lc_check_room_for_blas(self->desk->error, &self->blas);
-    if (ok) lc_cpu_decompose(crew, &self->lapack, command);
+    ok = lc_check_room_for_blas(self->env->error, &self->blas);
+    if (ok) lc_cpu_decompose(pool, &self->lapack, command);
     break;
-  case LC_TRANSFORM: ok = lc_cpu_transform(self->desk, command); break;
-  case LC_LOOP: lc_cpu_loop(crew, command); break;
+  case LC_TRANSFORM: ok = lc_cpu_transform(self->env, command); break;
+  case LC_LOOP: lc_cpu_loop(pool, command); break;
   case LC_SIGNAL: command->as.signal.raise(command->as.signal.argument); break;
   case LC_FENCE:
   /* These need code, which this back end never makes. */
@@ -96,24 +96,24 @@ static bool run(cpu *self, const lc_command *command) {
   case LC_POST:
   case LC_REPLAY: break;
   }
-  return crew->is_interrupted ? lc_fail_interrupted(self->desk->error) : ok;
+  return pool->is_interrupted ? lc_fail_interrupted(self->env->error) : ok;
 }
 
 static bool submit(void *opened, const lc_command *command) {
   cpu *self = opened;
-  self->desk->launches += lc_is_pass(command);
+  self->env->launches += lc_is_pass(command);
   while (!run(self, command))
-    if (!lc_trim_for_retry(self->desk)) return false;
+    if (!lc_trim_for_retry(self->env)) return false;
   return true;
 }
 
 static bool wait_for(void *self, int fence) { return true; }
 
 static void *plan(void *self, const lc_transform *transform, size_t *scratch_bytes) {
-  lc_desk *desk = ((cpu *)self)->desk;
+  lc_backend_env *env = ((cpu *)self)->env;
   void *code;
-  do code = lc_cpu_plan(desk, transform);
-  while (!code && lc_trim_for_retry(desk));
+  do code = lc_cpu_plan(env, transform);
+  while (!code && lc_trim_for_retry(env));
   return code;
 }
 
@@ -122,11 +122,11 @@ static void unplan(void *self, void *code) { lc_cpu_unplan(code); }
 static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes) {
   cpu *self = opened;
   *bytes = command->kind == LC_SORT_ROWS ? lc_cpu_sort_scratch(command) : 0;
-  lc_error *error = self->desk->error;
+  lc_error *error = self->env->error;
   while (command->kind == LC_DECOMPOSE &&
          !(lc_start_blas(error, &self->blas) &&
            lc_cpu_decomposition_scratch(error, &self->lapack, command, bytes)))
-    if (!lc_trim_for_retry(self->desk)) return false;
+    if (!lc_trim_for_retry(self->env)) return false;
   return true;
 }
 

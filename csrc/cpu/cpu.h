@@ -44,9 +44,10 @@ static inline double lc_mean_length(const lc_row_index *index) {
 void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, unsigned constants,
                   int64_t count);
 
-#define LC_DECLARE_ON_CPU(kind, name) void lc_cpu_##name(lc_crew *crew, const lc_command *command);
+#define LC_DECLARE_ON_CPU(kind, name) \
+  void lc_cpu_##name(lc_thread_pool *pool, const lc_command *command);
 LC_KERNEL_COMMANDS(LC_DECLARE_ON_CPU)
-void lc_cpu_loop(lc_crew *crew, const lc_command *command);
+void lc_cpu_loop(lc_thread_pool *pool, const lc_command *command);
 size_t lc_cpu_sort_scratch(const lc_command *command);
 
 #endif

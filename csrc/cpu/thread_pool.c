@@ -34,137 +34,138 @@ int lc_count_threads(lc_error *error) {
 }
 
 /* A forked child has none of its parent's threads. */
-static void start_afresh(lc_crew *crew) {
-  crew->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  crew->has_work = crew->has_finished = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-  crew->started = 1;
-  crew->process = getpid();
+static void start_afresh(lc_thread_pool *pool) {
+  pool->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  pool->has_work = pool->has_finished = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+  pool->started = 1;
+  pool->process = getpid();
 }
 
-static bool furnish(lc_crew *crew, lc_worker *worker) {
-  worker->crew = crew;
-  return worker->room || (worker->room = aligned_alloc(64, LC_ROOM_BYTES));
+static bool furnish(lc_thread_pool *pool, lc_worker *worker) {
+  worker->pool = pool;
+  return worker->room || (worker->room = aligned_alloc(64, LC_WORKSPACE_BYTES));
 }
 
-lc_crew *lc_crew_new(lc_error *error, const lc_interrupt *interrupt) {
+lc_thread_pool *lc_thread_pool_new(lc_error *error, const lc_interrupt *interrupt) {
   int size = lc_count_threads(error);
-  lc_crew *crew = size ? lc_new(error, 1, sizeof *crew + (size_t)size * sizeof(lc_worker)) : NULL;
-  if (!crew) return NULL;
-  crew->size = size;
-  crew->interrupt = interrupt;
-  start_afresh(crew);
-  if (furnish(crew, crew->workers)) return crew;
-  free(crew);
+  lc_thread_pool *pool =
+      size ? lc_new(error, 1, sizeof *pool + (size_t)size * sizeof(lc_worker)) : NULL;
+  if (!pool) return NULL;
+  pool->size = size;
+  pool->interrupt = interrupt;
+  start_afresh(pool);
+  if (furnish(pool, pool->workers)) return pool;
+  free(pool);
   lc_fail_host_memory(error);
   return NULL;
 }
 
-void lc_crew_close(lc_crew *crew) {
-  if (crew->process != getpid()) start_afresh(crew);
-  pthread_mutex_lock(&crew->lock);
-  crew->is_closing = true;
-  pthread_cond_broadcast(&crew->has_work);
-  pthread_mutex_unlock(&crew->lock);
-  for (int i = 1; i < crew->started; i++) pthread_join(crew->workers[i].thread, NULL);
-  for (int i = 0; i < crew->size; i++) free(crew->workers[i].room);
-  free(crew);
+void lc_thread_pool_close(lc_thread_pool *pool) {
+  if (pool->process != getpid()) start_afresh(pool);
+  pthread_mutex_lock(&pool->lock);
+  pool->is_closing = true;
+  pthread_cond_broadcast(&pool->has_work);
+  pthread_mutex_unlock(&pool->lock);
+  for (int i = 1; i < pool->started; i++) pthread_join(pool->workers[i].thread, NULL);
+  for (int i = 0; i < pool->size; i++) free(pool->workers[i].room);
+  free(pool);
 }
 
-static void take_parts(lc_crew *crew, lc_chore *job, lc_worker *worker) {
-  for (int64_t first; (first = atomic_fetch_add(&crew->next, crew->grain)) < crew->count;) {
+static void take_parts(lc_thread_pool *pool, lc_task *job, lc_worker *worker) {
+  for (int64_t first; (first = atomic_fetch_add(&pool->next, pool->grain)) < pool->count;) {
     if (lc_is_interrupted(worker)) return;
-    if (worker->fault.culprit == 0) worker->faulted_in = first;
-    job(crew->argument, worker, first, lc_min(first + crew->grain, crew->count));
+    if (worker->fault.error_site == 0) worker->faulted_in = first;
+    job(pool->argument, worker, first, lc_min(first + pool->grain, pool->count));
   }
 }
 
 static void *serve(void *argument) {
   lc_worker *worker = argument;
-  lc_crew *crew = worker->crew;
-  pthread_mutex_lock(&crew->lock);
-  while (!crew->is_closing) {
-    lc_chore *job = crew->job;
+  lc_thread_pool *pool = worker->pool;
+  pthread_mutex_lock(&pool->lock);
+  while (!pool->is_closing) {
+    lc_task *job = pool->job;
     if (!job) {
-      pthread_cond_wait(&crew->has_work, &crew->lock);
+      pthread_cond_wait(&pool->has_work, &pool->lock);
       continue;
     }
-    crew->busy++;
-    pthread_mutex_unlock(&crew->lock);
-    take_parts(crew, job, worker);
-    pthread_mutex_lock(&crew->lock);
-    crew->job = NULL;
-    if (--crew->busy == 0) pthread_cond_signal(&crew->has_finished);
+    pool->busy++;
+    pthread_mutex_unlock(&pool->lock);
+    take_parts(pool, job, worker);
+    pthread_mutex_lock(&pool->lock);
+    pool->job = NULL;
+    if (--pool->busy == 0) pthread_cond_signal(&pool->has_finished);
   }
-  pthread_mutex_unlock(&crew->lock);
+  pthread_mutex_unlock(&pool->lock);
   return NULL;
 }
 
 /* Where a thread cannot start, fewer do the work. */
-static void hire(lc_crew *crew, int64_t wanted) {
-  if (crew->process != getpid()) start_afresh(crew);
-  while (crew->started < wanted && furnish(crew, &crew->workers[crew->started])) {
-    lc_worker *worker = &crew->workers[crew->started];
+static void start_threads(lc_thread_pool *pool, int64_t wanted) {
+  if (pool->process != getpid()) start_afresh(pool);
+  while (pool->started < wanted && furnish(pool, &pool->workers[pool->started])) {
+    lc_worker *worker = &pool->workers[pool->started];
     if (!lc_start_thread(&worker->thread, serve, worker)) return;
-    crew->started++;
+    pool->started++;
   }
 }
 
 /* Only the calling thread can see an interrupt, so it keeps looking while it waits. */
-static void await_workers(lc_crew *crew) {
-  while (crew->busy > 0) {
+static void await_workers(lc_thread_pool *pool) {
+  while (pool->busy > 0) {
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);
     until.tv_nsec += NANOSECONDS_IN_THE_LONGEST_PART;
     until =
         (struct timespec){until.tv_sec + until.tv_nsec / 1000000000, until.tv_nsec % 1000000000};
-    if (pthread_cond_timedwait(&crew->has_finished, &crew->lock, &until) != 0)
-      lc_is_interrupted(crew->workers);
+    if (pthread_cond_timedwait(&pool->has_finished, &pool->lock, &until) != 0)
+      lc_is_interrupted(pool->workers);
   }
 }
 
 /* The caller waits only for those that woke in time to take a part. */
-static void work_together(lc_crew *crew, lc_chore *job, int64_t hands) {
-  hire(crew, hands);
-  pthread_mutex_lock(&crew->lock);
-  crew->job = job;
-  pthread_mutex_unlock(&crew->lock);
-  if (hands >= crew->started) pthread_cond_broadcast(&crew->has_work);
+static void work_together(lc_thread_pool *pool, lc_task *job, int64_t threads) {
+  start_threads(pool, threads);
+  pthread_mutex_lock(&pool->lock);
+  pool->job = job;
+  pthread_mutex_unlock(&pool->lock);
+  if (threads >= pool->started) pthread_cond_broadcast(&pool->has_work);
   else
-    while (--hands > 0) pthread_cond_signal(&crew->has_work);
-  take_parts(crew, job, crew->workers);
-  pthread_mutex_lock(&crew->lock);
-  crew->job = NULL;
-  await_workers(crew);
-  pthread_mutex_unlock(&crew->lock);
+    while (--threads > 0) pthread_cond_signal(&pool->has_work);
+  take_parts(pool, job, pool->workers);
+  pthread_mutex_lock(&pool->lock);
+  pool->job = NULL;
+  await_workers(pool);
+  pthread_mutex_unlock(&pool->lock);
 }
 
-static void report_earliest_fault(lc_crew *crew, int count) {
+static void report_earliest_fault(lc_thread_pool *pool, int count) {
   const lc_worker *earliest = NULL;
-  for (const lc_worker *each = crew->workers; each < crew->workers + count; each++)
-    if (each->fault.culprit != 0 && (!earliest || each->faulted_in < earliest->faulted_in))
+  for (const lc_worker *each = pool->workers; each < pool->workers + count; each++)
+    if (each->fault.error_site != 0 && (!earliest || each->faulted_in < earliest->faulted_in))
       earliest = each;
   if (!earliest) return;
-  if (earliest->destination->culprit == 0) *earliest->destination = earliest->fault;
-  for (int i = 0; i < count; i++) crew->workers[i].fault.culprit = 0;
+  if (earliest->destination->error_site == 0) *earliest->destination = earliest->fault;
+  for (int i = 0; i < count; i++) pool->workers[i].fault.error_site = 0;
 }
 
-void lc_share(lc_crew *crew, lc_chore *job, const void *argument, int64_t count,
-              double nanoseconds) {
+void lc_run_in_parallel(lc_thread_pool *pool, lc_task *job, const void *argument, int64_t count,
+                        double nanoseconds) {
   double worth = (double)count * nanoseconds / NANOSECONDS_WORTH_SHARING;
-  int64_t hands = worth < 1 ? 1 : lc_min((int64_t)fmin(2 * worth, crew->size), count);
+  int64_t threads = worth < 1 ? 1 : lc_min((int64_t)fmin(2 * worth, pool->size), count);
   int64_t longest = nanoseconds * MOST_ITEMS_IN_A_PART < NANOSECONDS_IN_THE_LONGEST_PART
                         ? MOST_ITEMS_IN_A_PART
                         : (int64_t)(NANOSECONDS_IN_THE_LONGEST_PART / nanoseconds) + 1;
-  if (hands > 1) {
-    crew->argument = argument;
-    crew->count = count;
-    crew->grain = lc_max((int64_t)(NANOSECONDS_IN_A_PART / nanoseconds),
-                         lc_min(count / hands / 32 + 1, longest));
-    crew->next = 0;
-    work_together(crew, job, hands);
+  if (threads > 1) {
+    pool->argument = argument;
+    pool->count = count;
+    pool->grain = lc_max((int64_t)(NANOSECONDS_IN_A_PART / nanoseconds),
+                         lc_min(count / threads / 32 + 1, longest));
+    pool->next = 0;
+    work_together(pool, job, threads);
   } else {
-    for (int64_t first = 0; first < count && !lc_is_interrupted(crew->workers); first += longest)
-      job(argument, crew->workers, first, lc_min(first + longest, count));
+    for (int64_t first = 0; first < count && !lc_is_interrupted(pool->workers); first += longest)
+      job(argument, pool->workers, first, lc_min(first + longest, count));
   }
-  report_earliest_fault(crew, hands > 1 ? crew->started : 1);
+  report_earliest_fault(pool, threads > 1 ? pool->started : 1);
 }

@@ -9,10 +9,10 @@
 #include "device/backend.h"
 
 /* Pages of it that are never touched cost nothing. */
-#define LC_ROOM_BYTES ((size_t)10 << 20)
+#define LC_WORKSPACE_BYTES ((size_t)10 << 20)
 
 typedef struct lc_worker {
-  struct lc_crew *crew;
+  struct lc_thread_pool *pool;
   char *room; /* for one part of a job to use as it likes */
   pthread_t thread;
   lc_fault fault; /* its first in this job; see lc_own_fault */
@@ -21,14 +21,14 @@ typedef struct lc_worker {
 } lc_worker;
 
 /* Does the items from `first` up to `end`. */
-typedef void lc_chore(const void *argument, lc_worker *worker, int64_t first, int64_t end);
+typedef void lc_task(const void *argument, lc_worker *worker, int64_t first, int64_t end);
 
-typedef struct lc_crew {
+typedef struct lc_thread_pool {
   int size, started; /* both count the calling thread, which is the first worker */
   pid_t process;
   pthread_mutex_t lock;
   pthread_cond_t has_work, has_finished;
-  lc_chore *job; /* null once no more workers may join in */
+  lc_task *job; /* null once no more workers may join in */
   const void *argument;
   int64_t count, grain;
   atomic_int_fast64_t next;
@@ -37,25 +37,26 @@ typedef struct lc_crew {
   const lc_interrupt *interrupt; /* or null */
   atomic_bool is_interrupted;    /* the command that is running is to be left unfinished */
   lc_worker workers[];
-} lc_crew;
+} lc_thread_pool;
 
 /* How many the process may use, or 0 with a reason. */
 int lc_count_threads(lc_error *error);
-lc_crew *lc_crew_new(lc_error *error, const lc_interrupt *interrupt);
-void lc_crew_close(lc_crew *crew);
+lc_thread_pool *lc_thread_pool_new(lc_error *error, const lc_interrupt *interrupt);
+void lc_thread_pool_close(lc_thread_pool *pool);
 
-/* An item costs about `nanoseconds`, which decides only whether and how finely to share them out.
- */
-void lc_share(lc_crew *crew, lc_chore *job, const void *argument, int64_t count,
-              double nanoseconds);
+/* An item costs about `nanoseconds`, which decides only whether and how finely to share them
+   out. */
+void lc_run_in_parallel(lc_thread_pool *pool, lc_task *job, const void *argument, int64_t count,
+                        double nanoseconds);
 
-/* lc_share asks between parts. A job asks too where one item can take long, and then returns. */
+/* lc_run_in_parallel asks between parts. A job asks too where one item can take long, and then
+   returns. */
 static inline bool lc_is_interrupted(const lc_worker *worker) {
-  lc_crew *crew = worker->crew;
-  if (worker == crew->workers && crew->interrupt &&
-      crew->interrupt->is_due(crew->interrupt->argument))
-    crew->is_interrupted = true;
-  return atomic_load_explicit(&crew->is_interrupted, memory_order_relaxed);
+  lc_thread_pool *pool = worker->pool;
+  if (worker == pool->workers && pool->interrupt &&
+      pool->interrupt->is_due(pool->interrupt->argument))
+    pool->is_interrupted = true;
+  return atomic_load_explicit(&pool->is_interrupted, memory_order_relaxed);
 }
 
 /* What a worker reports to in place of `fault`, which may be null. That then gets the earliest. */

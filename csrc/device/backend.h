@@ -1,5 +1,5 @@
 /* What the module needs of a kind of device, and all that a back end sees of the module. A function
- * that fails says why with lc_fail. */
+   that fails says why with lc_fail. */
 #ifndef LC_BACKEND_H
 #define LC_BACKEND_H
 
@@ -59,7 +59,7 @@ enum {
 };
 
 /* The specs force each way of running programs, to compare their results. */
-typedef enum { LC_AS_USUAL, LC_EAGERLY, LC_INTERPRETED, LC_COMPILED } lc_manner;
+typedef enum { LC_AUTOMATIC, LC_EAGER, LC_INTERPRETED, LC_COMPILED } lc_execution_mode;
 
 /* Tells the thread that submits work whether the user wants it stopped. It is cheap to ask. */
 typedef struct {
@@ -67,27 +67,27 @@ typedef struct {
   void *argument;
 } lc_interrupt;
 
-/* What a device and its back end both see. */
-typedef struct lc_desk {
+/* A back end's environment: what it and its device both see. */
+typedef struct lc_backend_env {
   lc_error *error;
-  const lc_manner *manner;
+  const lc_execution_mode *mode;
   const lc_interrupt *interrupt; /* or null */
   /* For the memory that a library or the driver takes for itself. The first empties the module's
      caches, and says whether they held anything. The second says whether the device has so much. */
-  bool (*trim)(struct lc_desk *);
-  bool (*has_room)(struct lc_desk *, size_t bytes);
+  bool (*trim)(struct lc_backend_env *);
+  bool (*has_room)(struct lc_backend_env *, size_t bytes);
   /* The back end sets these on opening. */
   bool overcommits; /* like the host, it may allocate what it has no room for */
   int slots;
   int64_t longest_line; /* whose fold can be used within the same program */
   /* Running totals, of which the back end counts launches, and the programs that it compiles. */
   int64_t launches, compilations, bytes, waits;
-} lc_desk;
+} lc_backend_env;
 
-/* Whether a call that has just failed is worth making again, now that the caches have been emptied.
- */
-static inline bool lc_trim_for_retry(lc_desk *desk) {
-  return desk->error->out_of_memory && desk->trim(desk);
+/* Whether a call that has just failed is worth making again, now that the caches have been
+   emptied. */
+static inline bool lc_trim_for_retry(lc_backend_env *env) {
+  return env->error->out_of_memory && env->trim(env);
 }
 
 /* Who waits for the work that the other has queued so far. */
@@ -115,7 +115,7 @@ typedef struct lc_backend {
   int (*count)(lc_error *);
   int (*capability)(int ordinal); /* as 90 for sm_90; a host has no such entry */
   bool (*describe)(lc_error *, int ordinal, lc_device_info *);
-  void *(*open)(lc_desk *, int ordinal);
+  void *(*open)(lc_backend_env *, int ordinal);
   void (*close)(void *self);
   bool (*memory)(void *self, size_t *available, size_t *total);
 
@@ -132,9 +132,9 @@ typedef struct lc_backend {
 
   bool (*scratch_bytes)(void *self, const lc_command *, size_t *bytes);
   /* For one fold over the middle of three dimensions, or along the rows of so many values. */
-  size_t (*fold_scratch)(lc_course, const lc_shape *three);
-  /* Whether a word of pinned memory, which the last command writes last, was soon seen to change.
-   */
+  size_t (*fold_scratch)(lc_traversal, const lc_shape *three);
+  /* Whether a word of pinned memory, which the last command writes last, was soon seen to
+     change. */
   bool (*watch)(void *self, const volatile uint64_t *word, uint64_t unwritten);
 
   /* Fails once the device is lost for good. */
@@ -153,7 +153,7 @@ typedef struct lc_backend {
   /* The first rank makes the id, which the others need in order to join. */
   bool (*name_group)(lc_error *, lc_membership *);
   void *(*join)(void *self, const lc_membership *);
-  void (*resign)(void *self, void *code);
+  void (*leave_group)(void *self, void *code);
 
   /* With a null `self`, compiles for the oldest device that the back end supports. */
   bool (*compile)(lc_error *, void *self, const lc_source *, lc_binary *);

@@ -22,7 +22,7 @@ void lc_context_init(lc_context *context, const lc_hooks *hooks) {
                           .generator.seed = ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^
                                             (uintptr_t)context};
   context->tracing = is_set("LUA_CUDA_TRACE");
-  context->manner = is_set("LUA_CUDA_EAGER") ? LC_EAGERLY : LC_AS_USUAL;
+  context->mode = is_set("LUA_CUDA_EAGER") ? LC_EAGER : LC_AUTOMATIC;
 }
 
 static void close_device(lc_device *device) {
@@ -40,9 +40,9 @@ void lc_context_close(lc_context *context) {
     context->devices = device->next;
     close_device(device);
   }
-  lc_close_spare_descriptors(context);
-  lc_free_spares(&context->spare_buffers);
-  lc_free_spares(&context->spare_expressions);
+  lc_close_idle_descriptors(context);
+  lc_free_list_clear(&context->free_buffers);
+  lc_free_list_clear(&context->free_expressions);
 }
 
 void lc_device_name(const lc_backend *backend, int ordinal, char *name, size_t size) {
@@ -50,10 +50,10 @@ void lc_device_name(const lc_backend *backend, int ordinal, char *name, size_t s
   else snprintf(name, size, "%s:%d", backend->name, ordinal);
 }
 
-static bool trim(lc_desk *desk) { return lc_trim_caches(LC_MEMBER(lc_device, desk, desk)); }
+static bool trim(lc_backend_env *env) { return lc_trim_caches(LC_MEMBER(lc_device, env, env)); }
 
-static bool has_room(lc_desk *desk, size_t bytes) {
-  return lc_pool_has_room(&LC_MEMBER(lc_device, desk, desk)->pools[LC_DEVICE_MEMORY], bytes);
+static bool has_room(lc_backend_env *env, size_t bytes) {
+  return lc_pool_has_room(&LC_MEMBER(lc_device, env, env)->pools[LC_DEVICE_MEMORY], bytes);
 }
 
 static bool start_device(lc_device *device) {
@@ -63,7 +63,7 @@ static bool start_device(lc_device *device) {
     lc_pool_init(&device->pools[space], device, space);
   device->staging = lc_malloc_pinned(device, sizeof *device->staging);
   if (!device->staging) return false;
-  device->staging->fault.culprit = 0;
+  device->staging->fault.error_site = 0;
   return device->context->hooks->open_device(device);
 }
 
@@ -81,8 +81,9 @@ lc_device *lc_open_device(lc_context *context, const lc_backend *backend, int or
   device->ordinal = ordinal;
   memcpy(device->name, name, sizeof name);
   lc_list_init(&device->buffers);
-  device->desk = (lc_desk){&context->error, &context->manner, &context->interrupt, trim, has_room};
-  device->self = backend->open(&device->desk, ordinal);
+  device->env =
+      (lc_backend_env){&context->error, &context->mode, &context->interrupt, trim, has_room};
+  device->self = backend->open(&device->env, ordinal);
   if (!device->self) {
     free(device);
     return NULL;

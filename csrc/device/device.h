@@ -31,10 +31,10 @@ typedef struct lc_device {
   size_t buffer_count; /* of those that have memory */
   lc_staging *staging;
   bool unchecked; /* work that may find a bad index has been queued since the last wait */
-  bool has_lent_pinned;
+  bool has_exported_pinned;
   int half;
   size_t staged; /* bytes of that half in use */
-  lc_desk desk;
+  lc_backend_env env;
   struct lc_pending *pending;
   struct lc_messages *messages;         /* the sends and receives that have not gone out, or null */
   struct lc_plan *plans[LC_MOST_PLANS]; /* the latest used first */
@@ -61,7 +61,7 @@ typedef struct {
 struct lc_buffer;
 struct lc_graph;
 
-/* The work that this floor causes on the one that defers and records. */
+/* The work that this layer causes on the one that defers and records. */
 typedef struct {
   /* Bring deferred work up to date, before a command uses the buffer. */
   bool (*prepare_read)(struct lc_buffer *);
@@ -75,7 +75,7 @@ typedef struct {
   void (*close_device)(lc_device *);
 } lc_hooks;
 
-#define LC_SPARE_DESCRIPTORS 4
+#define LC_IDLE_DESCRIPTORS 4
 
 typedef struct lc_context {
   lc_error error;
@@ -84,16 +84,16 @@ typedef struct lc_context {
   lc_device *current;
   lc_interrupt interrupt;
   bool pressed; /* some pool wants the collector to run */
-  lc_manner manner;
+  lc_execution_mode mode;
   bool fusing; /* the running call is inside a fused function */
   struct lc_graph *recording;
   uint64_t serial; /* numbers buffers and graphs in order of creation */
   lc_generator generator;
-  lc_spares spare_buffers, spare_expressions;
+  lc_free_list free_buffers, free_expressions;
   struct {
-    int numbers[LC_SPARE_DESCRIPTORS], count; /* the oldest first */
+    int numbers[LC_IDLE_DESCRIPTORS], count; /* the oldest first */
     pid_t process;
-  } spare_descriptors;
+  } idle_descriptors;
   lc_callers callers;
   bool tracing;
   char site[LC_SITE_BYTES]; /* the line that is allocating, when tracing */

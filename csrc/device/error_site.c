@@ -11,7 +11,7 @@ typedef union {
     int32_t line;
   };
   int64_t number;
-} culprit;
+} error_site;
 
 static int number_of(lc_callers *callers, const char *text, bool has_room) {
   for (int place = 0; place < callers->text_count; place++)
@@ -35,11 +35,11 @@ static const char *text_of(const lc_callers *callers, int number) {
 
 /* No line is negative, so the number is never 0. */
 static int64_t pack(lc_cause cause, int name, int chunk, int line) {
-  return (culprit){{cause, (unsigned)name, (unsigned)chunk, line + 1}}.number;
+  return (error_site){{cause, (unsigned)name, (unsigned)chunk, line + 1}}.number;
 }
 
-int64_t lc_culprit(lc_context *context, lc_cause cause, const char *name, const char *chunk,
-                   int line) {
+int64_t lc_error_site(lc_context *context, lc_cause cause, const char *name, const char *chunk,
+                      int line) {
   lc_callers *callers = &context->callers;
   return pack(cause, number_of(callers, name, true), number_of_chunk(callers, chunk, line), line);
 }
@@ -63,9 +63,9 @@ lc_index_check lc_index_check_for(lc_device *device, int64_t bound) {
 bool lc_check_no_fault(lc_device *device) {
   lc_fault fault = device->staging->fault;
   device->unchecked = false;
-  if (fault.culprit == 0) return true;
-  device->staging->fault.culprit = 0;
-  culprit call = {.number = fault.culprit};
+  if (fault.error_site == 0) return true;
+  device->staging->fault.error_site = 0;
+  error_site call = {.number = fault.error_site};
   const lc_callers *callers = &device->context->callers;
   lc_text place = {""};
   if (call.line > 1)

@@ -19,8 +19,8 @@
 typedef enum { LC_CAUSES(LC_ENUMERATOR) } lc_cause;
 
 /* The number that a device reports for a fault of that cause and place. */
-int64_t lc_culprit(lc_context *context, lc_cause cause, const char *name, const char *chunk,
-                   int line);
+int64_t lc_error_site(lc_context *context, lc_cause cause, const char *name, const char *chunk,
+                      int line);
 /* Names the function and the line that are running, for the checks that begin from now on. */
 void lc_note_caller(lc_context *context, const char *name, const char *chunk, int line);
 /* For indices that go from 1 to `bound`. */

@@ -72,28 +72,28 @@ bool lc_event_is_ready(lc_event *event) {
   return is_ready;
 }
 
-void lc_close_spare_descriptors(lc_context *context) {
-  for (int *count = &context->spare_descriptors.count; *count > 0;)
-    close(context->spare_descriptors.numbers[--*count]);
+void lc_close_idle_descriptors(lc_context *context) {
+  for (int *count = &context->idle_descriptors.count; *count > 0;)
+    close(context->idle_descriptors.numbers[--*count]);
 }
 
-/* cqueues goes wrong if a descriptor that it has just reported is closed, so the latest are kept.
- */
+/* cqueues goes wrong if a descriptor that it has just reported is closed, so the latest are
+   kept. */
 static void keep_descriptor(lc_context *context, int descriptor) {
-  int *spares = context->spare_descriptors.numbers, *count = &context->spare_descriptors.count;
-  if (*count == LC_SPARE_DESCRIPTORS) {
-    close(spares[0]);
-    memmove(spares, spares + 1, (size_t)-- * count * sizeof *spares);
+  int *idle = context->idle_descriptors.numbers, *count = &context->idle_descriptors.count;
+  if (*count == LC_IDLE_DESCRIPTORS) {
+    close(idle[0]);
+    memmove(idle, idle + 1, (size_t)-- * count * sizeof *idle);
   }
-  spares[(*count)++] = descriptor;
+  idle[(*count)++] = descriptor;
 }
 
 /* A forked child must not use its parent's. */
 static int take_descriptor(lc_context *context) {
-  if (context->spare_descriptors.process != getpid()) lc_close_spare_descriptors(context);
-  context->spare_descriptors.process = getpid();
-  if (context->spare_descriptors.count == 0) return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-  int descriptor = context->spare_descriptors.numbers[--context->spare_descriptors.count];
+  if (context->idle_descriptors.process != getpid()) lc_close_idle_descriptors(context);
+  context->idle_descriptors.process = getpid();
+  if (context->idle_descriptors.count == 0) return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  int descriptor = context->idle_descriptors.numbers[--context->idle_descriptors.count];
   eventfd_read(descriptor, &(eventfd_t){0});
   return descriptor;
 }

@@ -16,6 +16,6 @@ bool lc_event_wait(lc_event *event);
 /* Takes null too. */
 void lc_event_close(lc_event *event);
 
-void lc_close_spare_descriptors(lc_context *context);
+void lc_close_idle_descriptors(lc_context *context);
 
 #endif

@@ -63,10 +63,10 @@ typedef enum {
   LC_EACH_ELEMENT, /* there is no fold */
   LC_ALONG_LINES,  /* folds go over the dimensions from `first` up to `end` */
   LC_ALONG_ROWS /* one fold goes over the first dimension by the index's rows, but no empty ones */
-} lc_course;
+} lc_traversal;
 
 typedef struct {
-  lc_course course;
+  lc_traversal traversal;
   int first, end;
   int length, constant_count, detail_count, slots;
   int sweeps; /* more than 1 only if lines are the last dimension, and fit the back end's limit */
@@ -87,13 +87,13 @@ typedef struct {
   int arity;
   lc_domain domain;
   lc_op_form form;
-  lc_effort effort;
+  lc_cost cost;
   unsigned integers;
 } lc_op_info;
 
 static inline const lc_op_info *lc_op_describe(lc_op op) {
-#define LC_OP_INFO(id, name, arity, domain, form, effort, own_kernels, integers, ...) \
-  {name, arity, domain, form, effort, integers},
+#define LC_OP_INFO(id, name, arity, domain, form, cost, own_kernels, integers, ...) \
+  {name, arity, domain, form, cost, integers},
   static const lc_op_info table[] = { LC_OPS(LC_OP_INFO) };
   return &table[op];
 }

@@ -25,12 +25,14 @@ bool lc_enqueue(lc_device *device, lc_command *command) {
   return lc_enqueue_prepared(device, command);
 }
 
-/* A deferred result is still owed, and will be computed again, but not just for a check at exit. */
+/* A deferred result is still required, and will be computed again, but not just for a check at
+   exit. */
 static void abandon(lc_device *device, const lc_command *command) {
   device->unchecked = false;
   for (const lc_operand *each = command->operands; each < command->operands + command->count;
        each++)
-    if (each->written && each->buffer && !each->buffer->expression) lc_buffer_spoil(each->buffer);
+    if (each->written && each->buffer && !each->buffer->expression)
+      lc_buffer_invalidate(each->buffer);
 }
 
 bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
@@ -57,7 +59,7 @@ bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
   }
   bool ok = backend->submit(device->self, command);
   if (!ok && context->error.interrupted) abandon(device, command);
-  device->desk.bytes += lc_traffic(command);
+  device->env.bytes += lc_traffic(command);
   lc_buffer_drop(scratch);
   return ok;
 }
@@ -72,16 +74,16 @@ bool lc_start_work(lc_device *device) {
 }
 
 bool lc_check_so_far(lc_device *device) {
-  device->desk.waits++;
+  device->env.waits++;
   return device->backend->wait(device->self, LC_NOTHING) &&
-         (device->staging->fault.culprit == 0 || lc_wait(device));
+         (device->staging->fault.error_site == 0 || lc_wait(device));
 }
 
 bool lc_wait(lc_device *device) {
   if (!lc_check_not_recording(device->context, "wait") || !lc_start_work(device) ||
       !device->backend->wait(device->self, LC_EVERYTHING))
     return false;
-  device->desk.waits++;
+  device->env.waits++;
   device->staged = 0;
   return lc_check_no_fault(device);
 }
@@ -98,12 +100,12 @@ lc_operand lc_result_slot(lc_device *device, lc_dtype dtype) {
 bool lc_wait_for_result(lc_device *device, lc_scalar *result) {
   const lc_backend *backend = device->backend;
   if (!lc_start_work(device)) return false;
-  bool seen = backend->watch && !device->unchecked && !device->has_lent_pinned &&
+  bool seen = backend->watch && !device->unchecked && !device->has_exported_pinned &&
               device->pools[LC_PINNED_MEMORY].used == 0 &&
               backend->watch(device->self, &device->staging->result.u, UNWRITTEN);
   atomic_thread_fence(memory_order_acquire);
   if (!seen && !lc_wait(device)) return false;
-  device->desk.waits += seen;
+  device->env.waits += seen;
   *result = device->staging->result;
   return true;
 }

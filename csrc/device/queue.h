@@ -8,7 +8,7 @@
 bool lc_enqueue(lc_device *device, lc_command *command);
 /* Finds addresses and scratch, and gives the command to the back end or a recording graph. */
 bool lc_enqueue_prepared(lc_device *device, lc_command *command);
-/* Submits the work that is owed, and the messages. */
+/* Submits the work that is required, and the messages. */
 bool lc_start_work(lc_device *device);
 /* First starts that work. Also reports an index that was found out of range. */
 bool lc_wait(lc_device *device);

@@ -18,7 +18,7 @@ static int64_t elements_of_step(const lc_command *command, const lc_step *step) 
   case LC_LOAD_BY_ROW: return command->index.rows;
   case LC_GATHER: return lc_size(&command->shape);
   case LC_FOLD:
-    if (program->course == LC_ALONG_ROWS)
+    if (program->traversal == LC_ALONG_ROWS)
       return command->index.rows * (lc_size(&command->shape) / command->index.size);
     return lc_size(&command->shape) /
            lc_split(&command->shape, program->first, program->end).dim[1];

@@ -20,13 +20,13 @@ static bool has_messages(const lc_device *device, const lc_communicator *group) 
   return device->messages && device->messages->group == group;
 }
 
-/* Resigning waits until the last messages have left. */
+/* Leaving waits until the last messages have gone. */
 static void leave(lc_communicator *group, lc_context *context) {
   lc_error earlier = context->error;
   for (lc_device *device = context->devices; device; device = device->next)
     if (has_messages(device, group) && !lc_post_messages(device))
-      lc_print_unheard(context->error.message);
-  if (group->code) group->device->backend->resign(group->device->self, group->code);
+      lc_print_unreported(context->error.message);
+  if (group->code) group->device->backend->leave_group(group->device->self, group->code);
   group->code = NULL;
   context->error = earlier;
 }
@@ -55,7 +55,8 @@ bool lc_group_join(lc_communicator *group, lc_context *context, const lc_rendezv
   if (!backend->join || count == 0)
     return lc_fail(error, "a group of %d needs a GPU in each process, but %s", member->size,
                    count ? "the current device is the CPU" : why.message);
-  if (!backend->name_group(error, member) || !lc_meet(error, where, member)) return false;
+  if (!backend->name_group(error, member) || !lc_rendezvous_join(error, where, member))
+    return false;
   if (given >= 0) member->local_rank = given;
   /* A launcher may show each process only its own GPU. */
   group->device = lc_open_device(context, backend, member->local_rank % count);

@@ -44,7 +44,7 @@ typedef struct {
   double start, deadline;
   greeting own;
   bool has_seen_other_job;
-} meeting;
+} rendezvous;
 
 static int milliseconds_until(double deadline) {
   return (int)fmax(0, fmin(ceil((deadline - lc_seconds()) * 1000), 60000));
@@ -54,8 +54,8 @@ static int open_socket(const struct addrinfo *address) {
   return socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-/* Adds what has arrived to a message. False means that the other side has gone, or is a stranger.
- */
+/* Adds what has arrived to a message. False means that the other side has gone, or is a
+   stranger. */
 static bool read_more(int connection, void *message, size_t size, size_t *heard, const char *mark) {
   ssize_t count = recv(connection, (char *)message + *heard, size - *heard, 0);
   if (count <= 0) return count < 0 && (errno == EAGAIN || errno == EINTR);
@@ -82,14 +82,14 @@ static bool receive(int connection, void *message, size_t size, const char *mark
   return true;
 }
 
-static bool is_of_job(const meeting *m, const banner *shown) {
+static bool is_of_job(const rendezvous *m, const banner *shown) {
   return shown->job == m->own.banner.job;
 }
 
 typedef enum { NOBODY, STRANGER, ANSWERED } outcome;
 
 /* A silent stranger holds a caller up only briefly, but a busy first rank gets ever longer. */
-static outcome converse(meeting *m, int connection, answer *reply) {
+static outcome converse(rendezvous *m, int connection, answer *reply) {
   double now = lc_seconds();
   banner shown;
   if (!receive(connection, &shown, sizeof shown, GREETING_MARK,
@@ -103,7 +103,7 @@ static outcome converse(meeting *m, int connection, answer *reply) {
              : NOBODY;
 }
 
-static outcome call(meeting *m, const struct addrinfo *address, answer *reply) {
+static outcome call(rendezvous *m, const struct addrinfo *address, answer *reply) {
   enum { SECONDS_TO_CONNECT = 5 }; /* then the name's next address has its turn */
   int connection = open_socket(address), failure = 0;
   if (connection < 0) return NOBODY;
@@ -117,7 +117,7 @@ static outcome call(meeting *m, const struct addrinfo *address, answer *reply) {
   return result;
 }
 
-static outcome call_any(meeting *m, answer *reply) {
+static outcome call_any(rendezvous *m, answer *reply) {
   outcome best = NOBODY;
   for (const struct addrinfo *each = m->addresses; each && best != ANSWERED; each = each->ai_next) {
     outcome result = call(m, each, reply);
@@ -126,14 +126,14 @@ static outcome call_any(meeting *m, answer *reply) {
   return best;
 }
 
-static void choose_port(meeting *m, int which) {
+static void choose_port(rendezvous *m, int which) {
   in_port_t port = htons((uint16_t)(m->where->port + which));
   for (const struct addrinfo *each = m->addresses; each; each = each->ai_next)
     if (each->ai_family == AF_INET6) ((struct sockaddr_in6 *)each->ai_addr)->sin6_port = port;
     else ((struct sockaddr_in *)each->ai_addr)->sin_port = port;
 }
 
-static bool accept_answer(const meeting *m, const answer *reply) {
+static bool accept_answer(const rendezvous *m, const answer *reply) {
   if (reply->local_rank < 0) return lc_fail(m->error, "%.*s", (int)sizeof reply->id, reply->id);
   m->member->local_rank = reply->local_rank;
   memcpy(m->member->id, reply->id, sizeof reply->id);
@@ -142,7 +142,7 @@ static bool accept_answer(const meeting *m, const answer *reply) {
 
 /* A free port most likely means that the first rank has not started. But a stranger may have had it
    then, so in time the later ones are tried as well. */
-static bool visit(meeting *m) {
+static bool visit(rendezvous *m) {
   enum { SECONDS_AT_FREE_PORT = 2 };
   for (answer reply;; poll(NULL, 0, RETRY_MILLISECONDS)) {
     for (int which = 0; which < m->where->port_count; which++) {
@@ -179,7 +179,7 @@ static void vacate(room *r, int seat) {
 }
 
 /* With no seat free, a stranger has to leave. A rank that does so calls again. */
-static bool admit(const meeting *m, room *r) {
+static bool admit(const rendezvous *m, room *r) {
   int connection = accept4(r->seats[0].fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (connection < 0) return errno != EMFILE && errno != ENFILE;
   int seat = r->size + r->arrivals++ % MOST_STRANGERS;
@@ -190,7 +190,7 @@ static bool admit(const meeting *m, room *r) {
   return true;
 }
 
-static void listen_to(const meeting *m, room *r, int seat) {
+static void listen_to(const rendezvous *m, room *r, int seat) {
   const greeting *said = &r->guests[seat].greeting;
   if (seat < r->size || !read_more(r->seats[seat].fd, &r->guests[seat].greeting, sizeof *said,
                                    &r->guests[seat].heard, GREETING_MARK)) {
@@ -214,7 +214,7 @@ static void listen_to(const meeting *m, room *r, int seat) {
   }
 }
 
-static void fill(const meeting *m, room *r) {
+static void fill(const rendezvous *m, room *r) {
   char *reason = r->refusal.id;
   while (r->present < r->size && !reason[0]) {
     int missing = 1, ready = poll(r->seats, (nfds_t)r->count, milliseconds_until(m->deadline));
@@ -229,7 +229,7 @@ static void fill(const meeting *m, room *r) {
   }
 }
 
-static answer answer_for(const meeting *m, const room *r, int rank) {
+static answer answer_for(const rendezvous *m, const room *r, int rank) {
   answer reply = {ANSWER_MARK};
   const char *machine = r->guests[rank].greeting.machine;
   for (int other = 0; other < rank; other++)
@@ -240,7 +240,7 @@ static answer answer_for(const meeting *m, const room *r, int rank) {
 }
 
 /* It stops listening before it answers, so the next group's calls cannot reach this one. */
-static bool preside(const meeting *m, int listener) {
+static bool preside(const rendezvous *m, int listener) {
   int size = m->member->size;
   room r = {
       .count = size + MOST_STRANGERS, .size = size, .present = 1, .refusal = {ANSWER_MARK, -1}};
@@ -268,7 +268,7 @@ static bool preside(const meeting *m, int listener) {
 }
 
 /* Gives -1 and the cause if it cannot. */
-static int open_listener(const meeting *m, int *cause) {
+static int open_listener(const rendezvous *m, int *cause) {
   *cause = 0;
   for (const struct addrinfo *address = m->addresses; address && *cause != EADDRINUSE;
        address = address->ai_next) {
@@ -284,7 +284,7 @@ static int open_listener(const meeting *m, int *cause) {
 }
 
 /* Where a port is taken, it may be by another first rank of this job, which should hear of that. */
-static bool host(meeting *m) {
+static bool host(rendezvous *m) {
   int cause = EADDRINUSE;
   for (int which = 0; which < m->where->port_count && cause == EADDRINUSE; which++) {
     choose_port(m, which);
@@ -298,14 +298,14 @@ static bool host(meeting *m) {
                  m->has_seen_other_job ? "another job is there" : strerror(cause));
 }
 
-bool lc_meet(lc_error *error, const lc_rendezvous *where, lc_membership *member) {
+bool lc_rendezvous_join(lc_error *error, const lc_rendezvous *where, lc_membership *member) {
   double now = lc_seconds();
-  meeting m = {error,
-               member,
-               where,
-               .start = now,
-               .deadline = now + member->timeout,
-               .own = {{GREETING_MARK, where->job}, member->rank, member->size}};
+  rendezvous m = {error,
+                  member,
+                  where,
+                  .start = now,
+                  .deadline = now + member->timeout,
+                  .own = {{GREETING_MARK, where->job}, member->rank, member->size}};
   snprintf(m.place, sizeof m.place, where->port_count > 1 ? "%s:%d-%d" : "%s:%d", where->host,
            where->port, where->port + where->port_count - 1);
   gethostname(m.own.machine, sizeof m.own.machine);

@@ -12,8 +12,8 @@ typedef struct {
   int64_t job;
 } lc_rendezvous;
 
-/* Fills in `local_rank`, which is the place among the ranks on this machine, and the others' `id`.
- */
-bool lc_meet(lc_error *error, const lc_rendezvous *where, lc_membership *member);
+/* Fills in `local_rank`, which is the place among the ranks on this machine, and the others'
+   `id`. */
+bool lc_rendezvous_join(lc_error *error, const lc_rendezvous *where, lc_membership *member);
 
 #endif

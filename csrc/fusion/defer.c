@@ -21,7 +21,7 @@ static bool may_defer(const lc_expression *expression) {
     const lc_buffer *buffer = expression->in[k].operand.buffer;
     if (buffer && lc_is_exposed(buffer)) return false;
   }
-  return context->manner != LC_EAGERLY || context->fusing;
+  return context->mode != LC_EAGER || context->fusing;
 }
 
 static bool reads_window(const lc_expression *expression) {
@@ -195,11 +195,11 @@ bool lc_perform_on_values(lc_device *host, const lc_call *call, lc_value *result
                                        .sweeps = 1,
                                        .steps = steps,
                                        .constants = constants}};
-  /* The host runs a command at once. No graph should keep this one, and it is no pass over memory.
-   */
-  int64_t launches = host->desk.launches;
+  /* The host runs a command at once. No graph should keep this one, and it is no pass over
+     memory. */
+  int64_t launches = host->env.launches;
   bool ok = host->backend->submit(host->self, &command);
-  host->desk.launches = launches;
+  host->env.launches = launches;
   return ok;
 }
 
@@ -242,7 +242,7 @@ static bool add_scratch(lc_expression *fold) {
   lc_device *device = fold->device;
   lc_shape three = lc_split(&fold->shape, fold->first, fold->end);
   size_t bytes =
-      device->backend->fold_scratch ? device->backend->fold_scratch(fold->course, &three) : 0;
+      device->backend->fold_scratch ? device->backend->fold_scratch(fold->traversal, &three) : 0;
   if (bytes == 0) return true;
   device->pending->holds_dead = true;
   return (fold->scratch = lc_buffer_allocated(device, LC_DEVICE_MEMORY, bytes)) != NULL;
@@ -258,15 +258,15 @@ static bool fold_array(const lc_array *out, const lc_operand *target, const lc_f
                             : NULL;
   if (!fold) return false;
   fold->detail.fold = folding->fold;
-  fold->course = folding->course;
+  fold->traversal = folding->traversal;
   fold->first = folding->first;
   fold->end = folding->end;
   fold->target = target;
   fold->signature = lc_mix(folding->fold.flip + folding->fold.mean,
                            (uint64_t)folding->fold.kind << 8 | (uint64_t)folding->first);
   int64_t length = folding->first == shape->ndim - 1 ? shape->dim[folding->first] : 0;
-  if (folding->course == LC_ALONG_ROWS) lc_go_by_rows(fold, array->rows);
-  else if (length > 1 && length <= device->desk.longest_line) fold->line_length = length;
+  if (folding->traversal == LC_ALONG_ROWS) lc_go_by_rows(fold, array->rows);
+  else if (length > 1 && length <= device->env.longest_line) fold->line_length = length;
   lc_input_operand(&fold->in[0].operand, &(lc_input){.array = array}, shape);
   bool ok = lc_add_use(fold, array) && add_scratch(fold);
   return out ? finish(fold, out, ok) : run_writes(&fold, 1, ok, &(bool){false});

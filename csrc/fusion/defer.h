@@ -23,12 +23,12 @@ bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *tab
 
 typedef struct {
   lc_fold fold;
-  lc_course course;
+  lc_traversal traversal;
   int first, end; /* the dimensions that it goes over */
 } lc_folding;
 
 /* The array is not empty. `out` is open and contiguous, and only if `is_new` may it be written
- * later. */
+   later. */
 bool lc_perform_fold(const lc_array *out, bool is_new, const lc_folding *folding,
                      const lc_array *array);
 /* Folds all of an array that is not empty to a Lua value. Waits. */

@@ -19,16 +19,17 @@ static bool fits(const lc_cone *cone, const lc_expression *output) {
 }
 
 /* Whether the reader can have a member's value without its being stored. */
-static bool is_at_hand(const lc_cone *cone, const lc_use *use, const lc_expression *source) {
+static bool is_available(const lc_cone *cone, const lc_use *use, const lc_expression *source) {
   const lc_shape *whole = &cone->model->shape;
-  if (use->bond == LC_APART || !is_member(cone, source) || !cone->fold) return false;
+  if (use->dependency == LC_THROUGH_VIEW || !is_member(cone, source) || !cone->fold) return false;
   bool source_per_line = source->opcode == LC_FOLD || !lc_same_shape(&source->shape, whole);
-  return source_per_line && lc_same_shape(&use->reader->shape, whole) == (use->bond == LC_BY_LINE);
+  return source_per_line &&
+         lc_same_shape(&use->reader->shape, whole) == (use->dependency == LC_BY_LINE);
 }
 
 static bool is_costly(const lc_expression *expression) {
   return expression->opcode != LC_APPLY ||
-         lc_op_describe(expression->operation.op)->effort != LC_LIGHT;
+         lc_op_describe(expression->operation.op)->cost != LC_LIGHT;
 }
 
 /* A dead value is worth a block again only where it branches. */
@@ -49,9 +50,9 @@ static lc_expression *add(lc_cone *cone, lc_expression *expression) {
   for (int i = 0; i < expression->arity; i++) {
     const lc_use *use = &expression->in[backwards ? expression->arity - 1 - i : i];
     lc_expression *source = lc_source_of(use);
-    lc_expression *missing = lc_is_inlined(use)                         ? add(cone, source)
-                             : source && !is_at_hand(cone, use, source) ? source
-                                                                        : NULL;
+    lc_expression *missing = lc_is_inlined(use)                           ? add(cone, source)
+                             : source && !is_available(cone, use, source) ? source
+                                                                          : NULL;
     if (missing) return missing;
   }
   expression->pass = cone->pass;
@@ -92,7 +93,7 @@ static bool run(const lc_cone *cone, lc_command *command) {
   for (int i = 0; i < cone->count; i++) {
     lc_expression *member = cone->members[i];
     bool stored = lc_is_output(member) && (member->target || member->result->has_memory);
-    if (stored && member->runs > 0 && !member->kept) member->result->habit = member->habit;
+    if (stored && member->runs > 0 && !member->kept) member->result->plan_key = member->plan_key;
     member->runs++;
     member->expected = false;
     if (stored) lc_forget(member);

@@ -4,8 +4,8 @@
 
 #include "fusion/expression.h"
 
-/* `outputs` are oldest first, and each is owed or expected. They share as few programs as they can,
-   and are forgotten once stored. The list is overwritten. */
+/* `outputs` are oldest first, and each is required or expected. They share as few programs as they
+   can, and are forgotten once stored. The list is overwritten. */
 bool lc_evaluate(lc_expression **outputs, int count);
 /* Stores a value that has left the window. */
 bool lc_store_now(lc_expression *expression);

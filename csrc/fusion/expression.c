@@ -6,7 +6,7 @@ lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype d
                                  const lc_shape *shape) {
   lc_context *context = device->context;
   lc_expression *expression =
-      lc_take_spare(&context->error, &context->spare_expressions, sizeof *expression);
+      lc_free_list_pop(&context->error, &context->free_expressions, sizeof *expression);
   if (!expression) return NULL;
   memset(expression, 0, offsetof(lc_expression, shape));
   expression->device = device;
@@ -44,7 +44,7 @@ static bool runs_through(const lc_operand *operand, const lc_shape *shape, int n
          (size_t)(size * lc_width(operand->dtype)) == operand->buffer->bytes;
 }
 
-static lc_bond bond_of(const lc_use *use, const lc_expression *source) {
+static lc_dependency dependency_of(const lc_use *use, const lc_expression *source) {
   const lc_expression *reader = use->reader;
   const lc_shape *shape = &reader->shape;
   int last = shape->ndim - 1;
@@ -53,16 +53,16 @@ static lc_bond bond_of(const lc_use *use, const lc_expression *source) {
       (reader->rows && source->rows && reader->rows != source->rows) ||
       (reader->opcode == LC_GATHER && use == &reader->in[1]) ||
       (reader->opcode == LC_FOLD && source->scattered))
-    return LC_APART;
+    return LC_THROUGH_VIEW;
   if ((folds ? source->line_length && lc_counts_lines(shape, &source->shape)
              : lc_same_shape(shape, &source->shape)) &&
       runs_through(&use->operand, shape, shape->ndim))
-    return LC_SAME;
+    return LC_SAME_INDEX;
   bool by_line =
       source->line_length && last >= 0 && shape->dim[last] == source->line_length &&
       (folds ? lc_same_shape(shape, &source->shape) : lc_counts_lines(&source->shape, shape)) &&
       use->operand.stride[last] == 0 && runs_through(&use->operand, shape, last);
-  return by_line ? LC_BY_LINE : LC_APART;
+  return by_line ? LC_BY_LINE : LC_THROUGH_VIEW;
 }
 
 bool lc_keep(lc_expression *expression) {
@@ -80,7 +80,7 @@ static void inherit(lc_expression *reader, const lc_expression *source) {
 bool lc_add_use(lc_expression *reader, const lc_array *array) {
   lc_use *use = &reader->in[reader->arity++];
   use->reader = reader;
-  use->bond = LC_APART;
+  use->dependency = LC_THROUGH_VIEW;
   if (!array) return true;
   lc_buffer *buffer = array->buffer;
   lc_span span = lc_span_of(array);
@@ -93,18 +93,18 @@ bool lc_add_use(lc_expression *reader, const lc_array *array) {
   lc_list_push(&buffer->uses, &use->link);
 
   lc_expression *source = buffer->expression;
-  if (source) use->bond = bond_of(use, source);
-  if (use->bond == LC_SAME) inherit(reader, source);
+  if (source) use->dependency = dependency_of(use, source);
+  if (use->dependency == LC_SAME_INDEX) inherit(reader, source);
   else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 2)
     reader->scattered |= lc_size(&array->shape) == lc_size(&reader->shape); /* or caches have it */
   if (!reader->lead) reader->lead = lc_is_inlined(use) ? source->lead : buffer;
   if (lc_is_inlined(use)) reader->signature = lc_mix(reader->signature, source->signature);
-  return !source || use->bond == LC_SAME || lc_keep(source);
+  return !source || use->dependency == LC_SAME_INDEX || lc_keep(source);
 }
 
 void lc_unpin(lc_expression *expression) {
   if (--expression->pins == 0 && expression->forgotten)
-    lc_give_spare(&expression->device->context->spare_expressions, expression);
+    lc_free_list_push(&expression->device->context->free_expressions, expression);
 }
 
 static void dismantle(lc_expression *expression) {
@@ -144,7 +144,7 @@ bool lc_still_needs(lc_buffer *buffer) {
   }
   lc_pending *pending = buffer->device->pending;
   if (!expression) lc_join_dead(buffer, &pending->dead);
-  else if (lc_is_owed(expression)) pending->holds_dead = true;
+  else if (lc_is_required(expression)) pending->holds_dead = true;
   else lc_buffer_release(buffer);
   return true;
 }

@@ -6,19 +6,19 @@
 #include "array/operand.h"
 
 #define LC_WINDOW 192
-#define LC_HUNCHES 1024
+#define LC_REUSE_COUNTS 1024
 
-/* How a use lines up with the deferred value that it reads. */
+/* How a use depends on the deferred value that it reads. */
 typedef enum {
-  LC_APART,  /* through some other view, so the value is stored first */
-  LC_SAME,   /* element for element */
-  LC_BY_LINE /* one value for each line along the reader's last axis */
-} lc_bond;
+  LC_THROUGH_VIEW, /* through some other view, so the value is stored first */
+  LC_SAME_INDEX,   /* element for element */
+  LC_BY_LINE       /* one value for each line along the reader's last axis */
+} lc_dependency;
 
 typedef struct {
   lc_link link; /* in its buffer's uses */
   struct lc_expression *reader;
-  lc_bond bond;
+  lc_dependency dependency;
   lc_operand operand; /* with strides along the reader's shape */
 } lc_use;
 
@@ -29,7 +29,7 @@ typedef struct lc_expression {
   int arity;
   int place; /* in the window, or -1 */
   lc_operation operation;
-  lc_course course;
+  lc_traversal traversal;
   int first, end;    /* the dimensions that a fold goes over */
   lc_rows *rows;     /* if it, or what is computed within it, goes by row */
   lc_buffer *result; /* null for a write, which has a `target` */
@@ -38,12 +38,12 @@ typedef struct lc_expression {
   int64_t line_length; /* if it has one value for each line of a fold that fits on the chip */
   uint64_t serial;
   uint64_t signature; /* a hash of what it does to which kinds of input */
-  uint64_t habit;     /* a hash of its place in the plan that left it unstored */
+  uint64_t plan_key;  /* a hash of its place in the plan that left it unstored */
   const void *lead;   /* the first buffer that it reads, however indirectly; only ever compared */
   bool consumed;      /* something deferred reads it */
   bool kept;          /* it has memory, and is to be stored */
   bool expected;      /* it is to be stored if it has memory */
-  bool transient;     /* made by a fused function, so it has no memory and is not owed */
+  bool transient;     /* made by a fused function, so it has no memory and is not required */
   bool scattered;     /* it, or what is computed within it, reads across its last dimension */
   bool forgotten;
   int pins;      /* lists that it is in, which keep the record after it is forgotten */
@@ -68,9 +68,9 @@ typedef struct lc_pending {
   bool holds_dead; /* some memory would be free if the window were run */
   uint64_t pass;
   struct {
-    uint64_t habit;
+    uint64_t plan_key;
     int times;
-  } hunches[LC_HUNCHES]; /* the unstored values that were wanted after all */
+  } reuse_counts[LC_REUSE_COUNTS]; /* the unstored values that were wanted after all */
 } lc_pending;
 
 /* It has no inputs yet, and is in no list. */
@@ -96,10 +96,10 @@ static inline lc_expression *lc_source_of(const lc_use *use) {
 /* Whether the use's value can be computed inside its reader. */
 static inline bool lc_is_inlined(const lc_use *use) {
   const lc_expression *source = lc_source_of(use);
-  return source && use->bond == LC_SAME && source->opcode != LC_FOLD;
+  return source && use->dependency == LC_SAME_INDEX && source->opcode != LC_FOLD;
 }
 
-static inline bool lc_is_owed(const lc_expression *expression) {
+static inline bool lc_is_required(const lc_expression *expression) {
   return expression->kept || !(expression->consumed || expression->transient);
 }
 

@@ -70,7 +70,7 @@ static bool use(lc_graph *graph, lc_buffer *buffer, bool written) {
 }
 
 /* Commands run in order, so they can share their scratch memory. */
-static bool lend_scratch(lc_graph *graph, lc_command *command) {
+static bool share_scratch(lc_graph *graph, lc_command *command) {
   if (!graph->scratch || graph->scratch->bytes < command->scratch_bytes) {
     lc_buffer *larger =
         lc_buffer_allocated(graph->device, LC_DEVICE_MEMORY, command->scratch_bytes);
@@ -91,7 +91,7 @@ bool lc_graph_record(lc_graph *graph, lc_device *device, lc_command *command) {
   graph->device = device;
   for (int i = 0; i < command->count; i++)
     if (!use(graph, command->operands[i].buffer, command->operands[i].written)) return false;
-  if (command->scratch_bytes > 0 && !lend_scratch(graph, command)) return false;
+  if (command->scratch_bytes > 0 && !share_scratch(graph, command)) return false;
 
   lc_command *commands =
       grown(graph, graph->commands, graph->command_count, &graph->command_room, sizeof *commands);
@@ -157,7 +157,7 @@ static bool send_generator(lc_graph *graph) {
 /* A replay that was interrupted has updated only some of its arrays. */
 static bool fail_replay(const lc_graph *graph) {
   for (size_t i = 0; graph->context->error.interrupted && i < graph->use_count; i++)
-    if (graph->uses[i].written) lc_buffer_spoil(graph->uses[i].buffer);
+    if (graph->uses[i].written) lc_buffer_invalidate(graph->uses[i].buffer);
   return false;
 }
 
@@ -186,7 +186,7 @@ bool lc_graph_replay(lc_graph *graph) {
     device->unchecked = true;
     if (!device->backend->submit(device->self, &commands[i])) return fail_replay(graph);
   }
-  if (device) device->desk.bytes += graph->traffic;
+  if (device) device->env.bytes += graph->traffic;
   if (graph->seeded) graph->context->generator = graph->generator;
   else graph->context->generator.draw += graph->generator.draw;
   return true;

@@ -1,4 +1,4 @@
-/* What this floor installs in a context. */
+/* What this layer installs in a context. */
 #ifndef LC_HOOKS_H
 #define LC_HOOKS_H
 

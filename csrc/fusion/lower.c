@@ -87,7 +87,8 @@ static value input(writer *w, const lc_use *use) {
   if (!use->operand.buffer) return constant(w, &use->operand);
   if (!source) return load(w, &use->operand);
   value computed = {source->value, source->dtype};
-  return use->bond == LC_SAME ? computed : emit(w, step_on(LC_SPREAD, source->dtype, computed));
+  return use->dependency == LC_SAME_INDEX ? computed
+                                          : emit(w, step_on(LC_SPREAD, source->dtype, computed));
 }
 
 static value cast(writer *w, value from, lc_dtype dtype) {
@@ -180,10 +181,9 @@ bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order)
   int words = 1 + (int)lc_max(command->shape.ndim, 1);
   writer w = {out, program, cone, (int)lc_min(LC_MAX_OPERANDS, LC_MAX_OPERAND_WORDS / words)};
   for (int i = 0; i < cone->count && !w.full; i++) write_member(&w, order[i]);
-  if (w.full || !lc_assign_slots(program, out->steps, cone->model->device->desk.slots))
-    return false;
+  if (w.full || !lc_assign_slots(program, out->steps, cone->model->device->env.slots)) return false;
   if (cone->fold) {
-    program->course = cone->fold->course;
+    program->traversal = cone->fold->traversal;
     program->first = cone->fold->first;
     program->end = cone->fold->end;
     lc_simplify_lines(command, &program->first, &program->end);

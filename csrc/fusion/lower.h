@@ -29,12 +29,12 @@ typedef struct {
 
 /* Whether a program that computes the value also has a step to store it. */
 static inline bool lc_is_output(const lc_expression *expression) {
-  return lc_is_owed(expression) || expression->expected;
+  return lc_is_required(expression) || expression->expected;
 }
 
 /* Whether two folds over one shape can be in one program. */
 static inline bool lc_fold_alike(const lc_expression *a, const lc_expression *b) {
-  return a->course == LC_ALONG_LINES && b->course == LC_ALONG_LINES && a->first == b->first &&
+  return a->traversal == LC_ALONG_LINES && b->traversal == LC_ALONG_LINES && a->first == b->first &&
          a->end == b->end;
 }
 

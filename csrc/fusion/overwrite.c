@@ -85,13 +85,13 @@ static void swap_blocks(lc_buffer *a, lc_buffer *b) {
   b->block = block;
 }
 
-/* The bytes that storing its readers would write, beyond what is owed anyway. */
+/* The bytes that storing its readers would write, beyond what is required anyway. */
 static size_t cost_of_storing(const lc_buffer *buffer) {
   size_t bytes = 0;
   for (lc_link *link = buffer->uses.next; link != &buffer->uses && bytes <= buffer->bytes;
        link = link->next) {
     const lc_expression *reader = use_at(link)->reader;
-    if (!lc_is_owed(reader)) bytes += reader->result->bytes;
+    if (!lc_is_required(reader)) bytes += reader->result->bytes;
   }
   return bytes;
 }

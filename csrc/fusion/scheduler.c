@@ -6,7 +6,7 @@
 #include "fusion/lower.h"
 
 /* How often a value has to be wanted before its plan expects that. */
-#define TIMES_FOR_A_HABIT 2
+#define REUSES_BEFORE_STORING 2
 /* How far back a fold looks for others that read the same array. */
 #define NEARBY 12
 
@@ -23,12 +23,12 @@ typedef struct {
   const lc_expression *model, *fold;
 } node;
 
-void lc_note_wanted(lc_pending *pending, uint64_t habit) {
-  size_t place = habit % LC_HUNCHES;
-  bool again = pending->hunches[place].habit == habit;
-  pending->hunches[place].times =
-      again ? (int)lc_min(pending->hunches[place].times + 1, TIMES_FOR_A_HABIT) : 1;
-  pending->hunches[place].habit = habit;
+void lc_note_wanted(lc_pending *pending, uint64_t plan_key) {
+  size_t place = plan_key % LC_REUSE_COUNTS;
+  bool again = pending->reuse_counts[place].plan_key == plan_key;
+  pending->reuse_counts[place].times =
+      again ? (int)lc_min(pending->reuse_counts[place].times + 1, REUSES_BEFORE_STORING) : 1;
+  pending->reuse_counts[place].plan_key = plan_key;
 }
 
 /* Returns whether any has a value for each line. */
@@ -51,9 +51,9 @@ static bool describe(node *nodes, lc_pending *pending, int count) {
   }
   for (int i = 0; i < count; i++) {
     lc_expression *expression = nodes[i].expression;
-    size_t place = (expression->habit = plan + (uint64_t)i) % LC_HUNCHES;
-    expression->expected = pending->hunches[place].habit == expression->habit &&
-                           pending->hunches[place].times == TIMES_FOR_A_HABIT;
+    size_t place = (expression->plan_key = plan + (uint64_t)i) % LC_REUSE_COUNTS;
+    expression->expected = pending->reuse_counts[place].plan_key == expression->plan_key &&
+                           pending->reuse_counts[place].times == REUSES_BEFORE_STORING;
   }
   return has_lines;
 }
@@ -77,19 +77,20 @@ static bool find_per_line(node *nodes, int count) {
     for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
       if (n->sources[k] < 0) continue;
       node *source = &nodes[n->sources[k]];
-      lc_bond bond = n->expression->in[k].bond;
+      lc_dependency dependency = n->expression->in[k].dependency;
       some |= source->per_line |=
           source->expression->line_length && source->expression->opcode != LC_FOLD &&
-          source->stage == n->stage && (bond == LC_BY_LINE || (bond == LC_SAME && n->per_line));
+          source->stage == n->stage &&
+          (dependency == LC_BY_LINE || (dependency == LC_SAME_INDEX && n->per_line));
     }
   }
   return some;
 }
 
-static bool can_join(const node *reader, const node *source, lc_bond bond) {
+static bool can_join(const node *reader, const node *source, lc_dependency dependency) {
   bool from_lines = source->per_line || source->expression->opcode == LC_FOLD;
-  if (bond == LC_BY_LINE) return !reader->per_line && source->sweep + 1 < LC_MAX_SWEEPS;
-  return bond == LC_SAME && from_lines == reader->per_line;
+  if (dependency == LC_BY_LINE) return !reader->per_line && source->sweep + 1 < LC_MAX_SWEEPS;
+  return dependency == LC_SAME_INDEX && from_lines == reader->per_line;
 }
 
 /* A value that cannot be had within a program comes from an earlier stage. */
@@ -99,10 +100,10 @@ static void find_earliest_stages(node *nodes, int count) {
     for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
       if (n->sources[k] < 0) continue;
       const node *source = &nodes[n->sources[k]];
-      lc_bond bond = n->expression->in[k].bond;
-      n->joins[k] = can_join(n, source, bond);
+      lc_dependency dependency = n->expression->in[k].dependency;
+      n->joins[k] = can_join(n, source, dependency);
       int stage = source->stage + !n->joins[k],
-          sweep = n->joins[k] ? source->sweep + (bond == LC_BY_LINE) : 0;
+          sweep = n->joins[k] ? source->sweep + (dependency == LC_BY_LINE) : 0;
       if (stage < n->stage || (stage == n->stage && sweep <= n->sweep)) continue;
       n->stage = stage;
       n->sweep = sweep;
@@ -184,7 +185,7 @@ static bool is_cheap(const lc_expression *expression) {
   for (int k = 0; k < expression->arity; k++)
     if (lc_is_inlined(&expression->in[k])) return false;
   return expression->opcode == LC_APPLY && expression->arity < 3 &&
-         lc_op_describe(expression->operation.op)->effort == LC_LIGHT;
+         lc_op_describe(expression->operation.op)->cost == LC_LIGHT;
 }
 
 /* Where there is no memory for a shared value, each program computes it. */

@@ -4,10 +4,10 @@
 
 #include "fusion/expression.h"
 
-/* Computes all that is owed among the oldest `count` expressions. Those that newer ones read have
-   been kept. */
+/* Computes all that is required among the oldest `count` expressions. Those that newer ones read
+   have been kept. */
 bool lc_run_plan(lc_pending *pending, int count);
 /* Notes that a value which was left unstored is wanted after all. */
-void lc_note_wanted(lc_pending *pending, uint64_t habit);
+void lc_note_wanted(lc_pending *pending, uint64_t plan_key);
 
 #endif

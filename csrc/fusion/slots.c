@@ -62,8 +62,8 @@ bool lc_assign_slots(lc_program *program, lc_step *steps, int most) {
       const lc_step *source = &steps[step->in[k]];
       if (last_use[step->in[k]] == i && !lc_is_of_lines(source))
         released |= bits_for(source) << source->slot;
-      /* Elements can replace those of their input, but a pair of slots might only half overlap it.
-       */
+      /* Elements can replace those of their input, but a pair of slots might only half overlap
+         it. */
       if (step->opcode == LC_APPLY && source->dtype == step->dtype && bits_for(step) == 1)
         reusable |= released & (uint64_t)1 << source->slot;
       step->in[k] = source->slot;

@@ -24,10 +24,10 @@ void lc_close_pending(lc_device *device) {
   free(device->pending);
 }
 
-/* Counts a result for as long as it is owed, and an input if it is newer than the window. */
+/* Counts a result for as long as it is required, and an input if it is newer than the window. */
 static void weigh(lc_pending *pending, const lc_expression *expression) {
   size_t bytes = expression->result ? expression->result->bytes : 0;
-  pending->held += lc_is_owed(expression) ? bytes : 0;
+  pending->held += lc_is_required(expression) ? bytes : 0;
   pending->largest = bytes > pending->largest ? bytes : pending->largest;
   if (bytes >= WORTH_STARTING || expression->opcode == LC_FOLD)
     pending->most_elements = lc_max(pending->most_elements, lc_size(&expression->shape));
@@ -45,9 +45,9 @@ void lc_consume_inputs(const lc_expression *expression) {
   for (int k = 0; k < expression->arity; k++) {
     lc_expression *source = lc_source_of(&expression->in[k]);
     if (!source) continue;
-    bool was_owed = lc_is_owed(source);
+    bool was_required = lc_is_required(source);
     source->consumed = true;
-    if (was_owed && !lc_is_owed(source) && pending->held >= source->result->bytes)
+    if (was_required && !lc_is_required(source) && pending->held >= source->result->bytes)
       pending->held -= source->result->bytes;
   }
 }
@@ -94,7 +94,7 @@ static bool keep_what_crosses(lc_pending *pending, int cut) {
 }
 
 /* Work that the script has let go of must not fail every later wait too. */
-static void excuse_dead(lc_pending *pending) {
+static void drop_dead(lc_pending *pending) {
   for (int i = 0; i < pending->count; i++) {
     lc_expression *expression = pending->window[i];
     if (!expression || expression->target || expression->opcode == LC_FOLD ||
@@ -110,7 +110,7 @@ static void excuse_dead(lc_pending *pending) {
 static bool run_oldest(lc_pending *pending, int count) {
   if (!keep_what_crosses(pending, count)) count = pending->count;
   bool ok = lc_run_plan(pending, count);
-  if (!ok) excuse_dead(pending);
+  if (!ok) drop_dead(pending);
   retire(pending, ok ? count : 0);
   if (pending->count == 0) pending->holds_dead = false;
   return ok;
@@ -161,11 +161,11 @@ bool lc_make_room(lc_device *device, int count) {
 
 bool lc_prepare_read(lc_buffer *buffer) {
   lc_expression *expression = buffer->expression;
-  if (buffer->habit) lc_note_wanted(buffer->device->pending, buffer->habit);
-  buffer->habit = 0;
+  if (buffer->plan_key) lc_note_wanted(buffer->device->pending, buffer->plan_key);
+  buffer->plan_key = 0;
   if (!expression) return true;
   if (expression->place >= 0) return lc_keep(expression) && lc_perform_pending(buffer->device);
-  lc_note_wanted(buffer->device->pending, expression->habit);
+  lc_note_wanted(buffer->device->pending, expression->plan_key);
   return lc_store_now(expression);
 }
 
@@ -183,7 +183,7 @@ bool lc_perform_dropped(lc_device *device) {
   lc_pending *pending = device->pending;
   for (int count = pending->count; pending->holds_dead && count > 0; count--) {
     const lc_expression *expression = pending->window[count - 1];
-    if (!expression->consumed && lc_is_owed(expression) && lc_is_dead(expression->result))
+    if (!expression->consumed && lc_is_required(expression) && lc_is_dead(expression->result))
       return run_oldest(pending, count);
   }
   return true;
@@ -227,16 +227,17 @@ static bool store_unstored(lc_pending *pending) {
   return true;
 }
 
-static size_t unowed_bytes(const lc_expression *expression) {
-  return lc_is_owed(expression) || lc_is_dead(expression->result) ? 0 : expression->result->bytes;
+static size_t optional_bytes(const lc_expression *expression) {
+  return lc_is_required(expression) || lc_is_dead(expression->result) ? 0
+                                                                      : expression->result->bytes;
 }
 
-size_t lc_unowed_bytes(const lc_device *device) {
+size_t lc_optional_bytes(const lc_device *device) {
   const lc_pending *pending = device->pending;
   size_t bytes = 0;
-  for (int i = 0; i < pending->count; i++) bytes += unowed_bytes(pending->window[i]);
+  for (int i = 0; i < pending->count; i++) bytes += optional_bytes(pending->window[i]);
   for (lc_link *link = pending->unstored.next; link != &pending->unstored; link = link->next)
-    bytes += unowed_bytes(LC_MEMBER(lc_expression, link, link));
+    bytes += optional_bytes(LC_MEMBER(lc_expression, link, link));
   return bytes;
 }
 

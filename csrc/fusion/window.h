@@ -7,15 +7,15 @@
 bool lc_open_pending(lc_device *device);
 void lc_close_pending(lc_device *device);
 
-/* Runs the older part of the window, unless it can take `count` more. Call it before making them.
- */
+/* Runs the older part of the window, unless it can take `count` more. Call it before making
+   them. */
 bool lc_make_room(lc_device *device, int count);
-/* Its deferred inputs are no longer owed. Joining the window does this too. */
+/* Its deferred inputs are no longer required. Joining the window does this too. */
 void lc_consume_inputs(const lc_expression *expression);
 void lc_join_window(lc_expression *expression);
 /* Takes out what has been forgotten while it waited. */
 void lc_tidy_window(lc_device *device);
-/* Computes all that is owed. */
+/* Computes all that is required. */
 bool lc_perform_pending(lc_device *device);
 /* Gives a buffer its values. */
 bool lc_prepare_read(lc_buffer *buffer);
@@ -29,8 +29,8 @@ bool lc_release_dead(lc_device *device);
 /* Does the work that keeps dead memory, on every device. `reclaimed` says if there was any. */
 bool lc_reclaim(lc_context *context, bool *reclaimed);
 
-/* What lc_store_all would write beyond what is owed, and so what a collection might save it. */
-size_t lc_unowed_bytes(const lc_device *device);
+/* What lc_store_all would write beyond what is required, and so what a collection might save it. */
+size_t lc_optional_bytes(const lc_device *device);
 /* Stores every value that the script can still reach. */
 bool lc_store_all(lc_context *context);
 /* Frees every deferred value, without computing it. */

@@ -34,19 +34,18 @@ typedef struct {
   int (*step)(lc_z_stream *, int), (*end)(lc_z_stream *);
   lc_z_stream stream;
   unsigned char buffer[1 << 15];
-} lc_packing;
+} lc_zip_stream;
 
 /* Null if zlib is there, or else what to do about it. */
 const char *lc_zlib_problem(void);
 
 /* These return false once it has a `failure`. It has to be closed all the same. Pieces are under 4
- * GiB. */
-bool lc_open_packing(lc_packing *packing, FILE *file, int64_t position, lc_method method,
-                     bool writes);
-bool lc_unpack(lc_packing *packing, void *piece, int64_t bytes);
+   GiB. */
+bool lc_zip_open(lc_zip_stream *zip, FILE *file, int64_t position, lc_method method, bool writes);
+bool lc_zip_read(lc_zip_stream *zip, void *piece, int64_t bytes);
 /* Checks that the entry ends here, and had this sum. */
-bool lc_finish_unpacking(lc_packing *packing, uint32_t sum);
-bool lc_pack_bytes(lc_packing *packing, const void *piece, int64_t bytes, bool last);
-void lc_close_packing(lc_packing *packing);
+bool lc_zip_finish_reading(lc_zip_stream *zip, uint32_t sum);
+bool lc_zip_write(lc_zip_stream *zip, const void *piece, int64_t bytes, bool last);
+void lc_zip_close(lc_zip_stream *zip);
 
 #endif

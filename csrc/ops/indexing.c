@@ -81,7 +81,7 @@ bool lc_primitive_take(lc_array *out, const lc_argument *arg) {
 }
 
 /* One contiguous value for each picked element, or a Lua value once, out of reach of the writes to
- * `array`. */
+   `array`. */
 static bool spread(lc_array *out, lc_input values, const lc_array *array, lc_shape shape,
                    lc_rows *rows) {
   const lc_array *given = values.array;
@@ -92,7 +92,7 @@ static bool spread(lc_array *out, lc_input values, const lc_array *array, lc_sha
   if (!lc_array_new(out, lc_device_of(array), array->dtype, given ? shape : (lc_shape){0}))
     return false;
   out->rows = given ? lc_rows_retain(rows) : NULL;
-  return lc_assign(out, values) || lc_blame(lc_errors(array), 3);
+  return lc_assign(out, values) || lc_at_argument(lc_errors(array), 3);
 }
 
 static lc_merge merge_of(const lc_argument *mode) {

@@ -17,7 +17,7 @@ static bool plan(lc_folding *folding, lc_result *result, const lc_array *array, 
   if (folding->first > 0) {
     result->rows = array->rows;
   } else if (array->rows && (axis.given || keep)) {
-    if (axis.given) folding->course = LC_ALONG_ROWS;
+    if (axis.given) folding->traversal = LC_ALONG_ROWS;
     shape->dim[shape->ndim++] = axis.given ? array->rows->index.rows : 1;
   }
   for (int d = 0; d < array->shape.ndim; d++) {
@@ -44,7 +44,7 @@ bool lc_primitive_reduce(lc_array *out, const lc_argument *arg) {
     folding.fold.to = out->dtype;
   lc_result result = {.dtype = folding.fold.to, .inputs = {array}};
   if (!plan(&folding, &result, array, axis, arg[3].is_true)) return false;
-  bool some_empty = folding.course == LC_ALONG_ROWS
+  bool some_empty = folding.traversal == LC_ALONG_ROWS
                         ? array->rows->ranked != NULL
                         : lc_split(&array->shape, folding.first, folding.end).dim[1] == 0;
   bool covers_rows = array->rows && !result.rows;
@@ -57,7 +57,7 @@ bool lc_primitive_reduce(lc_array *out, const lc_argument *arg) {
       (lc_size(&array->shape) == 0 ||
        lc_perform_fold(&target, target.buffer != out->buffer, &folding, array)) &&
       lc_deliver(out, &target);
-  if (ok && folding.course == LC_ALONG_ROWS && array->shape.ndim == 1)
+  if (ok && folding.traversal == LC_ALONG_ROWS && array->shape.ndim == 1)
     out->per_row_of = array->rows->id;
   lc_array_close(&target);
   return ok;

@@ -49,7 +49,7 @@ static bool complete_shape(const lc_array *view, lc_shape *shape) {
     unknown = d;
     shape->dim[d] = 1;
   }
-  if (!lc_check_size(error, shape, view->dtype)) return lc_blame(error, 2);
+  if (!lc_check_size(error, shape, view->dtype)) return lc_at_argument(error, 2);
   int64_t size = lc_size(&view->shape), known = lc_size(shape);
   if (unknown >= 0 && known > 0) shape->dim[unknown] = size / known;
   if (lc_size(shape) == size && (unknown < 0 || known > 0)) return true;
@@ -110,7 +110,8 @@ bool lc_primitive_transpose(lc_array *view, const lc_argument *arg) {
 bool lc_primitive_broadcast_to(lc_array *view, const lc_argument *arg) {
   lc_shape shape = arg[2].list;
   lc_array old = *view;
-  if (!lc_check_size(lc_errors(view), &shape, view->dtype)) return lc_blame(lc_errors(view), 2);
+  if (!lc_check_size(lc_errors(view), &shape, view->dtype))
+    return lc_at_argument(lc_errors(view), 2);
   if (!lc_broadcasts_to(&old.shape, &shape))
     return lc_fail_argument(lc_errors(view), 2, "shape %s does not broadcast to %s",
                             lc_shape_text(&old.shape).text, lc_shape_text(&shape).text);
@@ -137,7 +138,7 @@ bool lc_primitive_windows(lc_array *view, const lc_argument *arg) {
   view->stride[shape->ndim] = view->stride[axis];
   shape->dim[shape->ndim++] = size;
   view->readonly = true;
-  return lc_check_size(lc_errors(view), shape, view->dtype) || lc_blame(lc_errors(view), 2);
+  return lc_check_size(lc_errors(view), shape, view->dtype) || lc_at_argument(lc_errors(view), 2);
 }
 
 bool lc_primitive_diagonal(lc_array *view, const lc_argument *arg) {
@@ -188,5 +189,5 @@ bool lc_primitive_reinterpret(lc_array *view, const lc_argument *arg) {
   if (misfit && lc_size(&view->shape) > 0)
     return lc_fail_argument(error, 2,
                             "the last axis is not contiguous and aligned; reinterpret its copy()");
-  return lc_check_size(error, &view->shape, dtype) || lc_blame(error, 2);
+  return lc_check_size(error, &view->shape, dtype) || lc_at_argument(error, 2);
 }

@@ -29,7 +29,7 @@ typedef enum {
 enum { LC_OVERFLOWS = 1, LC_SIGNLESS = 2, LC_MODULAR = LC_OVERFLOWS | LC_SIGNLESS };
 
 /* Only the last comes from a maths library, whose versions may round differently. */
-typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_effort;
+typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_cost;
 
 #define LC_COMPUTES_IN(domain, T) \
   ((domain) == LC_NUMBERS    ? !LC_IS_BOOL(T) \
@@ -57,7 +57,7 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_effort;
 #define LC_LGAMMA_OF(x) lgamma_r(x, &(int){0})
 #endif
 
-/* X(enumerator, name, operands, domain, form, effort, whether it has GPU kernels of its own, how it
+/* X(enumerator, name, operands, domain, form, cost, whether it has GPU kernels of its own, how it
    treats integers, result for integers and bool, result for floats), over the operands a, b and c
    of type T. LC_COPY serves fill, set and astype. */
 // clang-format off

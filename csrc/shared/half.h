@@ -34,8 +34,8 @@ LC_INLINE uint32_t lc_bits_of(float real) {
   return x.bits;
 }
 
-/* Rounds to the neighbour whose last bit is 1, so that rounding again to a half is as if only once.
- */
+/* Rounds to the neighbour whose last bit is 1, so that rounding again to a half is as if only
+   once. */
 LC_INLINE float lc_round_to_odd(double x) {
   float near = (float)x;
   uint32_t bits = lc_bits_of(near);

@@ -106,7 +106,7 @@
   X(merge_real, R, true, lc_real_in(lc_merge_at(P(0), D(1), (lc_merge)I(2), lc_of_real(R(3), D(1))), D(1)))
 // clang-format on
 
-/* `move` copies a slot of any kind, and `fail` has a culprit, an index and a bound. */
+/* `move` copies a slot of any kind, and `fail` has an error site, an index and a bound. */
 #define LC_LOOP_CONTROLS(X) \
   X(move) \
   X(jump) \

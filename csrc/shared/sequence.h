@@ -10,8 +10,8 @@
 typedef struct {
   bool real;
   lc_scalar first, step, last;
-  /* Between its ends, a real range counts from `start` in units of `scale`, so as not to overflow.
-   */
+  /* Between its ends, a real range counts from `start` in units of `scale`, so as not to
+     overflow. */
   double start, scale;
   uint64_t remainder; /* an integer step has this many size - 1ths more */
 } lc_range;

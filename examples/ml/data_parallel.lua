@@ -1,5 +1,5 @@
 -- Logistic regression, with the samples shared out among the ranks. Any number of them that divides
--- the samples gives the same weights, within rounding. Start it alone, or as docs/distributed.md shows.
+-- the samples gives the same weights, within rounding. docs/distributed.md shows how to start them.
 local cuda = require "cuda"
 
 local SAMPLES, FEATURES, STEPS, RATE = 6720, 8, 100, 2

@@ -15,11 +15,11 @@ define.plain("cuda.set_waiter(fn?: function)", function(fn)
 end)
 
 -- The arrays in which values are on their way, however the wait ends.
-local Parcels = {}
+local Transfers = {}
 
-function Parcels:__close()
-  for _, parcel in ipairs(self) do
-    core.close(parcel)
+function Transfers:__close()
+  for _, transfer in ipairs(self) do
+    core.close(transfer)
   end
 end
 
@@ -29,10 +29,10 @@ define.plain("cuda.await(...: array)", function(...)
     is_jagged[i] = cuda.type(arrays[i]) == "jagged"
   end
   core.refuse_recording "await"
-  local parcels <close> = setmetatable({}, Parcels)
+  local transfers <close> = setmetatable({}, Transfers)
   for i, array in ipairs(arrays) do
-    parcels[#parcels + 1] = core.send_for(is_jagged[i] and array.values or array)
-    parcels[#parcels + 1] = is_jagged[i] and core.send_for(array.offsets) or nil
+    transfers[#transfers + 1] = core.send_for(is_jagged[i] and array.values or array)
+    transfers[#transfers + 1] = is_jagged[i] and core.send_for(array.offsets) or nil
   end
 
   local event <close> = cuda.event()
@@ -43,9 +43,9 @@ define.plain("cuda.await(...: array)", function(...)
 
   local copies, place = {}, 1
   for i = 1, arrays.n do
-    copies[i] = core.collect(parcels[place])
+    copies[i] = core.collect(transfers[place])
     if is_jagged[i] then
-      copies[i] = cuda.from_offsets(copies[i], core.collect(parcels[place + 1]))
+      copies[i] = cuda.from_offsets(copies[i], core.collect(transfers[place + 1]))
     end
     place = place + (is_jagged[i] and 2 or 1)
   end

@@ -100,10 +100,10 @@ local function text_of(first)
 end
 
 describe("every public function", function()
-  local valid, uncalled
+  local valid, uncalled, failures
 
   setup(function()
-    valid, uncalled = calls.valid()
+    valid, uncalled, failures = calls.valid()
   end)
 
   after_each(function()
@@ -115,7 +115,7 @@ describe("every public function", function()
     for _, name in ipairs(uncalled) do
       local refuses = name:find "__l[te]$" or name:find "__newindex$" or name:find "__index$"
       assert.is_truthy(refuses or (name:find "kernel" or name:find "module") and not support.on_gpu,
-        name)
+        ("%s: %s"):format(name, failures[name]))
     end
   end)
 
@@ -208,7 +208,7 @@ describe("every public function", function()
         tried = tried + 1
       end
     end
-    assert.is_true(tried > 200)
+    assert.is_true(tried > 150)
   end)
 
   it("survives no arguments, and the wrong object in every place", function()

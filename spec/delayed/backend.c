@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
   lc_error *error;
-  lc_desk *desk, unseen; /* the CPU counts a command only when it gets to run it */
+  lc_backend_env *env, unseen; /* the CPU counts a command only when it gets to run it */
   void *cpu;
   queue waiting;
   int fences[LC_FENCE_COUNT]; /* how many of each are waiting */
@@ -83,19 +83,18 @@ static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
 }
 
 /* Held commands run at times when they can neither fail nor disturb the pool. */
-static bool never_trim(lc_desk *desk) { return false; }
-static bool always_has_room(lc_desk *desk, size_t bytes) { return true; }
+static bool never_trim(lc_backend_env *env) { return false; }
+static bool always_has_room(lc_backend_env *env, size_t bytes) { return true; }
 
-static void *open_device(lc_desk *desk, int ordinal) {
-  if (inject(desk->error)) return NULL;
+static void *open_device(lc_backend_env *env, int ordinal) {
+  if (inject(env->error)) return NULL;
   device *self = delayed_new(sizeof *self);
-  *self =
-      (device){desk->error, desk, {desk->error, desk->manner, NULL, never_trim, always_has_room}};
+  *self = (device){env->error, env, {env->error, env->mode, NULL, never_trim, always_has_room}};
   self->ordinal = ordinal;
-  desk->overcommits = delayed.overcommits;
+  env->overcommits = delayed.overcommits;
   self->cpu = lc_cpu_backend.open(&self->unseen, 0);
-  desk->slots = FEWEST_SLOTS;
-  desk->longest_line = self->unseen.longest_line;
+  env->slots = FEWEST_SLOTS;
+  env->longest_line = self->unseen.longest_line;
   if (self->cpu) return self;
   free(self);
   return NULL;
@@ -139,7 +138,7 @@ static void release(void *opened, lc_space space, void *block) {
 #ifdef LC_WITH_CUDA
 static bool count_image(device *self, char *image) {
   bool compiled = image != NULL;
-  self->desk->compilations += compiled;
+  self->env->compilations += compiled;
   free(image);
   return compiled;
 }
@@ -147,17 +146,17 @@ static bool count_image(device *self, char *image) {
 /* The real NVRTC gets to see every program, or in the background, any that finds it idle. */
 static bool compile_program(device *self, const lc_command *command) {
   lc_background *background = &self->background;
-  if (*self->desk->manner != LC_COMPILED && !delayed.compiles_in_background) return true;
+  if (*self->env->mode != LC_COMPILED && !delayed.compiles_in_background) return true;
   lc_packed_job job;
-  lc_recipe recipe;
+  lc_program_key key;
   lc_pack_job(&job, command);
-  lc_recipe_of(&recipe, &job.header);
-  delayed.spares_cache = lc_gathers_in_tiles(&recipe);
+  lc_program_key_of(&key, &job.header);
+  delayed.prefers_cache = lc_gathers_in_tiles(&key);
   if (!delayed.compiles_in_background)
-    return count_image(self, lc_compile_recipe(self->error, capability(0), &recipe));
+    return count_image(self, lc_compile_program(self->error, capability(0), &key));
   if (background->busy && atomic_load(&background->done))
     count_image(self, lc_collect_compiled(background));
-  if (!background->busy) lc_start_compiling(background, capability(0), &recipe);
+  if (!background->busy) lc_start_compiling(background, capability(0), &key);
   return true;
 }
 
@@ -187,7 +186,7 @@ static bool submit(void *opened, const lc_command *command) {
   }
   if (command->kind == LC_PROGRAM && !compile_program(self, command)) return false;
   if (command->kind == LC_PROGRAM) delayed.steps = command->as.program.length;
-  self->desk->launches += lc_is_pass(command);
+  self->env->launches += lc_is_pass(command);
   hold(&self->waiting, command);
   if (command->kind == LC_DECOMPOSE && is_crowded(self))
     return lc_fail(self->error, "the solver ran out of memory");
@@ -251,7 +250,7 @@ static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes
 }
 
 /* Long folds ask for some, as a GPU's do. */
-static size_t fold_scratch(lc_course course, const lc_shape *three) {
+static size_t fold_scratch(lc_traversal traversal, const lc_shape *three) {
   return three->dim[1] > LC_LARGEST_TILE ? 16 : 0;
 }
 
@@ -267,7 +266,7 @@ static void *capture(void *opened, const lc_command *commands, size_t length) {
   if (inject(self->error)) return NULL;
   while (is_crowded(self)) {
     lc_fail_memory(self->error, "the driver ran out of memory");
-    if (!lc_trim_for_retry(self->desk)) return NULL;
+    if (!lc_trim_for_retry(self->env)) return NULL;
   }
   queue *made = delayed_new(sizeof *made);
   for (size_t i = 0; i < length; i++) hold(made, &commands[i]);
@@ -308,7 +307,7 @@ static const lc_backend delayed_backend = {
     .stream = stream,
     .name_group = delayed_name_group,
     .join = delayed_join,
-    .resign = delayed_resign,
+    .leave_group = delayed_leave,
 #ifdef LC_WITH_CUDA
     .compile = compile,
 #endif

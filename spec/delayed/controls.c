@@ -71,8 +71,8 @@ static int links(lua_State *L) { return push_count(L, delayed.links); }
 static int searched(lua_State *L) { return push_count(L, delayed.searched); }
 
 /* Whether the newest compiled program leaves the caches to its gathers. */
-static int spares_cache(lua_State *L) {
-  lua_pushboolean(L, delayed.spares_cache);
+static int prefers_cache(lua_State *L) {
+  lua_pushboolean(L, delayed.prefers_cache);
   return 1;
 }
 
@@ -98,8 +98,8 @@ static int compile_in_background(lua_State *L) {
   return 0;
 }
 
-/* (whether to from now on): events then become ready only when this is called again, or by a wait.
- */
+/* (whether to from now on): events then become ready only when this is called again, or by a
+   wait. */
 static int hold_signals(lua_State *L) {
   if (delayed.signaller) delayed_drain(delayed.signaller);
   delayed.holds_signals = lua_toboolean(L, 1);
@@ -127,8 +127,8 @@ static int host_memory(lua_State *L) {
 
 static bool is_nth_look(void *argument) { return delayed.looks > 0 && --delayed.looks == 0; }
 
-/* Interrupts the CPU at its nth look from now, or at none for 0. Returns the looks that were left.
- */
+/* Interrupts the CPU at its nth look from now, or at none for 0. Returns the looks that were
+   left. */
 static int interrupt(lua_State *L) {
   long long left = delayed.looks;
   delayed.looks = luaL_checkinteger(L, 1);
@@ -148,7 +148,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"hold_signals", hold_signals},
                                        {"pretend_capability", pretend_capability},
                                        {"hide_libraries", hide_libraries},
-                                       {"spares_cache", spares_cache},
+                                       {"prefers_cache", prefers_cache},
                                        {"compile_in_background", compile_in_background},
                                        {"overcommit", overcommit},
                                        {"let_driver_need", let_driver_need},

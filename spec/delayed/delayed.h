@@ -10,7 +10,7 @@
 typedef struct {
   long long countdown, submitted, blocks, steps, links, searched, plans, plans_made, looks;
   int capability; /* or 0 for the oldest that works */
-  bool fired, compiles_in_background, spares_cache, hides_libraries, holds_signals, overcommits;
+  bool fired, compiles_in_background, prefers_cache, hides_libraries, holds_signals, overcommits;
   size_t driver_bytes;      /* that decompositions and captures need outside the pool */
   const void *newest_block; /* the only one that can be located */
   int its_device;
@@ -28,7 +28,7 @@ void delayed_drain(void *device);
 #define DELAYED_BROKEN "the communicator is broken: no progress"
 bool delayed_name_group(lc_error *error, lc_membership *member);
 void *delayed_join(void *device, const lc_membership *member);
-void delayed_resign(void *device, void *code);
+void delayed_leave(void *device, void *code);
 bool delayed_communicate(lc_error *error, const lc_command *command, bool *has_lost_rank);
 
 #endif

@@ -47,7 +47,7 @@ void *delayed_join(void *device, const lc_membership *member) {
   return made;
 }
 
-void delayed_resign(void *device, void *code) {
+void delayed_leave(void *device, void *code) {
   munmap(((group *)code)->shared, sizeof(shared));
   free(code);
 }

@@ -6,14 +6,14 @@ local has_nvrtc = pcall(cuda.kernel, "__global__ void probe() {}")
 -- LUA_CUDA_SEEDS=100,200 tries those, in place of the usual few.
 local first, last = (os.getenv "LUA_CUDA_SEEDS" or ""):match "(%d+),(%d+)"
 
-local function seen(manner, ...)
-  local _ <close> = support.manner(manner)
+local function seen(mode, ...)
+  local _ <close> = support.mode(mode)
   return scripts.run(...)
 end
 
-local function compare(manner, seeds, length, noisy)
+local function compare(mode, seeds, length, noisy)
   for seed = tonumber(first) or 1, tonumber(last) or seeds do
-    local expected, actual = seen("eager", seed, length), seen(manner, seed, length, noisy and seed)
+    local expected, actual = seen("eager", seed, length), seen(mode, seed, length, noisy and seed)
     for i = 1, math.max(#expected, #actual) do
       if expected[i] ~= actual[i] then
         local function begin(text) return (tostring(text):sub(1, 400):gsub("[^ -~].*", "...")) end
@@ -26,11 +26,11 @@ local function compare(manner, seeds, length, noisy)
 end
 
 describe("a random script gives the bits that it gives eagerly", function()
-  it("when deferred", function() compare("usual", 24, 100) end)
+  it("when deferred", function() compare("automatic", 24, 100) end)
 
   it(
     "when disturbed by collections, waits and failures",
-    function() compare("usual", 24, 100, true) end
+    function() compare("automatic", 24, 100, true) end
   )
 
   support.it_on_gpu("when interpreted", function() compare("interpreted", 16, 100) end)
@@ -57,7 +57,7 @@ describe("a compiled division by one number for each row", function()
     cuda.synchronize()
     local actual
     do
-      local _ <close> = support.manner "compiled"
+      local _ <close> = support.mode "compiled"
       actual = a / b
       cuda.synchronize()
     end
@@ -66,8 +66,8 @@ describe("a compiled division by one number for each row", function()
 end)
 
 describe("gathers into the sums of rows", function()
-  local function sums(manner, shape, dtype)
-    local _ <close> = support.manner(manner)
+  local function sums(mode, shape, dtype)
+    local _ <close> = support.mode(mode)
     cuda.randomseed(3)
     local picks = cuda.unflatten(cuda.randint(1, shape[1], 9001), { 3, 0, 125, 7000, 1, 1872 })
     local entries = cuda.random(shape, dtype)
@@ -84,8 +84,8 @@ describe("gathers into the sums of rows", function()
   support.it_on_gpu("give the same bits however they are run", function()
     for _, shape in ipairs { { 50 }, { 50, 3 }, { 50, 2, 40 } } do
       local dtype = #shape == 2 and "float64" or "float32"
-      for _, manner in ipairs { "usual", "interpreted", "compiled" } do
-        assert.is_true(sums("eager", shape, dtype) == sums(manner, shape, dtype), manner)
+      for _, mode in ipairs { "automatic", "interpreted", "compiled" } do
+        assert.is_true(sums("eager", shape, dtype) == sums(mode, shape, dtype), mode)
       end
     end
   end)
@@ -94,7 +94,7 @@ describe("gathers into the sums of rows", function()
   support.it_if(has_nvrtc and support.on_delayed, needs)("spare the cache", function()
     for shape, spares in pairs { [{ 50 }] = true, [{ 50, 3 }] = false } do
       sums("compiled", shape, "float32")
-      assert.equal(spares, require("cuda.delayed").spares_cache())
+      assert.equal(spares, require("cuda.delayed").prefers_cache())
     end
   end)
 end)

@@ -25,8 +25,8 @@ describe("a formula of float arithmetic", function()
     return last, last.size == shape[1] * shape[2] and last:mul(2, last) or data.choose(values)
   end
 
-  local function bits(manner, seed, ...)
-    local _ <close> = support.manner(manner)
+  local function bits(mode, seed, ...)
+    local _ <close> = support.mode(mode)
     math.randomseed(seed)
     cuda.randomseed(seed)
     local results = { cuda.scope(formula, ...) }
@@ -39,8 +39,8 @@ describe("a formula of float arithmetic", function()
       local width = seed * seed * 7 % 2500 + 1
       local shape, dtype = { seed % 3 + 1, width }, seed % 2 == 0 and "float32" or "float64"
       local length = seed % 5 == 0 and 90 or 14
-      assert(bits("eager", seed, shape, dtype, length) == bits("usual", seed, shape, dtype, length),
-        data.label(seed, dtype, shape))
+      local eager = bits("eager", seed, shape, dtype, length)
+      assert(eager == bits("automatic", seed, shape, dtype, length), data.label(seed, dtype, shape))
     end
   end)
 end)

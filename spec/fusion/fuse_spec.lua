@@ -24,7 +24,7 @@ local function same_result(eager, fused, label, tolerance)
 end
 
 local function eagerly(fn, ...)
-  local _ <close> = support.manner "eager"
+  local _ <close> = support.mode "eager"
   return fn(...)
 end
 

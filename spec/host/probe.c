@@ -124,8 +124,8 @@ static void *run_deleter(void *given) {
 
 #define MOST_THREADS 8
 
-/* (tensors): each on a thread of its own, all at once, while the function that follows them runs.
- */
+/* (tensors): each on a thread of its own, all at once, while the function that follows them
+   runs. */
 static int delete_all(lua_State *L) {
   pthread_t threads[MOST_THREADS];
   int count = 0;

@@ -52,7 +52,7 @@ __global__ void k(double *out) { out[0] = lowest, out[1] = unknown; }]])
       require("cuda.delayed").pretend_capability(990)
       cuda.kernel "__global__ void k() { static_assert(__CUDA_ARCH__ >= 1200); }"
       local x = cuda.random(4)
-      require("cuda.core").set_manner "compiled"
+      require("cuda.core").set_mode "compiled"
       local before = cuda.counters().compilations
       cuda.sum(x * x + 1)
       print(cuda.counters().compilations - before)

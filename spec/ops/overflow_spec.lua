@@ -26,10 +26,10 @@ local function assert_all(expected, got, label, tolerance)
   end
 end
 
-for _, manner in ipairs(support.on_gpu and { "eager", "interpreted", "compiled" } or { "eager" }) do
+for _, mode in ipairs(support.on_gpu and { "eager", "interpreted", "compiled" } or { "eager" }) do
   local function it_so(name, body)
-    it(("%s (%s)"):format(name, manner), function()
-      local _ <close> = support.manner(manner)
+    it(("%s (%s)"):format(name, mode), function()
+      local _ <close> = support.mode(mode)
       body()
     end)
   end

@@ -30,6 +30,8 @@ local function each_call(kinds, check)
 end
 
 describe("a primitive", function()
+  after_each(calls.release)
+
   it("is not a composed operation, or any other function", function()
     assert.equal("elementwise", core.primitive_kind(cuda.add))
     for _, other in ipairs { cuda.softmax, cuda.zeros, print, is_array, 1 } do

@@ -66,7 +66,8 @@ describe("examples", function()
 
   it("classifies texts, and finds muon pairs", function()
     assert.matches("^9%d%% of 300 unseen texts", run "ml/text_classifier")
-    assert.matches("^%d%d%d%d? of 5000 events pass.* 45 GeV +%d+ ####", run("science/muons", "5000"))
+    assert.matches("^%d%d%d%d? of 5000 events pass.* 45 GeV +%d+ ####",
+      run("science/muons", "5000"))
   end)
 
   it("grows stripes by a spectral method", function()
@@ -129,7 +130,7 @@ describe("examples", function()
         ["no NaN"] = { { 0 / 0, 1 } },
       } do
         assert(cuda.save(scratch, cuda.array(samples)))
-        support.raises(text, run, "logistic_regression", scratch)
+        support.raises(text, run, "ml/logistic_regression", scratch)
       end
     end)
   end)

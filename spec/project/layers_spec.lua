@@ -21,7 +21,7 @@ describe("the check of layers", function()
 
   for text, tree in pairs {
     ["device/ may not include fusion/b.h"] = { ["device/a.c"] = "fusion/b.h" },
-    ["cuda/ may not include device/memory/pool.h"] = { ["cuda/kernels/a.cu"] = "device/memory/pool.h" },
+    ["cuda/ may not include device/queue.h"] = { ["cuda/kernels/a.cu"] = "device/queue.h" },
     ["ops/ may not include cpu/b.h"] = { ["ops/a.c"] = "cpu/b.h" },
     ["a circle"] = { ["ops/a.c"] = "ops/b.h", ["ops/b.c"] = "ops/c.h", ["ops/c.h"] = "ops/a.h" },
   } do

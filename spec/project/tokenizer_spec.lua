@@ -1,8 +1,8 @@
-local json = require "dkjson"
 local lfs = require "lfs"
 
-if not pcall(require, "rex_pcre2") then
-  return pending "GPT-2's tokenizer (needs lrexlib-pcre2)"
+local has_json, json = pcall(require, "dkjson")
+if not (has_json and pcall(require, "rex_pcre2")) then
+  return pending "GPT-2's tokenizer (needs dkjson and lrexlib-pcre2)"
 end
 
 package.path = "examples/lib/?.lua;" .. package.path

@@ -450,6 +450,8 @@ local function copy(value)
   return result
 end
 
+local failures = {}
+
 local function call_of(name, fn, recipe)
   local function arguments()
     local values = { n = #recipe }
@@ -458,10 +460,11 @@ local function call_of(name, fn, recipe)
     end
     return values
   end
-  local works = pcall(function()
+  local works, failure = pcall(function()
     fn(table.unpack(arguments()))
   end)
   cuda.set_memory_limit(nil)
+  failures[name] = failures[name] or failure
   return works and { name = name, key = name:match "[^.]*$", fn = fn, arguments = arguments } or nil
 end
 
@@ -491,7 +494,8 @@ function calls.functions()
   return distinct
 end
 
--- Returns the calls, as {name =, fn =, arguments = function}, and the functions that have none.
+-- Returns the calls, as {name =, fn =, arguments = function}, the functions that have none,
+-- and by name, why a sample failed.
 function calls.valid()
   local valid, uncalled = {}, {}
   for _, entry in ipairs(calls.functions()) do
@@ -508,7 +512,7 @@ function calls.valid()
     end
     uncalled[#uncalled + 1] = #valid == before and name or nil
   end
-  return valid, uncalled
+  return valid, uncalled, failures
 end
 
 return calls

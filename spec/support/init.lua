@@ -30,10 +30,10 @@ end
 support.it_on_gpu = support.it_if(support.on_gpu, "needs a GPU")
 support.it_on_delayed = support.it_if(support.on_delayed, "needs the delayed back end")
 
--- Has work run in that manner, such as "eager", until the value that it gives is closed.
-function support.manner(manner)
-  local before = core.set_manner(manner)
-  return setmetatable({}, { __close = function() core.set_manner(before) end })
+-- Has work run in that mode, such as "eager", until the value that it gives is closed.
+function support.mode(mode)
+  local before = core.set_mode(mode)
+  return setmetatable({}, { __close = function() core.set_mode(before) end })
 end
 
 -- Asserts that the call raises an error that contains `text`, and returns the message.
@@ -61,6 +61,20 @@ function support.child(source, ...)
   local words = { "env", ... }
   table.move({ support.lua, "-l", "cuda", "-e", source }, 1, 5, #words + 1, words)
   return support.run(table.unpack(words))
+end
+
+local info
+
+-- The library that a failure is about, if the machine lacks it. Some specs hide one on purpose, so
+-- another process is asked.
+function support.missing_library(failure)
+  failure = tostring(failure)
+  info = info or failure:find "was not found" and support.child "print(cuda.info())"
+  for title, complaint in (info or ""):gmatch "([^\n:]+): ([^\n:]- was not found)" do
+    if failure:find(complaint, 1, true) then
+      return title
+    end
+  end
 end
 
 return support

@@ -79,7 +79,7 @@ bool lc_expected_for(lc_frame *frame, int slot, int index, const char *what) {
   if (box && !lc_is_open(box))
     return lc_refuse(frame, slot, "attempt to use a freed %s", descriptions[box->type]);
   return lc_refuse(frame, slot, "%s expected, got %s%s", what, lc_describe(frame, index),
-                   lc_advice_on(frame, slot, index).text);
+                   lc_hint_for(frame, slot, index).text);
 }
 
 /* Replaces the table on top of the stack with its metatable's field. luaL_getmetafield could run
@@ -162,6 +162,6 @@ bool lc_get_input(lc_frame *frame, int slot, lc_input *input) {
 
 lc_device *lc_get_device(lc_frame *frame, int slot) {
   lc_device *device = lc_find_device(frame->context, lua_tostring(frame->L, slot));
-  if (!device) lc_blame(frame->error, slot);
+  if (!device) lc_at_argument(frame->error, slot);
   return device;
 }

@@ -1,4 +1,4 @@
-/* How a body in C reads its arguments, which the checker has seen, and blames them. Nothing here
+/* How a body in C reads its arguments, which the checker has seen, and refuses them. Nothing here
    allocates in Lua or raises. */
 #ifndef LC_ARGUMENTS_H
 #define LC_ARGUMENTS_H

@@ -83,7 +83,7 @@ static bool check_is_operand(lc_frame *frame, int slot) {
   }
   return frame->named >> slot & 1 ||
          lc_refuse(frame, slot, "to overwrite this array with the result, pass {out = c}; %s",
-                   frame->function->row.advice);
+                   frame->function->row.hint);
 }
 
 static bool check_rule(lc_frame *frame, int slot, int index, const lc_formal *formal,
@@ -137,7 +137,7 @@ static bool check_none_after(lc_frame *frame, int last, int given) {
     return lc_fail_argument(frame->error, index - (frame->left_out > 0),
                             "one argument too many for %s(%s)%s", function->name,
                             lc_usage_text(&function->signature).text,
-                            lc_advice_on(frame, index, index).text);
+                            lc_hint_for(frame, index, index).text);
   }
   return true;
 }

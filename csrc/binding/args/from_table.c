@@ -83,10 +83,10 @@ static bool read_any(reader *r, int index) {
     if (!lc_is_complex(dtype))
       return lc_refuse_at(&r->at, "a complex number does not fit %s", lc_dtype_name(dtype));
   } else if (!lc_to_value(r->L, index, parts)) {
-    const char *advice = r->at.depth > 0 ? "; join arrays with cuda.stack" : "; use copy or astype";
+    const char *hint = r->at.depth > 0 ? "; join arrays with cuda.stack" : "; use copy or astype";
     return lc_refuse_at(&r->at, "%s expected, got %s%s", dtype == LC_BOOL ? "boolean" : "number",
                         lc_describe(r->at.frame, index),
-                        lc_to_array(r->at.frame, index) ? advice : "");
+                        lc_to_array(r->at.frame, index) ? hint : "");
   }
   return add_value(r, parts[0]) && (!lc_is_complex(dtype) || add_value(r, parts[1]));
 }
@@ -188,8 +188,8 @@ static lc_dtype guess(lua_State *L) {
   return lc_to_value(L, -1, &value) ? value.dtype : lua_istable(L, -1) ? LC_COMPLEX128 : LC_FLOAT64;
 }
 
-/* Adds to `shape` the lengths of the table on top of the stack, its first item, and so on. Pops it.
- */
+/* Adds to `shape` the lengths of the table on top of the stack, its first item, and so on. Pops
+   it. */
 static bool measure(reader *r, lc_shape *shape, int most, lc_dtype *guessed) {
   lua_State *L = r->L;
   int top = lua_gettop(L), depth = r->at.depth;

@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "binding/args/arguments.h"
+#include "array/value.h"
 
 #define CHOOSE_DEVICE "choose the device with cuda.use"
 
-static lc_text text_of(const char *advice) {
+static lc_text text_of(const char *hint) {
   lc_text result = {""};
-  if (advice) snprintf(result.text, sizeof result.text, "; %s", advice);
+  if (hint) snprintf(result.text, sizeof result.text, "; %s", hint);
   return result;
 }
 
@@ -26,19 +26,19 @@ static const char *on_option(const char *key) {
   return NULL;
 }
 
-lc_text lc_advice_on_option(const char *key) { return text_of(on_option(key)); }
+lc_text lc_hint_for_option(const char *key) { return text_of(on_option(key)); }
 
 static const char *on_table(const lc_frame *frame, int index, const lc_formal *formal) {
   lua_State *L = frame->L;
-  const char *advice = NULL;
+  const char *hint = NULL;
   int top = lua_gettop(L), table = lua_absindex(L, index);
   if (lua_rawlen(L, table) > 0 && (!formal || formal->classes & LC_ON(LC_ARRAY)))
     return formal ? "make one with cuda.array" : NULL;
   lua_pushnil(L);
-  for (int keys = 0; !advice && keys < LC_MAX_FORMALS && lua_next(L, table); keys++, lua_pop(L, 1))
-    if (lua_type(L, -2) == LUA_TSTRING) advice = on_option(lua_tostring(L, -2));
+  for (int keys = 0; !hint && keys < LC_MAX_FORMALS && lua_next(L, table); keys++, lua_pop(L, 1))
+    if (lua_type(L, -2) == LUA_TSTRING) hint = on_option(lua_tostring(L, -2));
   lua_settop(L, top);
-  return advice;
+  return hint;
 }
 
 static bool takes_list(const lc_formal *formal) {
@@ -46,23 +46,23 @@ static bool takes_list(const lc_formal *formal) {
          formal->rule == LC_REDUCED_RULE;
 }
 
-lc_text lc_advice_on(const lc_frame *frame, int slot, int index) {
+lc_text lc_hint_for(const lc_frame *frame, int slot, int index) {
   lua_State *L = frame->L;
   const lc_signature *signature = &frame->function->signature;
   const lc_formal *formal = slot <= signature->count ? &signature->formals[slot - 1] : NULL;
   bool is_late = slot > signature->positional || (formal && formal->optional);
-  const char *advice = NULL;
+  const char *hint = NULL;
   if (lua_istable(L, index)) {
-    advice = on_table(frame, index, formal);
+    hint = on_table(frame, index, formal);
   } else if (lua_type(L, index) == LUA_TSTRING && is_late) {
     const char *text = lua_tostring(L, index);
-    if (strcmp(text, "cpu") == 0 || strncmp(text, "cuda", 4) == 0) advice = CHOOSE_DEVICE;
+    if (strcmp(text, "cpu") == 0 || strncmp(text, "cuda", 4) == 0) hint = CHOOSE_DEVICE;
     else if (lc_dtype_named(text) != LC_ANY_DTYPE)
-      advice = strstr(lc_options_text(signature).text, "dtype") ? "pass it as {dtype = ...}"
-                                                                : "convert with astype";
+      hint = strstr(lc_options_text(signature).text, "dtype") ? "pass it as {dtype = ...}"
+                                                              : "convert with astype";
   } else if (lua_type(L, index) == LUA_TNUMBER && slot > 1 && slot <= signature->positional + 1 &&
              takes_list(&signature->formals[slot - 2])) {
-    advice = "several go in a list, as in {2, 3}";
+    hint = "several go in a list, as in {2, 3}";
   }
-  return text_of(advice || !is_late ? advice : frame->function->row.advice);
+  return text_of(hint || !is_late ? hint : frame->function->row.hint);
 }

@@ -33,7 +33,7 @@ bool lc_find_options(lc_frame *frame, int given) {
          lc_fail_argument(frame->error, lc_options_position(frame),
                           "table of options {%s} expected, got %s%s",
                           lc_options_text(signature).text, lc_describe(frame, own),
-                          lc_advice_on(frame, own, own).text);
+                          lc_hint_for(frame, own, own).text);
 }
 
 static bool refuse_key(lc_frame *frame, const char *key) {
@@ -42,7 +42,7 @@ static bool refuse_key(lc_frame *frame, const char *key) {
   if (!key)
     return lc_fail_argument(frame->error, position, "options go by name; use %s", known.text);
   return lc_fail_argument(frame->error, position, "unknown option '%.40s'; use %s%s", key,
-                          known.text, lc_advice_on_option(key).text);
+                          known.text, lc_hint_for_option(key).text);
 }
 
 /* Pops the value into the slot, unless a nearer table has given that one. */

@@ -4,8 +4,8 @@
 
 #include "binding/runtime/frame.h"
 
-/* Sets `options_at`. The table follows the parameters, or stands in the place of an optional one.
- */
+/* Sets `options_at`. The table follows the parameters, or stands in the place of an optional
+   one. */
 bool lc_find_options(lc_frame *frame, int given);
 /* Pops the table into the slots. What it inherits counts too. */
 bool lc_read_options(lc_frame *frame);

@@ -1,7 +1,7 @@
 #include "binding/dispatch/compose.h"
 
 #include "binding/args/check.h"
-#include "binding/dispatch/dispatch.h"
+#include "binding/dispatch/errors.h"
 #include "binding/dispatch/results.h"
 
 const lc_array *lc_array_or_first_item(lc_frame *frame, int slot) {
@@ -20,7 +20,7 @@ static lc_device *first_device(lc_frame *frame) {
   return NULL;
 }
 
-static bool spare(lc_handle *handle) {
+static bool keep_result(lc_handle *handle) {
   handle->is_intermediate = false;
   return true;
 }
@@ -70,7 +70,7 @@ int lc_run_form(lc_frame *frame, lc_form form) {
   if (device) frame->context->current = current;
 
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  if (!before.outer && status == LUA_OK) lc_visit_results(frame, spare);
+  if (!before.outer && status == LUA_OK) lc_visit_results(frame, keep_result);
   if (!before.outer) close_intermediates(state, made, serial);
   if (status != LUA_OK) return lua_error(L);
   return before.fusing == L ? lua_gettop(L) - 1 : lc_attempt(frame, lc_claim_results);

@@ -5,6 +5,7 @@
 #include "binding/args/arguments.h"
 #include "binding/args/check.h"
 #include "binding/dispatch/call_primitive.h"
+#include "binding/dispatch/errors.h"
 #include "binding/openers.h"
 
 #define SIGNATURE_TEXT (LC_PLAIN_FORM + 1) /* the user value that keeps it */
@@ -95,12 +96,12 @@ static void define_primitives(lua_State *L) {
       [LC_BNOT].metamethod = "__bnot",
       [LC_SHL].metamethod = "__shl",
       [LC_SHR].metamethod = "__shr",
-      [LC_ROUND].advice = "for 2 digits, write (a * 100):round() / 100",
-      [LC_ATAN].advice = "for the angle of a point, write cuda.atan2(y, x)",
-      [LC_LOG].advice = "for another base, write cuda.log(a) / cuda.log(base)",
-      [LC_MINIMUM].advice = "for three operands, write a:minimum(b):minimum(c)",
-      [LC_MAXIMUM].advice = "for three operands, write a:maximum(b):maximum(c)",
-      [LC_HYPOT].advice = "for three operands, write a:hypot(b):hypot(c)",
+      [LC_ROUND].hint = "for 2 digits, write (a * 100):round() / 100",
+      [LC_ATAN].hint = "for the angle of a point, write cuda.atan2(y, x)",
+      [LC_LOG].hint = "for another base, write cuda.log(a) / cuda.log(base)",
+      [LC_MINIMUM].hint = "for three operands, write a:minimum(b):minimum(c)",
+      [LC_MAXIMUM].hint = "for three operands, write a:maximum(b):maximum(c)",
+      [LC_HYPOT].hint = "for three operands, write a:hypot(b):hypot(c)",
   };
   for (const lc_primitive *primitive = lc_primitives; primitive->signature; primitive++) {
     lc_definition row =
@@ -135,7 +136,7 @@ static int define_form(lc_frame *frame) {
   return 0;
 }
 
-/* The composed operation that is running, whose slots the next two blame. */
+/* The composed operation that is running, whose slots the next two name. */
 static lc_frame *running(lc_frame *frame) {
   const lc_frame *inner = frame->state->nesting.inner;
   return inner && inner->L == frame->L ? (lc_frame *)inner : frame;

@@ -1,4 +1,4 @@
-/* The one way from Lua into a function's body, and how its failure becomes an error. */
+/* The one way from Lua into a function's body. */
 #ifndef LC_DISPATCH_H
 #define LC_DISPATCH_H
 
@@ -9,11 +9,6 @@
 int lc_enter(lua_State *L);
 int lc_enter_directly(lua_State *L);
 int lc_enter_operator(lua_State *L);
-
-/* Runs a body, and raises its failure. A body that has called Lua must not run twice, so it ends
-   with one of these two. */
-int lc_attempt(lc_frame *frame, lc_body *body);
-int lc_raise(lc_frame *frame);
 
 /* Pushes another's metamethod, if the second operand has one, and else returns false. */
 bool lc_push_foreign_metamethod(const lc_frame *frame, const char *name);

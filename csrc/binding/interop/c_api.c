@@ -96,7 +96,7 @@ static int synchronize(lc_frame *frame) { return lc_results(lc_wait_for_all(fram
 static int to_dlpack(lc_frame *frame) {
   request *asked = frame->function->row.variant ? request_of(frame) : NULL;
   const lc_array *array = lc_get_array(frame, 1);
-  bool was_shared = array && array->buffer->loan;
+  bool was_shared = array && array->buffer->external;
   lc_tensor *tensor = array ? lc_to_dlpack(array, asked ? &asked->stream : NULL) : NULL;
   if (!tensor) return LC_FAILED;
   if (asked) asked->tensor = tensor;
@@ -193,8 +193,8 @@ void lc_open_hosting(lua_State *L) {
 #define FOR_HOSTS(name, type) \
   { "core.host_" #name "(a" type ", request: address)", name, true }
   static const lc_definition functions[] = {
-      {":to_dlpack(a: dense)", to_dlpack, .advice = "streams are for lua_cuda.h"},
-      {"cuda.from_dlpack(tensor: address)", from_dlpack, .advice = "streams are for lua_cuda.h"},
+      {":to_dlpack(a: dense)", to_dlpack, .hint = "streams are for lua_cuda.h"},
+      {"cuda.from_dlpack(tensor: address)", from_dlpack, .hint = "streams are for lua_cuda.h"},
       FOR_HOSTS(get, ": dense"),
       FOR_HOSTS(push_new, ": any"),
       FOR_HOSTS(push_wrapped, ": any"),

@@ -25,7 +25,7 @@ typedef struct {
 } export;
 
 static void delete_export(lc_tensor *tensor) {
-  lc_loan_drop(tensor->manager);
+  lc_external_drop(tensor->manager);
   free(tensor);
 }
 
@@ -34,14 +34,14 @@ lc_tensor *lc_to_dlpack(const lc_array *array, void *const *stream) {
   lc_buffer *buffer = array->buffer;
   bool ok = lc_expose(array) &&
             (stream ? lc_order(device, LC_STREAM_FOLLOWS, *stream) : lc_wait(device)) &&
-            lc_buffer_lend(buffer);
+            lc_buffer_export(buffer);
   export *made = ok ? lc_new(lc_errors(array), 1, sizeof *made) : NULL;
   if (!made) return NULL;
   memcpy(made->shape, array->shape.dim, sizeof made->shape);
   memcpy(made->strides, array->stride, sizeof made->strides);
   made->tensor = (lc_tensor){
       .major = 1,
-      .manager = lc_loan_hold(buffer->loan),
+      .manager = lc_external_retain(buffer->external),
       .deleter = delete_export,
       .flags = array->readonly ? READ_ONLY : 0,
       .data = lc_size(&array->shape) > 0 ? lc_buffer_address(buffer, array->offset) : NULL,

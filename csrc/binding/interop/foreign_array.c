@@ -96,11 +96,11 @@ bool lc_wrap(lc_array *array, const lc_foreign *memory) {
     bytes = (size_t)(array->offset + span.to);
   }
   array->buffer = lc_buffer_new(device, LC_DEVICE_MEMORY, bytes);
-  lc_loan *loan = array->buffer ? lc_borrow(lc_error_of(device), start, bytes, memory->release,
-                                            memory->argument)
-                                : NULL;
-  if (loan) lc_buffer_adopt(array->buffer, loan);
-  return loan != NULL;
+  lc_external *external = array->buffer ? lc_external_import(lc_error_of(device), start, bytes,
+                                                             memory->release, memory->argument)
+                                        : NULL;
+  if (external) lc_buffer_adopt(array->buffer, external);
+  return external != NULL;
 }
 
 bool lc_order(lc_device *device, lc_ordering ordering, void *stream) {

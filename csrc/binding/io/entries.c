@@ -5,7 +5,7 @@
 #include "io/zip_stream.h"
 #include "ops/host_copy.h"
 
-/* Nothing may raise while a packing is open. */
+/* Nothing may raise while a zip is open. */
 typedef struct {
   FILE *file;
   int64_t position, packed;
@@ -23,21 +23,21 @@ static entry get_entry(lua_State *L, bool to_read) {
                  to_read ? (uint32_t)luaL_checkinteger(L, 5) : 0};
 }
 
-static void open_entry(lc_packing *packing, entry from) {
-  lc_open_packing(packing, from.file, from.position, from.method, false);
-  packing->packed = from.packed;
+static void open_entry(lc_zip_stream *zip, entry from) {
+  lc_zip_open(zip, from.file, from.position, from.method, false);
+  zip->packed = from.packed;
 }
 
-static bool skip(lc_packing *packing, int64_t bytes) {
+static bool skip(lc_zip_stream *zip, int64_t bytes) {
   char unwanted[1 << 15];
   for (; bytes > 0; bytes -= (int64_t)sizeof unwanted)
-    if (!lc_unpack(packing, unwanted, lc_min(bytes, sizeof unwanted))) return false;
+    if (!lc_zip_read(zip, unwanted, lc_min(bytes, sizeof unwanted))) return false;
   return true;
 }
 
-static int push_failure(lua_State *L, const lc_packing *packing) {
+static int push_failure(lua_State *L, const lc_zip_stream *zip) {
   lua_pushnil(L);
-  lua_pushstring(L, packing->failure);
+  lua_pushstring(L, zip->failure);
   return 2;
 }
 
@@ -47,12 +47,12 @@ static int read_start(lc_frame *frame) {
   int64_t count = luaL_checkinteger(L, 6), size = luaL_optinteger(L, 7, -1);
   char *start = lua_newuserdatauv(L, (size_t)count, 0);
   entry from = get_entry(L, true);
-  lc_packing packing;
-  open_entry(&packing, from);
-  bool ok = lc_unpack(&packing, start, count) &&
-            (size < 0 || (skip(&packing, size - count) && lc_finish_unpacking(&packing, from.sum)));
-  lc_close_packing(&packing);
-  if (!ok) return push_failure(L, &packing);
+  lc_zip_stream zip;
+  open_entry(&zip, from);
+  bool ok = lc_zip_read(&zip, start, count) &&
+            (size < 0 || (skip(&zip, size - count) && lc_zip_finish_reading(&zip, from.sum)));
+  lc_zip_close(&zip);
+  if (!ok) return push_failure(L, &zip);
   lua_pushlstring(L, start, (size_t)count);
   return 1;
 }
@@ -66,13 +66,13 @@ static void reverse(char *low, char *high) {
 }
 
 typedef struct {
-  lc_packing packing;
+  lc_zip_stream zip;
   int swapped_width; /* of numbers whose bytes are in the other order, or 0 */
 } source;
 
 static bool read_piece(void *self, void *piece, int64_t at, int64_t bytes) {
   source *from = self;
-  if (!lc_unpack(&from->packing, piece, bytes)) return false;
+  if (!lc_zip_read(&from->zip, piece, bytes)) return false;
   for (int64_t i = 0, width = from->swapped_width; width > 0 && i < bytes; i += width)
     reverse((char *)piece + i, (char *)piece + i + width - 1);
   return true;
@@ -90,17 +90,17 @@ static int read_array(lc_frame *frame) {
     return LC_FAILED;
   source from;
   from.swapped_width = lua_toboolean(L, 9) ? lc_width(lc_part_dtype(dtype)) : 0;
-  open_entry(&from.packing, given);
-  bool ok = skip(&from.packing, skipped) && lc_upload_pieces(out, read_piece, &from) &&
-            lc_finish_unpacking(&from.packing, given.sum);
-  lc_close_packing(&from.packing);
-  if (!from.packing.failure) return lc_results(ok, 1);
+  open_entry(&from.zip, given);
+  bool ok = skip(&from.zip, skipped) && lc_upload_pieces(out, read_piece, &from) &&
+            lc_zip_finish_reading(&from.zip, given.sum);
+  lc_zip_close(&from.zip);
+  if (!from.zip.failure) return lc_results(ok, 1);
   lc_close_box(frame->made);
-  return push_failure(L, &from.packing);
+  return push_failure(L, &from.zip);
 }
 
-static bool write_piece(void *packing, void *piece, int64_t at, int64_t bytes) {
-  return lc_pack_bytes(packing, piece, bytes, false);
+static bool write_piece(void *zip, void *piece, int64_t at, int64_t bytes) {
+  return lc_zip_write(zip, piece, bytes, false);
 }
 
 /* Writes both. Gives the bytes that they took, and their sum. */
@@ -111,15 +111,15 @@ static int write_entry(lc_frame *frame) {
   const char *text = luaL_checklstring(L, 4, &length);
   const lc_array *array = lua_isnil(L, 5) ? NULL : lc_get_array(frame, 5);
   if (!array && !lua_isnil(L, 5)) return LC_FAILED;
-  lc_packing packing;
-  bool ok = lc_open_packing(&packing, to.file, to.position, to.method, true) &&
-            lc_pack_bytes(&packing, text, (int64_t)length, false) &&
-            (!array || lc_download_pieces(array, write_piece, &packing)) &&
-            lc_pack_bytes(&packing, NULL, 0, true);
-  lc_close_packing(&packing);
-  if (packing.failure) return push_failure(L, &packing);
-  lua_pushinteger(L, packing.packed);
-  lua_pushinteger(L, packing.sum);
+  lc_zip_stream zip;
+  bool ok = lc_zip_open(&zip, to.file, to.position, to.method, true) &&
+            lc_zip_write(&zip, text, (int64_t)length, false) &&
+            (!array || lc_download_pieces(array, write_piece, &zip)) &&
+            lc_zip_write(&zip, NULL, 0, true);
+  lc_zip_close(&zip);
+  if (zip.failure) return push_failure(L, &zip);
+  lua_pushinteger(L, zip.packed);
+  lua_pushinteger(L, zip.sum);
   return lc_results(ok, 2);
 }
 

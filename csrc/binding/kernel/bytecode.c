@@ -33,11 +33,11 @@ static int compare_piece(lua_State *L, const void *piece, size_t size, void *dat
 }
 
 static void push_dump(lua_State *L, const lua_Debug *abridged) {
-  char usual[4096];
-  dump into = {usual, sizeof usual, 0, abridged};
+  char small[4096];
+  dump into = {small, sizeof small, 0, abridged};
   lua_dump(L, keep_piece, &into, false);
   if (into.size <= into.room) {
-    lua_pushlstring(L, usual, into.size);
+    lua_pushlstring(L, small, into.size);
     return;
   }
   into = (dump){lua_newuserdatauv(L, into.size, 0), into.size, 0, abridged};

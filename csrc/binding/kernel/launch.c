@@ -5,7 +5,7 @@
 #include "binding/args/array_list.h"
 #include "binding/openers.h"
 
-#define USUAL_BLOCK 256
+#define DEFAULT_BLOCK 256
 #define MAX_BLOCK 1024
 /* CUDA's limit on all parameters, and room to round each up. */
 #define MOST_BYTES (32764 + 8 * LC_MAX_PARAMETERS)
@@ -34,10 +34,10 @@ static bool get_size(lc_frame *frame, lc_launch_size *size) {
   if (!frame->options_at) {
     if (!lc_is_given(frame, THREADS)) return lc_expected(frame, THREADS, "integer");
     int64_t number = lc_integer_at(frame, THREADS, 0);
-    *size = (lc_launch_size){{(unsigned)lc_ceil_div(number, USUAL_BLOCK), 1, 1},
-                             {(unsigned)lc_min(number, USUAL_BLOCK), 1, 1},
+    *size = (lc_launch_size){{(unsigned)lc_ceil_div(number, DEFAULT_BLOCK), 1, 1},
+                             {(unsigned)lc_min(number, DEFAULT_BLOCK), 1, 1},
                              0};
-    return number <= most_grid[0] * USUAL_BLOCK ||
+    return number <= most_grid[0] * DEFAULT_BLOCK ||
            lc_refuse(frame, 2, "too many threads for one grid");
   }
   if (!get_extent(frame, GRID, 0, most_grid, size->grid) ||

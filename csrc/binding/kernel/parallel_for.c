@@ -187,12 +187,12 @@ static int parallel_for(lc_frame *frame) {
   return 3;
 }
 
-static int culprit(lc_frame *frame) {
+static int error_site(lc_frame *frame) {
 #define CAUSE(id, name, format) name,
   static const char *const causes[] = {LC_CAUSES(CAUSE) NULL};
   lua_State *L = frame->L;
-  lua_pushinteger(L, lc_culprit(frame->context, (lc_cause)luaL_checkoption(L, 1, NULL, causes),
-                                "parallel_for", lua_tostring(L, 2), (int)lua_tointeger(L, 3)));
+  lua_pushinteger(L, lc_error_site(frame->context, (lc_cause)luaL_checkoption(L, 1, NULL, causes),
+                                   "parallel_for", lua_tostring(L, 2), (int)lua_tointeger(L, 3)));
   return 1;
 }
 
@@ -219,9 +219,9 @@ static int loop_tables(lc_frame *frame) {
 void lc_open_loop(lua_State *L) {
   static const lc_definition functions[] = {
       {"cuda.parallel_for(n: integers, fn: function, {float: 'float64'|'float32'})", parallel_for,
-       .advice = "the function reaches data by upvalues"},
+       .hint = "the function reaches data by upvalues"},
       {"core.try_loop(n: integers, fn: function, float?: 'float64'|'float32')", parallel_for, true},
-      {"core.culprit(cause: string, chunk: bytes, line: integer)", culprit},
+      {"core.error_site(cause: string, chunk: bytes, line: integer)", error_site},
       {"core.loop_tables()", loop_tables},
   };
   LC_DEFINE(L, functions);

@@ -7,7 +7,7 @@
 
 static bool shape_for(lc_frame *frame, int64_t bytes, lc_dtype dtype, lc_shape *shape) {
   *shape = lc_is_given(frame, 3) ? *lc_list_at(frame, 3) : lc_vector(bytes / lc_width(dtype));
-  if (!lc_check_size(frame->error, shape, dtype)) return lc_blame(frame->error, 3);
+  if (!lc_check_size(frame->error, shape, dtype)) return lc_at_argument(frame->error, 3);
   return lc_size(shape) * lc_width(dtype) == bytes ||
          lc_refuse(frame, 1, "%" PRId64 " bytes do not make %s of %s", bytes,
                    lua_isnil(frame->L, 3) ? "whole elements" : lc_shape_text(shape).text,

@@ -20,7 +20,7 @@ static bool begin(lc_frame *frame, request *r, lc_dtype absent) {
 static bool begin_with_shape(lc_frame *frame, request *r, lc_dtype absent) {
   r->shape = *lc_list_at(frame, 1);
   return begin(frame, r, absent) &&
-         (lc_check_size(frame->error, &r->shape, r->dtype) || lc_blame(frame->error, 1));
+         (lc_check_size(frame->error, &r->shape, r->dtype) || lc_at_argument(frame->error, 1));
 }
 
 static int alloc(lc_frame *frame) {

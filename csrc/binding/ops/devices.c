@@ -48,16 +48,16 @@ static int use(lc_frame *frame) {
 static int synchronize(lc_frame *frame) { return lc_results(lc_wait_for_all(frame->context), 0); }
 
 /* For the specs, which compare the ways of running programs. Returns the previous one. */
-static int set_manner(lc_frame *frame) {
-  static const char *const names[] = {[LC_AS_USUAL] = "usual",
-                                      [LC_EAGERLY] = "eager",
+static int set_mode(lc_frame *frame) {
+  static const char *const names[] = {[LC_AUTOMATIC] = "automatic",
+                                      [LC_EAGER] = "eager",
                                       [LC_INTERPRETED] = "interpreted",
                                       [LC_COMPILED] = "compiled",
                                       NULL};
-  lc_manner manner = (lc_manner)luaL_checkoption(frame->L, 1, NULL, names);
-  lua_pushstring(frame->L, names[frame->context->manner]);
+  lc_execution_mode mode = (lc_execution_mode)luaL_checkoption(frame->L, 1, NULL, names);
+  lua_pushstring(frame->L, names[frame->context->mode]);
   if (!lc_wait_for_all(frame->context)) return LC_FAILED;
-  frame->context->manner = manner;
+  frame->context->mode = mode;
   return 1;
 }
 
@@ -86,7 +86,7 @@ void lc_open_devices(lua_State *L) {
       {"cuda.synchronize()", synchronize},
       {"core.now()", now},
       {"core.report()", report},
-      {"core.set_manner(name: string)", set_manner},
+      {"core.set_mode(name: string)", set_mode},
   };
   LC_DEFINE(L, functions);
 }

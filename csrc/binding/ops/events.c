@@ -70,9 +70,9 @@ static int yield(lc_frame *frame) { return lua_yield(frame->L, 1); }
 
 void lc_open_events(lua_State *L) {
   static const lc_definition functions[] = {
-      {"cuda.event()", new_event, .advice = "an event marks all work so far"},
+      {"cuda.event()", new_event, .hint = "an event marks all work so far"},
       {":ready(e: event)", ready},
-      {":wait(e: event)", wait_for, .advice = "there is no timeout; poll its fd"},
+      {":wait(e: event)", wait_for, .hint = "there is no timeout; poll its fd"},
       {":fd(e: event)", descriptor},
       {":pollfd(e: event)", descriptor},
       {"core.send_for(a: dense)", send_for},

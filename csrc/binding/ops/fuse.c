@@ -1,6 +1,7 @@
 /* cuda.fuse. While the function runs, the values that its thread makes are transient: they get no
    memory, and are computed only for another's sake. Its results then become ordinary. */
 #include "binding/args/table_path.h"
+#include "binding/dispatch/errors.h"
 #include "binding/dispatch/results.h"
 #include "binding/openers.h"
 #include "ops/elementwise.h"
@@ -49,7 +50,7 @@ static int store_results(lc_frame *frame) {
   }
   bool ok = count > 0 &&
             ((count == 1 ? lc_assign(outs, *results) : lc_assign_all(outs, results, count)) ||
-             lc_blame(frame->error, 2));
+             lc_at_argument(frame->error, 2));
   return lc_results(ok, 0);
 }
 

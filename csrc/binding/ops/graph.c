@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "binding/args/arguments.h"
+#include "binding/dispatch/errors.h"
 #include "binding/openers.h"
 #include "binding/runtime/collector.h"
 #include "device/queue.h"
@@ -12,7 +13,7 @@
 static void drop_dead_expressions(lc_frame *frame, bool at_end) {
   bool pays = false;
   for (lc_device *device = frame->context->devices; device; device = device->next) {
-    size_t bytes = lc_unowed_bytes(device);
+    size_t bytes = lc_optional_bytes(device);
     pays |= bytes > 0 && (at_end || lc_pays_for_collection(frame, device->pools, bytes));
   }
   if (pays) lc_collect(frame);
@@ -30,7 +31,7 @@ static void keep_results(lua_State *L) {
   lua_setiuservalue(L, 2, 1);
 }
 
-/* Lua's own message blames a C call, which the script cannot see. */
+/* Lua's own message names a C call, which the script cannot see. */
 static bool tried_to_yield(lua_State *L) {
   const char *message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
   return strstr(message, "attempt to yield across a C-call boundary") ||
@@ -91,8 +92,8 @@ static int refuse_recording(lc_frame *frame) {
 
 void lc_open_graph(lua_State *L) {
   static const lc_definition functions[] = {
-      {"cuda.graph(fn: callable)", record, .advice = "the function is called with none"},
-      {":__call(g: graph)", replay, .advice = "set the arrays that the graph reads"},
+      {"cuda.graph(fn: callable)", record, .hint = "the function is called with none"},
+      {":__call(g: graph)", replay, .hint = "set the arrays that the graph reads"},
       {"core.graph_results(g: graph)", results},
       {"core.refuse_recording(action?: string)", refuse_recording},
   };

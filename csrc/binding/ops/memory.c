@@ -37,11 +37,11 @@ static int counters(lc_frame *frame) {
   lua_createtable(L, 0, 4);
   const lc_device *device = lc_current_device(frame->context);
   if (!device) return LC_FAILED;
-  lc_desk desk = device->desk;
-  set_size(L, "launches", (size_t)desk.launches);
-  set_size(L, "bytes", (size_t)desk.bytes);
-  set_size(L, "compilations", (size_t)desk.compilations);
-  set_size(L, "waits", (size_t)desk.waits);
+  lc_backend_env env = device->env;
+  set_size(L, "launches", (size_t)env.launches);
+  set_size(L, "bytes", (size_t)env.bytes);
+  set_size(L, "compilations", (size_t)env.compilations);
+  set_size(L, "waits", (size_t)env.waits);
   return 1;
 }
 

@@ -21,7 +21,7 @@ static void report(void *argument) {
     return;
   context->recording = NULL;
   for (lc_device *device = context->devices; device; device = device->next)
-    if (device->unchecked && !lc_wait(device)) lc_print_unheard(context->error.message);
+    if (device->unchecked && !lc_wait(device)) lc_print_unreported(context->error.message);
 }
 
 void lc_watch_faults(lc_state *state) {
@@ -40,6 +40,6 @@ void lc_watch_indices(lc_frame *frame) {
   lc_watch_faults(state);
 }
 
-void lc_report_unheard(lc_state *state) {
+void lc_report_pending_faults(lc_state *state) {
   if (state->indexer.process) __cxa_finalize(state);
 }

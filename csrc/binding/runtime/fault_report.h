@@ -7,7 +7,7 @@
 /* Call it before take or put, once their device is open. */
 void lc_watch_indices(lc_frame *frame);
 /* Reports on stderr what nothing has waited for. Exiting without closing the state does so too. */
-void lc_report_unheard(lc_state *state);
+void lc_report_pending_faults(lc_state *state);
 /* Has that happen at exit, for a fault that names its own place. */
 void lc_watch_faults(lc_state *state);
 

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
   lc_context context;
   lc_link handles;
-  lc_spares spare_handles;
+  lc_free_list free_handles;
   /* How many are open, the fewest since the collector was last prompted, and how many more than
      that are worth no effort. */
   size_t handle_count, handles_kept, handle_slack;
@@ -72,7 +72,7 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): rows list 
   const char *signature;
   lc_body *body;
   int variant;                   /* for a body that serves several functions */
-  const char *advice;            /* on a wrong argument after those that are needed */
+  const char *hint;              /* on a wrong argument after those that are needed */
   const char *metamethod;        /* that it is too */
   const lc_primitive *primitive; /* that it is */
   lua_CFunction entry;           /* in place of lc_enter */

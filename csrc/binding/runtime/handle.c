@@ -24,7 +24,7 @@ lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
   lua_setmetatable(L, -2);
   if (type == LC_ARRAY && frame->state->has_scopes) join_scope(L);
   frame->made = box;
-  box->handle = lc_take_spare(frame->error, &frame->state->spare_handles, sizeof *box->handle);
+  box->handle = lc_free_list_pop(frame->error, &frame->state->free_handles, sizeof *box->handle);
   if (!box->handle) return NULL;
   box->handle->type = type;
   box->handle->number = ++frame->state->handles_made;
@@ -53,7 +53,7 @@ static void close_handle(lc_state *state, lc_handle *handle) {
   case LC_COMMUNICATOR: lc_group_close(handle->group, &state->context); break;
   default: break;
   }
-  lc_give_spare(&state->spare_handles, handle);
+  lc_free_list_push(&state->free_handles, handle);
 }
 
 void lc_close_box(lc_box *box) {
@@ -70,5 +70,5 @@ void lc_close_handles(lc_state *state) {
     next = link->next;
     close_handle(state, LC_MEMBER(lc_handle, link, link));
   }
-  lc_free_spares(&state->spare_handles);
+  lc_free_list_clear(&state->free_handles);
 }

@@ -4,8 +4,8 @@
 #include "fusion/window.h"
 
 #define EVERY_EVENT (LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT)
-/* Stopping a write half-way loses the array, so work that is nearly done gets this long to finish.
- */
+/* Stopping a write half-way loses the array, so work that is nearly done gets this long to
+   finish. */
 #define SECONDS_OF_GRACE 0.5
 
 typedef struct {
@@ -35,7 +35,7 @@ void lc_open_interrupts(lua_State *L) {
 }
 
 /* Work is normally done even if its result was dropped. What the user stopped would then start
- * again. */
+   again. */
 static void cancel_dropped_work(lc_frame *frame) {
   lc_collect(frame);
   for (lc_device *device = frame->context->devices; device; device = device->next) {

@@ -18,9 +18,9 @@
       else ((T *)out)[k] = (T)value; \
     } \
     break;
-#define INTEGER_LOOP(id, name, arity, domain, form, effort, own_kernels, integers, integer, real) \
+#define INTEGER_LOOP(id, name, arity, domain, form, cost, own_kernels, integers, integer, real) \
   LOOP(id, arity, domain, form, integer)
-#define FLOAT_LOOP(id, name, arity, domain, form, effort, own_kernels, integers, integer, real) \
+#define FLOAT_LOOP(id, name, arity, domain, form, cost, own_kernels, integers, integer, real) \
   LOOP(id, arity, domain, form, real)
 
 /* The result is apart from each input, or else in just the same place. */

@@ -7,8 +7,8 @@
 
 #define LC_MOST_LINKS 64
 
-/* What a step has to do with chains. A `passing` result has one reader, and so may never be stored.
- */
+/* What a step has to do with chains. A `passing` result has one reader, and so may never be
+   stored. */
 typedef enum { LC_UNCHAINED, LC_CHAINED, LC_PASSING } lc_role;
 
 /* A run of values, or else one that stands for them all. */

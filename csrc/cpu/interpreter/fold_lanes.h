@@ -14,8 +14,8 @@ typedef struct {
   int64_t width, groups;
   lc_scalar *totals; /* for each lane */
   /* The row of each maximum, less its group's number; a product's exponent; or as a double, the
-     scaled total of the outliers that a sum leaves out. Squares that are too small count below 0.
-   */
+     scaled total of the outliers that a sum leaves out. Squares that are too small count below
+     0. */
   int64_t *tags;
 } lc_lanes;
 

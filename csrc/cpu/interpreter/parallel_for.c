@@ -106,7 +106,7 @@ static void make_runs(const void *argument, lc_worker *worker, int64_t first, in
 
   lc_fault *fault = lc_own_fault(worker, (lc_fault *)command->operands[0].data);
   int64_t calls = lc_size(&command->shape), runs = lc_ceil_div(calls, RUN),
-          stride = scrambling_stride(runs), usual = scrambling_stride(RUN);
+          stride = scrambling_stride(runs), of_full_run = scrambling_stride(RUN);
   for (int64_t done = first; done < end; done++) {
     int64_t start = (done + 1) * stride % runs * RUN, count = lc_min(RUN, calls - start);
     run r = {start / dim[2] / dim[1],
@@ -115,13 +115,14 @@ static void make_runs(const void *argument, lc_worker *worker, int64_t first, in
              dim[1],
              dim[2],
              count,
-             count == RUN ? usual : scrambling_stride(count)};
+             count == RUN ? of_full_run : scrambling_stride(count)};
     call_each((const lc_loop_step *)(given + words + constants), slots, command->as.loop.single,
               fault, r, worker);
   }
 }
 
 /* Nobody knows how long a call takes, so each is taken to be a little slow. */
-void lc_cpu_loop(lc_crew *crew, const lc_command *command) {
-  lc_share(crew, make_runs, command, lc_ceil_div(lc_size(&command->shape), RUN), 50 * RUN);
+void lc_cpu_loop(lc_thread_pool *pool, const lc_command *command) {
+  lc_run_in_parallel(pool, make_runs, command, lc_ceil_div(lc_size(&command->shape), RUN),
+                     50 * RUN);
 }

@@ -9,7 +9,7 @@
 /* After the slots, a worker's room has the lanes of each level of halving. The first worker's then
    has those of a line's parts, where several workers share one line. */
 #define LEVELS_BYTES ((size_t)32 * LC_MAX_DETAILS * LC_MOST_LANES * 16)
-#define PARTS_BYTES (LC_ROOM_BYTES - LC_SLOTS_BYTES - LEVELS_BYTES)
+#define PARTS_BYTES (LC_WORKSPACE_BYTES - LC_SLOTS_BYTES - LEVELS_BYTES)
 
 typedef struct {
   const lc_command *command;
@@ -87,7 +87,7 @@ static void run_whole(lc_machine *machine, const run *r, lc_tile elements, int64
                       int64_t count) {
   const lc_command *command = r->command;
   const lc_program *program = &command->as.program;
-  const int64_t *offsets = program->course == LC_ALONG_ROWS ? command->index.offsets : NULL;
+  const int64_t *offsets = program->traversal == LC_ALONG_ROWS ? command->index.offsets : NULL;
   lc_tile of_lines = {first, count, program->first};
   for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
     if (step->opcode != LC_FOLD) {
@@ -211,7 +211,7 @@ static void fold_part(lc_machine *machine, const strip *s, rows part, char *room
 static void run_strip(lc_machine *machine, strip s) {
   char *room = machine->worker->room + LC_SLOTS_BYTES;
   fold_part(machine, &s, (rows){0, s.length}, room);
-  if (!machine->worker->crew->is_interrupted) store_strip(&s, room);
+  if (!machine->worker->pool->is_interrupted) store_strip(&s, room);
 }
 
 static strip numbered_strip(const run *r, int64_t number) {
@@ -240,39 +240,39 @@ static void run_parts(const void *argument, lc_worker *worker, int64_t first, in
   }
 }
 
-/* The parts are joined as one thread would have joined them. An earlier half is never the longer.
- */
-static void share_strip(lc_crew *crew, strip s) {
-  s.parts = crew->workers->room + LC_SLOTS_BYTES + LEVELS_BYTES;
-  for (rows least = {0, s.length}; is_halved(&s, least) && 1 << s.levels < 8 * crew->size &&
+/* The parts are joined as one thread would have joined them. An earlier half is never the
+   longer. */
+static void share_strip(lc_thread_pool *pool, strip s) {
+  s.parts = pool->workers->room + LC_SLOTS_BYTES + LEVELS_BYTES;
+  for (rows least = {0, s.length}; is_halved(&s, least) && 1 << s.levels < 8 * pool->size &&
                                    s.bytes << (s.levels + 1) <= PARTS_BYTES;
        least = half_of(least, false))
     s.levels++;
   int64_t count = (int64_t)1 << s.levels;
-  lc_share(crew, run_parts, &s, count,
-           (double)(s.length * s.width) / (double)count * s.run->nanoseconds);
-  if (crew->is_interrupted) return;
+  lc_run_in_parallel(pool, run_parts, &s, count,
+                     (double)(s.length * s.width) / (double)count * s.run->nanoseconds);
+  if (pool->is_interrupted) return;
   for (int64_t apart = 1; apart < count; apart *= 2)
     for (int64_t i = 0; i < count; i += 2 * apart)
       join_parts(&s, s.parts + (size_t)i * s.bytes, s.parts + (size_t)(i + apart) * s.bytes);
   store_strip(&s, s.parts);
 }
 
-static void run_lines(lc_crew *crew, run *r) {
+static void run_lines(lc_thread_pool *pool, run *r) {
   int64_t size = r->length * r->inner, strips = r->outer * lc_ceil_div(r->inner, LC_MOST_LANES);
   if (size <= LC_LARGEST_TILE) {
     r->at_once = size > 2 * (int64_t)LONG_ROW ? 1 : LC_TILE / size;
-    lc_share(crew, run_small_matrices, r, lc_ceil_div(r->outer, r->at_once),
-             (double)(r->at_once * size) * r->nanoseconds);
+    lc_run_in_parallel(pool, run_small_matrices, r, lc_ceil_div(r->outer, r->at_once),
+                       (double)(r->at_once * size) * r->nanoseconds);
     return;
   }
   strip first = numbered_strip(r, 0);
   double nanoseconds = (double)(r->length * first.width) * r->nanoseconds;
-  if (strips >= crew->size || nanoseconds < 200000)
-    lc_share(crew, run_strips, r, strips, nanoseconds);
+  if (strips >= pool->size || nanoseconds < 200000)
+    lc_run_in_parallel(pool, run_strips, r, strips, nanoseconds);
   else
     for (int64_t number = 0; number < strips; number++)
-      share_strip(crew, numbered_strip(r, number));
+      share_strip(pool, numbered_strip(r, number));
 }
 
 static void run_rows(const void *argument, lc_worker *worker, int64_t first, int64_t last) {
@@ -296,30 +296,30 @@ static void survey(run *r, lc_maths *maths) {
   const lc_program *program = &r->command->as.program;
   lc_plan_chains(program, r->roles);
   for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
-    lc_effort effort = lc_is_operation(step) ? lc_op_describe(step->op)->effort : LC_LIGHT;
-    if (effort == LC_TRANSCENDENTAL) lc_open_maths(maths);
+    lc_cost cost = lc_is_operation(step) ? lc_op_describe(step->op)->cost : LC_LIGHT;
+    if (cost == LC_TRANSCENDENTAL) lc_open_maths(maths);
     if (step->opcode == LC_FOLD) r->folds[r->fold_count++] = step;
-    r->nanoseconds += step->opcode == LC_GATHER ? 1 : by_effort[effort];
+    r->nanoseconds += step->opcode == LC_GATHER ? 1 : by_effort[cost];
   }
 }
 
-void lc_cpu_run_program(lc_crew *crew, lc_maths *maths, const lc_command *command) {
+void lc_cpu_run_program(lc_thread_pool *pool, lc_maths *maths, const lc_command *command) {
   static const lc_maths scalar;
   const lc_program *program = &command->as.program;
   run r = {command, command->of_lua_values ? &scalar : maths};
   survey(&r, maths);
   int64_t size = lc_size(&command->shape);
-  if (program->course == LC_EACH_ELEMENT) {
-    lc_share(crew, run_elements, &r, lc_ceil_div(size, LC_TILE), LC_TILE * r.nanoseconds);
-  } else if (program->course == LC_ALONG_ROWS) {
+  if (program->traversal == LC_EACH_ELEMENT) {
+    lc_run_in_parallel(pool, run_elements, &r, lc_ceil_div(size, LC_TILE), LC_TILE * r.nanoseconds);
+  } else if (program->traversal == LC_ALONG_ROWS) {
     r.inner = size / command->index.size;
-    lc_share(crew, run_rows, &r, command->index.rows,
-             lc_mean_length(&command->index) * (double)r.inner * r.nanoseconds + 5);
+    lc_run_in_parallel(pool, run_rows, &r, command->index.rows,
+                       lc_mean_length(&command->index) * (double)r.inner * r.nanoseconds + 5);
   } else {
     lc_shape three = lc_split(&command->shape, program->first, program->end);
     r.outer = three.dim[0];
     r.length = three.dim[1];
     r.inner = three.dim[2];
-    run_lines(crew, &r);
+    run_lines(pool, &r);
   }
 }

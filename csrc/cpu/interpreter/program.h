@@ -5,6 +5,6 @@
 
 #include "cpu/interpreter/tile.h"
 
-void lc_cpu_run_program(lc_crew *crew, lc_maths *maths, const lc_command *command);
+void lc_cpu_run_program(lc_thread_pool *pool, lc_maths *maths, const lc_command *command);
 
 #endif

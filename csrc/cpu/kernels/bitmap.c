@@ -3,7 +3,7 @@
 
 #include "cpu/cpu.h"
 
-void lc_cpu_plan_rows(lc_crew *crew, const lc_command *command) {
+void lc_cpu_plan_rows(lc_thread_pool *pool, const lc_command *command) {
   const lc_row_index *index = &command->index;
   lc_row_word *words = (lc_row_word *)command->operands[0].data;
   int64_t *ranked = command->count > 1 ? (int64_t *)command->operands[1].data : NULL;
@@ -17,7 +17,7 @@ void lc_cpu_plan_rows(lc_crew *crew, const lc_command *command) {
   }
 }
 
-void lc_cpu_index_mask(lc_crew *crew, const lc_command *command) {
+void lc_cpu_index_mask(lc_thread_pool *pool, const lc_command *command) {
   lc_row_word *words = (lc_row_word *)command->operands[0].data;
   const uint8_t *mask = (const uint8_t *)command->operands[1].data;
   for (int64_t first = 0, size = command->shape.dim[0], before = 0; first <= size; first += 64) {
@@ -30,7 +30,7 @@ void lc_cpu_index_mask(lc_crew *crew, const lc_command *command) {
   }
 }
 
-void lc_cpu_compact(lc_crew *crew, const lc_command *command) {
+void lc_cpu_compact(lc_thread_pool *pool, const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   const lc_row_word *words = (const lc_row_word *)command->operands[1].data;
   size_t width = (size_t)lc_width(out->dtype);
@@ -43,7 +43,7 @@ void lc_cpu_compact(lc_crew *crew, const lc_command *command) {
   }
 }
 
-void lc_cpu_count_before(lc_crew *crew, const lc_command *command) {
+void lc_cpu_count_before(lc_thread_pool *pool, const lc_command *command) {
   const lc_operand *operands = command->operands;
   for (int64_t i = 0; i < command->shape.dim[0]; i++)
     ((int64_t *)operands[0].data)[i] = lc_ends_before((const lc_row_word *)operands[1].data,

@@ -78,11 +78,11 @@ static void fill_pieces(const void *argument, lc_worker *worker, int64_t first, 
   }
 }
 
-void lc_cpu_correlate(lc_crew *crew, const lc_command *command) {
+void lc_cpu_correlate(lc_thread_pool *pool, const lc_command *command) {
   correlation c = {*command};
   const int64_t *dim = c.command.shape.dim, *taps = command->as.correlation.taps;
   c.pitch = lengthen_lines(&c.command);
   c.across = lc_ceil_div(dim[2], PIECE);
-  lc_share(crew, fill_pieces, &c, dim[0] * dim[1] * c.across,
-           0.2 * (double)(taps[0] * taps[1] * taps[2] * lc_min(dim[2], PIECE)));
+  lc_run_in_parallel(pool, fill_pieces, &c, dim[0] * dim[1] * c.across,
+                     0.2 * (double)(taps[0] * taps[1] * taps[2] * lc_min(dim[2], PIECE)));
 }

@@ -58,12 +58,12 @@ static void pick(const void *argument, lc_worker *worker, int64_t first, int64_t
 }
 
 /* Puts may meet in one place, so they are never worth sharing. */
-void lc_cpu_pick(lc_crew *crew, const lc_command *command) {
-  lc_share(crew, pick, command, command->as.pick.count,
-           command->kind == LC_TAKE ? 5 + (double)lc_size(&command->shape) : 0);
+void lc_cpu_pick(lc_thread_pool *pool, const lc_command *command) {
+  lc_run_in_parallel(pool, pick, command, command->as.pick.count,
+                     command->kind == LC_TAKE ? 5 + (double)lc_size(&command->shape) : 0);
 }
 
-void lc_cpu_follow_pointers(lc_crew *crew, const lc_command *command) {
+void lc_cpu_follow_pointers(lc_thread_pool *pool, const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   const char *const *table = (const char *const *)command->operands[1].data;
   const int64_t *offsets = command->index.offsets, inner = command->shape.dim[0];

@@ -2,7 +2,7 @@
 
 #include "cpu/cpu.h"
 
-void lc_cpu_range(lc_crew *crew, const lc_command *command) {
+void lc_cpu_range(lc_thread_pool *pool, const lc_command *command) {
   const lc_operand *out = &command->operands[0];
   int64_t size = command->shape.dim[0];
   for (int64_t i = 0; i < size; i++)
@@ -33,8 +33,8 @@ static void draw_numbers(const void *argument, lc_worker *worker, int64_t first,
   }
 }
 
-void lc_cpu_random(lc_crew *crew, const lc_command *command) {
+void lc_cpu_random(lc_thread_pool *pool, const lc_command *command) {
   lc_dtype dtype = command->operands[0].dtype;
   int64_t together = dtype == LC_INT64 ? 1 : (int64_t)sizeof(lc_random_block) / lc_width(dtype);
-  lc_share(crew, draw_numbers, command, lc_ceil_div(command->shape.dim[0], together), 20);
+  lc_run_in_parallel(pool, draw_numbers, command, lc_ceil_div(command->shape.dim[0], together), 20);
 }

@@ -32,6 +32,7 @@ static void scan_rows(const void *argument, lc_worker *worker, int64_t first, in
     scan_row(command, lc_row_start(&command->index, row), lc_row_start(&command->index, row + 1));
 }
 
-void lc_cpu_scan_rows(lc_crew *crew, const lc_command *command) {
-  lc_share(crew, scan_rows, command, command->index.rows, 20 + lc_mean_length(&command->index));
+void lc_cpu_scan_rows(lc_thread_pool *pool, const lc_command *command) {
+  lc_run_in_parallel(pool, scan_rows, command, command->index.rows,
+                     20 + lc_mean_length(&command->index));
 }

@@ -23,6 +23,7 @@ static void weigh_rows(const void *argument, lc_worker *worker, int64_t first, i
   }
 }
 
-void lc_cpu_softmax_rows(lc_crew *crew, const lc_command *command) {
-  lc_share(crew, weigh_rows, command, command->index.rows, 10 * lc_mean_length(&command->index));
+void lc_cpu_softmax_rows(lc_thread_pool *pool, const lc_command *command) {
+  lc_run_in_parallel(pool, weigh_rows, command, command->index.rows,
+                     10 * lc_mean_length(&command->index));
 }

@@ -5,7 +5,7 @@
 #define RANKED_UP_TO 40
 #define WIDE_DIGIT 11
 #define NARROW_DIGIT 8 /* has fewer counts to go through, for a short row */
-#define FITS_A_ROOM (1 << 16)
+#define FITS_WORKSPACE (1 << 16)
 #define BETWEEN_LOOKS 256 /* for an interrupt; each value may be the first on a huge page */
 
 typedef struct {
@@ -18,11 +18,11 @@ typedef struct {
   int64_t count;
   const char *given;
   const lc_worker *worker;
-  side result, spare;
+  side result, scratch;
 } row;
 
-/* Where the stretch that begins at `first` ends. After an interrupt it is empty. */
-static int64_t end_of_stretch(const lc_worker *worker, int64_t first, int64_t count) {
+/* Where the batch that begins at `first` ends. After an interrupt it is empty. */
+static int64_t end_of_batch(const lc_worker *worker, int64_t first, int64_t count) {
   return first == count || lc_is_interrupted(worker) ? first : lc_min(first + BETWEEN_LOOKS, count);
 }
 
@@ -54,7 +54,7 @@ LC_WITHIN_LOOPS void distribute(row r, side to, side from, int64_t *starts, int 
     before += starts[digit];
     starts[digit] = before - starts[digit];
   }
-  for (int64_t i = 0, end; i < (end = end_of_stretch(r.worker, i, r.count));) {
+  for (int64_t i = 0, end; i < (end = end_of_batch(r.worker, i, r.count));) {
     for (; i < end; i++) {
       uint64_t bits = get(from.values, i, width);
       int64_t place = starts[key_of(bits, r.rule) >> shift & (uint64_t)mask]++;
@@ -70,7 +70,7 @@ LC_WITHIN_LOOPS void sort_by_digits(row r, int64_t *counts, int width) {
       digits = (8 * width + bits - 1) / bits, needed[8], passes = 0;
   int64_t mask = ((int64_t)1 << bits) - 1;
   memset(counts, 0, (size_t)digits * sizeof *counts << bits);
-  for (int64_t i = 0, end; i < (end = end_of_stretch(r.worker, i, r.count));) {
+  for (int64_t i = 0, end; i < (end = end_of_batch(r.worker, i, r.count));) {
     for (; i < end; i++) {
       uint64_t key = key_of(get(r.given, i, width), r.rule);
       for (int d = 0; d < digits; d++, key >>= bits)
@@ -84,7 +84,7 @@ LC_WITHIN_LOOPS void sort_by_digits(row r, int64_t *counts, int width) {
       needed[passes++] = d;
   side from = {(char *)r.given};
   for (int pass = 0; pass < passes; pass++) {
-    side to = (passes - pass) % 2 ? r.result : r.spare;
+    side to = (passes - pass) % 2 ? r.result : r.scratch;
     distribute(r, to, from, counts + (needed[pass] << bits), needed[pass] * bits, mask, width);
     from = to;
   }
@@ -95,25 +95,25 @@ LC_WITHIN_LOOPS void sort_as(row r, int64_t *counts, int width) {
   else sort_by_digits(r, counts, width);
 }
 
-static size_t spare_bytes(const lc_command *command, int64_t count) {
+static size_t scratch_bytes(const lc_command *command, int64_t count) {
   size_t values = (size_t)lc_ceil_div(count * lc_width(command->operands[1].dtype), 8) * 8,
          places = (size_t)count * sizeof(int64_t);
   return !command->as.sort.indices ? values
                                    : 2 * values + (command->as.sort.limit ? 2 : 1) * places;
 }
 
-static void sort_row(const lc_command *command, int64_t number, lc_worker *worker, char *spare) {
+static void sort_row(const lc_command *command, int64_t number, lc_worker *worker, char *scratch) {
   const lc_operand *out = &command->operands[0], *in = &command->operands[1];
   int64_t start = lc_row_start(&command->index, number), limit = command->as.sort.limit,
           count = lc_row_start(&command->index, number + 1) - start,
           bytes = lc_ceil_div(count * lc_width(in->dtype), 8) * 8;
   row r = {lc_key_rule_for(in->dtype, command->as.sort.descending), count, lc_element(in, start),
            worker};
-  r.spare.values = spare;
+  r.scratch.values = scratch;
   if (command->as.sort.indices) {
-    r.spare.places = (int64_t *)(spare + 2 * bytes);
-    r.result =
-        (side){spare + bytes, limit ? r.spare.places + count : (int64_t *)lc_element(out, start)};
+    r.scratch.places = (int64_t *)(scratch + 2 * bytes);
+    r.result = (side){scratch + bytes,
+                      limit ? r.scratch.places + count : (int64_t *)lc_element(out, start)};
   } else {
     r.result.values = lc_element(out, start);
   }
@@ -122,27 +122,27 @@ static void sort_row(const lc_command *command, int64_t number, lc_worker *worke
     memcpy(lc_element(out, number * limit), r.result.places, (size_t)limit * sizeof(int64_t));
 }
 
-static bool fits_a_room(const lc_row_index *index, int64_t number) {
-  return lc_row_start(index, number + 1) - lc_row_start(index, number) <= FITS_A_ROOM;
+static bool fits_workspace(const lc_row_index *index, int64_t number) {
+  return lc_row_start(index, number + 1) - lc_row_start(index, number) <= FITS_WORKSPACE;
 }
 
 static void sort_short_rows(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
   const lc_command *command = argument;
   for (int64_t number = first; number < end; number++)
-    if (fits_a_room(&command->index, number))
+    if (fits_workspace(&command->index, number))
       sort_row(command, number, worker, worker->room + (8 * sizeof(int64_t) << WIDE_DIGIT));
 }
 
 size_t lc_cpu_sort_scratch(const lc_command *command) {
   int64_t longest = command->index.offsets ? command->index.size : command->index.length;
-  return longest > FITS_A_ROOM ? spare_bytes(command, longest) : 0;
+  return longest > FITS_WORKSPACE ? scratch_bytes(command, longest) : 0;
 }
 
-void lc_cpu_sort_rows(lc_crew *crew, const lc_command *command) {
+void lc_cpu_sort_rows(lc_thread_pool *pool, const lc_command *command) {
   const lc_row_index *index = &command->index;
-  lc_share(crew, sort_short_rows, command, index->rows, 10 * lc_mean_length(index));
+  lc_run_in_parallel(pool, sort_short_rows, command, index->rows, 10 * lc_mean_length(index));
   for (int64_t number = 0; command->scratch && number < index->rows; number++)
-    if (!fits_a_room(index, number)) sort_row(command, number, crew->workers, command->scratch);
+    if (!fits_workspace(index, number)) sort_row(command, number, pool->workers, command->scratch);
 }
 
 static void search(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
@@ -163,6 +163,6 @@ static void search(const void *argument, lc_worker *worker, int64_t first, int64
   }
 }
 
-void lc_cpu_search(lc_crew *crew, const lc_command *command) {
-  lc_share(crew, search, command, command->shape.dim[0], 50);
+void lc_cpu_search(lc_thread_pool *pool, const lc_command *command) {
+  lc_run_in_parallel(pool, search, command, command->shape.dim[0], 50);
 }

@@ -54,12 +54,12 @@ static size_t bytes_for(const lc_transform *transform, int for_each_factor) {
 }
 
 /* FFTW aborts the process if an allocation fails, so this tries one first. */
-static bool check_room(lc_desk *desk, size_t bytes) {
-  void *volatile probe = desk->has_room(desk, bytes) ? aligned_alloc(16, bytes / 16 * 16) : NULL;
+static bool check_room(lc_backend_env *env, size_t bytes) {
+  void *volatile probe = env->has_room(env, bytes) ? aligned_alloc(16, bytes / 16 * 16) : NULL;
   bool has_room = probe != NULL;
   free(probe);
   return has_room ||
-         lc_fail_memory(desk->error, "out of memory on cpu: FFTW needs up to %s for this transform",
+         lc_fail_memory(env->error, "out of memory on cpu: FFTW needs up to %s for this transform",
                         lc_bytes_text(bytes).text);
 }
 
@@ -88,12 +88,12 @@ static void make(plan *self, const lc_transform *transform) {
   self->execute = direction == LC_TO_REAL ? self->execute_to_real : self->execute_from_real;
 }
 
-void *lc_cpu_plan(lc_desk *desk, const lc_transform *transform) {
+void *lc_cpu_plan(lc_backend_env *env, const lc_transform *transform) {
   enum { TO_PLAN = 5, TO_EXECUTE = 3, FEW_BYTES = 8 << 20 };
-  lc_error *error = desk->error;
+  lc_error *error = env->error;
   plan *self = lc_new(error, 1, sizeof *self);
   if (self && lc_open_library(error, &lc_fftw_libraries[transform->part == LC_FLOAT64], self) &&
-      check_room(desk, bytes_for(transform, TO_PLAN))) {
+      check_room(env, bytes_for(transform, TO_PLAN))) {
     size_t bytes = bytes_for(transform, TO_EXECUTE);
     self->bytes_to_check = bytes > FEW_BYTES || lc_is_address_space_limited() ? bytes : 0;
     pthread_mutex_lock(&planner);
@@ -114,9 +114,9 @@ void lc_cpu_unplan(void *made) {
   free(self);
 }
 
-bool lc_cpu_transform(lc_desk *desk, const lc_command *command) {
+bool lc_cpu_transform(lc_backend_env *env, const lc_command *command) {
   const plan *self = command->code;
-  if (self->bytes_to_check > 0 && !check_room(desk, self->bytes_to_check)) return false;
+  if (self->bytes_to_check > 0 && !check_room(env, self->bytes_to_check)) return false;
   self->execute(self->made, command->operands[1].data, command->operands[0].data);
   return true;
 }

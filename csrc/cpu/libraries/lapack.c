@@ -162,8 +162,8 @@ bool lc_cpu_decomposition_scratch(lc_error *error, lc_lapack *lapack, const lc_c
   return true;
 }
 
-void lc_cpu_decompose(lc_crew *crew, const lc_lapack *lapack, const lc_command *command) {
-  for (int64_t place = 0; place < command->shape.dim[0] && !lc_is_interrupted(crew->workers);
+void lc_cpu_decompose(lc_thread_pool *pool, const lc_lapack *lapack, const lc_command *command) {
+  for (int64_t place = 0; place < command->shape.dim[0] && !lc_is_interrupted(pool->workers);
        place++)
     attempt(
         &(task){lapack, lc_problem_at(command, place), command->scratch, command->scratch_bytes},

@@ -31,7 +31,8 @@ bool lc_start_blas(lc_error *error, lc_blas *blas);
 bool lc_check_room_for_blas(lc_error *error, const lc_blas *blas);
 
 /* Plain loops stand in for a BLAS that is missing, or has no room. */
-void lc_cpu_matmul(lc_desk *desk, lc_crew *crew, lc_blas *blas, const lc_command *command);
+void lc_cpu_matmul(lc_backend_env *env, lc_thread_pool *pool, lc_blas *blas,
+                   const lc_command *command);
 
 typedef struct {
   lc_four getrf, getrs, potrf, geqrf, orgqr, syevd, geev, gesdd;
@@ -40,10 +41,10 @@ typedef struct {
 
 bool lc_cpu_decomposition_scratch(lc_error *error, lc_lapack *lapack, const lc_command *command,
                                   size_t *bytes);
-void lc_cpu_decompose(lc_crew *crew, const lc_lapack *lapack, const lc_command *command);
+void lc_cpu_decompose(lc_thread_pool *pool, const lc_lapack *lapack, const lc_command *command);
 
-void *lc_cpu_plan(lc_desk *desk, const lc_transform *transform);
+void *lc_cpu_plan(lc_backend_env *env, const lc_transform *transform);
 void lc_cpu_unplan(void *plan);
-bool lc_cpu_transform(lc_desk *desk, const lc_command *command);
+bool lc_cpu_transform(lc_backend_env *env, const lc_command *command);
 
 #endif

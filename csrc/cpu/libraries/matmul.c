@@ -41,22 +41,23 @@ static void multiply_by_blas(const lc_blas *blas, const lc_operand *out, const l
                   &(lc_complex128){0}, out->data, &n, 1, 1);
 }
 
-static bool is_ready(lc_desk *desk, lc_blas *blas) {
-  while (!lc_start_blas(desk->error, blas) || !lc_check_room_for_blas(desk->error, blas))
-    if (!lc_trim_for_retry(desk)) return false;
+static bool is_ready(lc_backend_env *env, lc_blas *blas) {
+  while (!lc_start_blas(env->error, blas) || !lc_check_room_for_blas(env->error, blas))
+    if (!lc_trim_for_retry(env)) return false;
   return blas->found;
 }
 
-void lc_cpu_matmul(lc_desk *desk, lc_crew *crew, lc_blas *blas, const lc_command *command) {
+void lc_cpu_matmul(lc_backend_env *env, lc_thread_pool *pool, lc_blas *blas,
+                   const lc_command *command) {
   lc_operand out = command->operands[0], a = command->operands[1], b = command->operands[2];
   const int64_t *mnk = command->shape.dim;
   bool by_blas = (mnk[0] | mnk[1] | mnk[2] | lc_leading(&a) | lc_leading(&b)) <= INT_MAX &&
-                 is_ready(desk, blas);
-  for (int64_t place = 0; place < mnk[3] && !lc_is_interrupted(crew->workers); place++) {
+                 is_ready(env, blas);
+  for (int64_t place = 0; place < mnk[3] && !lc_is_interrupted(pool->workers); place++) {
     out.data = lc_element(&command->operands[0], place * out.stride[2]);
     a.data = lc_element(&command->operands[1], place * a.stride[2]);
     b.data = lc_element(&command->operands[2], place * b.stride[2]);
     if (by_blas) multiply_by_blas(blas, &out, &a, &b, mnk);
-    else multiply_in_loops(crew->workers, &out, &a, &b, mnk);
+    else multiply_in_loops(pool->workers, &out, &a, &b, mnk);
   }
 }

@@ -22,7 +22,7 @@ template <class T, class Change> LC_DEVICE T lc_update(T *address, Change change
 }
 
 /* A warp's threads that share an address add in turn and swap once, or they would starve each
- * other. */
+   other. */
 LC_DEVICE float lc_add_by_swapping(unsigned *address, float value) {
   unsigned seen = *(volatile unsigned *)address, expected, lane;
   float before = __uint_as_float(seen);

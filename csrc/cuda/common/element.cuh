@@ -82,12 +82,12 @@ template <class To, class From, int N> LC_DEVICE lc_pack<To, N> lc_cast(lc_pack<
 }
 
 template <int Op> struct lc_op_traits;
-#define LC_DEFINE_TRAITS(id, name, operands, on, form, cost, own_kernels, integers, for_integers, \
-                         for_floats) \
+#define LC_DEFINE_TRAITS(id, name, operands, on, form, op_cost, own_kernels, integers, \
+                         for_integers, for_floats) \
   template <> struct lc_op_traits<id> { \
     static constexpr int arity = operands; \
     static constexpr lc_domain domain = on; \
-    static constexpr lc_effort effort = cost; \
+    static constexpr lc_cost cost = op_cost; \
     static constexpr bool is_test = form == LC_TEST, has_own_kernels = own_kernels; \
     template <class T> LC_DEVICE T apply(T a, T b, T c) { \
       if constexpr (LC_IS_FLOAT(T)) return (T)(for_floats); \

@@ -4,7 +4,7 @@
 
 #include "cuda/common/accumulator.cuh"
 
-/* One thread's share: quads from `start` up to `end`, with the other lanes' in between. */
+/* One thread's share: vec4s from `start` up to `end`, with the other lanes' in between. */
 struct lc_lane {
   int64_t line, start, end;
   unsigned part, number;
@@ -21,25 +21,25 @@ LC_DEVICE lc_lane lc_lane_of(const lc_lines &lines, bool across, int bits, unsig
   lane.line = (int64_t)group * width + (across ? threadIdx.x & (width - 1) : threadIdx.x >> bits);
   lane.number = across ? threadIdx.x / width : threadIdx.x & ((1 << bits) - 1);
   lane.exists = lane.line < lines.count;
-  lane.start = lane.part * lines.part_length + lane.number * LC_QUAD;
+  lane.start = lane.part * lines.part_length + lane.number * LC_VEC4;
   lane.end = lane.exists ? lc_min(lines.length, (lane.part + 1) * lines.part_length) : 0;
   return lane;
 }
 
-/* Where a line has several dimensions, a quad may be cut short by the end of the innermost. */
+/* Where a line has several dimensions, a vec4 may be cut short by the end of the innermost. */
 LC_DEVICE lc_place lc_place_in_line(const lc_walk &walk, lc_layout layout, const lc_lines &lines,
                                     const lc_lane &lane, int64_t position) {
   if (layout.folded < 2) return lc_place_at(walk, layout, position, lane.line, position < lane.end);
   int64_t row = lane.line * lines.length + position, column = lc_divide(row, walk.columns);
   lc_place place = lc_place_at(walk, layout, column, row, position < lane.end);
-  if (!layout.whole) place.count = (int)lc_min(place.count, LC_QUAD - position % LC_QUAD);
+  if (!layout.whole) place.count = (int)lc_min(place.count, LC_VEC4 - position % LC_VEC4);
   return place;
 }
 
-/* The rest of the quad, or else the lane's next. */
+/* The rest of the vec4, or else the lane's next. */
 LC_DEVICE int64_t lc_next_position(int64_t position, int count, int bits) {
-  return count > 0 && (position + count) % LC_QUAD != 0 ? position + count
-                                                        : (position & -LC_QUAD) + (LC_QUAD << bits);
+  return count > 0 && (position + count) % LC_VEC4 != 0 ? position + count
+                                                        : (position & -LC_VEC4) + (LC_VEC4 << bits);
 }
 
 /* Where the line's own values are found. Only its first lane has any to store. */
@@ -51,33 +51,33 @@ LC_DEVICE lc_place lc_place_of_line(const lc_walk &walk, lc_layout layout, const
 }
 
 template <lc_fold_kind Kind, class In>
-LC_DEVICE lc_total<Kind> lc_add_quad(lc_total<Kind> sum, const lc_fold &fold, lc_quad<In> values,
+LC_DEVICE lc_total<Kind> lc_add_vec4(lc_total<Kind> sum, const lc_fold &fold, lc_vec4<In> values,
                                      int64_t position, int count) {
 #pragma unroll
-  for (int k = 0; k < LC_QUAD; k++)
+  for (int k = 0; k < LC_VEC4; k++)
     if (k < count) sum = sum + lc_total<Kind>::lift(fold, values.at[k], position + k);
   return sum;
 }
 
 /* Widening is slow, and a maximum is the same without most of it. */
-LC_DEVICE lc_total<LC_MAX_FLOAT> lc_add_quad(lc_total<LC_MAX_FLOAT> sum, const lc_fold &fold,
-                                             lc_quad<float> values, int64_t position, int count) {
+LC_DEVICE lc_total<LC_MAX_FLOAT> lc_add_vec4(lc_total<LC_MAX_FLOAT> sum, const lc_fold &fold,
+                                             lc_vec4<float> values, int64_t position, int count) {
   float sign = fold.flip ? -1 : 1, most = -INFINITY;
 #pragma unroll
-  for (int k = 0; k < LC_QUAD; k++)
+  for (int k = 0; k < LC_VEC4; k++)
     if (k < count) most = LC_GREATER(most, sign * values.at[k]);
   return sum + lc_total<LC_MAX_FLOAT>::lift(fold, sign * most, position);
 }
 
-/* A plain sum that is finite has not overflowed on the way, so one test serves the whole quad. */
-LC_DEVICE lc_total<LC_SUM_DOUBLE> lc_add_quad(lc_total<LC_SUM_DOUBLE> sum, const lc_fold &fold,
-                                              lc_quad<double> values, int64_t position, int count) {
+/* A plain sum that is finite has not overflowed on the way, so one test serves the whole vec4. */
+LC_DEVICE lc_total<LC_SUM_DOUBLE> lc_add_vec4(lc_total<LC_SUM_DOUBLE> sum, const lc_fold &fold,
+                                              lc_vec4<double> values, int64_t position, int count) {
   lc_accumulator plain = sum.full();
 #pragma unroll
-  for (int k = 0; k < LC_QUAD; k++)
+  for (int k = 0; k < LC_VEC4; k++)
     if (k < count) plain.value.f += values.at[k];
   if (__builtin_expect(plain.tag == 0 && fabs(plain.value.f) < INFINITY, 1)) return sum.from(plain);
-  return lc_add_quad<LC_SUM_DOUBLE, double>(sum, fold, values, position, count);
+  return lc_add_vec4<LC_SUM_DOUBLE, double>(sum, fold, values, position, count);
 }
 
 /* The total of each run of so many threads, in the first of them. The whole warp calls it. */

@@ -9,18 +9,18 @@
 
 #include "cuda/common/accumulator.cuh"
 
-/* The total since the last row ended, over a stretch of values. */
-template <lc_fold_kind Kind> struct lc_stretch {
+/* The total since the last row ended, over a segment of values. */
+template <lc_fold_kind Kind> struct lc_segment {
   lc_total<Kind> open;
   int ends;
 
-  __device__ lc_stretch operator+(const lc_stretch &later) const {
+  __device__ lc_segment operator+(const lc_segment &later) const {
     return {later.ends ? later.open : open + later.open, ends + later.ends};
   }
 };
 
 template <lc_fold_kind Kind> struct lc_summary {
-  lc_stretch<Kind> whole;
+  lc_segment<Kind> whole;
   /* Up to the tile's first end. For a scan, the carry kernel makes it what came before the tile. */
   lc_total<Kind> lead;
 };
@@ -60,19 +60,20 @@ LC_DEVICE int64_t lc_first_of_thread(unsigned tile) {
   return tile * LC_ROW_TILE + threadIdx.x * LC_PER_THREAD;
 }
 
-/* A warp may instead take its values as neighbouring quads in each turn, which is fewer requests to
-   the cache, and then deal them out. */
+/* A warp may instead take its values as neighbouring vec4s in each turn, which is fewer requests to
+   the cache, and then transpose them. */
 LC_DEVICE int64_t lc_first_in_turn(unsigned tile, int turn) {
-  return lc_first_of_thread(tile) - threadIdx.x % LC_WARP * (LC_PER_THREAD - LC_QUAD) +
-         turn * LC_WARP * LC_QUAD;
+  return lc_first_of_thread(tile) - threadIdx.x % LC_WARP * (LC_PER_THREAD - LC_VEC4) +
+         turn * LC_WARP * LC_VEC4;
 }
 
 /* The whole block calls it, with room for a tile of values. */
-template <class In> LC_DEVICE void lc_deal_out(lc_pack<In, LC_PER_THREAD> &values, void *room) {
-  constexpr int TURNS = LC_PER_THREAD / LC_QUAD;
+template <class In>
+LC_DEVICE void lc_transpose_warp(lc_pack<In, LC_PER_THREAD> &values, void *room) {
+  constexpr int TURNS = LC_PER_THREAD / LC_VEC4;
   unsigned lane = threadIdx.x % LC_WARP;
-  auto *own = (lc_quad<In> *)&values, *shared = (lc_quad<In> *)room + (threadIdx.x - lane) * TURNS;
-  auto across_banks = [](unsigned quad) { return quad ^ quad / 8 % TURNS; };
+  auto *own = (lc_vec4<In> *)&values, *shared = (lc_vec4<In> *)room + (threadIdx.x - lane) * TURNS;
+  auto across_banks = [](unsigned vec4) { return vec4 ^ vec4 / 8 % TURNS; };
 #pragma unroll
   for (int turn = 0; turn < TURNS; turn++) shared[across_banks(turn * LC_WARP + lane)] = own[turn];
   __syncwarp();
@@ -81,34 +82,34 @@ template <class In> LC_DEVICE void lc_deal_out(lc_pack<In, LC_PER_THREAD> &value
   __syncthreads();
 }
 
-/* What comes before this thread's stretch, in a tile of two warps. */
+/* What comes before this thread's segment, in a tile of two warps. */
 template <lc_fold_kind Kind>
-LC_DEVICE lc_stretch<Kind> lc_scan_tile(lc_stretch<Kind> own, lc_stretch<Kind> &whole,
-                                        lc_stretch<Kind> *warps) {
+LC_DEVICE lc_segment<Kind> lc_scan_tile(lc_segment<Kind> own, lc_segment<Kind> &whole,
+                                        lc_segment<Kind> *warps) {
   int lane = threadIdx.x % LC_WARP;
-  auto from_below = [](lc_stretch<Kind> mine, int step) -> lc_stretch<Kind> {
+  auto from_below = [](lc_segment<Kind> mine, int step) -> lc_segment<Kind> {
     auto up = [&](unsigned word) { return __shfl_up_sync(~0u, word, step); };
     return {lc_shuffled(mine.open, up), (int)up(mine.ends)};
   };
 #pragma unroll
   for (int step = 1; step < LC_WARP; step *= 2) {
-    lc_stretch<Kind> earlier = from_below(own, step);
+    lc_segment<Kind> earlier = from_below(own, step);
     if (lane >= step) own = earlier + own;
   }
   if (lane == LC_WARP - 1) warps[threadIdx.x / LC_WARP] = own;
-  lc_stretch<Kind> before = from_below(own, 1);
+  lc_segment<Kind> before = from_below(own, 1);
   if (lane == 0) before = {lc_total<Kind>::identity(), 0};
   __syncthreads();
   whole = warps[0] + warps[1];
   return threadIdx.x < LC_WARP ? before : warps[0] + before;
 }
 
-/* Rows that end in the tile wait in `finished`, in order, so that they can be written side by side.
- */
+/* Rows that end in the tile wait in `finished`, in order, so that they can be written side by
+   side. */
 template <lc_fold_kind Kind, class In>
 LC_DEVICE void lc_fold_tile(const lc_tiling &work, const lc_pack<In, LC_PER_THREAD> &values,
                             unsigned tile, lc_summary<Kind> *summaries, lc_total<Kind> *finished,
-                            lc_stretch<Kind> *warps) {
+                            lc_segment<Kind> *warps) {
   using total = lc_total<Kind>;
   int64_t start = tile * LC_ROW_TILE, first = lc_first_of_thread(tile);
   unsigned ends = lc_ends_from(work.index, first);
@@ -131,7 +132,7 @@ LC_DEVICE void lc_fold_tile(const lc_tiling &work, const lc_pack<In, LC_PER_THRE
     for (int k = 0; k < LC_PER_THREAD; k++)
       open = open + total::lift(work.fold, values.at[k], first + k);
   }
-  lc_stretch<Kind> whole, before = lc_scan_tile<Kind>({open, slot - first_slot}, whole, warps);
+  lc_segment<Kind> whole, before = lc_scan_tile<Kind>({open, slot - first_slot}, whole, warps);
   if (ends) finished[first_slot] = before.open + finished[first_slot];
   __syncthreads();
 

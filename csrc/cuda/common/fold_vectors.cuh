@@ -9,24 +9,26 @@
 /* The totals up to a strip's first end, and since its last. */
 template <class Total> struct lc_edges { Total lead, open; };
 
-struct lc_strand {
+struct lc_strip_column {
   int64_t start, end, column;
 };
 
 /* In this walk, `columns` counts the vectors and `rows` the elements of one. */
-LC_DEVICE lc_strand lc_strand_of(const lc_walk &walk, unsigned block) {
+LC_DEVICE lc_strip_column lc_strip_column_of(const lc_walk &walk, unsigned block) {
   int64_t strip = (int64_t)block * LC_TILE_THREADS + threadIdx.x,
           column = lc_divide(strip, walk.rows);
   return {strip * LC_STRIP, lc_min((strip + 1) * LC_STRIP, walk.columns), column};
 }
 
-/* Takes the strand's values from `first` on. */
+/* Takes the column's values from `first` on. */
 template <lc_fold_kind Kind, class In>
-LC_DEVICE void lc_fold_strand(const lc_tiling &work, int64_t inner, lc_strand strand, int64_t first,
-                              const lc_pack<In, LC_PER_THREAD> &values, lc_total<Kind> &open,
-                              void *summaries) {
+LC_DEVICE void lc_fold_strip_column(const lc_tiling &work, int64_t inner,
+                                    lc_strip_column own_column, int64_t first,
+                                    const lc_pack<In, LC_PER_THREAD> &values, lc_total<Kind> &open,
+                                    void *summaries) {
   using total = lc_total<Kind>;
-  auto *edges = (lc_edges<total> *)summaries + strand.start / LC_STRIP * inner + strand.column;
+  auto *edges =
+      (lc_edges<total> *)summaries + own_column.start / LC_STRIP * inner + own_column.column;
   unsigned ends = lc_ends_from(work.index, first), left = (1 << LC_PER_THREAD) - 1;
   total lifted[LC_PER_THREAD];
 #pragma unroll
@@ -39,12 +41,12 @@ LC_DEVICE void lc_fold_strand(const lc_tiling &work, int64_t inner, lc_strand st
   };
   if (ends) {
     int64_t rank = lc_rank_at(&work.index, first),
-            lead = strand.start > 0 ? lc_rank_at(&work.index, strand.start) : -1;
+            lead = own_column.start > 0 ? lc_rank_at(&work.index, own_column.start) : -1;
     for (; ends; ends &= ends - 1, rank++) {
       unsigned through = ends ^ (ends - 1);
       add(left & through);
       if (rank == lead) edges->lead = open;
-      else lc_finish_row(work, rank, open, inner, strand.column);
+      else lc_finish_row(work, rank, open, inner, own_column.column);
       left &= ~through;
       open = total::identity();
     }
@@ -52,7 +54,7 @@ LC_DEVICE void lc_fold_strand(const lc_tiling &work, int64_t inner, lc_strand st
   } else {
     add(~0u);
   }
-  if (first + LC_PER_THREAD >= strand.end && summaries) edges->open = open;
+  if (first + LC_PER_THREAD >= own_column.end && summaries) edges->open = open;
 }
 
 #endif

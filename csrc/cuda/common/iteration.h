@@ -1,4 +1,4 @@
-/* How kernels find their elements. A thread takes a quad at a time: four elements along the last
+/* How kernels find their elements. A thread takes a vec4 at a time: four elements along the last
    dimension, or along a fold's line. C, nvcc and NVRTC all compile this header. */
 #ifndef LC_ITERATION_H
 #define LC_ITERATION_H
@@ -7,12 +7,12 @@
 
 #define LC_BLOCK 256
 #define LC_WARP 32
-#define LC_QUAD 4
+#define LC_VEC4 4
 
 /* Where an operand is transposed, a block covers a patch of the last two dimensions, so that it
    uses whole cache lines of every operand. */
-#define LC_PATCH_QUADS 8
-#define LC_PATCH_ROWS (LC_BLOCK / LC_PATCH_QUADS)
+#define LC_PATCH_VEC4S 8
+#define LC_PATCH_ROWS (LC_BLOCK / LC_PATCH_VEC4S)
 
 /* Jagged rows are folded in tiles of equal size. */
 #define LC_TILE_THREADS 64
@@ -26,33 +26,33 @@ typedef struct {
   uint8_t ndim;
   uint8_t folded; /* how many of the innermost dimensions make a line */
   bool patched;
-  bool spread; /* a quad's elements are a warp apart, which suits rows that are not aligned */
-  bool whole;  /* every quad has four elements */
+  bool spread; /* a vec4's elements are a warp apart, which suits rows that are not aligned */
+  bool whole;  /* every vec4 has four elements */
 } lc_layout;
 
-/* Here and in a port, dimensions go from the innermost out. */
+/* Here and in an accessor, dimensions go from the innermost out. */
 typedef struct {
   lc_layout layout;
-  int64_t count;              /* of quads, or of patches */
+  int64_t count;              /* of vec4s, or of patches */
   int64_t rows, columns;      /* the last two dimensions, in elements */
-  int64_t steps[LC_MAX_DIMS]; /* quads or patches along each dimension; in a fold, elements */
+  int64_t steps[LC_MAX_DIMS]; /* vec4s or patches along each dimension; in a fold, elements */
 } lc_walk;
 
 typedef struct {
   char *data;
   int64_t stride[LC_MAX_DIMS];
-} lc_port;
+} lc_accessor;
 
 typedef enum {
-  LC_PORT_STRIDED,
-  LC_PORT_PACKED,  /* every whole quad is contiguous and aligned */
-  LC_PORT_UNIFORM, /* a quad is one element, four times */
-  LC_PORT_BY_ROW,
-  LC_PORT_IMMEDIATE
-} lc_port_mode;
+  LC_STRIDED,
+  LC_PACKED,  /* every whole vec4 is contiguous and aligned */
+  LC_UNIFORM, /* a vec4 is one element, four times */
+  LC_PER_ROW,
+  LC_IMMEDIATE_VALUE
+} lc_accessor_mode;
 
 /* How a dense fold is shared out. A long line is cut into parts, whose totals are folded again. A
-   part's quads go to its lanes in turn. This alone decides the order of a sum. */
+   part's vec4s go to its lanes in turn. This alone decides the order of a sum. */
 typedef struct {
   int64_t count, length;
   int64_t inner; /* how many lines lie side by side in memory */

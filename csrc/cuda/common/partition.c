@@ -6,11 +6,11 @@
 #define FEW_ELEMENTS (1 << 16) /* take the least time when spread over the most threads */
 #define MANY_ELEMENTS (1 << 22)
 
-/* The dimension, other than the last, along which some operand runs; or -1 if patches cannot help.
- */
+/* The dimension, other than the last, along which some operand runs; or -1 if patches cannot
+   help. */
 static int transposed_dimension(const lc_shape *shape, const lc_operand *operands, int count) {
   int last = shape->ndim - 1;
-  for (int i = 0; last > 0 && shape->dim[last] / LC_QUAD >= LC_PATCH_QUADS && i < count; i++)
+  for (int i = 0; last > 0 && shape->dim[last] / LC_VEC4 >= LC_PATCH_VEC4S && i < count; i++)
     for (int d = 0; llabs(operands[i].stride[last]) > 1 && d < last; d++)
       if (llabs(operands[i].stride[d]) == 1 && shape->dim[d] >= LC_PATCH_ROWS) return d;
   return -1;
@@ -19,15 +19,15 @@ static int transposed_dimension(const lc_shape *shape, const lc_operand *operand
 static bool is_packed(const lc_operand *operand, int ndim, const lc_order order) {
   int64_t misaligned = 0;
   for (int d = 1; d < ndim; d++) misaligned |= operand->stride[order[d]];
-  return operand->stride[order[0]] == 1 && misaligned % LC_QUAD == 0 &&
-         ((uintptr_t)operand->data & (uintptr_t)(LC_QUAD * lc_width(operand->dtype) - 1)) == 0;
+  return operand->stride[order[0]] == 1 && misaligned % LC_VEC4 == 0 &&
+         ((uintptr_t)operand->data & (uintptr_t)(LC_VEC4 * lc_width(operand->dtype) - 1)) == 0;
 }
 
-/* Stores that are neither whole quads nor next to each other waste most of each write. */
+/* Stores that are neither whole vec4s nor next to each other waste most of each write. */
 static bool should_spread(const lc_shape *shape, const lc_order order, const lc_operand *operands,
                           int count) {
   bool some_loose = false;
-  if (shape->dim[order[0]] < (int64_t)4 * LC_WARP * LC_QUAD) return false;
+  if (shape->dim[order[0]] < (int64_t)4 * LC_WARP * LC_VEC4) return false;
   for (int i = 0; i < count; i++) {
     if (operands[i].access == LC_BY_ROW) return false;
     some_loose |= operands[i].written && !is_packed(&operands[i], shape->ndim, order);
@@ -45,14 +45,14 @@ int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
   }
   lc_layout layout = {(uint8_t)ndim, .patched = turned >= 0,
                       .spread = turned < 0 && should_spread(shape, order, operands, count)};
-  layout.whole = !layout.spread && shape->dim[order[0]] % LC_QUAD == 0;
+  layout.whole = !layout.spread && shape->dim[order[0]] % LC_VEC4 == 0;
   *walk = (lc_walk){layout, 1, shape->dim[order[1]], shape->dim[order[0]]};
   for (int d = 0; d < ndim; d++) {
     int64_t steps = shape->dim[order[d]];
-    if (d == 0) steps = lc_ceil_div(steps, LC_QUAD);
+    if (d == 0) steps = lc_ceil_div(steps, LC_VEC4);
     if (d == 0 && layout.spread) steps = lc_ceil_div(steps, LC_WARP) * LC_WARP;
     if (d < 2 && layout.patched)
-      steps = lc_ceil_div(steps, d == 0 ? LC_PATCH_QUADS : LC_PATCH_ROWS);
+      steps = lc_ceil_div(steps, d == 0 ? LC_PATCH_VEC4S : LC_PATCH_ROWS);
     walk->steps[d] = steps;
     walk->count *= steps;
   }
@@ -65,21 +65,21 @@ void lc_plan_fold_walk(lc_walk *walk, lc_order order, const lc_shape *shape, int
   for (int d = shape->ndim - 1; d >= 0; d--)
     if (d < first || d >= end) order[ndim++] = d;
   int64_t columns = shape->dim[end - 1];
-  *walk = (lc_walk){{(uint8_t)ndim, (uint8_t)(end - first), .whole = columns % LC_QUAD == 0},
+  *walk = (lc_walk){{(uint8_t)ndim, (uint8_t)(end - first), .whole = columns % LC_VEC4 == 0},
                     .columns = columns};
   for (int d = 0; d < ndim; d++) walk->steps[d] = shape->dim[order[d]];
 }
 
-lc_port_mode lc_plan_port(lc_port *port, const lc_operand *operand, const lc_walk *walk,
-                          const lc_order order) {
+lc_accessor_mode lc_plan_accessor(lc_accessor *accessor, const lc_operand *operand,
+                                  const lc_walk *walk, const lc_order order) {
   lc_layout layout = walk->layout;
-  port->data = operand->data;
-  for (int d = 0; d < layout.ndim; d++) port->stride[d] = operand->stride[order[d]];
+  accessor->data = operand->data;
+  for (int d = 0; d < layout.ndim; d++) accessor->stride[d] = operand->stride[order[d]];
   if (operand->access != LC_BY_STRIDE)
-    return operand->access == LC_BY_ROW ? LC_PORT_BY_ROW : LC_PORT_IMMEDIATE;
-  if (operand->stride[order[0]] == 0) return LC_PORT_UNIFORM;
+    return operand->access == LC_BY_ROW ? LC_PER_ROW : LC_IMMEDIATE_VALUE;
+  if (operand->stride[order[0]] == 0) return LC_UNIFORM;
   bool in_step = !layout.spread && (layout.folded < 2 || layout.whole);
-  return in_step && is_packed(operand, layout.ndim, order) ? LC_PORT_PACKED : LC_PORT_STRIDED;
+  return in_step && is_packed(operand, layout.ndim, order) ? LC_PACKED : LC_STRIDED;
 }
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high) {
@@ -94,10 +94,10 @@ static int64_t lanes_for(int64_t length, int64_t each) {
 }
 
 static int64_t choose_lanes(const lc_shape *three, bool last) {
-  int64_t length = three->dim[1], inner = three->dim[2], most = lanes_for(length, LC_QUAD);
+  int64_t length = three->dim[1], inner = three->dim[2], most = lanes_for(length, LC_VEC4);
   bool few = lc_size(three) <= FEW_ELEMENTS;
   /* Joining lanes costs shuffles, and across warps a barrier, so each does more first. */
-  bool is_long = lc_size(three) >= MANY_ELEMENTS && length > (int64_t)LC_BLOCK * LC_QUAD;
+  bool is_long = lc_size(three) >= MANY_ELEMENTS && length > (int64_t)LC_BLOCK * LC_VEC4;
   if (inner == 1) return few ? most : lanes_for(length, is_long ? 32 : 16);
   int64_t side_by_side = lanes_for(lc_min(inner, few ? 8 : last ? LC_WARP : LC_BLOCK), 1);
   return lc_min(most, LC_BLOCK / side_by_side);
@@ -117,14 +117,14 @@ lc_lines lc_plan_lines(const lc_shape *three, bool last) {
   return lines;
 }
 
-size_t lc_fold_scratch(lc_course course, const lc_shape *three) {
-  if (course == LC_ALONG_ROWS && three->dim[2] > 1)
+size_t lc_fold_scratch(lc_traversal traversal, const lc_shape *three) {
+  if (traversal == LC_ALONG_ROWS && three->dim[2] > 1)
     return three->dim[1] > LC_STRIP
                ? (size_t)(lc_ceil_div(three->dim[1], LC_STRIP) * three->dim[2]) * 2 *
                      sizeof(lc_accumulator)
                : 0;
   /* A tile's summary is two totals and a count. */
-  if (course == LC_ALONG_ROWS)
+  if (traversal == LC_ALONG_ROWS)
     return three->dim[1] > LC_ROW_TILE
                ? (size_t)lc_ceil_div(three->dim[1], LC_ROW_TILE) * 3 * sizeof(lc_accumulator)
                : 0;

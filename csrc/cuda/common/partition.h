@@ -16,8 +16,8 @@ int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
                      const lc_operand *operands, int count);
 void lc_plan_fold_walk(lc_walk *walk, lc_order order, const lc_shape *shape, int first, int end);
 /* Writes only as many strides as the walk has dimensions. */
-lc_port_mode lc_plan_port(lc_port *port, const lc_operand *operand, const lc_walk *walk,
-                          const lc_order order);
+lc_accessor_mode lc_plan_accessor(lc_accessor *accessor, const lc_operand *operand,
+                                  const lc_walk *walk, const lc_order order);
 
 /* For the middle of three dimensions. The pass over the parts' totals is the `last`. */
 lc_lines lc_plan_lines(const lc_shape *three, bool last);
@@ -25,6 +25,6 @@ static inline uint32_t lc_strip_blocks(const lc_shape *three) {
   return (uint32_t)lc_ceil_div(lc_ceil_div(three->dim[1], LC_STRIP) * three->dim[2],
                                LC_TILE_THREADS);
 }
-size_t lc_fold_scratch(lc_course course, const lc_shape *three);
+size_t lc_fold_scratch(lc_traversal traversal, const lc_shape *three);
 
 #endif

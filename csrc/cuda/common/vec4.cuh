@@ -13,11 +13,11 @@
 #define LC_IS_COMPILED false
 #endif
 
-template <class T> using lc_quad = lc_pack<T, LC_QUAD>;
+template <class T> using lc_vec4 = lc_pack<T, LC_VEC4>;
 
 template <class T, int N> struct lc_several { T at[N]; };
 
-/* A thread's quad. */
+/* A thread's vec4. */
 struct lc_place {
   int64_t column, second; /* along the two innermost dimensions */
   int64_t rest;           /* along all the others, as one number */
@@ -37,7 +37,7 @@ LC_DEVICE int64_t lc_divide(int64_t &number, int64_t divisor) {
 LC_DEVICE int lc_count_at(const lc_walk &walk, lc_layout layout, int64_t column, bool inside) {
   int64_t left =
       layout.spread ? (walk.columns - column + LC_WARP - 1) / LC_WARP : walk.columns - column;
-  return !inside || left <= 0 ? 0 : layout.whole ? LC_QUAD : (int)lc_min(LC_QUAD, left);
+  return !inside || left <= 0 ? 0 : layout.whole ? LC_VEC4 : (int)lc_min(LC_VEC4, left);
 }
 
 LC_DEVICE lc_place lc_place_at(const lc_walk &walk, lc_layout layout, int64_t column, int64_t row,
@@ -50,55 +50,56 @@ LC_DEVICE lc_place lc_place_at(const lc_walk &walk, lc_layout layout, int64_t co
 LC_DEVICE lc_place lc_locate(const lc_walk &walk, lc_layout layout, unsigned block) {
   int64_t rest = layout.patched ? block : (int64_t)block * LC_BLOCK + threadIdx.x;
   bool inside = rest < walk.count;
-  int64_t quad = layout.ndim > 1 ? lc_divide(rest, walk.steps[0]) : rest;
-  if (layout.patched) quad = quad * LC_PATCH_QUADS + threadIdx.x % LC_PATCH_QUADS;
+  int64_t vec4 = layout.ndim > 1 ? lc_divide(rest, walk.steps[0]) : rest;
+  if (layout.patched) vec4 = vec4 * LC_PATCH_VEC4S + threadIdx.x % LC_PATCH_VEC4S;
   int64_t column =
-      layout.spread ? (quad & -LC_WARP) * LC_QUAD + (quad & (LC_WARP - 1)) : quad * LC_QUAD;
+      layout.spread ? (vec4 & -LC_WARP) * LC_VEC4 + (vec4 & (LC_WARP - 1)) : vec4 * LC_VEC4;
   lc_place place = lc_place_at(walk, layout, column, rest, inside);
-  if (layout.patched) place.second = place.second * LC_PATCH_ROWS + threadIdx.x / LC_PATCH_QUADS;
+  if (layout.patched) place.second = place.second * LC_PATCH_ROWS + threadIdx.x / LC_PATCH_VEC4S;
   if (layout.patched && place.second >= walk.rows) place.count = 0;
   return place;
 }
 
 /* A compiled program has the mode as a constant. */
-LC_DEVICE int64_t lc_stride(const lc_port &port, int mode) {
-  return !LC_IS_COMPILED || mode == LC_PORT_STRIDED ? port.stride[0] : mode == LC_PORT_PACKED;
+LC_DEVICE int64_t lc_stride(const lc_accessor &accessor, int mode) {
+  return !LC_IS_COMPILED || mode == LC_STRIDED ? accessor.stride[0] : mode == LC_PACKED;
 }
 
-LC_DEVICE int64_t lc_offset(const lc_walk &walk, lc_layout layout, const lc_port &port,
-                            lc_place place, int mode = LC_PORT_STRIDED) {
-  int64_t offset = place.column * lc_stride(port, mode);
-  if (layout.ndim > 1) offset += place.second * port.stride[1];
+LC_DEVICE int64_t lc_offset(const lc_walk &walk, lc_layout layout, const lc_accessor &accessor,
+                            lc_place place, int mode = LC_STRIDED) {
+  int64_t offset = place.column * lc_stride(accessor, mode);
+  if (layout.ndim > 1) offset += place.second * accessor.stride[1];
 #pragma unroll 1
   for (int d = 2; d < layout.ndim - 1; d++)
-    offset += lc_divide(place.rest, walk.steps[d]) * port.stride[d];
-  return layout.ndim > 2 ? offset + place.rest * port.stride[layout.ndim - 1] : offset;
+    offset += lc_divide(place.rest, walk.steps[d]) * accessor.stride[d];
+  return layout.ndim > 2 ? offset + place.rest * accessor.stride[layout.ndim - 1] : offset;
 }
 
-LC_DEVICE int64_t lc_spacing(lc_layout layout, const lc_port &port, int mode = LC_PORT_STRIDED) {
-  return lc_stride(port, mode) * (layout.spread ? LC_WARP : 1);
+LC_DEVICE int64_t lc_spacing(lc_layout layout, const lc_accessor &accessor, int mode = LC_STRIDED) {
+  return lc_stride(accessor, mode) * (layout.spread ? LC_WARP : 1);
 }
 
 template <class T>
-LC_DEVICE lc_quad<T> lc_load(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
-                             const lc_place &place) {
-  const T *first = (const T *)port.data + lc_offset(walk, layout, port, place, mode);
-  if (mode != LC_PORT_UNIFORM)
-    return lc_load_pack<LC_QUAD>(first, mode == LC_PORT_PACKED && place.count == LC_QUAD,
-                                 place.count, lc_spacing(layout, port, mode));
+LC_DEVICE lc_vec4<T> lc_load(const lc_walk &walk, lc_layout layout, const lc_accessor &accessor,
+                             int mode, const lc_place &place) {
+  const T *first = (const T *)accessor.data + lc_offset(walk, layout, accessor, place, mode);
+  if (mode != LC_UNIFORM)
+    return lc_load_pack<LC_VEC4>(first, mode == LC_PACKED && place.count == LC_VEC4, place.count,
+                                 lc_spacing(layout, accessor, mode));
   T value = place.count > 0 ? *first : T();
   return {{value, value, value, value}};
 }
 
 /* The same, for data that is to leave the cache first, so that a gather's table can stay there. */
 template <class T>
-LC_DEVICE lc_quad<T> lc_load_in_passing(const lc_walk &walk, lc_layout layout, const lc_port &port,
-                                        int mode, const lc_place &place) {
+LC_DEVICE lc_vec4<T> lc_load_in_passing(const lc_walk &walk, lc_layout layout,
+                                        const lc_accessor &accessor, int mode,
+                                        const lc_place &place) {
 #if __CUDA_ARCH__ >= 800
   if constexpr (sizeof(T) >= 4) {
-    if (mode == LC_PORT_PACKED && place.count == LC_QUAD) {
-      const uint4 *from =
-          (const uint4 *)((const T *)port.data + lc_offset(walk, layout, port, place, mode));
+    if (mode == LC_PACKED && place.count == LC_VEC4) {
+      const uint4 *from = (const uint4 *)((const T *)accessor.data +
+                                          lc_offset(walk, layout, accessor, place, mode));
       uint4 parts[sizeof(T) / 4];
       for (uint4 &part : parts)
         asm volatile("{ .reg .b64 first; createpolicy.fractional.L2::evict_first.b64 first, 1.0;"
@@ -106,87 +107,87 @@ LC_DEVICE lc_quad<T> lc_load_in_passing(const lc_walk &walk, lc_layout layout, c
                      : "=r"(part.x), "=r"(part.y), "=r"(part.z), "=r"(part.w)
                      : "l"(from++)
                      : "memory");
-      lc_quad<T> values;
+      lc_vec4<T> values;
       memcpy(&values, parts, sizeof values);
       return values;
     }
   }
 #endif
-  return lc_load<T>(walk, layout, port, mode, place);
+  return lc_load<T>(walk, layout, accessor, mode, place);
 }
 
 template <class T>
-LC_DEVICE void lc_store(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
-                        const lc_place &place, lc_quad<T> values) {
-  if (!port.data) return;
-  lc_store_pack((T *)port.data + lc_offset(walk, layout, port, place, mode), values,
-                mode == LC_PORT_PACKED && place.count == LC_QUAD, place.count,
-                lc_spacing(layout, port, mode));
+LC_DEVICE void lc_store(const lc_walk &walk, lc_layout layout, const lc_accessor &accessor,
+                        int mode, const lc_place &place, lc_vec4<T> values) {
+  if (!accessor.data) return;
+  lc_store_pack((T *)accessor.data + lc_offset(walk, layout, accessor, place, mode), values,
+                mode == LC_PACKED && place.count == LC_VEC4, place.count,
+                lc_spacing(layout, accessor, mode));
 }
 
 template <bool Wide> struct lc_word { using type = uint32_t; };
 template <> struct lc_word<true> { using type = uint64_t; };
 
-/* A whole quad of sound indices takes one test, and for narrow ones arithmetic in 32 bits. */
+/* A whole vec4 of sound indices takes one test, and for narrow ones arithmetic in 32 bits. */
 template <class T, class Index>
-LC_DEVICE lc_quad<T> lc_gather(const lc_walk &walk, lc_layout layout, const lc_port &port, int mode,
-                               const lc_place &place, const lc_index_check &check, int64_t pitch,
-                               lc_quad<Index> indices) {
+LC_DEVICE lc_vec4<T> lc_gather(const lc_walk &walk, lc_layout layout, const lc_accessor &accessor,
+                               int mode, const lc_place &place, const lc_index_check &check,
+                               int64_t pitch, lc_vec4<Index> indices) {
   using Word = typename lc_word<sizeof(Index) == 8>::type;
-  const T *first = (const T *)port.data + lc_offset(walk, layout, port, place, mode);
-  int64_t spacing = lc_spacing(layout, port, mode);
-  Word entries[LC_QUAD], farthest = 0;
-  lc_quad<T> values;
+  const T *first = (const T *)accessor.data + lc_offset(walk, layout, accessor, place, mode);
+  int64_t spacing = lc_spacing(layout, accessor, mode);
+  Word entries[LC_VEC4], farthest = 0;
+  lc_vec4<T> values;
 #pragma unroll
-  for (int k = 0; k < LC_QUAD; k++) {
+  for (int k = 0; k < LC_VEC4; k++) {
     entries[k] = (Word)indices.at[k] - 1;
     farthest = entries[k] > farthest ? entries[k] : farthest;
   }
-  if (place.count == LC_QUAD && farthest < (Word)lc_min(check.bound, (int64_t)(~(Word)0 >> 1))) {
+  if (place.count == LC_VEC4 && farthest < (Word)lc_min(check.bound, (int64_t)(~(Word)0 >> 1))) {
 #pragma unroll
-    for (int k = 0; k < LC_QUAD; k++)
+    for (int k = 0; k < LC_VEC4; k++)
       values.at[k] =
           *(const T *)((const char *)(first + k * spacing) + entries[k] * (pitch * sizeof(T)));
     return values;
   }
 #pragma unroll
-  for (int k = 0; k < LC_QUAD; k++)
+  for (int k = 0; k < LC_VEC4; k++)
     values.at[k] = k < place.count && lc_check_index(&check, (int64_t)indices.at[k])
                        ? first[((int64_t)indices.at[k] - 1) * pitch + k * spacing]
                        : T();
   return values;
 }
 
-/* A quad lies within one word of the index. */
+/* A vec4 lies within one word of the index. */
 template <class T>
-LC_DEVICE lc_quad<T> lc_load_by_row(const lc_row_index &index, const lc_port &port,
+LC_DEVICE lc_vec4<T> lc_load_by_row(const lc_row_index &index, const lc_accessor &accessor,
                                     const lc_place &place) {
-  lc_quad<T> values = {};
+  lc_vec4<T> values = {};
   if (place.count == 0) return values;
   lc_row_word word = index.words[place.column >> 6];
   int64_t rank = word.before + lc_popcount(word.ends & (((uint64_t)1 << (place.column & 63)) - 1));
   unsigned ends = (unsigned)(word.ends >> (place.column & 63));
 #pragma unroll
-  for (int k = 0; k < LC_QUAD; k++) {
+  for (int k = 0; k < LC_VEC4; k++) {
     int64_t row =
         lc_row_of_rank(&index, rank + (k < place.count ? __popc(ends & ((1 << k) - 1)) : 0));
-    values.at[k] = ((const T *)port.data)[row * port.stride[0]];
+    values.at[k] = ((const T *)accessor.data)[row * accessor.stride[0]];
   }
   return values;
 }
 
 /* Divides by four times the same number. These are the steps of CUDA's own division where nothing
-   is near the ends of the range, so the result is the same, but the reciprocal is found only once.
- */
-LC_DEVICE lc_quad<float> lc_divide_by_one(lc_quad<float> a, lc_quad<float> b) {
+   is near the ends of the range, so the result is the same, but the reciprocal is found only
+   once. */
+LC_DEVICE lc_vec4<float> lc_divide_by_one(lc_vec4<float> a, lc_vec4<float> b) {
   auto is_moderate = [](float x) { return fabsf(x) > 0x1p-50f && fabsf(x) < 0x1p50f; };
   float divisor = b.at[0], inverse;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(divisor));
   inverse = fmaf(inverse, fmaf(-divisor, inverse, 1), inverse);
   bool moderate = is_moderate(divisor);
-  lc_quad<float> quotients;
+  lc_vec4<float> quotients;
 #pragma unroll
-  for (int k = 0; k < LC_QUAD; k++) {
+  for (int k = 0; k < LC_VEC4; k++) {
     float rough = a.at[k] * inverse;
     moderate &= is_moderate(rough);
     quotients.at[k] = fmaf(inverse, fmaf(-divisor, rough, a.at[k]), rough);
@@ -196,8 +197,8 @@ LC_DEVICE lc_quad<float> lc_divide_by_one(lc_quad<float> a, lc_quad<float> b) {
 
 /* One LC_APPLY or LC_COMPARE step. */
 template <int Op, class T, class Result, bool Exact, class A, class B, class C>
-LC_DEVICE lc_quad<Result> lc_apply_step(lc_quad<A> a, lc_quad<B> b, lc_quad<C> c) {
-  lc_quad<T> x = lc_cast<T>(a), y = lc_cast<T>(b);
+LC_DEVICE lc_vec4<Result> lc_apply_step(lc_vec4<A> a, lc_vec4<B> b, lc_vec4<C> c) {
+  lc_vec4<T> x = lc_cast<T>(a), y = lc_cast<T>(b);
   if constexpr (Exact) lc_break_ties(x, y, lc_residues(a), lc_residues(b));
   if constexpr (Op == LC_COPY) return x;
   else return lc_cast<Result>(lc_compute<Op>(x, y, lc_cast<T>(c)));

@@ -1,12 +1,12 @@
-/* Copies to shared memory that take no registers, so that any number can be on their way at once.
- */
+/* Copies to shared memory that take no registers, so that any number can be on their way at
+   once. */
 #ifndef LC_ASYNC_COPY_CUH
 #define LC_ASYNC_COPY_CUH
 
 #include "cuda/common/element.cuh"
 
-/* CUDA's own form goes past the nearest cache, and then all blocks queue for a broadcast operand.
- */
+/* CUDA's own form goes past the nearest cache, and then all blocks queue for a broadcast
+   operand. */
 template <class T> LC_DEVICE void lc_fetch(T &shared, const T *global) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(

@@ -5,12 +5,12 @@
 #define CLUSTER 8
 /* A job that would take its team more turns than this is better off with the whole GPU. */
 #define MOST_TURNS 2
-/* Once the grid is full, a block takes several shares of a job, which it has to decode only once.
- */
+/* Once the grid is full, a block takes several shares of a job, which it has to decode only
+   once. */
 #define FULL_GRID 1024
 #define MOST_SHARES 8
 #define SYSTEM_BYTES 1024 /* of shared memory, for each block */
-#define BLOCK_TABLE 512   /* more than a packet has ports */
+#define BLOCK_TABLE 512   /* more than a packet has accessors */
 
 /* Sets of jobs are bits. */
 typedef struct lc_batch {
@@ -52,10 +52,10 @@ bool lc_batch_is_empty(const lc_gpu *gpu) { return gpu->batch->count == 0; }
 /* A row index is no operand, so nothing here would see a job that overwrites its memory. */
 bool lc_may_batch(const lc_gpu *gpu, const lc_command *command, const lc_job *job) {
   int64_t turns = lc_ceil_div(job->blocks, gpu->overlaps ? CLUSTER : 1);
-  if (job->course == LC_ALONG_LINES) {
+  if (job->traversal == LC_ALONG_LINES) {
     const lc_lines *lines = lc_lines_of(job);
     if (lines->parts > 1) return false;
-    turns *= lc_ceil_div(lines->length, LC_QUAD << lines->lane_bits);
+    turns *= lc_ceil_div(lines->length, LC_VEC4 << lines->lane_bits);
   }
   return turns <= MOST_TURNS && !command->rows && !command->recorded;
 }
@@ -165,7 +165,7 @@ cudaError_t lc_interpret_alone(lc_gpu *gpu, const lc_job *given) {
   lc_job *job = memcpy(job_at(batch, 0), given, given->size);
   bool is_common = lc_is_common(job);
   int share = gpu->shared_bytes / (is_common ? LC_COMMON_BLOCKS : LC_GENERAL_BLOCKS);
-  lc_fill_hands(job, (size_t)(share - LC_INTERPRETER_BYTES - SYSTEM_BYTES));
+  lc_choose_unroll(job, (size_t)(share - LC_INTERPRETER_BYTES - SYSTEM_BYTES));
   int64_t blocks = lc_max(lc_min(job->blocks, FULL_GRID), job->blocks / MOST_SHARES);
   return launch(gpu, is_common, (unsigned)blocks, lc_threads_of(job), lc_shared_bytes_of(job), 1);
 }

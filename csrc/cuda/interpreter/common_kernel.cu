@@ -1,10 +1,10 @@
-/* The interpreter for jobs whose steps all have routines of their own. */
+/* The interpreter for jobs whose steps all have handlers of their own. */
 #include "cuda/interpreter/interpreter.cuh"
 
 struct nothing_else {
   static constexpr bool folds_rows = false;
 
-  LC_DEVICE void run(const lc_job &, unsigned, const hand &, int64_t, bool) {}
+  LC_DEVICE void run(const lc_job &, unsigned, const thread_chunk &, int64_t, bool) {}
 
   LC_DEVICE void finish(const lc_job &job, unsigned number, const lc_lane &lane) {
     const lc_step &step = step_of(job, number);

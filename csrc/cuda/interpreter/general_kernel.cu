@@ -12,9 +12,9 @@ static __device__ __noinline__ void finish_any(unsigned job_address, unsigned nu
 struct the_rest {
   static constexpr bool folds_rows = true;
 
-  LC_DEVICE void run(const lc_job &job, unsigned number, const hand &held, int64_t position,
-                     bool may_store) {
-    run_uncommon(address_of(&job), number, held, position, may_store);
+  LC_DEVICE void run(const lc_job &job, unsigned number, const thread_chunk &chunk,
+                     int64_t position, bool may_store) {
+    run_uncommon(address_of(&job), number, chunk, position, may_store);
   }
 
   LC_DEVICE void finish(const lc_job &job, unsigned number, const lc_lane &lane) {

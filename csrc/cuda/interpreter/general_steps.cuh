@@ -9,7 +9,7 @@
 #include "cuda/interpreter/shared_memory.cuh"
 
 LC_DEVICE lc_register fetch(const lc_job &job, const lc_step &step, int input, unsigned u) {
-  home from = home_of(job, step.in[input]);
+  location from = location_of(job, step.in[input]);
   return lc_has_width(step.from[input], 8) ? from.read<uint64_t>(u)
                                            : lc_bits(from.read<uint32_t>(u));
 }
@@ -35,7 +35,7 @@ LC_DEVICE lc_register operate(const lc_job &job, const lc_step &step, unsigned u
 }
 
 LC_DEVICE void apply_any(const lc_job &job, const lc_step &step, unsigned size) {
-  home out = home_of(job, step.slot);
+  location out = location_of(job, step.slot);
   for (unsigned u = 0; u < size; u++) {
     lc_register value = operate(job, step, u);
     if (step.dtype != LC_BOOL) value = lc_recast(value, step.compute, step.dtype);
@@ -44,27 +44,27 @@ LC_DEVICE void apply_any(const lc_job &job, const lc_step &step, unsigned size) 
   }
 }
 
-LC_DEVICE void access_any(const lc_job &job, const lc_step &step, const hand &held) {
+LC_DEVICE void access_any(const lc_job &job, const lc_step &step, const thread_chunk &chunk) {
   const lc_walk &walk = job.walk;
-  const lc_port &port = port_of(job, step.in[LC_OPERAND_AT]);
-  home out = home_of(job, step.slot);
+  const lc_accessor &accessor = accessor_of(job, step.in[LC_OPERAND_AT]);
+  location out = location_of(job, step.slot);
   auto input = [&](unsigned u, unsigned dtype) {
     return lc_recast(fetch(job, step, 0, u), step.from[0], dtype);
   };
   lc_by_width(step.dtype, [&](auto zero) {
     using T = decltype(zero);
-    EACH_IN(held) {
-      lc_place place = held.place(u);
+    EACH_IN(chunk) {
+      lc_place place = chunk.place(u);
       if (step.opcode == LC_STORE) {
-        lc_store(walk, walk.layout, port, step.op, place, lc_as<T>(input(u, step.dtype)));
+        lc_store(walk, walk.layout, accessor, step.op, place, lc_as<T>(input(u, step.dtype)));
       } else if (step.opcode == LC_LOAD) {
-        out.write(u, lc_load<T>(walk, walk.layout, port, step.op, place));
+        out.write(u, lc_load<T>(walk, walk.layout, accessor, step.op, place));
       } else if (step.opcode == LC_GATHER) {
         const auto &gather = detail_of(job, step).gather;
-        out.write(u, lc_gather<T>(walk, walk.layout, port, step.op, place, gather.check,
+        out.write(u, lc_gather<T>(walk, walk.layout, accessor, step.op, place, gather.check,
                                   gather.pitch, lc_as<int64_t>(input(u, LC_INT64))));
       } else {
-        out.write(u, lc_load_by_row<T>(section<lc_row_index>(job, job.at.index), port, place));
+        out.write(u, lc_load_by_row<T>(section<lc_row_index>(job, job.at.index), accessor, place));
       }
     }
   });
@@ -81,7 +81,7 @@ template <lc_fold_kind Kind>
 using wide_type = std::conditional_t<LC_FOLDS_FLOATS(Kind), double, int64_t>;
 
 template <lc_fold_kind Kind>
-LC_DEVICE lc_quad<wide_type<Kind>> widened(const lc_job &job, const lc_step &step, unsigned u) {
+LC_DEVICE lc_vec4<wide_type<Kind>> widened(const lc_job &job, const lc_step &step, unsigned u) {
   lc_register values = fetch(job, step, 0, u);
   return lc_as<wide_type<Kind>>(
       step.from[0] == LC_FLOAT32
@@ -89,12 +89,13 @@ LC_DEVICE lc_quad<wide_type<Kind>> widened(const lc_job &job, const lc_step &ste
           : lc_recast(values, step.from[0], LC_FOLDS_FLOATS(Kind) ? LC_FLOAT64 : LC_INT64));
 }
 
-LC_DEVICE void add_any(const lc_job &job, const lc_step &step, int64_t position, const hand &held) {
+LC_DEVICE void add_any(const lc_job &job, const lc_step &step, int64_t position,
+                       const thread_chunk &chunk) {
   with_kind(step.op, [&](auto kind) {
-    auto &sum = total_in<kind.value>(home_of(job, step.slot));
-    EACH_IN(held)
-    sum = lc_add_quad(sum, detail_of(job, step).fold, widened<kind.value>(job, step, u),
-                      position + u * held.gap, held.count(u));
+    auto &sum = total_in<kind.value>(location_of(job, step.slot));
+    EACH_IN(chunk)
+    sum = lc_add_vec4(sum, detail_of(job, step).fold, widened<kind.value>(job, step, u),
+                      position + u * chunk.gap, chunk.count(u));
   });
 }
 
@@ -103,56 +104,57 @@ LC_DEVICE lc_pack<wide_type<Kind>, LC_PER_THREAD> whole_hand(const lc_job &job,
                                                              const lc_step &step) {
   lc_pack<wide_type<Kind>, LC_PER_THREAD> values;
 #pragma unroll
-  for (int u = 0; u < LC_PER_THREAD / LC_QUAD; u++)
-    (lc_quad<wide_type<Kind>> &)values.at[u * LC_QUAD] = widened<Kind>(job, step, u);
+  for (int u = 0; u < LC_PER_THREAD / LC_VEC4; u++)
+    (lc_vec4<wide_type<Kind>> &)values.at[u * LC_VEC4] = widened<Kind>(job, step, u);
   return values;
 }
 
 LC_DEVICE lc_tiling tiling_of(const lc_job &job, const lc_step &step) {
   return {detail_of(job, step).fold, section<lc_row_index>(job, job.at.index),
-          port_of(job, step.in[LC_OPERAND_AT]).data, job.blocks};
+          accessor_of(job, step.in[LC_OPERAND_AT]).data, job.blocks};
 }
 
 /* The total so far waits in the plane after the slots. */
-LC_DEVICE void fold_strand(const lc_job &job, const lc_step &step, const lc_place &first) {
+LC_DEVICE void fold_strip_column(const lc_job &job, const lc_step &step, const lc_place &first) {
   const lc_walk &walk = job.walk;
   int64_t start = first.column / LC_STRIP * LC_STRIP;
-  lc_strand strand = {start, lc_min(start + LC_STRIP, walk.columns),
-                      walk.layout.ndim > 2 ? first.rest * walk.steps[1] + first.second
-                                           : first.second};
+  lc_strip_column own_column = {start, lc_min(start + LC_STRIP, walk.columns),
+                                walk.layout.ndim > 2 ? first.rest * walk.steps[1] + first.second
+                                                     : first.second};
   with_kind(step.op, [&](auto kind) {
-    auto &kept = total_in<kind.value>(home_of(job, job.slots));
+    auto &kept = total_in<kind.value>(location_of(job, job.slots));
     auto open = first.column == start ? lc_total<kind.value>::identity() : kept;
-    lc_fold_strand(tiling_of(job, step), walk.rows, strand, first.column,
-                   whole_hand<kind.value>(job, step), open,
-                   port_of(job, step.in[LC_OPERAND_AT] + 1).data);
+    lc_fold_strip_column(tiling_of(job, step), walk.rows, own_column, first.column,
+                         whole_hand<kind.value>(job, step), open,
+                         accessor_of(job, step.in[LC_OPERAND_AT] + 1).data);
     kept = open;
   });
 }
 
 LC_DEVICE void fold_tile(const lc_job &job, const lc_step &step, unsigned tile) {
   unsigned results = step.in[LC_OPERAND_AT];
-  uint4 *room = &at_address<uint4>(home_of(job, job.slots).address);
+  uint4 *room = &at_address<uint4>(location_of(job, job.slots).address);
   with_kind(step.op, [&](auto kind) {
     lc_fold_tile(tiling_of(job, step), whole_hand<kind.value>(job, step), tile,
-                 (lc_summary<kind.value> *)port_of(job, results + 1).data,
-                 (lc_total<kind.value> *)room, (lc_stretch<kind.value> *)(room + LC_ROW_TILE));
+                 (lc_summary<kind.value> *)accessor_of(job, results + 1).data,
+                 (lc_total<kind.value> *)room, (lc_segment<kind.value> *)(room + LC_ROW_TILE));
   });
   __syncthreads(); /* the block's next tile has the same room */
 }
 
 /* Taking an address tells the compiler that the job is in shared memory. */
-static __device__ __noinline__ void run_uncommon(unsigned job_address, unsigned number, hand held,
-                                                 int64_t position, bool may_store) {
+static __device__ __noinline__ void run_uncommon(unsigned job_address, unsigned number,
+                                                 thread_chunk chunk, int64_t position,
+                                                 bool may_store) {
   const lc_job &job = at_address<lc_job>(job_address);
   const lc_step &step = step_of(job, number);
-  if (step.opcode == LC_APPLY || step.opcode == LC_COMPARE) apply_any(job, step, held.size);
-  else if (step.opcode == LC_FOLD && LC_GOES_BY_STRIPS(job.course, job.walk.layout))
-    fold_strand(job, step, held.first);
-  else if (step.opcode == LC_FOLD && job.course == LC_ALONG_ROWS)
+  if (step.opcode == LC_APPLY || step.opcode == LC_COMPARE) apply_any(job, step, chunk.size);
+  else if (step.opcode == LC_FOLD && LC_GOES_BY_STRIPS(job.traversal, job.walk.layout))
+    fold_strip_column(job, step, chunk.first);
+  else if (step.opcode == LC_FOLD && job.traversal == LC_ALONG_ROWS)
     fold_tile(job, step, (unsigned)position);
-  else if (step.opcode == LC_FOLD) add_any(job, step, position, held);
-  else if (step.opcode != LC_STORE || may_store) access_any(job, step, held);
+  else if (step.opcode == LC_FOLD) add_any(job, step, position, chunk);
+  else if (step.opcode != LC_STORE || may_store) access_any(job, step, chunk);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Which of the interpreter's routines runs a step. C and nvcc both compile this header. */
+/* Which of the interpreter's handlers runs a step. C and nvcc both compile this header. */
 #ifndef LC_HANDLER_IDS_H
 #define LC_HANDLER_IDS_H
 
@@ -26,9 +26,9 @@ enum {
 static_assert(LC_SUM_SINGLE == 0 && LC_SUM_4 + LC_SQUARES_DOUBLE == LC_SQUARES_8, "one order");
 static_assert(LC_OP_COUNT <= 64, "sets of operations are bits");
 
-/* The operations that have routines of their own, as bits. The rest take long anyway. */
-#define LC_COMMON_BIT(id, name, arity, domain, form, effort, ...) \
-  | (uint64_t)((effort) == LC_LIGHT && LC_COMPUTES_IN(domain, float) && (id) != LC_CLAMP) << (id)
+/* The operations that have handlers of their own, as bits. The rest take long anyway. */
+#define LC_COMMON_BIT(id, name, arity, domain, form, cost, ...) \
+  | (uint64_t)((cost) == LC_LIGHT && LC_COMPUTES_IN(domain, float) && (id) != LC_CLAMP) << (id)
 #define LC_BIT(op) ((uint64_t)1 << (op))
 #define LC_COMMON_ON_FLOAT64 (LC_BIT(LC_DIV) | LC_BIT(LC_SQRT) LC_OPS(LC_COMMON_BIT))
 #define LC_COMMON_ON_FLOAT32 \
@@ -43,7 +43,7 @@ LC_INLINE bool lc_has_width(unsigned dtype, unsigned width) {
 #define LC_ARITY_BIT(id, name, arity, ...) | (uint64_t)((arity) >= count) << (id)
 LC_INLINE bool lc_takes(unsigned op, int count) { return (0 LC_OPS(LC_ARITY_BIT)) >> op & 1; }
 
-LC_INLINE unsigned lc_routine_for_operation(const lc_step *step) {
+LC_INLINE unsigned lc_handler_for_operation(const lc_step *step) {
   unsigned op = step->op, compute = step->compute;
   if (step->from[0] != (op == LC_WHERE ? (unsigned)LC_BOOL : compute) ||
       (lc_takes(op, 2) && step->from[1] != compute) ||
@@ -53,16 +53,16 @@ LC_INLINE unsigned lc_routine_for_operation(const lc_step *step) {
   return compute == LC_FLOAT64 && LC_COMMON_ON_FLOAT64 >> op & 1 ? op + LC_OP_COUNT : LC_UNCOMMON;
 }
 
-LC_INLINE unsigned lc_routine_for(const lc_step *step, unsigned course) {
+LC_INLINE unsigned lc_handler_for(const lc_step *step, unsigned traversal) {
   bool wide = lc_has_width(step->opcode == LC_FOLD ? step->from[0] : step->dtype, 8),
        is_words = wide || lc_has_width(step->dtype, 4);
   switch (step->opcode) {
-  case LC_APPLY: return lc_routine_for_operation(step);
+  case LC_APPLY: return lc_handler_for_operation(step);
   case LC_LOAD: return is_words ? LC_LOAD_4 + wide : LC_UNCOMMON;
   case LC_STORE: return is_words && step->from[0] == step->dtype ? LC_STORE_4 + wide : LC_UNCOMMON;
   case LC_SPREAD: return LC_SPREAD_4 + wide;
   case LC_FOLD:
-    if (course != LC_ALONG_LINES) return LC_UNCOMMON;
+    if (traversal != LC_ALONG_LINES) return LC_UNCOMMON;
     return step->op <= LC_SQUARES_DOUBLE ? LC_SUM_4 + step->op
            : step->op == LC_MAX_FLOAT    ? LC_MAX_4 + wide
                                          : LC_UNCOMMON;

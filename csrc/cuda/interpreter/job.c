@@ -5,7 +5,7 @@
 _Static_assert(sizeof((lc_packet *)0)->teams + LC_LARGEST_JOB <= LC_PACKET_BYTES,
                "a program may not fit its packet");
 
-#define LARGEST_HAND 8
+#define MOST_UNROLL 8
 #define FEW_BLOCKS 256
 
 /* cuBLAS takes longer to call than these take to compute. */
@@ -33,7 +33,7 @@ static void pack_product(lc_packed_job *job, const lc_command *command) {
                                               lc_ceil_div(mnk[1], LC_PRODUCT_SIDE)),
                          .walk = {{2}, mnk[2], mnk[0], mnk[1]}};
   char *end = end_of_walk(job);
-  job->header.at.ports = (uint16_t)(end - job->bytes);
+  job->header.at.accessors = (uint16_t)(end - job->bytes);
   for (const lc_operand *operand = command->operands; operand < command->operands + 3; operand++) {
     lc_append(&end, &operand->data, 1, sizeof operand->data);
     lc_append(&end, operand->stride, 2, sizeof *operand->stride);
@@ -51,12 +51,12 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
   lc_order order;
   lc_lines lines = {0};
   memset(header, 0, offsetof(lc_job, walk));
-  header->course = (uint8_t)program->course;
+  header->traversal = (uint8_t)program->traversal;
   header->length = (uint8_t)program->length;
   header->slots = (uint8_t)program->slots;
   header->sweeps = (uint8_t)program->sweeps;
-  header->hand = program->course == LC_ALONG_ROWS ? LC_PER_THREAD / LC_QUAD : 1;
-  if (program->course == LC_EACH_ELEMENT) {
+  header->unroll = program->traversal == LC_ALONG_ROWS ? LC_PER_THREAD / LC_VEC4 : 1;
+  if (program->traversal == LC_EACH_ELEMENT) {
     header->blocks = (uint32_t)lc_plan_walk(&header->walk, order, &command->shape,
                                             command->operands, command->count);
   } else {
@@ -64,20 +64,21 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
     lc_plan_fold_walk(&header->walk, order, &command->shape, program->first, program->end);
     lines = lc_plan_lines(&three, false);
     header->walk.rows = three.dim[2];
-    header->blocks = program->course == LC_ALONG_LINES ? lines.parts * lines.groups
-                     : three.dim[2] > 1                ? lc_strip_blocks(&three)
+    header->blocks = program->traversal == LC_ALONG_LINES ? lines.parts * lines.groups
+                     : three.dim[2] > 1                   ? lc_strip_blocks(&three)
                                         : (uint32_t)lc_ceil_div(three.dim[1], LC_ROW_TILE);
   }
 
   char *end = end_of_walk(job);
   uint8_t modes[LC_MAX_OPERANDS];
   header->at.lines =
-      add_section(job, &end, &lines, program->course == LC_ALONG_LINES, sizeof lines);
+      add_section(job, &end, &lines, program->traversal == LC_ALONG_LINES, sizeof lines);
   header->at.index =
       add_section(job, &end, &command->index, command->rows != NULL, sizeof command->index);
-  header->at.ports = (uint16_t)(end - job->bytes);
+  header->at.accessors = (uint16_t)(end - job->bytes);
   for (int i = 0; i < command->count; i++) {
-    modes[i] = (uint8_t)lc_plan_port((lc_port *)end, &command->operands[i], &header->walk, order);
+    modes[i] =
+        (uint8_t)lc_plan_accessor((lc_accessor *)end, &command->operands[i], &header->walk, order);
     end += sizeof(int64_t) * (1 + (size_t)header->walk.layout.ndim);
   }
   header->at.constants =
@@ -99,38 +100,38 @@ static const lc_step *steps_of(const lc_job *job) {
 
 bool lc_is_common(const lc_job *job) {
   for (const lc_step *step = steps_of(job); step < steps_of(job) + job->length; step++)
-    if (lc_routine_for(step, job->course) == LC_UNCOMMON) return false;
+    if (lc_handler_for(step, job->traversal) == LC_UNCOMMON) return false;
   return true;
 }
 
-/* The quads of a hand lie in one row, which is shared out as if it were that many times shorter. */
-static void shorten_rows(lc_job *job, int64_t hand) {
+/* A thread's vec4s lie in one row, which is shared out as if it were that many times shorter. */
+static void shorten_rows(lc_job *job, int64_t unroll) {
   lc_walk *walk = &job->walk;
   int64_t unit = walk->layout.patched  ? 1
                  : walk->layout.spread ? LC_WARP
-                                       : LC_PATCH_QUADS,
-          steps = lc_ceil_div(walk->steps[0], hand * unit) * unit;
+                                       : LC_PATCH_VEC4S,
+          steps = lc_ceil_div(walk->steps[0], unroll * unit) * unit;
   if (steps >= walk->steps[0]) return;
-  job->hand = (uint8_t)lc_ceil_div(walk->steps[0], steps);
+  job->unroll = (uint8_t)lc_ceil_div(walk->steps[0], steps);
   walk->count = walk->count / walk->steps[0] * steps;
   walk->steps[0] = steps;
   job->blocks = (uint32_t)(walk->layout.patched ? walk->count : lc_ceil_div(walk->count, LC_BLOCK));
 }
 
-void lc_fill_hands(lc_job *job, size_t shared_bytes) {
-  if (job->course > LC_ALONG_LINES || job->walk.layout.folded > 1) return;
+void lc_choose_unroll(lc_job *job, size_t shared_bytes) {
+  if (job->traversal > LC_ALONG_LINES || job->walk.layout.folded > 1) return;
   const lc_step *steps = steps_of(job);
   for (const lc_step *step = steps; step < steps + job->length; step++)
     if (lc_is_of_lines(step) && step->opcode != LC_STORE) job->line_slots += lc_slots_for(step);
   int64_t planes = (int64_t)(shared_bytes - LC_CONSTANT_BYTES) / LC_PLANE_BYTES / LC_BLOCK,
-          hand = lc_min((planes - (job->course == LC_ALONG_LINES) - job->line_slots) /
-                            lc_max(job->slots - job->line_slots, 1),
-                        LARGEST_HAND);
-  if (job->course == LC_EACH_ELEMENT) {
-    shorten_rows(job, lc_max(lc_min(hand, job->blocks / FEW_BLOCKS), 1));
+          unroll = lc_min((planes - (job->traversal == LC_ALONG_LINES) - job->line_slots) /
+                              lc_max(job->slots - job->line_slots, 1),
+                          MOST_UNROLL);
+  if (job->traversal == LC_EACH_ELEMENT) {
+    shorten_rows(job, lc_max(lc_min(unroll, job->blocks / FEW_BLOCKS), 1));
     return;
   }
   const lc_lines *lines = lc_lines_of(job);
-  int64_t quads = lc_ceil_div(lines->part_length, LC_QUAD << lines->lane_bits);
-  job->hand = (uint8_t)lc_ceil_div(quads, lc_ceil_div(quads, lc_max(hand, 1)));
+  int64_t vec4s = lc_ceil_div(lines->part_length, LC_VEC4 << lines->lane_bits);
+  job->unroll = (uint8_t)lc_ceil_div(vec4s, lc_ceil_div(vec4s, lc_max(unroll, 1)));
 }

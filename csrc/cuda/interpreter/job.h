@@ -4,22 +4,23 @@
 
 #include "cuda/common/partition.h"
 
-/* After the courses of programs. */
+/* After the traversals of programs. */
 enum { LC_PRODUCT = LC_ALONG_ROWS + 1 };
 
-/* Where a job's parts begin, in bytes from its start. Ports have only the walk's dimensions. */
+/* Where a job's parts begin, in bytes from its start. Accessors have only the walk's dimensions. */
 typedef struct {
-  uint16_t lines, index, ports, constants, details, steps;
+  uint16_t lines, index, accessors, constants, details, steps;
 } lc_sections;
 
-/* In its steps, the `op` of one that has an operand is the port's mode. A product's walk has the
-   result's rows and columns, and as its count the length of the sums; its slots are its width. */
+/* In its steps, the `op` of one that has an operand is the accessor's mode. A product's walk has
+   the result's rows and columns, and as its count the length of the sums; its slots are its
+   width. */
 typedef struct {
-  uint8_t course, length, slots;
+  uint8_t traversal, length, slots;
   uint8_t sweeps;      /* with LC_PER_LINE, if some step is */
   uint16_t size, next; /* the next of its team, in bytes from the packet's start; or 0 */
-  uint8_t hand;        /* how many quads an interpreting thread takes at once */
-  uint8_t line_slots;  /* the first so many have one quad even so */
+  uint8_t unroll;      /* how many vec4s an interpreting thread takes at once */
+  uint8_t line_slots;  /* the first so many have one vec4 even so */
   uint8_t first_rank;  /* the block of its team that begins it */
   bool waits;          /* for its team to finish the jobs before it */
   lc_sections at;
@@ -54,7 +55,7 @@ typedef union {
 #define LC_PRODUCT_SIDE 16
 #define LC_PRODUCT_DEPTH 64
 
-#define LC_PRODUCT_PITCH (LC_PRODUCT_DEPTH + LC_QUAD)
+#define LC_PRODUCT_PITCH (LC_PRODUCT_DEPTH + LC_VEC4)
 
 /* The interpreter keeps 16 bytes for each thread in a plane. After the slots it needs one to join
    lanes, or for rows, enough for a tile's totals. */
@@ -63,25 +64,27 @@ typedef union {
 #define LC_CONSTANT_BYTES ((size_t)LC_MAX_CONSTANTS * LC_PLANE_BYTES)
 #define LC_INTERPRETER_BYTES 7168 /* that it has whatever the job */
 #define LC_PLANES_BEFORE(job, slot) \
-  ((slot) < (job).line_slots ? (slot) : (job).line_slots + ((slot) - (job).line_slots) * (job).hand)
+  ((slot) < (job).line_slots ? (slot) \
+                             : (job).line_slots + ((slot) - (job).line_slots) * (job).unroll)
 
 bool lc_is_small_product(const lc_command *command);
 void lc_pack_job(lc_packed_job *job, const lc_command *command);
 bool lc_is_common(const lc_job *job);
-/* Gives each thread as many quads as fit a block's `shared_bytes`, and still leave enough blocks.
- */
-void lc_fill_hands(lc_job *job, size_t shared_bytes);
+/* Gives each thread as many vec4s as fit a block's `shared_bytes`, and still leave enough
+   blocks. */
+void lc_choose_unroll(lc_job *job, size_t shared_bytes);
 
-#define LC_GOES_BY_STRIPS(course, layout) ((course) == LC_ALONG_ROWS && (layout).ndim > 1)
+#define LC_GOES_BY_STRIPS(traversal, layout) ((traversal) == LC_ALONG_ROWS && (layout).ndim > 1)
 
 static inline unsigned lc_threads_of(const lc_job *job) {
-  return job->course == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK;
+  return job->traversal == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK;
 }
 
 static inline size_t lc_shared_bytes_of(const lc_job *job) {
-  if (job->course == LC_PRODUCT) return sizeof(double) * 2 * LC_PRODUCT_SIDE * LC_PRODUCT_PITCH;
-  size_t planes = LC_PLANES_BEFORE(*job, job->slots) +
-                  (job->course == LC_ALONG_ROWS ? LC_ROW_PLANES : job->course == LC_ALONG_LINES);
+  if (job->traversal == LC_PRODUCT) return sizeof(double) * 2 * LC_PRODUCT_SIDE * LC_PRODUCT_PITCH;
+  size_t planes =
+      LC_PLANES_BEFORE(*job, job->slots) +
+      (job->traversal == LC_ALONG_ROWS ? LC_ROW_PLANES : job->traversal == LC_ALONG_LINES);
   return LC_CONSTANT_BYTES + planes * LC_PLANE_BYTES * lc_threads_of(job);
 }
 

@@ -1,4 +1,4 @@
-/* Quads whose dtype is known only at run time. */
+/* Vec4s whose dtype is known only at run time. */
 #ifndef LC_REGISTER_CUH
 #define LC_REGISTER_CUH
 
@@ -7,18 +7,18 @@
 #include "cuda/common/vec4.cuh"
 #include "cuda/interpreter/handler_ids.h"
 
-/* A quad of any dtype, in the first bytes. */
-using lc_register = lc_quad<uint64_t>;
+/* A vec4 of any dtype, in the first bytes. */
+using lc_register = lc_vec4<uint64_t>;
 
-template <class T> LC_DEVICE lc_quad<T> lc_as(const lc_register &bits) {
-  lc_quad<T> quad;
-  memcpy(&quad, &bits, sizeof quad);
-  return quad;
+template <class T> LC_DEVICE lc_vec4<T> lc_as(const lc_register &bits) {
+  lc_vec4<T> vec4;
+  memcpy(&vec4, &bits, sizeof vec4);
+  return vec4;
 }
 
-template <class T> LC_DEVICE lc_register lc_bits(lc_quad<T> quad) {
+template <class T> LC_DEVICE lc_register lc_bits(lc_vec4<T> vec4) {
   lc_register bits = {};
-  memcpy(&bits, &quad, sizeof quad);
+  memcpy(&bits, &vec4, sizeof vec4);
   return bits;
 }
 
@@ -70,9 +70,9 @@ lc_comparable(lc_register a, unsigned a_dtype, lc_register b, unsigned b_dtype) 
   auto lost = [](const lc_register &bits, unsigned dtype) {
     return dtype == LC_UINT64  ? lc_residues(bits)
            : dtype == LC_INT64 ? lc_residues(lc_as<int64_t>(bits))
-                               : lc_quad<double>();
+                               : lc_vec4<double>();
   };
-  lc_quad<double> x = lc_as<double>(lc_recast(a, a_dtype, LC_FLOAT64)),
+  lc_vec4<double> x = lc_as<double>(lc_recast(a, a_dtype, LC_FLOAT64)),
                   y = lc_as<double>(lc_recast(b, b_dtype, LC_FLOAT64));
   lc_break_ties(x, y, lost(a, a_dtype), lost(b, b_dtype));
   return {{lc_bits(x), lc_bits(y)}};
@@ -82,16 +82,16 @@ template <int Op, class T> __device__ __noinline__ T lc_called(T a, T b) {
   return lc_op_traits<Op>::apply(a, b, b);
 }
 
-/* Long arithmetic is called, not copied four times, which keeps the code small and quick to build.
- */
-template <int Op, lc_effort Effort, class T>
-LC_DEVICE lc_register lc_operate_as(lc_quad<T> a, lc_quad<T> b, lc_quad<T> c) {
-  if constexpr (Effort == LC_LIGHT ||
-                (Effort == LC_HEAVY && LC_IS_FLOAT(T) && lc_op_traits<Op>::has_own_kernels)) {
+/* Long arithmetic is called, not copied four times, which keeps the code small and quick to
+   build. */
+template <int Op, lc_cost Cost, class T>
+LC_DEVICE lc_register lc_operate_as(lc_vec4<T> a, lc_vec4<T> b, lc_vec4<T> c) {
+  if constexpr (Cost == LC_LIGHT ||
+                (Cost == LC_HEAVY && LC_IS_FLOAT(T) && lc_op_traits<Op>::has_own_kernels)) {
     a = lc_compute<Op>(a, b, c);
   } else {
 #pragma unroll
-    for (int k = 0; k < LC_QUAD; k++) a.at[k] = lc_called<Op>(a.at[k], b.at[k]);
+    for (int k = 0; k < LC_VEC4; k++) a.at[k] = lc_called<Op>(a.at[k], b.at[k]);
   }
   if constexpr (lc_op_traits<Op>::is_test) return lc_bits(lc_cast<bool>(a));
   else return lc_bits(a);
@@ -100,10 +100,10 @@ LC_DEVICE lc_register lc_operate_as(lc_quad<T> a, lc_quad<T> b, lc_quad<T> c) {
 template <class T>
 LC_DEVICE lc_register lc_operate(unsigned op, const lc_register &a, const lc_register &b,
                                  const lc_register &c) {
-#define LC_CASE_OPERATE(id, name, arity, domain, form, effort, ...) \
+#define LC_CASE_OPERATE(id, name, arity, domain, form, cost, ...) \
   case id: \
     if constexpr (LC_COMPUTES_IN(domain, T)) \
-      return lc_operate_as<id, effort>(lc_as<T>(a), lc_as<T>(b), lc_as<T>(c)); \
+      return lc_operate_as<id, cost>(lc_as<T>(a), lc_as<T>(b), lc_as<T>(c)); \
     break;
   switch (op) { LC_OPS(LC_CASE_OPERATE) }
   return a;

@@ -17,8 +17,8 @@ LC_DEVICE const lc_step &step_of(const lc_job &job, unsigned number) {
   return section<lc_step>(job, job.at.steps, number);
 }
 
-LC_DEVICE const lc_port &port_of(const lc_job &job, unsigned number) {
-  return section<lc_port>(job, job.at.ports + number * 8 * (1 + job.walk.layout.ndim));
+LC_DEVICE const lc_accessor &accessor_of(const lc_job &job, unsigned number) {
+  return section<lc_accessor>(job, job.at.accessors + number * 8 * (1 + job.walk.layout.ndim));
 }
 
 LC_DEVICE const lc_detail &detail_of(const lc_job &job, const lc_step &step) {
@@ -50,24 +50,24 @@ LC_DEVICE void write_cell(unsigned address, uint4 cell) {
 }
 
 /* Where a value is. Thread t finds its cell at address + pitch * t, and a constant's pitch is 0. */
-struct home {
+struct location {
   unsigned address, pitch = sizeof *cells;
 
   __device__ unsigned cell(unsigned plane) const {
     return address + pitch * (plane * blockDim.x + threadIdx.x);
   }
 
-  /* Quad `u` of those in hand takes one plane, or two. */
-  template <class T> __device__ lc_quad<T> read(unsigned u) const {
+  /* Vec4 `u` of a chunk takes one plane, or two. */
+  template <class T> __device__ lc_vec4<T> read(unsigned u) const {
     constexpr int PLANES = (sizeof(T) + 3) / 4;
     lc_several<uint4, PLANES> bits;
     for (int i = 0; i < PLANES; i++) bits.at[i] = read_cell(cell(u * PLANES + i));
-    lc_quad<T> values;
+    lc_vec4<T> values;
     memcpy(&values, &bits, sizeof values);
     return values;
   }
 
-  template <class T> __device__ void write(unsigned u, lc_quad<T> values) const {
+  template <class T> __device__ void write(unsigned u, lc_vec4<T> values) const {
     constexpr int PLANES = (sizeof(T) + 3) / 4;
     lc_several<uint4, PLANES> bits = {};
     memcpy(&bits, &values, sizeof values);
@@ -75,13 +75,13 @@ struct home {
   }
 };
 
-LC_DEVICE home home_of(const lc_job &job, unsigned input) {
+LC_DEVICE location location_of(const lc_job &job, unsigned input) {
   if (input >= LC_FIRST_CONSTANT) return {address_of(&cells[input - LC_FIRST_CONSTANT]), 0};
   return {address_of(&cells[LC_MAX_CONSTANTS + LC_PLANES_BEFORE(job, input) * blockDim.x])};
 }
 
-/* The quads that a thread takes through each step together, `gap` columns apart. */
-struct hand {
+/* The vec4s that a thread takes through each step together, `gap` columns apart. */
+struct thread_chunk {
   lc_place first;
   int64_t gap;
   unsigned size;
@@ -95,10 +95,10 @@ struct hand {
 };
 
 /* A line's total so far is in the fold's own slot. */
-template <lc_fold_kind Kind> LC_DEVICE lc_total<Kind> &total_in(home slot) {
+template <lc_fold_kind Kind> LC_DEVICE lc_total<Kind> &total_in(location slot) {
   return at_address<lc_total<Kind>>(slot.cell(0));
 }
 
-#define EACH_IN(held) _Pragma("unroll 1") for (unsigned u = 0; u < (held).size; u++)
+#define EACH_IN(chunk) _Pragma("unroll 1") for (unsigned u = 0; u < (chunk).size; u++)
 
 #endif

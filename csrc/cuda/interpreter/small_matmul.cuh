@@ -27,8 +27,8 @@ LC_DEVICE void lc_stage_factor(T (*to)[LC_PRODUCT_PITCH], const T *from, int64_t
 
 /* A thread for each element of a square of the result. */
 template <class T>
-LC_DEVICE void lc_multiply_block(const lc_walk &walk, const lc_port &out, const lc_port &a,
-                                 const lc_port &b, unsigned block, T *room) {
+LC_DEVICE void lc_multiply_block(const lc_walk &walk, const lc_accessor &out, const lc_accessor &a,
+                                 const lc_accessor &b, unsigned block, T *room) {
   auto *left = (T(*)[LC_PRODUCT_PITCH])room, *right = left + LC_PRODUCT_SIDE;
   int rows = (int)walk.rows, columns = (int)walk.columns,
       across = (columns + LC_PRODUCT_SIDE - 1) / LC_PRODUCT_SIDE;
@@ -44,9 +44,9 @@ LC_DEVICE void lc_multiply_block(const lc_walk &walk, const lc_port &out, const 
     lc_await_fetches();
     __syncthreads();
 #pragma unroll 4
-    for (int k = 0; k < depth; k += LC_QUAD) {
-      lc_quad<T> row = (lc_quad<T> &)left[y][k], column = (lc_quad<T> &)right[x][k];
-      for (int i = 0; i < LC_QUAD; i++) sum = fma(row.at[i], column.at[i], sum);
+    for (int k = 0; k < depth; k += LC_VEC4) {
+      lc_vec4<T> row = (lc_vec4<T> &)left[y][k], column = (lc_vec4<T> &)right[x][k];
+      for (int i = 0; i < LC_VEC4; i++) sum = fma(row.at[i], column.at[i], sum);
     }
     __syncthreads();
   }

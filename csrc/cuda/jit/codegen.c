@@ -2,23 +2,24 @@
 
 #include <inttypes.h>
 
-/* Step i gives the variable vi: a quad for a line's value, and otherwise one for each in hand. */
+/* Step i gives the variable vi: a vec4 for a line's value, and otherwise one for each unrolled
+   iteration. */
 typedef struct {
   FILE *file;
-  const lc_recipe *recipe;
+  const lc_program_key *key;
   uint8_t sources[LC_MAX_STEPS][LC_MAX_ARITY]; /* the step or constant behind each input */
 } writer;
 
 static bool is_per_line(const lc_step *step) { return step->sweeps & LC_PER_LINE; }
 
-static bool has_strips(const lc_recipe *recipe) {
-  return LC_GOES_BY_STRIPS(recipe->course, recipe->layout);
+static bool has_strips(const lc_program_key *key) {
+  return LC_GOES_BY_STRIPS(key->traversal, key->layout);
 }
 
 static void find_sources(writer *w) {
   uint8_t in_slot[LC_MAX_SLOTS] = {0};
-  for (int i = 0; i < w->recipe->length; i++) {
-    const lc_step *step = &w->recipe->steps[i];
+  for (int i = 0; i < w->key->length; i++) {
+    const lc_step *step = &w->key->steps[i];
     for (int k = 0; k < lc_input_count(step); k++)
       w->sources[i][k] = step->in[k] < LC_FIRST_CONSTANT ? in_slot[step->in[k]] : step->in[k];
     if (step->opcode != LC_STORE) in_slot[step->slot] = (uint8_t)i;
@@ -30,52 +31,52 @@ typedef struct {
 } phrase;
 
 static phrase input(const writer *w, int i, int k) {
-  const lc_step *step = &w->recipe->steps[i];
+  const lc_step *step = &w->key->steps[i];
   phrase name;
   if (k >= lc_input_count(step)) k = 0;
   int source = w->sources[i][k];
   if (source >= LC_FIRST_CONSTANT) {
-    snprintf(name.text, sizeof name.text, "lc_repeat<%s, LC_QUAD>(AT(lc_scalar, %d))",
-             lc_c_name(step->from[k]), w->recipe->at.constants + 8 * (source - LC_FIRST_CONSTANT));
+    snprintf(name.text, sizeof name.text, "lc_repeat<%s, LC_VEC4>(AT(lc_scalar, %d))",
+             lc_c_name(step->from[k]), w->key->at.constants + 8 * (source - LC_FIRST_CONSTANT));
   } else {
-    const lc_step *giver = &w->recipe->steps[source];
+    const lc_step *giver = &w->key->steps[source];
     snprintf(name.text, sizeof name.text, "v%d%s", source,
              giver->opcode == LC_FOLD || is_per_line(giver) ? "" : "[u]");
   }
   return name;
 }
 
-static int port_at(const writer *w, int operand) {
-  return w->recipe->at.ports + operand * 8 * (1 + w->recipe->layout.ndim);
+static int accessor_at(const writer *w, int operand) {
+  return w->key->at.accessors + operand * 8 * (1 + w->key->layout.ndim);
 }
 
 static bool divides_by_one(const writer *w, int i) {
-  const lc_step *step = &w->recipe->steps[i];
+  const lc_step *step = &w->key->steps[i];
   if (step->op != LC_DIV || step->compute != LC_FLOAT32 || step->from[0] != LC_FLOAT32 ||
       step->from[1] != LC_FLOAT32)
     return false;
   if (w->sources[i][1] >= LC_FIRST_CONSTANT) return true;
-  const lc_step *divisor = &w->recipe->steps[w->sources[i][1]];
-  return divisor->opcode == LC_SPREAD ||
-         (divisor->opcode == LC_LOAD && divisor->op == LC_PORT_UNIFORM);
+  const lc_step *divisor = &w->key->steps[w->sources[i][1]];
+  return divisor->opcode == LC_SPREAD || (divisor->opcode == LC_LOAD && divisor->op == LC_UNIFORM);
 }
 
 static void write_value(const writer *w, int i, const char *place) {
-  const lc_step *step = &w->recipe->steps[i];
+  const lc_step *step = &w->key->steps[i];
   const char *type = lc_c_name(step->dtype);
-  int port = port_at(w, step->in[LC_OPERAND_AT]),
-      detail = w->recipe->at.details + step->in[LC_DETAIL_AT] * (int)sizeof(lc_detail);
+  int accessor = accessor_at(w, step->in[LC_OPERAND_AT]),
+      detail = w->key->at.details + step->in[LC_DETAIL_AT] * (int)sizeof(lc_detail);
   if (step->opcode == LC_LOAD)
-    fprintf(w->file, "lc_load%s<%s>(walk, layout, AT(lc_port, %d), %d, %s);\n",
-            lc_gathers_in_tiles(w->recipe) ? "_in_passing" : "", type, port, step->op, place);
+    fprintf(w->file, "lc_load%s<%s>(walk, layout, AT(lc_accessor, %d), %d, %s);\n",
+            lc_gathers_in_tiles(w->key) ? "_in_passing" : "", type, accessor, step->op, place);
   else if (step->opcode == LC_LOAD_BY_ROW)
-    fprintf(w->file, "lc_load_by_row<%s>(index, AT(lc_port, %d), %s);\n", type, port, place);
+    fprintf(w->file, "lc_load_by_row<%s>(index, AT(lc_accessor, %d), %s);\n", type, accessor,
+            place);
   else if (step->opcode == LC_GATHER)
     fprintf(w->file,
-            "lc_gather<%s>(walk, layout, AT(lc_port, %d), %d, %s, AT(lc_index_check, %d), "
+            "lc_gather<%s>(walk, layout, AT(lc_accessor, %d), %d, %s, AT(lc_index_check, %d), "
             "AT(int64_t, %d), %s);\n",
-            type, port, step->op, place, detail, detail + (int)offsetof(lc_detail, gather.pitch),
-            input(w, i, 0).text);
+            type, accessor, step->op, place, detail,
+            detail + (int)offsetof(lc_detail, gather.pitch), input(w, i, 0).text);
   else if (step->opcode == LC_SPREAD) fprintf(w->file, "%s;\n", input(w, i, 0).text);
   else if (divides_by_one(w, i))
     fprintf(w->file, "lc_divide_by_one(%s, %s);\n", input(w, i, 0).text, input(w, i, 1).text);
@@ -86,150 +87,154 @@ static void write_value(const writer *w, int i, const char *place) {
 }
 
 static void write_step(const writer *w, int i) {
-  const lc_step *step = &w->recipe->steps[i];
+  const lc_step *step = &w->key->steps[i];
   const char *type = lc_c_name(step->dtype);
   bool per_line = is_per_line(step);
   if (step->opcode == LC_STORE) {
-    fprintf(w->file, "%slc_store(walk, layout, AT(lc_port, %d), %d, %s, lc_cast<%s>(%s));\n",
-            per_line ? "" : "EACH ", port_at(w, step->in[LC_OPERAND_AT]), step->op,
+    fprintf(w->file, "%slc_store(walk, layout, AT(lc_accessor, %d), %d, %s, lc_cast<%s>(%s));\n",
+            per_line ? "" : "EACH ", accessor_at(w, step->in[LC_OPERAND_AT]), step->op,
             per_line ? "lc_place_of_line(walk, layout, lane, true)" : "place[u]", type,
             input(w, i, 0).text);
   } else if (step->opcode != LC_FOLD) {
-    if (per_line) fprintf(w->file, "lc_quad<%s> v%d = ", type, i);
-    else fprintf(w->file, "lc_quad<%s> v%d[QUADS];\nEACH v%d[u] = ", type, i, i);
+    if (per_line) fprintf(w->file, "lc_vec4<%s> v%d = ", type, i);
+    else fprintf(w->file, "lc_vec4<%s> v%d[UNROLL];\nEACH v%d[u] = ", type, i, i);
     write_value(w, i, per_line ? "lc_place_of_line(walk, layout, lane, false)" : "place[u]");
-  } else if (w->recipe->course == LC_ALONG_LINES) {
+  } else if (w->key->traversal == LC_ALONG_LINES) {
     fprintf(w->file,
-            "EACH sum%d = lc_add_quad(sum%d, fold%d, %s, position + u * STEP, place[u].count);\n",
+            "EACH sum%d = lc_add_vec4(sum%d, fold%d, %s, position + u * STEP, place[u].count);\n",
             i, i, i, input(w, i, 0).text);
   } else {
     fprintf(w->file,
-            "lc_pack<%s, LC_PER_THREAD> values;\nEACH memcpy(&values.at[u * LC_QUAD], &%s, sizeof "
-            "values / QUADS);\n",
+            "lc_pack<%s, LC_PER_THREAD> values;\nEACH memcpy(&values.at[u * LC_VEC4], &%s, sizeof "
+            "values / UNROLL);\n",
             lc_c_name(step->from[0]), input(w, i, 0).text);
-    if (has_strips(w->recipe))
-      fprintf(
-          w->file,
-          "lc_fold_strand({fold%d, index, AT(char *, %d)}, walk.rows, strand, position, values, "
-          "sum%d, AT(char *, %d));\n",
-          i, port_at(w, step->in[LC_OPERAND_AT]), i, port_at(w, step->in[LC_OPERAND_AT] + 1));
+    if (has_strips(w->key))
+      fprintf(w->file,
+              "lc_fold_strip_column({fold%d, index, AT(char *, %d)}, walk.rows, own_column, "
+              "position, values, "
+              "sum%d, AT(char *, %d));\n",
+              i, accessor_at(w, step->in[LC_OPERAND_AT]), i,
+              accessor_at(w, step->in[LC_OPERAND_AT] + 1));
   }
 }
 
 static void begin_fold(const writer *w, int i) {
-  const lc_step *step = &w->recipe->steps[i];
+  const lc_step *step = &w->key->steps[i];
   int detail = step->in[LC_DETAIL_AT];
   fprintf(w->file,
           "constexpr auto kind%d = (lc_fold_kind)%d;\n"
           "const lc_fold fold%d = {kind%d, (lc_dtype)%d, (lc_dtype)%d, %" PRIu64 "ULL, %d, %d};\n"
           "auto sum%d = lc_total<kind%d>::identity();\n",
-          i, step->op, i, i, step->from[0], step->dtype, w->recipe->flips[detail],
-          w->recipe->means[detail], lc_is_signed(step->from[0]), i, i);
+          i, step->op, i, i, step->from[0], step->dtype, w->key->flips[detail],
+          w->key->means[detail], lc_is_signed(step->from[0]), i, i);
 }
 
 static void finish_fold(const writer *w, int i) {
-  const lc_step *step = &w->recipe->steps[i];
-  int results = port_at(w, step->in[LC_OPERAND_AT]),
-      scratch = port_at(w, step->in[LC_OPERAND_AT] + 1);
-  if (w->recipe->course == LC_ALONG_ROWS)
+  const lc_step *step = &w->key->steps[i];
+  int results = accessor_at(w, step->in[LC_OPERAND_AT]),
+      scratch = accessor_at(w, step->in[LC_OPERAND_AT] + 1);
+  if (w->key->traversal == LC_ALONG_ROWS)
     fprintf(w->file,
             "alignas(16) __shared__ decltype(sum%d) finished[LC_ROW_TILE];\n"
-            "__shared__ lc_stretch<kind%d> warps[2];\n%s"
+            "__shared__ lc_segment<kind%d> warps[2];\n%s"
             "lc_fold_tile({fold%d, index, AT(char *, %d), gridDim.x}, values, blockIdx.x, "
             "(lc_summary<kind%d> *)AT(char *, %d), finished, warps);\n",
-            i, i, lc_gathers_in_tiles(w->recipe) ? "lc_deal_out(values, finished);\n" : "", i,
+            i, i, lc_gathers_in_tiles(w->key) ? "lc_transpose_warp(values, finished);\n" : "", i,
             results, i, scratch);
   else
     fprintf(
         w->file,
         "sum%d = lc_join_lanes(sum%d, ACROSS, BITS, (decltype(sum%d) *)room);\n"
         "lc_deliver(lines, lane, fold%d, sum%d, lines.length, AT(char *, %d), AT(char *, %d));\n"
-        "auto v%d = lc_repeat<%s, LC_QUAD>(lc_result_of(fold%d, sum%d, lines.length));\n",
+        "auto v%d = lc_repeat<%s, LC_VEC4>(lc_result_of(fold%d, sum%d, lines.length));\n",
         i, i, i, i, i, results, scratch, i, lc_c_name(step->dtype), i, i);
 }
 
 /* The loads go first, so that they are all in flight at once. */
 static void write_one_sweep(const writer *w) {
-  const lc_recipe *recipe = w->recipe;
-  const lc_step *steps = recipe->steps;
+  const lc_program_key *key = w->key;
+  const lc_step *steps = key->steps;
   for (int loads = 1; loads >= 0; loads--)
-    for (int i = 0; i < recipe->length; i++)
+    for (int i = 0; i < key->length; i++)
       if (!is_per_line(&steps[i]) && lc_is_load(&steps[i]) == loads) write_step(w, i);
-  if (has_strips(recipe)) {
+  if (has_strips(key)) {
     fputs("}\n", w->file);
     return;
   }
-  if (recipe->course == LC_ALONG_LINES)
-    fputs(recipe->layout.folded > 1 && !recipe->layout.whole
+  if (key->traversal == LC_ALONG_LINES)
+    fputs(key->layout.folded > 1 && !key->layout.whole
               ? "position = lc_next_position(position, place[0].count, BITS);\n}\n"
-              : "position += QUADS * STEP;\n}\n",
+              : "position += UNROLL * STEP;\n}\n",
           w->file);
-  for (int i = 0; i < recipe->length; i++) {
+  for (int i = 0; i < key->length; i++) {
     if (steps[i].opcode == LC_FOLD) finish_fold(w, i);
     else if (is_per_line(&steps[i])) write_step(w, i);
   }
 }
 
 static void write_places(const writer *w) {
-  const lc_recipe *recipe = w->recipe;
-  if (recipe->course == LC_EACH_ELEMENT)
+  const lc_program_key *key = w->key;
+  if (key->traversal == LC_EACH_ELEMENT)
     fputs("place[0] = lc_locate(walk, layout, blockIdx.x);\nlc_await_predecessor();\nif "
           "(place[0].count == 0) return;\n",
           w->file);
-  else if (has_strips(recipe))
-    fputs(
-        "const lc_strand strand = lc_strand_of(walk, blockIdx.x);\nlc_await_predecessor();\n"
-        "#pragma unroll 1\n"
-        "for (int64_t position = strand.start; position < strand.end; position += LC_PER_THREAD) "
-        "{\n"
-        "EACH place[u] = lc_place_at(walk, layout, position + u * LC_QUAD, strand.column, true);\n",
-        w->file);
-  else if (recipe->course == LC_ALONG_ROWS)
+  else if (has_strips(key))
+    fputs("const lc_strip_column own_column = lc_strip_column_of(walk, "
+          "blockIdx.x);\nlc_await_predecessor();\n"
+          "#pragma unroll 1\n"
+          "for (int64_t position = own_column.start; position < own_column.end; position += "
+          "LC_PER_THREAD) "
+          "{\n"
+          "EACH place[u] = lc_place_at(walk, layout, position + u * LC_VEC4, own_column.column, "
+          "true);\n",
+          w->file);
+  else if (key->traversal == LC_ALONG_ROWS)
     fprintf(w->file,
             "EACH place[u] = lc_place_at(walk, layout, %s, 0, true);\nlc_await_predecessor();\n",
-            lc_gathers_in_tiles(recipe) ? "lc_first_in_turn(blockIdx.x, u)"
-                                        : "lc_first_of_thread(blockIdx.x) + u * LC_QUAD");
+            lc_gathers_in_tiles(key) ? "lc_first_in_turn(blockIdx.x, u)"
+                                     : "lc_first_of_thread(blockIdx.x) + u * LC_VEC4");
   else
     fprintf(w->file,
-            "constexpr int ACROSS = %d, BITS = %d, STEP = LC_QUAD << BITS;\n"
+            "constexpr int ACROSS = %d, BITS = %d, STEP = LC_VEC4 << BITS;\n"
             "__shared__ uint4 room[ACROSS ? LC_BLOCK : LC_BLOCK / LC_WARP];\n"
             "const lc_lines &lines = AT(lc_lines, %d);\n"
             "lc_lane lane = lc_lane_of(lines, ACROSS, BITS, blockIdx.x);\n"
             "int64_t position = lane.start;\n"
             "lc_await_predecessor();\n%s"
             "EACH place[u] = lc_place_in_line(walk, layout, lines, lane, position + u * STEP);\n%s",
-            recipe->across, recipe->lane_bits, recipe->at.lines,
-            recipe->sweeps == 1 ? "#pragma unroll 1\nwhile (position < lane.end) {\n" : "",
-            recipe->full ? "EACH place[u].count = LC_QUAD;\n" : "");
+            key->across, key->lane_bits, key->at.lines,
+            key->sweeps == 1 ? "#pragma unroll 1\nwhile (position < lane.end) {\n" : "",
+            key->full ? "EACH place[u].count = LC_VEC4;\n" : "");
 }
 
-void lc_translate(FILE *file, const lc_recipe *recipe) {
-  static const char *const headers[] = {
-      [LC_EACH_ELEMENT] = "quad", [LC_ALONG_LINES] = "lines", [LC_ALONG_ROWS] = "strips"};
-  writer w = {file, recipe};
-  lc_layout layout = recipe->layout;
+void lc_generate_source(FILE *file, const lc_program_key *key) {
+  static const char *const headers[] = {[LC_EACH_ELEMENT] = "vec4",
+                                        [LC_ALONG_LINES] = "fold_lines",
+                                        [LC_ALONG_ROWS] = "fold_vectors"};
+  writer w = {file, key};
+  lc_layout layout = key->layout;
   find_sources(&w);
   fprintf(file,
-          "#include \"cuda/%s.cuh\"\n"
+          "#include \"cuda/common/%s.cuh\"\n"
           "#define AT(T, offset) (*(T const *)((const char *)&job + offset))\n"
-          "#define EACH _Pragma(\"unroll\") for (int u = 0; u < QUADS; u++)\n"
+          "#define EACH _Pragma(\"unroll\") for (int u = 0; u < UNROLL; u++)\n"
           "extern \"C\" __global__ void __launch_bounds__(%d) " LC_PROGRAM_KERNEL
           "(const __grid_constant__ lc_several<uint64_t, %d> job) {\n"
-          "constexpr int QUADS = %d;\n"
+          "constexpr int UNROLL = %d;\n"
           "constexpr lc_layout layout = {%d, %d, %d, %d, %d};\n"
           "const lc_walk &walk = AT(lc_walk, %d);\n"
           "const lc_row_index &index = AT(lc_row_index, %d);\n"
-          "lc_place place[QUADS];\n",
-          headers[recipe->course], recipe->course == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK,
-          recipe->at.steps / 8, recipe->quads, layout.ndim, layout.folded, layout.patched,
-          layout.spread, layout.whole, (int)offsetof(lc_job, walk), recipe->at.index);
-  for (int i = 0; i < recipe->length; i++)
-    if (recipe->steps[i].opcode == LC_FOLD) begin_fold(&w, i);
+          "lc_place place[UNROLL];\n",
+          headers[key->traversal], key->traversal == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK,
+          key->at.steps / 8, key->unroll, layout.ndim, layout.folded, layout.patched, layout.spread,
+          layout.whole, (int)offsetof(lc_job, walk), key->at.index);
+  for (int i = 0; i < key->length; i++)
+    if (key->steps[i].opcode == LC_FOLD) begin_fold(&w, i);
   write_places(&w);
-  if (recipe->sweeps == 1) write_one_sweep(&w);
-  for (int i = 0; recipe->sweeps > 1 && i < recipe->length; i++) {
+  if (key->sweeps == 1) write_one_sweep(&w);
+  for (int i = 0; key->sweeps > 1 && i < key->length; i++) {
     write_step(&w, i);
-    if (recipe->steps[i].opcode == LC_FOLD) finish_fold(&w, i);
+    if (key->steps[i].opcode == LC_FOLD) finish_fold(&w, i);
   }
   fputs("}\n", file);
 }

@@ -1,4 +1,4 @@
-/* Writes a recipe as CUDA C++, made of the same functions as the interpreter is. */
+/* Writes a program as CUDA C++, made of the same functions as the interpreter is. */
 #ifndef LC_CODEGEN_H
 #define LC_CODEGEN_H
 
@@ -9,6 +9,6 @@
 #define LC_PROGRAM_KERNEL "program"
 
 /* The kernel takes a job, without its steps. */
-void lc_translate(FILE *file, const lc_recipe *recipe);
+void lc_generate_source(FILE *file, const lc_program_key *key);
 
 #endif

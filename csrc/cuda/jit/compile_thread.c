@@ -41,13 +41,13 @@ int __cxa_thread_atexit_impl(void (*handler)(void *), void *argument, void *with
 static void *compile(void *argument) {
   lc_background *background = argument;
   background->image =
-      lc_compile_recipe(&background->error, background->capability, &background->recipe);
+      lc_compile_program(&background->error, background->capability, &background->key);
   atomic_store(&background->done, true);
   count_running(-1);
   return NULL;
 }
 
-bool lc_start_compiling(lc_background *background, int capability, const lc_recipe *recipe) {
+bool lc_start_compiling(lc_background *background, int capability, const lc_program_key *key) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, guard_process);
   if (!background->has_started || !pthread_equal(background->starter, pthread_self()))
@@ -55,7 +55,7 @@ bool lc_start_compiling(lc_background *background, int capability, const lc_reci
   background->starter = pthread_self();
   background->has_started = true;
   background->capability = capability;
-  memcpy(&background->recipe, recipe, lc_recipe_bytes(recipe));
+  memcpy(&background->key, key, lc_program_key_bytes(key));
   atomic_store(&background->done, false);
   count_running(1);
   pthread_t thread;

@@ -1,4 +1,4 @@
-/* Compiling one recipe at a time on a thread of its own. A process that exits or forks first waits
+/* Compiling one program at a time on a thread of its own. A process that exits or forks first waits
    for it, because NVRTC would not survive either. */
 #ifndef LC_COMPILE_THREAD_H
 #define LC_COMPILE_THREAD_H
@@ -15,13 +15,13 @@ typedef struct {
   bool has_started;
   pthread_t starter; /* the last thread to do that */
   int capability;
-  lc_recipe recipe;
+  lc_program_key key;
   char *image;
   lc_error error;
 } lc_background;
 
 /* It is not busy. Fails only if there is no thread to be had. */
-bool lc_start_compiling(lc_background *background, int capability, const lc_recipe *recipe);
+bool lc_start_compiling(lc_background *background, int capability, const lc_program_key *key);
 /* It is busy. Waits, and gives the image, which the caller frees; or null if compiling failed. */
 char *lc_collect_compiled(lc_background *background);
 

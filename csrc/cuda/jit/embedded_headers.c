@@ -12,14 +12,14 @@
   X(loop_steps, "shared/parallel_for.h") \
   X(walk, "cuda/common/iteration.h") \
   X(element, "cuda/common/element.cuh") \
-  X(quad, "cuda/common/vec4.cuh") \
+  X(vec4, "cuda/common/vec4.cuh") \
   X(total, "cuda/common/accumulator.cuh") \
   X(lines, "cuda/common/fold_lines.cuh") \
   X(tiles, "cuda/common/fold_rows.cuh") \
   X(strips, "cuda/common/fold_vectors.cuh") \
   X(atomic, "cuda/common/atomic.cuh") \
   X(loop, "cuda/jit/include/parallel_for.cuh") \
-  X(usual, "cuda/jit/include/host_names.cuh") \
+  X(host_names, "cuda/jit/include/host_names.cuh") \
   X(cub, "cuda/jit/include/cub.cuh") \
   X(prelude, "cuda/jit/include/prelude.cuh") \
   X(signature, "cuda/jit/include/signature.cuh") \
@@ -31,21 +31,21 @@
 EMBEDDED(EMBED)
 
 #define CONSTANTS "#include \"cuda/jit/include/constants.cuh\"\n"
-#define USUAL "#include \"cuda/jit/include/host_names.cuh\"\n"
+#define HOST_NAMES "#include \"cuda/jit/include/host_names.cuh\"\n"
 #define VERSION_AS(name) \
   "#ifndef " name "\n#define " name \
   " (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)\n#endif\n"
 #define FROM_TOOLKIT(name) \
-  USUAL "#include <cuda/std/" name ">\nnamespace std { using namespace ::cuda::std; }\n"
+  HOST_NAMES "#include <cuda/std/" name ">\nnamespace std { using namespace ::cuda::std; }\n"
 
 /* X(name, text). What the empty ones declare is built into NVRTC, or is for host code. */
 // clang-format off
 #define STANDARD(X) \
   X("stdint.h", CONSTANTS) X("cstdint", CONSTANTS) X("math.h", CONSTANTS) X("cmath", CONSTANTS) \
   X("float.h", CONSTANTS) X("limits.h", CONSTANTS) \
-  X("cfloat", USUAL) X("climits", USUAL) X("cstddef", USUAL) X("cstdlib", USUAL) \
-  X("cstring", USUAL) X("inttypes.h", USUAL) X("cinttypes", USUAL) X("sys/types.h", USUAL) \
-  X("algorithm", USUAL) X("initializer_list", "") X("new", "") \
+  X("cfloat", HOST_NAMES) X("climits", HOST_NAMES) X("cstddef", HOST_NAMES) X("cstdlib", HOST_NAMES) \
+  X("cstring", HOST_NAMES) X("inttypes.h", HOST_NAMES) X("cinttypes", HOST_NAMES) X("sys/types.h", HOST_NAMES) \
+  X("algorithm", HOST_NAMES) X("initializer_list", "") X("new", "") \
   X("array", FROM_TOOLKIT("array")) X("bit", FROM_TOOLKIT("bit")) \
   X("complex", FROM_TOOLKIT("complex")) X("functional", FROM_TOOLKIT("functional")) \
   X("limits", FROM_TOOLKIT("limits")) X("numeric", FROM_TOOLKIT("numeric")) \

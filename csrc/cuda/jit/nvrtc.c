@@ -154,24 +154,24 @@ static char *end_text(lc_error *error, writer *out) {
   return NULL;
 }
 
-static char *program_source(lc_error *error, const lc_recipe *recipe) {
+static char *program_source(lc_error *error, const lc_program_key *key) {
   writer out;
   if (!begin_text(error, &out)) return NULL;
-  lc_translate(out.file, recipe);
+  lc_generate_source(out.file, key);
   return end_text(error, &out);
 }
 
-char *lc_compile_recipe(lc_error *error, int capability, const lc_recipe *recipe) {
+char *lc_compile_program(lc_error *error, int capability, const lc_program_key *key) {
   static const char *const flags[] = {"--fmad=false"};
   compiler nvrtc = {.error = error};
   int version = lc_find_nvrtc(error);
   if (version == 0) return NULL;
   if (version != CUDA_VERSION / 1000 * 100 + CUDA_VERSION % 1000 / 10 &&
-      lc_is_transcendental(recipe)) {
+      lc_is_transcendental(key)) {
     lc_fail(error, "NVRTC is of another version than the build, and may round differently");
     return NULL;
   }
-  char *text = program_source(error, recipe);
+  char *text = program_source(error, key);
   char *image = text && create(&nvrtc, text) ? build(&nvrtc, capability, flags, 1) : NULL;
   destroy(&nvrtc);
   free(text);

@@ -9,8 +9,8 @@
 int lc_find_nvrtc(lc_error *error);
 /* The caller frees what is in `binary`, whether this succeeds or not. */
 bool lc_compile_source(lc_error *error, int capability, const lc_source *source, lc_binary *binary);
-/* A cubin or PTX, which the caller frees. It gives the same bits as the interpreter, or is refused.
- */
-char *lc_compile_recipe(lc_error *error, int capability, const lc_recipe *recipe);
+/* A cubin or PTX, which the caller frees. It gives the same bits as the interpreter, or is
+   refused. */
+char *lc_compile_program(lc_error *error, int capability, const lc_program_key *key);
 
 #endif

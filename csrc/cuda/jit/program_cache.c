@@ -9,29 +9,29 @@
 #define BUCKETS 512
 #define MOST_COLD 4096
 
-struct lc_hot {
-  lc_hot *next;
+struct lc_cached_program {
+  lc_cached_program *next;
   double seconds;
   lc_loaded *code;
   bool tried, kept;
   size_t bytes;
-  _Alignas(lc_recipe) char recipe[];
+  _Alignas(lc_program_key) char key[];
 };
 
-typedef struct lc_heat {
-  lc_hot *buckets[BUCKETS];
+typedef struct lc_program_cache {
+  lc_cached_program *buckets[BUCKETS];
   int added; /* since the cold ones were last dropped */
-  lc_hot *compiling;
+  lc_cached_program *compiling;
   lc_background background;
-} lc_heat;
+} lc_program_cache;
 
-bool lc_open_heat(lc_gpu *gpu) {
-  return (gpu->heat = lc_new(gpu->error, 1, sizeof *gpu->heat)) != NULL;
+bool lc_open_program_cache(lc_gpu *gpu) {
+  return (gpu->cache = lc_new(gpu->error, 1, sizeof *gpu->cache)) != NULL;
 }
 
-static void drop_programs(lc_heat *heat, bool all, bool unload) {
-  for (lc_hot **bucket = heat->buckets; bucket < heat->buckets + BUCKETS; bucket++) {
-    for (lc_hot **link = bucket, *program; (program = *link);) {
+static void drop_programs(lc_program_cache *cache, bool all, bool unload) {
+  for (lc_cached_program **bucket = cache->buckets; bucket < cache->buckets + BUCKETS; bucket++) {
+    for (lc_cached_program **link = bucket, *program; (program = *link);) {
       if (!all && (program->tried || program->kept)) {
         link = &program->next;
         continue;
@@ -42,79 +42,80 @@ static void drop_programs(lc_heat *heat, bool all, bool unload) {
       free(program);
     }
   }
-  heat->added = 0;
+  cache->added = 0;
 }
 
-void lc_close_heat(lc_gpu *gpu, bool unload) {
-  lc_heat *heat = gpu->heat;
-  if (!heat) return;
-  if (heat->background.busy) free(lc_collect_compiled(&heat->background));
-  drop_programs(heat, true, unload);
-  free(heat);
-  gpu->heat = NULL;
+void lc_close_program_cache(lc_gpu *gpu, bool unload) {
+  lc_program_cache *cache = gpu->cache;
+  if (!cache) return;
+  if (cache->background.busy) free(lc_collect_compiled(&cache->background));
+  drop_programs(cache, true, unload);
+  free(cache);
+  gpu->cache = NULL;
 }
 
-lc_hot *lc_find_hot(lc_gpu *gpu, const lc_job *job) {
-  lc_heat *heat = gpu->heat;
-  lc_recipe recipe;
-  lc_recipe_of(&recipe, job);
-  size_t bytes = lc_recipe_bytes(&recipe);
+lc_cached_program *lc_find_program(lc_gpu *gpu, const lc_job *job) {
+  lc_program_cache *cache = gpu->cache;
+  lc_program_key key;
+  lc_program_key_of(&key, job);
+  size_t bytes = lc_program_key_bytes(&key);
   uint32_t hash = 0, word;
   for (size_t at = 0; at < bytes; at += sizeof word)
-    hash = hash * 31 + *(uint32_t *)memcpy(&word, (char *)&recipe + at, sizeof word);
-  lc_hot **bucket = &heat->buckets[(hash * 0x9e3779b9U >> 16) % BUCKETS];
-  for (lc_hot *program = *bucket; program; program = program->next)
-    if (program->bytes == bytes && memcmp(program->recipe, &recipe, bytes) == 0) return program;
+    hash = hash * 31 + *(uint32_t *)memcpy(&word, (char *)&key + at, sizeof word);
+  lc_cached_program **bucket = &cache->buckets[(hash * 0x9e3779b9U >> 16) % BUCKETS];
+  for (lc_cached_program *program = *bucket; program; program = program->next)
+    if (program->bytes == bytes && memcmp(program->key, &key, bytes) == 0) return program;
 
-  if (++heat->added > MOST_COLD) drop_programs(heat, false, false);
-  lc_hot *program = lc_new(gpu->error, 1, sizeof *program + bytes);
+  if (++cache->added > MOST_COLD) drop_programs(cache, false, false);
+  lc_cached_program *program = lc_new(gpu->error, 1, sizeof *program + bytes);
   if (!program) return NULL;
   program->next = *bucket;
   program->bytes = bytes;
-  memcpy(program->recipe, &recipe, bytes);
+  memcpy(program->key, &key, bytes);
   return *bucket = program;
 }
 
 /* A program that fails to compile or to load stays interpreted. */
-static void take_over(lc_gpu *gpu, lc_hot *program, char *image) {
+static void take_over(lc_gpu *gpu, lc_cached_program *program, char *image) {
   program->code = image ? lc_load_image(gpu, image, LC_PROGRAM_KERNEL) : NULL;
   /* Tiles would take nearly all that shared memory and the nearest cache have between them. */
-  if (program->code && lc_gathers_in_tiles((const lc_recipe *)program->recipe))
+  if (program->code && lc_gathers_in_tiles((const lc_program_key *)program->key))
     cudaFuncSetAttribute(program->code->kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
                          PERCENT_FOR_TILES);
-  gpu->desk->compilations += program->code != NULL;
+  gpu->env->compilations += program->code != NULL;
   program->seconds = -INFINITY;
   free(image);
 }
 
-bool lc_is_due(const lc_hot *program) { return program->seconds >= WORTH_COMPILING; }
+bool lc_is_due(const lc_cached_program *program) { return program->seconds >= WORTH_COMPILING; }
 
-void lc_keep_hot(lc_hot *program) { program->kept = true; }
+void lc_pin_program(lc_cached_program *program) { program->kept = true; }
 
 /* There is no queue: a program that finds the compiler busy asks again when it next runs. */
-const lc_loaded *lc_warm(lc_gpu *gpu, lc_hot *program, double seconds) {
-  lc_heat *heat = gpu->heat;
-  lc_background *background = &heat->background;
+const lc_loaded *lc_count_run(lc_gpu *gpu, lc_cached_program *program, double seconds) {
+  lc_program_cache *cache = gpu->cache;
+  lc_background *background = &cache->background;
   if (program->code || gpu->capturing) return program->code;
   if (background->busy && atomic_load(&background->done))
-    take_over(gpu, heat->compiling, lc_collect_compiled(background));
+    take_over(gpu, cache->compiling, lc_collect_compiled(background));
   program->seconds += seconds;
   if (lc_is_due(program) && !program->tried && !background->busy) {
     program->tried = true;
-    heat->compiling = program;
-    if (!lc_start_compiling(background, gpu->capability, (const lc_recipe *)program->recipe))
+    cache->compiling = program;
+    if (!lc_start_compiling(background, gpu->capability, (const lc_program_key *)program->key))
       take_over(gpu, program, NULL);
   }
   return program->code;
 }
 
-const lc_loaded *lc_compile_now(lc_gpu *gpu, lc_hot *program) {
-  lc_heat *heat = gpu->heat;
-  if (heat->background.busy)
-    take_over(gpu, heat->compiling, lc_collect_compiled(&heat->background));
+const lc_loaded *lc_compile_now(lc_gpu *gpu, lc_cached_program *program) {
+  lc_program_cache *cache = gpu->cache;
+  if (cache->background.busy)
+    take_over(gpu, cache->compiling, lc_collect_compiled(&cache->background));
   program->tried = true;
   if (!program->code)
-    take_over(gpu, program,
-              lc_compile_recipe(gpu->error, gpu->capability, (const lc_recipe *)program->recipe));
+    take_over(
+        gpu, program,
+        lc_compile_program(gpu->error, gpu->capability, (const lc_program_key *)program->key));
   return program->code;
 }

@@ -152,11 +152,11 @@ cudaError_t lc_gpu_compact(lc_gpu *gpu, const lc_command *command) {
 
 static __global__ void count_before(int64_t *out, const lc_row_word *words,
                                     const int64_t *positions, int64_t count) {
-  int64_t first = lc_thread_number() * LC_QUAD;
+  int64_t first = lc_thread_number() * LC_VEC4;
   lc_await_predecessor();
   if (first >= count) return;
-  bool whole = first + LC_QUAD <= count;
-  auto places = lc_load_pack<LC_QUAD>(positions + first, whole, count - first);
+  bool whole = first + LC_VEC4 <= count;
+  auto places = lc_load_pack<LC_VEC4>(positions + first, whole, count - first);
   for (int64_t &place : places.at) place = lc_ends_before(words, place);
   lc_store_pack(out + first, places, whole, count - first);
 }
@@ -164,7 +164,7 @@ static __global__ void count_before(int64_t *out, const lc_row_word *words,
 cudaError_t lc_gpu_count_before(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *operands = command->operands;
   int64_t count = command->shape.dim[0];
-  return lc_launch_each(gpu, count_before, lc_ceil_div(count, LC_QUAD), (int64_t *)operands[0].data,
+  return lc_launch_each(gpu, count_before, lc_ceil_div(count, LC_VEC4), (int64_t *)operands[0].data,
                         (const lc_row_word *)operands[1].data, (const int64_t *)operands[2].data,
                         count);
 }

@@ -3,10 +3,10 @@
 #include "cuda/kernels/launch.cuh"
 
 struct operand {
-  lc_port port;
+  lc_accessor accessor;
   lc_scalar value; /* repeated to fill its bytes */
   lc_dtype dtype;
-  lc_port_mode mode;
+  lc_accessor_mode mode;
 };
 
 struct job {
@@ -19,15 +19,15 @@ struct job {
 };
 
 template <class T>
-LC_DEVICE lc_quad<T> load_as(const job &work, const operand &from, const lc_place &place) {
-  if (from.mode == LC_PORT_IMMEDIATE) return lc_repeat<T, LC_QUAD>(from.value);
-  if (from.mode == LC_PORT_BY_ROW) return lc_load_by_row<T>(work.index, from.port, place);
-  return lc_load<T>(work.walk, work.walk.layout, from.port, from.mode, place);
+LC_DEVICE lc_vec4<T> load_as(const job &work, const operand &from, const lc_place &place) {
+  if (from.mode == LC_IMMEDIATE_VALUE) return lc_repeat<T, LC_VEC4>(from.value);
+  if (from.mode == LC_PER_ROW) return lc_load_by_row<T>(work.index, from.accessor, place);
+  return lc_load<T>(work.walk, work.walk.layout, from.accessor, from.mode, place);
 }
 
 template <class T>
 LC_DEVICE void store_as(const job &work, const lc_place &place, const lc_register &values) {
-  lc_store(work.walk, work.walk.layout, work.out.port, work.out.mode, place, lc_as<T>(values));
+  lc_store(work.walk, work.walk.layout, work.out.accessor, work.out.mode, place, lc_as<T>(values));
 }
 
 /* These two are not inlined, so that all the kernels share them. */
@@ -49,8 +49,8 @@ static __device__ __noinline__ void store_any(const job &work, lc_place place, l
 #define MOST_BLOCKS 6
 #endif
 
-/* Casts need many registers, which leaves fewer loads in flight, so float32 has a kernel without.
- */
+/* Casts need many registers, which leaves fewer loads in flight, so float32 has a kernel
+   without. */
 template <class T, bool Casts>
 __global__ void __launch_bounds__(LC_BLOCK, Casts ? 4 : MOST_BLOCKS)
     map(const __grid_constant__ job work) {
@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(LC_BLOCK, Casts ? 4 : MOST_BLOCKS)
   lc_operation operation = work.operation;
   lc_await_predecessor();
   if (place.count == 0) return;
-  lc_quad<T> in[LC_MAX_ARITY] = {};
+  lc_vec4<T> in[LC_MAX_ARITY] = {};
   if (std::is_same_v<T, double> && operation.exact) {
     auto both = lc_comparable(load_any(work, work.in[0], place), work.in[0].dtype,
                               load_any(work, work.in[1], place), work.in[1].dtype);
@@ -96,7 +96,7 @@ cudaError_t lc_gpu_map(lc_gpu *gpu, const lc_map *command) {
     operand &planned = i == 0 ? work.out : work.in[i - 1];
     planned = {{}, given->value, given->dtype};
     only_singles &= given->dtype == LC_FLOAT32;
-    planned.mode = lc_plan_port(&planned.port, given, &work.walk, order);
+    planned.mode = lc_plan_accessor(&planned.accessor, given, &work.walk, order);
   }
   if (only_singles) return lc_launch(gpu, map<float, false>, blocks, LC_BLOCK, work);
   return lc_with_dtype(operation.compute, [&](auto tag) {

@@ -1,5 +1,5 @@
-/* Adding many values to a few totals. Each block keeps its own, since atomics on one address queue.
- */
+/* Adding many values to a few totals. Each block keeps its own, since atomics on one address
+   queue. */
 #include "cuda/common/atomic.cuh"
 #include "cuda/kernels/launch.cuh"
 
@@ -17,7 +17,7 @@ struct tallying {
 };
 
 template <class T, class Index>
-__global__ void __launch_bounds__(LC_BLOCK) tally(const __grid_constant__ tallying job) {
+__global__ void __launch_bounds__(LC_BLOCK) histogram(const __grid_constant__ tallying job) {
   extern __shared__ uint4 room[];
   T *totals = (T *)room;
   const T *values = (const T *)job.values;
@@ -43,14 +43,14 @@ __global__ void __launch_bounds__(LC_BLOCK) tally(const __grid_constant__ tallyi
     if (totals[i] != 0) lc_add_atomically((T *)job.totals + i * job.pitch, totals[i]);
 }
 
-bool lc_gpu_can_tally(const lc_command *command) {
+bool lc_gpu_can_histogram(const lc_command *command) {
   const auto &pick = command->as.pick;
   return pick.merge == LC_ADD_TO && pick.count >= FEWEST_VALUES &&
          pick.check.bound <= MOST_TOTALS && lc_size(&command->shape) == 1 &&
          lc_width(command->operands[0].dtype) >= 4;
 }
 
-cudaError_t lc_gpu_tally(lc_gpu *gpu, const lc_command *command) {
+cudaError_t lc_gpu_histogram(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *totals = &command->operands[0], *indices = &command->operands[2];
   const auto &pick = command->as.pick;
   tallying job = {totals->data, command->operands[1].data,    indices->data, pick.count, pick.pitch,
@@ -58,8 +58,9 @@ cudaError_t lc_gpu_tally(lc_gpu *gpu, const lc_command *command) {
   auto kernel = lc_with_width(lc_width(indices->dtype), [&](auto tag) {
     using Index = LC_TYPE_OF(tag);
     if (lc_is_float(totals->dtype))
-      return totals->dtype == LC_FLOAT32 ? tally<float, Index> : tally<double, Index>;
-    return lc_width(totals->dtype) == 4 ? tally<unsigned, Index> : tally<unsigned long long, Index>;
+      return totals->dtype == LC_FLOAT32 ? histogram<float, Index> : histogram<double, Index>;
+    return lc_width(totals->dtype) == 4 ? histogram<unsigned, Index>
+                                        : histogram<unsigned long long, Index>;
   });
   lc_launch_size size = {
       {(unsigned)lc_min(lc_ceil_div(job.count, 4 * IN_FLIGHT * LC_BLOCK), MOST_BLOCKS), 1, 1},

@@ -7,7 +7,7 @@
 enum action { TAKE, PUT, ADD, COMPARE };
 
 /* Sizes count units: elements when merging or repeating, and otherwise the widest pieces that can
- * be moved. */
+   be moved. */
 struct picking {
   char *table, *picked;
   const void *indices;
@@ -61,7 +61,7 @@ static kernel comparer(int width) {
 }
 
 cudaError_t lc_gpu_pick(lc_gpu *gpu, const lc_command *command) {
-  if (lc_gpu_can_tally(command)) return lc_gpu_tally(gpu, command);
+  if (lc_gpu_can_histogram(command)) return lc_gpu_histogram(gpu, command);
   bool takes = command->kind == LC_TAKE, repeats = command->as.pick.repeats;
   lc_merge merge = command->as.pick.merge;
   const lc_operand *table = &command->operands[takes], *picked = &command->operands[!takes],

@@ -206,8 +206,8 @@ template <class Key> __global__ void sort_across(const __grid_constant__ sorting
   }
 }
 
-/* How many of the first `count` merged values come from the left. A warp probes 32 places at once.
- */
+/* How many of the first `count` merged values come from the left. A warp probes 32 places at
+   once. */
 template <class Key>
 LC_DEVICE int64_t share_of_left(const sorting &job, const void *values, span left, span right,
                                 int64_t count) {

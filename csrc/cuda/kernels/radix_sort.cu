@@ -38,24 +38,24 @@ static size_t all_array_bytes(const job &work) {
 static __global__ void turn_floats(uint32_t *out, const uint32_t *in, int64_t size, bool clear_nans,
                                    bool negate) {
   constexpr uint32_t SIGN = 0x80000000, INFINITE = 0x7f800000;
-  int64_t first = lc_thread_number() * LC_QUAD, count = size - first;
+  int64_t first = lc_thread_number() * LC_VEC4, count = size - first;
   lc_await_predecessor();
-  auto bits = lc_load_pack<LC_QUAD>(in + first, count >= LC_QUAD && (uintptr_t)in % 16 == 0, count);
+  auto bits = lc_load_pack<LC_VEC4>(in + first, count >= LC_VEC4 && (uintptr_t)in % 16 == 0, count);
   for (uint32_t &x : bits.at)
     x = (clear_nans && (x & ~SIGN) > INFINITE ? x & ~SIGN : x) ^ (negate ? SIGN : 0);
-  lc_store_pack(out + first, bits, count >= LC_QUAD, count);
+  lc_store_pack(out + first, bits, count >= LC_VEC4, count);
 }
 
 static cudaError_t sort_floats(lc_gpu *gpu, const job &work, char *scratch, size_t storage_bytes) {
-  int64_t size = work.index.size, quads = lc_ceil_div(size, LC_QUAD);
+  int64_t size = work.index.size, vec4s = lc_ceil_div(size, LC_VEC4);
   cub::DoubleBuffer<float> keys((float *)work.out, (float *)scratch);
-  cudaError_t status = lc_launch_each(gpu, turn_floats, quads, (uint32_t *)work.out,
+  cudaError_t status = lc_launch_each(gpu, turn_floats, vec4s, (uint32_t *)work.out,
                                       (const uint32_t *)work.in, size, true, work.descending);
   if (!status)
     status = cub::DeviceRadixSort::SortKeys(scratch + all_array_bytes(work), storage_bytes, keys,
                                             size, 0, 32, gpu->stream);
   if (status || (keys.Current() == work.out && !work.descending)) return status;
-  return lc_launch_each(gpu, turn_floats, quads, (uint32_t *)work.out,
+  return lc_launch_each(gpu, turn_floats, vec4s, (uint32_t *)work.out,
                         (const uint32_t *)keys.Current(), size, false, work.descending);
 }
 

@@ -19,28 +19,28 @@ __global__ void __launch_bounds__(LC_BLOCK)
   lc_lane lane = lc_lane_of(lines, Across, lines.lane_bits, blockIdx.x);
   int64_t matrix = lane.line, column = Across ? lc_divide(matrix, lines.inner) : 0,
           spacing = Across ? lines.inner : 1;
-  int step = LC_QUAD << lines.lane_bits, left = (int)lc_max(lane.end - lane.start, 0);
+  int step = LC_VEC4 << lines.lane_bits, left = (int)lc_max(lane.end - lane.start, 0);
   in += (matrix * lines.length + lane.start) * spacing + column;
   lc_await_predecessor();
 
   total sum = total::identity();
-  bool aligned = (uintptr_t)in % alignof(lc_quad<In>) == 0;
+  bool aligned = (uintptr_t)in % alignof(lc_vec4<In>) == 0;
   int at = 0;
-  for (; (Across || aligned) && at + (IN_FLIGHT - 1) * step + LC_QUAD <= left;
+  for (; (Across || aligned) && at + (IN_FLIGHT - 1) * step + LC_VEC4 <= left;
        at += IN_FLIGHT * step) {
-    lc_quad<In> quads[IN_FLIGHT];
+    lc_vec4<In> vec4s[IN_FLIGHT];
 #pragma unroll
     for (int i = 0; i < IN_FLIGHT; i++)
-      quads[i] = lc_load_pack<LC_QUAD>(in + (at + i * step) * spacing, !Across, LC_QUAD, spacing);
+      vec4s[i] = lc_load_pack<LC_VEC4>(in + (at + i * step) * spacing, !Across, LC_VEC4, spacing);
 #pragma unroll
     for (int i = 0; i < IN_FLIGHT; i++)
-      sum = lc_add_quad(sum, job.fold, quads[i], lane.start + at + i * step, LC_QUAD);
+      sum = lc_add_vec4(sum, job.fold, vec4s[i], lane.start + at + i * step, LC_VEC4);
   }
 #pragma unroll 1
   for (; at < left; at += step) {
-    bool whole = !Across && aligned && left - at >= LC_QUAD;
-    sum = lc_add_quad(sum, job.fold,
-                      lc_load_pack<LC_QUAD>(in + at * spacing, whole, left - at, spacing),
+    bool whole = !Across && aligned && left - at >= LC_VEC4;
+    sum = lc_add_vec4(sum, job.fold,
+                      lc_load_pack<LC_VEC4>(in + at * spacing, whole, left - at, spacing),
                       lane.start + at, left - at);
   }
   lc_deliver(lines, lane, job.fold, lc_join_lanes(sum, Across, lines.lane_bits, room), job.length,

@@ -1,5 +1,5 @@
 /* Binary search. Each block first takes evenly spaced samples, so that most probes stay on the
- * chip. */
+   chip. */
 #include "cuda/kernels/launch.cuh"
 
 #define SAMPLES 4000 /* with a power of two, a warp's probes would all fall in one bank */

@@ -25,13 +25,13 @@ LC_DEVICE lc_pack<In, LC_PER_THREAD> load(const In *in, int64_t first, int64_t s
 }
 
 template <lc_fold_kind Kind, int Threads>
-using stretch_scan = cub::BlockScan<lc_stretch<Kind>, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
+using segment_scan = cub::BlockScan<lc_segment<Kind>, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
 
 template <lc_fold_kind Kind, class In>
 __global__ void __launch_bounds__(LC_TILE_THREADS)
     fold_tiles(const __grid_constant__ lc_tiling work, const In *in, lc_summary<Kind> *summaries) {
   __shared__ lc_total<Kind> finished[LC_ROW_TILE];
-  __shared__ lc_stretch<Kind> warps[2];
+  __shared__ lc_segment<Kind> warps[2];
   lc_await_predecessor();
   lc_fold_tile(work, load(in, lc_first_of_thread(blockIdx.x), work.index.size), blockIdx.x,
                summaries, finished, warps);
@@ -59,11 +59,11 @@ __global__ void __launch_bounds__(CARRY_THREADS)
 
   for (open = inherited; first < end; first += CARRY_THREADS) {
     int64_t tile = first + threadIdx.x;
-    lc_stretch<Kind> own = tile < end ? summaries[tile].whole
-                                      : lc_stretch<Kind>{total::identity(), 0},
+    lc_segment<Kind> own = tile < end ? summaries[tile].whole
+                                      : lc_segment<Kind>{total::identity(), 0},
                      before, whole;
-    stretch_scan<Kind, CARRY_THREADS>().ExclusiveScan(own, before, {open, 0}, combine(), whole);
-    open = (lc_stretch<Kind>{open, 0} + whole).open;
+    segment_scan<Kind, CARRY_THREADS>().ExclusiveScan(own, before, {open, 0}, combine(), whole);
+    open = (lc_segment<Kind>{open, 0} + whole).open;
     if (!work.out && tile < end) summaries[tile].lead = before.open;
     if (work.out && own.ends && tile > 0)
       lc_finish_row(work, lc_rank_at(&work.index, tile * LC_ROW_TILE),
@@ -84,12 +84,12 @@ __global__ void __launch_bounds__(LC_TILE_THREADS)
   lc_await_predecessor();
   lc_pack<In, LC_PER_THREAD> values = load(in, first, work.index.size);
   unsigned ends = lc_ends_from(work.index, first);
-  lc_stretch<Kind> own = {total::identity(), ends != 0},
+  lc_segment<Kind> own = {total::identity(), ends != 0},
                    before = {tile > 0 ? summaries[tile].lead : total::identity(), 0};
 #pragma unroll
   for (int k = 0; k < LC_PER_THREAD; k++)
     if (ends >> k == 0) own.open = own.open + total::lift(work.fold, values.at[k], 0);
-  stretch_scan<Kind, LC_TILE_THREADS>().ExclusiveScan(own, before, before, combine());
+  segment_scan<Kind, LC_TILE_THREADS>().ExclusiveScan(own, before, before, combine());
 
   Out sums[LC_PER_THREAD];
   total open = before.open;

@@ -1,5 +1,5 @@
-/* Folds of rows of vectors: the commonest, which need no interpreter, and the carry that ends any.
- */
+/* Folds of rows of vectors: the commonest, which need no interpreter, and the carry that ends
+   any. */
 #include "cuda/kernels/carry.cuh"
 #include "cuda/kernels/fold_dispatch.cuh"
 
@@ -9,7 +9,7 @@ static_assert(sizeof(lc_edges<lc_total<LC_ARGMAX_FLOAT>>) == 2 * sizeof(lc_accum
 struct strips {
   lc_tiling work;
   lc_walk walk;
-  lc_port loaded, table;
+  lc_accessor loaded, table;
   lc_index_check check;
   int64_t pitch;
   int mode; /* of what is loaded */
@@ -20,29 +20,29 @@ struct strips {
 template <lc_fold_kind Kind, class In, class Loaded>
 __global__ void __launch_bounds__(LC_TILE_THREADS) fold_strips(const __grid_constant__ strips job) {
   constexpr lc_layout layout = {2, 1};
-  const lc_strand strand = lc_strand_of(job.walk, blockIdx.x);
+  const lc_strip_column own_column = lc_strip_column_of(job.walk, blockIdx.x);
   auto open = lc_total<Kind>::identity();
   lc_await_predecessor();
 #pragma unroll 1
-  for (int64_t first = strand.start; first < strand.end; first += LC_PER_THREAD) {
+  for (int64_t first = own_column.start; first < own_column.end; first += LC_PER_THREAD) {
     auto place = [&](int k) {
-      return lc_place_at(job.walk, layout, first + k, strand.column, true);
+      return lc_place_at(job.walk, layout, first + k, own_column.column, true);
     };
-    lc_quad<Loaded> loaded[LC_PER_THREAD / LC_QUAD];
+    lc_vec4<Loaded> loaded[LC_PER_THREAD / LC_VEC4];
     lc_pack<In, LC_PER_THREAD> values;
 #pragma unroll
-    for (int k = 0; k < LC_PER_THREAD; k += LC_QUAD)
-      loaded[k / LC_QUAD] = lc_load<Loaded>(job.walk, layout, job.loaded, job.mode, place(k));
+    for (int k = 0; k < LC_PER_THREAD; k += LC_VEC4)
+      loaded[k / LC_VEC4] = lc_load<Loaded>(job.walk, layout, job.loaded, job.mode, place(k));
 #pragma unroll
-    for (int k = 0; k < LC_PER_THREAD; k += LC_QUAD) {
-      lc_quad<In> quad;
-      if constexpr (std::is_same_v<In, Loaded>) quad = loaded[k / LC_QUAD];
+    for (int k = 0; k < LC_PER_THREAD; k += LC_VEC4) {
+      lc_vec4<In> vec4;
+      if constexpr (std::is_same_v<In, Loaded>) vec4 = loaded[k / LC_VEC4];
       else
-        quad = lc_gather<In>(job.walk, layout, job.table, LC_PORT_UNIFORM, place(k), job.check,
-                             job.pitch, loaded[k / LC_QUAD]);
-      memcpy(&values.at[k], &quad, sizeof quad);
+        vec4 = lc_gather<In>(job.walk, layout, job.table, LC_UNIFORM, place(k), job.check,
+                             job.pitch, loaded[k / LC_VEC4]);
+      memcpy(&values.at[k], &vec4, sizeof vec4);
     }
-    lc_fold_strand(job.work, job.walk.rows, strand, first, values, open, job.summaries);
+    lc_fold_strip_column(job.work, job.walk.rows, own_column, first, values, open, job.summaries);
   }
 }
 
@@ -58,10 +58,10 @@ cudaError_t lc_gpu_fold_vectors(lc_gpu *gpu, const lc_folding_job *folding,
   const lc_order order = {0, 1};
   int64_t length = folding->three.dim[1], inner = folding->three.dim[2];
   strips job = {{folding->fold, folding->index, folding->results}, {{2, 1}, 0, inner, length}};
-  job.mode = lc_plan_port(&job.loaded, loaded, &job.walk, order);
+  job.mode = lc_plan_accessor(&job.loaded, loaded, &job.walk, order);
   job.summaries = folding->scratch;
   if (table) {
-    lc_plan_port(&job.table, table, &job.walk, order);
+    lc_plan_accessor(&job.table, table, &job.walk, order);
     job.check = detail->gather.check;
     job.pitch = detail->gather.pitch;
   }

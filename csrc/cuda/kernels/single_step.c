@@ -48,20 +48,20 @@ static bool is_contiguous(const lc_command *command, const lc_operand *operand) 
 
 static bool is_plain_fold(const lc_command *command) {
   const lc_step *steps = command->as.program.steps;
-  return !LC_GOES_BY_STRIPS(command->as.program.course, command->shape) &&
+  return !LC_GOES_BY_STRIPS(command->as.program.traversal, command->shape) &&
          command->as.program.length == 2 && steps[0].opcode == LC_LOAD &&
          steps[1].opcode == LC_FOLD && is_contiguous(command, operand_of(command, steps));
 }
 
-/* A load, perhaps a gather by what it gives, and a sum or maximum of floats down rows of vectors.
- */
+/* A load, perhaps a gather by what it gives, and a sum or maximum of floats down rows of
+   vectors. */
 static bool is_common_fold_of_vectors(const lc_command *command) {
   const lc_program *program = &command->as.program;
   const lc_step *load = program->steps, *fold = load + program->length - 1;
   bool gathers = program->length == 3 && load[1].opcode == LC_GATHER &&
                  (load->dtype == LC_INT32 || load->dtype == LC_INT64);
-  return program->course == LC_ALONG_ROWS && command->shape.ndim == 2 && load->opcode == LC_LOAD &&
-         (gathers || program->length == 2) && fold->opcode == LC_FOLD &&
+  return program->traversal == LC_ALONG_ROWS && command->shape.ndim == 2 &&
+         load->opcode == LC_LOAD && (gathers || program->length == 2) && fold->opcode == LC_FOLD &&
          (fold->op == LC_SUM_SINGLE || fold->op == LC_SUM_DOUBLE || fold->op == LC_MAX_FLOAT);
 }
 
@@ -115,28 +115,28 @@ cudaError_t lc_launch_single(lc_gpu *gpu, const lc_command *command) {
   lc_map map;
   if (as_map(command, &map))
     return (lc_gpu_can_vectorize(&map) ? lc_gpu_map_vectors : lc_gpu_map)(gpu, &map);
-  if (program->course == LC_EACH_ELEMENT) return take(gpu, command);
+  if (program->traversal == LC_EACH_ELEMENT) return take(gpu, command);
   const lc_step *steps = program->steps, *gather = program->length == 3 ? steps + 1 : NULL;
   lc_folding_job job = folding_job(command, &steps[program->length - 1]);
-  if (LC_GOES_BY_STRIPS(program->course, command->shape))
+  if (LC_GOES_BY_STRIPS(program->traversal, command->shape))
     return lc_gpu_fold_vectors(gpu, &job, operand_of(command, steps),
                                gather ? operand_of(command, gather) : NULL,
                                gather ? &program->details[gather->in[LC_DETAIL_AT]] : NULL);
-  return (program->course == LC_ALONG_ROWS ? lc_gpu_fold_rows : lc_gpu_fold_lines)(
+  return (program->traversal == LC_ALONG_ROWS ? lc_gpu_fold_rows : lc_gpu_fold_lines)(
       gpu, &job, operand_of(command, program->steps)->data);
 }
 
 cudaError_t lc_finish_folds(lc_gpu *gpu, const lc_command *command) {
   const lc_program *program = &command->as.program;
   cudaError_t status = cudaSuccess;
-  if (command->kind != LC_PROGRAM || program->course == LC_EACH_ELEMENT) return status;
+  if (command->kind != LC_PROGRAM || program->traversal == LC_EACH_ELEMENT) return status;
   for (const lc_step *step = program->steps; !status && step < program->steps + program->length;
        step++) {
     if (step->opcode != LC_FOLD || !operand_of(command, step)[1].data) continue;
     lc_folding_job job = folding_job(command, step);
-    status = (program->course == LC_ALONG_LINES ? lc_gpu_finish_lines
-              : command->shape.ndim > 1         ? lc_gpu_finish_strips
-                                                : lc_gpu_finish_rows)(gpu, &job);
+    status = (program->traversal == LC_ALONG_LINES ? lc_gpu_finish_lines
+              : command->shape.ndim > 1            ? lc_gpu_finish_strips
+                                                   : lc_gpu_finish_rows)(gpu, &job);
   }
   return status;
 }

@@ -9,7 +9,7 @@
 #define WARPS (LC_BLOCK / LC_WARP)
 
 /* Some values' greatest, and their sum of exp(value - top). A finite top keeps -inf from giving
- * NaN. */
+   NaN. */
 struct mass {
   double top, sum;
 

@@ -80,8 +80,8 @@ void lc_close_cusolver(lc_gpu *gpu, bool destroy) {
   gpu->cusolver = NULL;
 }
 
-/* So many matrices, for one call. With no scratch, a method only says how much work space it needs.
- */
+/* So many matrices, for one call. With no scratch, a method only says how much work space it
+   needs. */
 typedef struct {
   lc_gpu *gpu;
   const lc_cusolver *solver;

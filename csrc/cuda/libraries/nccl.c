@@ -176,14 +176,14 @@ void *lc_nccl_join(lc_gpu *gpu, const lc_membership *member) {
 }
 
 /* Finalizing lets the last messages leave. */
-void lc_nccl_resign(void *code) {
+void lc_nccl_leave(void *code) {
   lc_nccl *group = code, **link = &group->gpu->groups;
   pthread_mutex_lock(&group->lock);
   group->is_closing = true;
   pthread_cond_signal(&group->closing);
   pthread_mutex_unlock(&group->lock);
   pthread_join(group->watcher, NULL);
-  if (group->trouble[0] && !group->is_reported) lc_print_unheard(group->trouble);
+  if (group->trouble[0] && !group->is_reported) lc_print_unreported(group->trouble);
   if (group->communicator && complete(group, group->ncclCommFinalize(group->communicator)))
     group->ncclCommDestroy(group->communicator);
   while (*link != group) link = &(*link)->next;
@@ -236,7 +236,7 @@ bool lc_nccl_submit(const lc_command *command) {
             report(group);
   uint32_t number = group->issued += ok;
   pthread_mutex_unlock(&group->lock);
-  group->gpu->desk->launches += ok;
+  group->gpu->env->launches += ok;
   CUresult written =
       ok ? group->write_value(group->gpu->stream, (CUdeviceptr)group->finished, number, 0)
          : CUDA_SUCCESS;

@@ -51,7 +51,7 @@ static void close_gpu(void *self) {
   if (gpu->context && !lc_is_forked()) {
     CUcontext outer = enter(gpu);
     if (gpu->stream) cudaStreamSynchronize(gpu->stream);
-    lc_close_heat(gpu, true);
+    lc_close_program_cache(gpu, true);
     lc_close_cusolver(gpu, true);
     lc_close_cublas(gpu, true);
     cudaFree(gpu->reserve);
@@ -61,7 +61,7 @@ static void close_gpu(void *self) {
     cudaGetLastError();
     leave(gpu, outer);
   }
-  lc_close_heat(gpu, false);
+  lc_close_program_cache(gpu, false);
   lc_close_cusolver(gpu, false);
   lc_close_cublas(gpu, false);
   free(gpu->batch);
@@ -82,20 +82,20 @@ static cudaError_t start(lc_gpu *gpu) {
   if (!status) status = lc_gpu_built_for(&built_for);
   gpu->capability = capability(gpu->ordinal);
   gpu->overlaps = built_for >= 90;
-  int64_t spare = gpu->shared_bytes - LC_INTERPRETER_BYTES - (int64_t)LC_CONSTANT_BYTES -
-                  (int64_t)LC_ROW_PLANES * LC_PLANE_BYTES * LC_TILE_THREADS;
-  gpu->desk->slots = (int)lc_min(spare / LC_PLANE_BYTES / LC_BLOCK, LC_MAX_SLOTS);
-  gpu->desk->longest_line = LC_LONGEST_LINE;
+  int64_t left = gpu->shared_bytes - LC_INTERPRETER_BYTES - (int64_t)LC_CONSTANT_BYTES -
+                 (int64_t)LC_ROW_PLANES * LC_PLANE_BYTES * LC_TILE_THREADS;
+  gpu->env->slots = (int)lc_min(left / LC_PLANE_BYTES / LC_BLOCK, LC_MAX_SLOTS);
+  gpu->env->longest_line = LC_LONGEST_LINE;
   /* This is how WSL2 reaches the driver of Windows, which pages a full GPU to the host. */
-  gpu->desk->overcommits = access("/dev/dxg", F_OK) == 0;
+  gpu->env->overcommits = access("/dev/dxg", F_OK) == 0;
   return status;
 }
 
-static void *open_gpu(lc_desk *desk, int ordinal) {
-  lc_gpu *gpu = lc_new(desk->error, 1, sizeof *gpu);
+static void *open_gpu(lc_backend_env *env, int ordinal) {
+  lc_gpu *gpu = lc_new(env->error, 1, sizeof *gpu);
   if (!gpu) return NULL;
-  *gpu = (lc_gpu){desk->error, ordinal, .desk = desk};
-  bool ok = lc_open_batch(gpu) && lc_open_heat(gpu) && lc_find_context_functions(gpu) &&
+  *gpu = (lc_gpu){env->error, ordinal, .env = env};
+  bool ok = lc_open_batch(gpu) && lc_open_program_cache(gpu) && lc_find_context_functions(gpu) &&
             (gpu->launch = LC_FIND_IN_DRIVER(gpu, cuLaunchKernelEx));
   if (ok) {
     CUcontext outer = NULL;
@@ -160,7 +160,7 @@ static void unload(void *self, void *code) { destroy_when_idle(self, lc_unload, 
 static void unplan(void *self, void *code) { destroy_when_idle(self, lc_gpu_unplan, code); }
 
 /* The driver and the libraries allocate for themselves, and may need what the module has cached. */
-static bool trim_for_retry(lc_gpu *gpu) { return lc_trim_for_retry(gpu->desk); }
+static bool trim_for_retry(lc_gpu *gpu) { return lc_trim_for_retry(gpu->env); }
 
 static void *plan(void *self, const lc_transform *transform, size_t *scratch_bytes) {
   if (!lc_gpu_usable(self)) return NULL;
@@ -236,14 +236,14 @@ static bool order(void *self, lc_ordering ordering, void *theirs) {
 static void *join(void *self, const lc_membership *member) {
   lc_gpu *gpu = self;
   if (!lc_gpu_usable(gpu)) return NULL;
-  gpu->desk->trim(gpu->desk);
+  gpu->env->trim(gpu->env);
   CUcontext outer = enter(self);
   void *code = lc_nccl_join(self, member);
   leave(self, outer);
   return code;
 }
 
-static void resign(void *self, void *code) { destroy_when_idle(self, lc_nccl_resign, code); }
+static void leave_group(void *self, void *code) { destroy_when_idle(self, lc_nccl_leave, code); }
 
 /* A result arrives some microseconds before the driver says that its kernel has ended. */
 static bool watch(void *self, const volatile uint64_t *word, uint64_t unwritten) {
@@ -356,7 +356,7 @@ const lc_backend lc_cuda_backend = {
     .order = order,
     .name_group = lc_nccl_name_group,
     .join = join,
-    .resign = resign,
+    .leave_group = leave_group,
     .compile = compile,
     .load = load,
     .find_kernel = find_kernel,

@@ -40,11 +40,11 @@ typedef struct {
   bool may_have_printed; /* since the last wait, which is when CUDA shows it */
   bool flushes_at_exit, interpreter_is_ready[2];
   struct lc_loaded *capturing;
-  lc_desk *desk;
+  lc_backend_env *env;
   struct lc_cublas *cublas;
   struct lc_cusolver *cusolver;
   struct lc_batch *batch;
-  struct lc_heat *heat;
+  struct lc_program_cache *cache;
   struct lc_nccl *groups;
   lc_known_kernel known[LC_KNOWN_KERNELS];
 } lc_gpu;
@@ -116,8 +116,8 @@ bool lc_gpu_sorts_by_merging(const lc_command *command);
 cudaError_t lc_gpu_merge_sort(lc_gpu *gpu, const lc_command *command);
 bool lc_gpu_can_select(const lc_command *command);
 cudaError_t lc_gpu_select(lc_gpu *gpu, const lc_command *command);
-bool lc_gpu_can_tally(const lc_command *command);
-cudaError_t lc_gpu_tally(lc_gpu *gpu, const lc_command *command);
+bool lc_gpu_can_histogram(const lc_command *command);
+cudaError_t lc_gpu_histogram(lc_gpu *gpu, const lc_command *command);
 
 /* How much scratch memory they need. */
 cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes);

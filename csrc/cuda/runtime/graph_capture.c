@@ -10,7 +10,7 @@ static bool capture(lc_gpu *gpu, lc_loaded *code) {
       !lc_gpu_check(gpu, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed)))
     return false;
   bool ok = true;
-  code->warming_count = 0;
+  code->interpreted_count = 0;
   gpu->capturing = code;
   for (size_t i = 0; ok && i < code->command_count; i++) {
     code->may_print |= code->commands[i].kind == LC_LAUNCH;
@@ -40,13 +40,14 @@ lc_loaded *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count) {
 
 bool lc_replay(lc_gpu *gpu, lc_loaded *code) {
   bool some_ready = false, some_due = false;
-  for (const lc_warming *each = code->warming; each < code->warming + code->warming_count; each++) {
-    some_ready |= lc_warm(gpu, each->program, each->seconds) != NULL;
+  for (const lc_interpreted_program *each = code->interpreted;
+       each < code->interpreted + code->interpreted_count; each++) {
+    some_ready |= lc_count_run(gpu, each->program, each->seconds) != NULL;
     some_due |= lc_is_due(each->program);
   }
-  if (some_ready && !some_due && !capture(gpu, code)) code->warming_count = 0;
+  if (some_ready && !some_due && !capture(gpu, code)) code->interpreted_count = 0;
   gpu->may_have_printed |= code->may_print;
-  gpu->desk->launches++;
+  gpu->env->launches++;
   return lc_gpu_check(gpu, lc_flush_batch(gpu)) &&
          lc_gpu_check(gpu, cudaGraphLaunch(code->graph, gpu->stream));
 }

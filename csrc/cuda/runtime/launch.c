@@ -15,7 +15,7 @@ cudaError_t lc_gpu_launch(const lc_gpu *gpu, CUfunction kernel, const lc_launch_
                            size->block[1],          size->block[2],
                            (unsigned)size->shared,  gpu->stream,
                            attributes + !has_first, has_first + (cluster > 1)};
-  gpu->desk->launches += !gpu->capturing;
+  gpu->env->launches += !gpu->capturing;
   return (cudaError_t)gpu->launch(&config, kernel, arguments, NULL);
 }
 

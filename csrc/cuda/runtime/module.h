@@ -5,13 +5,13 @@
 
 #include "cuda/runtime/gpu.h"
 
-#define LC_MOST_WARMING 64
+#define LC_MOST_INTERPRETED 64
 
 /* A program that a graph interprets, and about how long that takes in each replay. */
 typedef struct {
-  struct lc_hot *program;
+  struct lc_cached_program *program;
   double seconds;
-} lc_warming;
+} lc_interpreted_program;
 
 typedef struct lc_loaded {
   cudaLibrary_t library;
@@ -22,8 +22,8 @@ typedef struct lc_loaded {
   bool may_print; /* the graph has a user's kernel */
   const lc_command *commands;
   size_t command_count;
-  lc_warming warming[LC_MOST_WARMING];
-  int warming_count;
+  lc_interpreted_program interpreted[LC_MOST_INTERPRETED];
+  int interpreted_count;
 } lc_loaded;
 
 lc_loaded *lc_load_image(lc_gpu *gpu, const char *image, const char *symbol);

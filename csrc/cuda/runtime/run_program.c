@@ -9,21 +9,22 @@
 #define SECONDS_A_LAUNCH 4e-6
 
 /* A graph is captured again once its programs are compiled. */
-static void note_in_graph(lc_loaded *graph, lc_hot *program, double seconds) {
+static void note_in_graph(lc_loaded *graph, lc_cached_program *program, double seconds) {
   int place = 0;
-  while (place < graph->warming_count && graph->warming[place].program != program) place++;
-  if (place == LC_MOST_WARMING) return;
-  if (place == graph->warming_count) graph->warming[graph->warming_count++] = (lc_warming){program};
-  graph->warming[place].seconds += seconds;
-  lc_keep_hot(program);
+  while (place < graph->interpreted_count && graph->interpreted[place].program != program) place++;
+  if (place == LC_MOST_INTERPRETED) return;
+  if (place == graph->interpreted_count)
+    graph->interpreted[graph->interpreted_count++] = (lc_interpreted_program){program};
+  graph->interpreted[place].seconds += seconds;
+  lc_pin_program(program);
 }
 
 static const lc_loaded *code_if_hot(lc_gpu *gpu, const lc_command *command, const lc_job *job,
                                     bool single) {
   double seconds = (double)lc_size(&command->shape) * job->length * SECONDS_A_STEP +
                    (single ? 0 : SECONDS_A_LAUNCH);
-  lc_hot *program = lc_find_hot(gpu, job);
-  const lc_loaded *code = program ? lc_warm(gpu, program, seconds) : NULL;
+  lc_cached_program *program = lc_find_program(gpu, job);
+  const lc_loaded *code = program ? lc_count_run(gpu, program, seconds) : NULL;
   if (program && !code && gpu->capturing) note_in_graph(gpu->capturing, program, seconds);
   return code;
 }
@@ -35,23 +36,23 @@ static cudaError_t launch_compiled(lc_gpu *gpu, const lc_loaded *code, lc_job *j
 }
 
 bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command) {
-  lc_manner manner = *gpu->desk->manner;
+  lc_execution_mode mode = *gpu->env->mode;
   lc_packed_job packed;
   lc_job *job = &packed.header;
   lc_pack_job(&packed, command);
   /* One that ends in a wait may still share the launch of those before it. */
   bool may_wait = !command->urgent && !(command->awaited && lc_batch_is_empty(gpu));
-  if (manner == LC_AS_USUAL && may_wait && lc_may_batch(gpu, command, job))
+  if (mode == LC_AUTOMATIC && may_wait && lc_may_batch(gpu, command, job))
     return lc_gpu_check(gpu, lc_add_to_batch(gpu, command, job)) &&
            (!command->awaited || lc_gpu_check(gpu, lc_flush_batch(gpu)));
   if (!lc_gpu_check(gpu, lc_flush_batch(gpu))) return false;
 
-  lc_singleness singleness = manner == LC_INTERPRETED ? LC_NOT_SINGLE : lc_singleness_of(command);
+  lc_singleness singleness = mode == LC_INTERPRETED ? LC_NOT_SINGLE : lc_singleness_of(command);
   const lc_loaded *code = NULL;
-  if (command->kind == LC_PROGRAM && manner == LC_COMPILED) {
-    lc_hot *program = lc_find_hot(gpu, job);
+  if (command->kind == LC_PROGRAM && mode == LC_COMPILED) {
+    lc_cached_program *program = lc_find_program(gpu, job);
     if (!program || !(code = lc_compile_now(gpu, program))) return false;
-  } else if (command->kind == LC_PROGRAM && manner == LC_AS_USUAL && singleness != LC_SINGLE_BEST) {
+  } else if (command->kind == LC_PROGRAM && mode == LC_AUTOMATIC && singleness != LC_SINGLE_BEST) {
     code = code_if_hot(gpu, command, job, singleness != LC_NOT_SINGLE);
   }
   cudaError_t status = code                          ? launch_compiled(gpu, code, job)

@@ -47,7 +47,7 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   cudaError_t status = lc_flush_batch(gpu);
   if (status) return lc_gpu_check(gpu, status);
   /* A library's call counts as one launch. */
-  gpu->desk->launches +=
+  gpu->env->launches +=
       !gpu->capturing && (command->kind == LC_MATMUL || command->kind == LC_DECOMPOSE ||
                           command->kind == LC_TRANSFORM);
   switch (command->kind) {

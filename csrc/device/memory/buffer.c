@@ -4,8 +4,8 @@
 
 lc_buffer *lc_buffer_new(lc_device *device, lc_space space, size_t bytes) {
   lc_context *context = device->context;
-  lc_buffer *buffer = lc_take_spare(&context->error, &context->spare_buffers,
-                                    sizeof *buffer + (context->tracing ? LC_SITE_BYTES : 0));
+  lc_buffer *buffer = lc_free_list_pop(&context->error, &context->free_buffers,
+                                       sizeof *buffer + (context->tracing ? LC_SITE_BYTES : 0));
   if (!buffer) return NULL;
   *buffer = (lc_buffer){.device = device,
                         .space = space,
@@ -34,17 +34,17 @@ bool lc_buffer_allocate(lc_buffer *buffer) {
   return true;
 }
 
-void lc_buffer_adopt(lc_buffer *buffer, lc_loan *loan) {
-  buffer->loan = loan;
-  buffer->block = buffer->bytes > 0 ? &loan->block : NULL;
+void lc_buffer_adopt(lc_buffer *buffer, lc_external *external) {
+  buffer->external = external;
+  buffer->block = buffer->bytes > 0 ? &external->block : NULL;
   count_memory(buffer);
 }
 
-bool lc_buffer_lend(lc_buffer *buffer) {
-  if (buffer->loan || !buffer->block) return true;
-  buffer->loan = lc_lend(&buffer->device->pools[buffer->space], buffer->block);
-  if (buffer->loan) buffer->block = &buffer->loan->block;
-  return buffer->loan != NULL;
+bool lc_buffer_export(lc_buffer *buffer) {
+  if (buffer->external || !buffer->block) return true;
+  buffer->external = lc_external_export(&buffer->device->pools[buffer->space], buffer->block);
+  if (buffer->external) buffer->block = &buffer->external->block;
+  return buffer->external != NULL;
 }
 
 lc_buffer *lc_buffer_allocated(lc_device *device, lc_space space, size_t bytes) {
@@ -69,10 +69,10 @@ void lc_leave_dead(lc_buffer *buffer) {
 void lc_buffer_release(lc_buffer *buffer) {
   if (!buffer->has_memory) return;
   lc_device *device = buffer->device;
-  if (buffer->loan && device->backend->drain) device->backend->drain(device->self);
-  if (buffer->loan) lc_loan_drop(buffer->loan);
+  if (buffer->external && device->backend->drain) device->backend->drain(device->self);
+  if (buffer->external) lc_external_drop(buffer->external);
   else if (buffer->block) lc_pool_give(&device->pools[buffer->space], buffer->block);
-  buffer->loan = NULL;
+  buffer->external = NULL;
   buffer->block = NULL;
   buffer->has_memory = false;
   lc_leave_dead(buffer);
@@ -85,7 +85,7 @@ void lc_buffer_review(lc_buffer *buffer) {
   if (!lc_is_dead(buffer)) return;
   if ((buffer->expression || lc_is_used(buffer)) && context->hooks->still_needs(buffer)) return;
   lc_buffer_release(buffer);
-  if (buffer->references == 0) lc_give_spare(&context->spare_buffers, buffer);
+  if (buffer->references == 0) lc_free_list_push(&context->free_buffers, buffer);
 }
 
 void lc_buffer_drop(lc_buffer *buffer) {

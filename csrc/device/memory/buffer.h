@@ -7,7 +7,7 @@
 typedef struct lc_buffer {
   lc_device *device;
   lc_space space;
-  lc_loan *loan;         /* null unless its memory is shared, and so not the pool's */
+  lc_external *external; /* null unless its memory is shared, and so not the pool's */
   bool address_has_left; /* the module, and so for good */
   int address_keepers;   /* graphs and pointer tables, for which its block must stay */
   size_t bytes;
@@ -21,7 +21,7 @@ typedef struct lc_buffer {
   uint64_t recorded_in; /* the serial of the last graph that used it, and its place there */
   size_t recorded_at;
   struct lc_expression *expression; /* what it will contain, while deferred */
-  uint64_t habit;             /* of the expression, if it was stored in case it is wanted again */
+  uint64_t plan_key;          /* of the expression, if it was stored in case it is wanted again */
   lc_link uses;               /* by deferred work, which has no reference but keeps it too */
   int64_t used_from, used_to; /* bytes that cover those uses */
   lc_link among_dead;         /* while only those uses keep its memory */
@@ -32,10 +32,10 @@ typedef struct lc_buffer {
 /* Starts with one reference and no memory. */
 lc_buffer *lc_buffer_new(lc_device *device, lc_space space, size_t bytes);
 bool lc_buffer_allocate(lc_buffer *buffer);
-/* Gives it borrowed memory instead. */
-void lc_buffer_adopt(lc_buffer *buffer, lc_loan *loan);
-/* Makes its memory, if it has any, a loan. */
-bool lc_buffer_lend(lc_buffer *buffer);
+/* Gives it external memory instead. */
+void lc_buffer_adopt(lc_buffer *buffer, lc_external *external);
+/* Makes its memory, if it has any, external. */
+bool lc_buffer_export(lc_buffer *buffer);
 /* Both new and allocate. */
 lc_buffer *lc_buffer_allocated(lc_device *device, lc_space space, size_t bytes);
 
@@ -50,7 +50,7 @@ void lc_buffer_drop(lc_buffer *buffer);
 void lc_buffer_free(lc_buffer *buffer);
 /* Makes every later use an error too, for values that are half written. The memory stays for as
    long as there are references, since the write's caller may not be done with it. */
-static inline void lc_buffer_spoil(lc_buffer *buffer) {
+static inline void lc_buffer_invalidate(lc_buffer *buffer) {
   buffer->holds += !buffer->freed;
   buffer->freed = true;
 }
@@ -70,7 +70,7 @@ void lc_buffer_review(lc_buffer *buffer);
 
 /* Whether code outside the module may read or write it between two calls. */
 static inline bool lc_is_exposed(const lc_buffer *buffer) {
-  return buffer->space == LC_PINNED_MEMORY || buffer->loan || buffer->address_has_left;
+  return buffer->space == LC_PINNED_MEMORY || buffer->external || buffer->address_has_left;
 }
 
 static inline char *lc_buffer_address(const lc_buffer *buffer, int64_t offset) {

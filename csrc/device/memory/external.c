@@ -1,32 +1,33 @@
 #include "device/memory/external.h"
 
-lc_loan *lc_borrow(lc_error *error, char *data, size_t bytes, void (*release)(void *),
-                   void *argument) {
-  lc_loan *loan = lc_new(error, 1, sizeof *loan);
-  if (loan) *loan = (lc_loan){1, {data, bytes}, release, argument};
-  return loan;
+lc_external *lc_external_import(lc_error *error, char *data, size_t bytes, void (*release)(void *),
+                                void *argument) {
+  lc_external *external = lc_new(error, 1, sizeof *external);
+  if (external) *external = (lc_external){1, {data, bytes}, release, argument};
+  return external;
 }
 
 static void return_to_driver(void *argument) {
-  const lc_loan *loan = argument;
-  loan->backend->release_orphan(loan->ordinal, loan->space, loan->block.data);
+  const lc_external *external = argument;
+  external->backend->release_orphan(external->ordinal, external->space, external->block.data);
 }
 
-lc_loan *lc_lend(lc_pool *pool, lc_block *block) {
+lc_external *lc_external_export(lc_pool *pool, lc_block *block) {
   lc_device *device = pool->device;
-  lc_loan *loan = lc_borrow(lc_error_of(device), block->data, block->bytes, return_to_driver, NULL);
-  if (!loan) return NULL;
-  loan->argument = loan;
-  loan->backend = device->backend;
-  loan->ordinal = device->ordinal;
-  loan->space = pool->space;
-  device->has_lent_pinned |= pool->space == LC_PINNED_MEMORY;
+  lc_external *external =
+      lc_external_import(lc_error_of(device), block->data, block->bytes, return_to_driver, NULL);
+  if (!external) return NULL;
+  external->argument = external;
+  external->backend = device->backend;
+  external->ordinal = device->ordinal;
+  external->space = pool->space;
+  device->has_exported_pinned |= pool->space == LC_PINNED_MEMORY;
   lc_pool_disown(pool, block);
-  return loan;
+  return external;
 }
 
-void lc_loan_drop(lc_loan *loan) {
-  if (!loan || atomic_fetch_sub(&loan->holders, 1) > 1) return;
-  if (loan->release) loan->release(loan->argument);
-  free(loan);
+void lc_external_drop(lc_external *external) {
+  if (!external || atomic_fetch_sub(&external->holders, 1) > 1) return;
+  if (external->release) external->release(external->argument);
+  free(external);
 }

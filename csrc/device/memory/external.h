@@ -7,7 +7,7 @@
 
 #include "device/memory/pool.h"
 
-typedef struct lc_loan {
+typedef struct lc_external {
   atomic_size_t holders;
   lc_block block;
   void (*release)(void *); /* may be null */
@@ -16,19 +16,19 @@ typedef struct lc_loan {
   const lc_backend *backend;
   int ordinal;
   lc_space space;
-} lc_loan;
+} lc_external;
 
 /* These two start with one holder. */
-lc_loan *lc_borrow(lc_error *error, char *data, size_t bytes, void (*release)(void *),
-                   void *argument);
+lc_external *lc_external_import(lc_error *error, char *data, size_t bytes, void (*release)(void *),
+                                void *argument);
 /* The block leaves its pool for good, unless this fails. */
-lc_loan *lc_lend(lc_pool *pool, lc_block *block);
+lc_external *lc_external_export(lc_pool *pool, lc_block *block);
 
-static inline lc_loan *lc_loan_hold(lc_loan *loan) {
-  if (loan) atomic_fetch_add(&loan->holders, 1);
-  return loan;
+static inline lc_external *lc_external_retain(lc_external *external) {
+  if (external) atomic_fetch_add(&external->holders, 1);
+  return external;
 }
 /* Takes null too. */
-void lc_loan_drop(lc_loan *loan);
+void lc_external_drop(lc_external *external);
 
 #endif

@@ -93,7 +93,7 @@ static size_t room_on_host(lc_pool *pool, size_t wanted) {
 
 bool lc_pool_has_room(lc_pool *pool, size_t bytes) {
   lc_device *device = pool->device;
-  if (pool->limit != SIZE_MAX || !(lc_is_on_host(pool) || device->desk.overcommits)) return true;
+  if (pool->limit != SIZE_MAX || !(lc_is_on_host(pool) || device->env.overcommits)) return true;
   if (bytes > pool->credit) {
     if (lc_is_on_host(pool)) pool->room = room_on_host(pool, bytes);
     else if (!device->backend->memory(device->self, &pool->room, &(size_t){0})) return true;
@@ -119,7 +119,7 @@ static bool allocate(lc_pool *pool, lc_block *block, size_t bytes) {
 /* With no limit of the script's, what is in use and the room that was left make one. */
 static void explain_refusal(lc_pool *pool, size_t bytes) {
   bool had_no_room = pool->limit == SIZE_MAX && pool->room < bytes &&
-                     (lc_is_on_host(pool) || pool->device->desk.overcommits);
+                     (lc_is_on_host(pool) || pool->device->env.overcommits);
   size_t limit = had_no_room ? pool->used + pool->room : pool->limit;
   lc_fail_memory(lc_error_of(pool->device),
                  "out of %smemory on %s: %s requested, %s used, %s cached, limit %s",

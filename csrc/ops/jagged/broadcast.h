@@ -5,8 +5,8 @@
 #include "array/call.h"
 
 /* Makes the inputs into arrays that broadcast against the values, as dense arrays do. Those that it
-   replaces then point into `made`, which the caller closes. They are the arguments from `first` on.
- */
+   replaces then point into `made`, which the caller closes. They are the arguments from `first`
+   on. */
 bool lc_line_up(lc_input *inputs, int count, int first, const lc_array *out, lc_array *made);
 
 #endif

@@ -170,8 +170,8 @@ end
 ---@return cuda.Step
 function Code:failure(cause, index, bound)
   local zero = self:number(0)
-  local culprit = self:number(core.culprit(cause, self.place.chunk, self.place.line or 0))
-  return { name = "fail", place = self.place, culprit, index or zero, bound or zero }
+  local error_site = self:number(core.error_site(cause, self.place.chunk, self.place.line or 0))
+  return { name = "fail", place = self.place, error_site, index or zero, bound or zero }
 end
 
 ---Ends the call with an error, unless the condition holds.

@@ -126,7 +126,7 @@ end
 ---@param code cuda.Code
 ---@param value cuda.Known
 ---@param condition cuda.Slot
----@param cause string unless a read from an array is to blame
+---@param cause string unless a read from an array is at fault
 function values.check(code, value, condition, cause)
   local checks = value.read or { { condition, cause } }
   for place, check in ipairs(checks) do

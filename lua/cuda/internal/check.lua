@@ -9,7 +9,7 @@ local cuda = core.public
 local check = {}
 
 ---@param condition any
----@param slot integer or 0 to blame none
+---@param slot integer or 0 to name none
 ---@param cause string a format
 ---@param ... any
 function check.that(condition, slot, cause, ...)

@@ -1,5 +1,5 @@
--- How functions that are written in Lua join the module. csrc/binding/args/signature.h has the notation.
--- A body gets its arguments checked, with each option as one more parameter.
+-- How functions that are written in Lua join the module. A body gets its arguments checked, with
+-- each option as one more parameter. csrc/binding/args/signature.h has the notation.
 local core = require "cuda.core"
 
 local define = {}

@@ -6,7 +6,7 @@ local npy = {}
 
 local MAGIC = "\x93NUMPY"
 local LONGEST_HEADER = 65535
-local USUAL_HEADER = 128
+local TYPICAL_HEADER = 128
 local LONGEST_STRING = 1 << 20 -- bytes
 local NATIVE_ORDER = string.pack("=I2", 1) == "\1\0" and "<" or ">"
 
@@ -158,7 +158,7 @@ end
 ---@param entry cuda.Entry
 ---@param read fun(count: integer): string gives up to so many bytes from the entry's start
 function npy.describe(entry, read)
-  local about, start = source.about(entry.name), read(USUAL_HEADER)
+  local about, start = source.about(entry.name), read(TYPICAL_HEADER)
   if not npy.recognises(start) then
     entry.unusable = "not a .npy file"
     return

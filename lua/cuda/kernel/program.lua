@@ -14,6 +14,7 @@ local SCALARS = {
 }
 
 -- Nobody would see the warnings, which can push the errors out of the log.
+local HOST_NAMES = "--pre-include=cuda/jit/include/host_names.cuh"
 local SIGNATURE_FLAGS = { "--pre-include=cuda/jit/include/signature.cuh", "-DLC_SCALARS=", "-w" }
 for _, scalar in ipairs(SCALARS) do
   SIGNATURE_FLAGS[2] =
@@ -26,7 +27,7 @@ end
 local REMEDIES = {
   ['"register" storage class'] = "-Dregister=",
   ["128%-bit integer type is only supported"] = "--device-int128",
-  ['overloaded function "m[ai][xn]" matches'] = "--pre-include=cuda/jit/include/host_names.cuh",
+  ['overloaded function "m[ai][xn]" matches'] = HOST_NAMES,
 }
 
 ---@class (private) cuda.Program
@@ -75,7 +76,7 @@ function Program:mend(message)
     self.text, changed = self.text:gsub("\u{A0}", " "), true -- as web pages indent
   end
   local lacks_name = message:find '" is undefined' or message:find 'namespace "std" has no member'
-  changed = changed or lacks_name and self:add_flag "--pre-include=cuda/jit/include/host_names.cuh" or false
+  changed = changed or lacks_name and self:add_flag(HOST_NAMES) or false
   local only_constexpr = nil
   for _, code in log.host_code(message) do
     only_constexpr = only_constexpr ~= false and code:find "constexpr" ~= nil

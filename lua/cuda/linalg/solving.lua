@@ -129,7 +129,7 @@ local function tolerance(slot, rtol, default)
 end
 
 ---@return number
-local function usual_tolerance(a)
+local function default_tolerance(a)
   return math.max(routines.sides(a)) * cuda.finfo(a).eps
 end
 
@@ -146,12 +146,12 @@ local function pseudo_inverse(a, rtol)
 end
 
 routines.define("pinv(a: matrix, {rtol: number|dense})", { spectrum = true }, function(a, rtol)
-  return cuda.matmul(pseudo_inverse(a, tolerance(2, rtol, usual_tolerance(a))))
+  return cuda.matmul(pseudo_inverse(a, tolerance(2, rtol, default_tolerance(a))))
 end)
 
 routines.define("matrix_rank(a: matrix, {rtol: number|dense})", { spectrum = true },
   function(a, rtol)
-  rtol = tolerance(2, rtol, usual_tolerance(a))
+  rtol = tolerance(2, rtol, default_tolerance(a))
   return significant((select(2, spectra.singular(a))), rtol):sum(-1)
 end)
 
@@ -161,7 +161,7 @@ local function least_squares(a, b, rtol)
   local wide = dtypes.cast(a, core.promote(a.dtype, "float64"))
   local rounding = math.min(routines.sides(a)) * cuda.finfo(a).eps
   local left, right =
-    pseudo_inverse(wide, tolerance(3, rtol, math.max(rounding, usual_tolerance(wide))))
+    pseudo_inverse(wide, tolerance(3, rtol, math.max(rounding, default_tolerance(wide))))
   return dtypes.cast(left:matmul(right:matmul(b)), a.dtype)
 end
 

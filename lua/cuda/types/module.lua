@@ -82,8 +82,8 @@
 ---Makes `await` call `fn(event)` in place of yielding, or with nil, yield again. Gives the
 ---previous one.
 ---@field set_waiter fun(fn?: fun(event: cuda.Event)): function?
----Joins a [group of processes](../distributed.md). Takes `{rank =, size =, address =, job =, timeout
----=}`. Waits.
+---Joins a [group of processes](../distributed.md). Takes `{rank =, size =, address =, job =,
+---timeout =}`. Waits.
 ---@field communicator fun(options?: cuda.GroupOptions): cuda.Communicator
 
 --# What `cuda.memory` returns

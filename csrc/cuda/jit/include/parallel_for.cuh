@@ -16,8 +16,9 @@ LC_DEVICE bool lc_find_indices(const lc_loop_range &range, int64_t &z, int64_t &
 
 /* Each check has a copy, so that the calls that succeed do not prepare its arguments. Unlike
    lc_report_fault it has no fence, which would slow the atomics; a loop gets a whole wait. */
-LC_DEVICE void lc_end_call(lc_fault *fault, int64_t culprit, int64_t index, int64_t bound) {
-  if (fault->culprit == 0 && atomicCAS((unsigned long long *)&fault->culprit, 0, culprit) == 0)
+LC_DEVICE void lc_end_call(lc_fault *fault, int64_t error_site, int64_t index, int64_t bound) {
+  if (fault->error_site == 0 &&
+      atomicCAS((unsigned long long *)&fault->error_site, 0, error_site) == 0)
     fault->index = index, fault->bound = bound;
   asm volatile("exit;");
   __builtin_unreachable();
