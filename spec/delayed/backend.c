@@ -75,7 +75,7 @@ static void catch_up(device *self, int fence) {
   }
 }
 
-static int count(lc_error *error) { return 2; }
+static int count(lc_error *error) { return DELAYED_DEVICES; }
 
 static bool describe(lc_error *error, int ordinal, lc_device_info *info) {
   *info = (lc_device_info){"delayed CPU", "", MEMORY};
@@ -170,7 +170,7 @@ static void stop_compiling(device *self) {}
 
 static void close_device(void *opened) {
   device *self = opened;
-  if (delayed.signaller == self) delayed.signaller = NULL;
+  if (delayed.signallers[self->ordinal] == self) delayed.signallers[self->ordinal] = NULL;
   stop_compiling(self);
   catch_up(self, LC_EVERYTHING);
   lc_cpu_backend.close(self->cpu);
@@ -192,7 +192,7 @@ static bool submit(void *opened, const lc_command *command) {
     return lc_fail(self->error, "the solver ran out of memory");
   if (command->kind == LC_FENCE) self->fences[command->as.fence]++;
   else delayed.submitted++;
-  if (command->kind == LC_SIGNAL && delayed.holds_signals) delayed.signaller = self;
+  if (command->kind == LC_SIGNAL && delayed.holds_signals) delayed.signallers[self->ordinal] = self;
   else if (command->kind == LC_SIGNAL) catch_up(self, LC_EVERYTHING);
   return true;
 }

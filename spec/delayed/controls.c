@@ -101,7 +101,8 @@ static int compile_in_background(lua_State *L) {
 /* (whether to from now on): events then become ready only when this is called again, or by a
    wait. */
 static int hold_signals(lua_State *L) {
-  if (delayed.signaller) delayed_drain(delayed.signaller);
+  for (int i = 0; i < DELAYED_DEVICES; i++)
+    if (delayed.signallers[i]) delayed_drain(delayed.signallers[i]);
   delayed.holds_signals = lua_toboolean(L, 1);
   return 0;
 }

@@ -7,6 +7,8 @@
 
 /* Per thread, so that states on several threads do not meet. LeakSanitizer can crash on the kind of
    thread storage that a loaded library gets by default. */
+#define DELAYED_DEVICES 2
+
 typedef struct {
   long long countdown, submitted, blocks, steps, links, searched, plans, plans_made, looks;
   int capability; /* or 0 for the oldest that works */
@@ -14,7 +16,7 @@ typedef struct {
   size_t driver_bytes;      /* that decompositions and captures need outside the pool */
   const void *newest_block; /* the only one that can be located */
   int its_device;
-  void *signaller; /* the latest device to hold one */
+  void *signallers[DELAYED_DEVICES]; /* the devices that have held one */
 } delayed_controls;
 extern _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
 

@@ -1,5 +1,6 @@
 -- What each release promised. The transcripts never change, and a program only by an upgrade step.
 local coverage = require "spec.released.coverage"
+local cuda = require "cuda"
 local support = require "spec.support"
 local transcript = require "spec.released.transcript"
 
@@ -22,6 +23,7 @@ for release, programs in pairs(transcript.programs) do
     for _, program in ipairs(programs) do
       local it_runs = transcript.needs_gpu[program] and support.it_on_gpu or it
       it_runs("gives the same values: " .. program, function()
+        assert(program ~= "saving" or cuda.contents "spec/released/0.2.0/stored.npz") -- needs zlib
         local texts, count = transcript.run(release, program), 0
         for line in io.lines(transcript.path(release, program)) do
           local label, expected = line:match "^(.-)\t(.*)$"
