@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
+#include "base/dynamic_library.h"
 #include "base/host.h"
-#include "base/library.h"
 #include "device/command.h"
 #include "device/convert.h"
 #include "device/memory/host_memory.h"

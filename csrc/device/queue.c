@@ -2,9 +2,9 @@
 
 #include <stdatomic.h>
 
+#include "device/bytes_moved.h"
 #include "device/error_site.h"
-#include "device/messages.h"
-#include "device/traffic.h"
+#include "device/send_receive.h"
 
 bool lc_check_has_values(const lc_buffer *buffer) {
   lc_context *context = buffer->device->context;

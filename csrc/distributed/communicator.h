@@ -3,7 +3,7 @@
 #define LC_COMMUNICATOR_H
 
 #include "array/array.h"
-#include "device/messages.h"
+#include "device/send_receive.h"
 #include "distributed/rendezvous.h"
 
 /* Meets the others, and makes the rank's GPU the current device. A `local_rank` of -1 is unknown.

@@ -1,6 +1,6 @@
 #include "fusion/hooks.h"
 
-#include "fusion/graph.h"
+#include "fusion/graph_recording.h"
 #include "fusion/overwrite.h"
 #include "fusion/window.h"
 

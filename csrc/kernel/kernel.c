@@ -6,7 +6,7 @@
 #include "device/context.h"
 #include "device/queue.h"
 #include "fusion/window.h"
-#include "ops/resolve.h"
+#include "ops/resolve_call.h"
 
 lc_kernel *lc_kernel_new(lc_error *error, lc_module *module, const char *name, const char *symbol) {
   lc_kernel *kernel = lc_new(error, 1, sizeof *kernel + strlen(name) + strlen(symbol) + 2);

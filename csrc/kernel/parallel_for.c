@@ -2,7 +2,7 @@
 
 #include "array/operand.h"
 #include "device/queue.h"
-#include "ops/resolve.h"
+#include "ops/resolve_call.h"
 
 bool lc_loop_add_array(lc_loop *loop, const lc_array *array, bool written) {
   if (!loop->device) loop->device = lc_device_of(array);

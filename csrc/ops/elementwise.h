@@ -4,7 +4,7 @@
 
 #include "fusion/defer.h"
 #include "ops/primitives.h"
-#include "ops/resolve.h"
+#include "ops/resolve_call.h"
 
 /* An elementwise primitive, for arguments that are all values. */
 bool lc_apply_to_values(lc_context *context, const lc_argument *arg, lc_value *result);

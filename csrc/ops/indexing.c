@@ -7,7 +7,7 @@
 #include "device/error_site.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
-#include "ops/target.h"
+#include "ops/output.h"
 
 bool lc_check_integers(const lc_array *array, int argument) {
   return lc_kind_of(array->dtype) == LC_KIND_INTEGER ||

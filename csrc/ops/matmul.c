@@ -3,7 +3,7 @@
 #include "array/view.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
-#include "ops/target.h"
+#include "ops/output.h"
 
 /* A vector is a row on the left of a product and a column on the right. */
 static lc_array as_matrix(const lc_array *array, bool on_left) {

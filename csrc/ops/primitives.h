@@ -71,10 +71,10 @@ lc_predicate lc_has_both_bounds;
 /* indexing.c */
 lc_implementation lc_primitive_take, lc_primitive_put;
 lc_predicate lc_takes_items, lc_merges_natively;
-/* jagged/rows.c */
+/* jagged/row_ops.c */
 lc_implementation lc_primitive_values, lc_primitive_offsets, lc_primitive_lengths,
     lc_primitive_row_ids, lc_primitive_with_rows, lc_primitive_with_offsets, lc_primitive_unflatten;
-/* libraries.c */
+/* linalg_fft.c */
 lc_implementation lc_primitive_decompose, lc_primitive_fourier;
 /* masks.c */
 lc_implementation lc_primitive_nonzero, lc_primitive_compact;

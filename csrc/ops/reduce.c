@@ -2,7 +2,7 @@
 
 #include "device/queue.h"
 #include "ops/elementwise.h"
-#include "ops/target.h"
+#include "ops/output.h"
 
 static bool check_has_values(lc_reduction reduction, const lc_array *array) {
   return !lc_picks_one(reduction) ||

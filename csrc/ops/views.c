@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "array/view.h"
-#include "ops/jagged/rows.h"
+#include "ops/jagged/row_ops.h"
 #include "ops/primitives.h"
 
 /* The index is in range. */

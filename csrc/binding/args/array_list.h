@@ -2,7 +2,7 @@
 #ifndef LC_ARRAY_LIST_H
 #define LC_ARRAY_LIST_H
 
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 
 /* Borrows the dense arrays of a list, into memory that the caller frees. */
 lc_array *lc_get_arrays(lc_frame *frame, int index, int64_t *count);

@@ -3,7 +3,7 @@
 #ifndef LC_FROM_TABLE_H
 #define LC_FROM_TABLE_H
 
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 
 /* From a nested rectangular table, or one value. */
 bool lc_dense_from_table(lc_frame *frame, int index, lc_device *device, lc_dtype dtype,

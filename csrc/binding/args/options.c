@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "binding/args/arguments.h"
 #include "binding/args/hints.h"
+#include "binding/args/read_argument.h"
 
 #define LONGEST_CHAIN 100
 

@@ -3,7 +3,7 @@
 #ifndef LC_TABLE_PATH_H
 #define LC_TABLE_PATH_H
 
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 
 typedef struct {
   lc_frame *frame;

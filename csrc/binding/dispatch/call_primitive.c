@@ -1,8 +1,8 @@
 #include "binding/dispatch/call_primitive.h"
 
-#include "binding/args/arguments.h"
 #include "binding/args/array_list.h"
 #include "binding/args/from_table.h"
+#include "binding/args/read_argument.h"
 #include "binding/runtime/fault_report.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"

@@ -1,6 +1,6 @@
 #include "binding/dispatch/compose.h"
 
-#include "binding/args/check.h"
+#include "binding/args/checker.h"
 #include "binding/dispatch/errors.h"
 #include "binding/dispatch/results.h"
 

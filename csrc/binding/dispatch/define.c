@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "binding/args/arguments.h"
-#include "binding/args/check.h"
+#include "binding/args/checker.h"
+#include "binding/args/read_argument.h"
 #include "binding/dispatch/call_primitive.h"
 #include "binding/dispatch/errors.h"
 #include "binding/openers.h"

@@ -1,7 +1,7 @@
 #include "binding/dispatch/dispatch.h"
 
-#include "binding/args/arguments.h"
-#include "binding/args/check.h"
+#include "binding/args/checker.h"
+#include "binding/args/read_argument.h"
 #include "binding/dispatch/call_primitive.h"
 #include "binding/dispatch/compose.h"
 #include "binding/dispatch/errors.h"

@@ -3,7 +3,7 @@
 #include <lua_cuda.h>
 #include <stdio.h>
 
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/interop/dlpack.h"
 #include "binding/interop/foreign_array.h"
 #include "binding/openers.h"

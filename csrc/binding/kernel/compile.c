@@ -1,5 +1,5 @@
 /* Private functions beneath cuda.kernel and cuda.module, which check the arguments. */
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/openers.h"
 
 /* The strings stay alive in their list, since nothing runs Lua until they have been copied. */

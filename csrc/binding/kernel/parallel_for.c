@@ -2,7 +2,7 @@
    long as the function reaches values of the same types, by the same upvalues and fields. */
 #include "kernel/parallel_for.h"
 
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/dispatch/compose.h"
 #include "binding/kernel/bytecode.h"
 #include "binding/openers.h"

@@ -1,7 +1,7 @@
 /* Arrays to and from strings of raw bytes. */
 #include <inttypes.h>
 
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "ops/host_copy.h"
 

@@ -1,5 +1,5 @@
 /* What lua/cuda/groups/ builds communicators from. That checks the arguments. */
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/openers.h"
 
 static int rank_at(lua_State *L, int index) { return (int)lua_tointeger(L, index) - 1; }

@@ -1,5 +1,5 @@
 /* Listing, choosing and waiting for devices. */
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "device/queue.h"
 

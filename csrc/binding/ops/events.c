@@ -1,6 +1,6 @@
 /* cuda.event, and what cuda.await is made of. */
 #include "array/operand.h"
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "device/queue.h"
 #include "fusion/defer.h"

@@ -1,7 +1,7 @@
 /* cuda.graph. A graph's user value is the list of its function's results. */
 #include <string.h>
 
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/dispatch/errors.h"
 #include "binding/openers.h"
 #include "binding/runtime/collector.h"

@@ -1,7 +1,7 @@
 /* What the operations in Lua ask about arrays and dtypes. */
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/openers.h"
-#include "ops/resolve.h"
+#include "ops/resolve_call.h"
 
 static int strides(lc_frame *frame) {
   const lc_array *array = lc_get_array(frame, 1);

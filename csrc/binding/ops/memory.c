@@ -1,5 +1,5 @@
 /* Reports on the pools and on a device's work, and the pools' controls. */
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "binding/runtime/allocation_sites.h"
 #include "device/fft_plans.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "array/view.h"
-#include "binding/args/arguments.h"
-#include "binding/args/check.h"
+#include "binding/args/checker.h"
+#include "binding/args/read_argument.h"
 #include "binding/dispatch/compose.h"
 #include "binding/interop/foreign_array.h"
 #include "binding/openers.h"

@@ -2,7 +2,7 @@
    through a handle of its own, and moves each piece out of staging memory before using it. */
 #include <limits.h>
 
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "fusion/defer.h"
 #include "ops/host_copy.h"

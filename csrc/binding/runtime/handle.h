@@ -5,7 +5,7 @@
 #include "binding/runtime/frame.h"
 #include "device/event.h"
 #include "distributed/communicator.h"
-#include "fusion/graph.h"
+#include "fusion/graph_recording.h"
 #include "kernel/kernel.h"
 
 /* Lives outside the userdata, so that the state's list stays whole if a finalizer cannot run. */

@@ -1,5 +1,5 @@
 /* Freeing, finalizing and scopes, and the metatables that they need. */
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "fusion/window.h"
 

@@ -3,7 +3,7 @@
 #define LC_PROGRAM_CACHE_H
 
 #include "cuda/jit/program_key.h"
-#include "cuda/runtime/module.h"
+#include "cuda/runtime/loaded_code.h"
 
 typedef struct lc_cached_program lc_cached_program;
 

@@ -1,7 +1,7 @@
 /* Folds of rows of vectors: the commonest, which need no interpreter, and the carry that ends
    any. */
-#include "cuda/kernels/carry.cuh"
 #include "cuda/kernels/fold_dispatch.cuh"
+#include "cuda/kernels/segment_carry.cuh"
 
 static_assert(sizeof(lc_edges<lc_total<LC_ARGMAX_FLOAT>>) == 2 * sizeof(lc_accumulator),
               "see lc_fold_scratch");

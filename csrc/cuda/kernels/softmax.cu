@@ -2,7 +2,7 @@
    each tile reads its values once and does the rest on the chip. */
 #include <cfloat>
 
-#include "cuda/kernels/carry.cuh"
+#include "cuda/kernels/segment_carry.cuh"
 
 #define EACH 8
 #define TILE (EACH * LC_BLOCK)

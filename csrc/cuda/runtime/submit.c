@@ -6,7 +6,7 @@
 #include "cuda/libraries/cusolver.h"
 #include "cuda/libraries/nccl.h"
 #include "cuda/runtime/interop.h"
-#include "cuda/runtime/module.h"
+#include "cuda/runtime/loaded_code.h"
 #include "cuda/runtime/run_program.h"
 
 bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {

@@ -2,7 +2,7 @@
 
 #include "array/operand.h"
 #include "device/queue.h"
-#include "fusion/graph.h"
+#include "fusion/graph_recording.h"
 #include "ops/elementwise.h"
 
 bool lc_full(lc_array *out, lc_device *device, lc_shape shape, lc_value value, lc_dtype dtype) {

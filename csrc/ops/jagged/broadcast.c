@@ -3,7 +3,7 @@
 #include "array/view.h"
 #include "fusion/defer.h"
 #include "ops/jagged/row_index.h"
-#include "ops/resolve.h"
+#include "ops/resolve_call.h"
 
 /* Makes `whole` cover the inner shape of one more array. */
 static bool widen(lc_shape *whole, lc_rows **rows, const lc_array *array, int argument) {

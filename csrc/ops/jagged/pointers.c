@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "device/queue.h"
-#include "fusion/graph.h"
+#include "fusion/graph_recording.h"
 #include "fusion/window.h"
 #include "ops/creation/generate.h"
 #include "ops/elementwise.h"
 #include "ops/host_copy.h"
-#include "ops/jagged/rows.h"
+#include "ops/jagged/row_ops.h"
 
 static int64_t address_of(const lc_array *array) {
   return (int64_t)(intptr_t)lc_buffer_address(array->buffer, array->offset);

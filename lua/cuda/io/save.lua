@@ -8,7 +8,7 @@ local index = require "cuda.io.index"
 local is_proxy = require "cuda.io.is_proxy"
 local json = require "cuda.io.json"
 local npy = require "cuda.io.npy"
-local replace = require "cuda.io.replace"
+local replace = require "cuda.io.atomic_replace"
 local source = require "cuda.io.source"
 
 local ARCHIVES = { npz = require "cuda.io.npz", safetensors = require "cuda.io.safetensors" }

@@ -1,11 +1,11 @@
-#include "fusion/graph.h"
+#include "fusion/graph_recording.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/messages.h"
+#include "device/bytes_moved.h"
 #include "device/queue.h"
-#include "device/traffic.h"
+#include "device/send_receive.h"
 #include "device/transfer.h"
 #include "fusion/overwrite.h"
 #include "fusion/window.h"

@@ -1,7 +1,7 @@
 /* Finishes the rows that cross strips. Each round joins the summaries of FAN_IN strips into that of
    one longer strip, in the place of the first, until one strip is left. */
-#ifndef LC_CARRY_CUH
-#define LC_CARRY_CUH
+#ifndef LC_SEGMENT_CARRY_CUH
+#define LC_SEGMENT_CARRY_CUH
 
 #include "cuda/common/fold_vectors.cuh"
 #include "cuda/kernels/launch.cuh"

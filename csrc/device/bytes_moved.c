@@ -1,4 +1,4 @@
-#include "device/traffic.h"
+#include "device/bytes_moved.h"
 
 static int64_t elements_reached(const lc_command *command, const lc_operand *operand) {
   int64_t count = 1;

@@ -1,4 +1,4 @@
-#include "base/library.h"
+#include "base/dynamic_library.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Libraries are opened on first use, so the module loads without them and starts quickly. They are
    never closed, since their threads outlive any call. */
-#ifndef LC_LIBRARY_H
-#define LC_LIBRARY_H
+#ifndef LC_DYNAMIC_LIBRARY_H
+#define LC_DYNAMIC_LIBRARY_H
 
 #include "base/error.h"
 

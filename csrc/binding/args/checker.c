@@ -1,11 +1,11 @@
-#include "binding/args/check.h"
+#include "binding/args/checker.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "binding/args/arguments.h"
 #include "binding/args/hints.h"
 #include "binding/args/options.h"
+#include "binding/args/read_argument.h"
 
 static int class_of(const lc_frame *frame, int index, unsigned taken) {
   switch (lua_type(frame->L, index)) {

@@ -1,6 +1,6 @@
 /* What cuda.load and cuda.save cannot do in Lua. As in the io library, a file's failure is returned
    as nil and a message. */
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "io/zip_stream.h"
 #include "ops/host_copy.h"

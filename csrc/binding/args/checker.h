@@ -2,8 +2,8 @@
 
    It leaves one value on the stack for each parameter and then for each option, in the order of
    the signature, and after those whatever stands for "...". A place in that order is a slot. */
-#ifndef LC_CHECK_H
-#define LC_CHECK_H
+#ifndef LC_CHECKER_H
+#define LC_CHECKER_H
 
 #include "binding/runtime/frame.h"
 

@@ -1,6 +1,6 @@
 /* A graph is a kept list of commands, with the buffers that they use. */
-#ifndef LC_GRAPH_H
-#define LC_GRAPH_H
+#ifndef LC_GRAPH_RECORDING_H
+#define LC_GRAPH_RECORDING_H
 
 #include "array/array.h"
 

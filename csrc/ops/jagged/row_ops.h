@@ -1,6 +1,6 @@
 /* Making jagged arrays and taking them apart. No function here loops over rows on the host. */
-#ifndef LC_JAGGED_ROWS_H
-#define LC_JAGGED_ROWS_H
+#ifndef LC_ROW_OPS_H
+#define LC_ROW_OPS_H
 
 #include "array/array.h"
 

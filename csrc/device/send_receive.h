@@ -1,7 +1,7 @@
 /* Sends and receives wait here, to go out as one group: when the script waits, or uses what it is
    receiving. So a ring cannot deadlock, even with other work between its calls. */
-#ifndef LC_MESSAGES_H
-#define LC_MESSAGES_H
+#ifndef LC_SEND_RECEIVE_H
+#define LC_SEND_RECEIVE_H
 
 #include <pthread.h>
 

@@ -1,4 +1,4 @@
-#include "ops/target.h"
+#include "ops/output.h"
 
 #include "ops/elementwise.h"
 

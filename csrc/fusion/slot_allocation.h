@@ -1,6 +1,6 @@
 /* Where a program's values live, and which passes along a line compute them. */
-#ifndef LC_SLOTS_H
-#define LC_SLOTS_H
+#ifndef LC_SLOT_ALLOCATION_H
+#define LC_SLOT_ALLOCATION_H
 
 #include "device/program.h"
 

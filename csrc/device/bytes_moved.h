@@ -1,6 +1,6 @@
 /* How much memory a command goes through. */
-#ifndef LC_TRAFFIC_H
-#define LC_TRAFFIC_H
+#ifndef LC_BYTES_MOVED_H
+#define LC_BYTES_MOVED_H
 
 #include "device/command.h"
 

@@ -1,7 +1,7 @@
 /* Code that is made at run time: compiled programs, users' kernels and captured graphs. The GPU's
    context is current in all of these. */
-#ifndef LC_RUNTIME_MODULE_H
-#define LC_RUNTIME_MODULE_H
+#ifndef LC_LOADED_CODE_H
+#define LC_LOADED_CODE_H
 
 #include "cuda/runtime/gpu.h"
 

@@ -1,4 +1,4 @@
-#include "ops/jagged/rows.h"
+#include "ops/jagged/row_ops.h"
 
 #include <inttypes.h>
 

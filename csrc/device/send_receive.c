@@ -1,4 +1,4 @@
-#include "device/messages.h"
+#include "device/send_receive.h"
 
 #include <inttypes.h>
 

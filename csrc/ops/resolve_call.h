@@ -1,6 +1,6 @@
 /* The device, shape and rows of an elementwise call, and the checks on its `out`. */
-#ifndef LC_RESOLVE_H
-#define LC_RESOLVE_H
+#ifndef LC_RESOLVE_CALL_H
+#define LC_RESOLVE_CALL_H
 
 #include "array/call.h"
 

@@ -1,4 +1,4 @@
-#include "ops/resolve.h"
+#include "ops/resolve_call.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "cuda/runtime/module.h"
+#include "cuda/runtime/loaded_code.h"
 
 #include <stdlib.h>
 #include <string.h>

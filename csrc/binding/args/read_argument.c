@@ -1,4 +1,4 @@
-#include "binding/args/arguments.h"
+#include "binding/args/read_argument.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* How a body in C reads its arguments, which the checker has seen, and refuses them. Nothing here
    allocates in Lua or raises. */
-#ifndef LC_ARGUMENTS_H
-#define LC_ARGUMENTS_H
+#ifndef LC_READ_ARGUMENT_H
+#define LC_READ_ARGUMENT_H
 
 #include "binding/runtime/handle.h"
 

@@ -1,6 +1,6 @@
 /* For kernels that need a contiguous result of their own dtype, apart from the inputs. */
-#ifndef LC_TARGET_H
-#define LC_TARGET_H
+#ifndef LC_OUTPUT_H
+#define LC_OUTPUT_H
 
 #include "array/array.h"
 
