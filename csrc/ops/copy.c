@@ -41,8 +41,9 @@ static bool assign(const lc_array *out, const lc_argument *source) {
 }
 
 bool lc_primitive_set(lc_array *out, const lc_argument *arg) {
+  if (!assign(out, &arg[2])) return false;
   out->per_row_of = 0;
-  return assign(out, &arg[2]);
+  return true;
 }
 
 bool lc_primitive_set_entry(lc_array *out, const lc_argument *arg) {

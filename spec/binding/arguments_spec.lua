@@ -325,10 +325,12 @@ describe("a spelling that means something else in Lua or Python", function()
       j:lengths(), j:lengths():maximum(1), j:sum(3):sum(2), j:sum { axis = { 2, 3 } },
       j.offsets:diff(),
     } do
+      support.raises("does not broadcast", per_row.set, per_row, cuda.zeros(5, "int64"))
       support.raises("{#j, 1, 1}", j.div, j, per_row)
     end
     assert.same({ 1, 2 }, (j / j:lengths():reshape { 2, 1, 1 })[1][1]:totable())
     assert.same({ 1, 4 }, (j / cuda.array { 2, 1 })[1][1]:totable())
+    assert.same({ 8, 18 }, (j + j:sum(3):pad(0)[1])[1][1]:totable())
     assert.same({ 1, 4 }, (j / j:lengths():set { 2, 1 })[1][1]:totable())
   end)
 

@@ -66,15 +66,15 @@ static int get(lc_frame *frame) {
   return push_first_value(frame, &element);
 }
 
-/* Hands the first so many arguments to a private primitive. */
+/* Hands the first so many arguments to a private primitive. An assignment has three. */
 static int forward(lua_State *L, const char *name, int count) {
   lua_settop(L, count);
   lc_push_user_value(L, LC_CORE_TABLE);
   lua_getfield(L, -1, name);
   lua_insert(L, 1);
   lua_pop(L, 1);
-  lua_call(L, count, 1);
-  return 1;
+  lua_call(L, count, count < 3);
+  return count < 3;
 }
 
 static const lc_box *indexed_box(lua_State *L) {

@@ -53,16 +53,19 @@ define.composed(GROUP, function(values, keys, count)
 end)
 
 define.composed(":pad(j: jagged, value: value, width?: count)", function(j, value, width)
-  local values, lengths, filling = j.values, j:lengths(), cuda.full({}, value, j.dtype)
-  local shape = shapes.replace(values.shape, 1, #j, width or #j > 0 and lengths:max() or 0)
-  local padding = filling:broadcast_to(shape)
-  if #values == 0 then
-    return padding:copy()
+  local values, columns = j.values, width or #j > 0 and j:lengths():max() or 0
+  local result = cuda.full(shapes.replace(values.shape, 1, #j, columns), value, j.dtype)
+  if result.size == 0 then
+    return result
   end
-  local positions = cuda.range(1, shape[2])
-  local items = values:take((rows.starts(j):expand_dims(2) + positions):minimum(#values))
-  return cuda.where(shapes.along(positions, 2, #shape):le(shapes.along(lengths, 1, #shape)), items,
-    padding)
+  local positions = rows.positions(j)
+  local places = (positions + cuda.range(0, #j - 1) * columns).values
+  if width then
+    local kept = positions:le(width).values:nonzero()
+    places, values = places:take(kept), values:take(kept)
+  end
+  result:reshape(shapes.replace(values.shape, 1, #j * columns)):put(places, values)
+  return result
 end)
 
 define.composed("cuda.unpad(matrix: matrix, lengths: dense|list)", function(matrix, lengths)

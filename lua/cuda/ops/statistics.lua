@@ -133,17 +133,6 @@ define_reduction("logsumexp", "real array", function(x, along)
   return cuda.where(top:isfinite(), others:log1p() + top, top)
 end)
 
-define.composed("softmax(a: real array, axis?: integer, {axis})", function(a, axis)
-  axis = check.axis_along(2, axis, a)
-  local x, along = dtypes.as_float(a), { axis = axis, keep = true }
-  -- Composed, it reads the values three times and keeps totals even for empty rows.
-  if cuda.type(a) == "jagged" and axis == 2 and (a.ndim == 2 or #a > #a.values) then
-    return dtypes.cast(core.softmax_rows(x), dtypes.fractional(a.dtype))
-  end
-  local weights = (has_no_values(x, along) and x or x - x:max(along)):exp()
-  return dtypes.cast(weights / weights:sum(along), dtypes.fractional(a.dtype))
-end)
-
 -- Going from the nearer end keeps the result between the two.
 ---@return any
 local function interpolate(low, high, weight)

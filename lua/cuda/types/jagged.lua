@@ -26,7 +26,7 @@
 ---For each item its place in its row, likewise.
 ---@field positions fun(self): cuda.Jagged
 ---A dense array with rows as long as the longest, filled up with `value`. With a `width`, longer
----rows are cut. Waits without one.
+---rows are cut. Waits.
 ---@field pad fun(self, value: cuda.Value, width?: integer): cuda.Array
 ---Picks rows. With an inner `axis` it is the dense `take`. Waits.
 ---@field take fun(self, indices: cuda.Indices, out?: cuda.Out): cuda.Jagged
