@@ -45,7 +45,7 @@ typedef bool lc_implementation(lc_array *out, const lc_argument *arg);
    not been made into arrays yet. */
 typedef bool lc_predicate(const lc_argument *arg);
 
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): rows list these in order
   lc_primitive_kind kind;
   const char *signature; /* in the notation of binding/args/signature.h */
   lc_implementation *run;

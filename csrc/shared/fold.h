@@ -80,7 +80,8 @@ LC_INLINE double lc_normalize(double value, int64_t *exponent) {
 
 /* Whether any number of such squares can be summed as they are. */
 LC_INLINE bool lc_has_plain_square(double value) {
-  return !((fabs(value) > 0x1p450) | ((fabs(value) < 0x1p-450) & (value != 0)));
+  bool is_large = fabs(value) > 0x1p450, is_small = fabs(value) < 0x1p-450;
+  return !(is_large | (is_small & (value != 0)));
 }
 
 LC_INLINE lc_accumulator lc_square(double value) {

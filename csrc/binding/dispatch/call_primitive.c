@@ -28,10 +28,10 @@ bool lc_primitive_applies(lc_frame *frame) {
   return !applies || !fetch(frame) || applies(frame->actuals);
 }
 
-/* A list is read whole before anything is written, so a bad value leaves the target as it was. */
-static bool convert(lc_frame *frame, int slot, lc_array *made) {
+/* A list is read whole before anything is written, so a bad value leaves the target as it was.
+   What it becomes suits the first array. */
+static bool convert(lc_frame *frame, int slot, const lc_array *first, lc_array *made) {
   lc_argument *argument = &frame->actuals[slot];
-  const lc_array *first = frame->actuals[1].array;
   switch (frame->function->signature.formals[slot - 1].conversion) {
   case LC_AS_IS: return true;
   case LC_TO_DEVICE: return (argument->device = lc_get_device(frame, slot)) != NULL;
@@ -55,11 +55,12 @@ static bool convert(lc_frame *frame, int slot, lc_array *made) {
 static bool convert_and_run(lc_frame *frame, lc_array *out) {
   const lc_signature *signature = &frame->function->signature;
   lc_array made[1 + LC_MAX_FORMALS];
+  const lc_array *first = frame->actuals[1].array ? frame->actuals[1].array : out;
   int slot = 0;
   bool ok = true;
   while (ok && slot < signature->positional) {
     lc_array_init(&made[++slot]);
-    ok = convert(frame, slot, &made[slot]);
+    ok = convert(frame, slot, first, &made[slot]);
   }
   ok = ok && frame->function->row.primitive->run(out, frame->actuals);
   for (; slot > 0; slot--) {

@@ -127,7 +127,8 @@ LC_WITHIN_LOOPS int64_t add_row(lc_fold_kind kind, bool is_single, bool wary, ui
 LC_WITHIN_LOOPS bool are_ordinary(lc_fold_kind kind, const double *totals) {
   int64_t all = -1;
   for (int i = 0; i < LC_GROUPED_LANES; i++)
-    all &= (fabs(totals[i]) <= 0x1p900) & (kind == LC_SUM_DOUBLE || totals[i] >= 0x1p-800) ? -1 : 0;
+    all &=
+        ((fabs(totals[i]) <= 0x1p900) & (kind == LC_SUM_DOUBLE || totals[i] >= 0x1p-800)) ? -1 : 0;
   return all;
 }
 
