@@ -66,10 +66,12 @@ ifeq ($(CUDA),1)
     -gencode arch=compute_75,code=compute_75
   CUDA_RUNTIME := -L$(TOOLKIT)/lib64 -L$(TOOLKIT)/lib -lcudart_static -lstdc++ -lrt -lpthread
   # The toolkit's other libraries are looked for there at run time.
-  LINK_OPTIONS += -Wl,--disable-new-dtags,-rpath,$(TOOLKIT)/lib64:$(TOOLKIT)/lib
+  TOOLKIT_PATH := -Wl,--disable-new-dtags,-rpath,$(TOOLKIT)/lib64:$(TOOLKIT)/lib
   BACKENDS := $(call objects,csrc/cuda/*/*.cu csrc/cuda/*/*.c) $(BACKENDS)
-  DELAYED += $(call objects,$(filter-out %/program_cache.c,$(wildcard csrc/cuda/jit/*.c)) \
-    csrc/cuda/interpreter/job.c csrc/cuda/common/partition.c)
+  DELAYED += $(call objects,csrc/cuda/jit/*.c csrc/cuda/interpreter/job.c csrc/cuda/common/partition.c)
+  WORKER := $(BUILD)/cuda/nvrtc-worker
+  WORKER_OBJECTS := $(call objects,csrc/cuda/jit/worker/*.c csrc/base/*.c \
+    $(patsubst %,csrc/cuda/jit/%.c,protocol cache_key disk_cache))
 endif
 
 .PHONY: all setup demo programs test gpt2 sanitize race memcheck lint format docs bench rock release \
@@ -77,10 +79,14 @@ endif
 
 all: $(MODULE)
 
-$(MODULE): $(BACKENDS) $(COMMON)
+$(MODULE): $(BACKENDS) $(COMMON) | $(WORKER)
 	@mkdir -p $(@D)
-	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) -o $@ $^ $(CUDA_RUNTIME) $(LIBRARIES)
+	@$(CC) $(LINK_OPTIONS) $(TOOLKIT_PATH) $(LDFLAGS) -o $@ $^ $(CUDA_RUNTIME) $(LIBRARIES)
 	@echo "built $@ $(if $(CUDA_RUNTIME),with CUDA,for the CPU only: $(if $(wildcard $(NVCC)),CUDA=0,there is no $(NVCC)))"
+
+$(BUILD)/cuda/nvrtc-worker: $(WORKER_OBJECTS)
+	@mkdir -p $(@D)
+	@$(CC) $(TOOLKIT_PATH) $(LDFLAGS) -o $@ $^ -lstdc++ $(LIBRARIES)
 
 # Changes when the options do, which rebuilds all that was made with the old ones.
 $(BUILD)/options: export OPTIONS := $(CC) $(C_OPTIONS) $(CFLAGS) $(NVCC_OPTIONS) $(NVCCFLAGS)
@@ -98,13 +104,17 @@ $(BUILD)/objects/%.cu.o: %.cu $(BUILD)/options
 	@echo "nvcc $<"
 	@$(NVCC) $(NVCC_OPTIONS) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
-$(call objects,csrc/cuda/jit/embedded_headers.c): $(filter-out %.c,\
-  $(filter csrc/shared/% csrc/cuda/common/% csrc/cuda/jit/include/%,$(CSRC)))
--include $(patsubst %.o,%.d,$(COMMON) $(BACKENDS) $(DELAYED))
+# What a compilation's result depends on. The disk cache's keys have a hash of it.
+JIT_SOURCES := $(filter $(addprefix csrc/,shared/% cuda/common/% cuda/jit/%),$(CSRC))
+JIT_VERSION = -DLC_JIT_VERSION='"$(firstword $(shell cat $(JIT_SOURCES) | sha256sum))"'
+$(call objects,csrc/cuda/jit/protocol.c csrc/cuda/jit/worker/embedded_headers.c): $(JIT_SOURCES)
+$(call objects,csrc/cuda/jit/protocol.c) tidy/csrc/cuda/jit/protocol.c: private C_OPTIONS += $(JIT_VERSION)
+-include $(patsubst %.o,%.d,$(COMMON) $(BACKENDS) $(DELAYED) $(WORKER_OBJECTS))
 
 install: $(MODULE)
 	$(if $(and $(INST_LIBDIR),$(INST_LUADIR)),,$(error use luarocks, or set INST_LIBDIR and INST_LUADIR))
 	install -D $(MODULE) "$(INST_LIBDIR)/cuda/core.so"
+	$(if $(WORKER),install $(WORKER) "$(INST_LIBDIR)/cuda")
 	for folder in $$(cd lua && find cuda -type d); do \
 	  install -D -m 644 -t "$(INST_LUADIR)/$$folder" lua/$$folder/*.lua || exit; done
 
@@ -114,7 +124,7 @@ clean:
 # The rest is for work in a checkout.
 
 with_module = LUA=$(LUA) LUA_PATH="lua/?.lua;lua/?/init.lua;./?.lua;./?/init.lua;$${LUA_PATH:-;}" \
-  LUA_CPATH="$(1)/?.so;$${LUA_CPATH:-;}"
+  LUA_CPATH="$(1)/?.so;$${LUA_CPATH:-;}" LUA_CUDA_CACHE="$${LUA_CUDA_CACHE:-$(abspath $(BUILD))/cache}"
 
 setup:
 	@tools/setup
@@ -124,10 +134,10 @@ demo: $(MODULE)
 
 # One library holds both cuda.core and cuda.delayed, which stands in for some functions.
 WRAPPED := malloc calloc realloc dlopen lc_run_chain lc_find_greatest
-$(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON)
+$(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON) | $(WORKER)
 	@mkdir -p $(@D)
-	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) \
-	  -o $@ $^ $(LIBRARIES) $(if $(CUDA_RUNTIME),-lstdc++)
+	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(LIBRARIES)
+	@$(if $(WORKER),ln -sf ../../cuda/nvrtc-worker $(@D))
 	@ln -sf core.so $(@D)/delayed.so
 
 $(BUILD)/host: spec/host/host.c $(BUILD)/options

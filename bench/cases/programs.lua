@@ -23,8 +23,11 @@ return function(results)
   for i, program in ipairs(starts_timed and {} or programs) do
     local ours, eager = measure.probe("first_run", i), measure.eager_probe("first_run", i)
     results:versus(program.name .. ", first run", 1 / 1.2, ours, "eager", eager)
+    local warm = best[i].ours * program.steps
     results:versus_start(program.name .. ", time to full speed",
-      measure.probe("full_speed", i, best[i].ours * program.steps), best[i])
+      measure.probe("full_speed", i, warm), best[i])
+    results:versus_start(program.name .. ", the same from the disk cache",
+      measure.cached_probe("full_speed", i, warm), best[i])
   end
   starts_timed = true
 end

@@ -78,10 +78,10 @@ function measure.number_from(words)
   return ok and tonumber(output) or nil, output
 end
 
-local function probe(eager, ...)
+local function probe(eager, cache, ...)
   local result, output = measure.number_from {
     "env", "CUDA_CACHE_DISABLE=1", "LUA_CUDA_DEVICE=" .. cuda.device(), "LUA_CUDA_EAGER=" .. eager,
-    os.getenv "LUA" or "lua5.4", "bench/harness/probe.lua", ...
+    "LUA_CUDA_CACHE=" .. cache, os.getenv "LUA" or "lua5.4", "bench/harness/probe.lua", ...
   }
   return result or error(output, 0)
 end
@@ -91,15 +91,23 @@ end
 ---@param ... string|integer
 ---@return number
 function measure.probe(name, ...)
-  return probe(0, name, ...)
+  return probe(0, 0, name, ...)
 end
 
----The same with nothing deferred.
+---The same with this process's disk cache, which has all that it has compiled.
+---@param name string
+---@param ... string|integer
+---@return number
+function measure.cached_probe(name, ...)
+  return probe(0, os.getenv "LUA_CUDA_CACHE" or "", name, ...)
+end
+
+---The same with no cache, and nothing deferred.
 ---@param name string
 ---@param ... string|integer
 ---@return number
 function measure.eager_probe(name, ...)
-  return probe(1, name, ...)
+  return probe(1, 0, name, ...)
 end
 
 return measure

@@ -20,6 +20,8 @@
 
 /* From some fixed time. */
 double lc_seconds(void);
+/* That the process may use. */
+int lc_count_cores(void);
 /* The thread blocks all signals, which stay with the program's own threads. */
 bool lc_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 /* Zeroed host memory for the module's own records. */

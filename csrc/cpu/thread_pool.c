@@ -1,8 +1,6 @@
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for sched_getaffinity
 #include "cpu/thread_pool.h"
 
-#include <sched.h>
-#include <stdio.h>
+#include <limits.h>
 #include <unistd.h>
 
 /* Waking a thread takes some tens of microseconds. */
@@ -12,25 +10,13 @@
 #define NANOSECONDS_IN_THE_LONGEST_PART 5000000
 #define MOST_ITEMS_IN_A_PART 65536
 
-/* A container may see all of a machine's cores, and have time on only a few. */
-static int64_t cores_by_quota(void) {
-  char line[64] = "", *period;
-  FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-  if (file && !fgets(line, sizeof line, file)) line[0] = '\0';
-  if (file) fclose(file);
-  int64_t quota = strtoll(line, &period, 10);
-  return quota > 0 ? lc_ceil_div(quota, lc_max(strtoll(period, NULL, 10), 1)) : CPU_SETSIZE;
-}
-
 int lc_count_threads(lc_error *error) {
   const char *text = getenv("LUA_CUDA_THREADS");
   char *rest = NULL;
-  int64_t cap = text && *text ? strtoll(text, &rest, 10) : CPU_SETSIZE;
+  int64_t cap = text && *text ? strtoll(text, &rest, 10) : INT_MAX;
   if (cap < 1 || (rest && *rest))
     return lc_fail(error, "LUA_CUDA_THREADS is '%.20s', not a count from 1", text);
-  cpu_set_t cores;
-  int allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
-  return (int)lc_min(lc_min(cap, allowed), cores_by_quota());
+  return (int)lc_min(cap, lc_count_cores());
 }
 
 /* A forked child has none of its parent's threads. */

@@ -54,7 +54,7 @@ void lc_run_in_parallel(lc_thread_pool *pool, lc_task *job, const void *argument
 static inline bool lc_is_interrupted(const lc_worker *worker) {
   lc_thread_pool *pool = worker->pool;
   if (worker == pool->workers && pool->interrupt &&
-      pool->interrupt->is_due(pool->interrupt->argument))
+      pool->interrupt->is_due(pool->interrupt->argument, false))
     pool->is_interrupted = true;
   return atomic_load_explicit(&pool->is_interrupted, memory_order_relaxed);
 }

@@ -63,7 +63,7 @@ typedef enum { LC_AUTOMATIC, LC_EAGER, LC_INTERPRETED, LC_COMPILED } lc_executio
 
 /* Tells the thread that submits work whether the user wants it stopped. It is cheap to ask. */
 typedef struct {
-  bool (*is_due)(void *argument);
+  bool (*is_due)(void *argument, bool loses_nothing); /* or else work gets some time to finish */
   void *argument;
 } lc_interrupt;
 
@@ -156,7 +156,7 @@ typedef struct lc_backend {
   void (*leave_group)(void *self, void *code);
 
   /* With a null `self`, compiles for the oldest device that the back end supports. */
-  bool (*compile)(lc_error *, void *self, const lc_source *, lc_binary *);
+  bool (*compile)(lc_error *, const lc_interrupt *, void *self, const lc_source *, lc_binary *);
   /* Compiles again if the binary is for another kind of device. */
   void *(*load)(void *self, const lc_source *, const lc_binary *);
   /* Both take what `load` gave. A kernel is code too, to be unloaded before its module. */

@@ -60,8 +60,9 @@ static bool compile(lc_context *context, lc_module *module) {
   if (!device) return false;
   for (const lc_backend *const *backend = lc_backends; *backend; backend++)
     if ((*backend)->compile)
-      return (*backend)->compile(&context->error, device->backend == *backend ? device->self : NULL,
-                                 &module->source, &module->binary);
+      return (*backend)->compile(&context->error, &context->interrupt,
+                                 device->backend == *backend ? device->self : NULL, &module->source,
+                                 &module->binary);
   return lc_fail(&context->error, "cannot compile kernels: built without CUDA, so without NVRTC");
 }
 

@@ -5,7 +5,8 @@
 #include "delayed.h"
 
 #ifdef LC_WITH_CUDA
-#include "cuda/jit/compile_thread.h"
+#include "cuda/jit/compiler.h"
+#include "cuda/jit/program_cache.h"
 #endif
 
 #define MEMORY ((size_t)1 << 30)
@@ -33,7 +34,7 @@ typedef struct {
   int ordinal;
   bool has_lost_rank;
 #ifdef LC_WITH_CUDA
-  lc_background background;
+  lc_program_cache *programs;
 #endif
 } device;
 
@@ -136,33 +137,31 @@ static void release(void *opened, lc_space space, void *block) {
 }
 
 #ifdef LC_WITH_CUDA
-static bool count_image(device *self, char *image) {
-  bool compiled = image != NULL;
-  self->env->compilations += compiled;
-  free(image);
-  return compiled;
+static void *load_program(void *self, const char *image, const lc_program_key *key) {
+  delayed.compiled_steps = key->length;
+  return self;
 }
 
-/* The real NVRTC gets to see every program, or in the background, any that finds it idle. */
+static void unload_program(void *code) {}
+
+/* The real cache and NVRTC get to see the programs, though the CPU runs them. */
 static bool compile_program(device *self, const lc_command *command) {
-  lc_background *background = &self->background;
   if (*self->env->mode != LC_COMPILED && !delayed.compiles_in_background) return true;
   lc_packed_job job;
   lc_program_key key;
   lc_pack_job(&job, command);
   lc_program_key_of(&key, &job.header);
   delayed.prefers_cache = lc_gathers_in_tiles(&key);
-  if (!delayed.compiles_in_background)
-    return count_image(self, lc_compile_program(self->error, capability(0), &key));
-  if (background->busy && atomic_load(&background->done))
-    count_image(self, lc_collect_compiled(background));
-  if (!background->busy) lc_start_compiling(background, capability(0), &key);
+  if (!self->programs)
+    self->programs = lc_program_cache_new(self->env, capability(0), load_program, self);
+  lc_cached_program *program = self->programs ? lc_find_program(self->programs, &job.header) : NULL;
+  if (!program) return false;
+  if (!delayed.compiles_in_background) return lc_compile_now(self->programs, program);
+  lc_count_run(self->programs, program, (double)lc_size(&command->shape));
   return true;
 }
 
-static void stop_compiling(device *self) {
-  if (self->background.busy) count_image(self, lc_collect_compiled(&self->background));
-}
+static void stop_compiling(device *self) { lc_program_cache_close(self->programs, unload_program); }
 #else
 static bool compile_program(device *self, const lc_command *command) { return true; }
 static void stop_compiling(device *self) {}
@@ -255,9 +254,10 @@ static size_t fold_scratch(lc_traversal traversal, const lc_shape *three) {
 }
 
 #ifdef LC_WITH_CUDA
-static bool compile(lc_error *error, void *self, const lc_source *source, lc_binary *binary) {
+static bool compile(lc_error *error, const lc_interrupt *interrupt, void *self,
+                    const lc_source *source, lc_binary *binary) {
   if (inject(error)) return false;
-  return lc_compile_source(error, capability(0), source, binary);
+  return lc_compile_source(error, interrupt, capability(0), source, binary);
 }
 #endif
 

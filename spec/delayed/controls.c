@@ -88,6 +88,9 @@ static int pretend_capability(lua_State *L) {
   return 0;
 }
 
+/* The length of the last program to take over. */
+static int compiled_steps(lua_State *L) { return push_count(L, delayed.compiled_steps); }
+
 static int hide_libraries(lua_State *L) {
   delayed.hides_libraries = true;
   return 0;
@@ -126,7 +129,9 @@ static int host_memory(lua_State *L) {
   return 2;
 }
 
-static bool is_nth_look(void *argument) { return delayed.looks > 0 && --delayed.looks == 0; }
+static bool is_nth_look(void *argument, bool loses_nothing) {
+  return delayed.looks > 0 && --delayed.looks == 0;
+}
 
 /* Interrupts the CPU at its nth look from now, or at none for 0. Returns the looks that were
    left. */
@@ -149,6 +154,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"hold_signals", hold_signals},
                                        {"pretend_capability", pretend_capability},
                                        {"hide_libraries", hide_libraries},
+                                       {"compiled_steps", compiled_steps},
                                        {"prefers_cache", prefers_cache},
                                        {"compile_in_background", compile_in_background},
                                        {"overcommit", overcommit},

@@ -10,7 +10,8 @@
 #define DELAYED_DEVICES 2
 
 typedef struct {
-  long long countdown, submitted, blocks, steps, links, searched, plans, plans_made, looks;
+  long long countdown, submitted, blocks, steps, compiled_steps, links, searched, plans, plans_made,
+      looks;
   int capability; /* or 0 for the oldest that works */
   bool fired, compiles_in_background, prefers_cache, hides_libraries, holds_signals, overcommits;
   size_t driver_bytes;      /* that decompositions and captures need outside the pool */

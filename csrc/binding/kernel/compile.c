@@ -24,6 +24,7 @@ static int compile(lc_frame *frame) {
   lc_handle *handle = lc_push_handle(frame, LC_MODULE);
   if (!handle) return LC_FAILED;
   handle->module = lc_module_new(frame->context, &source);
+  if (!handle->module && frame->error->interrupted) return LC_FAILED;
   if (handle->module) frame->context->current->env.compilations++;
   lc_error failure = *frame->error; /* pushing may run a finalizer */
   if (!handle->module) lua_pushnil(L);

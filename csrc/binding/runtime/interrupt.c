@@ -15,13 +15,13 @@ typedef struct {
   bool has_stopped_work; /* since the last call began */
 } watcher;
 
-static bool is_due(void *argument) {
+static bool is_due(void *argument, bool loses_nothing) {
   watcher *self = argument;
   if (lua_gethookmask(self->main) != EVERY_EVENT || lua_gethookcount(self->main) != 1 ||
       lua_gethook(self->main) == self->earlier)
     return false;
   if (self->noticed == 0) self->noticed = lc_seconds();
-  return lc_seconds() - self->noticed >= SECONDS_OF_GRACE;
+  return loses_nothing || lc_seconds() - self->noticed >= SECONDS_OF_GRACE;
 }
 
 void lc_open_interrupts(lua_State *L) {

@@ -1,61 +1,82 @@
 #include "cuda/jit/program_cache.h"
 
-#include "cuda/jit/codegen.h"
-#include "cuda/jit/compile_thread.h"
+#include "base/list.h"
+#include "cuda/jit/compiler.h"
 
-/* Compiling takes another core about ten times as long, and may hold up the process's exit. */
-#define WORTH_COMPILING 0.03
-#define PERCENT_FOR_TILES 40
 #define BUCKETS 512
 #define MOST_COLD 4096
+#define MOST_WORKERS 8
+#define SECONDS_BETWEEN_POLLS 0.001
+
+/* One that fails to compile or to load is settled too, and stays interpreted. */
+typedef enum { UNSEEN, SEEN_ONCE, QUEUED, COMPILING, SETTLED } stage;
 
 struct lc_cached_program {
   lc_cached_program *next;
+  lc_link in_queue;
   double seconds;
-  lc_loaded *code;
-  bool tried, kept;
+  void *code;
+  stage stage;
+  bool is_pinned;
   size_t bytes;
   _Alignas(lc_program_key) char key[];
 };
 
-typedef struct lc_program_cache {
+typedef struct {
+  lc_cached_program *program; /* null while it is idle */
+  lc_worker_process process;
+} worker;
+
+struct lc_program_cache {
+  lc_backend_env *env;
+  int capability;
+  lc_image_loader *load;
+  void *device;
   lc_cached_program *buckets[BUCKETS];
   int added; /* since the cold ones were last dropped */
-  lc_cached_program *compiling;
-  lc_background background;
-} lc_program_cache;
+  lc_link queue;
+  double next_poll;
+  int worker_count;
+  worker workers[MOST_WORKERS];
+};
 
-bool lc_open_program_cache(lc_gpu *gpu) {
-  return (gpu->cache = lc_new(gpu->error, 1, sizeof *gpu->cache)) != NULL;
+/* One core is left to the script. */
+lc_program_cache *lc_program_cache_new(lc_backend_env *env, int capability, lc_image_loader *load,
+                                       void *device) {
+  lc_program_cache *cache = lc_new(env->error, 1, sizeof *cache);
+  if (!cache) return NULL;
+  *cache = (lc_program_cache){env, capability, load, device};
+  cache->worker_count = (int)lc_min(lc_max(lc_count_cores() - 1, 1), MOST_WORKERS);
+  lc_list_init(&cache->queue);
+  return cache;
 }
 
-static void drop_programs(lc_program_cache *cache, bool all, bool unload) {
+/* All of them, or with no `unload`, the cold ones. */
+static void drop_programs(lc_program_cache *cache, void (*unload)(void *)) {
   for (lc_cached_program **bucket = cache->buckets; bucket < cache->buckets + BUCKETS; bucket++) {
     for (lc_cached_program **link = bucket, *program; (program = *link);) {
-      if (!all && (program->tried || program->kept)) {
+      if (!unload && (program->stage > QUEUED || program->is_pinned)) {
         link = &program->next;
         continue;
       }
       *link = program->next;
-      if (program->code && unload) lc_unload(program->code);
-      else free(program->code);
+      lc_list_remove(&program->in_queue);
+      if (unload && program->code) unload(program->code);
       free(program);
     }
   }
   cache->added = 0;
 }
 
-void lc_close_program_cache(lc_gpu *gpu, bool unload) {
-  lc_program_cache *cache = gpu->cache;
+void lc_program_cache_close(lc_program_cache *cache, void (*unload)(void *code)) {
   if (!cache) return;
-  if (cache->background.busy) free(lc_collect_compiled(&cache->background));
-  drop_programs(cache, true, unload);
+  for (worker *each = cache->workers; each < cache->workers + cache->worker_count; each++)
+    if (each->program) lc_release_worker(&each->process);
+  drop_programs(cache, unload);
   free(cache);
-  gpu->cache = NULL;
 }
 
-lc_cached_program *lc_find_program(lc_gpu *gpu, const lc_job *job) {
-  lc_program_cache *cache = gpu->cache;
+lc_cached_program *lc_find_program(lc_program_cache *cache, const lc_job *job) {
   lc_program_key key;
   lc_program_key_of(&key, job);
   size_t bytes = lc_program_key_bytes(&key);
@@ -66,56 +87,105 @@ lc_cached_program *lc_find_program(lc_gpu *gpu, const lc_job *job) {
   for (lc_cached_program *program = *bucket; program; program = program->next)
     if (program->bytes == bytes && memcmp(program->key, &key, bytes) == 0) return program;
 
-  if (++cache->added > MOST_COLD) drop_programs(cache, false, false);
-  lc_cached_program *program = lc_new(gpu->error, 1, sizeof *program + bytes);
+  if (++cache->added > MOST_COLD) drop_programs(cache, NULL);
+  lc_cached_program *program = lc_new(cache->env->error, 1, sizeof *program + bytes);
   if (!program) return NULL;
   program->next = *bucket;
   program->bytes = bytes;
+  lc_list_init(&program->in_queue);
   memcpy(program->key, &key, bytes);
   return *bucket = program;
 }
 
-/* A program that fails to compile or to load stays interpreted. */
-static void take_over(lc_gpu *gpu, lc_cached_program *program, char *image) {
-  program->code = image ? lc_load_image(gpu, image, LC_PROGRAM_KERNEL) : NULL;
-  /* Tiles would take nearly all that shared memory and the nearest cache have between them. */
-  if (program->code && lc_gathers_in_tiles((const lc_program_key *)program->key))
-    cudaFuncSetAttribute(program->code->kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
-                         PERCENT_FOR_TILES);
-  gpu->env->compilations += program->code != NULL;
-  program->seconds = -INFINITY;
-  free(image);
+void lc_pin_program(lc_cached_program *program) { program->is_pinned = true; }
+
+void *lc_code_of(const lc_cached_program *program) { return program->code; }
+
+bool lc_is_on_its_way(const lc_cached_program *program) {
+  return program->stage == QUEUED || program->stage == COMPILING;
 }
 
-bool lc_is_due(const lc_cached_program *program) { return program->seconds >= WORTH_COMPILING; }
+static const lc_program_key *key_of(const lc_cached_program *program) {
+  return (const lc_program_key *)program->key;
+}
 
-void lc_pin_program(lc_cached_program *program) { program->kept = true; }
+/* Closes the binary, which may be empty. */
+static bool load(lc_program_cache *cache, lc_cached_program *program, lc_binary *binary) {
+  if (binary->image) program->code = cache->load(cache->device, binary->image, key_of(program));
+  lc_binary_close(binary);
+  if (!program->code) return false;
+  cache->env->compilations++;
+  program->stage = SETTLED;
+  return true;
+}
 
-/* There is no queue: a program that finds the compiler busy asks again when it next runs. */
-const lc_loaded *lc_count_run(lc_gpu *gpu, lc_cached_program *program, double seconds) {
-  lc_program_cache *cache = gpu->cache;
-  lc_background *background = &cache->background;
-  if (program->code || gpu->capturing) return program->code;
-  if (background->busy && atomic_load(&background->done))
-    take_over(gpu, cache->compiling, lc_collect_compiled(background));
-  program->seconds += seconds;
-  if (lc_is_due(program) && !program->tried && !background->busy) {
-    program->tried = true;
-    cache->compiling = program;
-    if (!lc_start_compiling(background, gpu->capability, (const lc_program_key *)program->key))
-      take_over(gpu, program, NULL);
+static void look_on_disk(lc_program_cache *cache, lc_cached_program *program) {
+  lc_binary binary = {0};
+  lc_find_compiled(cache->env->error, cache->capability, key_of(program), &binary);
+  program->stage = SEEN_ONCE;
+  load(cache, program, &binary);
+}
+
+static void start(lc_program_cache *cache, worker *idle, lc_cached_program *program) {
+  lc_list_leave(&program->in_queue);
+  bool ok =
+      lc_start_compiling(cache->env->error, cache->capability, key_of(program), &idle->process);
+  program->stage = ok ? COMPILING : SETTLED;
+  idle->program = ok ? program : NULL;
+}
+
+static void finish(lc_program_cache *cache, worker *busy) {
+  lc_binary binary = {0};
+  lc_finish_compiling(cache->env->error, &busy->process, &binary);
+  busy->program->stage = SETTLED;
+  load(cache, busy->program, &binary);
+  busy->program = NULL;
+}
+
+static lc_cached_program *costliest(lc_link *queue) {
+  lc_cached_program *best = NULL;
+  for (lc_link *link = queue->next; link != queue; link = link->next) {
+    lc_cached_program *program = LC_MEMBER(lc_cached_program, in_queue, link);
+    if (!best || program->seconds >= best->seconds) best = program;
   }
+  return best;
+}
+
+/* One worker starts at a time, so that the rest of a loop's step can join the queue meanwhile. */
+static void poll_workers(lc_program_cache *cache) {
+  if (lc_seconds() < cache->next_poll) return;
+  worker *idle = NULL;
+  for (worker *each = cache->workers; each < cache->workers + cache->worker_count; each++) {
+    if (each->program && lc_has_replied(&each->process)) finish(cache, each);
+    if (!each->program) idle = each;
+  }
+  lc_cached_program *next = idle ? costliest(&cache->queue) : NULL;
+  if (next) start(cache, idle, next);
+  cache->next_poll = lc_seconds() + SECONDS_BETWEEN_POLLS;
+}
+
+void *lc_count_run(lc_program_cache *cache, lc_cached_program *program, double seconds) {
+  if (program->stage == SETTLED) return program->code;
+  program->seconds += seconds;
+  if (program->stage == UNSEEN) {
+    look_on_disk(cache, program);
+    return program->code;
+  }
+  if (program->stage == SEEN_ONCE) {
+    if (lc_list_empty(&cache->queue)) cache->next_poll = lc_seconds() + SECONDS_BETWEEN_POLLS;
+    lc_list_push(&cache->queue, &program->in_queue);
+    program->stage = QUEUED;
+  }
+  poll_workers(cache);
   return program->code;
 }
 
-const lc_loaded *lc_compile_now(lc_gpu *gpu, lc_cached_program *program) {
-  lc_program_cache *cache = gpu->cache;
-  if (cache->background.busy)
-    take_over(gpu, cache->compiling, lc_collect_compiled(&cache->background));
-  program->tried = true;
-  if (!program->code)
-    take_over(
-        gpu, program,
-        lc_compile_program(gpu->error, gpu->capability, (const lc_program_key *)program->key));
+void *lc_compile_now(lc_program_cache *cache, lc_cached_program *program) {
+  worker *first = cache->workers;
+  for (worker *each = first; each < first + cache->worker_count; each++)
+    if (each->program) finish(cache, each);
+  if (program->stage == UNSEEN) look_on_disk(cache, program);
+  if (!program->code) start(cache, first, program);
+  if (first->program) finish(cache, first);
   return program->code;
 }

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cuda/interpreter/batch.h"
-#include "cuda/jit/nvrtc.h"
+#include "cuda/jit/compiler.h"
 #include "cuda/jit/program_cache.h"
 #include "cuda/libraries/cublas.h"
 #include "cuda/libraries/cufft.h"
@@ -51,7 +51,8 @@ static void close_gpu(void *self) {
   if (gpu->context && !lc_is_forked()) {
     CUcontext outer = enter(gpu);
     if (gpu->stream) cudaStreamSynchronize(gpu->stream);
-    lc_close_program_cache(gpu, true);
+    lc_program_cache_close(gpu->cache, lc_unload);
+    gpu->cache = NULL;
     lc_close_cusolver(gpu, true);
     lc_close_cublas(gpu, true);
     cudaFree(gpu->reserve);
@@ -61,7 +62,7 @@ static void close_gpu(void *self) {
     cudaGetLastError();
     leave(gpu, outer);
   }
-  lc_close_program_cache(gpu, false);
+  lc_program_cache_close(gpu->cache, free);
   lc_close_cusolver(gpu, false);
   lc_close_cublas(gpu, false);
   free(gpu->batch);
@@ -95,12 +96,13 @@ static void *open_gpu(lc_backend_env *env, int ordinal) {
   lc_gpu *gpu = lc_new(env->error, 1, sizeof *gpu);
   if (!gpu) return NULL;
   *gpu = (lc_gpu){env->error, ordinal, .env = env};
-  bool ok = lc_open_batch(gpu) && lc_open_program_cache(gpu) && lc_find_context_functions(gpu) &&
+  bool ok = lc_open_batch(gpu) && lc_find_context_functions(gpu) &&
             (gpu->launch = LC_FIND_IN_DRIVER(gpu, cuLaunchKernelEx));
   if (ok) {
     CUcontext outer = NULL;
     gpu->get_context(&outer);
-    ok = lc_gpu_check(gpu, start(gpu));
+    ok = lc_gpu_check(gpu, start(gpu)) &&
+         (gpu->cache = lc_program_cache_new(env, gpu->capability, lc_load_program, gpu));
     leave(gpu, outer);
   }
   if (ok) return gpu;
@@ -265,9 +267,10 @@ static bool scratch_bytes(void *self, const lc_command *command, size_t *bytes) 
   return ok;
 }
 
-static bool compile(lc_error *error, void *self, const lc_source *source, lc_binary *binary) {
-  return lc_compile_source(error, self ? ((lc_gpu *)self)->capability : LC_OLDEST_CAPABILITY,
-                           source, binary);
+static bool compile(lc_error *error, const lc_interrupt *interrupt, void *self,
+                    const lc_source *source, lc_binary *binary) {
+  return lc_compile_source(
+      error, interrupt, self ? ((lc_gpu *)self)->capability : LC_OLDEST_CAPABILITY, source, binary);
 }
 
 static void *load(void *self, const lc_source *source, const lc_binary *binary) {
@@ -312,10 +315,11 @@ static void *capture(void *self, const lc_command *commands, size_t count) {
 
 static void report(char *text, size_t size) {
   lc_error gpus, nvrtc;
-  int driver = 0, version = lc_find_nvrtc(&nvrtc);
+  lc_text version;
+  int driver = 0;
   if (lc_count_gpus(&gpus) > 0 && cudaDriverGetVersion(&driver) == cudaSuccess)
     lc_fail(&gpus, "supports CUDA %d.%d", driver / 1000, driver % 1000 / 10);
-  if (version > 0) lc_fail(&nvrtc, "found, %d.%d", version / 100, version % 100);
+  if (lc_find_nvrtc(&nvrtc, &version)) lc_fail(&nvrtc, "found, %s", version.text);
   snprintf(text, size,
            "CUDA: built with toolkit %d.%d in " LC_CUDA_HOME ", for " LC_ARCHITECTURES
            "\ndriver: %.300s%s\nNVRTC: %.500s\n",

@@ -39,13 +39,13 @@ lc_loaded *lc_capture(lc_gpu *gpu, const lc_command *commands, size_t count) {
 }
 
 bool lc_replay(lc_gpu *gpu, lc_loaded *code) {
-  bool some_ready = false, some_due = false;
+  bool some_ready = false, some_awaited = false;
   for (const lc_interpreted_program *each = code->interpreted;
        each < code->interpreted + code->interpreted_count; each++) {
-    some_ready |= lc_count_run(gpu, each->program, each->seconds) != NULL;
-    some_due |= lc_is_due(each->program);
+    some_ready |= lc_count_run(gpu->cache, each->program, each->seconds) != NULL;
+    some_awaited |= lc_is_on_its_way(each->program);
   }
-  if (some_ready && !some_due && !capture(gpu, code)) code->interpreted_count = 0;
+  if (some_ready && !some_awaited && !capture(gpu, code)) code->interpreted_count = 0;
   gpu->may_have_printed |= code->may_print;
   gpu->env->launches++;
   return lc_gpu_check(gpu, lc_flush_batch(gpu)) &&

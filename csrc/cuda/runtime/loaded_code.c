@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda/jit/nvrtc.h"
+#include "cuda/jit/codegen.h"
+#include "cuda/jit/compiler.h"
 #include "cuda/runtime/process.h"
 #include "shared/parallel_for.h"
 
@@ -37,9 +38,15 @@ static bool find(lc_gpu *gpu, lc_loaded *code, const lc_loaded *module, const ch
   return true;
 }
 
-lc_loaded *lc_load_image(lc_gpu *gpu, const char *image, const char *symbol) {
+void *lc_load_program(void *gpu, const char *image, const lc_program_key *key) {
+  enum { PERCENT_FOR_TILES = 40 };
   lc_loaded *code = load(gpu, image);
-  return unless_failed(code, code && find(gpu, code, code, symbol));
+  code = unless_failed(code, code && find(gpu, code, code, LC_PROGRAM_KERNEL));
+  /* Tiles would take nearly all that shared memory and the nearest cache have between them. */
+  if (code && lc_gathers_in_tiles(key))
+    cudaFuncSetAttribute(code->kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                         PERCENT_FOR_TILES);
+  return code;
 }
 
 lc_loaded *lc_load_module(lc_gpu *gpu, const lc_source *source, const lc_binary *binary) {
@@ -48,7 +55,9 @@ lc_loaded *lc_load_module(lc_gpu *gpu, const lc_source *source, const lc_binary 
   if (binary->capability == gpu->capability) return load(gpu, binary->image);
   lc_binary own = {0};
   lc_loaded *code =
-      lc_compile_source(gpu->error, gpu->capability, source, &own) ? load(gpu, own.image) : NULL;
+      lc_compile_source(gpu->error, gpu->env->interrupt, gpu->capability, source, &own)
+          ? load(gpu, own.image)
+          : NULL;
   lc_binary_close(&own);
   return code;
 }

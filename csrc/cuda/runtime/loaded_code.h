@@ -3,6 +3,7 @@
 #ifndef LC_LOADED_CODE_H
 #define LC_LOADED_CODE_H
 
+#include "cuda/jit/program_cache.h"
 #include "cuda/runtime/gpu.h"
 
 #define LC_MOST_INTERPRETED 64
@@ -26,7 +27,7 @@ typedef struct lc_loaded {
   int interpreted_count;
 } lc_loaded;
 
-lc_loaded *lc_load_image(lc_gpu *gpu, const char *image, const char *symbol);
+lc_image_loader lc_load_program;
 lc_loaded *lc_load_module(lc_gpu *gpu, const lc_source *source, const lc_binary *binary);
 lc_loaded *lc_find_kernel(lc_gpu *gpu, const lc_loaded *module, const char *symbol);
 char *lc_find_variable(lc_gpu *gpu, const lc_loaded *module, const char *symbol);

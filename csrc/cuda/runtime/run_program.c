@@ -1,8 +1,8 @@
 #include "cuda/runtime/run_program.h"
 
 #include "cuda/interpreter/batch.h"
-#include "cuda/jit/program_cache.h"
 #include "cuda/kernels/single_step.h"
+#include "cuda/runtime/loaded_code.h"
 
 /* Roughly, for the interpreter on a large GPU. */
 #define SECONDS_A_STEP 1e-12
@@ -19,14 +19,15 @@ static void note_in_graph(lc_loaded *graph, lc_cached_program *program, double s
   lc_pin_program(program);
 }
 
-static const lc_loaded *code_if_hot(lc_gpu *gpu, const lc_command *command, const lc_job *job,
-                                    bool single) {
+static const lc_loaded *code_if_compiled(lc_gpu *gpu, const lc_command *command, const lc_job *job,
+                                         bool single) {
   double seconds = (double)lc_size(&command->shape) * job->length * SECONDS_A_STEP +
                    (single ? 0 : SECONDS_A_LAUNCH);
-  lc_cached_program *program = lc_find_program(gpu, job);
-  const lc_loaded *code = program ? lc_count_run(gpu, program, seconds) : NULL;
-  if (program && !code && gpu->capturing) note_in_graph(gpu->capturing, program, seconds);
-  return code;
+  lc_cached_program *program = lc_find_program(gpu->cache, job);
+  if (!program) return NULL;
+  if (!gpu->capturing) return lc_count_run(gpu->cache, program, seconds);
+  if (!lc_code_of(program)) note_in_graph(gpu->capturing, program, seconds);
+  return lc_code_of(program);
 }
 
 static cudaError_t launch_compiled(lc_gpu *gpu, const lc_loaded *code, lc_job *job) {
@@ -50,10 +51,10 @@ bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command) {
   lc_singleness singleness = mode == LC_INTERPRETED ? LC_NOT_SINGLE : lc_singleness_of(command);
   const lc_loaded *code = NULL;
   if (command->kind == LC_PROGRAM && mode == LC_COMPILED) {
-    lc_cached_program *program = lc_find_program(gpu, job);
-    if (!program || !(code = lc_compile_now(gpu, program))) return false;
+    lc_cached_program *program = lc_find_program(gpu->cache, job);
+    if (!program || !(code = lc_compile_now(gpu->cache, program))) return false;
   } else if (command->kind == LC_PROGRAM && mode == LC_AUTOMATIC && singleness != LC_SINGLE_BEST) {
-    code = code_if_hot(gpu, command, job, singleness != LC_NOT_SINGLE);
+    code = code_if_compiled(gpu, command, job, singleness != LC_NOT_SINGLE);
   }
   cudaError_t status = code                          ? launch_compiled(gpu, code, job)
                        : singleness != LC_NOT_SINGLE ? lc_launch_single(gpu, command)

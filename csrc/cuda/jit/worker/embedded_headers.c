@@ -1,4 +1,4 @@
-#include "cuda/jit/embedded_headers.h"
+#include "cuda/jit/worker/embedded_headers.h"
 
 /* The Makefile knows that this file depends on every header. */
 #define EMBEDDED(X) \

@@ -1,0 +1,131 @@
+/* NVRTC does not say what it has read, so the source is searched. That errs on the safe side: an
+   #include counts even if it is in a comment or skipped, and in every folder that has the file. */
+#include "cuda/jit/cache_key.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MOST_FILES 1024
+#define MOST_BYTES (16 << 20)
+
+typedef struct {
+  FILE *key;
+  const lc_source *source;
+  struct {
+    dev_t device;
+    ino_t file, folder; /* the same file includes others from wherever a link to it is */
+  } seen[MOST_FILES];
+  int count;
+} search;
+
+static bool add_includes(search *s, const char *text, const char *folder);
+
+/* What follows either spelling of an option, or else the flag itself, which may be the argument of
+   the one before. */
+static const char *argument_of(const char *flag, const char *brief, const char *full) {
+  const char *name = strncmp(flag, brief, strlen(brief)) == 0 ? brief : full;
+  if (strncmp(flag, name, strlen(name)) != 0) return flag[0] == '-' ? NULL : flag;
+  flag += strlen(name);
+  return flag + strspn(flag, "= ");
+}
+
+static bool is_new(search *s, const struct stat *file, const char *folder) {
+  struct stat place = {0};
+  stat(folder, &place);
+  for (int i = 0; i < s->count; i++)
+    if (s->seen[i].device == file->st_dev && s->seen[i].file == file->st_ino &&
+        s->seen[i].folder == place.st_ino)
+      return false;
+  s->seen[s->count].device = file->st_dev;
+  s->seen[s->count].file = file->st_ino;
+  s->seen[s->count++].folder = place.st_ino;
+  return true;
+}
+
+static bool add_contents(search *s, int file, size_t size, const char *folder) {
+  char *text = calloc(size + 1, 1);
+  bool ok = text && read(file, text, size) == (ssize_t)size && strlen(text) == size &&
+            fwrite(text, 1, size + 1, s->key) == size + 1 && add_includes(s, text, folder);
+  free(text);
+  return ok;
+}
+
+static bool add_file(search *s, const char *folder, const char *name, int length) {
+  char path[PATH_MAX];
+  struct stat status;
+  if (snprintf(path, sizeof path, "%s/%.*s", name[0] == '/' ? "" : folder, length, name) >=
+      (int)sizeof path)
+    return false;
+  if (stat(path, &status) != 0 || S_ISDIR(status.st_mode)) return true;
+  if (!S_ISREG(status.st_mode) || s->count == MOST_FILES ||
+      status.st_size > MOST_BYTES - ftell(s->key))
+    return false;
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  fprintf(s->key, "%s%c", path, 0);
+  *strrchr(path, '/') = '\0';
+  bool ok = !is_new(s, &status, path) || add_contents(s, file, (size_t)status.st_size, path);
+  close(file);
+  return ok;
+}
+
+static bool add_header(search *s, const char *folder, const char *name, int length) {
+  bool ok = add_file(s, folder, name, length) && add_file(s, ".", name, length);
+  for (int i = 0; ok && i < s->source->flag_count; i++) {
+    const char *other = argument_of(s->source->flags[i], "-I", "--include-path");
+    ok = !other || add_file(s, other, name, length);
+  }
+  return ok;
+}
+
+static bool follows(const char *text, const char *place, const char *ending) {
+  size_t length = strlen(ending);
+  return (size_t)(place - text) >= length && strncmp(place - length, ending, length) == 0;
+}
+
+/* Whether the word is the preprocessor's, and not prose or part of a name. */
+static bool is_directive(const char *text, const char *word) {
+  const char *before = word;
+  while (before > text && isspace((unsigned char)before[-1])) before--;
+  return follows(text, before, "#") || follows(text, before, "*/") || follows(text, before, "\\") ||
+         follows(text, word, "__has_");
+}
+
+static bool add_includes(search *s, const char *text, const char *folder) {
+  for (const char *word = text; (word = strstr(word, "include")); word++) {
+    const char *name = word + strlen("include");
+    name += strncmp(name, "_next", 5) == 0 ? 5 : 0;
+    name += strspn(name, " \t(");
+    bool is_literal = *name == '"' || *name == '<';
+    if (is_literal ? !add_header(s, folder, name + 1, (int)strcspn(name + 1, "\">\n"))
+                   : is_directive(text, word) && *name != ')')
+      return false;
+  }
+  return true;
+}
+
+static bool add_files(search *s) {
+  bool ok = add_includes(s, s->source->text, ".");
+  for (int i = 0; ok && i < s->source->flag_count; i++) {
+    const char *flag = s->source->flags[i], *name = argument_of(flag, "-include", "--pre-include");
+    ok = (!name || add_header(s, ".", name, (int)strlen(name))) && add_includes(s, flag, ".");
+  }
+  return ok;
+}
+
+/* LD_LIBRARY_PATH may lead to another NVRTC. */
+bool lc_cache_key(const lc_request *request, lc_bytes encoded, lc_bytes *key) {
+  const char *libraries = getenv("LD_LIBRARY_PATH");
+  search s;
+  s.key = open_memstream(&key->data, &key->size);
+  s.source = &request->source;
+  s.count = 0;
+  if (!s.key) return false;
+  fprintf(s.key, "%s%c" LC_CUDA_INCLUDE "%c", libraries ? libraries : "", 0, 0);
+  fwrite(encoded.data, 1, encoded.size + 1, s.key);
+  bool is_known = request->kind == LC_ASK_MODULE ? add_files(&s) : request->kind != LC_ASK_VERSION;
+  return lc_end_bytes(s.key, key) && is_known;
+}

@@ -1,0 +1,11 @@
+/* The calls of NVRTC. */
+#ifndef LC_NVRTC_H
+#define LC_NVRTC_H
+
+#include "cuda/jit/protocol.h"
+
+/* Gives the reply, and the path of the library that made it. */
+bool lc_run_nvrtc(lc_error *error, const lc_request *request, lc_bytes *reply,
+                  const char **library);
+
+#endif
