@@ -152,7 +152,7 @@ cudaError_t lc_flush_batch(lc_gpu *gpu) {
   cudaError_t status;
   do status = batch->first_is_single ? lc_launch_single(gpu, &batch->first) : launch_teams(gpu);
   while (lc_gpu_spend_reserve(gpu, status));
-  if (status == cudaErrorMemoryAllocation) gpu->lost = status; /* its calls have returned */
+  if (lc_lacks_memory(status)) gpu->lost = status; /* its calls have returned */
   start_afresh(batch);
   return status;
 }

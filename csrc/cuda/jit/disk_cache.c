@@ -19,7 +19,7 @@ typedef struct {
 } header;
 
 typedef struct {
-  char text[2 * DIGITS + sizeof EXTENSION + 1];
+  char text[DIGITS + sizeof EXTENSION + DIGITS + 1];
 } file_name;
 
 /* FNV-1a. */

@@ -22,12 +22,17 @@
 
 static char program[PATH_MAX + sizeof PROGRAM] = PROGRAM;
 
-/* On loading, since the module's path may be relative to a folder that the script then leaves. */
-__attribute__((constructor)) static void find_program(void) {
+static void locate_program(void) {
   Dl_info module;
   char path[PATH_MAX];
   if (dladdr(program, &module) && realpath(module.dli_fname, path))
     snprintf(program, sizeof program, "%.*s/" PROGRAM, (int)(strrchr(path, '/') - path), path);
+}
+
+/* On loading, since the module's path may be relative to a folder that the script then leaves. */
+__attribute__((constructor)) static void find_program(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, locate_program);
 }
 
 typedef struct {
@@ -85,6 +90,7 @@ static int spawn_on(int socket, pid_t *process) {
 
 bool lc_spawn_worker(lc_error *error, lc_worker_process *worker) {
   int ends[2];
+  find_program(); /* ThreadSanitizer cannot see that loading has ordered that */
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
     return lc_fail(error, "cannot start %s: %s", program, strerror(errno));
   int failure = spawn_on(ends[1], &worker->process);

@@ -52,6 +52,7 @@ typedef struct {
 /* status.c. These report a status that is not success, and a GPU that is lost for good. */
 bool lc_gpu_check(lc_gpu *gpu, cudaError_t status);
 bool lc_gpu_usable(void *gpu);
+bool lc_lacks_memory(cudaError_t status);
 void *lc_find_in_driver(lc_gpu *gpu, const char *name);
 #define LC_FIND_IN_DRIVER(gpu, name) __extension__(__typeof__(name) *) lc_find_in_driver(gpu, #name)
 bool lc_find_context_functions(lc_gpu *gpu);

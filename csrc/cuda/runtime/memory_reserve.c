@@ -12,7 +12,7 @@ bool lc_gpu_keep_reserve(lc_gpu *gpu) {
 }
 
 bool lc_gpu_spend_reserve(lc_gpu *gpu, cudaError_t status) {
-  if (status != cudaErrorMemoryAllocation || !gpu->reserve || gpu->capturing) return false;
+  if (!lc_lacks_memory(status) || !gpu->reserve || gpu->capturing) return false;
   cudaGetLastError();
   cudaFree(gpu->reserve);
   gpu->reserve = NULL;

@@ -63,6 +63,6 @@ bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command) {
   do status = lc_finish_folds(gpu, command);
   while (lc_gpu_spend_reserve(gpu, status));
   /* The program may have written over its input, and so cannot run again. */
-  if (status == cudaErrorMemoryAllocation && !gpu->capturing) gpu->lost = status;
+  if (lc_lacks_memory(status) && !gpu->capturing) gpu->lost = status;
   return lc_gpu_check(gpu, status);
 }

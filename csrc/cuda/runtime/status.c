@@ -32,12 +32,20 @@ bool lc_gpu_usable(void *self) {
                  cudaGetErrorString(gpu->lost), gpu->ordinal);
 }
 
+/* Loading a kernel into a full device has been seen to fail with the second. */
+bool lc_lacks_memory(cudaError_t status) {
+  size_t available, total;
+  return status == cudaErrorMemoryAllocation ||
+         (status == cudaErrorUnknown && cudaMemGetInfo(&available, &total) == cudaSuccess &&
+          available < total / 16);
+}
+
 bool lc_gpu_check(lc_gpu *gpu, cudaError_t status) {
   if (status == cudaSuccess) return true;
   cudaGetLastError(); /* or it would be reported again */
   if (ends_context(status)) gpu->lost = status;
   if (gpu->lost) return lc_gpu_usable(gpu);
-  if (status == cudaErrorMemoryAllocation)
+  if (lc_lacks_memory(status))
     return lc_fail_memory(gpu->error, "the driver ran out of memory on cuda:%d", gpu->ordinal);
   bool rebuild =
       status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion;
