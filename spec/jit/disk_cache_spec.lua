@@ -46,7 +46,12 @@ describe("the disk cache", function()
   it_compiles("keeps a kernel, with all that is asked about it", function()
     local source = [[print(cuda.type(cuda.kernel [=[
       #include <cuda_fp16.h>
-      /* We include nothing else. */ __global__ void k(half *x) {}]=]))]]
+      // #include guards are /* ### includes ### */
+      #if defined __has_include
+      enum { none, /* or */
+        included };
+      #endif // __has_include
+      /* We include nothing else. */ __global__ void k(half *x) { *x = M_PI; }]=]))]]
     assert.same({ "kernel\n", "kernel\n" }, { copy:run(source), cached(source) })
   end)
 
@@ -59,6 +64,9 @@ describe("the disk cache", function()
       compiling("#include <outer.h>", "--include-path=" .. second),
       compiling(('#include "%s/outer.h"'):format(second)),
       compiling("", "--pre-include=" .. second .. "/outer.h"),
+      compiling("#include <outer.h>", " -I" .. second .. "\n"),
+      compiling("#include <outer.h>", "-I", " " .. second),
+      compiling("#inc\\\nlude <outer.h>", "-I" .. second),
     } do
       copy:write("second/inner.h", "#define VALUE 1\n")
       assert.same({ "1", "1" }, { copy:run(source), cached(source) })
@@ -71,11 +79,16 @@ describe("the disk cache", function()
     assert.equal("3", (copy:run(shadowed)))
   end)
 
-  it_compiles("keeps nothing whose header is named by a macro, nor a failure", function()
+  it_compiles("keeps nothing that depends on what it cannot see", function()
     copy:write("value.h", "#define VALUE 1\n")
-    local source = compiling(('#define NAME "%s/value.h"\n#include NAME'):format(copy.root))
-    assert.equal("1", (copy:run(source)))
-    assert.matches("cannot compile", copy:run(compiling "nonsense"))
+    local named = ('#define NAME "%s/value.h"\n'):format(copy.root)
+    for _, source in ipairs {
+      named .. "#include NAME", named .. " %: include NAME", named .. "#/**/include NAME",
+      named .. "#define VALUE __has_include(NAME)", "#define VALUE (__TIME__[2] == ':')",
+    } do
+      assert.equal("1", (copy:run(compiling(source))))
+    end
+    assert.matches("cannot open", copy:run(compiling "#include <absent.h>"))
     assert.same({}, copy:entries())
   end)
 

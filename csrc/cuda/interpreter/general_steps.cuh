@@ -100,8 +100,8 @@ LC_DEVICE void add_any(const lc_job &job, const lc_step &step, int64_t position,
 }
 
 template <lc_fold_kind Kind>
-LC_DEVICE lc_pack<wide_type<Kind>, LC_PER_THREAD> whole_hand(const lc_job &job,
-                                                             const lc_step &step) {
+LC_DEVICE lc_pack<wide_type<Kind>, LC_PER_THREAD> whole_chunk(const lc_job &job,
+                                                              const lc_step &step) {
   lc_pack<wide_type<Kind>, LC_PER_THREAD> values;
 #pragma unroll
   for (int u = 0; u < LC_PER_THREAD / LC_VEC4; u++)
@@ -125,7 +125,7 @@ LC_DEVICE void fold_strip_column(const lc_job &job, const lc_step &step, const l
     auto &kept = total_in<kind.value>(location_of(job, job.slots));
     auto open = first.column == start ? lc_total<kind.value>::identity() : kept;
     lc_fold_strip_column(tiling_of(job, step), walk.rows, own_column, first.column,
-                         whole_hand<kind.value>(job, step), open,
+                         whole_chunk<kind.value>(job, step), open,
                          accessor_of(job, step.in[LC_OPERAND_AT] + 1).data);
     kept = open;
   });
@@ -135,7 +135,7 @@ LC_DEVICE void fold_tile(const lc_job &job, const lc_step &step, unsigned tile) 
   unsigned results = step.in[LC_OPERAND_AT];
   uint4 *room = &at_address<uint4>(location_of(job, job.slots).address);
   with_kind(step.op, [&](auto kind) {
-    lc_fold_tile(tiling_of(job, step), whole_hand<kind.value>(job, step), tile,
+    lc_fold_tile(tiling_of(job, step), whole_chunk<kind.value>(job, step), tile,
                  (lc_summary<kind.value> *)accessor_of(job, results + 1).data,
                  (lc_total<kind.value> *)room, (lc_segment<kind.value> *)(room + LC_ROW_TILE));
   });

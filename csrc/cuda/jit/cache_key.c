@@ -23,13 +23,26 @@ typedef struct {
 
 static bool add_includes(search *s, const char *text, const char *folder);
 
+#define SPACES " \t\n\v\f\r"
+
+typedef struct {
+  const char *text;
+  int length;
+} slice;
+
+static slice whole(const char *text) { return (slice){text, (int)strlen(text)}; }
+
 /* What follows either spelling of an option, or else the flag itself, which may be the argument of
-   the one before. */
-static const char *argument_of(const char *flag, const char *brief, const char *full) {
+   the one before. NVRTC trims both. */
+static slice argument_of(const char *flag, const char *brief, const char *full) {
+  flag += strspn(flag, SPACES);
   const char *name = strncmp(flag, brief, strlen(brief)) == 0 ? brief : full;
-  if (strncmp(flag, name, strlen(name)) != 0) return flag[0] == '-' ? NULL : flag;
-  flag += strlen(name);
-  return flag + strspn(flag, "= ");
+  if (strncmp(flag, name, strlen(name)) == 0) flag += strlen(name);
+  else if (flag[0] == '-') return (slice){NULL};
+  slice argument = whole(flag + strspn(flag, "=" SPACES));
+  while (argument.length > 0 && strchr(SPACES, argument.text[argument.length - 1]))
+    argument.length--;
+  return argument;
 }
 
 static bool is_new(search *s, const struct stat *file, const char *folder) {
@@ -53,11 +66,11 @@ static bool add_contents(search *s, int file, size_t size, const char *folder) {
   return ok;
 }
 
-static bool add_file(search *s, const char *folder, const char *name, int length) {
+static bool add_file(search *s, slice folder, slice name) {
   char path[PATH_MAX];
   struct stat status;
-  if (snprintf(path, sizeof path, "%s/%.*s", name[0] == '/' ? "" : folder, length, name) >=
-      (int)sizeof path)
+  if (snprintf(path, sizeof path, "%.*s/%.*s", name.text[0] == '/' ? 0 : folder.length, folder.text,
+               name.length, name.text) >= (int)sizeof path)
     return false;
   if (stat(path, &status) != 0 || S_ISDIR(status.st_mode)) return true;
   if (!S_ISREG(status.st_mode) || s->count == MOST_FILES ||
@@ -72,11 +85,11 @@ static bool add_file(search *s, const char *folder, const char *name, int length
   return ok;
 }
 
-static bool add_header(search *s, const char *folder, const char *name, int length) {
-  bool ok = add_file(s, folder, name, length) && add_file(s, ".", name, length);
+static bool add_header(search *s, const char *folder, slice name) {
+  bool ok = add_file(s, whole(folder), name) && add_file(s, whole("."), name);
   for (int i = 0; ok && i < s->source->flag_count; i++) {
-    const char *other = argument_of(s->source->flags[i], "-I", "--include-path");
-    ok = !other || add_file(s, other, name, length);
+    slice other = argument_of(s->source->flags[i], "-I", "--include-path");
+    ok = !other.text || add_file(s, other, name);
   }
   return ok;
 }
@@ -86,34 +99,65 @@ static bool follows(const char *text, const char *place, const char *ending) {
   return (size_t)(place - text) >= length && strncmp(place - length, ending, length) == 0;
 }
 
-/* Whether the word is the preprocessor's, and not prose or part of a name. */
-static bool is_directive(const char *text, const char *word) {
-  const char *before = word;
-  while (before > text && isspace((unsigned char)before[-1])) before--;
-  return follows(text, before, "#") || follows(text, before, "*/") || follows(text, before, "\\") ||
-         follows(text, word, "__has_");
+static const char *before_blanks(const char *text, const char *place) {
+  while (place > text && strchr(" \t", place[-1])) place--;
+  return place;
 }
 
-static bool add_includes(search *s, const char *text, const char *folder) {
+/* Whether the word is the preprocessor's, and not prose. A comment may stand for a blank. */
+static bool is_directive(const char *text, const char *word) {
+  const char *mark = before_blanks(text, word);
+  if (follows(text, mark, "*/")) return true;
+  if (!follows(text, mark, "#") && !follows(text, mark, "%:")) return false;
+  const char *start = before_blanks(text, mark - (mark[-1] == '#' ? 1 : 2));
+  return start == text || strchr("\n\r\f\v", start[-1]) || follows(text, start, "*/") ||
+         follows(text, start, "\xEF\xBB\xBF");
+}
+
+static bool add_spliced(search *s, const char *text, const char *folder) {
+  if (strstr(text, "__TIME") || strstr(text, "__DATE__")) return false;
   for (const char *word = text; (word = strstr(word, "include")); word++) {
-    const char *name = word + strlen("include");
-    name += strncmp(name, "_next", 5) == 0 ? 5 : 0;
-    name += strspn(name, " \t(");
+    const char *end = word + strlen("include");
+    end += strncmp(end, "_next", 5) == 0 ? 5 : 0;
+    if (isalnum((unsigned char)*end) || *end == '_') continue;
+    bool asks = follows(text, word, "__has_") && end[strspn(end, " \t")] == '(';
+    const char *name = end + strspn(end, " \t(");
     bool is_literal = *name == '"' || *name == '<';
-    if (is_literal ? !add_header(s, folder, name + 1, (int)strcspn(name + 1, "\">\n"))
-                   : is_directive(text, word) && *name != ')')
+    if (is_literal ? !add_header(s, folder, (slice){name + 1, (int)strcspn(name + 1, "\">\n")})
+                   : asks || is_directive(text, word))
       return false;
   }
   return true;
 }
 
+/* A backslash joins two lines, even within a word. */
+static bool add_includes(search *s, const char *text, const char *folder) {
+  char *spliced = calloc(strlen(text) + 1, 1), *next = spliced;
+  while (spliced && *text) {
+    size_t joint = *text == '\\' ? 1 + strspn(text + 1, " \t\r") : 0;
+    if (joint && text[joint] == '\n') text += joint + 1;
+    else *next++ = *text++;
+  }
+  bool ok = spliced && add_spliced(s, spliced, folder);
+  free(spliced);
+  return ok;
+}
+
 static bool add_files(search *s) {
   bool ok = add_includes(s, s->source->text, ".");
   for (int i = 0; ok && i < s->source->flag_count; i++) {
-    const char *flag = s->source->flags[i], *name = argument_of(flag, "-include", "--pre-include");
-    ok = (!name || add_header(s, ".", name, (int)strlen(name))) && add_includes(s, flag, ".");
+    const char *flag = s->source->flags[i];
+    slice name = argument_of(flag, "-include", "--pre-include");
+    ok = (!name.text || add_header(s, ".", name)) && add_includes(s, flag, ".");
   }
   return ok;
+}
+
+/* A package that is installed or upgraded changes the folder that it has headers in. */
+static long long time_of(const char *folder) {
+  struct stat status = {0};
+  stat(folder, &status);
+  return status.st_mtime;
 }
 
 /* LD_LIBRARY_PATH may lead to another NVRTC. */
@@ -124,7 +168,8 @@ bool lc_cache_key(const lc_request *request, lc_bytes encoded, lc_bytes *key) {
   s.source = &request->source;
   s.count = 0;
   if (!s.key) return false;
-  fprintf(s.key, "%s%c" LC_CUDA_INCLUDE "%c", libraries ? libraries : "", 0, 0);
+  fprintf(s.key, "%s%c" LC_CUDA_INCLUDE " %lld %lld%c", libraries ? libraries : "", 0,
+          time_of(LC_CUDA_INCLUDE), time_of(LC_CUDA_INCLUDE "/cccl/cuda"), 0);
   fwrite(encoded.data, 1, encoded.size + 1, s.key);
   bool is_known = request->kind == LC_ASK_MODULE ? add_files(&s) : request->kind != LC_ASK_VERSION;
   return lc_end_bytes(s.key, key) && is_known;

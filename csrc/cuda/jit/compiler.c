@@ -8,14 +8,19 @@
 
 #define MILLISECONDS_BETWEEN_LOOKS 20
 
-static bool find_on_disk(lc_error *error, const lc_request *request, lc_binary *binary) {
-  lc_bytes encoded = {0}, key = {0}, reply = {0};
+static bool find_on_disk(const lc_request *request, lc_bytes *reply) {
+  lc_bytes encoded = {0}, key = {0};
   bool found = lc_encode_request(request, &encoded) && lc_cache_key(request, encoded, &key) &&
-               lc_disk_cache_find(key, &reply) && lc_decode_reply(error, reply, binary);
+               lc_disk_cache_find(key, reply);
   free(encoded.data);
   free(key.data);
-  free(reply.data);
   return found;
+}
+
+static bool take_reply(lc_error *error, lc_bytes reply, lc_binary *binary) {
+  bool ok = lc_decode_reply(error, reply, binary);
+  free(reply.data);
+  return ok;
 }
 
 /* A worker that has died already is found out when its reply is wanted. */
@@ -48,9 +53,8 @@ bool lc_finish_compiling(lc_error *error, lc_worker_process *worker, lc_binary *
 static bool compile(lc_error *error, const lc_interrupt *interrupt, const lc_request *request,
                     lc_binary *binary) {
   lc_worker_process worker;
-  if (find_on_disk(error, request, binary)) return true;
-  lc_binary_close(binary);
-  *binary = (lc_binary){binary->capability};
+  lc_bytes reply;
+  if (find_on_disk(request, &reply)) return take_reply(error, reply, binary);
   if (!start(error, request, &worker)) return false;
   while (!replies_within(&worker, MILLISECONDS_BETWEEN_LOOKS)) {
     if (!interrupt || !interrupt->is_due(interrupt->argument, true)) continue;
@@ -91,8 +95,9 @@ static bool request_for(lc_error *error, int capability, const lc_program_key *k
 bool lc_find_compiled(lc_error *error, int capability, const lc_program_key *key,
                       lc_binary *binary) {
   lc_request request;
-  bool found =
-      request_for(error, capability, key, &request) && find_on_disk(error, &request, binary);
+  lc_bytes reply;
+  bool found = request_for(error, capability, key, &request) && find_on_disk(&request, &reply) &&
+               take_reply(error, reply, binary);
   free((char *)request.source.text);
   return found;
 }

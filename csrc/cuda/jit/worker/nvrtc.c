@@ -31,6 +31,7 @@ typedef struct {
   lc_error *error;
   int version; /* as CUDA_VERSION has it */
   nvrtcProgram program;
+  bool rejects; /* the source is at fault, and would be the next time too */
 } compiler;
 
 static bool find(compiler *table) {
@@ -59,6 +60,7 @@ static bool check(compiler *nvrtc, nvrtcResult result) {
   for (size = strlen(log); size > 0 && log[size - 1] == '\n';) log[--size] = '\0';
   lc_fail(nvrtc->error, "cannot compile the kernel: %s\n%s", nvrtc->nvrtcGetErrorString(result),
           log);
+  nvrtc->rejects = result == NVRTC_ERROR_COMPILATION && !strstr(log, "atastrophic error");
   free(log);
   return false;
 }
@@ -177,7 +179,9 @@ bool lc_run_nvrtc(lc_error *error, const lc_request *request, lc_bytes *reply,
   *library = file.dli_fname;
   if (request->kind == LC_ASK_MATCHING_IMAGE && nvrtc.version != CUDA_VERSION)
     return lc_fail(error, "NVRTC is of another version than the build, and may round differently");
-  if (request->kind != LC_ASK_VERSION) return compile(&nvrtc, request, reply);
+  if (request->kind != LC_ASK_VERSION)
+    return compile(&nvrtc, request, reply) ||
+           (nvrtc.rejects && lc_encode_reply(error->message, (lc_bytes){0}, reply));
   lc_text version;
   snprintf(version.text, sizeof version.text, "%d.%d", nvrtc.version / 1000,
            nvrtc.version % 1000 / 10);
