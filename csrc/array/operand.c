@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define SHORT_ROW 64
+
 void lc_set_operand(lc_operand *operand, const lc_array *array, bool written) {
   *operand = (lc_operand){array->buffer, array->offset, .dtype = array->dtype, .written = written};
   memcpy(operand->stride, array->stride, sizeof operand->stride);
@@ -41,18 +43,38 @@ static void swap(int64_t *values, int a, int b) {
   values[b] = value;
 }
 
+#define EACH_BREAKPOINT(point, command) \
+  for (lc_breakpoint *point = (command)->as.program.breakpoints; \
+       point && \
+       point < (command)->as.program.breakpoints + (command)->as.program.breakpoint_count; \
+       point++)
+
 static void swap_dimensions(lc_command *command, int a, int b) {
+  EACH_BREAKPOINT(point, command)
+  point->dim = point->dim == a ? b : point->dim == b ? a : point->dim;
   swap(command->shape.dim, a, b);
   for (int i = 0; i < command->count; i++) swap(command->operands[i].stride, a, b);
 }
 
 /* Whether every operand steps over `outer` exactly as it would if `inner` simply went on. */
 static bool continues(const lc_command *command, int outer, int inner) {
+  /* A breakpoint is cheaper between rows than within one, unless they are short. */
+  EACH_BREAKPOINT(point, command)
+  if (point->dim == inner ||
+      (point->dim == outer && (point->slope || command->shape.dim[inner] >= SHORT_ROW)))
+    return false;
   for (int i = 0; i < command->count; i++) {
     const int64_t *stride = command->operands[i].stride;
     if (stride[outer] != stride[inner] * command->shape.dim[inner]) return false;
   }
   return true;
+}
+
+static void absorb(lc_command *command, int outer, int inner) {
+  int64_t *dim = command->shape.dim;
+  EACH_BREAKPOINT(point, command)
+  if (point->dim == outer) *point = (lc_breakpoint){inner, point->start * dim[inner], point->jump};
+  dim[inner] *= dim[outer];
 }
 
 /* Merges what it can of the dimensions from `first` up to `end`, moving them down to `to`. Returns
@@ -63,7 +85,7 @@ static int merge(lc_command *command, int first, int end, int to) {
   if (to != first) swap_dimensions(command, to, first);
   for (int d = first + 1; d < end; d++) {
     if (dim[d] == 1) continue;
-    if (dim[to] == 1 || continues(command, to, d)) dim[d] *= dim[to];
+    if (dim[to] == 1 || continues(command, to, d)) absorb(command, to, d);
     else to++;
     swap_dimensions(command, to, d);
   }
@@ -84,15 +106,32 @@ void lc_simplify(lc_command *command) {
   shape->ndim = merge(command, 0, shape->ndim, 0);
 }
 
-void lc_simplify_lines(lc_command *command, int *first, int *end) {
+/* Where the folded dimensions end, and the others before them, once they have been put together. */
+static int end_of(unsigned axes) { return axes ? 32 - __builtin_clz(axes) : 0; }
+static int first_of(unsigned axes) { return end_of(axes) - __builtin_popcount(axes); }
+
+lc_shape lc_lines_along(const lc_shape *shape, unsigned axes) {
+  lc_shape three = {3, {1, 1, 1}};
+  for (int d = 0; d < shape->ndim; d++)
+    three.dim[axes >> d & 1 ? 1 : d < end_of(axes) ? 0 : 2] *= shape->dim[d];
+  return three;
+}
+
+void lc_simplify_lines(lc_command *command, unsigned axes) {
   lc_shape *shape = &command->shape;
   if (shape->ndim == 0) {
     *shape = lc_vector(1);
-    *end = 1;
+    axes = 1;
   }
-  int outer = merge(command, 0, *first, 0), folded = merge(command, *first, *end, outer);
-  shape->ndim = merge(command, *end, shape->ndim, folded);
+  int first = first_of(axes), end = end_of(axes);
+  for (int d = 0, passed = 0; d < end; d++) {
+    if (axes >> d & 1) passed++;
+    else
+      for (int e = d; e > d - passed; e--) swap_dimensions(command, e - 1, e);
+  }
+  int outer = merge(command, 0, first, 0), folded = merge(command, first, end, outer);
+  shape->ndim = merge(command, end, shape->ndim, folded);
   if (shape->ndim > folded && shape->dim[folded] == 1) shape->ndim = folded;
-  *first = outer;
-  *end = folded;
+  command->as.program.first = outer;
+  command->as.program.end = folded;
 }

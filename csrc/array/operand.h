@@ -13,7 +13,11 @@ void lc_set_operand(lc_operand *operand, const lc_array *array, bool written);
 void lc_input_operand(lc_operand *operand, const lc_input *input, const lc_shape *shape);
 /* Gives an elementwise command the fewest dimensions that describe it, and at least one. */
 void lc_simplify(lc_command *command);
-/* The same for one that folds the dimensions from `first` up to `end`, which keeps their order. */
-void lc_simplify_lines(lc_command *command, int *first, int *end);
+/* The same for a program that folds the dimensions whose bits are in `axes`. Those move up to the
+   last of them, and otherwise the order stays, since that of a sum follows from it. */
+void lc_simplify_lines(lc_command *command, unsigned axes);
+/* Such a shape as three dimensions: those that end up before the folded ones, these, and the rest.
+ */
+lc_shape lc_lines_along(const lc_shape *shape, unsigned axes);
 
 #endif

@@ -1,9 +1,14 @@
 #include "device/bytes_moved.h"
 
+#include "device/memory/buffer.h"
+
 static int64_t elements_reached(const lc_command *command, const lc_operand *operand) {
+  unsigned bent = 0;
+  for (unsigned left = operand->breakpoints; left; left &= left - 1)
+    bent |= 1u << command->as.program.breakpoints[__builtin_ctz(left)].dim;
   int64_t count = 1;
   for (int d = 0; d < command->shape.ndim; d++)
-    count *= operand->stride[d] ? command->shape.dim[d] : 1;
+    count *= operand->stride[d] || bent >> d & 1 ? command->shape.dim[d] : 1;
   return count;
 }
 
@@ -11,6 +16,7 @@ static int64_t elements_of_step(const lc_command *command, const lc_step *step) 
   const lc_program *program = &command->as.program;
   switch ((lc_opcode)step->opcode) {
   case LC_LOAD:
+  case LC_LOAD_PIECEWISE:
   case LC_STORE: {
     const lc_operand *operand = &command->operands[step->in[LC_OPERAND_AT]];
     return operand->data ? elements_reached(command, operand) : 0;
@@ -22,6 +28,7 @@ static int64_t elements_of_step(const lc_command *command, const lc_step *step) 
       return command->index.rows * (lc_size(&command->shape) / command->index.size);
     return lc_size(&command->shape) /
            lc_split(&command->shape, program->first, program->end).dim[1];
+  case LC_INDEX:
   case LC_APPLY:
   case LC_COMPARE:
   case LC_SPREAD: break;
@@ -29,17 +36,30 @@ static int64_t elements_of_step(const lc_command *command, const lc_step *step) 
   return 0;
 }
 
+/* What several loads read of one buffer, as a stencil's do, comes from memory once. */
+static int64_t traffic_of_program(const lc_command *command) {
+  const lc_program *program = &command->as.program;
+  int64_t bytes = 0, loaded[LC_MAX_OPERANDS];
+  for (int i = 0; i < command->count; i++) loaded[i] = 0;
+  for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
+    int64_t more = elements_of_step(command, step) * lc_width(step->dtype);
+    if (more > 0 && lc_is_load(step)) {
+      const lc_buffer *buffer = command->operands[step->in[LC_OPERAND_AT]].buffer;
+      int first = 0;
+      while (command->operands[first].buffer != buffer) first++;
+      loaded[first] += more = lc_min(more, (int64_t)buffer->bytes - loaded[first]);
+    }
+    bytes += more;
+  }
+  return bytes;
+}
+
 int64_t lc_traffic(const lc_command *command) {
   const lc_operand *operands = command->operands;
   const int64_t *dim = command->shape.dim;
-  int64_t bytes = 0, width = command->count > 0 ? lc_width(operands[0].dtype) : 0;
+  int64_t width = command->count > 0 ? lc_width(operands[0].dtype) : 0;
   switch (command->kind) {
-  case LC_PROGRAM:
-    for (int i = 0; i < command->as.program.length; i++) {
-      const lc_step *step = &command->as.program.steps[i];
-      bytes += elements_of_step(command, step) * lc_width(step->dtype);
-    }
-    return bytes;
+  case LC_PROGRAM: return traffic_of_program(command);
   case LC_RANGE:
   case LC_RANDOM: return dim[0] * width;
   case LC_SORT_ROWS:

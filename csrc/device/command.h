@@ -22,7 +22,8 @@ typedef enum {
   LC_BY_STRIDE,
   LC_BY_ROW, /* one element for each row of the command's index, stride[0] apart */
   LC_IMMEDIATE,
-  LC_IN_BYTES /* `offset` into the command's bytes */
+  LC_OWN_INDEX, /* it has no memory: each element is its own distance from address 0 */
+  LC_IN_BYTES   /* `offset` into the command's bytes */
 } lc_access;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
   lc_dtype dtype;
   lc_access access;
   bool written;
+  uint16_t breakpoints;        /* which of the program's it has, as bits */
   int64_t stride[LC_MAX_DIMS]; /* in elements, along the command's shape */
 } lc_operand;
 
@@ -198,6 +200,7 @@ static inline size_t lc_parts_bytes(const lc_command *command) {
   if (command->kind != LC_PROGRAM) return bytes + command->byte_count;
   return bytes + (size_t)program->constant_count * sizeof(lc_scalar) +
          (size_t)program->detail_count * sizeof(lc_detail) +
+         (size_t)program->breakpoint_count * sizeof(lc_breakpoint) +
          (size_t)program->length * sizeof(lc_step);
 }
 
@@ -219,6 +222,8 @@ static inline lc_command lc_copy_command(const lc_command *command, void *room) 
       (lc_scalar *)lc_append(&end, program->constants, program->constant_count, sizeof(lc_scalar));
   program->details =
       (lc_detail *)lc_append(&end, program->details, program->detail_count, sizeof(lc_detail));
+  program->breakpoints = (lc_breakpoint *)lc_append(
+      &end, program->breakpoints, program->breakpoint_count, sizeof(lc_breakpoint));
   program->steps = (lc_step *)lc_append(&end, program->steps, program->length, sizeof(lc_step));
   return copy;
 }

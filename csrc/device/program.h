@@ -4,6 +4,7 @@
 #define LC_PROGRAM_H
 
 #include "shared/arith.h"
+#include "shared/breakpoint.h"
 #include "shared/fault.h"
 #include "shared/fold.h"
 
@@ -12,7 +13,8 @@
 #define LC_MAX_CONSTANTS 80
 #define LC_MAX_DETAILS 8
 #define LC_MAX_OPERANDS 32
-#define LC_MAX_OPERAND_WORDS 120 /* an address, and a stride for each dimension */
+#define LC_MAX_BREAKPOINTS 16
+#define LC_MAX_OPERAND_WORDS 120 /* an address and a stride for each dimension; and breakpoints */
 #define LC_MAX_SLOTS 48
 #define LC_MAX_SWEEPS 5
 
@@ -20,14 +22,16 @@
 
 /* `in` begins with the step's inputs. in[1] may then name an operand, and in[2] a detail. */
 typedef enum {
-  LC_LOAD,        /* from the operand */
-  LC_LOAD_BY_ROW, /* the same, with one element for each row of the command's index */
-  LC_GATHER,      /* the entry of the operand that the input picks, or 0 if there is none */
-  LC_APPLY,       /* `op`, on inputs that are cast to `compute` */
-  LC_COMPARE,     /* the same, consulting lc_residue on a tie */
-  LC_FOLD,        /* of the input along each line, into the operand; the next operand is scratch */
-  LC_SPREAD,      /* a line's value, for each of its elements */
-  LC_STORE        /* casts the input into the operand, unless that has no memory */
+  LC_LOAD,           /* from the operand */
+  LC_LOAD_BY_ROW,    /* the same, with one element for each row of the command's index */
+  LC_LOAD_PIECEWISE, /* the same, from an operand that has breakpoints */
+  LC_INDEX,   /* the operand's index itself, as an int64; or as a bool, whether that is not 0 */
+  LC_GATHER,  /* the entry of the operand that the input picks, or 0 if there is none */
+  LC_APPLY,   /* `op`, on inputs that are cast to `compute` */
+  LC_COMPARE, /* the same, consulting lc_residue on a tie */
+  LC_FOLD,    /* of the input along each line, into the operand; the next operand is scratch */
+  LC_SPREAD,  /* a line's value, for each of its elements */
+  LC_STORE    /* casts the input into the operand, unless that has no memory */
 } lc_opcode;
 
 #define LC_OPERAND_AT 1
@@ -68,11 +72,12 @@ typedef enum {
 typedef struct {
   lc_traversal traversal;
   int first, end;
-  int length, constant_count, detail_count, slots;
+  int length, constant_count, detail_count, breakpoint_count, slots;
   int sweeps; /* more than 1 only if lines are the last dimension, and fit the back end's limit */
   const lc_step *steps;
   const lc_scalar *constants; /* each repeated to fill its 8 bytes */
   const lc_detail *details;
+  lc_breakpoint *breakpoints;
 } lc_program;
 
 /* Operands are cast to `compute` first. */
@@ -98,9 +103,8 @@ static inline const lc_op_info *lc_op_describe(lc_op op) {
   return &table[op];
 }
 
-static inline bool lc_is_load(const lc_step *step) {
-  return step->opcode == LC_LOAD || step->opcode == LC_LOAD_BY_ROW;
-}
+/* It has an operand, and no input. */
+static inline bool lc_is_load(const lc_step *step) { return step->opcode <= LC_INDEX; }
 
 static inline bool lc_is_operation(const lc_step *step) {
   return step->opcode == LC_APPLY || step->opcode == LC_COMPARE;

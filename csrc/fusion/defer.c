@@ -170,6 +170,34 @@ bool lc_perform(const lc_call *call, lc_array *out) {
   return expression && finish(expression, out, add_inputs(expression, call));
 }
 
+static void set_index(lc_expression *reader, lc_operand *operand, const lc_index *index) {
+  operand->offset = index->offset * lc_width(operand->dtype);
+  memcpy(operand->stride, index->stride, sizeof operand->stride);
+  for (int i = 0; i < index->count; i++) {
+    operand->breakpoints |= 1 << reader->breakpoint_count;
+    reader->breakpoints[reader->breakpoint_count++] = index->breakpoints[i];
+  }
+}
+
+bool lc_perform_at(const lc_call *call, const lc_index *indices, lc_array *out) {
+  lc_expression *expression =
+      lc_array_declare(out, call->device, LC_DEVICE_MEMORY, call->result, call->shape) &&
+              lc_make_room(call->device, 1)
+          ? begin_call(call)
+          : NULL;
+  if (!expression) return false;
+  bool ok = true;
+  for (int i = 0; ok && i < call->arity; i++) {
+    const lc_array *array = call->in[i].array;
+    lc_operand *operand = &expression->in[i].operand;
+    *operand = array ? lc_as_source(array)
+                     : (lc_operand){.dtype = call->in[i].value.dtype, .access = LC_OWN_INDEX};
+    set_index(expression, operand, &indices[i]);
+    ok = lc_add_use(expression, array);
+  }
+  return finish(expression, out, ok);
+}
+
 bool lc_perform_on_values(lc_device *host, const lc_call *call, lc_value *result) {
   lc_operation operation = call->operation;
   uint8_t dtype = (uint8_t)call->result;
@@ -240,7 +268,7 @@ bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *tab
 /* Scratch memory is had now, so that running out of it is this call's error. */
 static bool add_scratch(lc_expression *fold) {
   lc_device *device = fold->device;
-  lc_shape three = lc_split(&fold->shape, fold->first, fold->end);
+  lc_shape three = lc_lines_along(&fold->shape, fold->axes);
   size_t bytes =
       device->backend->fold_scratch ? device->backend->fold_scratch(fold->traversal, &three) : 0;
   if (bytes == 0) return true;
@@ -259,12 +287,11 @@ static bool fold_array(const lc_array *out, const lc_operand *target, const lc_f
   if (!fold) return false;
   fold->detail.fold = folding->fold;
   fold->traversal = folding->traversal;
-  fold->first = folding->first;
-  fold->end = folding->end;
+  fold->axes = folding->axes;
   fold->target = target;
   fold->signature = lc_mix(folding->fold.flip + folding->fold.mean,
-                           (uint64_t)folding->fold.kind << 8 | (uint64_t)folding->first);
-  int64_t length = folding->first == shape->ndim - 1 ? shape->dim[folding->first] : 0;
+                           (uint64_t)folding->fold.kind << 8 | folding->axes);
+  int64_t length = folding->axes << 1 == 1u << shape->ndim ? shape->dim[shape->ndim - 1] : 0;
   if (folding->traversal == LC_ALONG_ROWS) lc_go_by_rows(fold, array->rows);
   else if (length > 1 && length <= device->env.longest_line) fold->line_length = length;
   lc_input_operand(&fold->in[0].operand, &(lc_input){.array = array}, shape);
@@ -293,7 +320,7 @@ bool lc_perform_fold(const lc_array *out, bool is_new, const lc_folding *folding
 
 bool lc_fold_to_value(lc_fold fold, const lc_array *array, lc_value *value) {
   lc_device *device = lc_device_of(array);
-  lc_folding all = {fold, LC_ALONG_LINES, 0, array->shape.ndim};
+  lc_folding all = {fold, LC_ALONG_LINES, (1u << array->shape.ndim) - 1};
   /* A narrow result would too often look as if it had not been written. */
   lc_value result = {all.fold.to = fold.to == LC_FLOAT32 ? fold.to : lc_wide_dtype(fold.to)};
   lc_operand slot = lc_result_slot(device, result.dtype);

@@ -21,7 +21,7 @@ static bool fits(const lc_cone *cone, const lc_expression *output) {
 /* Whether the reader can have a member's value without its being stored. */
 static bool is_available(const lc_cone *cone, const lc_use *use, const lc_expression *source) {
   const lc_shape *whole = &cone->model->shape;
-  if (use->dependency == LC_THROUGH_VIEW || !is_member(cone, source) || !cone->fold) return false;
+  if (use->dependency == LC_IN_MEMORY || !is_member(cone, source) || !cone->fold) return false;
   bool source_per_line = source->opcode == LC_FOLD || !lc_same_shape(&source->shape, whole);
   return source_per_line &&
          lc_same_shape(&use->reader->shape, whole) == (use->dependency == LC_BY_LINE);
@@ -39,6 +39,18 @@ static void expect(lc_expression *expression) {
   expression->expected |= result->has_memory;
 }
 
+/* A value that has to be stored before the use can be computed at another index. */
+static lc_expression *find_missing(const lc_use *use, uint64_t pass) {
+  lc_expression *source = lc_source_of(use), *missing = NULL;
+  if (!source) return NULL;
+  if (!lc_can_expand(use, source) || (lc_is_output(source) && source->result->has_memory))
+    return source;
+  for (int k = 0; source->searched != pass && !missing && k < source->arity; k++)
+    missing = find_missing(&source->in[k], pass);
+  source->searched = pass;
+  return missing;
+}
+
 /* Adds an expression and what is computed within it, unless one of them needs a value in memory
    that is not there yet. That is then returned. */
 static lc_expression *add(lc_cone *cone, lc_expression *expression) {
@@ -50,7 +62,8 @@ static lc_expression *add(lc_cone *cone, lc_expression *expression) {
   for (int i = 0; i < expression->arity; i++) {
     const lc_use *use = &expression->in[backwards ? expression->arity - 1 - i : i];
     lc_expression *source = lc_source_of(use);
-    lc_expression *missing = lc_is_inlined(use)                           ? add(cone, source)
+    lc_expression *missing = lc_is_inlined(use)                  ? add(cone, source)
+                             : use->dependency == LC_OTHER_INDEX ? find_missing(use, cone->pass)
                              : source && !is_available(cone, use, source) ? source
                                                                           : NULL;
     if (missing) return missing;
@@ -112,7 +125,7 @@ static void find_last_uses(const lc_cone *cone, lc_expression *const *order, int
     last_use[order[i]->value = i] = i;
     for (int k = 0; k < order[i]->arity; k++) {
       const lc_expression *source = lc_source_of(&order[i]->in[k]);
-      if (source) last_use[source->value] = i;
+      if (source && order[i]->in[k].dependency != LC_OTHER_INDEX) last_use[source->value] = i;
     }
   }
 }
@@ -148,6 +161,13 @@ static int halve(const lc_cone *cone, lc_expression **outputs) {
   return count;
 }
 
+/* One operation is too large only for what it computes at other indices. */
+static int keep_a_source(const lc_expression *reader, lc_expression **outputs) {
+  for (int k = 0; k < reader->arity; k++)
+    if ((outputs[0] = lc_source_of(&reader->in[k]))) break;
+  return lc_keep(outputs[0]);
+}
+
 /* Runs one program, or else chooses what has to be evaluated before it can be. Its large records
    are kept out of the recursion. */
 static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int count,
@@ -164,7 +184,7 @@ static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int
   lc_pool *pool = &outputs[0]->device->pools[LC_DEVICE_MEMORY];
   size_t limit = pool->limit;
   pool->limit = SIZE_MAX;
-  *firsts = halve(&cone, first);
+  *firsts = cone.count > 1 ? halve(&cone, first) : keep_a_source(cone.model, first);
   pool->limit = limit;
   return *firsts > 0;
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "fusion/cost_model.h"
+
 lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype dtype,
                                  const lc_shape *shape) {
   lc_context *context = device->context;
@@ -40,7 +42,7 @@ static bool runs_through(const lc_operand *operand, const lc_shape *shape, int n
   int64_t size = 1;
   for (int d = ndim - 1; d >= 0; size *= shape->dim[d--])
     if (shape->dim[d] > 1 && operand->stride[d] != size) return false;
-  return operand->access == LC_BY_STRIDE &&
+  return operand->access == LC_BY_STRIDE && !operand->breakpoints &&
          (size_t)(size * lc_width(operand->dtype)) == operand->buffer->bytes;
 }
 
@@ -53,7 +55,7 @@ static lc_dependency dependency_of(const lc_use *use, const lc_expression *sourc
       (reader->rows && source->rows && reader->rows != source->rows) ||
       (reader->opcode == LC_GATHER && use == &reader->in[1]) ||
       (reader->opcode == LC_FOLD && source->scattered))
-    return LC_THROUGH_VIEW;
+    return LC_IN_MEMORY;
   if ((folds ? source->line_length && lc_counts_lines(shape, &source->shape)
              : lc_same_shape(shape, &source->shape)) &&
       runs_through(&use->operand, shape, shape->ndim))
@@ -62,11 +64,17 @@ static lc_dependency dependency_of(const lc_use *use, const lc_expression *sourc
       source->line_length && last >= 0 && shape->dim[last] == source->line_length &&
       (folds ? lc_same_shape(shape, &source->shape) : lc_counts_lines(&source->shape, shape)) &&
       use->operand.stride[last] == 0 && runs_through(&use->operand, shape, last);
-  return by_line ? LC_BY_LINE : LC_THROUGH_VIEW;
+  if (by_line) return LC_BY_LINE;
+  return source->opcode == LC_APPLY && !source->rows && use->operand.access == LC_BY_STRIDE
+             ? LC_OTHER_INDEX
+             : LC_IN_MEMORY;
 }
 
 bool lc_keep(lc_expression *expression) {
+  bool was_required = lc_is_required(expression);
   expression->kept = lc_buffer_allocate(expression->result);
+  if (expression->kept && !was_required && expression->place >= 0)
+    expression->device->pending->held += expression->result->bytes;
   return expression->kept;
 }
 
@@ -80,7 +88,7 @@ static void inherit(lc_expression *reader, const lc_expression *source) {
 bool lc_add_use(lc_expression *reader, const lc_array *array) {
   lc_use *use = &reader->in[reader->arity++];
   use->reader = reader;
-  use->dependency = LC_THROUGH_VIEW;
+  use->dependency = LC_IN_MEMORY;
   if (!array) return true;
   lc_buffer *buffer = array->buffer;
   lc_span span = lc_span_of(array);
@@ -97,9 +105,21 @@ bool lc_add_use(lc_expression *reader, const lc_array *array) {
   if (use->dependency == LC_SAME_INDEX) inherit(reader, source);
   else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 2)
     reader->scattered |= lc_size(&array->shape) == lc_size(&reader->shape); /* or caches have it */
-  if (!reader->lead) reader->lead = lc_is_inlined(use) ? source->lead : buffer;
+  if (use->dependency == LC_OTHER_INDEX) reader->scattered |= source->scattered && !source->kept;
+  if (!reader->lead) reader->lead = lc_is_inlined(use) && source->lead ? source->lead : buffer;
   if (lc_is_inlined(use)) reader->signature = lc_mix(reader->signature, source->signature);
-  return !source || use->dependency == LC_SAME_INDEX || lc_keep(source);
+  return !source || lc_plan_use(use, source);
+}
+
+void lc_index_of(lc_index *index, const lc_use *use) {
+  const lc_expression *reader = use->reader;
+  const lc_operand *operand = &use->operand;
+  memset(index, 0, offsetof(lc_index, breakpoints));
+  index->offset = operand->offset / lc_width(operand->dtype);
+  for (int d = 0; d < reader->shape.ndim; d++)
+    index->stride[d] = reader->shape.dim[d] > 1 ? operand->stride[d] : 0;
+  for (unsigned left = operand->breakpoints; left; left &= left - 1)
+    index->breakpoints[index->count++] = reader->breakpoints[__builtin_ctz(left)];
 }
 
 void lc_unpin(lc_expression *expression) {

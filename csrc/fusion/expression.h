@@ -4,22 +4,24 @@
 #define LC_EXPRESSION_H
 
 #include "array/operand.h"
+#include "fusion/index.h"
 
 #define LC_WINDOW 192
 #define LC_REUSE_COUNTS 1024
 
 /* How a use depends on the deferred value that it reads. */
 typedef enum {
-  LC_THROUGH_VIEW, /* through some other view, so the value is stored first */
-  LC_SAME_INDEX,   /* element for element */
-  LC_BY_LINE       /* one value for each line along the reader's last axis */
+  LC_IN_MEMORY,   /* so the value is stored first */
+  LC_SAME_INDEX,  /* element for element */
+  LC_OTHER_INDEX, /* at which the value is computed, unless it is to be stored */
+  LC_BY_LINE      /* one value for each line along the reader's last axis */
 } lc_dependency;
 
 typedef struct {
   lc_link link; /* in its buffer's uses */
   struct lc_expression *reader;
   lc_dependency dependency;
-  lc_operand operand; /* with strides along the reader's shape */
+  lc_operand operand; /* with strides along the reader's shape, and the reader's breakpoints */
 } lc_use;
 
 typedef struct lc_expression {
@@ -30,7 +32,7 @@ typedef struct lc_expression {
   int place; /* in the window, or -1 */
   lc_operation operation;
   lc_traversal traversal;
-  int first, end;    /* the dimensions that a fold goes over */
+  unsigned axes;     /* the dimensions that a fold goes over, as bits */
   lc_rows *rows;     /* if it, or what is computed within it, goes by row */
   lc_buffer *result; /* null for a write, which has a `target` */
   const lc_operand *target;
@@ -50,11 +52,15 @@ typedef struct lc_expression {
   int runs;      /* how often it has been computed */
   uint64_t pass; /* the last program that met it, and the value that it got there */
   int value;
-  uint64_t visit; /* the last search that met it */
+  uint64_t visit, searched; /* the last search that met it, from below and from above */
+  int price;                /* of computing one element, if that is done at other indices */
+  double excess;            /* what those computations cost beyond loading it */
+  int breakpoint_count;
   lc_link link;   /* among the unstored, once it has left the window */
   lc_shape shape; /* that it goes over: for a fold, its input's */
   lc_detail detail;
   lc_use in[LC_MAX_ARITY];
+  lc_breakpoint breakpoints[LC_MAX_ARITY * (LC_MAX_PIECES - 1)];
 } lc_expression;
 
 /* A device's deferred work. */
@@ -78,6 +84,7 @@ lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype d
                                  const lc_shape *shape);
 /* Links the next input, whose operand has been set. `array` is null for a value. */
 bool lc_add_use(lc_expression *reader, const lc_array *array);
+void lc_index_of(lc_index *index, const lc_use *use);
 void lc_go_by_rows(lc_expression *expression, lc_rows *rows);
 /* Takes it out of everything. Its result then counts as stored. */
 void lc_forget(lc_expression *expression);
@@ -101,6 +108,12 @@ static inline bool lc_is_inlined(const lc_use *use) {
 
 static inline bool lc_is_required(const lc_expression *expression) {
   return expression->kept || !(expression->consumed || expression->transient);
+}
+
+/* Whether a value could be computed at any index that the use's reader is. */
+static inline bool lc_can_expand(const lc_use *use, const lc_expression *source) {
+  return source->opcode == LC_APPLY && !source->rows &&
+         (use->dependency == LC_SAME_INDEX || use->dependency == LC_OTHER_INDEX);
 }
 
 static inline uint64_t lc_mix(uint64_t hash, uint64_t word) {

@@ -6,8 +6,10 @@
 typedef struct {
   lc_lowered *out;
   lc_program *program;
-  const lc_cone *cone;
-  int most_operands;
+  const lc_cone *cone; /* null in a trial */
+  lc_expansion *expansion;
+  const lc_shape *shape; /* of the member being written */
+  int words;             /* that are left for operands and breakpoints */
   bool full;
   uint8_t per_line; /* LC_PER_LINE while the member being written has one value for each line */
   int16_t loaded_as[LC_MAX_OPERANDS];
@@ -25,6 +27,8 @@ static int claim(writer *w, int *count, int most) {
   return 0;
 }
 
+static void spend_words(writer *w, size_t count) { w->full |= (w->words -= (int)count) < 0; }
+
 static value emit(writer *w, lc_step step) {
   int number = claim(w, &w->program->length, LC_MAX_STEPS);
   step.sweeps = w->per_line;
@@ -38,7 +42,8 @@ static lc_step step_on(lc_opcode opcode, lc_dtype dtype, value input) {
 }
 
 static lc_operand *add_operand(writer *w, const lc_operand *operand, lc_step *step) {
-  int place = claim(w, &w->out->command.count, w->most_operands);
+  int place = claim(w, &w->out->command.count, LC_MAX_OPERANDS);
+  spend_words(w, 1 + (size_t)lc_max(w->out->command.shape.ndim, 1));
   lc_operand *added = &w->out->operands[place];
   *added = *operand;
   if (w->per_line) added->stride[w->out->command.shape.ndim - 1] = 0;
@@ -70,11 +75,14 @@ static value load(writer *w, const lc_operand *operand) {
     int number = w->loaded_as[place];
     if (number >= 0 && other->buffer == operand->buffer && other->offset == operand->offset &&
         other->access == operand->access && other->dtype == operand->dtype &&
-        w->out->steps[number].sweeps == w->per_line &&
+        other->breakpoints == operand->breakpoints && w->out->steps[number].sweeps == w->per_line &&
         memcmp(other->stride, operand->stride, strides) == 0)
       return (value){number, operand->dtype};
   }
-  lc_step step = {operand->access == LC_BY_ROW ? LC_LOAD_BY_ROW : LC_LOAD,
+  lc_step step = {operand->access == LC_BY_ROW      ? LC_LOAD_BY_ROW
+                  : operand->access == LC_OWN_INDEX ? LC_INDEX
+                  : operand->breakpoints            ? LC_LOAD_PIECEWISE
+                                                    : LC_LOAD,
                   .dtype = (uint8_t)operand->dtype};
   add_operand(w, operand, &step);
   value loaded = emit(w, step);
@@ -82,21 +90,89 @@ static value load(writer *w, const lc_operand *operand) {
   return loaded;
 }
 
-static value input(writer *w, const lc_use *use) {
+/* Operands share them, as the taps of a stencil do. */
+static unsigned add_breakpoint(writer *w, const lc_breakpoint *breakpoint) {
+  int place = 0, *count = &w->program->breakpoint_count;
+  while (place < *count && memcmp(&w->out->breakpoints[place], breakpoint, sizeof *breakpoint) != 0)
+    place++;
+  if (place == *count) {
+    w->out->breakpoints[place = claim(w, count, LC_MAX_BREAKPOINTS)] = *breakpoint;
+    spend_words(w, sizeof *breakpoint / sizeof(int64_t));
+  }
+  return 1u << place;
+}
+
+static value load_at(writer *w, const lc_use *use, const lc_index *index) {
+  lc_operand operand = use->operand;
+  operand.offset = index->offset * lc_width(operand.dtype);
+  memcpy(operand.stride, index->stride, sizeof operand.stride);
+  operand.breakpoints = 0;
+  for (int i = 0; i < index->count; i++)
+    operand.breakpoints |= add_breakpoint(w, &index->breakpoints[i]);
+  return load(w, &operand);
+}
+
+/* Here and below, `at` is the index at which the reader is computed, or null for its own. */
+static bool find_index(writer *w, lc_index *index, const lc_use *use, const lc_index *at) {
+  lc_index own;
+  lc_index_of(at ? &own : index, use);
+  w->full |= at && !lc_compose(index, at, w->shape, &own, &use->reader->shape);
+  return !w->full;
+}
+
+static value apply(writer *w, const lc_expression *expression, const lc_index *at);
+
+static value expand(writer *w, lc_expression *expression, const lc_index *index) {
+  lc_instance *first = w->expansion->instances, *found = first;
+  for (; found < first + w->expansion->count; found++)
+    if (found->expression == expression && found->per_line == (w->per_line != 0) &&
+        memcmp(&found->index, index, lc_index_bytes(index)) == 0)
+      return (value){found->value, expression->dtype};
+  claim(w, &w->expansion->count, LC_MAX_INSTANCES);
+  if (w->full) return (value){0};
+  found->expression = expression;
+  memcpy(&found->index, index, lc_index_bytes(index));
+  found->per_line = w->per_line;
+  found->first_step = w->program->length;
+  found->value = apply(w, expression, index).number;
+  found->end_step = w->program->length;
+  return (value){found->value, expression->dtype};
+}
+
+static value input_at(writer *w, const lc_use *use, const lc_index *at) {
+  lc_expression *source = lc_source_of(use);
+  lc_index index;
+  if (!find_index(w, &index, use, at)) return (value){0};
+  if (!source || (!w->cone && source->kept)) return load_at(w, use, &index);
+  w->full |= !lc_can_expand(use, source);
+  return expand(w, source, &index);
+}
+
+static value input(writer *w, const lc_use *use, const lc_index *at) {
   const lc_expression *source = lc_source_of(use);
-  if (!use->operand.buffer) return constant(w, &use->operand);
+  if (use->operand.access == LC_IMMEDIATE) return constant(w, &use->operand);
+  if (at || (source ? use->dependency == LC_OTHER_INDEX : use->operand.breakpoints))
+    return input_at(w, use, at);
   if (!source) return load(w, &use->operand);
   value computed = {source->value, source->dtype};
   return use->dependency == LC_SAME_INDEX ? computed
                                           : emit(w, step_on(LC_SPREAD, source->dtype, computed));
 }
 
-static value cast(writer *w, value from, lc_dtype dtype) {
-  if (from.dtype == dtype) return from;
+static value copy(writer *w, value from, lc_dtype dtype) {
   lc_step step = step_on(LC_APPLY, dtype, from);
   step.op = LC_COPY;
   step.compute = (uint8_t)dtype;
   return emit(w, step);
+}
+
+static value cast(writer *w, value from, lc_dtype dtype) {
+  return from.dtype == dtype ? from : copy(w, from, dtype);
+}
+
+/* Folds and gathers take no constants. */
+static value in_slot(writer *w, value from, lc_dtype dtype) {
+  return (from.number < LC_FIRST_CONSTANT ? cast : copy)(w, from, dtype);
 }
 
 static bool is_square(const lc_expression *expression) {
@@ -106,10 +182,22 @@ static bool is_square(const lc_expression *expression) {
                                      : power->dtype == LC_FLOAT64 && power->value.f == 2);
 }
 
-static value apply(writer *w, const lc_expression *expression) {
+/* The input that is all of its value, if one is: a slice of a join may lie within one part. */
+static const lc_use *sole_input(writer *w, const lc_expression *expression, const lc_index *at) {
+  const lc_use *first = expression->in;
+  lc_index choice;
+  if (expression->operation.op == LC_COPY) return first;
+  bool is_chosen = at && expression->operation.op == LC_WHERE &&
+                   first->operand.access == LC_OWN_INDEX && find_index(w, &choice, first, at) &&
+                   lc_is_constant(&choice);
+  return is_chosen ? first + (choice.offset ? 1 : 2) : NULL;
+}
+
+static value apply(writer *w, const lc_expression *expression, const lc_index *at) {
   lc_operation operation = expression->operation;
-  if (operation.op == LC_COPY) {
-    value copied = input(w, expression->in);
+  const lc_use *sole = sole_input(w, expression, at);
+  if (sole) {
+    value copied = input(w, sole, at);
     return expression->target ? copied : cast(w, copied, expression->dtype);
   }
   lc_step step = {operation.exact ? LC_COMPARE : LC_APPLY, (uint8_t)operation.op,
@@ -118,7 +206,7 @@ static value apply(writer *w, const lc_expression *expression) {
   if (squares) step.op = LC_MUL;
   value in;
   for (int i = 0; i < expression->arity; i++) {
-    if (i == 0 || !squares) in = input(w, &expression->in[i]);
+    if (i == 0 || !squares) in = input(w, &expression->in[i], at);
     step.in[i] = (uint8_t)in.number;
     step.from[i] = (uint8_t)in.dtype;
   }
@@ -126,7 +214,8 @@ static value apply(writer *w, const lc_expression *expression) {
 }
 
 static value gather(writer *w, const lc_expression *expression) {
-  lc_step step = step_on(LC_GATHER, expression->dtype, input(w, expression->in));
+  value picks = input(w, expression->in, NULL);
+  lc_step step = step_on(LC_GATHER, expression->dtype, in_slot(w, picks, picks.dtype));
   add_operand(w, &expression->in[1].operand, &step);
   lc_detail *detail = add_detail(w, &expression->detail, &step);
   if (expression->runs > 0) detail->gather.check.fault = NULL;
@@ -145,7 +234,8 @@ static lc_operand *add_output(writer *w, const lc_expression *expression, lc_ste
 
 static value fold(writer *w, const lc_expression *expression) {
   const lc_fold *how = &expression->detail.fold;
-  lc_step step = step_on(LC_FOLD, how->to, cast(w, input(w, expression->in), how->from)), unused;
+  lc_step step = step_on(LC_FOLD, how->to, in_slot(w, input(w, expression->in, NULL), how->from)),
+          unused;
   step.op = (uint8_t)how->kind;
   add_detail(w, &expression->detail, &step);
   lc_operand *results = add_output(w, expression, &step);
@@ -157,9 +247,10 @@ static value fold(writer *w, const lc_expression *expression) {
 static void write_member(writer *w, lc_expression *member) {
   bool per_line = w->cone->fold && !lc_same_shape(&member->shape, &w->cone->model->shape);
   w->per_line = per_line ? LC_PER_LINE : 0;
-  value result = (member->opcode == LC_APPLY    ? apply
-                  : member->opcode == LC_GATHER ? gather
-                                                : fold)(w, member);
+  w->shape = &member->shape;
+  value result = member->opcode == LC_APPLY
+                     ? apply(w, member, NULL)
+                     : (member->opcode == LC_GATHER ? gather : fold)(w, member);
   member->value = result.number;
   if (member->opcode == LC_FOLD || !lc_is_output(member)) return;
   lc_step store = step_on(LC_STORE, member->target ? member->target->dtype : member->dtype, result);
@@ -167,26 +258,35 @@ static void write_member(writer *w, lc_expression *member) {
   emit(w, store);
 }
 
+static writer begin(lc_lowered *out, lc_expansion *expansion, const lc_shape *shape) {
+  out->command = (lc_command){LC_PROGRAM, 0, out->operands, *shape,
+                              .as.program = {.steps = out->steps,
+                                             .constants = out->constants,
+                                             .details = out->details,
+                                             .breakpoints = out->breakpoints}};
+  expansion->count = 0;
+  return (writer){out, &out->command.as.program, NULL, expansion, shape, LC_MAX_OPERAND_WORDS};
+}
+
+bool lc_try_expanding(lc_lowered *out, lc_expansion *expansion, const lc_use *use) {
+  writer w = begin(out, expansion, &use->reader->shape);
+  input_at(&w, use, NULL);
+  return !w.full && w.program->length <= LC_MAX_STEPS / 2 && w.words >= LC_MAX_OPERAND_WORDS / 4;
+}
+
 bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order) {
   lc_command *command = &out->command;
-  lc_program *program = &command->as.program;
-  *command = (lc_command){
-      LC_PROGRAM,
-      0,
-      out->operands,
-      cone->model->shape,
-      .rows = cone->rows,
-      .as.program = {.steps = out->steps, .constants = out->constants, .details = out->details}};
+  lc_expansion expansion;
+  writer w = begin(out, &expansion, &cone->model->shape);
+  w.cone = cone;
+  command->rows = cone->rows;
   if (cone->rows) command->index = cone->rows->index;
-  int words = 1 + (int)lc_max(command->shape.ndim, 1);
-  writer w = {out, program, cone, (int)lc_min(LC_MAX_OPERANDS, LC_MAX_OPERAND_WORDS / words)};
   for (int i = 0; i < cone->count && !w.full; i++) write_member(&w, order[i]);
-  if (w.full || !lc_assign_slots(program, out->steps, cone->model->device->env.slots)) return false;
+  if (w.full || !lc_assign_slots(w.program, out->steps, cone->model->device->env.slots))
+    return false;
   if (cone->fold) {
-    program->traversal = cone->fold->traversal;
-    program->first = cone->fold->first;
-    program->end = cone->fold->end;
-    lc_simplify_lines(command, &program->first, &program->end);
+    w.program->traversal = cone->fold->traversal;
+    lc_simplify_lines(command, cone->fold->axes);
   } else {
     lc_simplify(command);
   }

@@ -25,7 +25,24 @@ typedef struct {
   lc_operand operands[LC_MAX_OPERANDS];
   lc_scalar constants[LC_MAX_CONSTANTS];
   lc_detail details[LC_MAX_DETAILS];
+  lc_breakpoint breakpoints[LC_MAX_BREAKPOINTS];
 } lc_lowered;
+
+#define LC_MAX_INSTANCES 128
+
+/* An expression, computed at an index that is not its own. */
+typedef struct {
+  lc_expression *expression;
+  lc_index index;
+  bool per_line;
+  int first_step, end_step; /* those that it added to the program */
+  int value;
+} lc_instance;
+
+typedef struct {
+  int count;
+  lc_instance instances[LC_MAX_INSTANCES]; /* readers first */
+} lc_expansion;
 
 /* Whether a program that computes the value also has a step to store it. */
 static inline bool lc_is_output(const lc_expression *expression) {
@@ -34,11 +51,14 @@ static inline bool lc_is_output(const lc_expression *expression) {
 
 /* Whether two folds over one shape can be in one program. */
 static inline bool lc_fold_alike(const lc_expression *a, const lc_expression *b) {
-  return a->traversal == LC_ALONG_LINES && b->traversal == LC_ALONG_LINES && a->first == b->first &&
-         a->end == b->end;
+  return a->traversal == LC_ALONG_LINES && b->traversal == LC_ALONG_LINES && a->axes == b->axes;
 }
 
 /* Fails, with no error, if it takes more than one program. */
 bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order);
+/* Writes the steps that would compute a use's value at its index, with a load for each kept value.
+   Fails, with no error, if there are none such, or they would leave too little room for the rest.
+ */
+bool lc_try_expanding(lc_lowered *out, lc_expansion *expansion, const lc_use *use);
 
 #endif

@@ -18,6 +18,8 @@ typedef struct {
   bool needed;
   bool per_line; /* it has one value for each line, and feeds back into the lines' elements */
   int stage, sweep, latest;
+  int ready,
+      wanted; /* the first stage that could have it at another index, and the first that does */
   /* Places that share a program form a tree, whose root has the rest of these. */
   int parent, next, last, folds;
   const lc_expression *model, *fold;
@@ -37,8 +39,8 @@ static bool describe(node *nodes, lc_pending *pending, int count) {
   bool has_lines = false;
   for (int i = 0; i < count; i++) {
     lc_expression *expression = pending->window[i];
-    nodes[i] =
-        (node){expression, {-1, -1, -1}, .latest = INT_MAX, .parent = i, .next = -1, .last = i};
+    nodes[i] = (node){expression,  {-1, -1, -1}, .latest = INT_MAX, .wanted = INT_MAX,
+                      .parent = i, .next = -1,   .last = i};
     uint64_t word =
         expression->signature + (uint64_t)__builtin_clzll((uint64_t)lc_size(&expression->shape));
     for (int k = 0; k < expression->arity; k++) {
@@ -58,14 +60,19 @@ static bool describe(node *nodes, lc_pending *pending, int count) {
   return has_lines;
 }
 
-/* A gather that nothing needs still has its indices checked. */
+static bool is_elsewhere(const node *n, int k) {
+  return n->expression->in[k].dependency == LC_OTHER_INDEX;
+}
+
+/* What is only computed at other indices has no place of its own in the plan. A gather that nothing
+ * needs still has its indices checked. */
 static void find_needed(node *nodes, int count) {
   for (node *n = nodes + count; n-- > nodes;) {
     lc_expression *expression = n->expression;
     expression->expected |= expression->opcode == LC_GATHER && !n->needed;
     n->needed |= lc_is_output(expression);
     for (int k = 0; n->needed && k < LC_MAX_ARITY; k++)
-      if (n->sources[k] >= 0) nodes[n->sources[k]].needed = true;
+      if (n->sources[k] >= 0 && !is_elsewhere(n, k)) nodes[n->sources[k]].needed = true;
   }
 }
 
@@ -96,30 +103,38 @@ static bool can_join(const node *reader, const node *source, lc_dependency depen
 /* A value that cannot be had within a program comes from an earlier stage. */
 static void find_earliest_stages(node *nodes, int count) {
   for (node *n = nodes; n < nodes + count; n++) {
-    n->stage = n->sweep = 0;
-    for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
+    n->stage = n->sweep = n->ready = 0;
+    for (int k = 0; k < LC_MAX_ARITY; k++) {
       if (n->sources[k] < 0) continue;
       const node *source = &nodes[n->sources[k]];
+      n->ready = (int)lc_max(n->ready, source->ready);
+      if (!n->needed) continue;
       lc_dependency dependency = n->expression->in[k].dependency;
       n->joins[k] = can_join(n, source, dependency);
-      int stage = source->stage + !n->joins[k],
+      int stage = is_elsewhere(n, k) ? source->ready : source->stage + !n->joins[k],
           sweep = n->joins[k] ? source->sweep + (dependency == LC_BY_LINE) : 0;
       if (stage < n->stage || (stage == n->stage && sweep <= n->sweep)) continue;
       n->stage = stage;
       n->sweep = sweep;
     }
+    if (lc_is_output(n->expression)) n->ready = n->stage + 1;
   }
 }
 
 /* A value is best computed where it is first read, unless that would part it from a fold. */
 static void put_off(node *nodes, int count) {
   for (node *n = nodes + count; n-- > nodes;) {
+    bool is_stored = lc_is_output(n->expression);
+    if (is_stored && n->wanted != INT_MAX) n->latest = (int)lc_min(n->latest, n->wanted - 1);
     if (n->latest != INT_MAX && n->expression->opcode != LC_FOLD && !n->per_line)
       n->stage = n->latest;
-    for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
+    for (int k = 0; k < LC_MAX_ARITY; k++) {
       if (n->sources[k] < 0) continue;
       node *source = &nodes[n->sources[k]];
-      source->latest = (int)lc_min(source->latest, n->stage - !n->joins[k]);
+      if (!is_stored) source->wanted = (int)lc_min(source->wanted, n->wanted);
+      if (!n->needed) continue;
+      if (is_elsewhere(n, k)) source->wanted = (int)lc_min(source->wanted, n->stage);
+      else source->latest = (int)lc_min(source->latest, n->stage - !n->joins[k]);
     }
   }
 }
@@ -182,8 +197,11 @@ static void form_groups(node *nodes, int count) {
 
 /* Computing it again takes no longer than storing and loading it. */
 static bool is_cheap(const lc_expression *expression) {
-  for (int k = 0; k < expression->arity; k++)
+  for (int k = 0; k < expression->arity; k++) {
+    const lc_expression *source = lc_source_of(&expression->in[k]);
+    if (source && lc_can_expand(&expression->in[k], source) && !source->kept) return false;
     if (lc_is_inlined(&expression->in[k])) return false;
+  }
   return expression->opcode == LC_APPLY && expression->arity < 3 &&
          lc_op_describe(expression->operation.op)->cost == LC_LIGHT;
 }
@@ -193,7 +211,8 @@ static void keep_shared(node *nodes, int count) {
   for (int i = 0; i < count; i++) {
     for (int k = 0; nodes[i].needed && k < LC_MAX_ARITY; k++) {
       int place = nodes[i].sources[k];
-      if (place < 0 || root_of(nodes, place) == root_of(nodes, i)) continue;
+      if (place < 0 || is_elsewhere(&nodes[i], k) || root_of(nodes, place) == root_of(nodes, i))
+        continue;
       if (!is_cheap(nodes[place].expression)) lc_keep(nodes[place].expression);
     }
   }

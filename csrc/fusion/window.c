@@ -121,9 +121,9 @@ bool lc_perform_pending(lc_device *device) {
   return pending->count == 0 || run_oldest(pending, pending->count);
 }
 
-/* The place in the middle third that the fewest bytes cross. A loop then gets cut at the same point
-   of its body each time, and so keeps making the same programs. If more than `most` bytes cross
-   each place, it is the end. */
+/* The place in the middle third that the fewest bytes cross, of which those that are stored anyway
+   count half. A loop then gets cut at the same point of its body each time, and so keeps making the
+   same programs. If more than `most` bytes cross each place, it is the end. */
 static int best_cut(const lc_pending *pending, int64_t most) {
   int64_t change[LC_WINDOW + 1] = {0}, crossing = 0, least = most;
   bool seen[LC_WINDOW] = {false};
@@ -133,6 +133,7 @@ static int best_cut(const lc_pending *pending, int64_t most) {
       if (!source || source->place < 0 || seen[source->place]) continue;
       seen[source->place] = true;
       int64_t bytes = lc_min((int64_t)source->result->bytes, INT64_MAX / LC_WINDOW);
+      if (source->kept && source->opcode != LC_FOLD && !source->line_length) bytes -= bytes / 2;
       change[source->place + 1] += bytes;
       change[i + 1] -= bytes;
     }
@@ -164,6 +165,12 @@ bool lc_prepare_read(lc_buffer *buffer) {
   if (buffer->plan_key) lc_note_wanted(buffer->device->pending, buffer->plan_key);
   buffer->plan_key = 0;
   if (!expression) return true;
+  if (expression->place >= 0 && !expression->lead) {
+    /* It reads no array, as `zeros` does not, so the rest of the window can go on merging. */
+    bool ok = lc_store_now(expression);
+    lc_tidy_window(buffer->device);
+    return ok;
+  }
   if (expression->place >= 0) return lc_keep(expression) && lc_perform_pending(buffer->device);
   lc_note_wanted(buffer->device->pending, expression->plan_key);
   return lc_store_now(expression);

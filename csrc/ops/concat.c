@@ -2,7 +2,75 @@
 #include <inttypes.h>
 
 #include "array/view.h"
+#include "fusion/defer.h"
 #include "ops/elementwise.h"
+
+/* A join that is one expression. Its parts are slices of one source, or of two. */
+typedef struct {
+  int along, count, sources;
+  const lc_array *parts[LC_MAX_PIECES], *first_of[2];
+  int source_of[LC_MAX_PIECES];
+} join;
+
+static bool are_slices_of_one(const lc_array *a, const lc_array *b, int along) {
+  for (int d = 0; d < a->shape.ndim; d++)
+    if (d != along && a->shape.dim[d] > 1 && a->stride[d] != b->stride[d]) return false;
+  return a->buffer == b->buffer;
+}
+
+static bool plan_join(join *j, const lc_array *parts, int64_t count, lc_dtype dtype) {
+  for (const lc_array *part = parts; part < parts + count; part++) {
+    if (lc_size(&part->shape) == 0) continue;
+    int source = 0;
+    while (source < j->sources && !are_slices_of_one(part, j->first_of[source], j->along)) source++;
+    if (source == 2 || j->count == LC_MAX_PIECES || part->dtype != dtype) return false;
+    if (source == j->sources) j->first_of[j->sources++] = part;
+    j->source_of[j->count] = source;
+    j->parts[j->count++] = part;
+  }
+  return j->count > 0 && !lc_is_complex(dtype);
+}
+
+/* Where the other source is taken, the index stays at an element of this one. Gives the span. */
+static lc_array index_source(lc_index *index, const join *j, int source) {
+  lc_array all = *j->first_of[source];
+  int64_t width = lc_width(all.dtype);
+  lc_span span = lc_span_of(&all);
+  lc_piece pieces[LC_MAX_PIECES];
+  for (int d = 0; d < all.shape.ndim; d++) index->stride[d] = all.stride[d];
+  for (int i = 0; i < j->count; i++) {
+    const lc_array *part = j->parts[i];
+    pieces[i] = (lc_piece){part->shape.dim[j->along], all.offset / width};
+    if (j->source_of[i] != source) continue;
+    pieces[i].first = part->offset / width;
+    pieces[i].step = part->stride[j->along];
+    span =
+        (lc_span){lc_min(span.from, lc_span_of(part).from), lc_max(span.to, lc_span_of(part).to)};
+  }
+  lc_set_pieces(index, j->along, pieces, j->count);
+  all.offset = span.from;
+  lc_set_row_major(&all, lc_vector((span.to - span.from) / width));
+  return all;
+}
+
+static bool defer_join(lc_array *out, const join *j, lc_shape shape) {
+  lc_index indices[LC_MAX_ARITY] = {{0}};
+  lc_piece choices[LC_MAX_PIECES];
+  lc_array first = index_source(&indices[1], j, 0);
+  lc_call call = lc_cast_call(&first, first.dtype);
+  call.shape = shape;
+  if (j->sources == 1) return lc_perform_at(&call, &indices[1], out);
+  lc_array second = index_source(&indices[2], j, 1);
+  for (int i = 0; i < j->count; i++)
+    choices[i] = (lc_piece){j->parts[i]->shape.dim[j->along], j->source_of[i] == 0};
+  lc_set_pieces(indices, j->along, choices, j->count);
+  call.operation = (lc_operation){LC_WHERE, lc_native_dtype(first.dtype)};
+  call.arity = 3;
+  call.in[0] = lc_of_value((lc_value){LC_BOOL});
+  call.in[1] = lc_of(&first);
+  call.in[2] = lc_of(&second);
+  return lc_perform_at(&call, indices, out);
+}
 
 bool lc_primitive_concat(lc_array *out, const lc_argument *arg) {
   const lc_array *parts = arg[1].arrays.items;
@@ -30,6 +98,9 @@ bool lc_primitive_concat(lc_array *out, const lc_argument *arg) {
       return lc_fail(error, "the result is too large");
     dtype = lc_promote(dtype, parts[i].dtype);
   }
+  join j = {along};
+  if (lc_device_of(parts)->context->mode != LC_EAGER && plan_join(&j, parts, count, dtype))
+    return defer_join(out, &j, shape);
   if (!lc_array_new(out, lc_device_of(parts), dtype, shape)) return false;
   for (int64_t i = 0, start = 0; i < count; start += parts[i++].shape.dim[along]) {
     lc_array place = *out;

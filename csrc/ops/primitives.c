@@ -28,7 +28,7 @@
    (outcome) == LC_GIVES_TOTAL  ? name REDUCED ", dtype: dtype})" \
    : (outcome) == LC_GIVES_ROOT ? "core." name REDUCED "})" \
                                 : name REDUCED "})", \
-   lc_primitive_reduce, id, (outcome) == LC_GIVES_TOTAL ? lc_is_plain_total : lc_has_one_axis},
+   lc_primitive_reduce, id, (outcome) == LC_GIVES_TOTAL ? lc_is_plain_total : lc_has_plain_axes},
 
 #define INDICES "indices: array|index_list|number"
 

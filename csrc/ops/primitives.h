@@ -84,7 +84,7 @@ lc_implementation lc_primitive_matmul;
 lc_predicate lc_suits_blas;
 /* reduce.c */
 lc_implementation lc_primitive_reduce;
-lc_predicate lc_has_one_axis, lc_is_plain_total;
+lc_predicate lc_has_plain_axes, lc_is_plain_total;
 /* scan_sort.c */
 lc_implementation lc_primitive_scan, lc_primitive_softmax_rows, lc_primitive_sort,
     lc_primitive_find_best, lc_primitive_search;

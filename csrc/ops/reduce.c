@@ -1,5 +1,6 @@
 #include "ops/reduce.h"
 
+#include "array/operand.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
 #include "ops/output.h"
@@ -9,32 +10,44 @@ static bool check_has_values(lc_reduction reduction, const lc_array *array) {
          lc_fail_argument(lc_errors(array), 1, "an empty array has no least or greatest value");
 }
 
-static bool plan(lc_folding *folding, lc_result *result, const lc_array *array, lc_axis axis,
-                 bool keep) {
+/* With no list, all of them. */
+static bool check_axes(unsigned *axes, const lc_array *array, const lc_shape *list) {
+  *axes = list ? 0 : (1u << array->shape.ndim) - 1;
+  for (int i = 0, axis; list && i < list->ndim; i++) {
+    if (!lc_check_own_axis(array, 2, list->dim[i], &axis)) return false;
+    if (*axes >> axis & 1)
+      return lc_fail_argument(lc_errors(array), 2, "axis %d is repeated", axis + 1);
+    *axes |= 1u << axis;
+  }
+  return true;
+}
+
+static bool plan(lc_folding *folding, lc_result *result, const lc_array *array,
+                 const lc_shape *list, bool keep) {
   lc_shape *shape = &result->shape;
-  if (axis.given && !lc_check_own_axis(array, 2, axis.number, &folding->first)) return false;
-  folding->end = axis.given ? folding->first + 1 : array->shape.ndim;
-  if (folding->first > 0) {
+  if (!check_axes(&folding->axes, array, list)) return false;
+  if (!(folding->axes & 1)) {
     result->rows = array->rows;
-  } else if (array->rows && (axis.given || keep)) {
-    if (axis.given) folding->traversal = LC_ALONG_ROWS;
-    shape->dim[shape->ndim++] = axis.given ? array->rows->index.rows : 1;
+  } else if (array->rows && (list || keep)) {
+    if (list) folding->traversal = LC_ALONG_ROWS;
+    shape->dim[shape->ndim++] = list ? array->rows->index.rows : 1;
   }
   for (int d = 0; d < array->shape.ndim; d++) {
-    bool folded = d >= folding->first && d < folding->end;
+    bool folded = folding->axes >> d & 1;
     if (!folded || keep) shape->dim[shape->ndim++] = folded ? 1 : array->shape.dim[d];
   }
   return true;
 }
 
-bool lc_has_one_axis(const lc_argument *arg) { return !arg[2].is_true || arg[2].list.ndim == 1; }
+bool lc_has_plain_axes(const lc_argument *arg) {
+  return !arg[2].is_true || arg[2].list.ndim == 1 || (arg[2].list.ndim > 1 && !arg[1].array->rows);
+}
 
-bool lc_is_plain_total(const lc_argument *arg) { return lc_has_one_axis(arg) && !arg[5].given; }
+bool lc_is_plain_total(const lc_argument *arg) { return lc_has_plain_axes(arg) && !arg[5].given; }
 
 bool lc_primitive_reduce(lc_array *out, const lc_argument *arg) {
   lc_reduction reduction = (lc_reduction)arg->integer;
   const lc_array *array = arg[1].array;
-  lc_axis axis = {arg[2].is_true, arg[2].is_true ? arg[2].list.dim[0] : 0};
   bool could_wrap =
       reduction == LC_PROD && !lc_is_float(array->dtype) && out->buffer && lc_is_float(out->dtype);
   lc_folding folding = {lc_fold_for(reduction, could_wrap ? LC_FLOAT64 : array->dtype),
@@ -43,10 +56,11 @@ bool lc_primitive_reduce(lc_array *out, const lc_argument *arg) {
   if (out->buffer && lc_is_float(folding.fold.to) && lc_is_float(out->dtype))
     folding.fold.to = out->dtype;
   lc_result result = {.dtype = folding.fold.to, .inputs = {array}};
-  if (!plan(&folding, &result, array, axis, arg[3].is_true)) return false;
+  if (!plan(&folding, &result, array, arg[2].is_true ? &arg[2].list : NULL, arg[3].is_true))
+    return false;
   bool some_empty = folding.traversal == LC_ALONG_ROWS
                         ? array->rows->ranked != NULL
-                        : lc_split(&array->shape, folding.first, folding.end).dim[1] == 0;
+                        : lc_lines_along(&array->shape, folding.axes).dim[1] == 0;
   bool covers_rows = array->rows && !result.rows;
   if (some_empty && !covers_rows && !check_has_values(reduction, array)) return false;
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "array/view.h"
+#include "fusion/defer.h"
 #include "ops/jagged/row_ops.h"
 #include "ops/primitives.h"
 
@@ -57,6 +58,20 @@ static bool complete_shape(const lc_array *view, lc_shape *shape) {
                           lc_shape_text(&asked).text);
 }
 
+/* It is read-only, since a write that was meant for the original would be lost in it. */
+static bool take_snapshot(lc_array *view, const lc_array *old, lc_shape shape) {
+  lc_array copy = {0};
+  bool ok = lc_astype(&copy, old, old->dtype);
+  if (ok) {
+    lc_array_close(view);
+    lc_array_share(view, &copy);
+    lc_set_row_major(view, shape);
+    view->readonly = true;
+  }
+  lc_array_close(&copy);
+  return ok;
+}
+
 bool lc_primitive_reshape(lc_array *view, const lc_argument *arg) {
   lc_shape shape = arg[2].list;
   if (!complete_shape(view, &shape)) return false;
@@ -73,10 +88,7 @@ bool lc_primitive_reshape(lc_array *view, const lc_argument *arg) {
     for (; run % shape.dim[d] != 0; next--) {
       if (old.shape.dim[next] == 1) continue;
       if (run == 1) spacing = old.stride[next];
-      if (old.stride[next] != run * spacing)
-        return lc_fail_argument(lc_errors(view), 2,
-                                "this view cannot be seen as %s; reshape its copy()",
-                                lc_shape_text(&shape).text);
+      if (old.stride[next] != run * spacing) return take_snapshot(view, &old, shape);
       run *= old.shape.dim[next];
     }
     view->stride[d] = spacing;

@@ -110,7 +110,8 @@ static bool combine(const group *g, const lc_command *command) {
   for (int peer = 0; peer < size; peer++) {
     char *share = in->data + (how.kind == LC_REDUCE_SCATTER ? peer * bytes : 0);
     *next++ = (lc_operand){.data = share, .value.i = peer, .stride = {bytes}};
-    *next++ = (lc_operand){.data = all + peer * bytes, .value.i = peer, .written = true, {bytes}};
+    *next++ = (lc_operand){
+        .data = all + peer * bytes, .value.i = peer, .written = true, .stride = {bytes}};
   }
   bool ok = deliver(g, messages, 2 * size);
   memcpy(out->data, all + (how.kind == LC_BROADCAST ? how.root * bytes : 0),

@@ -211,7 +211,7 @@ describe("a write", function()
     end
     local inner = part(1, 1)
     local spent = costs(function() inner:set((part(0, 1) + part(2, 1)) * 0.5) end)
-    assert.equal(3 * inner.nbytes + 2 * (u.nbytes - inner.nbytes), spent.bytes)
+    assert.equal(u.nbytes + inner.nbytes + 2 * (u.nbytes - inner.nbytes), spent.bytes)
   end)
 
   it("stores a small reader rather than keep the old contents for it", function()
@@ -225,7 +225,8 @@ describe("a write", function()
   end)
 
   it("copies a small input rather than store its large readers", function()
-    local m, row = random(ROWS, 313), cuda.ones(313, "float32")
+    local m, row = random(ROWS, 313), cuda.array({ 1 }, "float32"):tile(313)
+    cuda.synchronize()
     local scaled = m * row
     scaled:sum()
     assert.equal(2 * row.nbytes + 4, costs(function() row[1] = 0 end).bytes)

@@ -24,6 +24,7 @@ describe("little work on a large array", function()
         numbers:repeat_each(2):slice(1, -1, { step = 2 }),
     } do
       local value, place = cuda.array(5.5), nil
+      sorted:tobytes()
       assert.is_true(costs(function() place = sorted:searchsorted(value) end).bytes < 4096)
       assert.equal(6, place:item())
     end

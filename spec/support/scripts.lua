@@ -54,10 +54,13 @@ end
 
 function Script:view()
   local a = self:any "array"
-  local kind, axis = random(5), random(math.max(a.ndim, 1))
+  local kind, axis = random(9), random(math.max(a.ndim, 1))
   if kind == 1 then return a:transpose() end
   if kind == 2 and a.ndim > 1 and #a > 0 then return a[random(#a)] end
-  if kind == 3 then return a:slice(1, -1, { axis = axis, step = choose { -1, 2 } }) end
+  if kind == 3 then return a:slice(1, -1, { axis = axis, step = choose { -1, 2, -3 } }) end
+  if kind == 4 then return a:reshape(choose { -1, { -1, 2 }, { 3, -1 }, { 2, -1, 1, 2 } }) end
+  if kind == 5 then return a:windows(random(3), axis) end
+  if kind == 6 then return a:broadcast_to { random(0, 2), table.unpack(a.shape) } end
   return a:slice(random(2), -random(2), { axis = axis })
 end
 
@@ -89,7 +92,8 @@ end
 function pure.view(self) return self.view, self end
 
 function pure.reduce(self)
-  local options = { axis = choose { 1, -1, -1, false } or nil, keep = random(3) > 1 }
+  local axis = choose { 1, -1, -1, false, { 1, -1 }, { 3, 1 }, { 2, 3 } }
+  local options = { axis = axis or nil, keep = random(3) > 1 }
   return cuda[choose(REDUCTIONS)], self:any(), options
 end
 
@@ -101,6 +105,62 @@ function pure.normalize(self)
     return centred / (second(centred * centred, along) + 1):sqrt(), centred
   end, self:any()
 end
+
+-- Changes of index. Each makes its choices first, so that it can be called again.
+local moves = {}
+
+function moves.roll()
+  local shift, axis = choose { 1, -1, 4, 7 }, choose { 1, -1 }
+  return function(a) return a:roll(shift, axis) end
+end
+
+function moves.border()
+  local width, options = random(3), { mode = choose { "constant", "edge", "reflect", "wrap" } }
+  local first, axis = random(2 * width + 1), choose { 1, -1, false }
+  return function(a)
+    local padded = a:border(width, options)
+    for d = 1, axis and a.ndim or 0 do
+      local from = d == axis % (a.ndim + 1) and first or width + 1
+      padded = padded:slice(from, from + a.shape[d] - 1, { axis = d })
+    end
+    return padded
+  end
+end
+
+function moves.concat()
+  local cut, axis, order = random(0, 5), choose { 1, -1 }, choose { 1, 2 }
+  return function(a)
+    local head = a:slice(1, cut, { axis = axis })
+    local parts = { a:slice(cut + 1, -1, { axis = axis }):flip(axis) }
+    table.insert(parts, order, (head + 1):astype(a.dtype))
+    return cuda.concat(parts, axis)
+  end
+end
+
+function moves.other()
+  return choose {
+    cuda.flip, cuda.tril, function(a) return a:transpose() end,
+    function(a) return a:reshape(-1) end, function(a) return a:reshape { -1, 2 } end,
+    function(a) return cuda.stack({ a, a:flip() }, -1) end, function(a) return a:tile { 2, 1 } end,
+    function(a) return a:repeat_each(2, 1) end, function(a) return a:tile(2) end,
+    function(a) return cuda.range(3, 2 * a.size + 1, 2, "float32"):reshape(a.shape) end,
+    function(a) return cuda.full(a.shape, 2, "float32") end,
+  }
+end
+
+function pure.stencil(self)
+  local kinds = { moves.roll, moves.roll, moves.border, moves.border, moves.concat, moves.other }
+  local first, second, third = choose(kinds)(), choose(kinds)(), choose(kinds)()
+  local combine, steps = cuda[choose(BINARY)], choose { 1, 1, 3 }
+  return function(a, b)
+    for _ = 1, a.size <= 20000 and steps or 0 do
+      a = second(first(combine(a, b)))
+      b = third(a)
+    end
+    return combine(a, b), a
+  end, self:any "array", random(2) == 1 and 3 or self:any "array"
+end
+pure.another_stencil = pure.stencil
 
 function pure.gather(self)
   return function(a, picks)

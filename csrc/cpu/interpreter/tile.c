@@ -77,6 +77,54 @@ LC_VECTORIZED static void load(const lc_machine *machine, const lc_operand *oper
   while (advance(&c));
 }
 
+/* The part of the cursor's run that begins `done` elements in, and ends at a breakpoint. */
+typedef struct {
+  int64_t offset, step, count;
+} piece;
+
+LC_WITHIN_LOOPS piece piece_of(const cursor *c, const lc_machine *machine,
+                               const lc_operand *operand, int64_t done) {
+  piece p = {c->offset + done * c->step, c->step, c->count - done};
+  for (unsigned left = operand->breakpoints; left; left &= left - 1) {
+    const lc_breakpoint *b = &machine->command->as.program.breakpoints[__builtin_ctz(left)];
+    bool is_along = b->dim == c->last;
+    int64_t at = c->at[b->dim] + (is_along ? done : 0);
+    if (at >= b->start) p.offset += b->jump + b->slope * at;
+    if (is_along && at >= b->start) p.step += b->slope;
+    else if (is_along) p.count = lc_min(p.count, b->start - at);
+  }
+  return p;
+}
+
+LC_WITHIN_LOOPS void write_indices(char *out, lc_dtype dtype, int64_t first, int64_t step,
+                                   int64_t count) {
+  if (dtype == LC_INT64)
+    for (int64_t k = 0; k < count; k++) ((int64_t *)out)[k] = first + k * step;
+  else if (step == 0) memset(out, first != 0, (size_t)count);
+  else
+    for (int64_t k = 0; k < count; k++) out[k] = (char)(first + k * step != 0);
+}
+
+/* Loads, or gives the indices themselves. The values may be left where they are. */
+LC_VECTORIZED static const char *follow_pieces(const lc_machine *machine, const lc_operand *operand,
+                                               const lc_tile *tile, char *out) {
+  int width = lc_width(operand->dtype);
+  cursor c;
+  begin(&c, machine, operand, tile);
+  do {
+    piece p;
+    for (int64_t done = 0; done < c.count; done += p.count) {
+      p = piece_of(&c, machine, operand, done);
+      char *to = out + (c.done + done) * width;
+      if (operand->access == LC_OWN_INDEX)
+        write_indices(to, operand->dtype, operand->offset / width + p.offset, p.step, p.count);
+      else if (p.count == tile->count && p.step == 1) return lc_element(operand, p.offset);
+      else move(to, 1, lc_element(operand, p.offset), p.step, p.count, width);
+    }
+  } while (advance(&c));
+  return out;
+}
+
 static lc_chain_input values_of(const lc_machine *machine, const lc_step *step, int input) {
   int in = step->in[input];
   if (in >= LC_FIRST_CONSTANT)
@@ -242,6 +290,7 @@ static const char *compute(lc_machine *machine, const lc_step *step, const lc_ti
   const lc_operand *operand = lc_is_load(step) ? &command->operands[step->in[LC_OPERAND_AT]] : NULL;
   if (step->opcode == LC_LOAD) load(machine, operand, tile, out);
   else if (step->opcode == LC_LOAD_BY_ROW) load_by_row(command, operand, tile, out);
+  else if (operand) return follow_pieces(machine, operand, tile, out);
   else if (step->opcode == LC_GATHER) gather(machine, step, tile, out);
   else if (step->opcode == LC_SPREAD) return spread(machine, step, tile, out);
   else apply(machine, step, out, tile->count);

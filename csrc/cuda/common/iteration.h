@@ -39,14 +39,19 @@ typedef struct {
 } lc_walk;
 
 typedef struct {
-  char *data;
+  union {
+    char *data;
+    int64_t first_index; /* if it has no memory */
+  };
   int64_t stride[LC_MAX_DIMS];
 } lc_accessor;
 
 typedef enum {
   LC_STRIDED,
-  LC_PACKED,  /* every whole vec4 is contiguous and aligned */
-  LC_UNIFORM, /* a vec4 is one element, four times */
+  LC_PACKED,           /* every whole vec4 is contiguous and aligned */
+  LC_UNIFORM,          /* a vec4 is one element, four times */
+  LC_CONSECUTIVE,      /* the stride is 1, but vec4s may not be aligned */
+  LC_PACKED_IN_PIECES, /* no vec4 has a breakpoint within it, so some may be packed */
   LC_PER_ROW,
   LC_IMMEDIATE_VALUE
 } lc_accessor_mode;

@@ -71,15 +71,29 @@ void lc_plan_fold_walk(lc_walk *walk, lc_order order, const lc_shape *shape, int
 }
 
 lc_accessor_mode lc_plan_accessor(lc_accessor *accessor, const lc_operand *operand,
-                                  const lc_walk *walk, const lc_order order) {
+                                  const lc_breakpoint *breakpoints, const lc_walk *walk,
+                                  const lc_order order) {
   lc_layout layout = walk->layout;
-  accessor->data = operand->data;
+  if (operand->access == LC_OWN_INDEX)
+    accessor->first_index = operand->offset / lc_width(operand->dtype);
+  else accessor->data = operand->data;
   for (int d = 0; d < layout.ndim; d++) accessor->stride[d] = operand->stride[order[d]];
-  if (operand->access != LC_BY_STRIDE)
-    return operand->access == LC_BY_ROW ? LC_PER_ROW : LC_IMMEDIATE_VALUE;
-  if (operand->stride[order[0]] == 0) return LC_UNIFORM;
-  bool in_step = !layout.spread && (layout.folded < 2 || layout.whole);
-  return in_step && is_packed(operand, layout.ndim, order) ? LC_PACKED : LC_STRIDED;
+  if (operand->access == LC_BY_ROW) return LC_PER_ROW;
+  if (operand->access == LC_IMMEDIATE) return LC_IMMEDIATE_VALUE;
+
+  int64_t stride = operand->stride[order[0]], starts = 0, shifts = 0;
+  for (unsigned left = operand->breakpoints; left; left &= left - 1) {
+    const lc_breakpoint *point = &breakpoints[__builtin_ctz(left)];
+    starts |= point->dim == order[0] ? point->start : 0;
+    shifts |= point->jump | point->slope;
+  }
+  bool in_step =
+      !layout.spread && (layout.folded < 2 || layout.whole) && operand->access == LC_BY_STRIDE;
+  if (starts == 0 && stride == 0) return LC_UNIFORM;
+  if (starts != 0 && starts % LC_VEC4 == 0 && in_step) return LC_PACKED_IN_PIECES;
+  if (starts == 0 && shifts % LC_VEC4 == 0 && in_step && is_packed(operand, layout.ndim, order))
+    return LC_PACKED;
+  return stride == 1 ? LC_CONSECUTIVE : LC_STRIDED;
 }
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high) {

@@ -17,7 +17,8 @@ int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
 void lc_plan_fold_walk(lc_walk *walk, lc_order order, const lc_shape *shape, int first, int end);
 /* Writes only as many strides as the walk has dimensions. */
 lc_accessor_mode lc_plan_accessor(lc_accessor *accessor, const lc_operand *operand,
-                                  const lc_walk *walk, const lc_order order);
+                                  const lc_breakpoint *breakpoints, const lc_walk *walk,
+                                  const lc_order order);
 
 /* For the middle of three dimensions. The pass over the parts' totals is the `last`. */
 lc_lines lc_plan_lines(const lc_shape *three, bool last);

@@ -62,7 +62,8 @@ LC_DEVICE lc_place lc_locate(const lc_walk &walk, lc_layout layout, unsigned blo
 
 /* A compiled program has the mode as a constant. */
 LC_DEVICE int64_t lc_stride(const lc_accessor &accessor, int mode) {
-  return !LC_IS_COMPILED || mode == LC_STRIDED ? accessor.stride[0] : mode == LC_PACKED;
+  bool is_known = LC_IS_COMPILED && mode != LC_STRIDED && mode != LC_PACKED_IN_PIECES;
+  return is_known ? mode != LC_UNIFORM : accessor.stride[0];
 }
 
 LC_DEVICE int64_t lc_offset(const lc_walk &walk, lc_layout layout, const lc_accessor &accessor,

@@ -6,6 +6,7 @@
 
 #include "cuda/common/fold_lines.cuh"
 #include "cuda/common/fold_vectors.cuh"
+#include "cuda/common/piecewise.cuh"
 #include "cuda/interpreter/shared_memory.cuh"
 
 LC_DEVICE lc_register fetch(const lc_job &job, const lc_step &step, int input, unsigned u) {
@@ -41,6 +42,32 @@ LC_DEVICE void apply_any(const lc_job &job, const lc_step &step, unsigned size) 
     if (step.dtype != LC_BOOL) value = lc_recast(value, step.compute, step.dtype);
     if (lc_has_width(step.dtype, 8)) out.write(u, value);
     else out.write(u, lc_as<uint32_t>(value));
+  }
+}
+
+LC_DEVICE lc_indices indices_at(const lc_job &job, const lc_step &step, const lc_place &place) {
+  const lc_walk &walk = job.walk;
+  lc_indices at = lc_linear_indices(walk, walk.layout, accessor_of(job, step.in[LC_OPERAND_AT]),
+                                    step.op, place);
+  for (unsigned left = LC_BREAKPOINTS_OF(step); left; left &= left - 1) {
+    const auto &point = section<lc_breakpoint>(job, job.at.breakpoints, __ffs(left) - 1);
+    at = lc_pass_breakpoint(walk, walk.layout, place, point, (int)point.dim, true, at);
+  }
+  return at;
+}
+
+LC_DEVICE void follow_pieces(const lc_job &job, const lc_step &step, const thread_chunk &chunk) {
+  const lc_accessor &accessor = accessor_of(job, step.in[LC_OPERAND_AT]);
+  location out = location_of(job, step.slot);
+  EACH_IN(chunk) {
+    lc_place place = chunk.place(u);
+    lc_indices at = indices_at(job, step, place);
+    if (step.opcode == LC_LOAD_PIECEWISE)
+      lc_by_width(step.dtype, [&](auto zero) {
+        out.write(u, lc_load_at<decltype(zero)>(accessor, step.op, place.count, at));
+      });
+    else if (step.dtype == LC_BOOL) out.write(u, lc_indices_as<bool>(accessor, at));
+    else out.write(u, lc_indices_as<int64_t>(accessor, at));
   }
 }
 
@@ -154,6 +181,8 @@ static __device__ __noinline__ void run_uncommon(unsigned job_address, unsigned 
   else if (step.opcode == LC_FOLD && job.traversal == LC_ALONG_ROWS)
     fold_tile(job, step, (unsigned)position);
   else if (step.opcode == LC_FOLD) add_any(job, step, position, chunk);
+  else if (step.opcode == LC_LOAD_PIECEWISE || step.opcode == LC_INDEX)
+    follow_pieces(job, step, chunk);
   else if (step.opcode != LC_STORE || may_store) access_any(job, step, chunk);
 }
 

@@ -77,9 +77,17 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
       add_section(job, &end, &command->index, command->rows != NULL, sizeof command->index);
   header->at.accessors = (uint16_t)(end - job->bytes);
   for (int i = 0; i < command->count; i++) {
-    modes[i] =
-        (uint8_t)lc_plan_accessor((lc_accessor *)end, &command->operands[i], &header->walk, order);
+    modes[i] = (uint8_t)lc_plan_accessor((lc_accessor *)end, &command->operands[i],
+                                         program->breakpoints, &header->walk, order);
     end += sizeof(int64_t) * (1 + (size_t)header->walk.layout.ndim);
+  }
+  header->at.breakpoints = add_section(job, &end, program->breakpoints, program->breakpoint_count,
+                                       sizeof(lc_breakpoint));
+  for (lc_breakpoint *point = (lc_breakpoint *)(job->bytes + header->at.breakpoints);
+       (char *)point < end; point++) {
+    int place = 0;
+    while (order[place] != point->dim) place++;
+    point->dim = place;
   }
   header->at.constants =
       add_section(job, &end, program->constants, program->constant_count, sizeof(lc_scalar));
@@ -90,6 +98,10 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
     header->sweeps |= step->sweeps & LC_PER_LINE;
     if (lc_is_load(step) || step->opcode == LC_STORE || step->opcode == LC_GATHER)
       step->op = modes[step->in[LC_OPERAND_AT]];
+    unsigned breakpoints =
+        lc_is_load(step) ? command->operands[step->in[LC_OPERAND_AT]].breakpoints : 0;
+    if (breakpoints)
+      step->from[0] = (uint8_t)breakpoints, step->from[1] = (uint8_t)(breakpoints >> 8);
   }
   header->size = (uint16_t)((end - job->bytes + 7) / 8 * 8);
 }

@@ -9,12 +9,12 @@ enum { LC_PRODUCT = LC_ALONG_ROWS + 1 };
 
 /* Where a job's parts begin, in bytes from its start. Accessors have only the walk's dimensions. */
 typedef struct {
-  uint16_t lines, index, accessors, constants, details, steps;
+  uint16_t lines, index, accessors, breakpoints, constants, details, steps;
 } lc_sections;
 
-/* In its steps, the `op` of one that has an operand is the accessor's mode. A product's walk has
-   the result's rows and columns, and as its count the length of the sums; its slots are its
-   width. */
+/* In its steps, the `op` of one that has an operand is the accessor's mode, and a load's `from` has
+   its breakpoints, whose dimensions are the walk's. A product's walk has the result's rows and
+   columns, and as its count the length of the sums; its slots are its width. */
 typedef struct {
   uint8_t traversal, length, slots;
   uint8_t sweeps;      /* with LC_PER_LINE, if some step is */
@@ -27,6 +27,8 @@ typedef struct {
   uint32_t blocks;
   lc_walk walk; /* cut short after its dimensions */
 } lc_job;
+
+#define LC_BREAKPOINTS_OF(load) ((unsigned)(load).from[0] | (unsigned)(load).from[1] << 8)
 
 #define LC_LARGEST_JOB \
   (sizeof(lc_job) + sizeof(lc_lines) + sizeof(lc_row_index) + \

@@ -60,6 +60,25 @@ static bool divides_by_one(const writer *w, int i) {
   return divisor->opcode == LC_SPREAD || (divisor->opcode == LC_LOAD && divisor->op == LC_UNIFORM);
 }
 
+static void write_piecewise(const writer *w, const lc_step *step, const char *place) {
+  int accessor = accessor_at(w, step->in[LC_OPERAND_AT]);
+  if (step->opcode == LC_INDEX)
+    fprintf(w->file, "lc_indices_as<%s>(AT(lc_accessor, %d), ", lc_c_name(step->dtype), accessor);
+  else
+    fprintf(w->file, "lc_load_at<%s>(AT(lc_accessor, %d), %d, %s.count, ", lc_c_name(step->dtype),
+            accessor, step->op, place);
+  for (unsigned left = LC_BREAKPOINTS_OF(*step); left; left &= left - 1) {
+    int i = __builtin_ctz(left);
+    fprintf(w->file, "lc_pass_breakpoint(walk, layout, %s, AT(lc_breakpoint, %d), %d, %d, ", place,
+            w->key->at.breakpoints + i * (int)sizeof(lc_breakpoint), w->key->breakpoint_dims[i],
+            w->key->has_slope[i]);
+  }
+  fprintf(w->file, "lc_linear_indices(walk, layout, AT(lc_accessor, %d), %d, %s))", accessor,
+          step->op, place);
+  for (unsigned left = LC_BREAKPOINTS_OF(*step); left; left &= left - 1) fputc(')', w->file);
+  fputs(";\n", w->file);
+}
+
 static void write_value(const writer *w, int i, const char *place) {
   const lc_step *step = &w->key->steps[i];
   const char *type = lc_c_name(step->dtype);
@@ -71,6 +90,7 @@ static void write_value(const writer *w, int i, const char *place) {
   else if (step->opcode == LC_LOAD_BY_ROW)
     fprintf(w->file, "lc_load_by_row<%s>(index, AT(lc_accessor, %d), %s);\n", type, accessor,
             place);
+  else if (lc_is_load(step)) write_piecewise(w, step, place);
   else if (step->opcode == LC_GATHER)
     fprintf(w->file,
             "lc_gather<%s>(walk, layout, AT(lc_accessor, %d), %d, %s, AT(lc_index_check, %d), "
@@ -216,6 +236,7 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
   find_sources(&w);
   fprintf(file,
           "#include \"cuda/common/%s.cuh\"\n"
+          "#include \"cuda/common/piecewise.cuh\"\n"
           "#define AT(T, offset) (*(T const *)((const char *)&job + offset))\n"
           "#define EACH _Pragma(\"unroll\") for (int u = 0; u < UNROLL; u++)\n"
           "extern \"C\" __global__ void __launch_bounds__(%d) " LC_PROGRAM_KERNEL

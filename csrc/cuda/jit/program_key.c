@@ -26,6 +26,11 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
     key->means[step->in[LC_DETAIL_AT]] = details[step->in[LC_DETAIL_AT]].fold.mean;
     key->flips[step->in[LC_DETAIL_AT]] = details[step->in[LC_DETAIL_AT]].fold.flip;
   }
+  const lc_breakpoint *points = (const lc_breakpoint *)((const char *)job + job->at.breakpoints);
+  for (size_t i = 0; i < (job->at.constants - job->at.breakpoints) / sizeof *points; i++) {
+    key->breakpoint_dims[i] = (uint8_t)points[i].dim;
+    key->has_slope[i] = points[i].slope != 0;
+  }
   key->traversal = job->traversal;
   key->length = job->length;
   key->sweeps = job->sweeps & ~LC_PER_LINE;

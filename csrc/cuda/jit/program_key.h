@@ -13,6 +13,8 @@ typedef struct {
   bool full; /* every vec4 that any thread takes of a line has four elements */
   lc_layout layout;
   lc_sections at;
+  uint8_t breakpoint_dims[LC_MAX_BREAKPOINTS];
+  bool has_slope[LC_MAX_BREAKPOINTS];
   bool means[LC_MAX_DETAILS];
   uint64_t flips[LC_MAX_DETAILS];
   lc_step steps[LC_MAX_STEPS];

@@ -96,7 +96,7 @@ cudaError_t lc_gpu_map(lc_gpu *gpu, const lc_map *command) {
     operand &planned = i == 0 ? work.out : work.in[i - 1];
     planned = {{}, given->value, given->dtype};
     only_singles &= given->dtype == LC_FLOAT32;
-    planned.mode = lc_plan_accessor(&planned.accessor, given, &work.walk, order);
+    planned.mode = lc_plan_accessor(&planned.accessor, given, nullptr, &work.walk, order);
   }
   if (only_singles) return lc_launch(gpu, map<float, false>, blocks, LC_BLOCK, work);
   return lc_with_dtype(operation.compute, [&](auto tag) {

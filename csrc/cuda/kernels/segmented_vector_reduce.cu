@@ -58,10 +58,10 @@ cudaError_t lc_gpu_fold_vectors(lc_gpu *gpu, const lc_folding_job *folding,
   const lc_order order = {0, 1};
   int64_t length = folding->three.dim[1], inner = folding->three.dim[2];
   strips job = {{folding->fold, folding->index, folding->results}, {{2, 1}, 0, inner, length}};
-  job.mode = lc_plan_accessor(&job.loaded, loaded, &job.walk, order);
+  job.mode = lc_plan_accessor(&job.loaded, loaded, nullptr, &job.walk, order);
   job.summaries = folding->scratch;
   if (table) {
-    lc_plan_accessor(&job.table, table, &job.walk, order);
+    lc_plan_accessor(&job.table, table, nullptr, &job.walk, order);
     job.check = detail->gather.check;
     job.pitch = detail->gather.pitch;
   }

@@ -12,8 +12,10 @@ static bool as_map(const lc_command *command, lc_map *map) {
       !operand_of(command, store)->data)
     return false;
   const lc_operand *in_slot[LC_MAX_SLOTS];
-  for (; lc_is_load(step); step++) in_slot[step->slot] = operand_of(command, step);
-  if (step != store && !(step + 1 == store && lc_is_operation(step))) return false;
+  for (; step->opcode == LC_LOAD || step->opcode == LC_LOAD_BY_ROW; step++)
+    in_slot[step->slot] = operand_of(command, step);
+  if (step != store && !(step + 1 == store && lc_is_operation(step) && step > program->steps))
+    return false;
   /* A half is rounded before it is stored as anything else. */
   if (step != store && lc_is_half(step->dtype) && step->dtype != store->dtype) return false;
   map->operation = step == store
@@ -78,6 +80,25 @@ static bool is_plain_take(const lc_command *command) {
          (command->shape.ndim == 1 || indices->stride[1] == 0);
 }
 
+/* An index, perhaps a cast, and a store. */
+static bool is_plain_range(const lc_command *command) {
+  const lc_program *program = &command->as.program;
+  const lc_step *index = program->steps, *store = index + program->length - 1;
+  bool casts = program->length == 3 && index[1].opcode == LC_APPLY && index[1].op == LC_COPY &&
+               index[1].dtype == store->dtype;
+  return index->opcode == LC_INDEX && index->dtype == LC_INT64 &&
+         !operand_of(command, index)->breakpoints && store->opcode == LC_STORE &&
+         (casts || program->length == 2) && store->dtype != LC_BOOL && command->shape.ndim == 1 &&
+         operand_of(command, store)->data && is_contiguous(command, operand_of(command, store));
+}
+
+static cudaError_t range(lc_gpu *gpu, const lc_command *command) {
+  const lc_operand *index = command->operands;
+  return lc_gpu_range(gpu, &(lc_command){LC_RANGE, 1, command->operands + 1, command->shape,
+                                         .as.range = {.first.i = index->offset / lc_width(LC_INT64),
+                                                      .step.i = index->stride[0]}});
+}
+
 static cudaError_t take(lc_gpu *gpu, const lc_command *command) {
   const lc_step *steps = command->as.program.steps;
   const lc_detail *detail = command->as.program.details;
@@ -107,7 +128,9 @@ lc_singleness lc_singleness_of(const lc_command *command) {
   if (command->kind != LC_PROGRAM) return LC_NOT_SINGLE;
   if (as_map(command, &map)) return lc_gpu_can_vectorize(&map) ? LC_SINGLE_BEST : LC_SINGLE_GENERAL;
   if (is_common_fold_of_vectors(command)) return LC_SINGLE_GENERAL;
-  return is_plain_fold(command) || is_plain_take(command) ? LC_SINGLE_BEST : LC_NOT_SINGLE;
+  return is_plain_fold(command) || is_plain_take(command) || is_plain_range(command)
+             ? LC_SINGLE_BEST
+             : LC_NOT_SINGLE;
 }
 
 cudaError_t lc_launch_single(lc_gpu *gpu, const lc_command *command) {
@@ -115,7 +138,8 @@ cudaError_t lc_launch_single(lc_gpu *gpu, const lc_command *command) {
   lc_map map;
   if (as_map(command, &map))
     return (lc_gpu_can_vectorize(&map) ? lc_gpu_map_vectors : lc_gpu_map)(gpu, &map);
-  if (program->traversal == LC_EACH_ELEMENT) return take(gpu, command);
+  if (program->traversal == LC_EACH_ELEMENT)
+    return (is_plain_range(command) ? range : take)(gpu, command);
   const lc_step *steps = program->steps, *gather = program->length == 3 ? steps + 1 : NULL;
   lc_folding_job job = folding_job(command, &steps[program->length - 1]);
   if (LC_GOES_BY_STRIPS(program->traversal, command->shape))

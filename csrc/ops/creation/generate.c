@@ -6,8 +6,20 @@
 #include "ops/elementwise.h"
 
 bool lc_full(lc_array *out, lc_device *device, lc_shape shape, lc_value value, lc_dtype dtype) {
-  return lc_check_fit(lc_error_of(device), 2, value, dtype) &&
-         lc_array_new(out, device, dtype, shape) && lc_assign(out, lc_of_value(value));
+  lc_call call = {
+      {LC_COPY, dtype}, dtype, 1, {lc_of_value(lc_cast_value(value, lc_part_dtype(dtype)))},
+      device,           shape};
+  return lc_check_fit(lc_error_of(device), 2, value, dtype) && lc_perform(&call, out);
+}
+
+/* Composing its index with others multiplies by the step, which must not overflow. */
+static bool make_steps(lc_array *out, lc_device *device, int64_t first, int64_t step, int64_t count,
+                       lc_dtype dtype) {
+  if (fabs((double)first) + fabs((double)step) * (double)count > 0x1p50)
+    return lc_array_new(out, device, dtype, lc_vector(count)) && lc_fill_steps(out, first, step);
+  lc_call call = {{LC_COPY, dtype}, dtype,           1, {lc_of_value(lc_integer(0))},
+                  device,           lc_vector(count)};
+  return lc_perform_at(&call, &(lc_index){first, {step}}, out);
 }
 
 bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, int64_t step,
@@ -21,8 +33,7 @@ bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, in
   if (steps >= INT64_MAX) return lc_fail_argument(error, 2, "range is too large");
   return lc_check_fit(error, 1, lc_integer(first), dtype) &&
          lc_check_fit(error, 2, lc_integer((int64_t)(LC_U(first) + steps * LC_U(step))), dtype) &&
-         lc_array_new(out, device, dtype, lc_vector((int64_t)steps + 1)) &&
-         lc_fill_steps(out, first, step);
+         make_steps(out, device, first, step, (int64_t)steps + 1, dtype);
 }
 
 static lc_range real_range(double first, double last, int64_t count) {

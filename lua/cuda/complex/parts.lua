@@ -54,7 +54,7 @@ end
 ---@return function
 function parts.reduction(reducer)
   return function(z, axes, keep, out)
-    local along = { axis = axes and axes[1] or nil, keep = keep }
+    local along = { axis = axes and (axes[2] and axes or axes[1]) or nil, keep = keep }
     local gives_array = axes ~= nil or keep ~= nil or out ~= nil
     z = dtypes.cast(z, core.promote(deliver.dtype_for(z.dtype, out), "complex64"))
     return deliver.exactly(4, out, reducer(z, gives_array and along or nil))

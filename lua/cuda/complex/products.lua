@@ -3,6 +3,7 @@
 local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
+local merge_axes = require "cuda.internal.merge_axes"
 local parts = require "cuda.complex.parts"
 local rows = require "cuda.jagged.rows"
 local shapes = require "cuda.internal.shapes"
@@ -81,6 +82,10 @@ local function product_along(z, axis)
 end
 
 define.complex("prod", parts.reduction(function(z, along)
+  if along and type(along.axis) == "table" then
+    local merged, axis, shaped = merge_axes(2, z, along.axis, along.keep)
+    return shaped(merged:prod(axis))
+  end
   local has_rows = cuda.type(z) == "jagged"
   local axis = along and along.axis and check.axis(2, along.axis, z.ndim)
   local values, model = has_rows and z.values or z, along and z:real():sum(along)

@@ -86,7 +86,7 @@ local function rendezvous(address, job)
     address = ("%s:%d"):format(variable "MASTER_ADDR", master)
   end
   local host, digits = address:match "^([%w.:%%_%[%]-]+):(%d%d?%d?%d?%d?)$"
-  local port = math.tointeger(tonumber(digits or 0))
+  local port = math.tointeger(tonumber(digits or 0)) or 0
   check.that(host and #host < 256 and port > 0 and port < 65536, 3,
     "the address is \"host:port\", not '%s'", address:sub(1, 60))
   local first = master and (port // 10000 == 2 and 11000 or 21000) + port % 2000 * PORTS_TO_TRY
@@ -101,14 +101,15 @@ end
 ---@param timeout number?
 ---@return integer rank, integer? local_rank, integer size, number timeout, any ...
 return function(own_rank, own_size, address, job, timeout)
-  local rank, size, local_rank = place_from_launcher()
+  local given_rank, size, local_rank = place_from_launcher()
   size = own_size or size
   check.that(size or (own_rank or 1) == 1, 1, "a rank needs a size")
   size = size or 1
   check.that(size >= 1 and size <= MOST_RANKS, 2, "a group has 1 to %d ranks, not %d",
     MOST_RANKS, size)
-  rank = own_rank or size == 1 and 1 or rank
-  check.that(rank, 1, "a group of %d needs this process's rank", size)
+  check.that(own_rank or size == 1 or given_rank, 1,
+    "a group of %d needs this process's rank", size)
+  local rank = own_rank or size > 1 and given_rank or 1
   check.that(rank >= 1 and rank <= size, 1, "rank %d is out of range 1..%d", rank, size)
   timeout = timeout or 300
   check.that(timeout > 0, 5, "the timeout is a number of seconds above 0")

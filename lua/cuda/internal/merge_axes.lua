@@ -26,7 +26,7 @@ local function merge(a, axes, keep)
     table.insert(order, place + i - 1, d)
   end
   table.insert(merged, place, length)
-  a = axes[2] and shapes.reshape(a:transpose(order), merged) or axes[1] and a or a:reshape(merged)
+  a = axes[2] and a:transpose(order):reshape(merged) or axes[1] and a or a:reshape(merged)
   return a, place, result
 end
 

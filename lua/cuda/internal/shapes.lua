@@ -26,19 +26,10 @@ function shapes.replace(list, place, ...)
   return table.move(list, place + 1, #list, place + count, result)
 end
 
----A view of that shape if there is one, and else a copy.
----@param a any
----@param shape integer|integer[]
----@return any
-function shapes.reshape(a, shape)
-  local is_view, view = pcall(a.reshape, a, shape)
-  return is_view and view or a:copy():reshape(shape)
-end
-
 ---@param a any
 ---@return any
 function shapes.flat(a)
-  return shapes.reshape(a, a.size)
+  return a:reshape(a.size)
 end
 
 ---@param a any

@@ -91,7 +91,7 @@ define.composed("cuda.unpad(matrix: matrix, lengths: dense|list)", function(matr
     least < 0 and least or most,
     width
   )
-  local items = shapes.reshape(matrix, { count * width, table.unpack(shape, 3) })
+  local items = matrix:reshape { count * width, table.unpack(shape, 3) }
   return rows.runs(items, cuda.range(0, count - 1) * width + 1, lengths, total, 1)
 end)
 

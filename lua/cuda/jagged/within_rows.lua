@@ -55,7 +55,7 @@ define.jagged("matmul", function(j, m, out)
     shape[#shape],
     shapes.text(m.shape)
   )
-  local vectors = shapes.reshape(j.values, { shapes.product(shape, 1, #shape - 1), shape[#shape] })
+  local vectors = j.values:reshape { shapes.product(shape, 1, #shape - 1), shape[#shape] }
   local dtype = deliver.dtype_for(dtypes.common(j, m), out)
   local product = cuda.matmul(vectors, dtypes.cast(m, dtype))
   shape[#shape] = product.shape[2]

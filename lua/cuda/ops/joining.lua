@@ -33,7 +33,7 @@ local function stretch(a, axis, times, whole)
   check.that(shape[axis] <= math.maxinteger // math.max(times, 1), 2, "the result is too large")
   local first = whole and axis or axis + 1
   local outer, inner = shapes.product(shape, 1, first - 1), shapes.product(shape, first, #shape)
-  local copies = shapes.reshape(a, { outer, 1, inner }):broadcast_to({ outer, times, inner }):copy()
+  local copies = a:reshape({ outer, 1, inner }):broadcast_to({ outer, times, inner }):copy()
   return copies:reshape(shapes.replace(shape, axis, shape[axis] * times))
 end
 
@@ -81,7 +81,31 @@ define.composed(ROLL, function(a, shifts, axes)
   return axes[1] and result:reshape(a.shape) or a:copy()
 end)
 
--- Each takes places counted from 0, which may lie outside a length, to places inside it.
+---@param a any
+---@param axis integer
+---@param first integer
+---@param last integer
+---@return any
+local function backwards(a, axis, first, last)
+  return a:slice(first, last, { axis = axis, step = -1 })
+end
+
+-- Each gives what goes before an array and after it, for widths of less than its length.
+---@type table<string, fun(a: any, d: integer, before: integer, after: integer): any, any>
+local MARGINS = {
+  edge = function(a, d, before, after)
+    return shapes.slice(a, d, 1, 1):broadcast_to(shapes.replace(a.shape, d, before)),
+      shapes.slice(a, d, -1):broadcast_to(shapes.replace(a.shape, d, after))
+  end,
+  wrap = function(a, d, before, after)
+    return shapes.slice(a, d, a.shape[d] - before + 1), shapes.slice(a, d, 1, after)
+  end,
+  reflect = function(a, d, before, after)
+    return backwards(a, d, 2, before + 1), backwards(a, d, -after - 1, -2)
+  end,
+}
+
+-- For wider ones. Each takes places counted from 0 to places inside a length.
 local FOLDS = {
   edge = function(places, length)
     return places:clamp(0, length - 1)
@@ -93,6 +117,27 @@ local FOLDS = {
     return length - 1 - (places % math.max(2 * length - 2, 1) - (length - 1)):abs()
   end,
 }
+
+---@param a any
+---@param d integer
+---@param before integer
+---@param after integer
+---@param filler any an array of one value, or the name of a mode
+---@return any
+local function extend(a, d, before, after, filler)
+  local shape, first, last = a.shape, nil, nil
+  if not FOLDS[filler] then
+    first = filler:broadcast_to(shapes.replace(shape, d, before))
+    last = filler:broadcast_to(shapes.replace(shape, d, after))
+  elseif math.max(before, after) < shape[d] then
+    first, last = MARGINS[filler](a, d, before, after)
+  else
+    check.that(shape[d] > 0, 1, "axis %d is empty", d)
+    local places = cuda.range(-before, shape[d] + after - 1)
+    return a:take(FOLDS[filler](places, shape[d]) + 1, { axis = d })
+  end
+  return cuda.concat({ first, a, last }, d)
+end
 
 ---@param width any
 ---@param shape integer[]
@@ -114,28 +159,16 @@ local BORDER =
   "border(a: dense, width: number|list, {mode: 'constant'|'edge'|'reflect'|'wrap', value: value})"
 
 define.composed(BORDER, function(a, width, mode, value)
-  local shape, fold = a.shape, FOLDS[mode]
-  check.that(not fold or value == nil, 4, "only the mode 'constant' takes a value")
+  check.that(not FOLDS[mode] or value == nil, 4, "only the mode 'constant' takes a value")
   local widths =
-    widths_for(type(width) == "table" and width or check.value(2, width, "count"), shape)
-  if fold then
-    for d, pair in ipairs(widths) do
-      check.that(shape[d] > 0 or pair[1] + pair[2] == 0, 1, "axis %d is empty", d)
-      local places = cuda.range(-pair[1], shape[d] + pair[2] - 1)
-      a = a:take(fold(places, math.max(shape[d], 1)) + 1, { axis = d })
-    end
-    return shape[1] and a or a:copy()
-  end
+    widths_for(type(width) == "table" and width or check.value(2, width, "count"), a.shape)
+  local filler = FOLDS[mode] and mode
+    or cuda.full({}, value == nil and dtypes.zero(a.dtype) or value or false, a.dtype)
+  local result = a
   for d, pair in ipairs(widths) do
-    shape[d] = pair[1] + shape[d] + pair[2]
+    result = pair[1] + pair[2] > 0 and extend(result, d, pair[1], pair[2], filler) or result
   end
-  local result = cuda.full(shape, value == nil and dtypes.zero(a.dtype) or value or false, a.dtype)
-  local inside = result
-  for d, pair in ipairs(widths) do
-    inside = shapes.slice(inside, d, pair[1] + 1, shape[d] - pair[2])
-  end
-  inside:set(a)
-  return result
+  return rawequal(result, a) and a:copy() or result
 end)
 
 local DIFF = "diff(a: array, axis?: integer, {axis, n: count, prepend: operand, append: operand})"

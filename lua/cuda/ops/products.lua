@@ -68,10 +68,7 @@ local function as_rows(a, axes, shape)
   local moved = a:moveaxis(axes, last)
   local dims, free = moved.shape, a.ndim - #axes
   table.move(dims, 1, free, #shape + 1, shape)
-  return shapes.reshape(
-    moved,
-    { shapes.product(dims, 1, free), shapes.product(dims, free + 1, #dims) }
-  )
+  return moved:reshape { shapes.product(dims, 1, free), shapes.product(dims, free + 1, #dims) }
 end
 
 define.composed("tensordot(a: dense, b: dense, axes?: number|list, {axes})", function(a, b, axes)

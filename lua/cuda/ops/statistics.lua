@@ -12,13 +12,30 @@ local cuda = core.public
 
 ---@alias (private) cuda.Reducer fun(x: any, along: table, ...): any
 
--- `reducer` keeps the axis, and gets the further options. With no axis, `keep` or `out`, and no
+-- The primitives take any axes of a dense array, so those need not be made one.
+---@type fun(slot: integer, a: any, axes: any, keep: boolean?): any, any, fun(result: any): any
+local function keep_axes(slot, a, given, keep)
+  if cuda.type(a) == "jagged" or a.ndim == 0 or given and not given[1] then
+    return merge_axes(slot, a, given, keep)
+  end
+  local axes, chosen = check.axes(slot, given, a.ndim)
+  local shape = {}
+  for d, length in ipairs(a.shape) do
+    shape[#shape + 1] = not chosen[d] and length or keep and 1 or nil
+  end
+  return a, axes[2] and axes or axes[1], function(result)
+    return result:reshape(shape)
+  end
+end
+
+-- `reducer` keeps the axes, and gets the further options. With no axis, `keep` or `out`, and no
 -- table in the place of the axis, this gives a Lua value.
 ---@param slot integer that of the axis
+---@param prepare function keep_axes, or merge_axes if the reducer needs a single one
 ---@param reducer cuda.Reducer
 ---@return any
-local function reduce(slot, reducer, a, axes, keep, out, ...)
-  local x, merged, shaped = merge_axes(slot, a, axes, keep)
+local function reduce(slot, prepare, reducer, a, axes, keep, out, ...)
+  local x, merged, shaped = prepare(slot, a, axes, keep)
   local is_half = dtypes.is_half(x.dtype)
   if out and dtypes.fractional(x.dtype) == x.dtype then
     x = dtypes.cast(x, deliver.dtype_for(x.dtype, out))
@@ -40,7 +57,7 @@ local AXES = "axis?: reduced, {axis, keep: boolean, out: out"
 ---@param options string? further ones
 local function define_reduction(name, kind, reducer, options)
   define.composed(("%s(a: %s, %s%s})"):format(name, kind, AXES, options or ""), function(...)
-    return reduce(2, reducer, ...)
+    return reduce(2, keep_axes, reducer, ...)
   end)
 end
 
@@ -53,7 +70,7 @@ for name in ("sum prod mean min max argmin argmax any all"):gmatch "%S+" do
   end
   define.fallback(name, function(a, axes, keep, out, dtype)
     a = name == "prod" and not dtype and dtypes.cast(a, deliver.dtype_for(a.dtype, out)) or a
-    return reduce(2, reducer, a, axes, keep, out, dtype)
+    return reduce(2, keep_axes, reducer, a, axes, keep, out, dtype)
   end)
 end
 
@@ -63,9 +80,17 @@ end)
 
 ---@param x any
 ---@param along table
----@return boolean
-local function has_no_values(x, along)
-  return x.shape[along.axis] == 0
+---@return integer? count of the values in each result, which jagged rows have none of
+local function count_along(x, along)
+  local shape, axis = x.shape, along.axis
+  if math.type(axis) then
+    return shape[axis]
+  end
+  local count = 1
+  for _, d in ipairs(axis) do
+    count = count * shape[d]
+  end
+  return count
 end
 
 -- The distances from the mean, times a power of two that keeps them and their squares in range.
@@ -73,7 +98,7 @@ end
 local function centre(given, along)
   local x = dtypes.as_float(given)
   local mean = x:mean(along)
-  local scale = core.scale_for(has_no_values(x, along) and mean or x:abs():max(along))
+  local scale = core.scale_for(count_along(x, along) == 0 and mean or x:abs():max(along))
   if given.dtype ~= "int64" and given.dtype ~= "uint64" then
     return x * scale - mean * scale, scale
   end
@@ -93,7 +118,7 @@ local function scaled_variance(x, along, correction)
     return spread, scale
   end
   local count = cuda.type(x) == "jagged" and shapes.along(x:lengths(), 1, x.ndim)
-    or x.shape[along.axis]
+    or count_along(x, along)
   local factor = cuda.where(cuda.gt(count, correction), cuda.div(count, count - correction), 0 / 0)
   return spread * dtypes.cast(factor, spread.dtype), scale
 end
@@ -123,7 +148,7 @@ define_reduction("std", "array", deviation, ", correction: number")
 -- them.
 define_reduction("logsumexp", "real array", function(x, along)
   x = dtypes.as_float(x)
-  if has_no_values(x, along) then
+  if count_along(x, along) == 0 then
     return x:sum(along):log()
   end
   local top = x:max(along)
@@ -171,7 +196,7 @@ end
 ---@return cuda.Reducer
 local function quantile(q)
   return function(x, along)
-    if has_no_values(x, along) then
+    if count_along(x, along) == 0 then
       return dtypes.as_float(x):mean(along)
     end
     local low, high, last, weight = (cuda.type(x) == "jagged" and bracket_rows or bracket)(
@@ -183,11 +208,13 @@ local function quantile(q)
   end
 end
 
-define_reduction("median", "real array", quantile(0.5))
+define.composed(("median(a: real array, %s})"):format(AXES), function(...)
+  return reduce(2, merge_axes, quantile(0.5), ...)
+end)
 
 define.composed(("quantile(a: real array, q: number, %s})"):format(AXES), function(a, q, ...)
   check.that(q >= 0 and q <= 1, 2, "a quantile is from 0 to 1")
-  return reduce(3, quantile(q), a, ...)
+  return reduce(3, merge_axes, quantile(q), a, ...)
 end)
 
 ---@param scan function

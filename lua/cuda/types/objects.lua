@@ -62,7 +62,8 @@
 ---A view, with the bounds of `string.sub`. The options are `axis` and `step`; a negative step walks
 ---the same range backwards, and bounds that are the wrong way round for that are an error.
 ---@field slice fun(self, first: integer, last?: integer, options?: cuda.SliceOptions): cuda.Array
----A view of another shape, in which one dimension may be -1. Where there is none, use `copy` first.
+---A view of another shape, in which one dimension may be -1. Where there is none, as for a
+---transposed matrix made flat, it gives a read-only snapshot.
 ---@field reshape fun(self, shape: cuda.Shape): cuda.Array
 ---A view with the axes in this order, by default reversed.
 ---@field transpose fun(self, axes?: integer[]): cuda.Array

@@ -5,8 +5,7 @@
 -- Wherever there is an `axis?`, `{axis =}` serves too. Jagged rows are axis 2.
 --
 -- A reduction with no axis covers all values, waits and returns a Lua value. With an axis, or with
--- `{axis =, keep =, out =}`, it returns an array and does not wait. There `axis` may be a list,
--- which copies a view whose axes cannot be seen as one.
+-- `{axis =, keep =, out =}`, it returns an array and does not wait. There `axis` may be a list.
 -- Other options go in that table, or after a bare or nil axis: `a:var(nil, {correction = 1})`.
 
 ---@class cuda.Operations: cuda.Elementwise, cuda.Likeness

@@ -6,6 +6,7 @@
   X(dtype, "shared/dtype.h") \
   X(fault, "shared/fault.h") \
   X(arith, "shared/arith.h") \
+  X(breakpoint, "shared/breakpoint.h") \
   X(row_index, "shared/row_index.h") \
   X(fold, "shared/fold.h") \
   X(sort_key, "shared/sort_key.h") \
@@ -13,6 +14,7 @@
   X(walk, "cuda/common/iteration.h") \
   X(element, "cuda/common/element.cuh") \
   X(vec4, "cuda/common/vec4.cuh") \
+  X(piecewise, "cuda/common/piecewise.cuh") \
   X(total, "cuda/common/accumulator.cuh") \
   X(lines, "cuda/common/fold_lines.cuh") \
   X(tiles, "cuda/common/fold_rows.cuh") \

@@ -1,0 +1,110 @@
+#include "fusion/cost_model.h"
+
+#include "fusion/lower.h"
+
+/* For one element. */
+#define LOAD 2
+#define ROUND_TRIP 24 /* to memory and back */
+#define NEARBY 8      /* how far back a use looks for one just like it */
+
+static int price_of(const lc_step *step) {
+  static const int prices[] = {[LC_LIGHT] = 1, [LC_HEAVY] = 4, [LC_TRANSCENDENTAL] = 12};
+  if (lc_is_operation(step)) return prices[lc_op_describe(step->op)->cost];
+  return step->opcode == LC_INDEX ? 0 : LOAD;
+}
+
+static const lc_use *use_at(const lc_link *link) {
+  return LC_MEMBER(lc_use, link, (lc_link *)link);
+}
+
+/* A join is never worth it: what it joins is as large, and has plainer indices. */
+static bool is_worth_storing(const lc_expression *value, int price, double excess, bool in_place) {
+  double size = (double)lc_size(&value->shape);
+  return value->breakpoint_count == 0 &&
+         excess + (in_place ? size * (price - LOAD) : 0) > size * (price + ROUND_TRIP);
+}
+
+/* A program computes the value once for both. */
+static bool is_repeated(const lc_use *use) {
+  const lc_link *link = use->link.next, *end = &use->operand.buffer->uses;
+  size_t strides = (size_t)use->reader->shape.ndim * sizeof(int64_t);
+  for (int i = 0; i < NEARBY && link != end; i++, link = link->next) {
+    const lc_use *other = use_at(link);
+    if (other->dependency == LC_OTHER_INDEX && other->operand.offset == use->operand.offset &&
+        !other->operand.breakpoints && !use->operand.breakpoints &&
+        lc_same_shape(&other->reader->shape, &use->reader->shape) &&
+        memcmp(other->operand.stride, use->operand.stride, strides) == 0)
+      return true;
+  }
+  return false;
+}
+
+/* What a use would add to one of the values that it computes. */
+typedef struct {
+  lc_expression *value;
+  int price;
+  double excess;
+  bool is_shared; /* something else reads it too, however indirectly */
+} charge;
+
+/* One for each expression, which has its place among them as its `value`. Readers come first. */
+static int list_charges(charge *charges, const lc_expansion *expansion, const lc_step *steps,
+                        double elements, uint64_t pass) {
+  int count = 0;
+  for (const lc_instance *each = expansion->instances;
+       each < expansion->instances + expansion->count; each++) {
+    lc_expression *value = each->expression;
+    if (value->searched != pass) charges[value->value = count++] = (charge){value};
+    value->searched = pass;
+    int price = 0;
+    for (int i = each->first_step; i < each->end_step; i++) price += price_of(&steps[i]);
+    charges[value->value].price = (int)lc_max(charges[value->value].price, price);
+    charges[value->value].excess += elements * (double)lc_max(price - LOAD, 0);
+  }
+  return count;
+}
+
+/* A value that nothing else reads is computed here in place of where it was, and not as well. */
+static bool settle(charge *c, const charge *all, const lc_use *use, uint64_t pass) {
+  const lc_link *uses = &c->value->result->uses;
+  bool in_place = false;
+  for (const lc_link *link = uses->next; link != uses; link = link->next) {
+    const lc_use *other = use_at(link);
+    bool is_outside = other->reader->searched != pass;
+    c->is_shared |= is_outside ? other != use : all[other->reader->value].is_shared;
+    in_place |= is_outside && other->dependency == LC_SAME_INDEX;
+  }
+  if (c->is_shared) c->excess += c->value->excess;
+  return is_worth_storing(c->value, c->price, c->excess, in_place);
+}
+
+/* Gives what is to be stored, or else notes that the use computes it all. */
+static lc_expression *choose(const lc_use *use, lc_expression *source) {
+  lc_expansion expansion;
+  lc_lowered lowered;
+  charge charges[LC_MAX_INSTANCES];
+  if (!lc_try_expanding(&lowered, &expansion, use)) return source;
+  uint64_t pass = ++source->device->pending->pass;
+  int count =
+      list_charges(charges, &expansion, lowered.steps, (double)lc_size(&use->reader->shape), pass);
+  for (int i = 0; i < count; i++)
+    if (settle(&charges[i], charges, use, pass)) return charges[i].value;
+  for (int i = 0; i < count; i++) {
+    charges[i].value->price = charges[i].price;
+    charges[i].value->excess = charges[i].excess;
+  }
+  return NULL;
+}
+
+bool lc_plan_use(const lc_use *use, lc_expression *source) {
+  if (source->kept) return true;
+  if (use->dependency == LC_SAME_INDEX)
+    return !source->price || !is_worth_storing(source, source->price, source->excess, true) ||
+           lc_keep(source);
+  if (use->dependency != LC_OTHER_INDEX) return lc_keep(source);
+  if (is_repeated(use)) return true;
+  /* One that has died may not get its memory again. */
+  for (lc_expression *chosen; (chosen = choose(use, source));)
+    if (chosen == source || !lc_keep(chosen)) return lc_keep(source);
+  return true;
+}

@@ -1,0 +1,220 @@
+local costs = require "spec.support.costs"
+local cuda = require "cuda"
+local support = require "spec.support"
+
+local SIDE = 256 -- too large to share a launch
+
+local function random(...) return cuda.random({ ... }, "float32") end
+
+local function eagerly(fn, ...)
+  local _ <close> = support.mode "eager"
+  return fn(...)
+end
+
+-- `passes` is the traffic, in arrays as large as the input. The result has to be the eager one.
+local function takes(launches, passes, fn, input)
+  local a, result = input or random(SIDE, SIDE), nil
+  local spent = costs(function() result = fn(a) end)
+  assert.equal(launches, spent.launches)
+  assert.near(passes, spent.bytes / a.nbytes, 0.1)
+  assert.is_true(result:tobytes() == eagerly(fn, a):tobytes())
+end
+
+local function tap(padded, down, right)
+  return padded:slice(2 + down, down - 2):slice(2 + right, right - 2, { axis = 2 })
+end
+
+local function laplacian(padded)
+  return tap(padded, -1, 0) + tap(padded, 1, 0) + tap(padded, 0, -1) + tap(padded, 0, 1)
+end
+
+local function diffuse(u)
+  return u + 0.1 * (u:roll(1, 1) + u:roll(-1, 1) + u:roll(1, 2) + u:roll(-1, 2) - 4 * u)
+end
+
+local function repeated(steps, step)
+  return function(u)
+    for k = 1, steps do u = step(u, k) end
+    return u
+  end
+end
+
+describe("a deferred value is not stored for", function()
+  for name, view in pairs {
+    ["a transpose"] = function(a) return a:transpose() end,
+    ["a flip"] = cuda.flip,
+    ["a reshape"] = function(a) return a:reshape { 4, -1, 32 } end,
+    ["a reshape that has no view"] = function(a) return a:transpose():reshape { -1, 64, 4 } end,
+    ["a roll"] = function(a) return a:roll({ 3, -5 }, { 1, 2 }) end,
+    ["tril"] = cuda.tril,
+  } do
+    it(name, function() takes(1, 2, function(a) return view((a * 2):tanh()) + 1 end) end)
+  end
+
+  it("a border of any mode", function()
+    for _, mode in ipairs { "constant", "edge", "reflect", "wrap" } do
+      takes(1, 2.03, function(a) return (a * 2):border(2, { mode = mode }) + 1 end)
+      takes(1, 2, function(a) return laplacian(a:border(1, { mode = mode })) end)
+    end
+  end)
+
+  it("its halves, joined the other way round", function()
+    takes(1, 2, function(a)
+      local x, second = a * 3, { axis = 2 }
+      local turned = cuda.concat({ -x:slice(129, -1, second), x:slice(1, 128, second) }, 2)
+      return x + turned * 0.5
+    end)
+  end)
+
+  it("pooling", function()
+    takes(1, 1.25, function(a)
+      return a:maximum(0.5):reshape({ SIDE // 2, 2, SIDE // 2, 2 }):max { axis = { 2, 4 } }
+    end)
+  end)
+
+  it("windows, if it is cheap", function()
+    takes(1, 2, function(a) return (a * a):windows(3, 2):sum(3) end)
+  end)
+
+  it("a reduction over outer axes", function()
+    takes(1, 1, function(a)
+      return (a:reshape { 4, 64, 16, 16 } * 2):sum { axis = { 1, 3, 4 } }
+    end)
+  end)
+
+  it("a stencil, if it is cheap", function()
+    takes(1, 2, function(a)
+      local column = a + a:roll(1, 1) + a:roll(-1, 1)
+      return column + column:roll(1, 2) + column:roll(-1, 2)
+    end)
+  end)
+end)
+
+describe("a value that follows from its index", function()
+  it("is neither stored nor launched", function()
+    takes(1, 2, function(a)
+      local places = cuda.range(1, a.size, 1, "float32"):reshape(a.shape)
+      return a * places + cuda.full(a.shape, 2, "float32")
+    end)
+  end)
+
+  it("can be written without storing what else is pending", function()
+    takes(3, 1.13, function(a)
+      local e, counts = a:exp(), cuda.zeros(SIDE * 64, "uint8")
+      counts:slice(1, -2):fill(1)
+      return e:sum(2)
+    end)
+  end)
+
+  it("is right beyond 2^31 and 2^50", function()
+    assert.same({ 1 << 40, (1 << 40) - 3 }, cuda.range((1 << 40) - 3, 1 << 40, 3):flip():totable())
+    local ends = cuda.range(math.mininteger, math.maxinteger, math.maxinteger)
+    assert.same({ math.maxinteger - 1, -1, math.mininteger }, (ends:flip() + 0):totable())
+  end)
+end)
+
+describe("a value is stored", function()
+  it("once for each step of a stencil", function()
+    takes(10, 20, repeated(10, diffuse))
+    takes(10, 20, repeated(10, function(a) return 0.25 * laplacian(a:border(1)) end))
+  end)
+
+  it("if it is costly, and broadcast", function()
+    local long = random(1, SIDE * SIDE)
+    takes(2, 11, function(a) return a:exp() + cuda.range(1, 8, 1, "float32"):reshape { 8, 1 } end, long)
+  end)
+
+  it("if it is costly, and other values take it to many indices", function()
+    takes(2, 4, function(a)
+      local costly, total = a:exp():sin():tanh(), 0
+      for k = 1, 6 do total = total + (costly * k):roll(k, 1) end
+      return total
+    end)
+  end)
+
+  it("before its indices can multiply", function()
+    local steps = repeated(12, function(a, k) return (a * 0.5):roll(1 << k // 2, k % 2 + 1) + a * 0.25 end)
+    local launches = costs(steps, random(SIDE, SIDE)).launches
+    assert.is_true(launches >= 4 and launches <= 6, launches)
+  end)
+
+  it("if it has a gather, whose indices are all checked", function()
+    local head = (random(SIDE, SIDE):take { 1, SIDE + 1 } * 2):slice(1, 1) + 1
+    support.raises("out of range", head.sum, head)
+  end)
+end)
+
+describe("a join", function()
+  it("sees each of its parts as it was", function()
+    local a = cuda.range(1, 10) + 0
+    local ends = cuda.concat { a:slice(1, 2), a:slice(9, 10) }
+    a[9] = 0
+    assert.same({ 1, 2, 9, 10 }, ends:totable())
+  end)
+
+  it("can be written over its own source", function()
+    local a = cuda.range(1, 6)
+    a:set(a:roll(2))
+    assert.same({ 5, 6, 1, 2, 3, 4 }, a:totable())
+  end)
+
+  it("is writable", function()
+    local a = cuda.range(1, 3)
+    local rolled = a:roll(1)
+    rolled[1] = 0
+    assert.same({ { 0, 1, 2 }, { 1, 2, 3 } }, { rolled:totable(), a:totable() })
+  end)
+end)
+
+describe("any chain of changes of index", function()
+  local pick = math.random
+  local MODES = { "constant", "edge", "reflect", "wrap" }
+
+  local function factored(size)
+    local shape = {}
+    for _ = 1, pick(0, 2) do
+      local factor = pick(6)
+      if size % factor == 0 then shape[#shape + 1], size = factor, size // factor end
+    end
+    table.insert(shape, pick(#shape + 1), size)
+    return shape
+  end
+
+  local CHANGES = {
+    function(a, d) return a:roll(pick(-5, 5), d) end,
+    function(a, d) return a:slice(pick(3), -pick(3), { axis = d, step = pick(3) }) end,
+    function(a, d) return a:flip(d) end,
+    function(a, d) return a:moveaxis(d, pick(a.ndim)) end,
+    function(a) return a:reshape(factored(a.size)) end,
+    function(a) return a:border(pick(2), { mode = MODES[pick(4)] }) end,
+    function(a, d) return cuda.concat({ a:flip(d), -a, a:slice(1, 2, { axis = d }) }, d) end,
+    function(a, d) return a:windows(pick(math.min(a.shape[d], 3)), d) end,
+    function(a, d) return a:repeat_each(pick(3), d) end,
+    function(a) return a:tile(pick(3)) end,
+    function(a) return a + cuda.range(1, a.shape[a.ndim]) end,
+    function(a) return a * 3 end,
+  }
+
+  local function run(seed)
+    math.randomseed(seed)
+    local a = cuda.range(1, 720):reshape(factored(720))
+    if seed % 2 == 0 then a:tobytes() end
+    for _ = 1, pick(2, 7) do
+      if a.size == 0 or a.size > 50000 or a.ndim > 6 then break end
+      a = CHANGES[pick(#CHANGES)](a + 1, pick(a.ndim))
+    end
+    return (seed % 3 == 0 and a:sum(pick(a.ndim)) or a * 2):tobytes()
+  end
+
+  local function compare(mode, seeds)
+    for seed = 1, seeds do
+      local expected = eagerly(run, seed)
+      local _ <close> = support.mode(mode)
+      assert.is_true(run(seed) == expected, seed)
+    end
+  end
+
+  it("gives what it gives eagerly", function() compare("automatic", 1500) end)
+  support.it_on_gpu("does so interpreted", function() compare("interpreted", 300) end)
+  support.it_on_gpu("does so compiled", function() compare("compiled", 25) end)
+end)
