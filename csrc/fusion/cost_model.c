@@ -7,9 +7,13 @@
 #define ROUND_TRIP 24 /* to memory and back */
 #define NEARBY 8      /* how far back a use looks for one just like it */
 
+static int price_of_operation(lc_op op) {
+  static const int prices[] = {[LC_LIGHT] = 1, [LC_HEAVY] = 4, [LC_TRANSCENDENTAL] = 10};
+  return prices[lc_op_describe(op)->cost];
+}
+
 static int price_of(const lc_step *step) {
-  static const int prices[] = {[LC_LIGHT] = 1, [LC_HEAVY] = 4, [LC_TRANSCENDENTAL] = 12};
-  if (lc_is_operation(step)) return prices[lc_op_describe(step->op)->cost];
+  if (lc_is_operation(step)) return price_of_operation(step->op);
   return step->opcode == LC_INDEX ? 0 : LOAD;
 }
 
@@ -107,4 +111,24 @@ bool lc_plan_use(const lc_use *use, lc_expression *source) {
   for (lc_expression *chosen; (chosen = choose(use, source));)
     if (chosen == source || !lc_keep(chosen)) return lc_keep(source);
   return true;
+}
+
+/* What is left of a budget. Only a load that has each element once comes from main memory. */
+static int spend(const lc_expression *value, int budget, uint64_t pass) {
+  if (value->opcode != LC_APPLY) return -1;
+  budget -= price_of_operation(value->operation.op);
+  for (const lc_use *use = value->in; budget >= 0 && use < value->in + value->arity; use++) {
+    lc_expression *source = lc_source_of(use);
+    lc_buffer *buffer = use->operand.buffer;
+    if (!buffer || (buffer->priced == pass && use->dependency != LC_OTHER_INDEX)) continue;
+    buffer->priced = pass;
+    if (source && !source->kept && lc_can_expand(use, source)) budget = spend(source, budget, pass);
+    else if ((int64_t)buffer->bytes > lc_size(&value->shape) / 2 * lc_width(use->operand.dtype))
+      budget -= ROUND_TRIP / 2 - 1;
+  }
+  return budget;
+}
+
+bool lc_is_cheap(const lc_expression *value) {
+  return spend(value, ROUND_TRIP, ++value->device->pending->pass) >= 0;
 }

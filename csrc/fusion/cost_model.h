@@ -1,4 +1,5 @@
-/* Whether a value that is read at several indices is computed at each, or stored. */
+/* Whether a value that is read at several indices, or by several programs, is computed for each, or
+ * stored. */
 #ifndef LC_COST_MODEL_H
 #define LC_COST_MODEL_H
 
@@ -6,5 +7,7 @@
 
 /* Keeps the source of a new use, or something beneath it, if that is needed or cheaper. */
 bool lc_plan_use(const lc_use *use, lc_expression *source);
+/* Whether a second program computes the value sooner than it could be stored and loaded. */
+bool lc_is_cheap(const lc_expression *value);
 
 #endif

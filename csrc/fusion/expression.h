@@ -38,6 +38,7 @@ typedef struct lc_expression {
   const lc_operand *target;
   lc_buffer *scratch;
   int64_t line_length; /* if it has one value for each line of a fold that fits on the chip */
+  int sweep; /* how many folds along lines must end before it, one after another, in the window */
   uint64_t serial;
   uint64_t signature; /* a hash of what it does to which kinds of input */
   uint64_t plan_key;  /* a hash of its place in the plan that left it unstored */
@@ -69,6 +70,7 @@ typedef struct lc_pending {
   int count;
   size_t held, largest;  /* bytes that the window keeps from the collector, and its largest array */
   int64_t most_elements; /* that one expression of the window goes over */
+  bool out_of_sweeps;    /* some expression cannot share a program with all that it follows */
   lc_link unstored;
   lc_link dead;    /* stored buffers that only deferred work still needs */
   bool holds_dead; /* some memory would be free if the window were run */

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "fusion/cost_model.h"
 #include "fusion/evaluate.h"
 #include "fusion/lower.h"
 
@@ -111,8 +112,12 @@ static void find_earliest_stages(node *nodes, int count) {
       if (!n->needed) continue;
       lc_dependency dependency = n->expression->in[k].dependency;
       n->joins[k] = can_join(n, source, dependency);
-      int stage = is_elsewhere(n, k) ? source->ready : source->stage + !n->joins[k],
-          sweep = n->joins[k] ? source->sweep + (dependency == LC_BY_LINE) : 0;
+      /* A fold that goes another way needs the lines' values stored, and then takes its input
+       * along. */
+      bool goes_on = n->joins[k] && !(source->sweep > 0 && n->expression->opcode == LC_FOLD &&
+                                      !n->expression->line_length);
+      int stage = is_elsewhere(n, k) ? source->ready : source->stage + !goes_on,
+          sweep = goes_on ? source->sweep + (dependency == LC_BY_LINE) : 0;
       if (stage < n->stage || (stage == n->stage && sweep <= n->sweep)) continue;
       n->stage = stage;
       n->sweep = sweep;
@@ -195,17 +200,6 @@ static void form_groups(node *nodes, int count) {
   }
 }
 
-/* Computing it again takes no longer than storing and loading it. */
-static bool is_cheap(const lc_expression *expression) {
-  for (int k = 0; k < expression->arity; k++) {
-    const lc_expression *source = lc_source_of(&expression->in[k]);
-    if (source && lc_can_expand(&expression->in[k], source) && !source->kept) return false;
-    if (lc_is_inlined(&expression->in[k])) return false;
-  }
-  return expression->opcode == LC_APPLY && expression->arity < 3 &&
-         lc_op_describe(expression->operation.op)->cost == LC_LIGHT;
-}
-
 /* Where there is no memory for a shared value, each program computes it. */
 static void keep_shared(node *nodes, int count) {
   for (int i = 0; i < count; i++) {
@@ -213,7 +207,7 @@ static void keep_shared(node *nodes, int count) {
       int place = nodes[i].sources[k];
       if (place < 0 || is_elsewhere(&nodes[i], k) || root_of(nodes, place) == root_of(nodes, i))
         continue;
-      if (!is_cheap(nodes[place].expression)) lc_keep(nodes[place].expression);
+      if (!lc_is_cheap(nodes[place].expression)) lc_keep(nodes[place].expression);
     }
   }
 }

@@ -25,7 +25,8 @@ void lc_close_pending(lc_device *device) {
 }
 
 /* Counts a result for as long as it is required, and an input if it is newer than the window. */
-static void weigh(lc_pending *pending, const lc_expression *expression) {
+static void weigh(lc_pending *pending, lc_expression *expression) {
+  expression->sweep = 0;
   size_t bytes = expression->result ? expression->result->bytes : 0;
   pending->held += lc_is_required(expression) ? bytes : 0;
   pending->largest = bytes > pending->largest ? bytes : pending->largest;
@@ -34,10 +35,15 @@ static void weigh(lc_pending *pending, const lc_expression *expression) {
   for (int k = 0; k < expression->arity; k++) {
     const lc_use *use = &expression->in[k];
     const lc_buffer *buffer = use->operand.buffer;
+    if (buffer && buffer->expression &&
+        (use->dependency == LC_SAME_INDEX || use->dependency == LC_BY_LINE))
+      expression->sweep = (int)lc_max(expression->sweep,
+                                      buffer->expression->sweep + (use->dependency == LC_BY_LINE));
     if (buffer && !buffer->expression && buffer->serial > pending->window[0]->serial &&
         buffer->uses.previous == &use->link)
       pending->held += buffer->bytes;
   }
+  pending->out_of_sweeps |= expression->sweep >= LC_MAX_SWEEPS;
 }
 
 void lc_consume_inputs(const lc_expression *expression) {
@@ -67,6 +73,7 @@ static void retire(lc_pending *pending, int count) {
   pending->count = 0;
   pending->held = pending->largest = 0;
   pending->most_elements = 0;
+  pending->out_of_sweeps = false;
   for (int i = 0; i < total; i++) {
     lc_expression *expression = pending->window[i];
     if (!expression) continue;
@@ -76,6 +83,7 @@ static void retire(lc_pending *pending, int count) {
       continue;
     }
     expression->place = -1;
+    expression->sweep = 0;
     lc_list_push(&pending->unstored, &expression->link);
     lc_buffer_review(expression->result);
   }
@@ -121,10 +129,10 @@ bool lc_perform_pending(lc_device *device) {
   return pending->count == 0 || run_oldest(pending, pending->count);
 }
 
-/* The place in the middle third that the fewest bytes cross, of which those that are stored anyway
-   count half. A loop then gets cut at the same point of its body each time, and so keeps making the
-   same programs. If more than `most` bytes cross each place, it is the end. */
-static int best_cut(const lc_pending *pending, int64_t most) {
+/* The place from the first third up to `last` that the fewest bytes cross, of which those that are
+   stored anyway count half. A loop then gets cut at the same point of its body each time, and so
+   keeps making the same programs. If more than `most` bytes cross each place, it is the end. */
+static int best_cut(const lc_pending *pending, int last, int64_t most) {
   int64_t change[LC_WINDOW + 1] = {0}, crossing = 0, least = most;
   bool seen[LC_WINDOW] = {false};
   for (int i = pending->count - 1; i >= 0; i--) {
@@ -139,7 +147,7 @@ static int best_cut(const lc_pending *pending, int64_t most) {
     }
   }
   int best = pending->count;
-  for (int cut = 1; cut <= pending->count * 2 / 3; cut++) {
+  for (int cut = 1; cut <= last; cut++) {
     crossing += change[cut];
     if (cut < pending->count / 3 || crossing > least) continue;
     least = crossing;
@@ -152,11 +160,15 @@ bool lc_make_room(lc_device *device, int count) {
   lc_pending *pending = device->pending;
   bool heavy = pending->held > device->pools[LC_DEVICE_MEMORY].slack &&
                pending->held / MOST_HELD > pending->largest;
+  int middle = pending->count * 2 / 3;
   if (pending->count + count > LC_WINDOW || heavy)
-    return run_oldest(pending,
-                      count > LC_WINDOW / 3 ? pending->count : best_cut(pending, INT64_MAX));
+    return run_oldest(pending, count > LC_WINDOW / 3 ? pending->count
+                                                     : best_cut(pending, middle, INT64_MAX));
+  /* Left to itself, the plan would part wherever it ran out, which differs from step to step. */
+  if (pending->out_of_sweeps)
+    return run_oldest(pending, best_cut(pending, pending->count - 1, INT64_MAX));
   if (pending->most_elements < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
-  int cut = best_cut(pending, 0);
+  int cut = best_cut(pending, middle, 0);
   return cut == pending->count || run_oldest(pending, cut);
 }
 

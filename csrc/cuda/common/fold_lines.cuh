@@ -6,38 +6,48 @@
 
 /* One thread's share: vec4s from `start` up to `end`, with the other lanes' in between. */
 struct lc_lane {
-  int64_t line, start, end;
+  lc_int line, start, end;
   unsigned part, number;
   bool exists;
 };
+
+LC_DEVICE bool lc_has_one_part(const lc_lines &lines) {
+#ifdef LC_ONE_PART
+  return LC_ONE_PART;
+#else
+  return lines.parts == 1;
+#endif
+}
 
 /* Threads that are neighbours read neighbours: `across` says whether those are in other lines. It
    and `bits` come apart from `lines` so that they can be constants. */
 LC_DEVICE lc_lane lc_lane_of(const lc_lines &lines, bool across, int bits, unsigned block) {
   unsigned width = LC_BLOCK >> bits;
+  bool is_whole = lc_has_one_part(lines);
   lc_lane lane;
-  lane.part = lines.parts == 1 ? 0 : across ? block / lines.groups : block % lines.parts;
-  unsigned group = lines.parts == 1 ? block : across ? block % lines.groups : block / lines.parts;
-  lane.line = (int64_t)group * width + (across ? threadIdx.x & (width - 1) : threadIdx.x >> bits);
+  lane.part = is_whole ? 0 : across ? block / lines.groups : block % lines.parts;
+  unsigned group = is_whole ? block : across ? block % lines.groups : block / lines.parts;
+  lane.line = (lc_int)group * width + (across ? threadIdx.x & (width - 1) : threadIdx.x >> bits);
   lane.number = across ? threadIdx.x / width : threadIdx.x & ((1 << bits) - 1);
-  lane.exists = lane.line < lines.count;
-  lane.start = lane.part * lines.part_length + lane.number * LC_VEC4;
-  lane.end = lane.exists ? lc_min(lines.length, (lane.part + 1) * lines.part_length) : 0;
+  lane.exists = lane.line < (lc_int)lines.count;
+  lane.start = lane.part * (lc_int)lines.part_length + lane.number * LC_VEC4;
+  lane.end =
+      lane.exists ? lc_least((lc_int)lines.length, (lane.part + 1) * (lc_int)lines.part_length) : 0;
   return lane;
 }
 
 /* Where a line has several dimensions, a vec4 may be cut short by the end of the innermost. */
 LC_DEVICE lc_place lc_place_in_line(const lc_walk &walk, lc_layout layout, const lc_lines &lines,
-                                    const lc_lane &lane, int64_t position) {
+                                    const lc_lane &lane, lc_int position) {
   if (layout.folded < 2) return lc_place_at(walk, layout, position, lane.line, position < lane.end);
-  int64_t row = lane.line * lines.length + position, column = lc_divide(row, walk.columns);
+  lc_int row = lane.line * (lc_int)lines.length + position, column = lc_divide(row, walk.columns);
   lc_place place = lc_place_at(walk, layout, column, row, position < lane.end);
-  if (!layout.whole) place.count = (int)lc_min(place.count, LC_VEC4 - position % LC_VEC4);
+  if (!layout.whole) place.count = (int)lc_least(place.count, LC_VEC4 - position % LC_VEC4);
   return place;
 }
 
 /* The rest of the vec4, or else the lane's next. */
-LC_DEVICE int64_t lc_next_position(int64_t position, int count, int bits) {
+LC_DEVICE lc_int lc_next_position(lc_int position, int count, int bits) {
   return count > 0 && (position + count) % LC_VEC4 != 0 ? position + count
                                                         : (position & -LC_VEC4) + (LC_VEC4 << bits);
 }
@@ -127,9 +137,9 @@ template <lc_fold_kind Kind>
 LC_DEVICE void lc_deliver(const lc_lines &lines, const lc_lane &lane, const lc_fold &fold,
                           lc_total<Kind> total, int64_t length, void *results, void *totals) {
   if (lane.number > 0 || !lane.exists) return;
-  if (lines.parts == 1)
+  if (lc_has_one_part(lines))
     return lc_fold_store(Kind, &fold, total.full(), 0, length, results, lane.line);
-  int64_t matrix = lane.line, column = lc_divide(matrix, lines.inner);
+  lc_int matrix = lane.line, column = lc_divide(matrix, lines.inner);
   ((lc_total<Kind> *)totals)[(matrix * lines.parts + lane.part) * lines.inner + column] = total;
 }
 

@@ -28,6 +28,7 @@ typedef struct {
   bool patched;
   bool spread; /* a vec4's elements are a warp apart, which suits rows that are not aligned */
   bool whole;  /* every vec4 has four elements */
+  uint8_t few_columns; /* how many, if there are several rows, each of less than a vec4 */
 } lc_layout;
 
 /* Here and in an accessor, dimensions go from the innermost out. */

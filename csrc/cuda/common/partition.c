@@ -35,6 +35,10 @@ static bool should_spread(const lc_shape *shape, const lc_order order, const lc_
   return some_loose;
 }
 
+static uint8_t few_columns(int ndim, int64_t columns) {
+  return ndim > 1 && columns < LC_VEC4 ? (uint8_t)columns : 0;
+}
+
 int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
                      const lc_operand *operands, int count) {
   int ndim = shape->ndim, turned = transposed_dimension(shape, operands, count);
@@ -46,6 +50,7 @@ int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
   lc_layout layout = {(uint8_t)ndim, .patched = turned >= 0,
                       .spread = turned < 0 && should_spread(shape, order, operands, count)};
   layout.whole = !layout.spread && shape->dim[order[0]] % LC_VEC4 == 0;
+  layout.few_columns = few_columns(ndim, shape->dim[order[0]]);
   *walk = (lc_walk){layout, 1, shape->dim[order[1]], shape->dim[order[0]]};
   for (int d = 0; d < ndim; d++) {
     int64_t steps = shape->dim[order[d]];
@@ -65,7 +70,8 @@ void lc_plan_fold_walk(lc_walk *walk, lc_order order, const lc_shape *shape, int
   for (int d = shape->ndim - 1; d >= 0; d--)
     if (d < first || d >= end) order[ndim++] = d;
   int64_t columns = shape->dim[end - 1];
-  *walk = (lc_walk){{(uint8_t)ndim, (uint8_t)(end - first), .whole = columns % LC_VEC4 == 0},
+  *walk = (lc_walk){{(uint8_t)ndim, (uint8_t)(end - first), .whole = columns % LC_VEC4 == 0,
+                     .few_columns = end - first == 1 ? few_columns(ndim, columns) : 0},
                     .columns = columns};
   for (int d = 0; d < ndim; d++) walk->steps[d] = shape->dim[order[d]];
 }

@@ -7,15 +7,15 @@
 
 /* Those of a vec4's elements, in two parts, either of which other operands may have too. */
 struct lc_indices {
-  int64_t row, column[LC_VEC4];
+  lc_int row, column[LC_VEC4];
 };
 
-LC_DEVICE int64_t lc_column_of(lc_layout layout, const lc_place &place, int k) {
+LC_DEVICE lc_int lc_column_of(lc_layout layout, const lc_place &place, int k) {
   return place.column + k * (layout.spread ? LC_WARP : 1);
 }
 
 /* For any dimension but the innermost. */
-LC_DEVICE int64_t lc_coordinate(const lc_walk &walk, lc_layout layout, lc_place place, int dim) {
+LC_DEVICE lc_int lc_coordinate(const lc_walk &walk, lc_layout layout, lc_place place, int dim) {
   if (dim == 1) return place.second;
   for (int d = 2; d < dim; d++) lc_divide(place.rest, walk.steps[d]);
   return dim == layout.ndim - 1 ? place.rest : lc_divide(place.rest, walk.steps[dim]);
@@ -36,8 +36,9 @@ LC_DEVICE lc_indices lc_linear_indices(const lc_walk &walk, lc_layout layout,
 LC_DEVICE lc_indices lc_pass_breakpoint(const lc_walk &walk, lc_layout layout,
                                         const lc_place &place, const lc_breakpoint &point, int dim,
                                         bool has_slope, lc_indices at) {
-  auto correction = [&](int64_t i) {
-    return i < point.start ? 0 : has_slope ? point.jump + point.slope * i : point.jump;
+  auto correction = [&](lc_int i) {
+    return i < (lc_int)point.start ? 0
+                                   : (lc_int)point.jump + (has_slope ? (lc_int)point.slope * i : 0);
   };
   if (dim > 0) at.row += correction(lc_coordinate(walk, layout, place, dim));
 #pragma unroll
@@ -49,14 +50,15 @@ LC_DEVICE lc_indices lc_pass_breakpoint(const lc_walk &walk, lc_layout layout,
 template <class T>
 LC_DEVICE lc_vec4<T> lc_load_at(const lc_accessor &accessor, int mode, int count,
                                 const lc_indices &at) {
-  const T *row = (const T *)accessor.data + at.row, *first = row + at.column[0];
+  const T *data = (const T *)accessor.data, *first = data + (at.row + at.column[0]);
   bool is_packed =
       mode == LC_PACKED || (mode == LC_PACKED_IN_PIECES && at.column[1] == at.column[0] + 1 &&
                             (size_t)first % sizeof(lc_vec4<T>) == 0);
   if (is_packed && count == LC_VEC4) return *(const lc_vec4<T> *)first;
   lc_vec4<T> values;
 #pragma unroll
-  for (int k = 0; k < LC_VEC4; k++) values.at[k] = k < count ? row[at.column[k]] : T();
+  for (int k = 0; k < LC_VEC4; k++)
+    values.at[k] = k < count ? first[at.column[k] - at.column[0]] : T();
   return values;
 }
 

@@ -13,34 +13,46 @@
 #define LC_IS_COMPILED false
 #endif
 
+/* Coordinates and offsets. A compiled program has them in 32 bits where they fit, since it would
+   otherwise spend more time on them than on its values. */
+#ifdef LC_NARROW
+using lc_int = int32_t;
+#else
+using lc_int = int64_t;
+#endif
+
+LC_DEVICE lc_int lc_least(lc_int a, lc_int b) { return a < b ? a : b; }
+
 template <class T> using lc_vec4 = lc_pack<T, LC_VEC4>;
 
 template <class T, int N> struct lc_several { T at[N]; };
 
 /* A thread's vec4. */
 struct lc_place {
-  int64_t column, second; /* along the two innermost dimensions */
-  int64_t rest;           /* along all the others, as one number */
-  int count;              /* of its elements that exist */
+  lc_int column, second; /* along the two innermost dimensions */
+  lc_int rest;           /* along all the others, as one number */
+  int count;             /* of its elements that exist */
 };
 
 /* Returns the remainder. Dividing in 64 bits takes several times as long. */
-LC_DEVICE int64_t lc_divide(int64_t &number, int64_t divisor) {
-  int64_t quotient =
-      (number | divisor) >> 32 ? number / divisor : (uint32_t)number / (uint32_t)divisor;
-  int64_t remainder = number - quotient * divisor;
+template <class Int> LC_DEVICE Int lc_divide(Int &number, int64_t divisor) {
+  Int quotient = sizeof(Int) == 8 && (number | divisor) >> 32
+                     ? number / divisor
+                     : (uint32_t)number / (uint32_t)divisor;
+  Int remainder = number - quotient * (Int)divisor;
   number = quotient;
   return remainder;
 }
 
 /* Here and below, `layout` is the walk's own. It comes apart so that it can be a constant. */
-LC_DEVICE int lc_count_at(const lc_walk &walk, lc_layout layout, int64_t column, bool inside) {
-  int64_t left =
-      layout.spread ? (walk.columns - column + LC_WARP - 1) / LC_WARP : walk.columns - column;
-  return !inside || left <= 0 ? 0 : layout.whole ? LC_VEC4 : (int)lc_min(LC_VEC4, left);
+LC_DEVICE int lc_count_at(const lc_walk &walk, lc_layout layout, lc_int column, bool inside) {
+  if (LC_IS_COMPILED && layout.few_columns) return inside && column == 0 ? layout.few_columns : 0;
+  lc_int left = (lc_int)walk.columns - column;
+  if (layout.spread) left = (left + LC_WARP - 1) / LC_WARP;
+  return !inside || left <= 0 ? 0 : layout.whole ? LC_VEC4 : (int)lc_least(LC_VEC4, left);
 }
 
-LC_DEVICE lc_place lc_place_at(const lc_walk &walk, lc_layout layout, int64_t column, int64_t row,
+LC_DEVICE lc_place lc_place_at(const lc_walk &walk, lc_layout layout, lc_int column, lc_int row,
                                bool inside) {
   lc_place place = {column, row, row, lc_count_at(walk, layout, column, inside)};
   if (layout.ndim > 2) place.second = lc_divide(place.rest, walk.steps[1]);
@@ -48,35 +60,39 @@ LC_DEVICE lc_place lc_place_at(const lc_walk &walk, lc_layout layout, int64_t co
 }
 
 LC_DEVICE lc_place lc_locate(const lc_walk &walk, lc_layout layout, unsigned block) {
-  int64_t rest = layout.patched ? block : (int64_t)block * LC_BLOCK + threadIdx.x;
-  bool inside = rest < walk.count;
-  int64_t vec4 = layout.ndim > 1 ? lc_divide(rest, walk.steps[0]) : rest;
+  lc_int rest = layout.patched ? block : (lc_int)block * LC_BLOCK + threadIdx.x;
+  bool inside = rest < (lc_int)walk.count;
+  lc_int vec4 = LC_IS_COMPILED && layout.few_columns ? 0
+                : layout.ndim > 1                    ? lc_divide(rest, walk.steps[0])
+                                                     : rest;
   if (layout.patched) vec4 = vec4 * LC_PATCH_VEC4S + threadIdx.x % LC_PATCH_VEC4S;
-  int64_t column =
+  lc_int column =
       layout.spread ? (vec4 & -LC_WARP) * LC_VEC4 + (vec4 & (LC_WARP - 1)) : vec4 * LC_VEC4;
   lc_place place = lc_place_at(walk, layout, column, rest, inside);
   if (layout.patched) place.second = place.second * LC_PATCH_ROWS + threadIdx.x / LC_PATCH_VEC4S;
-  if (layout.patched && place.second >= walk.rows) place.count = 0;
+  if (layout.patched && place.second >= (lc_int)walk.rows) place.count = 0;
   return place;
 }
 
 /* A compiled program has the mode as a constant. */
-LC_DEVICE int64_t lc_stride(const lc_accessor &accessor, int mode) {
+LC_DEVICE lc_int lc_stride(const lc_accessor &accessor, int mode) {
   bool is_known = LC_IS_COMPILED && mode != LC_STRIDED && mode != LC_PACKED_IN_PIECES;
-  return is_known ? mode != LC_UNIFORM : accessor.stride[0];
+  return is_known ? mode != LC_UNIFORM : (lc_int)accessor.stride[0];
 }
 
-LC_DEVICE int64_t lc_offset(const lc_walk &walk, lc_layout layout, const lc_accessor &accessor,
-                            lc_place place, int mode = LC_STRIDED) {
-  int64_t offset = place.column * lc_stride(accessor, mode);
-  if (layout.ndim > 1) offset += place.second * accessor.stride[1];
+LC_DEVICE lc_int lc_offset(const lc_walk &walk, lc_layout layout, const lc_accessor &accessor,
+                           lc_place place, int mode = LC_STRIDED) {
+  lc_int offset = place.column * lc_stride(accessor, mode);
+  if (layout.ndim > 1) offset += place.second * (lc_int)accessor.stride[1];
+#ifndef __CUDACC_RTC__
 #pragma unroll 1
+#endif
   for (int d = 2; d < layout.ndim - 1; d++)
-    offset += lc_divide(place.rest, walk.steps[d]) * accessor.stride[d];
-  return layout.ndim > 2 ? offset + place.rest * accessor.stride[layout.ndim - 1] : offset;
+    offset += lc_divide(place.rest, walk.steps[d]) * (lc_int)accessor.stride[d];
+  return layout.ndim > 2 ? offset + place.rest * (lc_int)accessor.stride[layout.ndim - 1] : offset;
 }
 
-LC_DEVICE int64_t lc_spacing(lc_layout layout, const lc_accessor &accessor, int mode = LC_STRIDED) {
+LC_DEVICE lc_int lc_spacing(lc_layout layout, const lc_accessor &accessor, int mode = LC_STRIDED) {
   return lc_stride(accessor, mode) * (layout.spread ? LC_WARP : 1);
 }
 

@@ -219,11 +219,13 @@ static void write_places(const writer *w) {
             "__shared__ uint4 room[ACROSS ? LC_BLOCK : LC_BLOCK / LC_WARP];\n"
             "const lc_lines &lines = AT(lc_lines, %d);\n"
             "lc_lane lane = lc_lane_of(lines, ACROSS, BITS, blockIdx.x);\n"
-            "int64_t position = lane.start;\n"
+            "lc_int position = lane.start;\n"
             "lc_await_predecessor();\n%s"
             "EACH place[u] = lc_place_in_line(walk, layout, lines, lane, position + u * STEP);\n%s",
             key->across, key->lane_bits, key->at.lines,
-            key->sweeps == 1 ? "#pragma unroll 1\nwhile (position < lane.end) {\n" : "",
+            key->sweeps > 1 ? ""
+            : key->one_turn ? "{\n"
+                            : "#pragma unroll 1\nwhile (position < lane.end) {\n",
             key->full ? "EACH place[u].count = LC_VEC4;\n" : "");
 }
 
@@ -234,6 +236,8 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
   writer w = {file, key};
   lc_layout layout = key->layout;
   find_sources(&w);
+  if (key->narrow) fputs("#define LC_NARROW\n", file);
+  if (key->traversal == LC_ALONG_LINES) fprintf(file, "#define LC_ONE_PART %d\n", key->one_part);
   fprintf(file,
           "#include \"cuda/common/%s.cuh\"\n"
           "#include \"cuda/common/piecewise.cuh\"\n"
@@ -242,13 +246,13 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
           "extern \"C\" __global__ void __launch_bounds__(%d) " LC_PROGRAM_KERNEL
           "(const __grid_constant__ lc_several<uint64_t, %d> job) {\n"
           "constexpr int UNROLL = %d;\n"
-          "constexpr lc_layout layout = {%d, %d, %d, %d, %d};\n"
+          "constexpr lc_layout layout = {%d, %d, %d, %d, %d, %d};\n"
           "const lc_walk &walk = AT(lc_walk, %d);\n"
           "const lc_row_index &index = AT(lc_row_index, %d);\n"
           "lc_place place[UNROLL];\n",
           headers[key->traversal], key->traversal == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK,
           key->at.steps / 8, key->unroll, layout.ndim, layout.folded, layout.patched, layout.spread,
-          layout.whole, (int)offsetof(lc_job, walk), key->at.index);
+          layout.whole, layout.few_columns, (int)offsetof(lc_job, walk), key->at.index);
   for (int i = 0; i < key->length; i++)
     if (key->steps[i].opcode == LC_FOLD) begin_fold(&w, i);
   write_places(&w);

@@ -1,5 +1,9 @@
 #include "cuda/jit/program_key.h"
 
+#include <math.h>
+
+#define MOST_NARROW 0x1.8p30
+
 /* A line that is used again stays in registers. Otherwise a few loads in flight are enough. */
 static int unroll_for(const lc_job *job, int loads) {
   const lc_lines *lines = lc_lines_of(job);
@@ -13,6 +17,27 @@ static int unroll_for(const lc_job *job, int loads) {
   while (unroll < most && ((int64_t)unroll * LC_VEC4 << lines->lane_bits) < lines->part_length)
     unroll *= 2;
   return unroll;
+}
+
+/* With room for the threads that lie past the end. */
+static bool is_narrow(const lc_job *job) {
+  const lc_walk *walk = &job->walk;
+  const int64_t *accessor = (const int64_t *)((const char *)job + job->at.accessors),
+                *end = (const int64_t *)((const char *)job + job->at.breakpoints);
+  double lengths[LC_MAX_DIMS], size = 1, farthest = 0;
+  for (int d = 0; d < walk->layout.ndim; d++)
+    size *= lengths[d] = (double)(d == 0                           ? walk->columns
+                                  : d == 1 && walk->layout.patched ? walk->rows
+                                                                   : walk->steps[d]);
+  for (; accessor < end; accessor += 1 + walk->layout.ndim) {
+    double reach = 0;
+    for (int d = 0; d < walk->layout.ndim; d++) reach += fabs((double)accessor[1 + d]) * lengths[d];
+    farthest = fmax(farthest, reach);
+  }
+  for (const lc_breakpoint *point = (const lc_breakpoint *)end;
+       (const char *)point < (const char *)job + job->at.constants; point++)
+    farthest += fabs((double)point->jump) + fabs((double)point->slope) * lengths[point->dim];
+  return job->traversal != LC_ALONG_ROWS && fmax(size, farthest) <= MOST_NARROW;
 }
 
 void lc_program_key_of(lc_program_key *key, const lc_job *job) {
@@ -36,6 +61,7 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
   key->sweeps = job->sweeps & ~LC_PER_LINE;
   key->layout = job->walk.layout;
   key->at = job->at;
+  key->narrow = is_narrow(job);
   key->unroll = job->traversal == LC_ALONG_ROWS ? LC_PER_THREAD / LC_VEC4 : 1;
   if (job->traversal != LC_ALONG_LINES) return;
   key->unroll = (uint8_t)unroll_for(job, loads);
@@ -43,6 +69,8 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
   int64_t turn = (int64_t)key->unroll * LC_VEC4 << lines->lane_bits;
   key->lane_bits = (uint8_t)lines->lane_bits;
   key->across = lines->inner > 1;
+  key->one_part = lines->parts == 1;
+  key->one_turn = lines->part_length <= turn && (key->layout.folded < 2 || key->layout.whole);
   key->full = key->layout.whole && lines->length % turn == 0 && lines->part_length % turn == 0 &&
               lines->count % (LC_BLOCK >> lines->lane_bits) == 0;
 }

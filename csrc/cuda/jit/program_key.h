@@ -9,8 +9,10 @@ typedef struct {
   uint8_t traversal, length, sweeps;
   uint8_t unroll; /* how many vec4s a thread takes at once */
   uint8_t lane_bits;
-  bool across;
-  bool full; /* every vec4 that any thread takes of a line has four elements */
+  bool across, one_part;
+  bool one_turn; /* a thread takes all that it has of a line at once */
+  bool narrow;   /* coordinates and offsets fit 32 bits */
+  bool full;     /* every vec4 that any thread takes of a line has four elements */
   lc_layout layout;
   lc_sections at;
   uint8_t breakpoint_dims[LC_MAX_BREAKPOINTS];

@@ -21,6 +21,7 @@ typedef struct lc_buffer {
   uint64_t recorded_in; /* the serial of the last graph that used it, and its place there */
   size_t recorded_at;
   struct lc_expression *expression; /* what it will contain, while deferred */
+  uint64_t priced;                  /* the last estimate of cost that counted it */
   uint64_t plan_key;          /* of the expression, if it was stored in case it is wanted again */
   lc_link uses;               /* by deferred work, which has no reference but keeps it too */
   int64_t used_from, used_to; /* bytes that cover those uses */
