@@ -2,6 +2,7 @@
 -- of its own, which is bench/workloads/cpu.lua.
 local measure = require "bench.harness.measure"
 
+local WITH_NUMEXPR = 6 -- the first so many programs
 local TARGETS = { sort = 0.25, ["sort, against a stable one"] = 1 }
 
 ---@param threads integer
@@ -23,15 +24,15 @@ return function(results)
     if kind == "answer" then
       results:answer(name, "ours", value)
     elseif kind == "program" then
-      alone[work], programs[#programs + 1] = value, results:versus_peers(name, nil, value)
-      if work ~= "small network" then -- whose products are beyond numexpr
+      alone[work], programs[#programs + 1] = value, results:versus_peers(name, 0.7, value)
+      if #programs <= WITH_NUMEXPR then
         results:versus_peers(name .. ", numexpr", nil, value)
       end
     else
       results:versus_peers(name, TARGETS[work:match "^%S+ (.*)"] or 0.5, value)
     end
   end
-  results:mean_of("CPU: the seven, geometric mean", 2, programs)
+  results:mean_of("CPU: the programs, geometric mean", 2, programs)
   for kind, work, text in measured(2, "option prices", "n bodies") do
     if kind == "program" then
       results:versus(("CPU: %s, two threads"):format(work), 1.6, tonumber(text) --[[@as number]],

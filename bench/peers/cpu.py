@@ -34,7 +34,7 @@ def operations(peer, dtype):
 
 
 def numexpr_steps(np, numexpr):
-    """The programs' steps. numexpr's literals are doubles, so each becomes a float32 variable."""
+    """The first six programs' steps. numexpr's literals are doubles, so each becomes a float32 variable."""
 
     @cache
     def translated(text):
@@ -84,7 +84,7 @@ def numexpr_steps(np, numexpr):
                     "z + 0.002 * (x * y - 2.6666667 * z)")
         return [at(formula, x=x, y=y, z=z) for formula in formulas]
 
-    return dict(zip(programs.ON_THE_CPU_TOO, (prices, adam, stencil, bodies, softmax, lorenz)))
+    return dict(zip(programs.PROGRAMS, (prices, adam, stencil, bodies, softmax, lorenz)))
 
 
 def run():
@@ -94,7 +94,7 @@ def run():
     for dtype in "float32", "float64":
         operations(numpy, dtype)
     others = numexpr_steps(numpy.api, numexpr.api) if numexpr.api else {}
-    for name, make in programs.ON_THE_CPU_TOO.items():
+    for name, make in programs.PROGRAMS.items():
         program = make(numpy.api, programs.host_numbers, SIZES)
         for work, form, step in (name, "NumPy", program.step), (name + ", numexpr", "numexpr", others.get(name)):
             if step:

@@ -162,6 +162,102 @@ def poisson(xp, numbers, sizes):
     return Program(40, (source,), (source + 0,), step, total)
 
 
+def heat_in_3d(xp, numbers, sizes):
+    def step(u):
+        centre = u[1:-1, 1:-1, 1:-1]
+        inner = (centre + 0.125 * (u[2:, 1:-1, 1:-1] - 2 * centre + u[:-2, 1:-1, 1:-1])
+                 + 0.125 * (u[1:-1, 2:, 1:-1] - 2 * centre + u[1:-1, :-2, 1:-1])
+                 + 0.125 * (u[1:-1, 1:-1, 2:] - 2 * centre + u[1:-1, 1:-1, :-2]))
+        if hasattr(u, "at"):
+            return (u.at[1:-1, 1:-1, 1:-1].set(inner),)
+        u[1:-1, 1:-1, 1:-1] = inner
+        return (u,)
+
+    side = round(sizes.program ** (1 / 3))
+    return Program(20, (), (numbers(1, 0, 1, side, side, side),), step, squares, overwrites=True)
+
+
+def reaction_and_diffusion(xp, numbers, sizes):
+    def laplacian(a):
+        p = xp.nn.functional.pad(a[None], (1, 1, 1, 1), "replicate")[0] if is_torch(xp) else xp.pad(a, 1, "edge")
+        return p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] - 4 * a
+
+    def step(v, u):
+        reaction = u * v * v
+        return v + 0.08 * laplacian(v) + reaction - 0.1 * v, u + 0.16 * laplacian(u) - reaction + 0.035 * (1 - u)
+
+    n = sizes.grid
+    return Program(20, (), (numbers(2, 0, 0.25, n, n), numbers(1, 0.5, 1, n, n)), step, total)
+
+
+def lattice_boltzmann(xp, numbers, sizes):
+    def each(values):
+        return xp.stack([numbers(0, value, value, 1, 1) for value in values])
+
+    def step(cx, cy, weight, f):
+        density = f.sum(0)
+        ux, uy = (f * cx).sum(0) / density, (f * cy).sum(0) / density
+        along = 3 * (cx * ux + cy * uy)
+        balance = density * weight * (1 + along + 0.5 * along * along - 1.5 * (ux * ux + uy * uy))
+        collided = f + 0.8 * (balance - f)
+        return (xp.stack([xp.roll(collided[i], (i // 3 - 1, i % 3 - 1), (0, 1)) for i in range(9)]),)
+
+    n, weight = sizes.grid // 2, each((1, 4, 1, 4, 16, 4, 1, 4, 1)) / 36
+    inputs = each(i // 3 - 1 for i in range(9)), each(i % 3 - 1 for i in range(9)), weight
+    return Program(10, inputs, (numbers(1, 0.9, 1.1, 9, n, n) * weight,), step, squares)
+
+
+def pooling(xp, numbers, sizes):
+    half, repeat = sizes.grid // 2, xp.repeat_interleave if is_torch(xp) else xp.repeat
+
+    def step(image):
+        coarse = image.reshape(half, 2, half, 2).mean((1, 3))
+        return (0.9 * image + 0.1 * repeat(repeat(coarse, 2, 0), 2, 1).T,)
+
+    return Program(20, (), (numbers(1, 0, 1, 2 * half, 2 * half),), step, squares)
+
+
+def rotary_embedding(xp, numbers, sizes):
+    def step(cos, sin, x):
+        turned = x * cos + xp.concatenate((-x[..., 64:], x[..., :64]), 2) * sin
+        return (turned / xp.sqrt((turned * turned).mean(2)[..., None] + 1e-6),)
+
+    length = sizes.program >> 12
+    angle = numbers(2, 0, 6, length, 128)
+    start = numbers(1, -1, 1, 32, length, 128)
+    return Program(20, (xp.cos(angle), xp.sin(angle)), (start,), step, lambda x: abs(x).sum())
+
+
+def mandelbrot(xp, numbers, sizes):
+    def step(c, count, z):
+        inside = abs(z) < 2
+        return count + inside, xp.where(inside, z * z + c, z)
+
+    n = sizes.grid // 2
+    c = numbers(1, -2, 0.5, n, n) + 1j * numbers(2, -1.2, 1.2, n, n)
+    return Program(20, (c,), (numbers(3, 0, 0, n, n), c + 0), step, total)
+
+
+def random_walks(xp, numbers, sizes):
+    start = (numbers(1, 1, 2, sizes.program),)
+
+    def walk(x, noise):
+        return x * xp.exp(0.001 + 0.01 * noise)
+
+    if is_torch(xp):
+        return Program(20, (), start, lambda x: (walk(x, xp.randn_like(x)),), total)
+    if xp.__name__ == "numpy":
+        normal = xp.random.default_rng(1).standard_normal
+        return Program(20, (), start, lambda x: (walk(x, normal(x.shape, "float32")),), total)
+    from jax import random
+
+    def step(x, key):
+        key, own = random.split(key)
+        return walk(x, random.normal(own, x.shape)), key
+
+    return Program(20, (), (*start, random.key(1)), step, total)
+
+
 def points(xp, numbers, sizes):
     n, dt = sizes.grid, 1e-3
 
@@ -211,6 +307,8 @@ def split_step(xp, numbers, sizes):
 
 def k_means(xp, numbers, sizes):
     def add_at(totals, indices, values):
+        if xp.__name__ == "numpy":
+            return xp.add.at(totals, indices, values) or totals
         return totals.index_add(0, indices, values) if is_torch(xp) else totals.at[indices].add(values)
 
     def step(data, centres):
@@ -249,7 +347,7 @@ def recurrent_cell(xp, numbers, sizes):
     return Program(100, inputs, (numbers(2, -1, 1, 16, 128),), step, squares)
 
 
-ON_THE_CPU_TOO = {
+PROGRAMS = {
     "option prices": option_prices,
     "Adam": adam,
     "stencil": stencil,
@@ -257,12 +355,16 @@ ON_THE_CPU_TOO = {
     "norm and softmax": norm_and_softmax,
     "Lorenz": lorenz,
     "small network": small_network,
-}
-
-PROGRAMS = ON_THE_CPU_TOO | {
     "periodic heat": periodic_heat,
     "game of life": game_of_life,
     "Poisson": poisson,
+    "heat in 3-D": heat_in_3d,
+    "reaction and diffusion": reaction_and_diffusion,
+    "lattice Boltzmann": lattice_boltzmann,
+    "pooling": pooling,
+    "rotary embedding": rotary_embedding,
+    "Mandelbrot": mandelbrot,
+    "random walks": random_walks,
     "3-D points": points,
     "colours": colours,
     "batch norm": batch_norm,

@@ -33,7 +33,7 @@ for _, dtype in ipairs(arg[1] and {} or { "float32", "float64" }) do
   time_operations(dtype)
 end
 for _, program in ipairs(programs) do
-  if program.target and (not arg[1] or table.concat(arg, ","):find(program.name, 1, true)) then
+  if not arg[1] or table.concat(arg, ","):find(program.name, 1, true) then
     local run = program.prepare(program.steps)
     print("program", program.name, measure.seconds(run) / program.steps)
     print("answer", program.name, run())

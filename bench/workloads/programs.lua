@@ -9,7 +9,7 @@ local ALONG = { axis = 2, keep = true }
 ---@class bench.Program
 ---@field name string
 ---@field steps integer
----@field target number? against a step to a call; those that have one are timed on the CPU too
+---@field target number? against a step to a call
 ---@field prepare fun(steps: integer): fun(): number the loop, which ends in one sum
 
 ---@type bench.Program[]
@@ -184,6 +184,123 @@ program("Poisson", 40, nil, function(steps)
       u = 0.25 * (part(-1, 0) + part(1, 0) + part(0, -1) + part(0, 1) + source)
     end
     return u:sum()
+  end
+end)
+
+program("heat in 3-D", 20, nil, function(steps)
+  local side = math.floor(sizes.program ^ (1 / 3) + 0.5)
+  local start = numbers(1, 0, 1, side, side, side)
+  return function()
+    local u = start:copy()
+    local function part(i, j, k)
+      return u:slice(2 + i, i - 2):slice(2 + j, j - 2, { axis = 2 })
+        :slice(2 + k, k - 2, { axis = 3 })
+    end
+    for _ = 1, steps do
+      local centre = part(0, 0, 0)
+      centre:set(centre + 0.125 * (part(1, 0, 0) - 2 * centre + part(-1, 0, 0))
+        + 0.125 * (part(0, 1, 0) - 2 * centre + part(0, -1, 0))
+        + 0.125 * (part(0, 0, 1) - 2 * centre + part(0, 0, -1)))
+    end
+    return (u * u):sum()
+  end
+end)
+
+program("reaction and diffusion", 20, nil, function(steps)
+  local n = sizes.grid
+  local u0, v0 = numbers(1, 0.5, 1, n, n), numbers(2, 0, 0.25, n, n)
+  local function laplacian(a)
+    local padded = a:border(1, { mode = "edge" })
+    local rows, columns = padded:slice(2, -2, { axis = 2 }), padded:slice(2, -2)
+    return rows:slice(1, -3) + rows:slice(3, -1) + columns:slice(1, -3, { axis = 2 })
+      + columns:slice(3, -1, { axis = 2 }) - 4 * a
+  end
+  return function()
+    local u, v = u0, v0
+    for _ = 1, steps do
+      local reaction = u * v * v
+      u, v = u + 0.16 * laplacian(u) - reaction + 0.035 * (1 - u),
+        v + 0.08 * laplacian(v) + reaction - 0.1 * v
+    end
+    return v:sum()
+  end
+end)
+
+-- Nine directions, in the order of the places of a 3 x 3 block.
+program("lattice Boltzmann", 10, nil, function(steps)
+  local n = sizes.grid // 2
+  local function each(list) return cuda.array(list, "float32"):reshape { 9, 1, 1 } end
+  local cx, cy = each { -1, -1, -1, 0, 0, 0, 1, 1, 1 }, each { -1, 0, 1, -1, 0, 1, -1, 0, 1 }
+  local weight = each { 1, 4, 1, 4, 16, 4, 1, 4, 1 } / 36
+  local start = numbers(1, 0.9, 1.1, 9, n, n) * weight
+  return function()
+    local f = start
+    for _ = 1, steps do
+      local density = f:sum(1)
+      local ux, uy = (f * cx):sum(1) / density, (f * cy):sum(1) / density
+      local along = 3 * (cx * ux + cy * uy)
+      local balance = density * weight
+        * (1 + along + 0.5 * along * along - 1.5 * (ux * ux + uy * uy))
+      local collided, moved = f + 0.8 * (balance - f), {}
+      for i = 1, 9 do
+        moved[i] = collided[i]:roll({ (i - 1) // 3 - 1, (i - 1) % 3 - 1 }, { 1, 2 })
+      end
+      f = cuda.stack(moved)
+    end
+    return (f * f):sum()
+  end
+end)
+
+program("pooling", 20, nil, function(steps)
+  local half = sizes.grid // 2
+  local start = numbers(1, 0, 1, 2 * half, 2 * half)
+  return function()
+    local image = start
+    for _ = 1, steps do
+      local coarse = image:reshape({ half, 2, half, 2 }):mean { axis = { 2, 4 } }
+      image = 0.9 * image + 0.1 * coarse:repeat_each(2, 1):repeat_each(2, 2):transpose()
+    end
+    return (image * image):sum()
+  end
+end)
+
+program("rotary embedding", 20, nil, function(steps)
+  local length = sizes.program >> 12
+  local start, angle = numbers(1, -1, 1, 32, length, 128), numbers(2, 0, 6, length, 128)
+  local cos, sin, last = angle:cos(), angle:sin(), { axis = 3, keep = true }
+  return function()
+    local x = start
+    for _ = 1, steps do
+      local first, second = x:slice(1, 64, { axis = 3 }), x:slice(65, 128, { axis = 3 })
+      local turned = x * cos + cuda.concat({ -second, first }, 3) * sin
+      x = turned / ((turned * turned):mean(last) + 1e-6):sqrt()
+    end
+    return x:abs():sum()
+  end
+end)
+
+program("Mandelbrot", 20, nil, function(steps)
+  local n = sizes.grid // 2
+  local c = cuda.complex(numbers(1, -2, 0.5, n, n), numbers(2, -1.2, 1.2, n, n))
+  return function()
+    local z, count = c, cuda.zeros({ n, n }, "float32")
+    for _ = 1, steps do
+      local inside = z:abs():lt(2)
+      z, count = cuda.where(inside, z * z + c, z), count + inside
+    end
+    return count:sum()
+  end
+end)
+
+-- The peers draw other numbers, but with so many walkers the answer is near enough.
+program("random walks", 20, nil, function(steps)
+  local start = numbers(1, 1, 2, sizes.program)
+  return function()
+    local x = start
+    for _ = 1, steps do
+      x = x * (0.001 + 0.01 * cuda.randn(#x, "float32")):exp()
+    end
+    return x:sum()
   end
 end)
 

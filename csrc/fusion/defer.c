@@ -136,38 +136,68 @@ static bool write_protected(const lc_call *given, const lc_array *out) {
 }
 
 /* A complex array is only ever copied here, and that part by part. */
-static bool copy_parts(const lc_call *call, const lc_array *out) {
-  const lc_array *given = call->in->array;
+static lc_input part_of(lc_input whole, int which, lc_dtype dtype, lc_array *room) {
+  if (which == 1 && !(whole.array && lc_is_complex(whole.array->dtype)))
+    return lc_of_value((lc_value){dtype});
+  if (whole.array) *room = lc_part(whole.array, which), whole.array = room;
+  return whole;
+}
+
+static bool write_parts(const lc_call *call, const lc_array *out) {
+  lc_input whole = *call->in;
   lc_array copy = {0}, outs[2], ins[2];
   lc_call calls[2];
-  bool overlaps = given && lc_may_overlap(given, out),
-       ok = !overlaps || lc_astype(&copy, given, given->dtype);
+  bool overlaps = whole.array && lc_may_overlap(whole.array, out),
+       ok = !overlaps || lc_astype(&copy, whole.array, whole.array->dtype);
+  if (overlaps) whole.array = &copy;
   for (int i = 0; ok && i < 2; i++) {
     outs[i] = lc_part(out, i);
     calls[i] = *call;
     calls[i].result = calls[i].operation.compute = outs[i].dtype;
-    if (given) ins[i] = lc_part(overlaps ? &copy : given, i);
-    if (given) calls[i].in->array = &ins[i];
-    if (i == 1 && !(given && lc_is_complex(given->dtype)))
-      *calls[i].in = lc_of_value((lc_value){outs[i].dtype});
+    *calls[i].in = part_of(whole, i, outs[i].dtype, &ins[i]);
   }
   ok = ok && (lc_size(&call->shape) == 0 || lc_perform_together(calls, outs, 2));
   lc_array_close(&copy);
   return ok;
 }
 
-bool lc_perform(const lc_call *call, lc_array *out) {
-  if (out->buffer && lc_is_complex(out->dtype)) return copy_parts(call, out);
-  if (out->buffer) return lc_size(&call->shape) == 0 || write_protected(call, out);
-  if (!lc_array_declare(out, call->device, LC_DEVICE_MEMORY, call->result, call->shape))
-    return false;
+static bool declare_result(lc_array *out, const lc_call *call, lc_shape shape) {
+  if (!lc_array_declare(out, call->device, LC_DEVICE_MEMORY, call->result, shape)) return false;
   out->rows = lc_rows_retain(call->rows);
   for (int i = 0; i < call->arity && !out->per_row_of; i++)
     if (call->in[i].array) out->per_row_of = call->in[i].array->per_row_of;
+  return true;
+}
+
+static bool defer_call(const lc_call *call, lc_opcode opcode, const lc_array *out) {
   if (out->buffer->bytes == 0) return lc_buffer_allocate(out->buffer);
-  if (lc_is_complex(out->dtype)) return lc_buffer_allocate(out->buffer) && copy_parts(call, out);
   lc_expression *expression = lc_make_room(call->device, 1) ? begin_call(call) : NULL;
-  return expression && finish(expression, out, add_inputs(expression, call));
+  if (!expression) return false;
+  expression->opcode = opcode;
+  expression->dtype = lc_part_dtype(call->result);
+  return finish(expression, out, add_inputs(expression, call));
+}
+
+bool lc_interleave(const lc_call *call, lc_array *out) {
+  lc_shape shape = call->shape;
+  if (!lc_is_complex(call->result)) shape.dim[shape.ndim++] = call->arity;
+  return declare_result(out, call, shape) && defer_call(call, LC_STORE, out);
+}
+
+static bool copy_parts(const lc_call *call, lc_array *out) {
+  lc_array parts[2];
+  lc_call both = *call;
+  both.arity = 2;
+  for (int i = 0; i < 2; i++)
+    both.in[i] = part_of(*call->in, i, lc_part_dtype(call->result), &parts[i]);
+  return lc_interleave(&both, out);
+}
+
+bool lc_perform(const lc_call *call, lc_array *out) {
+  if (out->buffer && lc_is_complex(out->dtype)) return write_parts(call, out);
+  if (out->buffer) return lc_size(&call->shape) == 0 || write_protected(call, out);
+  if (lc_is_complex(call->result)) return copy_parts(call, out);
+  return declare_result(out, call, call->shape) && defer_call(call, LC_APPLY, out);
 }
 
 static void set_index(lc_expression *reader, lc_operand *operand, const lc_index *index) {

@@ -51,7 +51,7 @@ static lc_dependency dependency_of(const lc_use *use, const lc_expression *sourc
   const lc_shape *shape = &reader->shape;
   int last = shape->ndim - 1;
   bool folds = source->opcode == LC_FOLD;
-  if (use->operand.dtype != source->dtype ||
+  if (use->operand.dtype != source->dtype || source->opcode == LC_STORE ||
       (reader->rows && source->rows && reader->rows != source->rows) ||
       (reader->opcode == LC_GATHER && use == &reader->in[1]) ||
       (reader->opcode == LC_FOLD && source->scattered))
@@ -70,6 +70,14 @@ static lc_dependency dependency_of(const lc_use *use, const lc_expression *sourc
              : LC_IN_MEMORY;
 }
 
+void lc_consume(lc_expression *expression) {
+  lc_pending *pending = expression->device->pending;
+  bool was_required = lc_is_required(expression);
+  expression->consumed = true;
+  if (was_required && !lc_is_required(expression) && pending->held >= expression->result->bytes)
+    pending->held -= expression->result->bytes;
+}
+
 bool lc_keep(lc_expression *expression) {
   bool was_required = lc_is_required(expression);
   expression->kept = lc_buffer_allocate(expression->result);
@@ -85,23 +93,53 @@ static void inherit(lc_expression *reader, const lc_expression *source) {
   reader->scattered |= source->scattered;
 }
 
+/* A use of one of the values that are interleaved, such as a real part, becomes a use of that
+   value. A write's may not, since its inputs have been checked against its target. */
+static bool bypass(lc_use *use, lc_expression *source) {
+  const lc_expression *reader = use->reader;
+  lc_operand *operand = &use->operand;
+  if (source->kept || reader->target || reader->opcode == LC_GATHER || operand->breakpoints ||
+      operand->access != LC_BY_STRIDE || operand->dtype != source->dtype)
+    return false;
+  lc_index outer, inner, both;
+  lc_index_of(&outer, use);
+  const lc_use *chosen = &source->in[outer.offset % source->arity];
+  outer.offset /= source->arity;
+  for (int d = 0; d < reader->shape.ndim; outer.stride[d++] /= source->arity)
+    if (outer.stride[d] % source->arity != 0) return false;
+  if (chosen->operand.access != LC_BY_STRIDE || chosen->operand.dtype != source->dtype)
+    return false;
+  lc_index_of(&inner, chosen);
+  if (!lc_compose(&both, &outer, &reader->shape, &inner, &source->shape)) return false;
+  operand->buffer = chosen->operand.buffer;
+  operand->offset = both.offset * lc_width(operand->dtype);
+  memcpy(operand->stride, both.stride, sizeof both.stride);
+  lc_consume(source);
+  return true;
+}
+
+/* A write is over before the next one looks at the span. */
+static void widen_span(const lc_expression *reader, const lc_array *array) {
+  lc_buffer *buffer = array->buffer;
+  lc_span span = lc_span_of(array);
+  if (!lc_is_used(buffer)) buffer->used_from = INT64_MAX, buffer->used_to = 0;
+  if (reader->target) return;
+  buffer->used_from = lc_min(buffer->used_from, span.from);
+  buffer->used_to = lc_max(buffer->used_to, span.to);
+}
+
 bool lc_add_use(lc_expression *reader, const lc_array *array) {
   lc_use *use = &reader->in[reader->arity++];
   use->reader = reader;
   use->dependency = LC_IN_MEMORY;
   if (!array) return true;
-  lc_buffer *buffer = array->buffer;
-  lc_span span = lc_span_of(array);
-  /* A write is over before the next one looks at the span. */
-  if (!lc_is_used(buffer)) buffer->used_from = INT64_MAX, buffer->used_to = 0;
-  if (!reader->target) {
-    buffer->used_from = lc_min(buffer->used_from, span.from);
-    buffer->used_to = lc_max(buffer->used_to, span.to);
-  }
+
+  lc_expression *source = lc_source_of(use);
+  if (!(source && source->opcode == LC_STORE && bypass(use, source))) widen_span(reader, array);
+  lc_buffer *buffer = use->operand.buffer;
   lc_list_push(&buffer->uses, &use->link);
 
-  lc_expression *source = buffer->expression;
-  if (source) use->dependency = dependency_of(use, source);
+  if ((source = buffer->expression)) use->dependency = dependency_of(use, source);
   if (use->dependency == LC_SAME_INDEX) inherit(reader, source);
   else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 2)
     reader->scattered |= lc_size(&array->shape) == lc_size(&reader->shape); /* or caches have it */

@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct lc_expression {
   lc_device *device;
-  lc_opcode opcode; /* LC_APPLY, LC_GATHER or LC_FOLD */
+  lc_opcode opcode; /* LC_APPLY, LC_GATHER, LC_FOLD, or LC_STORE to interleave its inputs */
   lc_dtype dtype;
   int arity;
   int place; /* in the window, or -1 */
@@ -93,6 +93,8 @@ void lc_forget(lc_expression *expression);
 void lc_unpin(lc_expression *expression);
 bool lc_still_needs(lc_buffer *buffer);
 
+/* It is no longer required, since something reads it. */
+void lc_consume(lc_expression *expression);
 /* Sees to it that the value has memory, and will be stored. */
 bool lc_keep(lc_expression *expression);
 /* Whether `shape` has one element for each line along the last dimension of `whole`. */

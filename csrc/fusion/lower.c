@@ -222,13 +222,18 @@ static value gather(writer *w, const lc_expression *expression) {
   return emit(w, step);
 }
 
-static lc_operand *add_output(writer *w, const lc_expression *expression, lc_step *step) {
-  if (expression->target) return add_operand(w, expression->target, step);
+static lc_operand whole_of(const lc_expression *expression) {
   lc_operand whole = {.dtype = expression->dtype, .written = true};
-  if (expression->result->has_memory) whole.buffer = expression->result;
+  if (expression->result && expression->result->has_memory) whole.buffer = expression->result;
   int64_t stride = 1;
   for (int d = expression->shape.ndim - 1; d >= 0; stride *= expression->shape.dim[d--])
     whole.stride[d] = stride;
+  return whole;
+}
+
+static lc_operand *add_output(writer *w, const lc_expression *expression, lc_step *step) {
+  if (expression->target) return add_operand(w, expression->target, step);
+  lc_operand whole = whole_of(expression);
   return add_operand(w, &whole, step);
 }
 
@@ -244,10 +249,26 @@ static value fold(writer *w, const lc_expression *expression) {
   return emit(w, step);
 }
 
+/* The result is new, and so contiguous. */
+static void interleave(writer *w, const lc_expression *expression) {
+  lc_operand part = whole_of(expression);
+  if (expression->target) part.buffer = expression->target->buffer;
+  for (int d = 0; d < expression->shape.ndim; d++) part.stride[d] *= expression->arity;
+  for (int k = 0; k < expression->arity; k++, part.offset += lc_width(part.dtype)) {
+    lc_step store = step_on(LC_STORE, part.dtype, input(w, &expression->in[k], NULL));
+    add_operand(w, &part, &store);
+    emit(w, store);
+  }
+}
+
 static void write_member(writer *w, lc_expression *member) {
   bool per_line = w->cone->fold && !lc_same_shape(&member->shape, &w->cone->model->shape);
   w->per_line = per_line ? LC_PER_LINE : 0;
   w->shape = &member->shape;
+  if (member->opcode == LC_STORE) {
+    interleave(w, member);
+    return;
+  }
   value result = member->opcode == LC_APPLY
                      ? apply(w, member, NULL)
                      : (member->opcode == LC_GATHER ? gather : fold)(w, member);

@@ -47,14 +47,9 @@ static void weigh(lc_pending *pending, lc_expression *expression) {
 }
 
 void lc_consume_inputs(const lc_expression *expression) {
-  lc_pending *pending = expression->device->pending;
   for (int k = 0; k < expression->arity; k++) {
     lc_expression *source = lc_source_of(&expression->in[k]);
-    if (!source) continue;
-    bool was_required = lc_is_required(source);
-    source->consumed = true;
-    if (was_required && !lc_is_required(source) && pending->held >= source->result->bytes)
-      pending->held -= source->result->bytes;
+    if (source) lc_consume(source);
   }
 }
 

@@ -28,7 +28,7 @@ static bool plan_join(join *j, const lc_array *parts, int64_t count, lc_dtype dt
     j->source_of[j->count] = source;
     j->parts[j->count++] = part;
   }
-  return j->count > 0 && !lc_is_complex(dtype);
+  return j->count > 0;
 }
 
 /* Where the other source is taken, the index stays at an element of this one. Gives the span. */
@@ -72,6 +72,46 @@ static bool defer_join(lc_array *out, const join *j, lc_shape shape) {
   return lc_perform_at(&call, indices, out);
 }
 
+static bool defer_complex_join(lc_array *out, const join *j, lc_shape shape) {
+  lc_array joined[2] = {0}, parts[LC_MAX_PIECES];
+  lc_dtype dtype = j->parts[0]->dtype;
+  bool ok = true;
+  for (int which = 0; ok && which < 2; which++) {
+    join real = {j->along};
+    for (int i = 0; i < j->count; i++) parts[i] = lc_part(j->parts[i], which);
+    ok = plan_join(&real, parts, j->count, lc_part_dtype(dtype)) &&
+         defer_join(&joined[which], &real, shape);
+  }
+  ok = ok &&
+       lc_interleave(
+           &(lc_call){
+               .result = dtype, 2, {lc_of(joined), lc_of(joined + 1)}, lc_device_of(joined), shape},
+           out);
+  LC_CLOSE_ALL(joined, joined + 1);
+  return ok;
+}
+
+/* Whether each part gives one element to each row, as `stack` along the last axis has it. */
+static bool are_columns(const lc_array *parts, int64_t count, int along) {
+  bool are = count > 1 && count <= LC_MAX_ARITY && along == parts->shape.ndim - 1;
+  for (int i = 0; are && i < count; i++)
+    are = parts[i].shape.dim[along] == 1 && !lc_is_complex(parts[i].dtype);
+  return are;
+}
+
+static bool defer_columns(lc_array *out, const lc_array *parts, int count, lc_dtype dtype) {
+  lc_array columns[LC_MAX_ARITY];
+  lc_call call = {.result = dtype, count, .device = lc_device_of(parts)};
+  for (int i = 0; i < count; i++) {
+    columns[i] = parts[i];
+    columns[i].shape.ndim--;
+    columns[i].per_row_of = 0;
+    call.in[i] = lc_of(&columns[i]);
+  }
+  call.shape = columns->shape;
+  return lc_interleave(&call, out);
+}
+
 bool lc_primitive_concat(lc_array *out, const lc_argument *arg) {
   const lc_array *parts = arg[1].arrays.items;
   int64_t count = arg[1].arrays.count, axis = lc_integer_or(&arg[2], 1);
@@ -99,8 +139,11 @@ bool lc_primitive_concat(lc_array *out, const lc_argument *arg) {
     dtype = lc_promote(dtype, parts[i].dtype);
   }
   join j = {along};
-  if (lc_device_of(parts)->context->mode != LC_EAGER && plan_join(&j, parts, count, dtype))
-    return defer_join(out, &j, shape);
+  bool defers = lc_device_of(parts)->context->mode != LC_EAGER;
+  if (defers && are_columns(parts, count, along))
+    return defer_columns(out, parts, (int)count, dtype);
+  if (defers && plan_join(&j, parts, count, dtype))
+    return (lc_is_complex(dtype) ? defer_complex_join : defer_join)(out, &j, shape);
   if (!lc_array_new(out, lc_device_of(parts), dtype, shape)) return false;
   for (int64_t i = 0, start = 0; i < count; start += parts[i++].shape.dim[along]) {
     lc_array place = *out;

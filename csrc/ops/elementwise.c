@@ -14,21 +14,24 @@ bool lc_apply_to_values(lc_context *context, const lc_argument *arg, lc_value *r
   return host && lc_perform_on_values(host, &call, result);
 }
 
-static bool resolve_and_perform(lc_context *context, lc_array *out, lc_op op,
+typedef bool performer(const lc_call *call, lc_array *out);
+
+static bool resolve_and_perform(performer *perform, lc_context *context, lc_array *out, lc_op op,
                                 const lc_input *inputs) {
   lc_call call;
-  return lc_resolve(context, &call, op, inputs, out) && lc_perform(&call, out);
+  return lc_resolve(context, &call, op, inputs, out) && perform(&call, out);
 }
 
 /* This may change the inputs. */
-static bool apply_to_inputs(lc_context *context, lc_array *out, lc_op op, lc_input *inputs) {
+static bool apply_to_inputs(performer *perform, lc_context *context, lc_array *out, lc_op op,
+                            lc_input *inputs) {
   int arity = lc_op_describe(op)->arity;
   bool has_inner = lc_has_inner(out);
   for (int i = 0; i < arity; i++) has_inner |= lc_has_inner(inputs[i].array);
-  if (!has_inner) return resolve_and_perform(context, out, op, inputs);
+  if (!has_inner) return resolve_and_perform(perform, context, out, op, inputs);
   lc_array made[LC_MAX_ARITY] = {0};
-  bool ok =
-      lc_line_up(inputs, arity, 1, out, made) && resolve_and_perform(context, out, op, inputs);
+  bool ok = lc_line_up(inputs, arity, 1, out, made) &&
+            resolve_and_perform(perform, context, out, op, inputs);
   for (int i = 0; i < arity; i++) lc_array_close(&made[i]);
   return ok;
 }
@@ -41,11 +44,25 @@ bool lc_primitive_elementwise(lc_array *out, const lc_argument *arg) {
   const lc_array *some = out;
   for (int i = 0, arity = lc_op_describe(op)->arity; i < arity; i++)
     if ((inputs[i] = lc_input_of(&arg[i + 1])).array) some = inputs[i].array;
-  return apply_to_inputs(lc_device_of(some)->context, out, op, inputs);
+  return apply_to_inputs(lc_perform, lc_device_of(some)->context, out, op, inputs);
+}
+
+static bool join_parts(const lc_call *call, lc_array *out) {
+  lc_call both = *call;
+  both.result = lc_promote(call->result, LC_COMPLEX64);
+  return lc_interleave(&both, out);
+}
+
+/* The parts broadcast, and become floats, as the operands of `hypot` do. */
+bool lc_primitive_complex(lc_array *out, const lc_argument *arg) {
+  const lc_array *some = arg[arg[1].array ? 1 : 2].array;
+  lc_input inputs[LC_MAX_ARITY] = {lc_input_of(&arg[1]), lc_input_of(&arg[2])};
+  return apply_to_inputs(join_parts, lc_device_of(some)->context, out, LC_HYPOT, inputs);
 }
 
 bool lc_apply(lc_array *out, lc_op op, lc_input a, lc_input b) {
-  return apply_to_inputs(lc_device_of(a.array)->context, out, op, (lc_input[LC_MAX_ARITY]){a, b});
+  return apply_to_inputs(lc_perform, lc_device_of(a.array)->context, out, op,
+                         (lc_input[LC_MAX_ARITY]){a, b});
 }
 
 bool lc_assign(const lc_array *out, lc_input source) {

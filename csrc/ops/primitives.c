@@ -63,6 +63,7 @@ const lc_primitive lc_primitives[] = {
    lc_gives_flat_positions},
   {LC_COMPUTATION, "core.compact(a: array, mask: array)", lc_primitive_compact},
   {LC_COMPUTATION, "cuda.concat(list: array_list, axis?: integer, {axis})", lc_primitive_concat},
+  {LC_COMPUTATION, "core.complex(re: real operand, im: real operand)", lc_primitive_complex},
 
   {LC_COMPUTATION,
    "cumsum(a: real array, axis?: integer, {axis, dtype: dtype, include_initial: boolean})",

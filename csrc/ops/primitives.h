@@ -66,7 +66,7 @@ lc_predicate lc_keeps_parts;
 /* correlate.c */
 lc_implementation lc_primitive_correlate;
 /* elementwise.c */
-lc_implementation lc_primitive_elementwise;
+lc_implementation lc_primitive_elementwise, lc_primitive_complex;
 lc_predicate lc_has_both_bounds;
 /* indexing.c */
 lc_implementation lc_primitive_take, lc_primitive_put;

@@ -66,6 +66,21 @@ describe("a deferred value is not stored for", function()
     end)
   end)
 
+  it("its columns, once they are stacked", function()
+    takes(1, 2, function(a)
+      local points = cuda.stack({ a:sin(), a:cos(), a * 2 }, -1)
+      return points:slice(1, 1, { axis = 3 }) + points:slice(3, 3, { axis = 3 }):flip(1)
+    end)
+    takes(1, 4, function(a) return cuda.stack({ a:sin(), a:cos(), a * 2 }, -1) end)
+  end)
+
+  it("complex arithmetic", function()
+    local c = cuda.complex(random(SIDE, SIDE), 0.1)
+    takes(1, 2, repeated(4, function(z) return z * z + c end), c)
+    takes(1, 1.5, function(z) return ((z * { im = 2 }):exp() * z:conj()):abs() end, c)
+    takes(1, 2, function(z) return z:roll(1, 1) + z:roll(-1, 2) end, c)
+  end)
+
   it("pooling", function()
     takes(1, 1.25, function(a)
       return a:maximum(0.5):reshape({ SIDE // 2, 2, SIDE // 2, 2 }):max { axis = { 2, 4 } }
@@ -156,6 +171,15 @@ describe("a join", function()
     local a = cuda.range(1, 6)
     a:set(a:roll(2))
     assert.same({ 5, 6, 1, 2, 3, 4 }, a:totable())
+  end)
+
+  it("of real and imaginary parts keeps them as they were", function()
+    local re, im = cuda.range(1.0, 3, 1, "float64"), cuda.array { 4.0, 5, 6 }
+    local z = cuda.complex(re, im)
+    im:set(z:imag():flip())
+    re:fill(0)
+    assert.same({ { 2, 3, 4 }, { 6, 5, 4 } }, { (z:real() + 1):totable(), im:totable() })
+    assert.same({ 4, 5, 6 }, z:imag():totable())
   end)
 
   it("is writable", function()

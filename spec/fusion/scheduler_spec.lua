@@ -97,8 +97,8 @@ describe("plain code", function()
         return y / y:sum(1)
       end).bytes // x.nbytes
     end
-    assert.equal(4, spent(function() return x:exp() end))
-    assert.equal(3, spent(function() return x + 1 end))
+    assert.equal(4, spent(function() return x:exp():sin() end))
+    assert.equal(3, spent(function() return (x + 1):exp() end))
   end)
 
   it("computes a costly value once for all the elements that it is broadcast to", function()

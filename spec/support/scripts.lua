@@ -162,6 +162,15 @@ function pure.stencil(self)
 end
 pure.another_stencil = pure.stencil
 
+function pure.complex(self)
+  local combine, move = cuda[choose { "add", "mul", "div" }], choose { moves.roll, moves.other }()
+  return function(a, b)
+    local z = cuda.complex(a, b)
+    local w = combine(z * z:conj(), cuda.type(z) == "array" and move(z) or z)
+    return (w + 1):abs(), w:imag():copy(), z:real()
+  end, self:any(), self:operand()
+end
+
 function pure.gather(self)
   return function(a, picks)
     return #a > 0 and a:take(picks:astype "int32" % #a + 1)

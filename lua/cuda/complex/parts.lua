@@ -44,8 +44,8 @@ function parts.join(re, im)
   if not dtypes.is_array(re) and not dtypes.is_array(im) then
     return { re = cuda.mul(re, 1.0), im = cuda.mul(im, 1.0) }
   end
-  local dtype = core.promote(dtypes.fractional(dtypes.common(re, im)), "complex64")
-  return parts.store(cuda.alloc_like(cuda.eq(re, im), dtype), re, im)
+  local dtype = dtypes.facts[dtypes.fractional(dtypes.common(re, im))].native
+  return core.complex(dtypes.cast(re, dtype), dtypes.cast(im, dtype))
 end
 
 ---The complex form of a reduction. `reducer` gets a complex array, and the options that have the
