@@ -4,6 +4,7 @@
 #include "array/view.h"
 #include "fusion/defer.h"
 #include "ops/elementwise.h"
+#include "ops/resolve_call.h"
 
 /* A join that is one expression. Its parts are slices of one source, or of two. */
 typedef struct {
@@ -112,6 +113,26 @@ static bool defer_columns(lc_array *out, const lc_array *parts, int count, lc_dt
   return lc_interleave(&call, out);
 }
 
+/* The first write would store the other parts, if they were deferred and went one by one. */
+static bool write_parts(const lc_array *out, const lc_array *parts, int64_t count, int along) {
+  lc_call calls[LC_MAX_WRITES];
+  lc_array places[LC_MAX_WRITES];
+  int waiting = 0;
+  bool ok = true;
+  for (int64_t i = 0, start = 0; ok && i < count; start += parts[i++].shape.dim[along]) {
+    lc_array *place = &places[waiting];
+    *place = *out;
+    lc_narrow(place, along, start, parts[i].shape.dim[along], 1);
+    if (lc_is_complex(out->dtype) || !parts[i].buffer->expression || lc_size(&place->shape) == 0)
+      ok = lc_assign(place, lc_of(&parts[i]));
+    else ok = lc_resolve_assignment(&calls[waiting++], place, lc_of(&parts[i]));
+    if (!ok || waiting == 0 || (waiting < LC_MAX_WRITES && i < count - 1)) continue;
+    ok = lc_perform_together(calls, places, waiting);
+    waiting = 0;
+  }
+  return ok;
+}
+
 bool lc_primitive_concat(lc_array *out, const lc_argument *arg) {
   const lc_array *parts = arg[1].arrays.items;
   int64_t count = arg[1].arrays.count, axis = lc_integer_or(&arg[2], 1);
@@ -144,11 +165,6 @@ bool lc_primitive_concat(lc_array *out, const lc_argument *arg) {
     return defer_columns(out, parts, (int)count, dtype);
   if (defers && plan_join(&j, parts, count, dtype))
     return (lc_is_complex(dtype) ? defer_complex_join : defer_join)(out, &j, shape);
-  if (!lc_array_new(out, lc_device_of(parts), dtype, shape)) return false;
-  for (int64_t i = 0, start = 0; i < count; start += parts[i++].shape.dim[along]) {
-    lc_array place = *out;
-    lc_narrow(&place, along, start, parts[i].shape.dim[along], 1);
-    if (!lc_assign(&place, lc_of(&parts[i]))) return false;
-  }
-  return true;
+  return lc_array_new(out, lc_device_of(parts), dtype, shape) &&
+         write_parts(out, parts, count, along);
 }

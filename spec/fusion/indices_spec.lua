@@ -74,6 +74,10 @@ describe("a deferred value is not stored for", function()
     takes(1, 4, function(a) return cuda.stack({ a:sin(), a:cos(), a * 2 }, -1) end)
   end)
 
+  it("being one of many parts that are joined", function()
+    takes(5, 10, function(a) return cuda.concat { a + 1, a + 2, a + 3, a + 4, a + 5 } end)
+  end)
+
   it("complex arithmetic", function()
     local c = cuda.complex(random(SIDE, SIDE), 0.1)
     takes(1, 2, repeated(4, function(z) return z * z + c end), c)
