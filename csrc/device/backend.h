@@ -79,7 +79,8 @@ typedef struct lc_backend_env {
   /* The back end sets these on opening. */
   bool overcommits; /* like the host, it may allocate what it has no room for */
   int slots;
-  int64_t longest_line; /* whose fold can be used within the same program */
+  int64_t longest_line;  /* whose fold can be used within the same program */
+  int64_t large_program; /* the fewest elements for which `lags` is asked, or 0 */
   /* Running totals, of which the back end counts launches, and the programs that it compiles. */
   int64_t launches, compilations, bytes, waits;
 } lc_backend_env;
@@ -133,6 +134,9 @@ typedef struct lc_backend {
   bool (*scratch_bytes)(void *self, const lc_command *, size_t *bytes);
   /* For one fold over the middle of three dimensions, or along the rows of so many values. */
   size_t (*fold_scratch)(lc_traversal, const lc_shape *three);
+  /* Whether a program that is not compiled yet would take longer than its steps one at a time. If
+     so, this counts as a run of it. */
+  bool (*lags)(void *self, const lc_command *command);
   /* Whether a word of pinned memory, which the last command writes last, was soon seen to
      change. */
   bool (*watch)(void *self, const volatile uint64_t *word, uint64_t unwritten);

@@ -64,6 +64,16 @@ bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
   return ok;
 }
 
+bool lc_would_lag(lc_device *device, lc_command *command) {
+  int64_t least = device->env.large_program;
+  if (least == 0 || lc_size(&command->shape) < least || device->context->recording ||
+      device->context->mode != LC_AUTOMATIC)
+    return false;
+  for (lc_operand *each = command->operands; each < command->operands + command->count; each++)
+    if (each->buffer) each->data = lc_buffer_address(each->buffer, each->offset);
+  return device->backend->lags(device->self, command);
+}
+
 bool lc_check_not_recording(lc_context *context, const char *action) {
   return !context->recording ||
          lc_fail(&context->error, "cannot %s while recording a graph", action);

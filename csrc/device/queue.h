@@ -8,6 +8,8 @@
 bool lc_enqueue(lc_device *device, lc_command *command);
 /* Finds addresses and scratch, and gives the command to the back end or a recording graph. */
 bool lc_enqueue_prepared(lc_device *device, lc_command *command);
+/* Asks the back end's `lags`, if the program is large and could be run another way. */
+bool lc_would_lag(lc_device *device, lc_command *command);
 /* Submits the work that is required, and the messages. */
 bool lc_start_work(lc_device *device);
 /* First starts that work. Also reports an index that was found out of range. */

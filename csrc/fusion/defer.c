@@ -135,6 +135,48 @@ static bool write_protected(const lc_call *given, const lc_array *out) {
   return ok;
 }
 
+/* It has something to merge with, and needs no cast of its own. */
+static bool may_write_later(const lc_call *call, const lc_array *out) {
+  const lc_context *context = call->device->context;
+  bool reads_deferred = false;
+  for (int i = 0; i < call->arity; i++) {
+    const lc_buffer *buffer = call->in[i].array ? call->in[i].array->buffer : NULL;
+    if (buffer && lc_is_exposed(buffer)) return false;
+    reads_deferred |=
+        buffer && buffer != out->buffer && buffer->expression && buffer->expression->place >= 0;
+  }
+  return reads_deferred && !context->fusing && call->result == out->dtype &&
+         lc_may_write_later(out);
+}
+
+/* The buffer then has an expression, as a new one would. Its readers, the write's own inputs among
+   them, need the old block, so this is done only where they would get that anyway. An array has one
+   deferred write at a time, which bounds the memory, and cuts a loop between its steps. */
+static bool write_whole(const lc_call *call, const lc_array *out) {
+  lc_buffer *buffer = out->buffer, *old = NULL;
+  if (!lc_make_room(call->device, 1) ||
+      (buffer->expression && buffer->expression->overwrites && !lc_perform_writes(call->device)))
+    return false;
+  bool is_read = lc_is_used(buffer);
+  for (int i = 0; i < call->arity; i++)
+    is_read |= call->in[i].array && call->in[i].array->buffer == buffer;
+  if (buffer->expression || (is_read && !(old = lc_room_for_readers(out))))
+    return write_protected(call, out);
+  lc_expression *expression = begin_call(call);
+  bool ok = expression && add_inputs(expression, call);
+  if (ok) {
+    if (old) lc_move_readers(buffer, old);
+    expression->result = buffer;
+    expression->kept = expression->overwrites = true;
+    buffer->expression = expression;
+    lc_join_window(expression);
+  } else if (expression) {
+    lc_forget(expression);
+  }
+  lc_buffer_drop(old);
+  return ok;
+}
+
 /* A complex array is only ever copied here, and that part by part. */
 static lc_input part_of(lc_input whole, int which, lc_dtype dtype, lc_array *room) {
   if (which == 1 && !(whole.array && lc_is_complex(whole.array->dtype)))
@@ -195,7 +237,9 @@ static bool copy_parts(const lc_call *call, lc_array *out) {
 
 bool lc_perform(const lc_call *call, lc_array *out) {
   if (out->buffer && lc_is_complex(out->dtype)) return write_parts(call, out);
-  if (out->buffer) return lc_size(&call->shape) == 0 || write_protected(call, out);
+  if (out->buffer)
+    return lc_size(&call->shape) == 0 ||
+           (may_write_later(call, out) ? write_whole : write_protected)(call, out);
   if (lc_is_complex(call->result)) return copy_parts(call, out);
   return declare_result(out, call, call->shape) && defer_call(call, LC_APPLY, out);
 }

@@ -2,6 +2,7 @@
 
 #include "device/queue.h"
 #include "fusion/lower.h"
+#include "fusion/stepwise.h"
 
 /* A value that is computed this often is stored, and a costly one sooner. */
 #define MOST_RUNS 3
@@ -168,34 +169,56 @@ static int keep_a_source(const lc_expression *reader, lc_expression **outputs) {
   return lc_keep(outputs[0]);
 }
 
-/* Runs one program, or else chooses what has to be evaluated before it can be. Its large records
-   are kept out of the recursion. */
+/* What has to be evaluated before a program can be, or else in its place. */
+typedef struct {
+  lc_expression *items[LC_WINDOW];
+  int count;
+  bool is_stepwise;
+} prerequisites;
+
+static bool go_stepwise(const lc_cone *cone, lc_expression *const *outputs, int count,
+                        prerequisites *first) {
+  for (int i = 0; i < count; i++)
+    if (is_member(cone, outputs[i])) first->items[first->count++] = outputs[i];
+  return first->is_stepwise = true;
+}
+
+/* Runs one program, or else chooses what comes first. Its large records are kept out of the
+ * recursion. */
 static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int count,
-                                              lc_expression **first, int *firsts) {
+                                              bool may_step, prerequisites *first) {
   lc_cone cone;
   lc_lowered lowered;
-  if ((first[0] = collect(&cone, outputs, count))) {
-    *firsts = 1;
-    return lc_keep(first[0]);
+  if ((*first->items = collect(&cone, outputs, count))) {
+    first->count = 1;
+    return lc_keep(*first->items);
   }
   if (lc_lower(&lowered, &cone, cone.members) || lc_lower(&lowered, &cone, cone.by_depth))
-    return run(&cone, &lowered.command);
+    return may_step && lc_would_lag(cone.model->device, &lowered.command)
+               ? go_stepwise(&cone, outputs, count, first)
+               : run(&cone, &lowered.command);
   /* No call of the script's asked for this memory, so the script's limit does not refuse it. */
   lc_pool *pool = &outputs[0]->device->pools[LC_DEVICE_MEMORY];
   size_t limit = pool->limit;
   pool->limit = SIZE_MAX;
-  *firsts = cone.count > 1 ? halve(&cone, first) : keep_a_source(cone.model, first);
+  first->count =
+      cone.count > 1 ? halve(&cone, first->items) : keep_a_source(cone.model, first->items);
   pool->limit = limit;
-  return *firsts > 0;
+  return first->count > 0;
 }
 
-bool lc_evaluate(lc_expression **outputs, int count) {
-  lc_expression *first[LC_WINDOW];
+/* What the steps have left undone goes to a program after all. */
+static bool evaluate(lc_expression **outputs, int count, bool may_step) {
+  prerequisites first;
   bool ok = true;
   for (int i = 0; i < count; i++) outputs[i]->pins++;
   while (count > 0) {
-    int firsts = 0, left = 0;
-    ok = attempt(outputs, count, first, &firsts) && lc_evaluate(first, firsts);
+    int left = 0;
+    first.count = first.is_stepwise = 0;
+    ok = attempt(outputs, count, may_step, &first) &&
+         (first.is_stepwise || evaluate(first.items, first.count, may_step));
+    if (first.is_stepwise) lc_evaluate_stepwise(first.items, first.count);
+    may_step &= !first.is_stepwise || first.items[first.count - 1]->forgotten;
     for (int i = 0; i < count; i++) {
       if (ok && !outputs[i]->forgotten && lc_is_output(outputs[i])) outputs[left++] = outputs[i];
       else lc_unpin(outputs[i]);
@@ -203,6 +226,23 @@ bool lc_evaluate(lc_expression **outputs, int count) {
     count = left;
   }
   return ok;
+}
+
+bool lc_evaluate(lc_expression **outputs, int count) { return evaluate(outputs, count, true); }
+
+bool lc_evaluate_as_one(lc_expression *expression) { return evaluate(&expression, 1, false); }
+
+bool lc_copy_now(const lc_array *to, const lc_array *from) {
+  if (lc_size(&to->shape) == 0) return true;
+  lc_expression *copy = lc_expression_new(lc_device_of(to), LC_APPLY, to->dtype, &to->shape);
+  if (!copy) return false;
+  lc_operand target = lc_as_target(to);
+  copy->operation = (lc_operation){LC_COPY, to->dtype};
+  copy->target = &target;
+  copy->in[0].operand = lc_as_source(from);
+  if (lc_add_use(copy, from) && lc_evaluate_as_one(copy)) return true;
+  lc_forget(copy);
+  return false;
 }
 
 bool lc_store_now(lc_expression *expression) {

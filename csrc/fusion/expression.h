@@ -48,6 +48,7 @@ typedef struct lc_expression {
   bool expected;      /* it is to be stored if it has memory */
   bool transient;     /* made by a fused function, so it has no memory and is not required */
   bool scattered;     /* it, or what is computed within it, reads across its last dimension */
+  bool overwrites;    /* it is a write, to all of an array that the script had already */
   bool forgotten;
   int pins;      /* lists that it is in, which keep the record after it is forgotten */
   int runs;      /* how often it has been computed */

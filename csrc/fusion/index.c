@@ -85,6 +85,15 @@ static int64_t end_of_piece(const lc_index *index, int dim, int64_t from, int64_
   return length;
 }
 
+lc_piece lc_piece_at(const lc_index *index, int dim, int64_t from, int64_t end) {
+  point first = {{0}}, second = {{0}};
+  int64_t length = lc_min(end_of_piece(index, dim, from, end), end) - from;
+  first.at[dim] = from;
+  second.at[dim] = from + (length > 1);
+  return (lc_piece){length, index_at(index, &first),
+                    index_at(index, &second) - index_at(index, &first)};
+}
+
 /* How many steps stay on the same side of every breakpoint, the first place included. */
 static int64_t until_crossing(const lc_index *index, const point *first, const point *second,
                               int64_t most) {

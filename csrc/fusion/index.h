@@ -29,6 +29,8 @@ bool lc_set_pieces(lc_index *index, int dim, const lc_piece *pieces, int count);
 bool lc_compose(lc_index *out, const lc_index *outer, const lc_shape *domain, const lc_index *inner,
                 const lc_shape *shape);
 
+/* The piece that goes from a place to the next breakpoint, or else to `end`. */
+lc_piece lc_piece_at(const lc_index *index, int dim, int64_t from, int64_t end);
 bool lc_is_constant(const lc_index *index);
 
 static inline size_t lc_index_bytes(const lc_index *index) {

@@ -21,18 +21,10 @@ static void move_uses(lc_buffer *from, lc_buffer *to) {
 
 /* Copies the elements of `part`, a view of `from`, to the same places in `to`. */
 static bool copy_part(lc_buffer *to, lc_buffer *from, lc_array part) {
-  if (lc_size(&part.shape) == 0) return true;
-  lc_expression *copy = lc_expression_new(to->device, LC_APPLY, part.dtype, &part.shape);
-  if (!copy) return false;
-  part.buffer = to;
-  lc_operand target = lc_as_target(&part);
-  copy->operation = (lc_operation){LC_COPY, part.dtype};
-  copy->target = &target;
+  lc_array place = part;
+  place.buffer = to;
   part.buffer = from;
-  copy->in[0].operand = lc_as_source(&part);
-  if (lc_add_use(copy, &part) && lc_evaluate(&(lc_expression *){copy}, 1)) return true;
-  lc_forget(copy);
-  return false;
+  return lc_copy_now(&place, &part);
 }
 
 static lc_array run_of(lc_dtype dtype, int64_t from, int64_t to) {
@@ -136,24 +128,38 @@ bool lc_prepare_write_to(const lc_array *out) {
   return lc_prepare_read(out->buffer) && (!is_in_use(out) || settle(out->buffer));
 }
 
-bool lc_begin_overwrite(const lc_array *out, lc_buffer **old) {
+static bool may_move(const lc_buffer *buffer) {
+  return buffer->address_keepers == 0 && !buffer->device->context->recording;
+}
+
+lc_buffer *lc_room_for_readers(const lc_array *out) {
   lc_buffer *buffer = out->buffer;
+  bool pays = may_move(buffer) && (size_t)lc_nbytes(out) >= buffer->bytes - buffer->bytes / 2 &&
+              cost_of_storing(buffer) > buffer->bytes / 4;
+  return pays ? lc_buffer_allocated(buffer->device, LC_DEVICE_MEMORY, buffer->bytes) : NULL;
+}
+
+void lc_move_readers(lc_buffer *buffer, lc_buffer *old) {
+  swap_blocks(buffer, old);
+  move_uses(buffer, old);
+}
+
+bool lc_begin_overwrite(const lc_array *out, lc_buffer **old) {
   *old = NULL;
   if (!is_in_use(out)) return true;
-  bool may_move = buffer->address_keepers == 0 && !buffer->device->context->recording;
-  if (may_move && (size_t)lc_nbytes(out) >= buffer->bytes - buffer->bytes / 2 &&
-      cost_of_storing(buffer) > buffer->bytes / 4)
-    *old = lc_buffer_allocated(buffer->device, LC_DEVICE_MEMORY, buffer->bytes);
-  if (!*old) return settle(buffer);
-  swap_blocks(buffer, *old);
-  move_uses(buffer, *old);
-  return copy_around(buffer, *old, out);
+  if (!(*old = lc_room_for_readers(out))) return settle(out->buffer);
+  lc_move_readers(out->buffer, *old);
+  return copy_around(out->buffer, *old, out);
+}
+
+bool lc_may_write_later(const lc_array *out) {
+  const lc_buffer *buffer = out->buffer;
+  return may_move(buffer) && !lc_is_exposed(buffer) && buffer->holds == 0 &&
+         !buffer->awaits_message && !buffer->awaits_replay &&
+         (size_t)lc_nbytes(out) == buffer->bytes && lc_is_contiguous(out);
 }
 
 void lc_end_overwrite(lc_buffer *buffer, lc_buffer *old, bool written) {
-  if (old && !written) {
-    swap_blocks(buffer, old);
-    move_uses(old, buffer);
-  }
+  if (old && !written) lc_move_readers(old, buffer);
   lc_buffer_drop(old);
 }

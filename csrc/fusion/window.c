@@ -183,6 +183,13 @@ bool lc_prepare_read(lc_buffer *buffer) {
   return lc_store_now(expression);
 }
 
+bool lc_perform_writes(lc_device *device) {
+  lc_pending *pending = device->pending;
+  int count = pending->count;
+  while (count > 0 && !pending->window[count - 1]->overwrites) count--;
+  return count == 0 || run_oldest(pending, count);
+}
+
 bool lc_claim(lc_buffer *buffer) {
   lc_expression *expression = buffer->expression;
   if (!expression || !expression->transient) return true;

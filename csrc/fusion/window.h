@@ -17,6 +17,8 @@ void lc_join_window(lc_expression *expression);
 void lc_tidy_window(lc_device *device);
 /* Computes all that is required. */
 bool lc_perform_pending(lc_device *device);
+/* Computes all that is required, up to the last deferred write. */
+bool lc_perform_writes(lc_device *device);
 /* Gives a buffer its values. */
 bool lc_prepare_read(lc_buffer *buffer);
 /* Makes a fused function's result an ordinary one. */

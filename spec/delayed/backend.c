@@ -96,6 +96,7 @@ static void *open_device(lc_backend_env *env, int ordinal) {
   self->cpu = lc_cpu_backend.open(&self->unseen, 0);
   env->slots = FEWEST_SLOTS;
   env->longest_line = self->unseen.longest_line;
+  env->large_program = 1;
   if (self->cpu) return self;
   free(self);
   return NULL;
@@ -139,6 +140,8 @@ static void release(void *opened, lc_space space, void *block) {
 #ifdef LC_WITH_CUDA
 static void *load_program(void *self, const char *image, const lc_program_key *key) {
   delayed.compiled_steps = key->length;
+  delayed.compiled_exactly = key->geometry > 0;
+  delayed.compiled_narrowly = key->narrow;
   return self;
 }
 
@@ -154,7 +157,10 @@ static bool compile_program(device *self, const lc_command *command) {
   delayed.prefers_cache = lc_gathers_in_tiles(&key);
   if (!self->programs)
     self->programs = lc_program_cache_new(self->env, capability(0), load_program, self);
-  lc_cached_program *program = self->programs ? lc_find_program(self->programs, &job.header) : NULL;
+  lc_cached_program *program =
+      self->programs
+          ? lc_find_program(self->programs, &job.header, (double)lc_size(&command->shape) * 1e-9)
+          : NULL;
   if (!program) return false;
   if (!delayed.compiles_in_background) return lc_compile_now(self->programs, program);
   lc_count_run(self->programs, program, (double)lc_size(&command->shape));
@@ -248,6 +254,8 @@ static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes
   return lc_cpu_backend.scratch_bytes(((device *)opened)->cpu, command, bytes);
 }
 
+static bool lags(void *opened, const lc_command *command) { return delayed.lags; }
+
 /* Long folds ask for some, as a GPU's do. */
 static size_t fold_scratch(lc_traversal traversal, const lc_shape *three) {
   return three->dim[1] > LC_LARGEST_TILE ? 16 : 0;
@@ -302,6 +310,7 @@ static const lc_backend delayed_backend = {
     .scratch_bytes = scratch_bytes,
     .watch = watch,
     .fold_scratch = fold_scratch,
+    .lags = lags,
     .drain = delayed_drain,
     .locate = locate,
     .stream = stream,

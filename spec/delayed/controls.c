@@ -88,8 +88,20 @@ static int pretend_capability(lua_State *L) {
   return 0;
 }
 
-/* The length of the last program to take over. */
-static int compiled_steps(lua_State *L) { return push_count(L, delayed.compiled_steps); }
+/* The length of the last program to take over, whether it is for one shape alone, and whether it
+ * indexes in 32 bits. */
+static int compiled_steps(lua_State *L) {
+  lua_pushinteger(L, delayed.compiled_steps);
+  lua_pushboolean(L, delayed.compiled_exactly);
+  lua_pushboolean(L, delayed.compiled_narrowly);
+  return 3;
+}
+
+/* (whether to from now on): as a GPU's programs may until they are compiled. */
+static int lag(lua_State *L) {
+  delayed.lags = lua_toboolean(L, 1);
+  return 0;
+}
 
 static int hide_libraries(lua_State *L) {
   delayed.hides_libraries = true;
@@ -154,6 +166,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"hold_signals", hold_signals},
                                        {"pretend_capability", pretend_capability},
                                        {"hide_libraries", hide_libraries},
+                                       {"lag", lag},
                                        {"compiled_steps", compiled_steps},
                                        {"prefers_cache", prefers_cache},
                                        {"compile_in_background", compile_in_background},

@@ -13,7 +13,8 @@ typedef struct {
   long long countdown, submitted, blocks, steps, compiled_steps, links, searched, plans, plans_made,
       looks;
   int capability; /* or 0 for the oldest that works */
-  bool fired, compiles_in_background, prefers_cache, hides_libraries, holds_signals, overcommits;
+  bool fired, compiles_in_background, prefers_cache, hides_libraries, holds_signals, overcommits,
+      lags, compiled_exactly, compiled_narrowly;
   size_t driver_bytes;      /* that decompositions and captures need outside the pool */
   const void *newest_block; /* the only one that can be located */
   int its_device;

@@ -34,6 +34,10 @@ describe("a random script gives the bits that it gives eagerly", function()
   )
 
   support.it_on_gpu("when interpreted", function() compare("interpreted", 16, 100) end)
+  support.it_if(support.on_delayed, "needs the delayed back end")("when run stepwise", function()
+    local _ <close> = support.lagging()
+    compare("automatic", 12, 100, true)
+  end)
 
   -- Without a GPU this shows only that NVRTC takes the source.
   local compiles = has_nvrtc and (support.on_gpu or support.on_delayed)
@@ -45,23 +49,31 @@ describe("a random script gives the bits that it gives eagerly", function()
   end)
 end)
 
-describe("a compiled division by one number for each row", function()
+describe("a compiled division or square root", function()
   support.it_on_gpu("rounds as any other does, over the whole range", function()
     cuda.randomseed(1)
     local function scattered(shape, octaves)
       return (cuda.randn(shape) * 2 ^ (cuda.randn { shape[1], 1 } * octaves)):astype "float32"
     end
-    local a, b = scattered({ 1 << 16, 256 }, 50), scattered({ 1 << 16, 1 }, 50)
-    b:slice(1, 5):set { { 0 }, { 1 / 0 }, { 1e-45 }, { 2 - 2 ^ -23 }, { -1 } }
-    local expected = (a:astype "float64" / b):astype "float32"
-    cuda.synchronize()
-    local actual
-    do
-      local _ <close> = support.mode "compiled"
-      actual = a / b
+    local function check(fn, a, b)
+      local expected = fn(a:astype "float64", b):astype "float32"
       cuda.synchronize()
+      local _ <close> = support.mode "compiled"
+      local actual = fn(a, b) * 1
+      cuda.synchronize()
+      local is_same = actual:reinterpret("int32"):eq(expected:reinterpret "int32")
+      assert.is_true((is_same | actual:isnan() & expected:isnan()):all())
     end
-    assert.is_true((actual:eq(expected) | actual:isnan() & expected:isnan()):all())
+    local a = scattered({ 1 << 16, 256 }, 50)
+    for _, columns in ipairs { 1, 256 } do
+      local b = scattered({ 1 << 16, columns }, 25)
+      b:slice(1, 6):set { { 0 }, { 1 / 0 }, { 1e-45 }, { 2 - 2 ^ -23 }, { -1 }, { 0 / 0 } }
+      check(cuda.div, a, b)
+      check(cuda.div, b, a)
+    end
+    for _, bits in ipairs { { 0, (1 << 32) - 1, 61 }, { 127 << 23, 129 << 23, 1 } } do
+      check(cuda.sqrt, cuda.range(bits[1], bits[2], bits[3], "uint32"):reinterpret "float32")
+    end
   end)
 end)
 

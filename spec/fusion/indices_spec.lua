@@ -163,6 +163,37 @@ describe("a value is stored", function()
   end)
 end)
 
+describe("a program that is slow until it is compiled", function()
+  local it_lags = support.it_if(support.on_delayed, "needs the delayed back end")
+
+  it_lags("runs as it would eagerly", function()
+    local _ <close> = support.lagging()
+    local u = random(SIDE, SIDE)
+    local eager = eagerly(costs, diffuse, u)
+    takes(eager.launches, eager.bytes / u.nbytes, diffuse, u)
+  end)
+
+  it_lags("runs as it is if its steps are to take no memory", function()
+    local _ <close> = support.lagging()
+    takes(1, 2, cuda.fuse(function(a) return (a * 2 + 1) * a end))
+  end)
+
+  support.it_on_gpu("gives the same on a GPU, before that and after", function()
+    local function step(cells)
+      local column = cells + cells:roll(1, 1) + cells:border(1):slice(3):slice(2, -2, { axis = 2 })
+      return (column + column:roll(-1, 2)) % 7
+    end
+    local start = cuda.randint(0, 6, { 1024, 1028 }, "uint8")
+    local expected = eagerly(repeated(2, step), start):tobytes()
+    local before, deadline = cuda.counters().compilations, os.time() + 30
+    repeat
+      assert.is_true(repeated(2, step)(start):tobytes() == expected)
+    until costs(step, start).launches == 1 or os.time() > deadline
+    assert.is_true(repeated(2, step)(start):tobytes() == expected)
+    assert.is_true(cuda.counters().compilations > before)
+  end)
+end)
+
 describe("a join", function()
   it("sees each of its parts as it was", function()
     local a = cuda.range(1, 10) + 0
@@ -243,6 +274,10 @@ describe("any chain of changes of index", function()
   end
 
   it("gives what it gives eagerly", function() compare("automatic", 1500) end)
+  support.it_if(support.on_delayed, "needs the delayed back end")("does so stepwise", function()
+    local _ <close> = support.lagging()
+    compare("automatic", 300)
+  end)
   support.it_on_gpu("does so interpreted", function() compare("interpreted", 300) end)
   support.it_on_gpu("does so compiled", function() compare("compiled", 25) end)
 end)

@@ -233,6 +233,17 @@ describe("a write", function()
     assert.is_true(scaled:eq(m):all())
   end)
 
+  it("of a whole array shares a pass with the next, once in each step", function()
+    local p, m, v, g = random(ROWS, 314), random(ROWS, 314), random(ROWS, 314), random(ROWS, 314)
+    takes(3, 3 * 7 * p.nbytes, function()
+      for _ = 1, 3 do
+        m:set(0.9 * m + 0.1 * g)
+        v:set(0.99 * v + 0.01 * g * g)
+        p:sub(0.01 * m / (v:sqrt() + 1e-8), p)
+      end
+    end)
+  end)
+
   it("of several results is one program", function()
     local x, y = random(ROWS, 314), random(ROWS, 314)
     local turn = cuda.fuse(function(a, b)

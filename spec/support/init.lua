@@ -36,6 +36,13 @@ function support.mode(mode)
   return setmetatable({}, { __close = function() core.set_mode(before) end })
 end
 
+-- Until it is closed, the delayed back end's programs are all slower than their steps.
+function support.lagging()
+  local lag = require("cuda.delayed").lag
+  lag(true)
+  return setmetatable({}, { __close = function() lag(false) end })
+end
+
 -- Asserts that the call raises an error that contains `text`, and returns the message.
 function support.raises(text, fn, ...)
   local ok, message = pcall(fn, ...)

@@ -7,6 +7,8 @@
 
 /* A line up to this long is folded by one block, which can keep it in registers. */
 #define LC_LONGEST_LINE 8192
+/* From so many elements on, a launch is a small part of the time. */
+#define LC_LARGE_PROGRAM (1 << 20)
 
 /* order[i] is the command's dimension that the walk has as its ith. */
 typedef int lc_order[LC_MAX_DIMS];

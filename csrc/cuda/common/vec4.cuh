@@ -193,25 +193,6 @@ LC_DEVICE lc_vec4<T> lc_load_by_row(const lc_row_index &index, const lc_accessor
   return values;
 }
 
-/* Divides by four times the same number. These are the steps of CUDA's own division where nothing
-   is near the ends of the range, so the result is the same, but the reciprocal is found only
-   once. */
-LC_DEVICE lc_vec4<float> lc_divide_by_one(lc_vec4<float> a, lc_vec4<float> b) {
-  auto is_moderate = [](float x) { return fabsf(x) > 0x1p-50f && fabsf(x) < 0x1p50f; };
-  float divisor = b.at[0], inverse;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(divisor));
-  inverse = fmaf(inverse, fmaf(-divisor, inverse, 1), inverse);
-  bool moderate = is_moderate(divisor);
-  lc_vec4<float> quotients;
-#pragma unroll
-  for (int k = 0; k < LC_VEC4; k++) {
-    float rough = a.at[k] * inverse;
-    moderate &= is_moderate(rough);
-    quotients.at[k] = fmaf(inverse, fmaf(-divisor, rough, a.at[k]), rough);
-  }
-  return moderate ? quotients : lc_compute<LC_DIV>(a, b, b);
-}
-
 /* One LC_APPLY or LC_COMPARE step. */
 template <int Op, class T, class Result, bool Exact, class A, class B, class C>
 LC_DEVICE lc_vec4<Result> lc_apply_step(lc_vec4<A> a, lc_vec4<B> b, lc_vec4<C> c) {

@@ -116,6 +116,25 @@ bool lc_is_common(const lc_job *job) {
   return true;
 }
 
+/* In the time that it takes to move a byte for each element. Alone, a step that loads or spreads
+   takes none, unless it has pieces to copy. */
+bool lc_is_slow_to_interpret(const lc_job *job) {
+  enum { COMMON = 3, UNCOMMON = 20, SHORT_ROWS = 6 };
+  int interpreted = 0, alone = 0;
+  for (const lc_step *step = steps_of(job); step < steps_of(job) + job->length; step++) {
+    if (step->sweeps & LC_PER_LINE) continue;
+    interpreted += __builtin_popcount(step->sweeps) *
+                   (lc_handler_for(step, job->traversal) == LC_UNCOMMON ? UNCOMMON : COMMON);
+    if (step->opcode == LC_LOAD_PIECEWISE) alone += 2 * lc_width(step->dtype);
+    if (!lc_is_operation(step) && step->opcode != LC_FOLD) continue;
+    alone += step->opcode == LC_FOLD ? 0 : lc_width(step->dtype);
+    for (int k = 0; k < lc_input_count(step); k++)
+      alone += step->in[k] < LC_FIRST_CONSTANT ? lc_width(step->from[k]) : 0;
+  }
+  return interpreted * (job->walk.layout.few_columns ? SHORT_ROWS : 1) >
+         alone + alone / 8 + 3 * COMMON;
+}
+
 /* A thread's vec4s lie in one row, which is shared out as if it were that many times shorter. */
 static void shorten_rows(lc_job *job, int64_t unroll) {
   lc_walk *walk = &job->walk;

@@ -72,6 +72,8 @@ typedef union {
 bool lc_is_small_product(const lc_command *command);
 void lc_pack_job(lc_packed_job *job, const lc_command *command);
 bool lc_is_common(const lc_job *job);
+/* Whether the built-in kernels would run its steps sooner, one by one. */
+bool lc_is_slow_to_interpret(const lc_job *job);
 /* Gives each thread as many vec4s as fit a block's `shared_bytes`, and still leave enough
    blocks. */
 void lc_choose_unroll(lc_job *job, size_t shared_bytes);

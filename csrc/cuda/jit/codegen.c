@@ -50,31 +50,25 @@ static int accessor_at(const writer *w, int operand) {
   return w->key->at.accessors + operand * 8 * (1 + w->key->layout.ndim);
 }
 
-static bool divides_by_one(const writer *w, int i) {
-  const lc_step *step = &w->key->steps[i];
-  if (step->op != LC_DIV || step->compute != LC_FLOAT32 || step->from[0] != LC_FLOAT32 ||
-      step->from[1] != LC_FLOAT32)
-    return false;
-  if (w->sources[i][1] >= LC_FIRST_CONSTANT) return true;
-  const lc_step *divisor = &w->key->steps[w->sources[i][1]];
-  return divisor->opcode == LC_SPREAD || (divisor->opcode == LC_LOAD && divisor->op == LC_UNIFORM);
+static bool is_on_singles(const lc_step *step, lc_op op) {
+  return step->opcode == LC_APPLY && step->op == op && step->dtype == LC_FLOAT32 &&
+         step->compute == LC_FLOAT32 && step->from[0] == LC_FLOAT32 &&
+         step->from[lc_input_count(step) - 1] == LC_FLOAT32;
 }
 
 static void write_piecewise(const writer *w, const lc_step *step, const char *place) {
-  int accessor = accessor_at(w, step->in[LC_OPERAND_AT]);
+  int accessor = step->in[LC_OPERAND_AT];
   if (step->opcode == LC_INDEX)
-    fprintf(w->file, "lc_indices_as<%s>(AT(lc_accessor, %d), ", lc_c_name(step->dtype), accessor);
+    fprintf(w->file, "lc_indices_as<%s>(a%d, ", lc_c_name(step->dtype), accessor);
   else
-    fprintf(w->file, "lc_load_at<%s>(AT(lc_accessor, %d), %d, %s.count, ", lc_c_name(step->dtype),
-            accessor, step->op, place);
+    fprintf(w->file, "lc_load_at<%s>(a%d, %d, %s.count, ", lc_c_name(step->dtype), accessor,
+            step->op, place);
   for (unsigned left = LC_BREAKPOINTS_OF(*step); left; left &= left - 1) {
     int i = __builtin_ctz(left);
-    fprintf(w->file, "lc_pass_breakpoint(walk, layout, %s, AT(lc_breakpoint, %d), %d, %d, ", place,
-            w->key->at.breakpoints + i * (int)sizeof(lc_breakpoint), w->key->breakpoint_dims[i],
-            w->key->has_slope[i]);
+    fprintf(w->file, "lc_pass_breakpoint(walk, layout, %s, b%d, %d, %d, ", place, i,
+            w->key->breakpoint_dims[i], w->key->has_slope[i]);
   }
-  fprintf(w->file, "lc_linear_indices(walk, layout, AT(lc_accessor, %d), %d, %s))", accessor,
-          step->op, place);
+  fprintf(w->file, "lc_linear_indices(walk, layout, a%d, %d, %s))", accessor, step->op, place);
   for (unsigned left = LC_BREAKPOINTS_OF(*step); left; left &= left - 1) fputc(')', w->file);
   fputs(";\n", w->file);
 }
@@ -82,24 +76,27 @@ static void write_piecewise(const writer *w, const lc_step *step, const char *pl
 static void write_value(const writer *w, int i, const char *place) {
   const lc_step *step = &w->key->steps[i];
   const char *type = lc_c_name(step->dtype);
-  int accessor = accessor_at(w, step->in[LC_OPERAND_AT]),
+  int few = w->key->layout.few_columns, elements = few ? few : LC_VEC4,
+      accessor = step->in[LC_OPERAND_AT],
       detail = w->key->at.details + step->in[LC_DETAIL_AT] * (int)sizeof(lc_detail);
   if (step->opcode == LC_LOAD)
-    fprintf(w->file, "lc_load%s<%s>(walk, layout, AT(lc_accessor, %d), %d, %s);\n",
+    fprintf(w->file, "lc_load%s<%s>(walk, layout, a%d, %d, %s);\n",
             lc_gathers_in_tiles(w->key) ? "_in_passing" : "", type, accessor, step->op, place);
   else if (step->opcode == LC_LOAD_BY_ROW)
-    fprintf(w->file, "lc_load_by_row<%s>(index, AT(lc_accessor, %d), %s);\n", type, accessor,
-            place);
+    fprintf(w->file, "lc_load_by_row<%s>(index, a%d, %s);\n", type, accessor, place);
   else if (lc_is_load(step)) write_piecewise(w, step, place);
   else if (step->opcode == LC_GATHER)
     fprintf(w->file,
-            "lc_gather<%s>(walk, layout, AT(lc_accessor, %d), %d, %s, AT(lc_index_check, %d), "
+            "lc_gather<%s>(walk, layout, a%d, %d, %s, AT(lc_index_check, %d), "
             "AT(int64_t, %d), %s);\n",
             type, accessor, step->op, place, detail,
             detail + (int)offsetof(lc_detail, gather.pitch), input(w, i, 0).text);
   else if (step->opcode == LC_SPREAD) fprintf(w->file, "%s;\n", input(w, i, 0).text);
-  else if (divides_by_one(w, i))
-    fprintf(w->file, "lc_divide_by_one(%s, %s);\n", input(w, i, 0).text, input(w, i, 1).text);
+  else if (is_on_singles(step, LC_DIV) && !is_per_line(step))
+    fprintf(w->file, "lc_quotients<%d>(%s, %s);\n", elements, input(w, i, 0).text,
+            input(w, i, 1).text);
+  else if (is_on_singles(step, LC_SQRT) && !is_per_line(step))
+    fprintf(w->file, "lc_roots<%d>(%s);\n", elements, input(w, i, 0).text);
   else
     fprintf(w->file, "lc_apply_step<%d, %s, %s, %d>(%s, %s, %s);\n", step->op,
             lc_c_name(step->compute), type, step->opcode == LC_COMPARE, input(w, i, 0).text,
@@ -111,8 +108,8 @@ static void write_step(const writer *w, int i) {
   const char *type = lc_c_name(step->dtype);
   bool per_line = is_per_line(step);
   if (step->opcode == LC_STORE) {
-    fprintf(w->file, "%slc_store(walk, layout, AT(lc_accessor, %d), %d, %s, lc_cast<%s>(%s));\n",
-            per_line ? "" : "EACH ", accessor_at(w, step->in[LC_OPERAND_AT]), step->op,
+    fprintf(w->file, "%slc_store(walk, layout, a%d, %d, %s, lc_cast<%s>(%s));\n",
+            per_line ? "" : "EACH ", step->in[LC_OPERAND_AT], step->op,
             per_line ? "lc_place_of_line(walk, layout, lane, true)" : "place[u]", type,
             input(w, i, 0).text);
   } else if (step->opcode != LC_FOLD) {
@@ -217,16 +214,74 @@ static void write_places(const writer *w) {
     fprintf(w->file,
             "constexpr int ACROSS = %d, BITS = %d, STEP = LC_VEC4 << BITS;\n"
             "__shared__ uint4 room[ACROSS ? LC_BLOCK : LC_BLOCK / LC_WARP];\n"
-            "const lc_lines &lines = AT(lc_lines, %d);\n"
             "lc_lane lane = lc_lane_of(lines, ACROSS, BITS, blockIdx.x);\n"
             "lc_int position = lane.start;\n"
             "lc_await_predecessor();\n%s"
             "EACH place[u] = lc_place_in_line(walk, layout, lines, lane, position + u * STEP);\n%s",
-            key->across, key->lane_bits, key->at.lines,
+            key->across, key->lane_bits,
             key->sweeps > 1 ? ""
             : key->one_turn ? "{\n"
                             : "#pragma unroll 1\nwhile (position < lane.end) {\n",
             key->full ? "EACH place[u].count = LC_VEC4;\n" : "");
+}
+
+static int operand_count(const lc_program_key *key) {
+  return (key->at.breakpoints - key->at.accessors) / (8 * (1 + key->layout.ndim));
+}
+
+static int breakpoint_count(const lc_program_key *key) {
+  return (key->at.constants - key->at.breakpoints) / (int)sizeof(lc_breakpoint);
+}
+
+/* Operand i is ai, and breakpoint i is bi. */
+static void write_general_geometry(const writer *w) {
+  const lc_sections *at = &w->key->at;
+  fprintf(w->file,
+          "const lc_walk &walk = AT(lc_walk, %zu);\nconst lc_lines &lines = AT(lc_lines, %d);\n",
+          offsetof(lc_job, walk), at->lines);
+  for (int i = 0; i < operand_count(w->key); i++)
+    fprintf(w->file, "const lc_accessor &a%d = AT(lc_accessor, %d);\n", i, accessor_at(w, i));
+  for (int i = 0; i < breakpoint_count(w->key); i++)
+    fprintf(w->file, "const lc_breakpoint &b%d = AT(lc_breakpoint, %zu);\n", i,
+            at->breakpoints + (size_t)i * sizeof(lc_breakpoint));
+}
+
+static void write_integers(const writer *w, const void *first, int count, const char *ending) {
+  for (int i = 0; i < count; i++) fprintf(w->file, "%" PRId64 ", ", ((const int64_t *)first)[i]);
+  fputs(ending, w->file);
+}
+
+static bool is_mask(const lc_program_key *key, int operand) {
+  for (const lc_step *step = key->steps; step < key->steps + key->length; step++)
+    if (step->opcode == LC_INDEX && step->in[LC_OPERAND_AT] == operand)
+      return step->dtype == LC_BOOL;
+  return false;
+}
+
+static void write_exact_geometry(const writer *w) {
+  const lc_program_key *key = w->key;
+  lc_packed_job job;
+  lc_geometry_of(&job, key);
+  fputs("const lc_walk walk = {layout, ", w->file);
+  write_integers(w, job.bytes + offsetof(lc_job, walk.count), 3 + key->layout.ndim, "};\n");
+  if (key->traversal == LC_ALONG_LINES) {
+    const lc_lines *lines = (const lc_lines *)(job.bytes + key->at.lines);
+    fputs("const lc_lines lines = {", w->file);
+    write_integers(w, lines, 4, "");
+    fprintf(w->file, "%" PRIu32 ", %" PRIu32 ", %d};\n", lines->parts, lines->groups,
+            lines->lane_bits);
+  }
+  for (int i = 0; i < operand_count(key); i++) {
+    const int64_t *words = (const int64_t *)(job.bytes + accessor_at(w, i));
+    if (is_mask(key, i))
+      fprintf(w->file, "const lc_accessor a%d = {{(char *)%" PRId64 "}, ", i, *words);
+    else fprintf(w->file, "const lc_accessor a%d = {{AT(char *, %d)}, ", i, accessor_at(w, i));
+    write_integers(w, words + 1, key->layout.ndim, "};\n");
+  }
+  for (int i = 0; i < breakpoint_count(key); i++) {
+    fprintf(w->file, "const lc_breakpoint b%d = {", i);
+    write_integers(w, (const lc_breakpoint *)(job.bytes + key->at.breakpoints) + i, 4, "};\n");
+  }
 }
 
 void lc_generate_source(FILE *file, const lc_program_key *key) {
@@ -241,18 +296,19 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
   fprintf(file,
           "#include \"cuda/common/%s.cuh\"\n"
           "#include \"cuda/common/piecewise.cuh\"\n"
+          "#include \"cuda/jit/include/divide_sqrt.cuh\"\n"
           "#define AT(T, offset) (*(T const *)((const char *)&job + offset))\n"
           "#define EACH _Pragma(\"unroll\") for (int u = 0; u < UNROLL; u++)\n"
           "extern \"C\" __global__ void __launch_bounds__(%d) " LC_PROGRAM_KERNEL
           "(const __grid_constant__ lc_several<uint64_t, %d> job) {\n"
           "constexpr int UNROLL = %d;\n"
           "constexpr lc_layout layout = {%d, %d, %d, %d, %d, %d};\n"
-          "const lc_walk &walk = AT(lc_walk, %d);\n"
           "const lc_row_index &index = AT(lc_row_index, %d);\n"
           "lc_place place[UNROLL];\n",
           headers[key->traversal], key->traversal == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK,
           key->at.steps / 8, key->unroll, layout.ndim, layout.folded, layout.patched, layout.spread,
-          layout.whole, layout.few_columns, (int)offsetof(lc_job, walk), key->at.index);
+          layout.whole, layout.few_columns, key->at.index);
+  (key->geometry ? write_exact_geometry : write_general_geometry)(&w);
   for (int i = 0; i < key->length; i++)
     if (key->steps[i].opcode == LC_FOLD) begin_fold(&w, i);
   write_places(&w);

@@ -6,6 +6,11 @@
 #define BUCKETS 512
 #define MOST_COLD 4096
 #define MOST_WORKERS 8
+/* A large program is compiled for its exact shape, unless it has had more than so many. It is then
+   compiled for all, and again for each that takes so long. */
+#define FEW_SHAPES 4
+#define SECONDS_FOR_A_SHAPE 0.05
+#define LARGE_IN_SPECS 256
 #define SECONDS_BETWEEN_POLLS 0.001
 
 /* One that fails to compile or to load is settled too, and stays interpreted. */
@@ -15,7 +20,8 @@ struct lc_cached_program {
   lc_cached_program *next;
   lc_link in_queue;
   double seconds;
-  void *code;
+  void *code, *for_any_shape;
+  int shapes; /* that it has had, or if it is exact, how many there were with it */
   stage stage;
   bool is_pinned;
   size_t bytes;
@@ -76,30 +82,47 @@ void lc_program_cache_close(lc_program_cache *cache, void (*unload)(void *code))
   free(cache);
 }
 
-lc_cached_program *lc_find_program(lc_program_cache *cache, const lc_job *job) {
-  lc_program_key key;
-  lc_program_key_of(&key, job);
-  size_t bytes = lc_program_key_bytes(&key);
+static lc_cached_program *find(lc_program_cache *cache, const lc_program_key *key) {
+  size_t bytes = lc_program_key_bytes(key);
   uint32_t hash = 0, word;
   for (size_t at = 0; at < bytes; at += sizeof word)
-    hash = hash * 31 + *(uint32_t *)memcpy(&word, (char *)&key + at, sizeof word);
+    hash = hash * 31 + *(uint32_t *)memcpy(&word, (const char *)key + at, sizeof word);
   lc_cached_program **bucket = &cache->buckets[(hash * 0x9e3779b9U >> 16) % BUCKETS];
   for (lc_cached_program *program = *bucket; program; program = program->next)
-    if (program->bytes == bytes && memcmp(program->key, &key, bytes) == 0) return program;
+    if (program->bytes == bytes && memcmp(program->key, key, bytes) == 0) return program;
 
-  if (++cache->added > MOST_COLD) drop_programs(cache, NULL);
   lc_cached_program *program = lc_new(cache->env->error, 1, sizeof *program + bytes);
   if (!program) return NULL;
+  cache->added++;
   program->next = *bucket;
   program->bytes = bytes;
   lc_list_init(&program->in_queue);
-  memcpy(program->key, &key, bytes);
+  memcpy(program->key, key, bytes);
   return *bucket = program;
+}
+
+lc_cached_program *lc_find_program(lc_program_cache *cache, const lc_job *job, double seconds) {
+  lc_program_key key;
+  if (cache->added > MOST_COLD) drop_programs(cache, NULL);
+  lc_program_key_of(&key, job);
+  lc_cached_program *general = find(cache, &key), *exact;
+  double large = *cache->env->mode == LC_COMPILED ? LARGE_IN_SPECS : LC_LARGE_PROGRAM;
+  if (!general || lc_elements_of(job) < large || !lc_gains_by_being_exact(job)) return general;
+  lc_make_exact(&key, job);
+  if (!(exact = find(cache, &key))) return NULL;
+  if (exact->shapes == 0) exact->shapes = general->shapes += general->shapes <= FEW_SHAPES;
+  exact->for_any_shape = general->code;
+  if (exact->shapes <= FEW_SHAPES || (general->code && exact->seconds > SECONDS_FOR_A_SHAPE))
+    return exact;
+  exact->seconds += seconds;
+  return general;
 }
 
 void lc_pin_program(lc_cached_program *program) { program->is_pinned = true; }
 
-void *lc_code_of(const lc_cached_program *program) { return program->code; }
+void *lc_code_of(const lc_cached_program *program) {
+  return program->code ? program->code : program->for_any_shape;
+}
 
 bool lc_is_on_its_way(const lc_cached_program *program) {
   return program->stage == QUEUED || program->stage == COMPILING;
@@ -165,11 +188,11 @@ static void poll_workers(lc_program_cache *cache) {
 }
 
 void *lc_count_run(lc_program_cache *cache, lc_cached_program *program, double seconds) {
-  if (program->stage == SETTLED) return program->code;
+  if (program->stage == SETTLED) return lc_code_of(program);
   program->seconds += seconds;
   if (program->stage == UNSEEN) {
     look_on_disk(cache, program);
-    return program->code;
+    return lc_code_of(program);
   }
   if (program->stage == SEEN_ONCE) {
     if (lc_list_empty(&cache->queue)) cache->next_poll = lc_seconds() + SECONDS_BETWEEN_POLLS;
@@ -177,7 +200,7 @@ void *lc_count_run(lc_program_cache *cache, lc_cached_program *program, double s
     program->stage = QUEUED;
   }
   poll_workers(cache);
-  return program->code;
+  return lc_code_of(program);
 }
 
 void *lc_compile_now(lc_program_cache *cache, lc_cached_program *program) {

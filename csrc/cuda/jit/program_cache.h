@@ -18,8 +18,8 @@ lc_program_cache *lc_program_cache_new(lc_backend_env *env, int capability, lc_i
 /* Takes null too. It does not wait for the workers. */
 void lc_program_cache_close(lc_program_cache *cache, void (*unload)(void *code));
 
-/* Null if there is no memory to keep track of it. */
-lc_cached_program *lc_find_program(lc_program_cache *cache, const lc_job *job);
+/* The one that is to run a job of about so long. Null if there is no memory to keep track of it. */
+lc_cached_program *lc_find_program(lc_program_cache *cache, const lc_job *job, double seconds);
 /* Keeps the record for as long as the cache is open. */
 void lc_pin_program(lc_cached_program *program);
 

@@ -19,25 +19,35 @@ static int unroll_for(const lc_job *job, int loads) {
   return unroll;
 }
 
+static double length_of(const lc_walk *walk, int64_t d) {
+  return (double)(d == 0                           ? walk->columns
+                  : d == 1 && walk->layout.patched ? walk->rows
+                                                   : walk->steps[d]);
+}
+
+double lc_elements_of(const lc_job *job) {
+  double size = 1;
+  for (int d = 0; d < job->walk.layout.ndim; d++) size *= length_of(&job->walk, d);
+  return size;
+}
+
 /* With room for the threads that lie past the end. */
 static bool is_narrow(const lc_job *job) {
   const lc_walk *walk = &job->walk;
   const int64_t *accessor = (const int64_t *)((const char *)job + job->at.accessors),
                 *end = (const int64_t *)((const char *)job + job->at.breakpoints);
-  double lengths[LC_MAX_DIMS], size = 1, farthest = 0;
-  for (int d = 0; d < walk->layout.ndim; d++)
-    size *= lengths[d] = (double)(d == 0                           ? walk->columns
-                                  : d == 1 && walk->layout.patched ? walk->rows
-                                                                   : walk->steps[d]);
+  double farthest = 0;
   for (; accessor < end; accessor += 1 + walk->layout.ndim) {
     double reach = 0;
-    for (int d = 0; d < walk->layout.ndim; d++) reach += fabs((double)accessor[1 + d]) * lengths[d];
+    for (int d = 0; d < walk->layout.ndim; d++)
+      reach += fabs((double)accessor[1 + d]) * length_of(walk, d);
     farthest = fmax(farthest, reach);
   }
   for (const lc_breakpoint *point = (const lc_breakpoint *)end;
        (const char *)point < (const char *)job + job->at.constants; point++)
-    farthest += fabs((double)point->jump) + fabs((double)point->slope) * lengths[point->dim];
-  return job->traversal != LC_ALONG_ROWS && fmax(size, farthest) <= MOST_NARROW;
+    farthest +=
+        fabs((double)point->jump) + fabs((double)point->slope) * length_of(walk, point->dim);
+  return job->traversal != LC_ALONG_ROWS && fmax(lc_elements_of(job), farthest) <= MOST_NARROW;
 }
 
 void lc_program_key_of(lc_program_key *key, const lc_job *job) {
@@ -73,6 +83,29 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
   key->one_turn = lines->part_length <= turn && (key->layout.folded < 2 || key->layout.whole);
   key->full = key->layout.whole && lines->length % turn == 0 && lines->part_length % turn == 0 &&
               lines->count % (LC_BLOCK >> lines->lane_bits) == 0;
+}
+
+bool lc_gains_by_being_exact(const lc_job *job) {
+  bool goes_by_rows = job->at.accessors > job->at.index;
+  return !goes_by_rows && (job->walk.layout.ndim > 1 || job->at.constants > job->at.breakpoints);
+}
+
+void lc_make_exact(lc_program_key *key, const lc_job *job) {
+  size_t start = offsetof(lc_job, walk.count),
+         pitch = sizeof(int64_t) * (1 + job->walk.layout.ndim);
+  char *geometry = (char *)key + lc_program_key_bytes(key);
+  uint32_t masks = 0; /* have no address, and select by their first index */
+  for (const lc_step *step = key->steps; step < key->steps + key->length; step++)
+    if (step->opcode == LC_INDEX && step->dtype == LC_BOOL) masks |= 1u << step->in[LC_OPERAND_AT];
+  key->geometry = (uint16_t)(job->at.constants - start);
+  memcpy(geometry, (const char *)job + start, key->geometry);
+  for (size_t at = job->at.accessors; at < job->at.breakpoints; at += pitch, masks >>= 1)
+    if (!(masks & 1)) memset(geometry + at - start, 0, sizeof(int64_t));
+}
+
+void lc_geometry_of(lc_packed_job *job, const lc_program_key *key) {
+  memcpy(job->bytes + offsetof(lc_job, walk.count),
+         (const char *)key + lc_program_key_bytes(key) - key->geometry, key->geometry);
 }
 
 bool lc_is_transcendental(const lc_program_key *key) {

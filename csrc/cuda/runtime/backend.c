@@ -14,6 +14,7 @@
 #include "cuda/runtime/graph_capture.h"
 #include "cuda/runtime/interop.h"
 #include "cuda/runtime/process.h"
+#include "cuda/runtime/run_program.h"
 #include "cuda/runtime/submit.h"
 
 /* Going through the driver, unlike cudaSetDevice, starts nothing on the device that is put back. */
@@ -87,6 +88,7 @@ static cudaError_t start(lc_gpu *gpu) {
                  (int64_t)LC_ROW_PLANES * LC_PLANE_BYTES * LC_TILE_THREADS;
   gpu->env->slots = (int)lc_min(left / LC_PLANE_BYTES / LC_BLOCK, LC_MAX_SLOTS);
   gpu->env->longest_line = LC_LONGEST_LINE;
+  gpu->env->large_program = LC_LARGE_PROGRAM;
   /* This is how WSL2 reaches the driver of Windows, which pages a full GPU to the host. */
   gpu->env->overcommits = access("/dev/dxg", F_OK) == 0;
   return status;
@@ -351,6 +353,7 @@ const lc_backend lc_cuda_backend = {
     .unplan = unplan,
     .scratch_bytes = scratch_bytes,
     .fold_scratch = lc_fold_scratch,
+    .lags = lc_gpu_lags,
     .watch = watch,
     .check = lc_gpu_usable,
     .drain = drain,

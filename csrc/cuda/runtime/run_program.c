@@ -23,7 +23,7 @@ static const lc_loaded *code_if_compiled(lc_gpu *gpu, const lc_command *command,
                                          bool single) {
   double seconds = (double)lc_size(&command->shape) * job->length * SECONDS_A_STEP +
                    (single ? 0 : SECONDS_A_LAUNCH);
-  lc_cached_program *program = lc_find_program(gpu->cache, job);
+  lc_cached_program *program = lc_find_program(gpu->cache, job, seconds);
   if (!program) return NULL;
   if (!gpu->capturing) return lc_count_run(gpu->cache, program, seconds);
   if (!lc_code_of(program)) note_in_graph(gpu->capturing, program, seconds);
@@ -34,6 +34,15 @@ static cudaError_t launch_compiled(lc_gpu *gpu, const lc_loaded *code, lc_job *j
   lc_launch_size size = {{job->blocks, 1, 1}, {lc_threads_of(job), 1, 1}};
   return lc_gpu_launch(gpu, (CUfunction)code->kernel, &size, (void *[]){job}, gpu->capability >= 90,
                        1);
+}
+
+bool lc_gpu_lags(void *opened, const lc_command *command) {
+  lc_gpu *gpu = opened;
+  lc_packed_job job;
+  if (command->rows || lc_singleness_of(command) != LC_NOT_SINGLE) return false;
+  lc_pack_job(&job, command);
+  return lc_is_slow_to_interpret(&job.header) &&
+         !code_if_compiled(gpu, command, &job.header, false);
 }
 
 bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command) {
@@ -51,7 +60,7 @@ bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command) {
   lc_singleness singleness = mode == LC_INTERPRETED ? LC_NOT_SINGLE : lc_singleness_of(command);
   const lc_loaded *code = NULL;
   if (command->kind == LC_PROGRAM && mode == LC_COMPILED) {
-    lc_cached_program *program = lc_find_program(gpu->cache, job);
+    lc_cached_program *program = lc_find_program(gpu->cache, job, 0);
     if (!program || !(code = lc_compile_now(gpu->cache, program))) return false;
   } else if (command->kind == LC_PROGRAM && mode == LC_AUTOMATIC && singleness != LC_SINGLE_BEST) {
     code = code_if_compiled(gpu, command, job, singleness != LC_NOT_SINGLE);

@@ -6,5 +6,6 @@
 #include "cuda/runtime/gpu.h"
 
 bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command);
+bool lc_gpu_lags(void *gpu, const lc_command *command);
 
 #endif

@@ -20,6 +20,7 @@
   X(tiles, "cuda/common/fold_rows.cuh") \
   X(strips, "cuda/common/fold_vectors.cuh") \
   X(atomic, "cuda/common/atomic.cuh") \
+  X(divide_sqrt, "cuda/jit/include/divide_sqrt.cuh") \
   X(loop, "cuda/jit/include/parallel_for.cuh") \
   X(host_names, "cuda/jit/include/host_names.cuh") \
   X(cub, "cuda/jit/include/cub.cuh") \

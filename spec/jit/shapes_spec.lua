@@ -1,0 +1,38 @@
+local costs = require "spec.support.costs"
+local cuda = require "cuda"
+local data = require "spec.support.data"
+local installation = require "spec.support.installation"
+local support = require "spec.support"
+
+describe("a compiled program", function()
+  local it_jits = support.it_if(installation.has_nvrtc and support.on_delayed,
+    "needs NVRTC and the delayed back end")
+
+  local function compilations(rows, columns)
+    local a = cuda.random({ rows, columns }, "float32")
+    local _ <close> = support.mode "compiled"
+    return costs(function() return a:roll(1, 2) % a end).compilations
+  end
+
+  it_jits("is for one shape until it has had several, and then for all", function()
+    local last = require("cuda.delayed").compiled_steps
+    for shape = 1, 7 do
+      assert.equal(shape <= 5 and 1 or 0, compilations(32, 32 * shape))
+      assert.same({ shape < 5, true }, { select(2, last()) })
+    end
+    assert.equal(0, compilations(32, 32))
+  end)
+
+  data.it_if_large("reaches elements beyond 2^31", function()
+    local a = cuda.zeros({ 3, 1 << 30 }, "uint8")
+    a[1][1], a[3][1 << 30] = 1, 2
+    local modes = support.on_gpu and { "interpreted", "compiled" } or { "automatic" }
+    for _, mode in ipairs(modes) do
+      local _ <close> = support.mode(mode)
+      local rolled <close> = a:roll({ -1, 1 }, { 1, 2 })
+      local flat <close> = cuda.concat { a:reshape(-1):slice(2), cuda.array({ 5 }, "uint8") }
+      assert.same({ 1, 2, 3 }, { rolled[3][2], rolled[2][1], rolled:sum() })
+      assert.same({ 2, 5, 7 }, { flat[#flat - 1], flat[#flat], flat:sum() })
+    end
+  end)
+end)
