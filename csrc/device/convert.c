@@ -50,9 +50,17 @@ LC_VECTORIZED static void narrow(void *to, lc_dtype dtype, int64_t stride, const
   }
 }
 
-/* Each `where` casts its mask, and a 64-bit integer is slow to become a float. */
-LC_VECTORIZED static void spread_mask(float *to, const uint8_t *mask, int64_t count) {
-  for (int64_t k = 0; k < count; k++) to[k] = mask[k] ? 1.0f : 0.0f;
+/* Masks and pictures are cast all the time, and would be slow to go through eight bytes. */
+LC_VECTORIZED static void cast_bytes(void *to, lc_dtype dtype, const uint8_t *from, uint8_t most,
+                                     int64_t count) {
+#define CAST_BYTES(id, name, T, ...) \
+  case id: \
+    for (int64_t k = 0; k < count; k++) ((T *)to)[k] = (T)(from[k] < most ? from[k] : most); \
+    break;
+  switch (dtype) {
+    LC_NATIVE_DTYPES(CAST_BYTES)
+  default: break;
+  }
 }
 
 void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from,
@@ -70,8 +78,9 @@ void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from
       memcpy((char *)to + done, to, (size_t)lc_min(done, bytes - done));
     return;
   }
-  if (from_dtype == LC_BOOL && to_dtype == LC_FLOAT32 && to_stride == 1 && from_stride == 1) {
-    spread_mask(to, from, count);
+  if ((from_dtype == LC_BOOL || from_dtype == LC_UINT8) && to_dtype == lc_native_dtype(to_dtype) &&
+      to_stride == 1 && from_stride == 1) {
+    cast_bytes(to, to_dtype, from, from_dtype == LC_BOOL ? 1 : UINT8_MAX, count);
     return;
   }
   if (to_dtype == LC_COMPLEX128) {

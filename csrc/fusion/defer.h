@@ -4,20 +4,13 @@
 #ifndef LC_DEFER_H
 #define LC_DEFER_H
 
-#include "array/call.h"
-#include "fusion/index.h"
-
-#define LC_MAX_WRITES 32
+#include "fusion/construct.h"
+#include "fusion/write.h"
 
 bool lc_perform(const lc_call *call, lc_array *out);
-/* Several writes, to arrays that do not overlap each other or another's inputs. */
-bool lc_perform_together(const lc_call *calls, const lc_array *outs, int count);
 /* Makes `out`, which is not empty, with an index of at most LC_MAX_PIECES for each input. An array
    only spans what is read of its buffer. In place of a value, the index itself is read. */
 bool lc_perform_at(const lc_call *call, const lc_index *indices, lc_array *out);
-/* Makes `out` of the inputs side by side: as the parts of a complex result, or else along a new
-   last axis. The operation does not count. */
-bool lc_interleave(const lc_call *call, lc_array *out);
 /* For a call whose inputs are all values. */
 bool lc_perform_on_values(lc_device *host, const lc_call *call, lc_value *result);
 bool lc_astype(lc_array *out, const lc_array *array, lc_dtype dtype);

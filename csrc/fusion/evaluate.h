@@ -7,10 +7,6 @@
 /* `outputs` are oldest first, and each is required or expected. They share as few programs as they
    can, and are forgotten once stored. The list is overwritten. */
 bool lc_evaluate(lc_expression **outputs, int count);
-/* The same for one output, and never by its steps in turn. */
-bool lc_evaluate_as_one(lc_expression *expression);
-/* Copies between stored arrays of one shape and dtype, whatever deferred work reads them. */
-bool lc_copy_now(const lc_array *to, const lc_array *from);
 /* Stores a value that has left the window. */
 bool lc_store_now(lc_expression *expression);
 /* Stores what reads the buffer, outside the window. A dead reader is stood for by its own readers.

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "fusion/cost_model.h"
-
 lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype dtype,
                                  const lc_shape *shape) {
   lc_context *context = device->context;
@@ -128,11 +126,11 @@ static void widen_span(const lc_expression *reader, const lc_array *array) {
   buffer->used_to = lc_max(buffer->used_to, span.to);
 }
 
-bool lc_add_use(lc_expression *reader, const lc_array *array) {
+void lc_add_use(lc_expression *reader, const lc_array *array) {
   lc_use *use = &reader->in[reader->arity++];
   use->reader = reader;
   use->dependency = LC_IN_MEMORY;
-  if (!array) return true;
+  if (!array) return;
 
   lc_expression *source = lc_source_of(use);
   if (!(source && source->opcode == LC_STORE && bypass(use, source))) widen_span(reader, array);
@@ -146,7 +144,6 @@ bool lc_add_use(lc_expression *reader, const lc_array *array) {
   if (use->dependency == LC_OTHER_INDEX) reader->scattered |= source->scattered && !source->kept;
   if (!reader->lead) reader->lead = lc_is_inlined(use) && source->lead ? source->lead : buffer;
   if (lc_is_inlined(use)) reader->signature = lc_mix(reader->signature, source->signature);
-  return !source || lc_plan_use(use, source);
 }
 
 void lc_index_of(lc_index *index, const lc_use *use) {

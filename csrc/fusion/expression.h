@@ -86,7 +86,7 @@ typedef struct lc_pending {
 lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype dtype,
                                  const lc_shape *shape);
 /* Links the next input, whose operand has been set. `array` is null for a value. */
-bool lc_add_use(lc_expression *reader, const lc_array *array);
+void lc_add_use(lc_expression *reader, const lc_array *array);
 void lc_index_of(lc_index *index, const lc_use *use);
 void lc_go_by_rows(lc_expression *expression, lc_rows *rows);
 /* Takes it out of everything. Its result then counts as stored. */

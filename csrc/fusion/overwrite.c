@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "array/view.h"
+#include "fusion/cone.h"
 #include "fusion/evaluate.h"
 #include "fusion/window.h"
 

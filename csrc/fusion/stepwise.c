@@ -1,7 +1,7 @@
 #include "fusion/stepwise.h"
 
 #include "array/view.h"
-#include "fusion/evaluate.h"
+#include "fusion/cone.h"
 
 /* The part of a join that begins so far along the dimension, and whose it is. */
 static lc_array part_from(const lc_expression *join, int dim, int64_t start) {
@@ -40,9 +40,9 @@ static bool store(lc_expression *expression) {
     lc_expression *source = lc_source_of(&expression->in[k]);
     if (source && (source->transient || !store(source))) return false;
   }
-  if (expression->target) return lc_evaluate_as_one(expression);
+  if (expression->target) return lc_run_alone(expression);
   return lc_keep(expression) &&
-         (expression->breakpoint_count > 0 ? copy_parts : lc_evaluate_as_one)(expression);
+         (expression->breakpoint_count > 0 ? copy_parts : lc_run_alone)(expression);
 }
 
 void lc_evaluate_stepwise(lc_expression *const *outputs, int count) {

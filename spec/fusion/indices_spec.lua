@@ -140,7 +140,9 @@ describe("a value is stored", function()
 
   it("if it is costly, and broadcast", function()
     local long = random(1, SIDE * SIDE)
-    takes(2, 11, function(a) return a:exp() + cuda.range(1, 8, 1, "float32"):reshape { 8, 1 } end, long)
+    takes(2, 11, function(a)
+      return a:exp() + cuda.range(1, 8, 1, "float32"):reshape { 8, 1 }
+    end, long)
   end)
 
   it("if it is costly, and other values take it to many indices", function()
@@ -152,7 +154,9 @@ describe("a value is stored", function()
   end)
 
   it("before its indices can multiply", function()
-    local steps = repeated(12, function(a, k) return (a * 0.5):roll(1 << k // 2, k % 2 + 1) + a * 0.25 end)
+    local steps = repeated(12, function(a, k)
+      return (a * 0.5):roll(1 << k // 2, k % 2 + 1) + a * 0.25
+    end)
     local launches = costs(steps, random(SIDE, SIDE)).launches
     assert.is_true(launches >= 4 and launches <= 6, launches)
   end)

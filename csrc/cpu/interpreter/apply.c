@@ -49,8 +49,25 @@ DEFINE_APPLY(LC_BOOL, bool, INTEGER_LOOP, LC_VECTORIZED)
 LC_INTEGER_DTYPES(DEFINE_FOR_INTEGERS)
 LC_FLOAT_DTYPES(DEFINE_FOR_FLOATS)
 
+/* The squares are exact, and cannot overflow. */
+LC_WIDELY_VECTORIZED static void hypot_of_singles(float *out, const float *x, const float *y,
+                                                  int64_t count) {
+  INDEPENDENT for (int64_t k = 0; k < count; k++) {
+    double a = x[k], b = y[k];
+    float length = (float)sqrt(a * a + b * b);
+    out[k] = (fabsf(x[k]) == INFINITY) | (fabsf(y[k]) == INFINITY) ? INFINITY : length;
+  }
+}
+
 void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, unsigned constants,
                   int64_t count) {
+  if (op == LC_HYPOT && dtype == LC_FLOAT32) {
+    for (int64_t done = 0; done < count; done += LC_CHUNK)
+      hypot_of_singles((float *)out + done, (const float *)in[0] + (constants & 1 ? 0 : done),
+                       (const float *)in[1] + (constants & 2 ? 0 : done),
+                       lc_min(LC_CHUNK, count - done));
+    return;
+  }
 #define APPLY(id, ...) \
   case id: apply_##id(op, out, in, constants, count); break;
   switch (dtype) {

@@ -60,6 +60,17 @@ LC_WITHIN_LOOPS void fold_short(lc_fold_kind kind, const lc_fold *fold, const vo
   lc_fold_store(kind, fold, total, 0, length, results, place);
 }
 
+/* The same, for many sums of float32, which cannot overflow on the way. */
+LC_VECTORIZED static void sum_short_lines(float *results, const float *values, int64_t length,
+                                          int64_t count, bool means) {
+  double totals[LC_TILE];
+  for (int64_t i = 0; i < count; i++) totals[i] = lc_fold_identity(LC_SUM_SINGLE).value.f;
+  for (int64_t k = 0; k < length; k++)
+    for (int64_t i = 0; i < count; i++) totals[i] += values[i * length + k];
+  for (int64_t i = 0; i < count; i++)
+    results[i] = (float)(means ? totals[i] / (double)length : totals[i]);
+}
+
 static void fold_matrix(const lc_machine *machine, const lc_step *step, const char *values,
                         int64_t length, int64_t inner, int64_t number) {
   const lc_fold *fold = fold_of(machine->command, step);
@@ -95,7 +106,15 @@ static void run_whole(lc_machine *machine, const run *r, lc_tile elements, int64
       continue;
     }
     const char *values = lc_fetch(machine, step, 0, lane_dtype(step), elements.count);
-    for (int64_t i = first, width = lc_width(lane_dtype(step)); i < first + count; i++) {
+    const lc_fold *fold = fold_of(command, step);
+    bool at_once = !offsets && r->inner == 1 && r->length < SHORT_LINE &&
+                   fold->kind == LC_SUM_SINGLE && lane_dtype(step) == LC_FLOAT32 &&
+                   fold->to == LC_FLOAT32;
+    if (at_once)
+      sum_short_lines((float *)results_of(command, step)->data + first, (const float *)values,
+                      r->length, count, fold->mean);
+    for (int64_t i = first, width = lc_width(lane_dtype(step)); !at_once && i < first + count;
+         i++) {
       int64_t length = offsets ? offsets[i + 1] - offsets[i] : r->length;
       if (length > 0) fold_matrix(machine, step, values, length, r->inner, i);
       values += length * r->inner * width;

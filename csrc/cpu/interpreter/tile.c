@@ -1,129 +1,6 @@
 #include "cpu/interpreter/tile.h"
 
-/* Goes through a tile in runs that are evenly spaced in an operand. */
-typedef struct {
-  const int64_t *dim, *stride;
-  int last;
-  int64_t at[LC_MAX_DIMS], total;
-  int64_t offset, step, count, done; /* of the current run; `done` elements came before it */
-} cursor;
-
-LC_WITHIN_LOOPS void begin(cursor *c, const lc_machine *machine, const lc_operand *operand,
-                           const lc_tile *tile) {
-  c->dim = machine->command->shape.dim;
-  c->stride = operand->stride;
-  c->last = tile->ndim - 1;
-  c->total = tile->count;
-  c->offset = c->done = 0;
-  for (int64_t d = c->last, rest = tile->first; d >= 0; d--) {
-    c->at[d] = d > 0 ? rest % c->dim[d] : rest;
-    c->offset += c->at[d] * c->stride[d];
-    if (d > 0) rest /= c->dim[d];
-  }
-  c->step = c->last < 0 ? 0 : c->stride[c->last];
-  c->count = c->last < 0 ? 1 : lc_min(c->total, c->dim[c->last] - c->at[c->last]);
-}
-
-LC_WITHIN_LOOPS bool advance(cursor *c) {
-  c->done += c->count;
-  if (c->done == c->total) return false;
-  for (int d = c->last; d >= 0; d--) {
-    if (d < c->last && ++c->at[d] < c->dim[d]) {
-      c->offset += c->stride[d];
-      break;
-    }
-    c->offset -= (c->at[d] - (d < c->last)) * c->stride[d];
-    c->at[d] = 0;
-  }
-  c->count = lc_min(c->total - c->done, c->dim[c->last]);
-  return true;
-}
-
-/* The operand's own memory, if the whole tile is contiguous there. */
-static char *in_place(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile) {
-  const int64_t *dim = machine->command->shape.dim;
-  int64_t expected = 1;
-  int d = tile->ndim - 1;
-  for (; d >= 0 && operand->stride[d] == expected; d--) expected *= dim[d];
-  if (!operand->data || d == tile->ndim - 1) return NULL;
-  if (d < 0) return lc_element(operand, tile->first);
-  if (tile->first % expected + tile->count > expected) return NULL;
-  cursor c;
-  begin(&c, machine, operand, tile);
-  return lc_element(operand, c.offset);
-}
-
-LC_WITHIN_LOOPS void move(char *to, int64_t to_step, const char *from, int64_t from_step,
-                          int64_t count, int width) {
-  if (to_step == 1 && from_step == 1 && count > 8) memmove(to, from, (size_t)(count * width));
-  else if (to_step == 1 && from_step == 0)
-    LC_BY_WIDTH(width, T value = *(const T *)from;
-                for (int64_t k = 0; k < count; k++)((T *)to)[k] = value)
-  else
-    LC_BY_WIDTH(width, for (int64_t k = 0; k < count; k++)((T *)to)[k * to_step] =
-                           ((const T *)from)[k * from_step])
-}
-
-LC_VECTORIZED static void repeat(char *to, const void *value, int64_t count, int width) {
-  move(to, 1, value, 0, count, width);
-}
-
-LC_VECTORIZED static void load(const lc_machine *machine, const lc_operand *operand,
-                               const lc_tile *tile, char *out) {
-  int width = lc_width(operand->dtype);
-  cursor c;
-  begin(&c, machine, operand, tile);
-  do move(out + c.done * width, 1, operand->data + c.offset * width, c.step, c.count, width);
-  while (advance(&c));
-}
-
-/* The part of the cursor's run that begins `done` elements in, and ends at a breakpoint. */
-typedef struct {
-  int64_t offset, step, count;
-} piece;
-
-LC_WITHIN_LOOPS piece piece_of(const cursor *c, const lc_machine *machine,
-                               const lc_operand *operand, int64_t done) {
-  piece p = {c->offset + done * c->step, c->step, c->count - done};
-  for (unsigned left = operand->breakpoints; left; left &= left - 1) {
-    const lc_breakpoint *b = &machine->command->as.program.breakpoints[__builtin_ctz(left)];
-    bool is_along = b->dim == c->last;
-    int64_t at = c->at[b->dim] + (is_along ? done : 0);
-    if (at >= b->start) p.offset += b->jump + b->slope * at;
-    if (is_along && at >= b->start) p.step += b->slope;
-    else if (is_along) p.count = lc_min(p.count, b->start - at);
-  }
-  return p;
-}
-
-LC_WITHIN_LOOPS void write_indices(char *out, lc_dtype dtype, int64_t first, int64_t step,
-                                   int64_t count) {
-  if (dtype == LC_INT64)
-    for (int64_t k = 0; k < count; k++) ((int64_t *)out)[k] = first + k * step;
-  else if (step == 0) memset(out, first != 0, (size_t)count);
-  else
-    for (int64_t k = 0; k < count; k++) out[k] = (char)(first + k * step != 0);
-}
-
-/* Loads, or gives the indices themselves. The values may be left where they are. */
-LC_VECTORIZED static const char *follow_pieces(const lc_machine *machine, const lc_operand *operand,
-                                               const lc_tile *tile, char *out) {
-  int width = lc_width(operand->dtype);
-  cursor c;
-  begin(&c, machine, operand, tile);
-  do {
-    piece p;
-    for (int64_t done = 0; done < c.count; done += p.count) {
-      p = piece_of(&c, machine, operand, done);
-      char *to = out + (c.done + done) * width;
-      if (operand->access == LC_OWN_INDEX)
-        write_indices(to, operand->dtype, operand->offset / width + p.offset, p.step, p.count);
-      else if (p.count == tile->count && p.step == 1) return lc_element(operand, p.offset);
-      else move(to, 1, lc_element(operand, p.offset), p.step, p.count, width);
-    }
-  } while (advance(&c));
-  return out;
-}
+#include "cpu/interpreter/load_store.h"
 
 static lc_chain_input values_of(const lc_machine *machine, const lc_step *step, int input) {
   int in = step->in[input];
@@ -141,7 +18,7 @@ const void *lc_fetch(lc_machine *machine, const lc_step *step, int input, lc_dty
   if (in.is_uniform) {
     lc_scalar value;
     lc_convert(&value, dtype, 1, in.data, step->from[input], 1, 1);
-    repeat(room, &value, count, lc_width(dtype));
+    lc_repeat_each(room, &value, 1, count, lc_width(dtype));
   } else if (step->from[input] == dtype) {
     return in.data;
   } else {
@@ -157,10 +34,26 @@ static double residue(const lc_machine *machine, const lc_step *step, int input,
   return lc_residue(((const uint64_t *)in.data)[in.is_uniform ? 0 : k], dtype == LC_INT64);
 }
 
+/* A `where` needs no cast of its mask. */
+LC_VECTORIZED static void choose(void *out, const uint8_t *mask, const void *yes, const void *no,
+                                 int64_t count, int width) {
+  LC_BY_WIDTH(
+      width, for (int64_t k = 0; k < count; k++) {
+        T first = ((const T *)yes)[k], second = ((const T *)no)[k];
+        ((T *)out)[k] = mask[k] ? first : second;
+      })
+}
+
 static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t count) {
   if (step->op == LC_COPY) {
     lc_convert(out, step->dtype, 1, lc_fetch(machine, step, 0, step->from[0], count), step->from[0],
                1, count);
+    return;
+  }
+  if (step->op == LC_WHERE && step->from[0] == LC_BOOL && step->compute == step->dtype) {
+    choose(out, lc_fetch(machine, step, 0, LC_BOOL, count),
+           lc_fetch(machine, step, 1, step->dtype, count),
+           lc_fetch(machine, step, 2, step->dtype, count), count, lc_width(step->dtype));
     return;
   }
   const void *in[LC_MAX_ARITY] = {out, out, out};
@@ -189,50 +82,13 @@ static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t c
   if (wide != out) lc_convert(out, step->dtype, 1, wide, step->compute, 1, count);
 }
 
-static void load_by_row(const lc_command *command, const lc_operand *operand, const lc_tile *tile,
-                        char *out) {
-  const lc_row_index *index = &command->index;
-  int width = lc_width(operand->dtype);
-  for (int64_t at = tile->first, end = at + tile->count, count; at < end; at += count) {
-    int64_t row = lc_row_at(index, at);
-    count = lc_min(index->offsets[row + 1], end) - at;
-    move(out + (at - tile->first) * width, 1, lc_element(operand, row * operand->stride[0]), 0,
-         count, width);
-  }
-}
-
-static void gather(lc_machine *machine, const lc_step *step, const lc_tile *tile, char *out) {
-  const lc_operand *table = &machine->command->operands[step->in[LC_OPERAND_AT]];
-  const lc_detail *detail = &machine->command->as.program.details[step->in[LC_DETAIL_AT]];
-  const int64_t *indices = lc_fetch(machine, step, 0, LC_INT64, tile->count);
-  lc_index_check check = detail->gather.check;
-  check.fault = lc_own_fault(machine->worker, check.fault);
-  int64_t pitch = detail->gather.pitch;
-  const char *data = table->data;
-  cursor c;
-  begin(&c, machine, table, tile);
-  do {
-    int64_t first = c.done, end = first + c.count, along = c.step, offset = c.offset - pitch;
-    LC_BY_WIDTH(
-        lc_width(table->dtype), for (int64_t k = first; k < end; k++, offset += along) {
-          ((T *)out)[k] = lc_check_index(&check, indices[k])
-                              ? ((const T *)data)[indices[k] * pitch + offset]
-                              : 0;
-        })
-  } while (advance(&c));
-}
-
 static void store(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
   const lc_operand *operand = &machine->command->operands[step->in[LC_OPERAND_AT]];
   lc_run_chain(&machine->chain);
   if (!operand->data) return;
-  int width = lc_width(operand->dtype);
   const char *values = lc_fetch(machine, step, 0, operand->dtype, tile->count);
-  if (in_place(machine, operand, tile) == values) return;
-  cursor c;
-  begin(&c, machine, operand, tile);
-  do move(lc_element(operand, c.offset), c.step, values + c.done * width, 1, c.count, width);
-  while (advance(&c));
+  if (lc_in_place(machine, operand, tile) != values)
+    lc_transfer_tile(machine, operand, tile, (char *)values);
 }
 
 /* A value that is stored next, as it is, goes straight there. */
@@ -242,7 +98,8 @@ static char *place_for(const lc_machine *machine, const lc_step *step, const lc_
   bool stored = next < program->steps + program->length && next->opcode == LC_STORE &&
                 next->in[0] == step->slot && next->dtype == step->dtype;
   char *direct =
-      stored ? in_place(machine, &machine->command->operands[next->in[LC_OPERAND_AT]], tile) : NULL;
+      stored ? lc_in_place(machine, &machine->command->operands[next->in[LC_OPERAND_AT]], tile)
+             : NULL;
   return direct ? direct : lc_slot(machine, step->slot);
 }
 
@@ -253,13 +110,10 @@ static const char *hold_uniform(lc_machine *machine, const lc_step *step, const 
 /* Where a load's values are already, or else null. */
 static const char *find_loaded(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
   const lc_operand *operand = &machine->command->operands[step->in[LC_OPERAND_AT]];
-  const char *own = in_place(machine, operand, tile);
+  const char *own = lc_in_place(machine, operand, tile);
   if (own) return own;
-  cursor c;
-  begin(&c, machine, operand, tile);
-  return c.step == 0 && c.count == c.total
-             ? hold_uniform(machine, step, lc_element(operand, c.offset))
-             : NULL;
+  const char *only = lc_only_element(machine, operand, tile);
+  return only ? hold_uniform(machine, step, only) : NULL;
 }
 
 static const char *spread(lc_machine *machine, const lc_step *step, const lc_tile *tile,
@@ -268,8 +122,7 @@ static const char *spread(lc_machine *machine, const lc_step *step, const lc_til
   int width = lc_width(step->dtype);
   const char *values = lc_fetch(machine, step, 0, step->dtype, lines);
   if (lines == 1) return hold_uniform(machine, step, values);
-  for (int64_t line = 0; line < lines; line++)
-    repeat(out + line * length * width, values + line * width, length, width);
+  lc_repeat_each(out, values, lines, length, width);
   return out;
 }
 
@@ -288,10 +141,11 @@ static const char *compute(lc_machine *machine, const lc_step *step, const lc_ti
   }
   lc_run_chain(&machine->chain);
   const lc_operand *operand = lc_is_load(step) ? &command->operands[step->in[LC_OPERAND_AT]] : NULL;
-  if (step->opcode == LC_LOAD) load(machine, operand, tile, out);
-  else if (step->opcode == LC_LOAD_BY_ROW) load_by_row(command, operand, tile, out);
-  else if (operand) return follow_pieces(machine, operand, tile, out);
-  else if (step->opcode == LC_GATHER) gather(machine, step, tile, out);
+  if (step->opcode == LC_LOAD) lc_transfer_tile(machine, operand, tile, out);
+  else if (step->opcode == LC_LOAD_BY_ROW) lc_load_by_row(command, operand, tile, out);
+  else if (operand) return lc_follow_pieces(machine, operand, tile, out);
+  else if (step->opcode == LC_GATHER)
+    lc_gather(machine, step, tile, lc_fetch(machine, step, 0, LC_INT64, tile->count), out);
   else if (step->opcode == LC_SPREAD) return spread(machine, step, tile, out);
   else apply(machine, step, out, tile->count);
   return out;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "cuda/jit/codegen_geometry.h"
+
 /* Step i gives the variable vi: a vec4 for a line's value, and otherwise one for each unrolled
    iteration. */
 typedef struct {
@@ -44,10 +46,6 @@ static phrase input(const writer *w, int i, int k) {
              giver->opcode == LC_FOLD || is_per_line(giver) ? "" : "[u]");
   }
   return name;
-}
-
-static int accessor_at(const writer *w, int operand) {
-  return w->key->at.accessors + operand * 8 * (1 + w->key->layout.ndim);
 }
 
 static bool is_on_singles(const lc_step *step, lc_op op) {
@@ -130,8 +128,8 @@ static void write_step(const writer *w, int i) {
               "lc_fold_strip_column({fold%d, index, AT(char *, %d)}, walk.rows, own_column, "
               "position, values, "
               "sum%d, AT(char *, %d));\n",
-              i, accessor_at(w, step->in[LC_OPERAND_AT]), i,
-              accessor_at(w, step->in[LC_OPERAND_AT] + 1));
+              i, lc_accessor_at(w->key, step->in[LC_OPERAND_AT]), i,
+              lc_accessor_at(w->key, step->in[LC_OPERAND_AT] + 1));
   }
 }
 
@@ -148,8 +146,8 @@ static void begin_fold(const writer *w, int i) {
 
 static void finish_fold(const writer *w, int i) {
   const lc_step *step = &w->key->steps[i];
-  int results = accessor_at(w, step->in[LC_OPERAND_AT]),
-      scratch = accessor_at(w, step->in[LC_OPERAND_AT] + 1);
+  int results = lc_accessor_at(w->key, step->in[LC_OPERAND_AT]),
+      scratch = lc_accessor_at(w->key, step->in[LC_OPERAND_AT] + 1);
   if (w->key->traversal == LC_ALONG_ROWS)
     fprintf(w->file,
             "alignas(16) __shared__ decltype(sum%d) finished[LC_ROW_TILE];\n"
@@ -225,65 +223,6 @@ static void write_places(const writer *w) {
             key->full ? "EACH place[u].count = LC_VEC4;\n" : "");
 }
 
-static int operand_count(const lc_program_key *key) {
-  return (key->at.breakpoints - key->at.accessors) / (8 * (1 + key->layout.ndim));
-}
-
-static int breakpoint_count(const lc_program_key *key) {
-  return (key->at.constants - key->at.breakpoints) / (int)sizeof(lc_breakpoint);
-}
-
-/* Operand i is ai, and breakpoint i is bi. */
-static void write_general_geometry(const writer *w) {
-  const lc_sections *at = &w->key->at;
-  fprintf(w->file,
-          "const lc_walk &walk = AT(lc_walk, %zu);\nconst lc_lines &lines = AT(lc_lines, %d);\n",
-          offsetof(lc_job, walk), at->lines);
-  for (int i = 0; i < operand_count(w->key); i++)
-    fprintf(w->file, "const lc_accessor &a%d = AT(lc_accessor, %d);\n", i, accessor_at(w, i));
-  for (int i = 0; i < breakpoint_count(w->key); i++)
-    fprintf(w->file, "const lc_breakpoint &b%d = AT(lc_breakpoint, %zu);\n", i,
-            at->breakpoints + (size_t)i * sizeof(lc_breakpoint));
-}
-
-static void write_integers(const writer *w, const void *first, int count, const char *ending) {
-  for (int i = 0; i < count; i++) fprintf(w->file, "%" PRId64 ", ", ((const int64_t *)first)[i]);
-  fputs(ending, w->file);
-}
-
-static bool is_mask(const lc_program_key *key, int operand) {
-  for (const lc_step *step = key->steps; step < key->steps + key->length; step++)
-    if (step->opcode == LC_INDEX && step->in[LC_OPERAND_AT] == operand)
-      return step->dtype == LC_BOOL;
-  return false;
-}
-
-static void write_exact_geometry(const writer *w) {
-  const lc_program_key *key = w->key;
-  lc_packed_job job;
-  lc_geometry_of(&job, key);
-  fputs("const lc_walk walk = {layout, ", w->file);
-  write_integers(w, job.bytes + offsetof(lc_job, walk.count), 3 + key->layout.ndim, "};\n");
-  if (key->traversal == LC_ALONG_LINES) {
-    const lc_lines *lines = (const lc_lines *)(job.bytes + key->at.lines);
-    fputs("const lc_lines lines = {", w->file);
-    write_integers(w, lines, 4, "");
-    fprintf(w->file, "%" PRIu32 ", %" PRIu32 ", %d};\n", lines->parts, lines->groups,
-            lines->lane_bits);
-  }
-  for (int i = 0; i < operand_count(key); i++) {
-    const int64_t *words = (const int64_t *)(job.bytes + accessor_at(w, i));
-    if (is_mask(key, i))
-      fprintf(w->file, "const lc_accessor a%d = {{(char *)%" PRId64 "}, ", i, *words);
-    else fprintf(w->file, "const lc_accessor a%d = {{AT(char *, %d)}, ", i, accessor_at(w, i));
-    write_integers(w, words + 1, key->layout.ndim, "};\n");
-  }
-  for (int i = 0; i < breakpoint_count(key); i++) {
-    fprintf(w->file, "const lc_breakpoint b%d = {", i);
-    write_integers(w, (const lc_breakpoint *)(job.bytes + key->at.breakpoints) + i, 4, "};\n");
-  }
-}
-
 void lc_generate_source(FILE *file, const lc_program_key *key) {
   static const char *const headers[] = {[LC_EACH_ELEMENT] = "vec4",
                                         [LC_ALONG_LINES] = "fold_lines",
@@ -308,7 +247,7 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
           headers[key->traversal], key->traversal == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK,
           key->at.steps / 8, key->unroll, layout.ndim, layout.folded, layout.patched, layout.spread,
           layout.whole, layout.few_columns, key->at.index);
-  (key->geometry ? write_exact_geometry : write_general_geometry)(&w);
+  lc_write_geometry(file, key);
   for (int i = 0; i < key->length; i++)
     if (key->steps[i].opcode == LC_FOLD) begin_fold(&w, i);
   write_places(&w);

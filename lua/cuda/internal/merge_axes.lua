@@ -1,7 +1,6 @@
 -- Turns a reduction over any axes into one over a single axis.
 local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local shapes = require "cuda.internal.shapes"
 
 ---@param a any
 ---@param axes integer[]

@@ -125,7 +125,8 @@ local FOLDS = {
 ---@param filler any an array of one value, or the name of a mode
 ---@return any
 local function extend(a, d, before, after, filler)
-  local shape, first, last = a.shape, nil, nil
+  local shape = a.shape
+  local first, last
   if not FOLDS[filler] then
     first = filler:broadcast_to(shapes.replace(shape, d, before))
     last = filler:broadcast_to(shapes.replace(shape, d, after))

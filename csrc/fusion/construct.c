@@ -1,0 +1,136 @@
+#include "fusion/construct.h"
+
+#include "device/queue.h"
+#include "fusion/cost_model.h"
+#include "fusion/evaluate.h"
+#include "fusion/window.h"
+
+bool lc_prepare_input(const lc_array *array) {
+  const lc_expression *source = array ? array->buffer->expression : NULL;
+  if (!array || (source && source->place >= 0)) return true;
+  return lc_check_has_values(array->buffer) && lc_prepare_read(array->buffer);
+}
+
+static bool may_defer(const lc_expression *expression) {
+  const lc_context *context = expression->device->context;
+  for (int k = 0; k < expression->arity; k++) {
+    const lc_buffer *buffer = expression->in[k].operand.buffer;
+    if (buffer && lc_is_exposed(buffer)) return false;
+  }
+  return context->mode != LC_EAGER || context->fusing;
+}
+
+static bool reads_window(const lc_expression *expression) {
+  for (int k = 0; k < expression->arity; k++) {
+    const lc_expression *source = lc_source_of(&expression->in[k]);
+    if (source && source->place >= 0) return true;
+  }
+  return false;
+}
+
+bool lc_run_writes(lc_expression **writes, int count, bool ok, bool *written) {
+  if (count == 0) return ok;
+  lc_device *device = writes[0]->device;
+  bool with_window = ok && (count > 1 || reads_window(writes[0]));
+  for (int i = 0; i < count; i++) {
+    writes[i]->pins++;
+    if (with_window) lc_join_window(writes[i]);
+  }
+  if (with_window) lc_perform_pending(device);
+  else if (ok) lc_evaluate(&(lc_expression *){writes[0]}, 1);
+  for (int i = 0; i < count; i++) {
+    ok &= written[i] = writes[i]->forgotten;
+    if (!written[i]) lc_forget(writes[i]);
+    lc_unpin(writes[i]);
+  }
+  if (!ok) lc_tidy_window(device);
+  return ok;
+}
+
+bool lc_finish_expression(lc_expression *expression, const lc_array *out, bool ok) {
+  lc_buffer *result = out->buffer;
+  bool later = may_defer(expression);
+  expression->transient =
+      later && expression->device->context->fusing && expression->opcode != LC_FOLD;
+  ok = ok && (expression->transient || lc_buffer_allocate(result));
+  if (!ok || !later) {
+    lc_operand target = lc_as_target(out);
+    expression->target = &target;
+    return lc_run_writes(&expression, 1, ok, &(bool){false});
+  }
+  expression->result = result;
+  expression->kept = expression->opcode == LC_FOLD;
+  result->expression = expression;
+  lc_join_window(expression);
+  return true;
+}
+
+lc_expression *lc_begin_call(const lc_call *call) {
+  for (int i = 0; i < call->arity; i++)
+    if (!lc_prepare_input(call->in[i].array)) return NULL;
+  lc_expression *expression = lc_expression_new(call->device, LC_APPLY, call->result, &call->shape);
+  if (!expression) return NULL;
+  expression->operation = call->operation;
+  expression->signature = (uint64_t)call->operation.op << 8 | call->operation.compute;
+  for (int i = 0; i < call->arity; i++)
+    if (call->in[i].by_row) lc_go_by_rows(expression, call->rows);
+  return expression;
+}
+
+bool lc_add_input(lc_expression *reader, const lc_array *array) {
+  const lc_use *use = &reader->in[reader->arity];
+  lc_add_use(reader, array);
+  return !lc_source_of(use) || lc_plan_use(use, lc_source_of(use));
+}
+
+bool lc_add_inputs(lc_expression *expression, const lc_call *call) {
+  for (int i = 0; i < call->arity; i++) {
+    lc_input_operand(&expression->in[i].operand, &call->in[i], &call->shape);
+    if (!lc_add_input(expression, call->in[i].array)) return false;
+  }
+  return true;
+}
+
+lc_input lc_part_of(lc_input whole, int which, lc_dtype dtype, lc_array *room) {
+  if (which == 1 && !(whole.array && lc_is_complex(whole.array->dtype)))
+    return lc_of_value((lc_value){dtype});
+  if (whole.array) *room = lc_part(whole.array, which), whole.array = room;
+  return whole;
+}
+
+static bool declare_result(lc_array *out, const lc_call *call, lc_shape shape) {
+  if (!lc_array_declare(out, call->device, LC_DEVICE_MEMORY, call->result, shape)) return false;
+  out->rows = lc_rows_retain(call->rows);
+  for (int i = 0; i < call->arity && !out->per_row_of; i++)
+    if (call->in[i].array) out->per_row_of = call->in[i].array->per_row_of;
+  return true;
+}
+
+static bool defer_call(const lc_call *call, lc_opcode opcode, const lc_array *out) {
+  if (out->buffer->bytes == 0) return lc_buffer_allocate(out->buffer);
+  lc_expression *expression = lc_make_room(call->device, 1) ? lc_begin_call(call) : NULL;
+  if (!expression) return false;
+  expression->opcode = opcode;
+  expression->dtype = lc_part_dtype(call->result);
+  return lc_finish_expression(expression, out, lc_add_inputs(expression, call));
+}
+
+bool lc_interleave(const lc_call *call, lc_array *out) {
+  lc_shape shape = call->shape;
+  if (!lc_is_complex(call->result)) shape.dim[shape.ndim++] = call->arity;
+  return declare_result(out, call, shape) && defer_call(call, LC_STORE, out);
+}
+
+static bool copy_parts(const lc_call *call, lc_array *out) {
+  lc_array parts[2];
+  lc_call both = *call;
+  both.arity = 2;
+  for (int i = 0; i < 2; i++)
+    both.in[i] = lc_part_of(*call->in, i, lc_part_dtype(call->result), &parts[i]);
+  return lc_interleave(&both, out);
+}
+
+bool lc_defer(const lc_call *call, lc_array *out) {
+  if (lc_is_complex(call->result)) return copy_parts(call, out);
+  return declare_result(out, call, call->shape) && defer_call(call, LC_APPLY, out);
+}
