@@ -2,7 +2,7 @@
 #ifndef LC_CONE_H
 #define LC_CONE_H
 
-#include "fusion/lower.h"
+#include "fusion/lowering/lower.h"
 
 /* Takes those of the outputs that can share a program with the first, and what is computed within
    them. If that needs a value in memory that is not there yet, it gives the value. */

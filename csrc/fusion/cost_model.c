@@ -1,6 +1,6 @@
 #include "fusion/cost_model.h"
 
-#include "fusion/lower.h"
+#include "fusion/lowering/lower.h"
 
 /* For one element. */
 #define LOAD 2

@@ -4,7 +4,7 @@
 
 #include "fusion/cost_model.h"
 #include "fusion/evaluate.h"
-#include "fusion/lower.h"
+#include "fusion/lowering/lower.h"
 
 /* How often a value has to be wanted before its plan expects that. */
 #define REUSES_BEFORE_STORING 2

@@ -3,7 +3,7 @@
 #include "array/operand.h"
 #include "device/context.h"
 #include "device/queue.h"
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 
 /* A kernel on a device, or with no symbol the whole module there. */
 typedef struct loaded {

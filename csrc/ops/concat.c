@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "array/view.h"
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 #include "ops/elementwise.h"
 #include "ops/resolve_call.h"
 

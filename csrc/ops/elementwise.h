@@ -2,7 +2,7 @@
 #ifndef LC_OPS_ELEMENTWISE_H
 #define LC_OPS_ELEMENTWISE_H
 
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 #include "ops/primitives.h"
 #include "ops/resolve_call.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 
 /* Kernels count on a bool being 0 or 1. */
 static void make_bools(unsigned char *bytes, int64_t count) {

@@ -4,7 +4,7 @@
 
 #include "array/promote.h"
 #include "array/reduction.h"
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 
 bool lc_check_device(const lc_array *array, int argument, const lc_device *device) {
   return lc_device_of(array) == device ||

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "array/view.h"
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 #include "ops/jagged/row_ops.h"
 #include "ops/primitives.h"
 

@@ -3,7 +3,7 @@
 #include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "device/queue.h"
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 
 static int new_event(lc_frame *frame) {
   lc_handle *handle = lc_push_handle(frame, LC_EVENT);

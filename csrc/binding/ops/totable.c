@@ -4,7 +4,7 @@
 
 #include "binding/args/read_argument.h"
 #include "binding/openers.h"
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 #include "ops/host_copy.h"
 
 #define PIECE_VALUES (LC_PIECE / (int64_t)sizeof(lc_scalar))

@@ -1,7 +1,7 @@
 #include "ops/jagged/broadcast.h"
 
 #include "array/view.h"
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 #include "ops/jagged/row_index.h"
 #include "ops/resolve_call.h"
 

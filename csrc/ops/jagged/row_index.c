@@ -2,7 +2,7 @@
 
 #include "array/operand.h"
 #include "device/queue.h"
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 #include "fusion/window.h"
 #include "ops/creation/range.h"
 

@@ -1,4 +1,4 @@
-#include "fusion/slot_allocation.h"
+#include "fusion/lowering/slot_allocation.h"
 
 /* Stores wait for the last sweep, because earlier ones may still read what they overwrite. */
 static bool assign_sweeps(lc_program *program, lc_step *steps) {

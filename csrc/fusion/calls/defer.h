@@ -4,8 +4,8 @@
 #ifndef LC_DEFER_H
 #define LC_DEFER_H
 
-#include "fusion/construct.h"
-#include "fusion/write.h"
+#include "fusion/calls/construct.h"
+#include "fusion/calls/write.h"
 
 bool lc_perform(const lc_call *call, lc_array *out);
 /* Makes `out`, which is not empty, with an index of at most LC_MAX_PIECES for each input. An array

@@ -1,4 +1,4 @@
-#include "fusion/construct.h"
+#include "fusion/calls/construct.h"
 
 #include "device/queue.h"
 #include "fusion/cost_model.h"

@@ -1,4 +1,4 @@
-#include "fusion/defer.h"
+#include "fusion/calls/defer.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
-#include "fusion/lower.h"
+#include "fusion/lowering/lower.h"
 
-#include "fusion/slot_allocation.h"
+#include "fusion/lowering/slot_allocation.h"
 
 /* Until slots are assigned, an input is the number of the step that gives it. */
 typedef struct {

@@ -1,6 +1,6 @@
-#include "fusion/write.h"
+#include "fusion/calls/write.h"
 
-#include "fusion/construct.h"
+#include "fusion/calls/construct.h"
 #include "fusion/overwrite.h"
 #include "fusion/window.h"
 
