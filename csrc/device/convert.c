@@ -63,6 +63,21 @@ LC_VECTORIZED static void cast_bytes(void *to, lc_dtype dtype, const uint8_t *fr
   }
 }
 
+/* Every operation on halves does this before and after. Gives false for any other pair. */
+LC_VECTORIZED static bool cast_halves(void *to, lc_dtype to_dtype, const void *from,
+                                      lc_dtype from_dtype, int64_t count) {
+#define CAST(source, From, target, To, function) \
+  if (from_dtype == (source) && to_dtype == (target)) { \
+    for (int64_t k = 0; k < count; k++) ((To *)to)[k] = function(((const From *)from)[k]); \
+    return true; \
+  }
+  CAST(LC_FLOAT16, lc_float16, LC_FLOAT32, float, lc_from_float16)
+  CAST(LC_BFLOAT16, lc_bfloat16, LC_FLOAT32, float, lc_from_bfloat16)
+  CAST(LC_FLOAT32, float, LC_FLOAT16, lc_float16, lc_to_float16)
+  CAST(LC_FLOAT32, float, LC_BFLOAT16, lc_bfloat16, lc_to_bfloat16)
+  return false;
+}
+
 void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from,
                 lc_dtype from_dtype, int64_t from_stride, int64_t count) {
   enum { BATCH = 256 };
@@ -83,6 +98,8 @@ void lc_convert(void *to, lc_dtype to_dtype, int64_t to_stride, const void *from
     cast_bytes(to, to_dtype, from, from_dtype == LC_BOOL ? 1 : UINT8_MAX, count);
     return;
   }
+  if (to_stride == 1 && from_stride == 1 && cast_halves(to, to_dtype, from, from_dtype, count))
+    return;
   if (to_dtype == LC_COMPLEX128) {
     for (int64_t k = 0; k < count; k++)
       ((lc_complex128 *)to)[k * to_stride] = ((const lc_complex128 *)from)[k * from_stride];

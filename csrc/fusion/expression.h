@@ -71,7 +71,8 @@ typedef struct lc_pending {
   int count;
   size_t held, largest;  /* bytes that the window keeps from the collector, and its largest array */
   int64_t most_elements; /* that one expression of the window goes over */
-  bool out_of_sweeps;    /* some expression cannot share a program with all that it follows */
+  int line_folds;        /* that could keep their lines on the chip */
+  bool outgrown;         /* those that follow each other are more than one program can take */
   lc_link unstored;
   lc_link dead;    /* stored buffers that only deferred work still needs */
   bool holds_dead; /* some memory would be free if the window were run */

@@ -43,7 +43,9 @@ static void weigh(lc_pending *pending, lc_expression *expression) {
         buffer->uses.previous == &use->link)
       pending->held += buffer->bytes;
   }
-  pending->out_of_sweeps |= expression->sweep >= LC_MAX_SWEEPS;
+  pending->line_folds += expression->opcode == LC_FOLD && expression->line_length;
+  pending->outgrown |= expression->sweep >= LC_MAX_SWEEPS ||
+                       (expression->sweep > 1 && pending->line_folds > LC_MAX_DETAILS);
 }
 
 void lc_consume_inputs(const lc_expression *expression) {
@@ -68,7 +70,8 @@ static void retire(lc_pending *pending, int count) {
   pending->count = 0;
   pending->held = pending->largest = 0;
   pending->most_elements = 0;
-  pending->out_of_sweeps = false;
+  pending->line_folds = 0;
+  pending->outgrown = false;
   for (int i = 0; i < total; i++) {
     lc_expression *expression = pending->window[i];
     if (!expression) continue;
@@ -145,7 +148,8 @@ static int best_cut(const lc_pending *pending, int last, int64_t most) {
   for (int cut = 1; cut <= last; cut++) {
     crossing += change[cut];
     if (cut < pending->count / 3 || crossing > least) continue;
-    least = crossing;
+    /* Near the end, a value may only seem not to cross, since its reader is yet to come. */
+    least = crossing - (last > pending->count * 2 / 3);
     best = cut;
   }
   return best;
@@ -160,7 +164,7 @@ bool lc_make_room(lc_device *device, int count) {
     return run_oldest(pending, count > LC_WINDOW / 3 ? pending->count
                                                      : best_cut(pending, middle, INT64_MAX));
   /* Left to itself, the plan would part wherever it ran out, which differs from step to step. */
-  if (pending->out_of_sweeps)
+  if (pending->outgrown)
     return run_oldest(pending, best_cut(pending, pending->count - 1, INT64_MAX));
   if (pending->most_elements < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
   int cut = best_cut(pending, middle, 0);
@@ -282,6 +286,5 @@ void lc_abandon_all(lc_device *device) {
   while (pending->count > 0) abandon(pending->window[--pending->count]);
   while (!lc_list_empty(&pending->unstored))
     abandon(LC_MEMBER(lc_expression, link, pending->unstored.next));
-  pending->held = pending->largest = 0;
-  pending->most_elements = 0;
+  retire(pending, 0);
 }

@@ -25,6 +25,16 @@ describe("plain code", function()
     end
   end)
 
+  it("takes one pass for each step of a loop of reductions along rows", function()
+    local function standardise(x) return (x - x:mean(ALONG)) / x:std(ALONG) end
+    local function softmax(x) return x + (x - x:mean(ALONG)):softmax() / x:abs():max(ALONG) end
+    for _, step in ipairs { standardise, function(x) return softmax(x - x:min(ALONG)) end } do
+      local x = random(ROWS, 400)
+      local spent = costs(function() for _ = 1, 12 do x = step(x) end end)
+      assert.same({ 12, 24 }, { spent.launches, spent.bytes // x.nbytes })
+    end
+  end)
+
   it("reads a formula's inputs and writes its result, once", function()
     local a, b, c = random(ROWS, 300), random(ROWS, 300), random(300)
     takes(1, 3 * a.nbytes + c.nbytes, function()

@@ -78,37 +78,6 @@ void lc_repeat_each(char *to, const void *values, int64_t count, int64_t times, 
   repeat_each(to, values, count, times, width);
 }
 
-/* Between an operand and a tile's values, which are `pitch` apart. */
-LC_WITHIN_LOOPS void move_runs(const lc_machine *machine, const lc_operand *operand,
-                               const lc_tile *tile, char *data, char *values, int64_t pitch) {
-  int width = lc_width(operand->dtype);
-  cursor c;
-  begin(&c, machine, operand, tile);
-  do {
-    char *far = data + c.offset * width, *near = values + c.done * pitch * width;
-    if (operand->written) move(far, c.step, near, pitch, c.count, width);
-    else move(near, pitch, far, c.step, c.count, width);
-  } while (advance(&c));
-}
-
-/* Short rows go column by column, so that the runs are long. */
-LC_VECTORIZED static void transfer(const lc_machine *machine, const lc_operand *operand,
-                                   lc_tile tile, char *values) {
-  char *data = operand->data;
-  int64_t row = tile.ndim > 1 ? machine->command->shape.dim[tile.ndim - 1] : SHORT_ROW,
-          width = lc_width(operand->dtype);
-  if (row >= SHORT_ROW || tile.count < 4 * row) {
-    move_runs(machine, operand, &tile, data, values, 1);
-    return;
-  }
-  for (int64_t k = 0; k < row; k++) {
-    int64_t first = tile.first + k;
-    lc_tile column = {first / row, lc_ceil_div(tile.count - k, row), tile.ndim - 1};
-    move_runs(machine, operand, &column,
-              data + first % row * operand->stride[tile.ndim - 1] * width, values + k * width, row);
-  }
-}
-
 /* The part of the cursor's run that begins `done` elements in, and ends at a breakpoint. */
 typedef struct {
   int64_t offset, step, count;
@@ -128,32 +97,59 @@ LC_WITHIN_LOOPS piece piece_of(const cursor *c, const lc_machine *machine,
   return p;
 }
 
-LC_WITHIN_LOOPS void write_indices(char *out, lc_dtype dtype, int64_t first, int64_t step,
-                                   int64_t count) {
-  if (dtype == LC_INT64)
-    for (int64_t k = 0; k < count; k++) ((int64_t *)out)[k] = first + k * step;
-  else if (step == 0) memset(out, first != 0, (size_t)count);
+LC_WITHIN_LOOPS void write_indices(char *out, int64_t pitch, const lc_operand *operand, piece p) {
+  int64_t first = operand->offset / lc_width(operand->dtype) + p.offset;
+  if (operand->dtype == LC_INT64)
+    for (int64_t k = 0; k < p.count; k++) ((int64_t *)out)[k * pitch] = first + k * p.step;
+  else if (p.step == 0 && pitch == 1) memset(out, first != 0, (size_t)p.count);
   else
-    for (int64_t k = 0; k < count; k++) out[k] = (char)(first + k * step != 0);
+    for (int64_t k = 0; k < p.count; k++) out[k * pitch] = (char)(first + k * p.step != 0);
 }
 
-LC_VECTORIZED static const char *follow_pieces(const lc_machine *machine, const lc_operand *operand,
-                                               const lc_tile *tile, char *out) {
+/* The tile's values are `pitch` apart. */
+LC_WITHIN_LOOPS void move_runs(cursor *c, const lc_machine *machine, const lc_operand *operand,
+                               char *values, int64_t pitch) {
   int width = lc_width(operand->dtype);
-  cursor c;
-  begin(&c, machine, operand, tile);
   do {
     piece p;
-    for (int64_t done = 0; done < c.count; done += p.count) {
-      p = piece_of(&c, machine, operand, done);
-      char *to = out + (c.done + done) * width;
-      if (operand->access == LC_OWN_INDEX)
-        write_indices(to, operand->dtype, operand->offset / width + p.offset, p.step, p.count);
-      else if (p.count == tile->count && p.step == 1) return lc_element(operand, p.offset);
-      else move(to, 1, lc_element(operand, p.offset), p.step, p.count, width);
+    for (int64_t done = 0; done < c->count; done += p.count) {
+      p = piece_of(c, machine, operand, done);
+      char *near = values + (c->done + done) * pitch * width;
+      if (operand->access == LC_OWN_INDEX) write_indices(near, pitch, operand, p);
+      else if (operand->written)
+        move(lc_element(operand, p.offset), p.step, near, pitch, p.count, width);
+      else move(near, pitch, lc_element(operand, p.offset), p.step, p.count, width);
     }
-  } while (advance(&c));
-  return out;
+  } while (advance(c));
+}
+
+/* Short rows go column by column, so that the runs are long. */
+LC_VECTORIZED static void transfer(const lc_machine *machine, const lc_operand *operand,
+                                   const lc_tile *tile, char *values) {
+  int last = tile->ndim - 1;
+  int64_t row = last > 0 ? machine->command->shape.dim[last] : SHORT_ROW;
+  cursor c;
+  if (row >= SHORT_ROW || tile->count < 4 * row) {
+    begin(&c, machine, operand, tile);
+    move_runs(&c, machine, operand, values, 1);
+    return;
+  }
+  for (int64_t k = 0; k < row; k++) {
+    begin(&c, machine, operand,
+          &(lc_tile){(tile->first + k) / row, lc_ceil_div(tile->count - k, row), last});
+    c.at[last] = (tile->first + k) % row;
+    c.offset += c.at[last] * operand->stride[last];
+    move_runs(&c, machine, operand, values + k * lc_width(operand->dtype), row);
+  }
+}
+
+const char *lc_as_one_piece(const lc_machine *machine, const lc_operand *operand,
+                            const lc_tile *tile, int64_t *step) {
+  cursor c;
+  begin(&c, machine, operand, tile);
+  piece p = piece_of(&c, machine, operand, 0);
+  *step = p.step;
+  return p.count == tile->count ? lc_element(operand, p.offset) : NULL;
 }
 
 void lc_load_by_row(const lc_command *command, const lc_operand *operand, const lc_tile *tile,
@@ -189,19 +185,7 @@ void lc_gather(const lc_machine *machine, const lc_step *step, const lc_tile *ti
   } while (advance(&c));
 }
 
-const char *lc_only_element(const lc_machine *machine, const lc_operand *operand,
-                            const lc_tile *tile) {
-  cursor c;
-  begin(&c, machine, operand, tile);
-  return c.step == 0 && c.count == c.total ? lc_element(operand, c.offset) : NULL;
-}
-
 void lc_transfer_tile(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile,
                       char *values) {
-  transfer(machine, operand, *tile, values);
-}
-
-const char *lc_follow_pieces(const lc_machine *machine, const lc_operand *operand,
-                             const lc_tile *tile, char *out) {
-  return follow_pieces(machine, operand, tile, out);
+  transfer(machine, operand, tile, values);
 }

@@ -4,18 +4,15 @@
 
 #include "cpu/interpreter/machine.h"
 
-/* The operand's own memory, if the whole tile is contiguous there, or is one element of it. */
+/* The operand's own memory, if the whole tile is contiguous there. It has no breakpoints. */
 char *lc_in_place(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile);
-const char *lc_only_element(const lc_machine *machine, const lc_operand *operand,
-                            const lc_tile *tile);
+/* The same if the tile lies in one row, and one piece of that, with its elements `step` apart. */
+const char *lc_as_one_piece(const lc_machine *machine, const lc_operand *operand,
+                            const lc_tile *tile, int64_t *step);
 
-/* Stores if the operand is written, and else loads. */
+/* Stores if the operand is written, and else loads, or gives its indices. */
 void lc_transfer_tile(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile,
                       char *values);
-/* Loads past breakpoints, or gives the indices themselves. The values may be left where they are.
- */
-const char *lc_follow_pieces(const lc_machine *machine, const lc_operand *operand,
-                             const lc_tile *tile, char *out);
 void lc_load_by_row(const lc_command *command, const lc_operand *operand, const lc_tile *tile,
                     char *out);
 void lc_gather(const lc_machine *machine, const lc_step *step, const lc_tile *tile,

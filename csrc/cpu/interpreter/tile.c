@@ -50,7 +50,9 @@ static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t c
                1, count);
     return;
   }
-  if (step->op == LC_WHERE && step->from[0] == LC_BOOL && step->compute == step->dtype) {
+  if (step->op == LC_WHERE && step->from[0] == LC_BOOL &&
+      (step->compute == step->dtype ||
+       (step->from[1] == step->dtype && step->from[2] == step->dtype))) {
     choose(out, lc_fetch(machine, step, 0, LC_BOOL, count),
            lc_fetch(machine, step, 1, step->dtype, count),
            lc_fetch(machine, step, 2, step->dtype, count), count, lc_width(step->dtype));
@@ -110,10 +112,10 @@ static const char *hold_uniform(lc_machine *machine, const lc_step *step, const 
 /* Where a load's values are already, or else null. */
 static const char *find_loaded(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
   const lc_operand *operand = &machine->command->operands[step->in[LC_OPERAND_AT]];
-  const char *own = lc_in_place(machine, operand, tile);
-  if (own) return own;
-  const char *only = lc_only_element(machine, operand, tile);
-  return only ? hold_uniform(machine, step, only) : NULL;
+  const char *own = operand->breakpoints ? NULL : lc_in_place(machine, operand, tile);
+  int64_t spacing = 1;
+  if (!own) own = lc_as_one_piece(machine, operand, tile, &spacing);
+  return own && spacing == 0 ? hold_uniform(machine, step, own) : spacing == 1 ? own : NULL;
 }
 
 static const char *spread(lc_machine *machine, const lc_step *step, const lc_tile *tile,
@@ -129,7 +131,8 @@ static const char *spread(lc_machine *machine, const lc_step *step, const lc_til
 /* Gives where the step's values are, or will be once the chain has run. */
 static const char *compute(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
   const lc_command *command = machine->command;
-  const char *found = step->opcode == LC_LOAD ? find_loaded(machine, step, tile) : NULL;
+  bool is_strided = step->opcode == LC_LOAD || step->opcode == LC_LOAD_PIECEWISE;
+  const char *found = is_strided ? find_loaded(machine, step, tile) : NULL;
   if (found) return found;
   char *out = place_for(machine, step, tile);
   lc_role role = machine->roles[step - command->as.program.steps];
@@ -141,9 +144,8 @@ static const char *compute(lc_machine *machine, const lc_step *step, const lc_ti
   }
   lc_run_chain(&machine->chain);
   const lc_operand *operand = lc_is_load(step) ? &command->operands[step->in[LC_OPERAND_AT]] : NULL;
-  if (step->opcode == LC_LOAD) lc_transfer_tile(machine, operand, tile, out);
+  if (is_strided || step->opcode == LC_INDEX) lc_transfer_tile(machine, operand, tile, out);
   else if (step->opcode == LC_LOAD_BY_ROW) lc_load_by_row(command, operand, tile, out);
-  else if (operand) return lc_follow_pieces(machine, operand, tile, out);
   else if (step->opcode == LC_GATHER)
     lc_gather(machine, step, tile, lc_fetch(machine, step, 0, LC_INT64, tile->count), out);
   else if (step->opcode == LC_SPREAD) return spread(machine, step, tile, out);
