@@ -16,6 +16,7 @@ lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype d
   expression->serial = ++context->serial;
   expression->shape = *shape;
   lc_list_init(&expression->link);
+  lc_list_init(&expression->bypasses);
   return expression;
 }
 
@@ -109,6 +110,9 @@ static bool bypass(lc_use *use, lc_expression *source) {
     return false;
   lc_index_of(&inner, chosen);
   if (!lc_compose(&both, &outer, &reader->shape, &inner, &source->shape)) return false;
+  lc_list_push(&source->bypasses, &use->bypass);
+  use->own_offset = operand->offset;
+  memcpy(use->own_stride, operand->stride, sizeof use->own_stride);
   operand->buffer = chosen->operand.buffer;
   operand->offset = both.offset * lc_width(operand->dtype);
   memcpy(operand->stride, both.stride, sizeof both.stride);
@@ -130,6 +134,7 @@ void lc_add_use(lc_expression *reader, const lc_array *array) {
   lc_use *use = &reader->in[reader->arity++];
   use->reader = reader;
   use->dependency = LC_IN_MEMORY;
+  lc_list_init(&use->bypass);
   if (!array) return;
 
   lc_expression *source = lc_source_of(use);
@@ -167,10 +172,12 @@ static void dismantle(lc_expression *expression) {
   if (expression->place >= 0) device->pending->window[expression->place] = NULL;
   if (expression->result) expression->result->expression = NULL;
   lc_list_remove(&expression->link);
+  while (!lc_list_empty(&expression->bypasses)) lc_list_leave(expression->bypasses.next);
   for (int i = 0; i < expression->arity; i++) {
     lc_use *use = &expression->in[i];
     if (!use->operand.buffer) continue;
     lc_list_remove(&use->link);
+    lc_list_remove(&use->bypass);
     lc_buffer_review(use->operand.buffer);
   }
   if (expression->rows) {
@@ -184,8 +191,25 @@ static void dismantle(lc_expression *expression) {
   lc_unpin(expression);
 }
 
+/* Once an interleaving is stored, what read past it reads it again, so that its inputs can go. */
+static void end_bypasses(const lc_expression *stored) {
+  lc_buffer *result = stored->result;
+  for (lc_link *link = stored->bypasses.next; link != &stored->bypasses; link = link->next) {
+    lc_use *use = LC_MEMBER(lc_use, bypass, link);
+    use->dependency = LC_IN_MEMORY;
+    use->operand.buffer = result;
+    use->operand.offset = use->own_offset;
+    memcpy(use->operand.stride, use->own_stride, sizeof use->own_stride);
+    lc_list_remove(&use->link);
+    lc_list_push(&result->uses, &use->link);
+    result->used_from = 0;
+    result->used_to = (int64_t)result->bytes;
+  }
+}
+
 void lc_forget(lc_expression *expression) {
   lc_buffer *result = expression->result;
+  if (result && !result->freed && !lc_is_dead(result)) end_bypasses(expression);
   dismantle(expression);
   if (result) lc_buffer_review(result);
 }

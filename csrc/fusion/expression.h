@@ -22,6 +22,8 @@ typedef struct {
   struct lc_expression *reader;
   lc_dependency dependency;
   lc_operand operand; /* with strides along the reader's shape, and the reader's breakpoints */
+  lc_link bypass; /* in those of the interleaving that it was made to read, if it reads past one */
+  int64_t own_offset, own_stride[LC_MAX_DIMS]; /* that it had there */
 } lc_use;
 
 typedef struct lc_expression {
@@ -58,7 +60,8 @@ typedef struct lc_expression {
   int price;                /* of computing one element, if that is done at other indices */
   double excess;            /* what those computations cost beyond loading it */
   int breakpoint_count;
-  lc_link link;   /* among the unstored, once it has left the window */
+  lc_link link; /* among the unstored, once it has left the window */
+  lc_link bypasses;
   lc_shape shape; /* that it goes over: for a fold, its input's */
   lc_detail detail;
   lc_use in[LC_MAX_ARITY];

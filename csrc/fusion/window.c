@@ -127,29 +127,35 @@ bool lc_perform_pending(lc_device *device) {
   return pending->count == 0 || run_oldest(pending, pending->count);
 }
 
-/* The place from the first third up to `last` that the fewest bytes cross, of which those that are
-   stored anyway count half. A loop then gets cut at the same point of its body each time, and so
-   keeps making the same programs. If more than `most` bytes cross each place, it is the end. */
+/* Its bytes, of which half count if it is stored anyway. */
+static int64_t weight_of(const lc_expression *value) {
+  int64_t bytes = lc_min((int64_t)value->result->bytes, INT64_MAX / LC_WINDOW);
+  return value->kept && value->opcode != LC_FOLD && !value->line_length ? bytes - bytes / 2 : bytes;
+}
+
+/* The place from the first third up to `last` that the least weight crosses. A loop then gets cut
+   at the same point of its body each time, and so keeps making the same programs. If more than
+   `most` crosses each place, it is the end. */
 static int best_cut(const lc_pending *pending, int last, int64_t most) {
   int64_t change[LC_WINDOW + 1] = {0}, crossing = 0, least = most;
   bool seen[LC_WINDOW] = {false};
   for (int i = pending->count - 1; i >= 0; i--) {
+    /* In the middle of a step, what has no reader yet is about to get one. */
+    const lc_expression *own = pending->window[i];
+    if (pending->outgrown && !own->consumed && own->result) change[i + 1] += weight_of(own);
     for (int k = 0; k < pending->window[i]->arity; k++) {
       const lc_expression *source = lc_source_of(&pending->window[i]->in[k]);
       if (!source || source->place < 0 || seen[source->place]) continue;
       seen[source->place] = true;
-      int64_t bytes = lc_min((int64_t)source->result->bytes, INT64_MAX / LC_WINDOW);
-      if (source->kept && source->opcode != LC_FOLD && !source->line_length) bytes -= bytes / 2;
-      change[source->place + 1] += bytes;
-      change[i + 1] -= bytes;
+      change[source->place + 1] += weight_of(source);
+      change[i + 1] -= weight_of(source);
     }
   }
   int best = pending->count;
   for (int cut = 1; cut <= last; cut++) {
     crossing += change[cut];
     if (cut < pending->count / 3 || crossing > least) continue;
-    /* Near the end, a value may only seem not to cross, since its reader is yet to come. */
-    least = crossing - (last > pending->count * 2 / 3);
+    least = crossing;
     best = cut;
   }
   return best;

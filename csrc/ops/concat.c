@@ -65,7 +65,7 @@ static bool defer_join(lc_array *out, const join *j, lc_shape shape) {
   for (int i = 0; i < j->count; i++)
     choices[i] = (lc_piece){j->parts[i]->shape.dim[j->along], j->source_of[i] == 0};
   lc_set_pieces(indices, j->along, choices, j->count);
-  call.operation = (lc_operation){LC_WHERE, lc_native_dtype(first.dtype)};
+  call.operation = (lc_operation){LC_WHERE, first.dtype}; /* even a half, whose bits then stay */
   call.arity = 3;
   call.in[0] = lc_of_value((lc_value){LC_BOOL});
   call.in[1] = lc_of(&first);

@@ -3,6 +3,7 @@ local cuda = require "cuda"
 local support = require "spec.support"
 
 local SIDE = 256 -- too large to share a launch
+local MODES = support.on_gpu and { "automatic", "interpreted", "compiled" } or { "automatic" }
 
 local function random(...) return cuda.random({ ... }, "float32") end
 
@@ -221,6 +222,49 @@ describe("a join", function()
     assert.same({ 4, 5, 6 }, z:imag():totable())
   end)
 
+  it("of real and imaginary parts takes no more memory than its operands and result", function()
+    finally(function() cuda.set_memory_limit(nil) end)
+    for _, step in ipairs {
+      function(z) return z * z end, cuda.conj, function(z) return z + 1 end,
+    } do
+      local z = cuda.ones(1 << 16, "complex64")
+      collectgarbage()
+      cuda.set_memory_limit(3 * z.nbytes - 1)
+      for _ = 1, 4 do z = step(z) end
+      assert.is_true(z[1].re >= 1)
+      cuda.set_memory_limit(nil)
+    end
+  end)
+
+  it("keeps the bits of a half's NaN", function()
+    for _, dtype in ipairs { "float16", "bfloat16" } do
+      local bytes = "\x81\x7f\xc5\xff"
+      for _, mode in ipairs(MODES) do
+        local _ <close> = support.mode(mode)
+        local a, b = cuda.frombytes(bytes, dtype), cuda.frombytes(bytes, dtype)
+        assert.equal(bytes .. bytes, cuda.concat({ a, b }):tobytes())
+      end
+    end
+  end)
+
+  it("gives a value to each row of a reduction", function()
+    local function centre(x, b)
+      local shift = b:roll(1):reshape { 8, 1 } + b:border(1):slice(3):reshape { 8, 1 }
+      return (x - (x:max { axis = 2, keep = true } + shift)):tobytes()
+    end
+    local x, b = random(8, 16), random(8)
+    for _, mode in ipairs(MODES) do
+      local _ <close> = support.mode(mode)
+      assert.is_true(centre(x, b) == eagerly(centre, x, b), mode)
+    end
+  end)
+
+  it("reflects on one side alone", function()
+    local a, reflect = cuda.array { 1, 2, 3 }, { mode = "reflect" }
+    assert.same({ 1, 2, 3, 2, 1 }, a:border({ { 0, 2 } }, reflect):totable())
+    assert.same({ 3, 2, 1, 2, 3 }, a:border({ { 2, 0 } }, reflect):totable())
+  end)
+
   it("is writable", function()
     local a = cuda.range(1, 3)
     local rolled = a:roll(1)
@@ -231,7 +275,7 @@ end)
 
 describe("any chain of changes of index", function()
   local pick = math.random
-  local MODES = { "constant", "edge", "reflect", "wrap" }
+  local BORDERS = { "constant", "edge", "reflect", "wrap" }
 
   local function factored(size)
     local shape = {}
@@ -249,7 +293,11 @@ describe("any chain of changes of index", function()
     function(a, d) return a:flip(d) end,
     function(a, d) return a:moveaxis(d, pick(a.ndim)) end,
     function(a) return a:reshape(factored(a.size)) end,
-    function(a) return a:border(pick(2), { mode = MODES[pick(4)] }) end,
+    function(a)
+      local widths = {}
+      for d = 1, a.ndim do widths[d] = { pick(0, 2), pick(0, 2) } end
+      return a:border(widths, { mode = BORDERS[pick(4)] })
+    end,
     function(a, d) return cuda.concat({ a:flip(d), -a, a:slice(1, 2, { axis = d }) }, d) end,
     function(a, d) return a:windows(pick(math.min(a.shape[d], 3)), d) end,
     function(a, d) return a:repeat_each(pick(3), d) end,

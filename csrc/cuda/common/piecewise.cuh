@@ -54,6 +54,10 @@ LC_DEVICE lc_vec4<T> lc_load_at(const lc_accessor &accessor, int mode, int count
   bool is_packed =
       mode == LC_PACKED || (mode == LC_PACKED_IN_PIECES && at.column[1] == at.column[0] + 1 &&
                             (size_t)first % sizeof(lc_vec4<T>) == 0);
+  if (mode == LC_UNIFORM) {
+    T value = count > 0 ? *first : T();
+    return {{value, value, value, value}};
+  }
   if (is_packed && count == LC_VEC4) return *(const lc_vec4<T> *)first;
   lc_vec4<T> values;
 #pragma unroll

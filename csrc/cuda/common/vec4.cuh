@@ -199,6 +199,9 @@ LC_DEVICE lc_vec4<Result> lc_apply_step(lc_vec4<A> a, lc_vec4<B> b, lc_vec4<C> c
   lc_vec4<T> x = lc_cast<T>(a), y = lc_cast<T>(b);
   if constexpr (Exact) lc_break_ties(x, y, lc_residues(a), lc_residues(b));
   if constexpr (Op == LC_COPY) return x;
+  else if constexpr (Op == LC_WHERE && lc_stores_half<T>)
+    return {{a.at[0] ? b.at[0] : c.at[0], a.at[1] ? b.at[1] : c.at[1], a.at[2] ? b.at[2] : c.at[2],
+             a.at[3] ? b.at[3] : c.at[3]}};
   else return lc_cast<Result>(lc_compute<Op>(x, y, lc_cast<T>(c)));
 }
 

@@ -18,7 +18,10 @@ LC_DEVICE lc_register fetch(const lc_job &job, const lc_step &step, int input, u
 LC_DEVICE lc_register operate(const lc_job &job, const lc_step &step, unsigned u) {
   unsigned op = step.op, compute = step.compute;
   lc_register a = fetch(job, step, 0, u), b = lc_takes(op, 2) ? fetch(job, step, 1, u) : a, c = b;
-  if (step.opcode == LC_COMPARE) {
+  if (op == LC_WHERE && (compute == LC_FLOAT16 || compute == LC_BFLOAT16)) {
+    a = lc_recast(a, LC_BOOL, compute = LC_UINT16);
+    c = fetch(job, step, 2, u);
+  } else if (step.opcode == LC_COMPARE) {
     auto both = lc_comparable(a, step.from[0], b, step.from[1]);
     a = both.at[0];
     b = both.at[1];

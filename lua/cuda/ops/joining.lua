@@ -87,7 +87,7 @@ end)
 ---@param last integer
 ---@return any
 local function backwards(a, axis, first, last)
-  return a:slice(first, last, { axis = axis, step = -1 })
+  return shapes.slice(a, axis, first, last):slice(1, -1, { axis = axis, step = -1 })
 end
 
 -- Each gives what goes before an array and after it, for widths of less than its length.
