@@ -39,8 +39,7 @@ static int64_t elements_of_step(const lc_command *command, const lc_step *step) 
 /* What several loads read of one buffer, as a stencil's do, comes from memory once. */
 static int64_t traffic_of_program(const lc_command *command) {
   const lc_program *program = &command->as.program;
-  int64_t bytes = 0, loaded[LC_MAX_OPERANDS];
-  for (int i = 0; i < command->count; i++) loaded[i] = 0;
+  int64_t bytes = 0, loaded[LC_MAX_OPERANDS] = {0};
   for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
     int64_t more = elements_of_step(command, step) * lc_width(step->dtype);
     if (more > 0 && lc_is_load(step)) {

@@ -5,6 +5,7 @@
 /* For one element. */
 #define LOAD 2
 #define ROUND_TRIP 24 /* to memory and back */
+#define TAPS 3        /* how often a border is taken to be read */
 #define NEARBY 8      /* how far back a use looks for one just like it */
 
 static int price_of_operation(lc_op op) {
@@ -46,8 +47,8 @@ static bool is_repeated(const lc_use *use) {
 /* What a use would add to one of the values that it computes. */
 typedef struct {
   lc_expression *value;
-  int price;
   double excess;
+  int price;
   bool is_shared; /* something else reads it too, however indirectly */
 } charge;
 
@@ -82,6 +83,13 @@ static bool settle(charge *c, const charge *all, const lc_use *use, uint64_t pas
   return is_worth_storing(c->value, c->price, c->excess, in_place);
 }
 
+/* A border is for a stencil, and finding that out tap by tap would take long. */
+static bool is_too_costly_to_pad(const lc_use *use, const charge *top) {
+  double size = (double)lc_size(&top->value->shape), padded = (double)lc_size(&use->reader->shape);
+  return use->operand.breakpoints && size < padded && padded < 2 * size &&
+         is_worth_storing(top->value, top->price, TAPS * size * (top->price - LOAD), false);
+}
+
 /* Gives what is to be stored, or else notes that the use computes it all. */
 static lc_expression *choose(const lc_use *use, lc_expression *source) {
   lc_expansion expansion;
@@ -91,6 +99,7 @@ static lc_expression *choose(const lc_use *use, lc_expression *source) {
   uint64_t pass = ++source->device->pending->pass;
   int count =
       list_charges(charges, &expansion, lowered.steps, (double)lc_size(&use->reader->shape), pass);
+  if (count > 0 && is_too_costly_to_pad(use, charges)) return source;
   for (int i = 0; i < count; i++)
     if (settle(&charges[i], charges, use, pass)) return charges[i].value;
   for (int i = 0; i < count; i++) {

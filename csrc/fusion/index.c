@@ -1,7 +1,5 @@
 #include "fusion/index.h"
 
-#include <stdlib.h>
-
 #define MOST_PIECES (2 * LC_INDEX_BREAKPOINTS)
 
 /* A piece of one element has no step of its own, and takes that of a neighbour. */
@@ -27,78 +25,67 @@ bool lc_is_constant(const lc_index *index) {
   return moves == 0;
 }
 
-typedef struct {
-  int64_t at[LC_MAX_DIMS];
-} point;
+static int64_t correction(const lc_breakpoint *b, int64_t at) {
+  return at < b->start ? 0 : b->jump + b->slope * at;
+}
 
-static int64_t index_at(const lc_index *index, const point *p) {
-  int64_t place = index->offset;
-  for (int d = 0; d < LC_MAX_DIMS; d++) place += index->stride[d] * p->at[d];
+/* So far along one dimension. */
+static int64_t index_along(const lc_index *index, int dim, int64_t at) {
+  int64_t place = index->offset + index->stride[dim] * at;
   for (const lc_breakpoint *b = index->breakpoints; b < index->breakpoints + index->count; b++)
-    if (p->at[b->dim] >= b->start) place += b->jump + b->slope * p->at[b->dim];
+    if (b->dim == dim) place += correction(b, at);
   return place;
+}
+
+lc_piece lc_piece_at(const lc_index *index, int dim, int64_t from, int64_t end) {
+  for (const lc_breakpoint *b = index->breakpoints; b < index->breakpoints + index->count; b++)
+    if (b->dim == dim && b->start > from) end = lc_min(end, b->start);
+  int64_t first = index_along(index, dim, from);
+  return (lc_piece){end - from, first,
+                    end - from > 1 ? index_along(index, dim, from + 1) - first : 0};
 }
 
 /* The inner index is over as few axes as describe it, since only those can be hard to cross. */
 typedef struct {
-  const lc_index *outer;
-  lc_index inner;
-  lc_shape axes;
-  point origin;
-  point low, high;              /* bounds of the coordinates that are reached */
-  unsigned movers[LC_MAX_DIMS]; /* the dimensions that go along each axis, as bits */
-} composition;
+  int64_t length, stride;
+  const lc_breakpoint *breakpoints, *end;
+  int64_t origin, low, high; /* the first coordinate that is reached, and the bounds of all */
+  int movers;                /* how many dimensions go along it */
+} axis;
 
-static void merge_axes(composition *c, const lc_index *inner, const lc_shape *shape) {
+static int merge_axes(axis *axes, const lc_index *inner, const lc_shape *shape) {
   const lc_breakpoint *next = inner->breakpoints, *end = next + inner->count;
-  bool was_linear = false;
-  c->inner.offset = inner->offset;
+  axis *last = NULL;
   for (int d = 0; d < shape->ndim; d++) {
-    if (shape->dim[d] == 1) continue;
-    int last = c->axes.ndim - 1;
-    bool is_linear = next == end || next->dim != d;
-    if (is_linear && was_linear && c->inner.stride[last] == inner->stride[d] * shape->dim[d])
-      c->axes.dim[last] *= shape->dim[d];
-    else c->axes.dim[last = c->axes.ndim++] = shape->dim[d];
-    c->inner.stride[last] = inner->stride[d];
-    for (; next < end && next->dim == d; next++)
-      c->inner.breakpoints[c->inner.count++] =
-          (lc_breakpoint){last, next->start, next->jump, next->slope};
-    was_linear = is_linear;
+    const lc_breakpoint *first = next;
+    int64_t length = shape->dim[d];
+    while (next < end && next->dim == d) next++;
+    if (length == 1) continue;
+    if (last && first == next && last->breakpoints == last->end &&
+        last->stride == inner->stride[d] * length)
+      length *= last->length;
+    else last = last ? last + 1 : axes;
+    *last = (axis){length, inner->stride[d], first, next};
   }
+  return last ? (int)(last - axes) + 1 : 0;
 }
 
-/* Where the outer index leads, from so far along one dimension. */
-static point reach(const composition *c, int dim, int64_t distance) {
-  point p = {{0}};
-  p.at[dim] = distance;
-  int64_t rest = index_at(c->outer, &p);
-  p.at[dim] = 0;
-  for (int a = c->axes.ndim - 1; a > 0; rest /= c->axes.dim[a--]) p.at[a] = rest % c->axes.dim[a];
-  p.at[0] = rest;
-  return p;
-}
-
-static int64_t end_of_piece(const lc_index *index, int dim, int64_t from, int64_t length) {
-  for (const lc_breakpoint *b = index->breakpoints; b < index->breakpoints + index->count; b++)
-    if (b->dim == dim && b->start > from) return b->start;
-  return length;
-}
-
-lc_piece lc_piece_at(const lc_index *index, int dim, int64_t from, int64_t end) {
-  point first = {{0}}, second = {{0}};
-  int64_t length = lc_min(end_of_piece(index, dim, from, end), end) - from;
-  first.at[dim] = from;
-  second.at[dim] = from + (length > 1);
-  return (lc_piece){length, index_at(index, &first),
-                    index_at(index, &second) - index_at(index, &first)};
+/* Gives the coordinates of an element, and what the inner index has for it beyond its offset. */
+static int64_t locate(int64_t *at, const axis *axes, int count, int64_t element) {
+  int64_t place = 0;
+  for (int a = count - 1; a >= 0; a--) {
+    at[a] = a > 0 ? element % axes[a].length : element;
+    if (a > 0) element /= axes[a].length;
+    place += axes[a].stride * at[a];
+    for (const lc_breakpoint *b = axes[a].breakpoints; b < axes[a].end; b++)
+      place += correction(b, at[a]);
+  }
+  return place;
 }
 
 /* How many steps stay on the same side of every breakpoint, the first place included. */
-static int64_t until_crossing(const lc_index *index, const point *first, const point *second,
-                              int64_t most) {
-  for (const lc_breakpoint *b = index->breakpoints; b < index->breakpoints + index->count; b++) {
-    int64_t at = first->at[b->dim], step = second->at[b->dim] - at;
+static int64_t until_crossing(const axis *along, int64_t at, int64_t step, int64_t most) {
+  for (const lc_breakpoint *b = along->breakpoints; step != 0 && b < along->end; b++) {
     if (step > 0 && at < b->start) most = lc_min(most, (b->start - 1 - at) / step + 1);
     if (step < 0 && at >= b->start) most = lc_min(most, (at - b->start) / -step + 1);
   }
@@ -106,45 +93,66 @@ static int64_t until_crossing(const lc_index *index, const point *first, const p
 }
 
 /* Two samples give each piece, as long as no coordinate runs over, which the bounds then show. */
-static bool compose_along(composition *c, lc_index *out, int dim, int64_t length) {
-  lc_piece pieces[MOST_PIECES];
-  point least = {{0}}, most = {{0}};
-  int count = 0;
-  for (int64_t from = 0; from < length; from += pieces[count++].length) {
-    int64_t left = end_of_piece(c->outer, dim, from, length) - from;
-    point first = reach(c, dim, from), second = left > 1 ? reach(c, dim, from + 1) : first;
-    if (count == MOST_PIECES) return false;
-    int64_t place = index_at(&c->inner, &first),
-            size = until_crossing(&c->inner, &first, &second, left);
-    pieces[count] = (lc_piece){size, place, index_at(&c->inner, &second) - place};
-    for (int a = 0; a < c->axes.ndim; a++) {
-      int64_t start = first.at[a] - c->origin.at[a], step = second.at[a] - first.at[a];
-      if (size > 1 && llabs(step) > c->axes.dim[a] / (size - 1)) return false;
-      least.at[a] = lc_min(least.at[a], start + lc_min(0, step * (size - 1)));
-      most.at[a] = lc_max(most.at[a], start + lc_max(0, step * (size - 1)));
+static bool compose_along(lc_index *out, const lc_index *outer, int dim, int64_t length, axis *axes,
+                          int count) {
+  lc_piece pieces[MOST_PIECES], *piece = pieces;
+  int64_t first[LC_MAX_DIMS], second[LC_MAX_DIMS], least[LC_MAX_DIMS] = {0},
+                                                   most[LC_MAX_DIMS] = {0};
+  for (int64_t from = 0; from < length; from += piece++->length) {
+    if (piece == pieces + MOST_PIECES) return false;
+    lc_piece given = lc_piece_at(outer, dim, from, length);
+    *piece = (lc_piece){given.length, locate(first, axes, count, given.first)};
+    piece->step = locate(second, axes, count, given.first + given.step) - piece->first;
+    for (int a = 0; a < count; a++)
+      piece->length = until_crossing(&axes[a], first[a], second[a] - first[a], piece->length);
+    for (int a = 0; a < count; a++) {
+      int64_t start = first[a] - axes[a].origin, span;
+      if (__builtin_mul_overflow(second[a] - first[a], piece->length - 1, &span) ||
+          span > axes[a].length || span < -axes[a].length)
+        return false;
+      least[a] = lc_min(least[a], start + lc_min(0, span));
+      most[a] = lc_max(most[a], start + lc_max(0, span));
     }
   }
-  for (int a = 0; a < c->axes.ndim; a++) {
-    c->low.at[a] += least.at[a];
-    c->high.at[a] += most.at[a];
-    c->movers[a] |= (unsigned)(least.at[a] < most.at[a]) << dim;
-    if (c->low.at[a] < 0 || c->high.at[a] >= c->axes.dim[a]) return false;
+  for (int a = 0; a < count; a++) {
+    axes[a].movers += least[a] < most[a];
+    if ((axes[a].low += least[a]) < 0 || (axes[a].high += most[a]) >= axes[a].length) return false;
   }
-  return lc_set_pieces(out, dim, pieces, count);
+  return lc_set_pieces(out, dim, pieces, (int)(piece - pieces));
+}
+
+static void scale(lc_index *out, const lc_index *outer, int64_t factor) {
+  out->offset = outer->offset * factor;
+  out->count = factor ? outer->count : 0;
+  for (int d = 0; d < LC_MAX_DIMS; d++) out->stride[d] = outer->stride[d] * factor;
+  for (int i = 0; i < out->count; i++) {
+    const lc_breakpoint *b = &outer->breakpoints[i];
+    out->breakpoints[i] = (lc_breakpoint){b->dim, b->start, b->jump * factor, b->slope * factor};
+  }
+}
+
+static bool compose_by_pieces(lc_index *out, const lc_index *outer, const lc_shape *domain,
+                              axis *axes, int count) {
+  int64_t origin[LC_MAX_DIMS];
+  memset(out, 0, offsetof(lc_index, breakpoints));
+  out->offset = locate(origin, axes, count, outer->offset);
+  for (int a = 0; a < count; a++) axes[a].origin = axes[a].low = axes[a].high = origin[a];
+  for (int d = 0; d < domain->ndim; d++)
+    if (domain->dim[d] > 1 && !compose_along(out, outer, d, domain->dim[d], axes, count))
+      return false;
+  for (const axis *a = axes; a < axes + count; a++)
+    for (const lc_breakpoint *b = a->breakpoints; a->movers > 1 && b < a->end; b++)
+      if (a->low < b->start && b->start <= a->high) return false;
+  return true;
 }
 
 bool lc_compose(lc_index *out, const lc_index *outer, const lc_shape *domain, const lc_index *inner,
                 const lc_shape *shape) {
-  composition c = {outer};
-  merge_axes(&c, inner, shape);
-  c.origin = c.low = c.high = reach(&c, 0, 0);
-  memset(out, 0, offsetof(lc_index, breakpoints));
-  out->offset = index_at(&c.inner, &c.origin);
-  for (int d = 0; d < domain->ndim; d++)
-    if (domain->dim[d] > 1 && !compose_along(&c, out, d, domain->dim[d])) return false;
-  for (const lc_breakpoint *b = c.inner.breakpoints; b < c.inner.breakpoints + c.inner.count; b++) {
-    bool is_crossed = c.low.at[b->dim] < b->start && b->start <= c.high.at[b->dim];
-    if (is_crossed && __builtin_popcount(c.movers[b->dim]) > 1) return false;
-  }
+  axis axes[LC_MAX_DIMS];
+  *axes = (axis){1};
+  int count = merge_axes(axes, inner, shape);
+  if (count <= 1 && inner->count == 0) scale(out, outer, axes->stride);
+  else if (!compose_by_pieces(out, outer, domain, axes, count)) return false;
+  out->offset += inner->offset;
   return true;
 }

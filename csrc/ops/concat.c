@@ -1,4 +1,5 @@
-/* Joining arrays. */
+#include "ops/concat.h"
+
 #include <inttypes.h>
 
 #include "array/view.h"
@@ -133,6 +134,18 @@ static bool write_parts(const lc_array *out, const lc_array *parts, int64_t coun
   return ok;
 }
 
+bool lc_concat(lc_array *out, const lc_array *parts, int64_t count, int along, lc_shape shape,
+               lc_dtype dtype) {
+  join j = {along};
+  bool defers = lc_device_of(parts)->context->mode != LC_EAGER;
+  if (defers && are_columns(parts, count, along))
+    return defer_columns(out, parts, (int)count, dtype);
+  if (defers && plan_join(&j, parts, count, dtype))
+    return (lc_is_complex(dtype) ? defer_complex_join : defer_join)(out, &j, shape);
+  return lc_array_new(out, lc_device_of(parts), dtype, shape) &&
+         write_parts(out, parts, count, along);
+}
+
 bool lc_primitive_concat(lc_array *out, const lc_argument *arg) {
   const lc_array *parts = arg[1].arrays.items;
   int64_t count = arg[1].arrays.count, axis = lc_integer_or(&arg[2], 1);
@@ -159,12 +172,5 @@ bool lc_primitive_concat(lc_array *out, const lc_argument *arg) {
       return lc_fail(error, "the result is too large");
     dtype = lc_promote(dtype, parts[i].dtype);
   }
-  join j = {along};
-  bool defers = lc_device_of(parts)->context->mode != LC_EAGER;
-  if (defers && are_columns(parts, count, along))
-    return defer_columns(out, parts, (int)count, dtype);
-  if (defers && plan_join(&j, parts, count, dtype))
-    return (lc_is_complex(dtype) ? defer_complex_join : defer_join)(out, &j, shape);
-  return lc_array_new(out, lc_device_of(parts), dtype, shape) &&
-         write_parts(out, parts, count, along);
+  return lc_concat(out, parts, count, along, shape, dtype);
 }

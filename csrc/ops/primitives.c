@@ -63,6 +63,11 @@ const lc_primitive lc_primitives[] = {
    lc_gives_flat_positions},
   {LC_COMPUTATION, "core.compact(a: array, mask: array)", lc_primitive_compact},
   {LC_COMPUTATION, "cuda.concat(list: array_list, axis?: integer, {axis})", lc_primitive_concat},
+  {LC_COMPUTATION, "roll(a: dense, shift: integers, axis?: integers, {axis})", lc_primitive_roll, 0,
+   lc_rolls_one_axis},
+  {LC_COMPUTATION,
+   "core.border(a: dense, axis: count, before: count, after: count, "
+   "mode: 'constant'|'edge'|'reflect'|'wrap', filler?: dense)", lc_primitive_border},
   {LC_COMPUTATION, "core.complex(re: real operand, im: real operand)", lc_primitive_complex},
 
   {LC_COMPUTATION,

@@ -85,6 +85,9 @@ lc_predicate lc_suits_blas;
 /* reduce.c */
 lc_implementation lc_primitive_reduce;
 lc_predicate lc_has_plain_axes, lc_is_plain_total;
+/* roll_border.c */
+lc_implementation lc_primitive_roll, lc_primitive_border;
+lc_predicate lc_rolls_one_axis;
 /* scan_sort.c */
 lc_implementation lc_primitive_scan, lc_primitive_softmax_rows, lc_primitive_sort,
     lc_primitive_find_best, lc_primitive_search;

@@ -55,7 +55,8 @@ LC_WIDELY_VECTORIZED static void hypot_of_singles(float *out, const float *x, co
   INDEPENDENT for (int64_t k = 0; k < count; k++) {
     double a = x[k], b = y[k];
     float length = (float)sqrt(a * a + b * b);
-    out[k] = (fabsf(x[k]) == INFINITY) | (fabsf(y[k]) == INFINITY) ? INFINITY : length;
+    bool is_infinite = (fabsf(x[k]) == INFINITY) | (fabsf(y[k]) == INFINITY);
+    out[k] = is_infinite ? INFINITY : length;
   }
 }
 

@@ -142,10 +142,11 @@ static value expand(writer *w, lc_expression *expression, const lc_index *index)
 static value input_at(writer *w, const lc_use *use, const lc_index *at) {
   lc_expression *source = lc_source_of(use);
   lc_index index;
-  if (!find_index(w, &index, use, at)) return (value){0};
-  if (!source || (!w->cone && source->kept)) return load_at(w, use, &index);
+  bool is_same = at && source && use->dependency == LC_SAME_INDEX;
+  if (w->full || (!is_same && !find_index(w, &index, use, at))) return (value){0};
+  if (!source || (!w->cone && source->kept)) return load_at(w, use, is_same ? at : &index);
   w->full |= !lc_can_expand(use, source);
-  return expand(w, source, &index);
+  return expand(w, source, is_same ? at : &index);
 }
 
 static value input(writer *w, const lc_use *use, const lc_index *at) {
@@ -182,31 +183,29 @@ static bool is_square(const lc_expression *expression) {
                                      : power->dtype == LC_FLOAT64 && power->value.f == 2);
 }
 
-/* The input that is all of its value, if one is: a slice of a join may lie within one part. */
-static const lc_use *sole_input(writer *w, const lc_expression *expression, const lc_index *at) {
-  const lc_use *first = expression->in;
-  lc_index choice;
-  if (expression->operation.op == LC_COPY) return first;
-  bool is_chosen = at && expression->operation.op == LC_WHERE &&
-                   first->operand.access == LC_OWN_INDEX && find_index(w, &choice, first, at) &&
-                   lc_is_constant(&choice);
-  return is_chosen ? first + (choice.offset ? 1 : 2) : NULL;
+static value pass_on(writer *w, const lc_expression *expression, const lc_use *use,
+                     const lc_index *at) {
+  value copied = input(w, use, at);
+  return expression->target ? copied : cast(w, copied, expression->dtype);
 }
 
 static value apply(writer *w, const lc_expression *expression, const lc_index *at) {
   lc_operation operation = expression->operation;
-  const lc_use *sole = sole_input(w, expression, at);
-  if (sole) {
-    value copied = input(w, sole, at);
-    return expression->target ? copied : cast(w, copied, expression->dtype);
-  }
+  const lc_use *uses = expression->in;
+  if (operation.op == LC_COPY) return pass_on(w, expression, uses, at);
+  /* A slice of a join may lie within one part. */
+  lc_index mask;
+  bool joins = uses->operand.access == LC_OWN_INDEX && find_index(w, &mask, uses, at);
+  if (joins && lc_is_constant(&mask))
+    return pass_on(w, expression, uses + (mask.offset ? 1 : 2), at);
   lc_step step = {operation.exact ? LC_COMPARE : LC_APPLY, (uint8_t)operation.op,
                   (uint8_t)operation.compute, (uint8_t)expression->dtype};
   bool squares = is_square(expression);
   if (squares) step.op = LC_MUL;
   value in;
   for (int i = 0; i < expression->arity; i++) {
-    if (i == 0 || !squares) in = input(w, &expression->in[i], at);
+    if (i == 0 && joins) in = load_at(w, uses, &mask);
+    else if (i == 0 || !squares) in = input(w, &uses[i], at);
     step.in[i] = (uint8_t)in.number;
     step.from[i] = (uint8_t)in.dtype;
   }

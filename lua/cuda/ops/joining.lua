@@ -66,46 +66,17 @@ define.composed(REPEAT, function(a, repeats, axis)
   return a:take(core.search(repeats:cumsum(), cuda.range(1, repeats:sum())), { axis = axis })
 end)
 
-local ROLL = "roll(a: dense, shift: integers, axis?: integers, {axis})"
-
-define.composed(ROLL, function(a, shifts, axes)
+define.fallback("roll", function(a, shifts, axes)
   local result = axes and a or shapes.flat(a)
   axes = axes or { 1 }
   check.that(#shifts == #axes or #shifts == 1, 2, "one shift for each axis expected")
-  for i, given in ipairs(axes) do
-    local d = check.axis(3, given, result.ndim)
-    local length = result.shape[d]
-    local kept = length - (shifts[i] or shifts[1]) % math.max(length, 1)
-    result = cuda.concat({ shapes.slice(result, d, kept + 1), shapes.slice(result, d, 1, kept) }, d)
+  for i, axis in ipairs(axes) do
+    result = result:roll(shifts[i] or shifts[1], check.axis(3, axis, result.ndim))
   end
   return axes[1] and result:reshape(a.shape) or a:copy()
 end)
 
----@param a any
----@param axis integer
----@param first integer
----@param last integer
----@return any
-local function backwards(a, axis, first, last)
-  return shapes.slice(a, axis, first, last):slice(1, -1, { axis = axis, step = -1 })
-end
-
--- Each gives what goes before an array and after it, for widths of less than its length.
----@type table<string, fun(a: any, d: integer, before: integer, after: integer): any, any>
-local MARGINS = {
-  edge = function(a, d, before, after)
-    return shapes.slice(a, d, 1, 1):broadcast_to(shapes.replace(a.shape, d, before)),
-      shapes.slice(a, d, -1):broadcast_to(shapes.replace(a.shape, d, after))
-  end,
-  wrap = function(a, d, before, after)
-    return shapes.slice(a, d, a.shape[d] - before + 1), shapes.slice(a, d, 1, after)
-  end,
-  reflect = function(a, d, before, after)
-    return backwards(a, d, 2, before + 1), backwards(a, d, -after - 1, -2)
-  end,
-}
-
--- For wider ones. Each takes places counted from 0 to places inside a length.
+-- For borders that are as wide as their axis. Each takes places counted from 0 to places inside a length.
 local FOLDS = {
   edge = function(places, length)
     return places:clamp(0, length - 1)
@@ -118,40 +89,16 @@ local FOLDS = {
   end,
 }
 
----@param a any
----@param d integer
----@param before integer
----@param after integer
----@param filler any an array of one value, or the name of a mode
----@return any
-local function extend(a, d, before, after, filler)
-  local shape = a.shape
-  local first, last
-  if not FOLDS[filler] then
-    first = filler:broadcast_to(shapes.replace(shape, d, before))
-    last = filler:broadcast_to(shapes.replace(shape, d, after))
-  elseif math.max(before, after) < shape[d] then
-    first, last = MARGINS[filler](a, d, before, after)
-  else
-    check.that(shape[d] > 0, 1, "axis %d is empty", d)
-    local places = cuda.range(-before, shape[d] + after - 1)
-    return a:take(FOLDS[filler](places, shape[d]) + 1, { axis = d })
-  end
-  return cuda.concat({ first, a, last }, d)
-end
-
 ---@param width any
 ---@param shape integer[]
 ---@return integer[][] the widths before and after, for each axis
 local function widths_for(width, shape)
-  local given = type(width) == "table" and check.list(2, width)
-  check.that(not given or #given == #shape, 2, "a width for each of %d axes expected", #shape)
-  local widths = {}
-  for d, length in ipairs(shape) do
-    local pair = check.value(2, not given and width or given and given[d], "shape")
+  local given, widths = check.list(2, width), {}
+  check.that(#given == #shape, 2, "a width for each of %d axes expected", #shape)
+  for d, item in ipairs(given) do
+    local pair = check.value(2, item, "shape")
     check.that(#pair == 1 or #pair == 2, 2, "a width, or a pair of them, expected")
     widths[d] = { pair[1], pair[#pair] }
-    check.that(0.0 + pair[1] + pair[#pair] + length < 2 ^ 62, 2, "the result is too large")
   end
   return widths
 end
@@ -161,13 +108,22 @@ local BORDER =
 
 define.composed(BORDER, function(a, width, mode, value)
   check.that(not FOLDS[mode] or value == nil, 4, "only the mode 'constant' takes a value")
-  local widths =
-    widths_for(type(width) == "table" and width or check.value(2, width, "count"), a.shape)
-  local filler = FOLDS[mode] and mode
-    or cuda.full({}, value == nil and dtypes.zero(a.dtype) or value or false, a.dtype)
-  local result = a
-  for d, pair in ipairs(widths) do
-    result = pair[1] + pair[2] > 0 and extend(result, d, pair[1], pair[2], filler) or result
+  local shape, result = a.shape, a
+  local widths = type(width) == "table" and widths_for(width, shape)
+  local filler = not FOLDS[mode]
+      and cuda.full({}, value == nil and dtypes.zero(a.dtype) or value or false, a.dtype)
+    or nil
+  width = widths or check.value(2, width, "count")
+  for d, length in ipairs(shape) do
+    local before, after = widths and widths[d][1] or width, widths and widths[d][2] or width
+    check.that(0.0 + before + after + length < 2 ^ 62, 2, "the result is too large")
+    if before + after > 0 and (filler or math.max(before, after) < length) then
+      result = core.border(result, d, before, after, mode or "constant", filler)
+    elseif before + after > 0 then
+      check.that(length > 0, 1, "axis %d is empty", d)
+      local places = cuda.range(-before, length + after - 1)
+      result = result:take(FOLDS[mode](places, length) + 1, { axis = d })
+    end
   end
   return rawequal(result, a) and a:copy() or result
 end)
