@@ -26,7 +26,10 @@ describe("plain code", function()
   end)
 
   it("takes one pass for each step of a loop of reductions along rows", function()
-    local function standardise(x) return (x - x:mean(ALONG)) / x:std(ALONG) end
+    local function standardise(x)
+      local shifted, centred = x - x:min(ALONG), x - x:mean(ALONG)
+      return shifted / x:max(ALONG) + centred / centred:abs():max(ALONG) * centred:min(ALONG)
+    end
     local function softmax(x) return x + (x - x:mean(ALONG)):softmax() / x:abs():max(ALONG) end
     for _, step in ipairs { standardise, function(x) return softmax(x - x:min(ALONG)) end } do
       local x = random(ROWS, 400)
