@@ -82,9 +82,10 @@ describe("work that is interrupted at any point", function()
   -- Each gives the arrays that it wrote or made.
   local cases = {
     ["a deferred program"] = function(a) return a:sin() * a, a:reshape({ 4, -1 }):sum(2) end,
-    ["a write"] = function(a) return a * 2, a:add(a:cos(), a) end,
+    ["a write"] = function(a) return a * 2, a:flip():add(a:cos(), a:flip()), a:sort() end,
+    ["a deferred write"] = function(a) return a * 2, a:add(a:cos(), a), a:sort() end,
     ["a long sort"] = function(a) return a:sort(), a:argsort() end,
-    ["a convolution"] = function(a) return a:slice(1, 5000):convolve(a:slice(1, 100)) end,
+    ["a convolution"] = function(a) return a:convolve(a:slice(1, 100)) end,
     ["a put"] = function(a) return a:put(cuda.range(1, #a), 1, "add") end,
     ["a batch of products"] = function(a)
       local m = a:slice(1, 36):reshape { 4, 3, 3 }

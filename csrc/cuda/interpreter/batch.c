@@ -109,6 +109,7 @@ static cudaError_t launch(lc_gpu *gpu, bool is_common, unsigned blocks, unsigned
   const void *kernel = is_common ? lc_gpu_common_interpreter() : lc_gpu_general_interpreter();
   /* Asking loads the interpreter, which a script may never need. */
   if (!gpu->interpreter_is_ready[is_common]) {
+    lc_gpu_prepare_to_load(gpu);
     cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                               gpu->shared_bytes - LC_INTERPRETER_BYTES);
     if (status) return status;

@@ -16,7 +16,7 @@ extern "C" {
 #include "cuda/interpreter/job.h"
 #include "device/backend.h"
 
-#define LC_KNOWN_KERNELS 251
+#define LC_KNOWN_KERNELS 2039 /* far more than there are */
 
 /* A built-in kernel, as C++ names it and as the driver does. */
 typedef struct {
@@ -61,6 +61,9 @@ bool lc_find_context_functions(lc_gpu *gpu);
    driver if that is what `status` asks for, and then says to try again. */
 bool lc_gpu_keep_reserve(lc_gpu *gpu);
 bool lc_gpu_spend_reserve(lc_gpu *gpu, cudaError_t status);
+/* Spends it beforehand if the device is full: a built-in kernel that has once failed to load goes
+ * on failing. */
+void lc_gpu_prepare_to_load(lc_gpu *gpu);
 
 /* launch.c. With `overlap`, a kernel may start before the one ahead of it has finished, and so must
    begin with lc_await_predecessor. `cluster` is how many blocks can wait for each other. */

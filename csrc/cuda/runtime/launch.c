@@ -21,9 +21,13 @@ cudaError_t lc_gpu_launch(const lc_gpu *gpu, CUfunction kernel, const lc_launch_
 
 cudaError_t lc_gpu_launch_built_in(lc_gpu *gpu, const void *symbol, const lc_launch_size *size,
                                    void **arguments, unsigned cluster) {
-  lc_known_kernel *known = &gpu->known[(uintptr_t)symbol % LC_KNOWN_KERNELS];
-  if (known->symbol != symbol) {
+  size_t place = (uintptr_t)symbol % LC_KNOWN_KERNELS;
+  while (gpu->known[place].symbol && gpu->known[place].symbol != symbol)
+    place = (place + 1) % LC_KNOWN_KERNELS;
+  lc_known_kernel *known = &gpu->known[place];
+  if (!known->symbol) {
     CUfunction function;
+    lc_gpu_prepare_to_load(gpu);
     cudaError_t status = cudaGetFuncBySymbol(&function, symbol);
     if (status) return status;
     *known = (lc_known_kernel){symbol, function};

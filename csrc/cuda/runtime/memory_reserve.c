@@ -18,3 +18,10 @@ bool lc_gpu_spend_reserve(lc_gpu *gpu, cudaError_t status) {
   gpu->reserve = NULL;
   return true;
 }
+
+void lc_gpu_prepare_to_load(lc_gpu *gpu) {
+  size_t available = 0, total;
+  if (!gpu->reserve || gpu->capturing) return;
+  cudaMemGetInfo(&available, &total);
+  if (available < RESERVE_BYTES) lc_gpu_spend_reserve(gpu, cudaErrorMemoryAllocation);
+}
