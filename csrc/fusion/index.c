@@ -1,6 +1,6 @@
 #include "fusion/index.h"
 
-#define MOST_PIECES (2 * LC_INDEX_BREAKPOINTS)
+#define MOST_PIECES 16
 
 /* A piece of one element has no step of its own, and takes that of a neighbour. */
 bool lc_set_pieces(lc_index *index, int dim, const lc_piece *pieces, int count) {
@@ -99,7 +99,7 @@ static bool compose_along(lc_index *out, const lc_index *outer, int dim, int64_t
   int64_t first[LC_MAX_DIMS], second[LC_MAX_DIMS], least[LC_MAX_DIMS] = {0},
                                                    most[LC_MAX_DIMS] = {0};
   for (int64_t from = 0; from < length; from += piece++->length) {
-    if (piece == pieces + MOST_PIECES) return false;
+    if (piece - pieces == MOST_PIECES) return false;
     lc_piece given = lc_piece_at(outer, dim, from, length);
     *piece = (lc_piece){given.length, locate(first, axes, count, given.first)};
     piece->step = locate(second, axes, count, given.first + given.step) - piece->first;
