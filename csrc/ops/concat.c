@@ -172,5 +172,5 @@ bool lc_primitive_concat(lc_array *out, const lc_argument *arg) {
       return lc_fail(error, "the result is too large");
     dtype = lc_promote(dtype, parts[i].dtype);
   }
-  return lc_concat(out, parts, count, along, shape, dtype);
+  return lc_check_size(error, &shape, dtype) && lc_concat(out, parts, count, along, shape, dtype);
 }

@@ -4,7 +4,7 @@
 
 #include "ops/primitives.h"
 
-/* The parts fit together into that shape. */
+/* The parts fit together into that shape, which is not too large. */
 bool lc_concat(lc_array *out, const lc_array *parts, int64_t count, int along, lc_shape shape,
                lc_dtype dtype);
 

@@ -38,6 +38,8 @@ bool lc_primitive_border(lc_array *out, const lc_argument *arg) {
     margin.shape = shape;
     memset(margin.stride, 0, sizeof margin.stride);
   }
+  shape.dim[axis] += before + after;
+  if (!lc_check_size(lc_errors(array), &shape, array->dtype)) return false;
   int64_t step = mode == REFLECT ? -1 : mode == WRAP,
           first = mode == REFLECT ? before
                   : mode == WRAP  ? length - before
@@ -47,6 +49,5 @@ bool lc_primitive_border(lc_array *out, const lc_argument *arg) {
                                  : length - 1;
   lc_array parts[] = {slice_of(&margin, axis, first, before, step), *array,
                       slice_of(&margin, axis, last, after, step)};
-  shape.dim[axis] += before + after;
   return lc_concat(out, parts, 3, axis, shape, array->dtype);
 }

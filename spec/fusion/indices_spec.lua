@@ -259,6 +259,14 @@ describe("a join", function()
     end
   end)
 
+  it("is made on its array's device, unless it is too large", function()
+    local a = cuda.ones { 4, 4 }
+    support.raises("too large", a.border, a, { 1 << 60, 0 })
+    finally(function() cuda.use(support.device) end)
+    cuda.use "cpu"
+    assert.same({ a.device, 36 }, { a:border(1).device, a:border(1, { value = 1 }):sum() })
+  end)
+
   it("reflects on one side alone", function()
     local a, reflect = cuda.array { 1, 2, 3 }, { mode = "reflect" }
     assert.same({ 1, 2, 3, 2, 1 }, a:border({ { 0, 2 } }, reflect):totable())

@@ -76,7 +76,8 @@ define.fallback("roll", function(a, shifts, axes)
   return axes[1] and result:reshape(a.shape) or a:copy()
 end)
 
--- For borders that are as wide as their axis. Each takes places counted from 0 to places inside a length.
+-- For a border that is as wide as its axis. Each takes places counted from 0, which may lie outside
+-- a length, to places inside it.
 local FOLDS = {
   edge = function(places, length)
     return places:clamp(0, length - 1)
