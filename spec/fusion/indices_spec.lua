@@ -86,6 +86,13 @@ describe("a deferred value is not stored for", function()
     takes(1, 2, function(z) return z:roll(1, 1) + z:roll(-1, 2) end, c)
   end)
 
+  it("one view that is read twice, however costly it is", function()
+    takes(1, 2, function(a)
+      local turned = a:exp():sin():tanh():transpose()
+      return turned * turned + turned
+    end)
+  end)
+
   it("pooling", function()
     takes(1, 1.25, function(a)
       return a:maximum(0.5):reshape({ SIDE // 2, 2, SIDE // 2, 2 }):max { axis = { 2, 4 } }
@@ -137,6 +144,10 @@ describe("a value is stored", function()
   it("once for each step of a stencil", function()
     takes(10, 20, repeated(10, diffuse))
     takes(10, 20, repeated(10, function(a) return 0.25 * laplacian(a:border(1)) end))
+  end)
+
+  it("if it is costly, and gets a border", function()
+    takes(2, 4, function(a) return a:exp():sin():border(1) + 1 end)
   end)
 
   it("if it is costly, and broadcast", function()

@@ -23,6 +23,18 @@ describe("a compiled program", function()
     assert.equal(0, compilations(32, 32))
   end)
 
+  -- The disk cache has the source in its key.
+  it_jits("divides and takes roots a vec4 at a time, or as much of one as a row has", function()
+    local copy <close> = installation.new()
+    copy:run [[
+      local a, b = cuda.random({ 8, 3 }, "float32"), cuda.random(3, "float32")
+      require("cuda.core").set_mode "compiled"
+      local _ = a:sqrt() / b
+      cuda.synchronize()]]
+    local entry = io.lines(copy:entries()[1], "a")()
+    assert.matches("lc_roots<3>.*lc_quotients<3>", entry)
+  end)
+
   data.it_if_large("reaches elements beyond 2^31", function()
     local a = cuda.zeros({ 3, 1 << 30 }, "uint8")
     a[1][1], a[3][1 << 30] = 1, 2
