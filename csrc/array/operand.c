@@ -73,7 +73,7 @@ static bool continues(const lc_command *command, int outer, int inner) {
 static void absorb(lc_command *command, int outer, int inner) {
   int64_t *dim = command->shape.dim;
   EACH_BREAKPOINT(point, command)
-  if (point->dim == outer) *point = (lc_breakpoint){inner, point->start * dim[inner], point->jump};
+  if (point->dim == outer) point->dim = inner, point->start *= dim[inner];
   dim[inner] *= dim[outer];
 }
 

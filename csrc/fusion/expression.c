@@ -109,7 +109,8 @@ static bool bypass(lc_use *use, lc_expression *source) {
   if (chosen->operand.access != LC_BY_STRIDE || chosen->operand.dtype != source->dtype)
     return false;
   lc_index_of(&inner, chosen);
-  if (!lc_compose(&both, &outer, &reader->shape, &inner, &source->shape)) return false;
+  if (!lc_compose(&both, &outer, &reader->shape, &inner, &source->shape) || both.count > 0)
+    return false;
   lc_list_push(&source->bypasses, &use->bypass);
   use->own_offset = operand->offset;
   memcpy(use->own_stride, operand->stride, sizeof use->own_stride);

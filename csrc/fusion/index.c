@@ -1,6 +1,9 @@
 #include "fusion/index.h"
 
+#include <stdlib.h>
+
 #define MOST_PIECES 16
+#define LONG_RUN 16
 
 /* A piece of one element has no step of its own, and takes that of a neighbour. */
 bool lc_set_pieces(lc_index *index, int dim, const lc_piece *pieces, int count) {
@@ -12,7 +15,7 @@ bool lc_set_pieces(lc_index *index, int dim, const lc_piece *pieces, int count) 
             jump = pieces[i].first - (step + slope) * start - base;
     if (jump == 0 && slope == 0) continue;
     if (index->count == LC_INDEX_BREAKPOINTS) return false;
-    index->breakpoints[index->count++] = (lc_breakpoint){dim, start, jump, slope};
+    index->breakpoints[index->count++] = (lc_breakpoint){dim, false, start, jump, slope};
     base += jump;
     step += slope;
   }
@@ -26,6 +29,7 @@ bool lc_is_constant(const lc_index *index) {
 }
 
 static int64_t correction(const lc_breakpoint *b, int64_t at) {
+  if (b->repeats) return b->jump * (at / b->start);
   return at < b->start ? 0 : b->jump + b->slope * at;
 }
 
@@ -93,8 +97,10 @@ static int64_t until_crossing(const axis *along, int64_t at, int64_t step, int64
 }
 
 /* Two samples give each piece, as long as no coordinate runs over, which the bounds then show. */
-static bool compose_along(lc_index *out, const lc_index *outer, int dim, int64_t length, axis *axes,
-                          int count) {
+static bool compose_by_pieces(lc_index *out, const lc_index *outer, int dim, int64_t length,
+                              axis *axes, int count) {
+  for (const lc_breakpoint *b = outer->breakpoints; b < outer->breakpoints + outer->count; b++)
+    if (b->dim == dim && b->repeats) return false;
   lc_piece pieces[MOST_PIECES], *piece = pieces;
   int64_t first[LC_MAX_DIMS], second[LC_MAX_DIMS], least[LC_MAX_DIMS] = {0},
                                                    most[LC_MAX_DIMS] = {0};
@@ -114,11 +120,56 @@ static bool compose_along(lc_index *out, const lc_index *outer, int dim, int64_t
       most[a] = lc_max(most[a], start + lc_max(0, span));
     }
   }
+  for (int a = 0; a < count; a++)
+    if (axes[a].low + least[a] < 0 || axes[a].high + most[a] >= axes[a].length) return false;
+  if (!lc_set_pieces(out, dim, pieces, (int)(piece - pieces))) return false;
   for (int a = 0; a < count; a++) {
     axes[a].movers += least[a] < most[a];
-    if ((axes[a].low += least[a]) < 0 || (axes[a].high += most[a]) >= axes[a].length) return false;
+    axes[a].low += least[a];
+    axes[a].high += most[a];
   }
-  return lc_set_pieces(out, dim, pieces, (int)(piece - pieces));
+  return true;
+}
+
+/* Takes as many of the steps as leave every coordinate within its axis, and gives their number. */
+static int64_t take_steps(axis *axes, int count, const int64_t *second, int64_t steps) {
+  for (int a = 0; a < count; a++) {
+    int64_t step = second[a] - axes[a].origin,
+            room = step > 0 ? axes[a].length - 1 - axes[a].high : axes[a].low;
+    if (step != 0) steps = lc_min(steps, room / llabs(step) + 1);
+  }
+  for (int a = 0; a < count; a++) {
+    int64_t span = (second[a] - axes[a].origin) * (steps - 1);
+    axes[a].movers += 2 * (span != 0);
+    axes[a].low += lc_min(span, 0);
+    axes[a].high += lc_max(span, 0);
+  }
+  return steps;
+}
+
+/* A coordinate that goes along several axes is a number with a digit for each. Each digit is
+   linear, and all but the first need a division. `out` has its offset. */
+static bool compose_by_digits(lc_index *out, const lc_index *outer, int dim, const lc_shape *domain,
+                              axis *axes, int count) {
+  int64_t length = domain->dim[dim], second[LC_MAX_DIMS];
+  for (int64_t unit = 1, base; unit < length; unit *= base) {
+    int64_t end = length;
+    for (const lc_breakpoint *b = outer->breakpoints; b < outer->breakpoints + outer->count; b++) {
+      if (b->dim == dim && !b->repeats) return false;
+      if (b->dim == dim && b->start > unit) end = lc_min(end, b->start);
+    }
+    int64_t place = locate(second, axes, count, index_along(outer, dim, unit)),
+            jump = place - index_along(out, dim, unit), stride = llabs(out->stride[dim]);
+    base = take_steps(axes, count, second, end / unit);
+    if (base < 2 || end % (unit * base) != 0 || out->count == LC_INDEX_BREAKPOINTS) return false;
+    /* That is a transposition, which only a program with both dimensions does by patches. */
+    if (dim == domain->ndim - 1 && unit >= LONG_RUN && stride > 2 &&
+        llabs(place - out->offset) < stride)
+      return false;
+    if (unit == 1) out->stride[dim] = jump;
+    else if (jump != 0) out->breakpoints[out->count++] = (lc_breakpoint){dim, true, unit, jump};
+  }
+  return true;
 }
 
 static void scale(lc_index *out, const lc_index *outer, int64_t factor) {
@@ -127,18 +178,20 @@ static void scale(lc_index *out, const lc_index *outer, int64_t factor) {
   for (int d = 0; d < LC_MAX_DIMS; d++) out->stride[d] = outer->stride[d] * factor;
   for (int i = 0; i < out->count; i++) {
     const lc_breakpoint *b = &outer->breakpoints[i];
-    out->breakpoints[i] = (lc_breakpoint){b->dim, b->start, b->jump * factor, b->slope * factor};
+    out->breakpoints[i] =
+        (lc_breakpoint){b->dim, b->repeats, b->start, b->jump * factor, b->slope * factor};
   }
 }
 
-static bool compose_by_pieces(lc_index *out, const lc_index *outer, const lc_shape *domain,
+static bool compose_over_axes(lc_index *out, const lc_index *outer, const lc_shape *domain,
                               axis *axes, int count) {
   int64_t origin[LC_MAX_DIMS];
   memset(out, 0, offsetof(lc_index, breakpoints));
   out->offset = locate(origin, axes, count, outer->offset);
   for (int a = 0; a < count; a++) axes[a].origin = axes[a].low = axes[a].high = origin[a];
   for (int d = 0; d < domain->ndim; d++)
-    if (domain->dim[d] > 1 && !compose_along(out, outer, d, domain->dim[d], axes, count))
+    if (domain->dim[d] > 1 && !compose_by_pieces(out, outer, d, domain->dim[d], axes, count) &&
+        !compose_by_digits(out, outer, d, domain, axes, count))
       return false;
   for (const axis *a = axes; a < axes + count; a++)
     for (const lc_breakpoint *b = a->breakpoints; a->movers > 1 && b < a->end; b++)
@@ -152,7 +205,7 @@ bool lc_compose(lc_index *out, const lc_index *outer, const lc_shape *domain, co
   *axes = (axis){1};
   int count = merge_axes(axes, inner, shape);
   if (count <= 1 && inner->count == 0) scale(out, outer, axes->stride);
-  else if (!compose_by_pieces(out, outer, domain, axes, count)) return false;
+  else if (!compose_over_axes(out, outer, domain, axes, count)) return false;
   out->offset += inner->offset;
   return true;
 }

@@ -4,9 +4,11 @@
 
 #include "shared/dtype.h"
 
-/* Where the coordinate i along `dim` is at least `start`, the index has jump + slope * i more. */
+/* Where the coordinate i along `dim` is at least `start`, the index has jump + slope * i more. One
+   that repeats has no slope, and jumps again at each multiple of its start: it is a division. */
 typedef struct {
-  int64_t dim, start, jump, slope;
+  int32_t dim, repeats;
+  int64_t start, jump, slope;
 } lc_breakpoint;
 
 #endif

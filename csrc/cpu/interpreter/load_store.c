@@ -83,18 +83,35 @@ typedef struct {
   int64_t offset, step, count;
 } piece;
 
+/* A breakpoint that is `passed` is to be dealt with by the caller. */
 LC_WITHIN_LOOPS piece piece_of(const cursor *c, const lc_machine *machine,
-                               const lc_operand *operand, int64_t done) {
+                               const lc_operand *operand, int64_t done,
+                               const lc_breakpoint *passed) {
   piece p = {c->offset + done * c->step, c->step, c->count - done};
   for (unsigned left = operand->breakpoints; left; left &= left - 1) {
     const lc_breakpoint *b = &machine->command->as.program.breakpoints[__builtin_ctz(left)];
     bool is_along = b->dim == c->last;
-    int64_t at = c->at[b->dim] + (is_along ? done : 0);
-    if (at >= b->start) p.offset += b->jump + b->slope * at;
-    if (is_along && at >= b->start) p.step += b->slope;
-    else if (is_along) p.count = lc_min(p.count, b->start - at);
+    int64_t at = c->at[b->dim] + (is_along ? done : 0), next = b->start;
+    if (b->repeats) {
+      p.offset += b->jump * (at / b->start);
+      next *= at / b->start + 1;
+    } else if (at >= b->start) {
+      p.offset += b->jump + b->slope * at;
+      p.step += is_along ? b->slope : 0;
+    }
+    if (is_along && at < next && b != passed) p.count = lc_min(p.count, next - at);
   }
   return p;
+}
+
+/* One that repeats so often along the rows that its pieces would be too short, or null. */
+static const lc_breakpoint *find_frequent(const lc_machine *machine, const lc_operand *operand,
+                                          int last) {
+  for (unsigned left = operand->breakpoints; left; left &= left - 1) {
+    const lc_breakpoint *b = &machine->command->as.program.breakpoints[__builtin_ctz(left)];
+    if (b->repeats && b->dim == last && b->start < 2 * SHORT_ROW) return b;
+  }
+  return NULL;
 }
 
 LC_WITHIN_LOOPS void write_indices(char *out, int64_t pitch, const lc_operand *operand, piece p) {
@@ -106,19 +123,31 @@ LC_WITHIN_LOOPS void write_indices(char *out, int64_t pitch, const lc_operand *o
     for (int64_t k = 0; k < p.count; k++) out[k * pitch] = (char)(first + k * p.step != 0);
 }
 
-/* The tile's values are `pitch` apart. */
+LC_WITHIN_LOOPS void move_piece(const lc_operand *operand, piece p, char *near, int64_t pitch) {
+  int width = lc_width(operand->dtype);
+  if (operand->access == LC_OWN_INDEX) write_indices(near, pitch, operand, p);
+  else if (operand->written)
+    move(lc_element(operand, p.offset), p.step, near, pitch, p.count, width);
+  else move(near, pitch, lc_element(operand, p.offset), p.step, p.count, width);
+}
+
+/* The tile's values are `pitch` apart. Past a frequent breakpoint, the elements that are one period
+   apart are evenly spaced. */
 LC_WITHIN_LOOPS void move_runs(cursor *c, const lc_machine *machine, const lc_operand *operand,
                                char *values, int64_t pitch) {
-  int width = lc_width(operand->dtype);
+  const lc_breakpoint *frequent = find_frequent(machine, operand, c->last);
+  int64_t bytes = pitch * lc_width(operand->dtype), period = frequent ? frequent->start : 1;
   do {
     piece p;
     for (int64_t done = 0; done < c->count; done += p.count) {
-      p = piece_of(c, machine, operand, done);
-      char *near = values + (c->done + done) * pitch * width;
-      if (operand->access == LC_OWN_INDEX) write_indices(near, pitch, operand, p);
-      else if (operand->written)
-        move(lc_element(operand, p.offset), p.step, near, pitch, p.count, width);
-      else move(near, pitch, lc_element(operand, p.offset), p.step, p.count, width);
+      p = piece_of(c, machine, operand, done, frequent);
+      for (int64_t k = 0; k < lc_min(period, p.count); k++) {
+        piece part = p;
+        if (frequent)
+          part = (piece){piece_of(c, machine, operand, done + k, NULL).offset,
+                         p.step * period + frequent->jump, lc_ceil_div(p.count - k, period)};
+        move_piece(operand, part, values + (c->done + done + k) * bytes, pitch * period);
+      }
     }
   } while (advance(c));
 }
@@ -147,7 +176,7 @@ const char *lc_as_one_piece(const lc_machine *machine, const lc_operand *operand
                             const lc_tile *tile, int64_t *step) {
   cursor c;
   begin(&c, machine, operand, tile);
-  piece p = piece_of(&c, machine, operand, 0);
+  piece p = piece_of(&c, machine, operand, 0, NULL);
   *step = p.step;
   return p.count == tile->count ? lc_element(operand, p.offset) : NULL;
 }

@@ -57,6 +57,9 @@ typedef enum {
   LC_IMMEDIATE_VALUE
 } lc_accessor_mode;
 
+/* What a compiled program knows of a breakpoint. The last never parts the elements of a vec4. */
+enum { LC_JUMPS, LC_BENDS, LC_DIVIDES, LC_DIVIDES_VEC4S };
+
 /* How a dense fold is shared out. A long line is cut into parts, whose totals are folded again. A
    part's vec4s go to its lanes in turn. This alone decides the order of a sum. */
 typedef struct {

@@ -6,13 +6,28 @@
 #define FEW_ELEMENTS (1 << 16) /* take the least time when spread over the most threads */
 #define MANY_ELEMENTS (1 << 22)
 
+/* Where an index is divided before it has a stride, that is its mean step. */
+static double pace_along(const lc_operand *operand, const lc_breakpoint *breakpoints, int dim) {
+  for (unsigned left = operand->stride[dim] ? 0 : operand->breakpoints; left; left &= left - 1) {
+    const lc_breakpoint *point = &breakpoints[__builtin_ctz(left)];
+    if (point->dim == dim && point->repeats) return fabs(lc_pace_of(point));
+  }
+  return fabs((double)operand->stride[dim]);
+}
+
 /* The dimension, other than the last, along which some operand runs; or -1 if patches cannot
    help. */
-static int transposed_dimension(const lc_shape *shape, const lc_operand *operands, int count) {
+static int transposed_dimension(const lc_shape *shape, const lc_operand *operands, int count,
+                                const lc_breakpoint *breakpoints) {
   int last = shape->ndim - 1;
-  for (int i = 0; last > 0 && shape->dim[last] / LC_VEC4 >= LC_PATCH_VEC4S && i < count; i++)
-    for (int d = 0; llabs(operands[i].stride[last]) > 1 && d < last; d++)
-      if (llabs(operands[i].stride[d]) == 1 && shape->dim[d] >= LC_PATCH_ROWS) return d;
+  if (last == 0 || shape->dim[last] / LC_VEC4 < LC_PATCH_VEC4S) return -1;
+  for (const lc_operand *each = operands; each < operands + count; each++) {
+    if (pace_along(each, breakpoints, last) <= 1) continue;
+    for (int d = 0; d < last; d++) {
+      double pace = pace_along(each, breakpoints, d);
+      if (pace > 0 && pace <= 1 && shape->dim[d] >= LC_PATCH_ROWS) return d;
+    }
+  }
   return -1;
 }
 
@@ -40,8 +55,8 @@ static uint8_t few_columns(int ndim, int64_t columns) {
 }
 
 int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
-                     const lc_operand *operands, int count) {
-  int ndim = shape->ndim, turned = transposed_dimension(shape, operands, count);
+                     const lc_operand *operands, int count, const lc_breakpoint *breakpoints) {
+  int ndim = shape->ndim, turned = transposed_dimension(shape, operands, count, breakpoints);
   for (int d = 0; d < LC_MAX_DIMS; d++) order[d] = d < ndim ? ndim - 1 - d : 0;
   if (turned >= 0) {
     order[ndim - 1 - turned] = order[1];
@@ -93,8 +108,7 @@ lc_accessor_mode lc_plan_accessor(lc_accessor *accessor, const lc_operand *opera
     starts |= point->dim == order[0] ? point->start : 0;
     shifts |= point->jump | point->slope;
   }
-  bool in_step =
-      !layout.spread && (layout.folded < 2 || layout.whole) && operand->access == LC_BY_STRIDE;
+  bool in_step = lc_is_in_step(layout) && operand->access == LC_BY_STRIDE;
   if (starts == 0 && stride == 0) return LC_UNIFORM;
   if (starts != 0 && starts % LC_VEC4 == 0 && in_step) return LC_PACKED_IN_PIECES;
   if (starts == 0 && shifts % LC_VEC4 == 0 && in_step && is_packed(operand, layout.ndim, order))

@@ -15,7 +15,7 @@ typedef int lc_order[LC_MAX_DIMS];
 
 /* Returns how many blocks cover the elements. The shape has been simplified. */
 int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
-                     const lc_operand *operands, int count);
+                     const lc_operand *operands, int count, const lc_breakpoint *breakpoints);
 void lc_plan_fold_walk(lc_walk *walk, lc_order order, const lc_shape *shape, int first, int end);
 /* Writes only as many strides as the walk has dimensions. */
 lc_accessor_mode lc_plan_accessor(lc_accessor *accessor, const lc_operand *operand,
@@ -24,6 +24,16 @@ lc_accessor_mode lc_plan_accessor(lc_accessor *accessor, const lc_operand *opera
 
 /* For the middle of three dimensions. The pass over the parts' totals is the `last`. */
 lc_lines lc_plan_lines(const lc_shape *three, bool last);
+/* Whether each vec4 has neighbouring elements, from a multiple of four on. */
+static inline bool lc_is_in_step(lc_layout layout) {
+  return !layout.spread && (layout.folded < 2 || layout.whole);
+}
+
+/* What a breakpoint adds to the stride, on average. */
+static inline double lc_pace_of(const lc_breakpoint *point) {
+  return point->repeats ? (double)point->jump / (double)point->start : (double)point->slope;
+}
+
 static inline uint32_t lc_strip_blocks(const lc_shape *three) {
   return (uint32_t)lc_ceil_div(lc_ceil_div(three->dim[1], LC_STRIP) * three->dim[2],
                                LC_TILE_THREADS);

@@ -32,18 +32,21 @@ LC_DEVICE lc_indices lc_linear_indices(const lc_walk &walk, lc_layout layout,
   return at;
 }
 
-/* `dim` and `has_slope` are the breakpoint's own. They come apart so that they can be constants. */
+/* `dim` and `kind` are the breakpoint's own. They come apart so that they can be constants. */
 LC_DEVICE lc_indices lc_pass_breakpoint(const lc_walk &walk, lc_layout layout,
                                         const lc_place &place, const lc_breakpoint &point, int dim,
-                                        bool has_slope, lc_indices at) {
-  auto correction = [&](lc_int i) {
-    return i < (lc_int)point.start ? 0
-                                   : (lc_int)point.jump + (has_slope ? (lc_int)point.slope * i : 0);
+                                        int kind, lc_indices at) {
+  auto correction = [&](lc_int i) -> lc_int {
+    if (kind >= LC_DIVIDES) return lc_divide(i, point.start), (lc_int)point.jump * i;
+    return i < (lc_int)point.start
+               ? 0
+               : (lc_int)point.jump + (kind == LC_BENDS ? (lc_int)point.slope * i : 0);
   };
   if (dim > 0) at.row += correction(lc_coordinate(walk, layout, place, dim));
 #pragma unroll
   for (int k = 0; k < LC_VEC4; k++)
-    if (dim == 0) at.column[k] += correction(lc_column_of(layout, place, k));
+    if (dim == 0)
+      at.column[k] += correction(lc_column_of(layout, place, kind == LC_DIVIDES_VEC4S ? 0 : k));
   return at;
 }
 

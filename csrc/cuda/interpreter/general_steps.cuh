@@ -54,7 +54,8 @@ LC_DEVICE lc_indices indices_at(const lc_job &job, const lc_step &step, const lc
                                     step.op, place);
   for (unsigned left = LC_BREAKPOINTS_OF(step); left; left &= left - 1) {
     const auto &point = section<lc_breakpoint>(job, job.at.breakpoints, __ffs(left) - 1);
-    at = lc_pass_breakpoint(walk, walk.layout, place, point, (int)point.dim, true, at);
+    at = lc_pass_breakpoint(walk, walk.layout, place, point, point.dim,
+                            point.repeats ? LC_DIVIDES : LC_BENDS, at);
   }
   return at;
 }

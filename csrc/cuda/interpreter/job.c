@@ -57,8 +57,9 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
   header->sweeps = (uint8_t)program->sweeps;
   header->unroll = program->traversal == LC_ALONG_ROWS ? LC_PER_THREAD / LC_VEC4 : 1;
   if (program->traversal == LC_EACH_ELEMENT) {
-    header->blocks = (uint32_t)lc_plan_walk(&header->walk, order, &command->shape,
-                                            command->operands, command->count);
+    header->blocks =
+        (uint32_t)lc_plan_walk(&header->walk, order, &command->shape, command->operands,
+                               command->count, program->breakpoints);
   } else {
     lc_shape three = lc_split(&command->shape, program->first, program->end);
     lc_plan_fold_walk(&header->walk, order, &command->shape, program->first, program->end);

@@ -64,7 +64,7 @@ static void write_piecewise(const writer *w, const lc_step *step, const char *pl
   for (unsigned left = LC_BREAKPOINTS_OF(*step); left; left &= left - 1) {
     int i = __builtin_ctz(left);
     fprintf(w->file, "lc_pass_breakpoint(walk, layout, %s, b%d, %d, %d, ", place, i,
-            w->key->breakpoint_dims[i], w->key->has_slope[i]);
+            w->key->breakpoint_dims[i], w->key->breakpoint_kinds[i]);
   }
   fprintf(w->file, "lc_linear_indices(walk, layout, a%d, %d, %s))", accessor, step->op, place);
   for (unsigned left = LC_BREAKPOINTS_OF(*step); left; left &= left - 1) fputc(')', w->file);

@@ -54,8 +54,9 @@ static void write_exact_geometry(FILE *file, const lc_program_key *key) {
     write_integers(file, words + 1, key->layout.ndim, "};\n");
   }
   for (int i = 0; i < breakpoint_count(key); i++) {
-    fprintf(file, "const lc_breakpoint b%d = {", i);
-    write_integers(file, (const lc_breakpoint *)(job.bytes + key->at.breakpoints) + i, 4, "};\n");
+    const lc_breakpoint *point = (const lc_breakpoint *)(job.bytes + key->at.breakpoints) + i;
+    fprintf(file, "const lc_breakpoint b%d = {%d, %d, ", i, point->dim, point->repeats);
+    write_integers(file, &point->start, 3, "};\n");
   }
 }
 

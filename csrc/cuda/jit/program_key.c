@@ -45,9 +45,13 @@ static bool is_narrow(const lc_job *job) {
   }
   for (const lc_breakpoint *point = (const lc_breakpoint *)end;
        (const char *)point < (const char *)job + job->at.constants; point++)
-    farthest +=
-        fabs((double)point->jump) + fabs((double)point->slope) * length_of(walk, point->dim);
+    farthest += fabs((double)point->jump) + fabs(lc_pace_of(point)) * length_of(walk, point->dim);
   return job->traversal != LC_ALONG_ROWS && fmax(lc_elements_of(job), farthest) <= MOST_NARROW;
+}
+
+static uint8_t kind_of(const lc_breakpoint *point, lc_layout layout) {
+  if (!point->repeats) return point->slope ? LC_BENDS : LC_JUMPS;
+  return point->start % LC_VEC4 == 0 && lc_is_in_step(layout) ? LC_DIVIDES_VEC4S : LC_DIVIDES;
 }
 
 void lc_program_key_of(lc_program_key *key, const lc_job *job) {
@@ -64,7 +68,7 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
   const lc_breakpoint *points = (const lc_breakpoint *)((const char *)job + job->at.breakpoints);
   for (size_t i = 0; i < (job->at.constants - job->at.breakpoints) / sizeof *points; i++) {
     key->breakpoint_dims[i] = (uint8_t)points[i].dim;
-    key->has_slope[i] = points[i].slope != 0;
+    key->breakpoint_kinds[i] = kind_of(&points[i], job->walk.layout);
   }
   key->traversal = job->traversal;
   key->length = job->length;

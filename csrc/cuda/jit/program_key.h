@@ -17,8 +17,7 @@ typedef struct {
   lc_layout layout;
   lc_sections at;
   uint16_t geometry; /* if it is exact: how many bytes of the job follow the last step */
-  uint8_t breakpoint_dims[LC_MAX_BREAKPOINTS];
-  bool has_slope[LC_MAX_BREAKPOINTS];
+  uint8_t breakpoint_dims[LC_MAX_BREAKPOINTS], breakpoint_kinds[LC_MAX_BREAKPOINTS];
   bool means[LC_MAX_DETAILS];
   uint64_t flips[LC_MAX_DETAILS];
   lc_step steps[LC_MAX_STEPS];

@@ -89,8 +89,8 @@ cudaError_t lc_gpu_map(lc_gpu *gpu, const lc_map *command) {
               command->count - 1};
   lc_order order;
   bool only_singles = work.result == LC_FLOAT32;
-  unsigned blocks =
-      (unsigned)lc_plan_walk(&work.walk, order, &command->shape, command->operands, command->count);
+  unsigned blocks = (unsigned)lc_plan_walk(&work.walk, order, &command->shape, command->operands,
+                                           command->count, nullptr);
   for (int i = 0; i < command->count; i++) {
     const lc_operand *given = &command->operands[i];
     operand &planned = i == 0 ? work.out : work.in[i - 1];
