@@ -110,6 +110,7 @@ typedef struct lc_backend {
   const char *name;
   bool is_host; /* the one device that is always there, and has no number */
   bool multiplies_halves;
+  bool sums_products; /* with a vector in its programs, as fast as its library would */
   int dlpack_types[LC_SPACE_COUNT]; /* DLDeviceType */
 
   /* 0 comes with a reason. */

@@ -28,6 +28,7 @@ static int64_t elements_of_step(const lc_command *command, const lc_step *step) 
       return command->index.rows * (lc_size(&command->shape) / command->index.size);
     return lc_size(&command->shape) /
            lc_split(&command->shape, program->first, program->end).dim[1];
+  case LC_DRAW:
   case LC_INDEX:
   case LC_APPLY:
   case LC_COMPARE:
@@ -59,8 +60,7 @@ int64_t lc_traffic(const lc_command *command) {
   int64_t width = command->count > 0 ? lc_width(operands[0].dtype) : 0;
   switch (command->kind) {
   case LC_PROGRAM: return traffic_of_program(command);
-  case LC_RANGE:
-  case LC_RANDOM: return dim[0] * width;
+  case LC_RANGE: return dim[0] * width;
   case LC_SORT_ROWS:
     if (command->as.sort.limit > 0)
       return command->index.size * lc_width(operands[1].dtype) +

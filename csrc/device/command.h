@@ -9,8 +9,8 @@
 
 #include "device/decomposition.h"
 #include "device/program.h"
+#include "shared/range.h"
 #include "shared/row_index.h"
-#include "shared/sequence.h"
 #include "shared/sort_key.h"
 
 typedef struct {
@@ -51,7 +51,6 @@ typedef struct {
 // clang-format off
 #define LC_KERNEL_COMMANDS(X) \
   X(LC_RANGE, range)               /* out */ \
-  X(LC_RANDOM, random)             /* out, and perhaps an int64 pair to add to seed and draw */ \
   X(LC_SCAN_ROWS, scan_rows)       /* out, in */ \
   X(LC_SOFTMAX_ROWS, softmax_rows) /* out, in: float32 or float64, in jagged rows */ \
   X(LC_SORT_ROWS, sort_rows)       /* out, in */ \
@@ -151,11 +150,6 @@ typedef struct {
     lc_fold fold;
     lc_decomposition decomposition;
     lc_correlation correlation;
-    struct {
-      uint64_t seed, draw;
-      bool normal;
-      uint64_t low, span; /* of int64 numbers, which go up to low + span */
-    } random;
     struct {
       bool descending, indices;
       int64_t limit; /* if not 0, only so many indices of each row, and the rows are dense */

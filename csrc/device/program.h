@@ -7,6 +7,7 @@
 #include "shared/breakpoint.h"
 #include "shared/fault.h"
 #include "shared/fold.h"
+#include "shared/random.h"
 
 /* These keep a program within the 4 KiB of a kernel's parameters. */
 #define LC_MAX_STEPS 160
@@ -25,6 +26,9 @@ typedef enum {
   LC_LOAD,           /* from the operand */
   LC_LOAD_BY_ROW,    /* the same, with one element for each row of the command's index */
   LC_LOAD_PIECEWISE, /* the same, from an operand that has breakpoints */
+  LC_DRAW,    /* random numbers for the operand's indices, which run on from a multiple of 4; normal
+                 ones if `compute` is set. The next operand may have a pair to add to the seed and the
+                 draw */
   LC_INDEX,   /* the operand's index itself, as an int64; or as a bool, whether that is not 0 */
   LC_GATHER,  /* the entry of the operand that the input picks, or 0 if there is none */
   LC_APPLY,   /* `op`, on inputs that are cast to `compute` */
@@ -36,6 +40,9 @@ typedef enum {
 
 #define LC_OPERAND_AT 1
 #define LC_DETAIL_AT 2
+/* A power whose exponent is a constant, of whole or half steps up to this, has twice that as its
+ * detail. */
+#define LC_MOST_KNOWN_POWER 8
 
 /* An input is a slot, or from here on a constant. */
 #define LC_FIRST_CONSTANT LC_MAX_STEPS
@@ -57,6 +64,7 @@ typedef struct {
 
 typedef union {
   lc_fold fold;
+  lc_draw draw;
   struct {
     lc_index_check check;
     int64_t pitch; /* from one entry to the next, in elements */
@@ -73,7 +81,7 @@ typedef struct {
   lc_traversal traversal;
   int first, end;
   int length, constant_count, detail_count, breakpoint_count, slots;
-  int sweeps; /* more than 1 only if lines are the last dimension, and fit the back end's limit */
+  int sweeps; /* more than 1 only if the lines fit the back end's limit */
   const lc_step *steps;
   const lc_scalar *constants; /* each repeated to fill its 8 bytes */
   const lc_detail *details;

@@ -1,4 +1,6 @@
 #include "fusion/cone.h"
+#include "array/shape.h" /*DEBUG*/
+#include <stdio.h>       /*DEBUG*/
 
 #include "device/queue.h"
 
@@ -10,13 +12,15 @@ static bool fits(const lc_cone *cone, const lc_expression *output) {
   if (output->opcode == LC_FOLD && cone->fold && !lc_fold_alike(output, cone->fold)) return false;
   if (lc_same_shape(&output->shape, &cone->model->shape)) return true;
   return cone->fold && cone->fold->line_length && output->opcode == LC_APPLY && !output->rows &&
-         !output->target && lc_counts_lines(&output->shape, &cone->model->shape);
+         !output->target && lc_counts_lines(&output->shape, &cone->model->shape, cone->fold->axes);
 }
 
 /* Whether the reader can have a member's value without its being stored. */
 static bool is_available(const lc_cone *cone, const lc_use *use, const lc_expression *source) {
   const lc_shape *whole = &cone->model->shape;
-  if (use->dependency == LC_IN_MEMORY || !lc_is_member(cone, source) || !cone->fold) return false;
+  if (use->dependency == LC_IN_MEMORY || !lc_is_member(cone, source) || !cone->fold ||
+      source->line_axes != cone->fold->axes)
+    return false;
   bool source_per_line = source->opcode == LC_FOLD || !lc_same_shape(&source->shape, whole);
   return source_per_line &&
          lc_same_shape(&use->reader->shape, whole) == (use->dependency == LC_BY_LINE);
@@ -96,6 +100,26 @@ bool lc_run_cone(const lc_cone *cone, lc_command *command) {
     command->awaited |= member->target && !member->target->buffer;
     device->unchecked |= member->opcode == LC_GATHER && member->runs == 0;
   }
+  if (getenv("DUMP")) { /*DEBUG*/
+    const lc_program *p = &command->as.program;
+    int n[12] = {0};
+    for (int i = 0; i < p->length; i++) n[p->steps[i].opcode]++;
+    fprintf(stderr, "%s len %d loads %d+%d idx %d folds %d stores %d bp %d sweeps %d slots %d:",
+            lc_shape_text(&command->shape).text, p->length, n[LC_LOAD], n[LC_LOAD_PIECEWISE],
+            n[LC_INDEX], n[LC_FOLD], n[LC_STORE], p->breakpoint_count, p->sweeps, p->slots);
+    for (int i = 0; i < cone->count; i++)
+      if (lc_is_output(cone->members[i]))
+        fprintf(stderr, " %s#%d%s",
+                cone->members[i]->opcode == LC_APPLY
+                    ? lc_op_describe(cone->members[i]->operation.op)->name
+                    : "other",
+                cone->members[i]->place,
+                cone->members[i]->target     ? "w"
+                : cone->members[i]->kept     ? "k"
+                : cone->members[i]->expected ? "e"
+                                             : "");
+    fprintf(stderr, "\n");
+  } /*DEBUG*/
   if (!lc_enqueue_prepared(device, command)) return false;
   /* Oldest first, so that forgetting one cannot take away another that is still to come. */
   for (int i = 0; i < cone->count; i++) {

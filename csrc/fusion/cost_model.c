@@ -25,7 +25,7 @@ static const lc_use *use_at(const lc_link *link) {
 /* A join is never worth it: what it joins is as large, and has plainer indices. */
 static bool is_worth_storing(const lc_expression *value, int price, double excess, bool in_place) {
   double size = (double)lc_size(&value->shape);
-  return value->breakpoint_count == 0 &&
+  return (value->breakpoint_count == 0 || value->updates > 0) &&
          excess + (in_place ? size * (price - LOAD) : 0) > size * (price + ROUND_TRIP);
 }
 
@@ -86,7 +86,8 @@ static bool settle(charge *c, const charge *all, const lc_use *use, uint64_t pas
 /* A border is for a stencil, and finding that out tap by tap would take long. */
 static bool is_too_costly_to_pad(const lc_use *use, const charge *top) {
   double size = (double)lc_size(&top->value->shape), padded = (double)lc_size(&use->reader->shape);
-  return use->operand.breakpoints && size < padded && padded < 2 * size &&
+  return use->operand.breakpoints && use->reader->updates == 0 && size < padded &&
+         padded < 2 * size &&
          is_worth_storing(top->value, top->price, TAPS * size * (top->price - LOAD), false);
 }
 
@@ -114,7 +115,7 @@ bool lc_plan_use(const lc_use *use, lc_expression *source) {
   if (use->dependency == LC_SAME_INDEX)
     return !source->price || !is_worth_storing(source, source->price, source->excess, true) ||
            lc_keep(source);
-  if (use->dependency != LC_OTHER_INDEX) return lc_keep(source);
+  if (use->dependency != LC_OTHER_INDEX || source->updates > 0) return lc_keep(source);
   if (is_repeated(use)) return true;
   /* One that has died may not get its memory again. */
   for (lc_expression *chosen; (chosen = choose(use, source));)
@@ -122,22 +123,21 @@ bool lc_plan_use(const lc_use *use, lc_expression *source) {
   return true;
 }
 
-/* What is left of a budget. Only a load that has each element once comes from main memory. */
+/* What is left of a budget. */
 static int spend(const lc_expression *value, int budget, uint64_t pass) {
   if (value->opcode != LC_APPLY) return -1;
   budget -= price_of_operation(value->operation.op);
   for (const lc_use *use = value->in; budget >= 0 && use < value->in + value->arity; use++) {
     lc_expression *source = lc_source_of(use);
     lc_buffer *buffer = use->operand.buffer;
-    if (!buffer || (buffer->priced == pass && use->dependency != LC_OTHER_INDEX)) continue;
-    buffer->priced = pass;
+    if (!buffer || (buffer->met == pass && use->dependency != LC_OTHER_INDEX)) continue;
+    buffer->met = pass;
     if (source && !source->kept && lc_can_expand(use, source)) budget = spend(source, budget, pass);
-    else if ((int64_t)buffer->bytes > lc_size(&value->shape) / 2 * lc_width(use->operand.dtype))
-      budget -= ROUND_TRIP / 2 - 1;
+    else if (lc_is_read_from_memory(use)) budget -= ROUND_TRIP / 2 - 1;
   }
   return budget;
 }
 
-bool lc_is_cheap(const lc_expression *value) {
-  return spend(value, ROUND_TRIP, ++value->device->pending->pass) >= 0;
+bool lc_is_cheap(const lc_expression *value, uint64_t pass) {
+  return spend(value, ROUND_TRIP, pass) >= 0;
 }

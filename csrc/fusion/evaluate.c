@@ -20,17 +20,20 @@ static void find_last_uses(const lc_cone *cone, lc_expression *const *order, int
   }
 }
 
-/* The place in the middle half that the fewest values cross, of those that have no memory. */
+/* The place in the middle half that the fewest values cross, of those that have no memory;
+   or any that none at all cross. */
 static cut best_cut(const lc_cone *cone, lc_expression *const *order) {
-  int last_use[LC_MAX_CONE] = {0}, ending[LC_MAX_CONE] = {0}, crossing = 0;
+  int last_use[LC_MAX_CONE] = {0}, ending[LC_MAX_CONE] = {0}, crossing = 0, reach = 0;
   cut best = {order, 1, LC_MAX_CONE};
   find_last_uses(cone, order, last_use);
-  for (int i = 0; i < cone->count * 3 / 4; i++) {
+  for (int i = 0; i < cone->count - 1; i++) {
     bool counts = last_use[i] > i && !order[i]->kept;
     ending[last_use[i]] += counts;
     crossing += counts - ending[i];
+    reach = (int)lc_max(reach, last_use[i]);
     bool nearer = i < cone->count / 2;
-    if (i >= cone->count / 4 && crossing < best.crossing + nearer)
+    bool is_middle = i >= cone->count / 4 && i < cone->count * 3 / 4;
+    if ((is_middle || reach <= i) && crossing < best.crossing + nearer)
       best = (cut){order, i + 1, crossing};
   }
   return best;
@@ -58,6 +61,28 @@ static int keep_a_source(const lc_expression *reader, lc_expression **outputs) {
   return lc_keep(outputs[0]);
 }
 
+/* Random numbers are made four in a row, so a program has to go through them in that way. */
+static bool draws_in_step(const lc_command *command) {
+  const lc_program *program = &command->as.program;
+  int last = command->shape.ndim - 1;
+  for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
+    if (step->opcode != LC_DRAW) continue;
+    const int64_t *stride = command->operands[step->in[LC_OPERAND_AT]].stride;
+    if (program->traversal != LC_EACH_ELEMENT && program->end <= last) return false;
+    for (int d = 0; d <= last; d++)
+      if (command->shape.dim[d] > 1 ? (d == last ? stride[d] != 1 : stride[d] % 4 != 0)
+                                    : d == last && d > 0)
+        return false;
+  }
+  return true;
+}
+
+static int keep_a_draw(const lc_cone *cone, lc_expression **outputs) {
+  lc_expression *const *member = cone->members;
+  while ((*member)->opcode != LC_DRAW) member++;
+  return lc_keep(*outputs = *member);
+}
+
 /* What has to be evaluated before a program can be, or else in its place. */
 typedef struct {
   lc_expression *items[LC_WINDOW];
@@ -82,7 +107,8 @@ static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int
     first->count = 1;
     return lc_keep(*first->items);
   }
-  if (lc_lower(&lowered, &cone, cone.members) || lc_lower(&lowered, &cone, cone.by_depth))
+  bool fits = lc_lower(&lowered, &cone, cone.members) || lc_lower(&lowered, &cone, cone.by_depth);
+  if (fits && draws_in_step(&lowered.command))
     return may_step && lc_would_lag(cone.model->device, &lowered.command)
                ? go_stepwise(&cone, outputs, count, first)
                : lc_run_cone(&cone, &lowered.command);
@@ -90,8 +116,9 @@ static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int
   lc_pool *pool = &outputs[0]->device->pools[LC_DEVICE_MEMORY];
   size_t limit = pool->limit;
   pool->limit = SIZE_MAX;
-  first->count =
-      cone.count > 1 ? halve(&cone, first->items) : keep_a_source(cone.model, first->items);
+  first->count = fits             ? keep_a_draw(&cone, first->items)
+                 : cone.count > 1 ? halve(&cone, first->items)
+                                  : keep_a_source(cone.model, first->items);
   pool->limit = limit;
   return first->count > 0;
 }

@@ -27,20 +27,24 @@ void lc_go_by_rows(lc_expression *expression, lc_rows *rows) {
   rows->offsets->holds++;
 }
 
-bool lc_counts_lines(const lc_shape *shape, const lc_shape *whole) {
-  int last = whole->ndim - 1;
-  if (last < 0 || !(shape->ndim == last || (shape->ndim == last + 1 && shape->dim[last] == 1)))
+bool lc_counts_lines(const lc_shape *shape, const lc_shape *whole, unsigned axes) {
+  bool keeps = shape->ndim == whole->ndim;
+  if (axes >> whole->ndim || !(keeps || shape->ndim == whole->ndim - __builtin_popcount(axes)))
     return false;
-  for (int d = 0; d < last; d++)
-    if (shape->dim[d] != whole->dim[d]) return false;
+  for (int d = 0, own = 0; d < whole->ndim; d++) {
+    bool is_folded = axes >> d & 1;
+    if ((keeps || !is_folded) && shape->dim[own++] != (is_folded ? 1 : whole->dim[d])) return false;
+  }
   return true;
 }
 
-/* Whether an operand goes through all of its buffer in order, along the first `ndim` dimensions. */
-static bool runs_through(const lc_operand *operand, const lc_shape *shape, int ndim) {
+/* Whether an operand goes through all of its buffer in order, and stands still along the `axes`. */
+static bool runs_through(const lc_operand *operand, const lc_shape *shape, unsigned axes) {
   int64_t size = 1;
-  for (int d = ndim - 1; d >= 0; size *= shape->dim[d--])
-    if (shape->dim[d] > 1 && operand->stride[d] != size) return false;
+  for (int d = shape->ndim - 1; d >= 0; d--) {
+    if (shape->dim[d] > 1 && operand->stride[d] != (axes >> d & 1 ? 0 : size)) return false;
+    size *= axes >> d & 1 ? 1 : shape->dim[d];
+  }
   return operand->access == LC_BY_STRIDE && !operand->breakpoints &&
          (size_t)(size * lc_width(operand->dtype)) == operand->buffer->bytes;
 }
@@ -48,21 +52,22 @@ static bool runs_through(const lc_operand *operand, const lc_shape *shape, int n
 static lc_dependency dependency_of(const lc_use *use, const lc_expression *source) {
   const lc_expression *reader = use->reader;
   const lc_shape *shape = &reader->shape;
-  int last = shape->ndim - 1;
+  unsigned axes = source->line_axes;
   bool folds = source->opcode == LC_FOLD;
   if (use->operand.dtype != source->dtype || source->opcode == LC_STORE ||
       (reader->rows && source->rows && reader->rows != source->rows) ||
       (reader->opcode == LC_GATHER && use == &reader->in[1]) ||
       (reader->opcode == LC_FOLD && source->scattered))
     return LC_IN_MEMORY;
-  if ((folds ? source->line_length && lc_counts_lines(shape, &source->shape)
+  if ((folds ? axes && lc_counts_lines(shape, &source->shape, axes)
              : lc_same_shape(shape, &source->shape)) &&
-      runs_through(&use->operand, shape, shape->ndim))
+      runs_through(&use->operand, shape, 0))
     return LC_SAME_INDEX;
-  bool by_line =
-      source->line_length && last >= 0 && shape->dim[last] == source->line_length &&
-      (folds ? lc_same_shape(shape, &source->shape) : lc_counts_lines(&source->shape, shape)) &&
-      use->operand.stride[last] == 0 && runs_through(&use->operand, shape, last);
+  bool by_line = axes &&
+                 (folds ? lc_same_shape(shape, &source->shape)
+                        : lc_counts_lines(&source->shape, shape, axes) &&
+                              lc_size(shape) == lc_size(&source->shape) * source->line_length) &&
+                 runs_through(&use->operand, shape, axes);
   if (by_line) return LC_BY_LINE;
   return source->opcode == LC_APPLY && !source->rows && use->operand.access == LC_BY_STRIDE
              ? LC_OTHER_INDEX
@@ -86,7 +91,10 @@ bool lc_keep(lc_expression *expression) {
 }
 
 static void inherit(lc_expression *reader, const lc_expression *source) {
-  if (reader->opcode == LC_APPLY && source->line_length) reader->line_length = source->line_length;
+  if (reader->opcode == LC_APPLY && source->line_axes) {
+    reader->line_axes = source->line_axes;
+    reader->line_length = source->line_length;
+  }
   if (source->opcode == LC_FOLD) return;
   lc_go_by_rows(reader, source->rows);
   reader->scattered |= source->scattered;
@@ -148,7 +156,7 @@ void lc_add_use(lc_expression *reader, const lc_array *array) {
   else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 2)
     reader->scattered |= lc_size(&array->shape) == lc_size(&reader->shape); /* or caches have it */
   if (use->dependency == LC_OTHER_INDEX) reader->scattered |= source->scattered && !source->kept;
-  if (!reader->lead) reader->lead = lc_is_inlined(use) && source->lead ? source->lead : buffer;
+  reader->reads_arrays = true;
   if (lc_is_inlined(use)) reader->signature = lc_mix(reader->signature, source->signature);
 }
 
@@ -161,6 +169,15 @@ void lc_index_of(lc_index *index, const lc_use *use) {
     index->stride[d] = reader->shape.dim[d] > 1 ? operand->stride[d] : 0;
   for (unsigned left = operand->breakpoints; left; left &= left - 1)
     index->breakpoints[index->count++] = reader->breakpoints[__builtin_ctz(left)];
+}
+
+void lc_set_index(lc_expression *reader, lc_operand *operand, const lc_index *index) {
+  operand->offset = index->offset * lc_width(operand->dtype);
+  memcpy(operand->stride, index->stride, sizeof operand->stride);
+  for (int i = 0; i < index->count; i++) {
+    operand->breakpoints |= 1 << reader->breakpoint_count;
+    reader->breakpoints[reader->breakpoint_count++] = index->breakpoints[i];
+  }
 }
 
 void lc_unpin(lc_expression *expression) {

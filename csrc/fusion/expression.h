@@ -8,13 +8,14 @@
 
 #define LC_WINDOW 192
 #define LC_REUSE_COUNTS 1024
+#define LC_OWN_BREAKPOINTS 12 /* of one expression */
 
 /* How a use depends on the deferred value that it reads. */
 typedef enum {
   LC_IN_MEMORY,   /* so the value is stored first */
   LC_SAME_INDEX,  /* element for element */
   LC_OTHER_INDEX, /* at which the value is computed, unless it is to be stored */
-  LC_BY_LINE      /* one value for each line along the reader's last axis */
+  LC_BY_LINE      /* one value for each of the reader's lines, along the source's `line_axes` */
 } lc_dependency;
 
 typedef struct {
@@ -28,7 +29,8 @@ typedef struct {
 
 typedef struct lc_expression {
   lc_device *device;
-  lc_opcode opcode; /* LC_APPLY, LC_GATHER, LC_FOLD, or LC_STORE to interleave its inputs */
+  lc_opcode
+      opcode; /* LC_APPLY, LC_GATHER, LC_DRAW, LC_FOLD, or LC_STORE to interleave its inputs */
   lc_dtype dtype;
   int arity;
   int place; /* in the window, or -1 */
@@ -39,18 +41,20 @@ typedef struct lc_expression {
   lc_buffer *result; /* null for a write, which has a `target` */
   const lc_operand *target;
   lc_buffer *scratch;
-  int64_t line_length; /* if it has one value for each line of a fold that fits on the chip */
+  unsigned line_axes; /* of a fold whose lines fit on the chip, if it has one value for each */
+  int line_length;
   int sweep; /* how many folds along lines must end before it, one after another, in the window */
   uint64_t serial;
   uint64_t signature; /* a hash of what it does to which kinds of input */
   uint64_t plan_key;  /* a hash of its place in the plan that left it unstored */
-  const void *lead;   /* the first buffer that it reads, however indirectly; only ever compared */
-  bool consumed;      /* something deferred reads it */
-  bool kept;          /* it has memory, and is to be stored */
-  bool expected;      /* it is to be stored if it has memory */
-  bool transient;     /* made by a fused function, so it has no memory and is not required */
-  bool scattered;     /* it, or what is computed within it, reads across its last dimension */
-  bool overwrites;    /* it is a write, to all of an array that the script had already */
+  bool reads_arrays;
+  bool consumed;   /* something deferred reads it */
+  bool kept;       /* it has memory, and is to be stored */
+  bool expected;   /* it is to be stored if it has memory */
+  bool transient;  /* made by a fused function, so it has no memory and is not required */
+  bool scattered;  /* it, or what is computed within it, reads across its last dimension */
+  bool overwrites; /* it is a write, to all of an array that the script had already */
+  bool is_normal;  /* a draw */
   bool forgotten;
   int pins;      /* lists that it is in, which keep the record after it is forgotten */
   int runs;      /* how often it has been computed */
@@ -60,12 +64,13 @@ typedef struct lc_expression {
   int price;                /* of computing one element, if that is done at other indices */
   double excess;            /* what those computations cost beyond loading it */
   int breakpoint_count;
+  int updates;  /* how many writes to parts of its array it stands for */
   lc_link link; /* among the unstored, once it has left the window */
   lc_link bypasses;
   lc_shape shape; /* that it goes over: for a fold, its input's */
   lc_detail detail;
   lc_use in[LC_MAX_ARITY];
-  lc_breakpoint breakpoints[LC_MAX_ARITY * (LC_MAX_PIECES - 1)];
+  lc_breakpoint breakpoints[LC_OWN_BREAKPOINTS];
 } lc_expression;
 
 /* A device's deferred work. */
@@ -92,6 +97,8 @@ lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype d
 /* Links the next input, whose operand has been set. `array` is null for a value. */
 void lc_add_use(lc_expression *reader, const lc_array *array);
 void lc_index_of(lc_index *index, const lc_use *use);
+/* For an operand of the reader's, before it is linked. */
+void lc_set_index(lc_expression *reader, lc_operand *operand, const lc_index *index);
 void lc_go_by_rows(lc_expression *expression, lc_rows *rows);
 /* Takes it out of everything. Its result then counts as stored. */
 void lc_forget(lc_expression *expression);
@@ -102,8 +109,15 @@ bool lc_still_needs(lc_buffer *buffer);
 void lc_consume(lc_expression *expression);
 /* Sees to it that the value has memory, and will be stored. */
 bool lc_keep(lc_expression *expression);
-/* Whether `shape` has one element for each line along the last dimension of `whole`. */
-bool lc_counts_lines(const lc_shape *shape, const lc_shape *whole);
+/* Whether `shape` is that of `whole` once those axes are folded, and either kept or not. */
+bool lc_counts_lines(const lc_shape *shape, const lc_shape *whole, unsigned axes);
+/* The dimension of `whole` that stands for dimension d of such a shape. */
+static inline int lc_dim_in_whole(int d, const lc_shape *shape, const lc_shape *whole,
+                                  unsigned axes) {
+  if (shape->ndim == whole->ndim) return d;
+  for (; d > 0; d--) axes |= axes + 1;
+  return __builtin_ctz(~axes);
+}
 
 static inline lc_expression *lc_source_of(const lc_use *use) {
   return use->operand.buffer ? use->operand.buffer->expression : NULL;

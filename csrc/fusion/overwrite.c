@@ -9,7 +9,7 @@
 
 static lc_use *use_at(lc_link *link) { return LC_MEMBER(lc_use, link, link); }
 
-static void move_uses(lc_buffer *from, lc_buffer *to) {
+void lc_move_uses(lc_buffer *from, lc_buffer *to) {
   to->used_from = from->used_from;
   to->used_to = from->used_to;
   while (lc_is_used(from)) {
@@ -72,12 +72,6 @@ static bool copy_around(lc_buffer *to, lc_buffer *from, const lc_array *view) {
          copy_part(to, from, run_of(view->dtype, span.to, (int64_t)from->bytes));
 }
 
-static void swap_blocks(lc_buffer *a, lc_buffer *b) {
-  lc_block *block = a->block;
-  a->block = b->block;
-  b->block = block;
-}
-
 /* The bytes that storing its readers would write, beyond what is required anyway. */
 static size_t cost_of_storing(const lc_buffer *buffer) {
   size_t bytes = 0;
@@ -109,7 +103,7 @@ static bool settle(lc_buffer *buffer) {
                         : NULL;
   if (!copy) return store_readers(buffer);
   bool ok = copy_part(copy, buffer, run_of(LC_UINT8, 0, (int64_t)buffer->bytes));
-  if (ok) move_uses(buffer, copy);
+  if (ok) lc_move_uses(buffer, copy);
   lc_buffer_drop(copy);
   return ok;
 }
@@ -141,8 +135,8 @@ lc_buffer *lc_room_for_readers(const lc_array *out) {
 }
 
 void lc_move_readers(lc_buffer *buffer, lc_buffer *old) {
-  swap_blocks(buffer, old);
-  move_uses(buffer, old);
+  lc_swap_blocks(buffer, old);
+  lc_move_uses(buffer, old);
 }
 
 bool lc_begin_overwrite(const lc_array *out, lc_buffer **old) {
@@ -153,11 +147,9 @@ bool lc_begin_overwrite(const lc_array *out, lc_buffer **old) {
   return copy_around(out->buffer, *old, out);
 }
 
-bool lc_may_write_later(const lc_array *out) {
-  const lc_buffer *buffer = out->buffer;
+bool lc_may_write_later(const lc_buffer *buffer) {
   return may_move(buffer) && !lc_is_exposed(buffer) && buffer->holds == 0 &&
-         !buffer->awaits_message && !buffer->awaits_replay &&
-         (size_t)lc_nbytes(out) == buffer->bytes && lc_is_contiguous(out);
+         !buffer->awaits_message && !buffer->awaits_replay;
 }
 
 void lc_end_overwrite(lc_buffer *buffer, lc_buffer *old, bool written) {

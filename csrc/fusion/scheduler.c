@@ -8,8 +8,9 @@
 
 /* How often a value has to be wanted before its plan expects that. */
 #define REUSES_BEFORE_STORING 2
-/* How far back a fold looks for others that read the same array. */
-#define NEARBY 12
+/* Siblings stop joining at so many expressions, which one program is likely to take. */
+#define MOST_WITH_SIBLINGS 96
+#define NEARBY 8 /* how many of an array's earlier reads are tried */
 
 /* What is known of one place in the window. */
 typedef struct {
@@ -19,10 +20,13 @@ typedef struct {
   bool needed;
   bool per_line; /* it has one value for each line, and feeds back into the lines' elements */
   int stage, sweep, latest;
+  unsigned sweep_axes; /* of the lines that its earlier sweeps went along */
   int ready,
       wanted; /* the first stage that could have it at another index, and the first that does */
+  int owner;  /* the place in whose program it is computed: if in several, one of them */
   /* Places that share a program form a tree, whose root has the rest of these. */
-  int parent, next, last, folds;
+  int parent, next, last, folds, size;
+  uint64_t unread; /* a bit for the signature of each result that nothing reads */
   const lc_expression *model, *fold;
 } node;
 
@@ -41,7 +45,7 @@ static bool describe(node *nodes, lc_pending *pending, int count) {
   for (int i = 0; i < count; i++) {
     lc_expression *expression = pending->window[i];
     nodes[i] = (node){expression,  {-1, -1, -1}, .latest = INT_MAX, .wanted = INT_MAX,
-                      .parent = i, .next = -1,   .last = i};
+                      .owner = -1, .parent = i,  .next = -1,        .last = i};
     uint64_t word =
         expression->signature + (uint64_t)__builtin_clzll((uint64_t)lc_size(&expression->shape));
     for (int k = 0; k < expression->arity; k++) {
@@ -72,8 +76,14 @@ static void find_needed(node *nodes, int count) {
     lc_expression *expression = n->expression;
     expression->expected |= expression->opcode == LC_GATHER && !n->needed;
     n->needed |= lc_is_output(expression);
-    for (int k = 0; n->needed && k < LC_MAX_ARITY; k++)
-      if (n->sources[k] >= 0 && !is_elsewhere(n, k)) nodes[n->sources[k]].needed = true;
+    if (n->needed) n->owner = (int)(n - nodes);
+    if (n->owner < 0) continue;
+    nodes[n->owner].size++;
+    for (int k = 0; k < LC_MAX_ARITY; k++) {
+      if (n->sources[k] < 0) continue;
+      nodes[n->sources[k]].owner = n->owner;
+      nodes[n->sources[k]].needed |= n->needed && !is_elsewhere(n, k);
+    }
   }
 }
 
@@ -115,12 +125,13 @@ static void find_earliest_stages(node *nodes, int count) {
       /* A fold that goes another way needs the lines' values stored, and then takes its input
        * along. */
       bool goes_on = n->joins[k] && !(source->sweep > 0 && n->expression->opcode == LC_FOLD &&
-                                      !n->expression->line_length);
+                                      n->expression->line_axes != source->sweep_axes);
       int stage = is_elsewhere(n, k) ? source->ready : source->stage + !goes_on,
           sweep = goes_on ? source->sweep + (dependency == LC_BY_LINE) : 0;
       if (stage < n->stage || (stage == n->stage && sweep <= n->sweep)) continue;
       n->stage = stage;
       n->sweep = sweep;
+      n->sweep_axes = dependency == LC_BY_LINE ? source->expression->line_axes : source->sweep_axes;
     }
     if (lc_is_output(n->expression)) n->ready = n->stage + 1;
   }
@@ -156,42 +167,61 @@ static bool can_share(const node *a, const node *b) {
   return !a->fold || !b->fold || lc_fold_alike(a->fold, b->fold);
 }
 
-static void unite(node *nodes, int first, int second) {
+static bool unite(node *nodes, int first, int second) {
   node *a = root_of(nodes, first), *b = root_of(nodes, second);
-  if (a == b || !can_share(a, b)) return;
+  if (a == b || !can_share(a, b)) return false;
   node *root = a < b ? a : b, *other = a < b ? b : a;
   other->parent = (int)(root - nodes);
   root->folds += other->folds;
+  root->size += other->size;
+  root->unread |= other->unread;
   if (!root->fold) root->fold = other->fold;
   if (!root->model) root->model = other->model;
+  return true;
 }
 
-/* A fold that is merely repeated is left to take its own time. */
-static void unite_with_other_folds(node *nodes, int place) {
-  const lc_expression *fold = nodes[place].expression;
-  int partner = -1;
-  for (int i = (int)lc_max(place - NEARBY, 0); i < place; i++) {
-    const lc_expression *other = nodes[i].expression;
-    if (other->opcode != LC_FOLD || other->lead != fold->lead ||
-        nodes[i].sweep != nodes[place].sweep)
-      continue;
-    if (other->signature == fold->signature) return;
-    partner = i;
+/* Work that is merely repeated, for nothing that reads it, is left to take its own time. */
+static bool unite_siblings(node *nodes, int first, int second) {
+  const node *a = root_of(nodes, first), *b = root_of(nodes, second);
+  return a == b || (a->model && b->model && !(a->unread & b->unread) &&
+                    a->size + b->size <= MOST_WITH_SIBLINGS && unite(nodes, first, second));
+}
+
+/* Programs that read one array from memory are better off as one. */
+static void share_reads(node *nodes, int count, uint64_t pass) {
+  struct {
+    int owner, earlier;
+  } reads[LC_WINDOW * LC_MAX_ARITY];
+  int total = 0;
+  for (const node *n = nodes; n < nodes + count; n++) {
+    for (int k = 0; n->owner >= 0 && k < n->expression->arity; k++) {
+      const lc_use *use = &n->expression->in[k];
+      const lc_expression *source = lc_source_of(use);
+      lc_buffer *buffer = use->operand.buffer;
+      if (!buffer || (source && !source->kept) || !lc_is_read_from_memory(use)) continue;
+      int earlier = buffer->met == pass ? buffer->met_at : -1;
+      reads[total].owner = n->owner;
+      reads[total].earlier = earlier;
+      buffer->met = pass;
+      buffer->met_at = total++;
+      for (int left = NEARBY; earlier >= 0 && left > 0; left--, earlier = reads[earlier].earlier)
+        if (unite_siblings(nodes, reads[earlier].owner, n->owner)) break;
+    }
   }
-  if (partner >= 0) unite(nodes, partner, place);
 }
 
-static void form_groups(node *nodes, int count) {
+static void form_groups(node *nodes, int count, uint64_t pass) {
   for (int i = 0; i < count; i++) {
     node *n = &nodes[i];
     if (!n->needed) continue;
     n->model = n->per_line ? NULL : n->expression;
     n->folds = n->expression->opcode == LC_FOLD;
     n->fold = n->folds ? n->expression : NULL;
+    n->unread = (uint64_t)!n->expression->consumed << (lc_mix(n->expression->signature, 0) & 63);
     for (int k = 0; k < LC_MAX_ARITY; k++)
       if (n->joins[k]) unite(nodes, n->sources[k], i);
-    if (n->expression->opcode == LC_FOLD) unite_with_other_folds(nodes, i);
   }
+  share_reads(nodes, count, pass);
   for (int i = 0; i < count; i++) {
     node *root = root_of(nodes, i);
     if (root == &nodes[i]) continue;
@@ -200,15 +230,32 @@ static void form_groups(node *nodes, int count) {
   }
 }
 
-/* Where there is no memory for a shared value, each program computes it. */
+/* Marks the arrays that a program reads in any case. */
+static uint64_t meet_inputs(const node *nodes, const node *root, const lc_expression *shared) {
+  uint64_t pass = ++shared->device->pending->pass;
+  for (const node *n = root; n; n = n->next < 0 ? NULL : &nodes[n->next])
+    for (const lc_use *use = n->expression->in; use < n->expression->in + n->expression->arity;
+         use++)
+      if (use->operand.buffer && (!lc_source_of(use) || lc_source_of(use)->kept))
+        use->operand.buffer->met = pass;
+  return pass;
+}
+
+/* The oldest go first, since keeping them makes others cheap. Where there is no memory for a shared
+   value, each program computes it. */
 static void keep_shared(node *nodes, int count) {
+  const node *also_in[LC_WINDOW] = {0};
   for (int i = 0; i < count; i++) {
     for (int k = 0; nodes[i].needed && k < LC_MAX_ARITY; k++) {
       int place = nodes[i].sources[k];
-      if (place < 0 || is_elsewhere(&nodes[i], k) || root_of(nodes, place) == root_of(nodes, i))
-        continue;
-      if (!lc_is_cheap(nodes[place].expression)) lc_keep(nodes[place].expression);
+      if (place >= 0 && !is_elsewhere(&nodes[i], k) && root_of(nodes, place) != root_of(nodes, i))
+        also_in[place] = root_of(nodes, i);
     }
+  }
+  for (int i = 0; i < count; i++) {
+    lc_expression *shared = nodes[i].expression;
+    if (also_in[i] && !shared->kept && !lc_is_cheap(shared, meet_inputs(nodes, also_in[i], shared)))
+      lc_keep(shared);
   }
 }
 
@@ -231,7 +278,7 @@ bool lc_run_plan(lc_pending *pending, int count) {
   }
   find_earliest_stages(nodes, count);
   put_off(nodes, count);
-  form_groups(nodes, count);
+  form_groups(nodes, count, ++pending->pass);
   keep_shared(nodes, count);
   for (int stage = 0, last = 0; stage <= last; stage++) {
     for (int i = 0; i < count; i++) {

@@ -129,28 +129,49 @@ bool lc_perform_pending(lc_device *device) {
 
 /* Its bytes, of which half count if it is stored anyway. */
 static int64_t weight_of(const lc_expression *value) {
-  int64_t bytes = lc_min((int64_t)value->result->bytes, INT64_MAX / LC_WINDOW);
+  int64_t bytes = lc_min((int64_t)value->result->bytes, INT64_MAX / LC_WINDOW / 8);
   return value->kept && value->opcode != LC_FOLD && !value->line_length ? bytes - bytes / 2 : bytes;
 }
 
-/* The place from the first third up to `last` that the least weight crosses. A loop then gets cut
-   at the same point of its body each time, and so keeps making the same programs. If more than
-   `most` crosses each place, it is the end. */
-static int best_cut(const lc_pending *pending, int last, int64_t most) {
-  int64_t change[LC_WINDOW + 1] = {0}, crossing = 0, least = most;
+/* An array that is read on both sides of a cut is read twice. */
+static void add_rereads(int64_t *change, lc_pending *pending) {
+  uint64_t pass = ++pending->pass;
+  for (int i = 0; i < pending->count; i++) {
+    for (int k = 0; k < pending->window[i]->arity; k++) {
+      lc_buffer *buffer = pending->window[i]->in[k].operand.buffer;
+      if (!buffer || buffer->expression) continue;
+      int64_t weight = lc_min((int64_t)buffer->bytes, INT64_MAX / LC_WINDOW / 8) / 2;
+      if (buffer->met == pass) change[buffer->met_at + 1] += weight, change[i + 1] -= weight;
+      buffer->met = pass;
+      buffer->met_at = i;
+    }
+  }
+}
+
+/* What crosses each place, as its change from the place before. In the middle of a step, what has
+   no reader yet is about to get one. */
+static void weigh_cuts(int64_t *change, const lc_pending *pending, bool is_mid_step) {
   bool seen[LC_WINDOW] = {false};
   for (int i = pending->count - 1; i >= 0; i--) {
-    /* In the middle of a step, what has no reader yet is about to get one. */
     const lc_expression *own = pending->window[i];
-    if (pending->outgrown && !own->consumed && own->result) change[i + 1] += weight_of(own);
-    for (int k = 0; k < pending->window[i]->arity; k++) {
-      const lc_expression *source = lc_source_of(&pending->window[i]->in[k]);
+    if (is_mid_step && !own->consumed && own->result) change[i + 1] += weight_of(own);
+    for (int k = 0; k < own->arity; k++) {
+      const lc_expression *source = lc_source_of(&own->in[k]);
       if (!source || source->place < 0 || seen[source->place]) continue;
       seen[source->place] = true;
       change[source->place + 1] += weight_of(source);
       change[i + 1] -= weight_of(source);
     }
   }
+}
+
+/* The last place, from the first third up to `last`, that the least weight crosses. A loop then
+   gets cut at the same point of its body each time, and so keeps making the same programs. If more
+   than `most` crosses each place, it is the end. */
+static int best_cut(lc_pending *pending, int last, int64_t most) {
+  int64_t change[LC_WINDOW + 1] = {0}, crossing = 0, least = most;
+  weigh_cuts(change, pending, last == pending->count - 1);
+  if (most > 0 && pending->most_elements >= WORTH_STARTING) add_rereads(change, pending);
   int best = pending->count;
   for (int cut = 1; cut <= last; cut++) {
     crossing += change[cut];
@@ -166,11 +187,11 @@ bool lc_make_room(lc_device *device, int count) {
   bool heavy = pending->held > device->pools[LC_DEVICE_MEMORY].slack &&
                pending->held / MOST_HELD > pending->largest;
   int middle = pending->count * 2 / 3;
-  if (pending->count + count > LC_WINDOW || heavy)
+  if (pending->count + count > LC_WINDOW)
     return run_oldest(pending, count > LC_WINDOW / 3 ? pending->count
                                                      : best_cut(pending, middle, INT64_MAX));
   /* Left to itself, the plan would part wherever it ran out, which differs from step to step. */
-  if (pending->outgrown)
+  if (pending->outgrown || heavy)
     return run_oldest(pending, best_cut(pending, pending->count - 1, INT64_MAX));
   if (pending->most_elements < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
   int cut = best_cut(pending, middle, 0);
@@ -182,7 +203,7 @@ bool lc_prepare_read(lc_buffer *buffer) {
   if (buffer->plan_key) lc_note_wanted(buffer->device->pending, buffer->plan_key);
   buffer->plan_key = 0;
   if (!expression) return true;
-  if (expression->place >= 0 && !expression->lead) {
+  if (expression->place >= 0 && !expression->reads_arrays) {
     /* It reads no array, as `zeros` does not, so the rest of the window can go on merging. */
     bool ok = lc_store_now(expression);
     lc_tidy_window(buffer->device);

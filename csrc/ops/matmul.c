@@ -1,5 +1,6 @@
 /* Matrix products, over batches that broadcast. */
 #include "array/operand.h"
+#include "array/reduction.h"
 #include "array/view.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
@@ -113,6 +114,38 @@ static bool multiply(const lc_array *target, lc_array left, lc_array right, lc_d
   return ok;
 }
 
+/* A product with a vector is limited by the memory, so it is a sum like any other, and can merge
+   with the work around it. Its terms lie as the matrix does, and take no memory. */
+static bool sum_products(const lc_array *target, bool is_new, lc_array left, lc_array right) {
+  lc_context *context = lc_device_of(target)->context;
+  lc_array *matrix = columns_of(&right) == 1 ? &left : &right, terms = {0};
+  bool along_rows = llabs(matrix->stride[matrix->shape.ndim - 1]) <=
+                        llabs(matrix->stride[matrix->shape.ndim - 2]) ||
+                    rows_of(matrix) == 1,
+       sums_rows = along_rows == (matrix == &left), fusing = context->fusing;
+  lc_array *turned = sums_rows ? &right : &left;
+  lc_swap_axes(turned, turned->shape.ndim - 2, turned->shape.ndim - 1);
+  context->fusing = true;
+  bool ok = lc_apply(&terms, LC_MUL, lc_of(&left), lc_of(&right));
+  context->fusing = fusing;
+  if (ok) {
+    lc_folding sum = {lc_fold_for(LC_SUM, terms.dtype), LC_ALONG_LINES,
+                      1u << (terms.shape.ndim - 2 + sums_rows)};
+    ok = lc_perform_fold(target, is_new, &sum, &terms);
+  }
+  lc_array_close(&terms);
+  return ok;
+}
+
+static bool is_sum_of_products(const lc_array *target, const lc_array *left,
+                               const lc_array *right) {
+  return lc_device_of(target)->backend->sums_products &&
+         (rows_of(left) == 1 || columns_of(right) == 1) && lc_size(&target->shape) > 0 &&
+         columns_of(left) > 0 && (target->dtype == LC_FLOAT32 || target->dtype == LC_FLOAT64) &&
+         left->dtype == target->dtype && right->dtype == target->dtype &&
+         !lc_is_exposed(left->buffer) && !lc_is_exposed(right->buffer);
+}
+
 static bool check_factor(const lc_array *array, int argument) {
   return array->shape.ndim > 0 ||
          lc_fail_argument(lc_errors(array), argument, "matrix or vector expected, got shape {}");
@@ -149,9 +182,12 @@ bool lc_primitive_matmul(lc_array *out, const lc_argument *arg) {
        rounds = lc_is_half(dtype) && !in_halves;
   lc_result result = {.dtype = rounds ? LC_FLOAT32 : dtype, .inputs = {a, b}};
   lc_array target = {0}, rounded = {0};
-  bool ok = product_shape(a, b, &result.shape) && lc_open_target(&target, &result, out, 3) &&
-            multiply(&target, as_matrix(a, true), as_matrix(b, false),
-                     in_halves ? common : result.dtype) &&
+  if (!product_shape(a, b, &result.shape)) return false;
+  lc_array left = as_matrix(a, true), right = as_matrix(b, false);
+  bool ok = lc_open_target(&target, &result, out, 3) &&
+            (is_sum_of_products(&target, &left, &right)
+                 ? sum_products(&target, target.buffer != out->buffer, left, right)
+                 : multiply(&target, left, right, in_halves ? common : result.dtype)) &&
             (!rounds || lc_astype(&rounded, &target, dtype)) &&
             lc_deliver(out, rounds ? &rounded : &target);
   LC_CLOSE_ALL(&target, &rounded);

@@ -146,30 +146,35 @@ LC_INLINE double lc_floor_remainder(double remainder, double divisor) {
 }
 
 #ifdef __CUDACC__
-/* A whole power by squaring, or 0 if that would round: a GPU's pow misses even (-3)^1. */
-LC_INLINE double lc_exact_power(double base, double exponent) {
-  if (!(fabs(exponent) <= 1024) || exponent != (int)exponent) return 0;
-  double power = 1;
-  for (int bits = (int)fabs(exponent); bits > 0; bits >>= 1) {
-    double product = bits & 1 ? power * base : power, square = base * base;
-    if (bits & 1 && fma(power, base, -product) != 0) return 0;
-    if (bits > 1 && fma(base, base, -square) != 0) return 0;
-    power = product;
-    base = square;
+/* A number to twice the precision of T. */
+template <class T> struct lc_pair {
+  T high, low;
+  __device__ lc_pair operator*(lc_pair other) const {
+    T product = high * other.high;
+    return {product, fma(high, other.low, fma(low, other.high, fma(high, other.high, -product)))};
   }
-  /* Among the least floats, rounding leaves no trace for fma to find. */
-  return fabs(power) < 0x1p-960 ? 0 : exponent < 0 ? 1 / power : power;
-}
+};
 
-LC_INLINE double lc_power(double base, double exponent) {
-  double exact = lc_exact_power(base, exponent);
-  return exact != 0 ? exact : pow(base, exponent);
-}
-
-LC_INLINE float lc_power(float base, float exponent) {
-  double exact =
-      fabsf(exponent) <= 1024 && exponent == rintf(exponent) ? lc_exact_power(base, exponent) : 0;
-  return exact != 0 ? (float)exact : powf(base, exponent);
+/* A GPU's pow is slow, and misses even (-3)^1. So whole exponents go by squaring, and halves of
+   them by squaring the root, unless that leaves the range in which pairs are accurate. */
+template <class T> LC_INLINE T lc_power(T base, T exponent) {
+  const T least = sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022;
+  if (!(fabs(exponent) <= 1024) || 2 * exponent != rint(2 * exponent)) return pow(base, exponent);
+  int bits = (int)fabs(2 * exponent);
+  lc_pair<T> square = {base, 0}, power = {1, 0};
+  if (bits & 1) {
+    T root = sqrt(base);
+    power = {root, fma(-root, root, base) * (T)0.5 * rsqrt(base)};
+  }
+  for (bits >>= 1; bits > 0; bits >>= 1) {
+    if (bits & 1) power = power * square;
+    if (bits > 1) square = square * square;
+  }
+  T size = fabs(power.high);
+  if (__builtin_expect(!(size >= least && size <= 1 / least), 0)) return pow(base, exponent);
+  if (exponent >= 0) return power.high + power.low;
+  T inverse = 1 / power.high;
+  return fma(inverse, fma(-inverse, power.low, fma(-inverse, power.high, (T)1)), inverse);
 }
 #endif
 

@@ -54,7 +54,13 @@ LC_INLINE float lc_from_bfloat16(lc_bfloat16 x) { return lc_single_of((uint32_t)
 
 LC_INLINE lc_bfloat16 lc_to_bfloat16(float x) {
   uint32_t bits = lc_bits_of(x);
-  lc_bfloat16 half = {(uint16_t)(x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+#if __CUDA_ARCH__ >= 800
+  /* Converting a pair is quicker than converting one. */
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(x), "f"(0.0f));
+#else
+  bits = x != x ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1);
+#endif
+  lc_bfloat16 half = {(uint16_t)(bits >> 16)};
   return half;
 }
 

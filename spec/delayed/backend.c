@@ -311,6 +311,7 @@ static const lc_backend delayed_backend = {
     .watch = watch,
     .fold_scratch = fold_scratch,
     .lags = lags,
+    .sums_products = true,
     .drain = delayed_drain,
     .locate = locate,
     .stream = stream,

@@ -103,7 +103,7 @@ describe("plain code", function()
   end)
 
   it("stores a costly value that two programs read, and computes a cheap one twice", function()
-    local x = random(20, 3006)
+    local x = random(300, 306)
     local function spent(make)
       return costs(function()
         local y = make()

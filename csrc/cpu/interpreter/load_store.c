@@ -1,5 +1,7 @@
 #include "cpu/interpreter/load_store.h"
 
+#include "cpu/interpreter/draw.h"
+
 #define SHORT_ROW 8
 
 /* Goes through a tile in runs that are evenly spaced in an operand. */
@@ -10,9 +12,8 @@ typedef struct {
   int64_t offset, step, count, done; /* of the current run; `done` elements came before it */
 } cursor;
 
-LC_WITHIN_LOOPS void begin(cursor *c, const lc_machine *machine, const lc_operand *operand,
-                           const lc_tile *tile) {
-  c->dim = machine->command->shape.dim;
+LC_WITHIN_LOOPS void begin(cursor *c, const lc_operand *operand, const lc_tile *tile) {
+  c->dim = tile->dim;
   c->stride = operand->stride;
   c->last = tile->ndim - 1;
   c->total = tile->count;
@@ -41,16 +42,16 @@ LC_WITHIN_LOOPS bool advance(cursor *c) {
   return true;
 }
 
-char *lc_in_place(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile) {
-  const int64_t *dim = machine->command->shape.dim;
+char *lc_in_place(const lc_operand *operand, const lc_tile *tile) {
+  const int64_t *dim = tile->dim;
   int64_t expected = 1;
   int d = tile->ndim - 1;
-  for (; d >= 0 && operand->stride[d] == expected; d--) expected *= dim[d];
+  for (; d >= 0 && (operand->stride[d] == expected || dim[d] == 1); d--) expected *= dim[d];
   if (!operand->data || d == tile->ndim - 1) return NULL;
   if (d < 0) return lc_element(operand, tile->first);
   if (tile->first % expected + tile->count > expected) return NULL;
   cursor c;
-  begin(&c, machine, operand, tile);
+  begin(&c, operand, tile);
   return lc_element(operand, c.offset);
 }
 
@@ -156,16 +157,16 @@ LC_WITHIN_LOOPS void move_runs(cursor *c, const lc_machine *machine, const lc_op
 LC_VECTORIZED static void transfer(const lc_machine *machine, const lc_operand *operand,
                                    const lc_tile *tile, char *values) {
   int last = tile->ndim - 1;
-  int64_t row = last > 0 ? machine->command->shape.dim[last] : SHORT_ROW;
+  int64_t row = last > 0 ? tile->dim[last] : SHORT_ROW;
   cursor c;
   if (row >= SHORT_ROW || tile->count < 4 * row) {
-    begin(&c, machine, operand, tile);
+    begin(&c, operand, tile);
     move_runs(&c, machine, operand, values, 1);
     return;
   }
   for (int64_t k = 0; k < row; k++) {
-    begin(&c, machine, operand,
-          &(lc_tile){(tile->first + k) / row, lc_ceil_div(tile->count - k, row), last});
+    begin(&c, operand,
+          &(lc_tile){(tile->first + k) / row, lc_ceil_div(tile->count - k, row), last, tile->dim});
     c.at[last] = (tile->first + k) % row;
     c.offset += c.at[last] * operand->stride[last];
     move_runs(&c, machine, operand, values + k * lc_width(operand->dtype), row);
@@ -175,7 +176,7 @@ LC_VECTORIZED static void transfer(const lc_machine *machine, const lc_operand *
 const char *lc_as_one_piece(const lc_machine *machine, const lc_operand *operand,
                             const lc_tile *tile, int64_t *step) {
   cursor c;
-  begin(&c, machine, operand, tile);
+  begin(&c, operand, tile);
   piece p = piece_of(&c, machine, operand, 0, NULL);
   *step = p.step;
   return p.count == tile->count ? lc_element(operand, p.offset) : NULL;
@@ -202,7 +203,7 @@ void lc_gather(const lc_machine *machine, const lc_step *step, const lc_tile *ti
   int64_t pitch = detail->gather.pitch;
   const char *data = table->data;
   cursor c;
-  begin(&c, machine, table, tile);
+  begin(&c, table, tile);
   do {
     int64_t first = c.done, end = first + c.count, along = c.step, offset = c.offset - pitch;
     LC_BY_WIDTH(
@@ -212,6 +213,16 @@ void lc_gather(const lc_machine *machine, const lc_step *step, const lc_tile *ti
                               : 0;
         })
   } while (advance(&c));
+}
+
+void lc_draw_tile(const lc_machine *machine, const lc_step *step, const lc_tile *tile, char *out) {
+  const lc_operand *places = &machine->command->operands[step->in[LC_OPERAND_AT]];
+  lc_draw draw = lc_draw_from(machine->command->as.program.details[step->in[LC_DETAIL_AT]].draw,
+                              places[1].data);
+  cursor c;
+  begin(&c, places, tile);
+  do lc_draw_run(out + c.done * lc_width(step->dtype), step, &draw, c.offset, c.count);
+  while (advance(&c));
 }
 
 void lc_transfer_tile(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile,

@@ -5,7 +5,7 @@
 #include "cpu/interpreter/machine.h"
 
 /* The operand's own memory, if the whole tile is contiguous there. It has no breakpoints. */
-char *lc_in_place(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile);
+char *lc_in_place(const lc_operand *operand, const lc_tile *tile);
 /* The same if the tile lies in one row, and one piece of that, with its elements `step` apart. */
 const char *lc_as_one_piece(const lc_machine *machine, const lc_operand *operand,
                             const lc_tile *tile, int64_t *step);
@@ -17,6 +17,7 @@ void lc_load_by_row(const lc_command *command, const lc_operand *operand, const 
                     char *out);
 void lc_gather(const lc_machine *machine, const lc_step *step, const lc_tile *tile,
                const int64_t *indices, char *out);
+void lc_draw_tile(const lc_machine *machine, const lc_step *step, const lc_tile *tile, char *out);
 void lc_repeat_each(char *to, const void *values, int64_t count, int64_t times, int width);
 
 #endif

@@ -13,10 +13,11 @@
    enough for any dtype, so that no two values half overlap. */
 #define LC_SLOTS_BYTES ((size_t)(LC_MAX_SLOTS + LC_MAX_ARITY) * 8 * LC_LARGEST_TILE)
 
-/* A run of elements in the row-major order of the command's first `ndim` dimensions. */
+/* A run of elements, in the row-major order of the command's shape or of its lines'. */
 typedef struct {
   int64_t first, count;
   int ndim;
+  const int64_t *dim;
 } lc_tile;
 
 typedef struct {
@@ -24,7 +25,9 @@ typedef struct {
   const lc_maths *maths;
   lc_worker *worker;
   int64_t slot_bytes;
-  const uint8_t *roles;             /* of each step, in chains */
+  unsigned sweeps;             /* those that it is making now, as bits */
+  int64_t lines, side_by_side; /* how many lines the tile has, and how many of those in each row */
+  const uint8_t *roles;        /* of each step, in chains */
   const char *values[LC_MAX_SLOTS]; /* in the slot, in an operand's own memory, or in `uniform` */
   lc_scalar uniform[LC_MAX_SLOTS];  /* a value that the whole tile has */
   lc_chain chain;                   /* steps that are yet to run */

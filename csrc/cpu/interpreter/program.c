@@ -16,7 +16,9 @@ typedef struct {
   const lc_maths *maths;
   double nanoseconds; /* for each element */
   int64_t outer, length, inner;
+  lc_shape lines;  /* the command's, with one element for each line */
   int64_t at_once; /* matrices in a tile */
+  bool uses_lines; /* it goes on with its folds' results */
   int fold_count;
   const lc_step *folds[LC_MAX_DETAILS];
   uint8_t roles[LC_MAX_STEPS];
@@ -28,8 +30,13 @@ static void start_machine(lc_machine *machine, const run *r, lc_worker *worker, 
   machine->worker = worker;
   machine->slot_bytes = 8 * lc_ceil_div(lc_max(LC_TILE, tile), 16) * 16;
   machine->roles = r->roles;
+  machine->sweeps = ~(unsigned)LC_PER_LINE;
   machine->chain.dtype = LC_FLOAT32;
   machine->chain.count = machine->chain.length = 0;
+}
+
+static lc_tile tile_of(const lc_shape *shape, int64_t first, int64_t count) {
+  return (lc_tile){first, count, shape->ndim, shape->dim};
 }
 
 static const lc_fold *fold_of(const lc_command *command, const lc_step *step) {
@@ -99,7 +106,9 @@ static void run_whole(lc_machine *machine, const run *r, lc_tile elements, int64
   const lc_command *command = r->command;
   const lc_program *program = &command->as.program;
   const int64_t *offsets = program->traversal == LC_ALONG_ROWS ? command->index.offsets : NULL;
-  lc_tile of_lines = {first, count, program->first};
+  lc_tile of_lines = tile_of(&r->lines, first * r->inner, count * r->inner);
+  machine->lines = of_lines.count;
+  machine->side_by_side = r->inner;
   for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
     if (step->opcode != LC_FOLD) {
       lc_run_step(machine, step, step->sweeps & LC_PER_LINE ? &of_lines : &elements);
@@ -119,7 +128,7 @@ static void run_whole(lc_machine *machine, const run *r, lc_tile elements, int64
       if (length > 0) fold_matrix(machine, step, values, length, r->inner, i);
       values += length * r->inner * width;
     }
-    machine->values[step->slot] = lc_element(results_of(command, step), first);
+    machine->values[step->slot] = lc_element(results_of(command, step), of_lines.first);
   }
 }
 
@@ -132,7 +141,7 @@ static void run_elements(const void *argument, lc_worker *worker, int64_t first,
   for (int64_t at = first * LC_TILE, stop = lc_min(end * LC_TILE, size), count; at < stop;
        at += count) {
     count = lc_min(lc_min(LC_TILE, stop - at), row >= LONG_ROW ? row - at % row : LC_TILE);
-    run_whole(&machine, r, (lc_tile){at, count, shape->ndim}, 0, 0);
+    run_whole(&machine, r, tile_of(shape, at, count), 0, 0);
   }
 }
 
@@ -144,7 +153,7 @@ static void run_small_matrices(const void *argument, lc_worker *worker, int64_t 
   start_machine(&machine, r, worker, size);
   for (int64_t i = first * r->at_once; i < end * r->at_once; i += r->at_once) {
     int64_t count = lc_min(r->at_once, r->outer - i);
-    run_whole(&machine, r, (lc_tile){i * size, count * size, r->command->shape.ndim}, i, count);
+    run_whole(&machine, r, tile_of(&r->command->shape, i * size, count * size), i, count);
   }
 }
 
@@ -176,20 +185,17 @@ static lc_lanes lanes_of(const strip *s, const lc_step *step, char *room) {
                      lane_dtype(step), s->width, s->groups);
 }
 
-static void join_parts(const strip *s, char *earlier, char *later) {
+static void join_parts(const strip *s, unsigned sweeps, char *earlier, char *later) {
   for (int i = 0; i < s->run->fold_count; i++) {
     const lc_step *step = s->run->folds[i];
     lc_lanes one = lanes_of(s, step, earlier), other = lanes_of(s, step, later);
-    lc_join_lanes(&one, &other);
+    if (step->sweeps & sweeps) lc_join_lanes(&one, &other);
   }
 }
 
-static void store_strip(const strip *s, char *room) {
-  for (int i = 0; i < s->run->fold_count; i++) {
-    const lc_step *step = s->run->folds[i];
-    lc_lanes lanes = lanes_of(s, step, room);
-    lc_store_lanes(&lanes, s->length, results_of(s->run->command, step)->data, s->place);
-  }
+static void store_lanes(const strip *s, const lc_step *step, char *room) {
+  lc_lanes lanes = lanes_of(s, step, room);
+  lc_store_lanes(&lanes, s->length, results_of(s->run->command, step)->data, s->place);
 }
 
 static bool is_halved(const strip *s, rows part) { return part.count > LANE_DEPTH * s->groups; }
@@ -205,7 +211,7 @@ static void fold_part(lc_machine *machine, const strip *s, rows part, char *room
     if (part.count * s->width > 1 << 16 && lc_is_interrupted(machine->worker)) return;
     fold_part(machine, s, half_of(part, false), room);
     fold_part(machine, s, half_of(part, true), room + s->bytes);
-    join_parts(s, room, room + s->bytes);
+    join_parts(s, machine->sweeps, room, room + s->bytes);
     return;
   }
   const lc_program *program = &machine->command->as.program;
@@ -213,8 +219,9 @@ static void fold_part(lc_machine *machine, const strip *s, rows part, char *room
           most = s->width == pitch ? LC_TILE / (pitch * s->groups) * s->groups : 1;
   for (int64_t row = part.first, end = row + part.count, count; row < end; row += count) {
     count = lc_min(most, end - row);
-    lc_tile tile = {s->start + row * pitch, count * s->width, machine->command->shape.ndim};
+    lc_tile tile = tile_of(&machine->command->shape, s->start + row * pitch, count * s->width);
     for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
+      if (step->sweeps & LC_PER_LINE || !(step->sweeps & machine->sweeps)) continue;
       if (step->opcode != LC_FOLD) {
         lc_run_step(machine, step, &tile);
         continue;
@@ -227,10 +234,29 @@ static void fold_part(lc_machine *machine, const strip *s, rows part, char *room
   }
 }
 
+/* A sweep's folds are finished, and its values for each line computed, before the next. */
 static void run_strip(lc_machine *machine, strip s) {
+  const lc_command *command = machine->command;
+  const lc_program *program = &command->as.program;
   char *room = machine->worker->room + LC_SLOTS_BYTES;
-  fold_part(machine, &s, (rows){0, s.length}, room);
-  if (!machine->worker->pool->is_interrupted) store_strip(&s, room);
+  lc_tile of_lines = tile_of(&s.run->lines, s.place, s.width);
+  machine->lines = machine->side_by_side = s.width;
+  for (int sweep = 0; sweep < program->sweeps; sweep++) {
+    machine->sweeps = 1u << sweep;
+    fold_part(machine, &s, (rows){0, s.length}, room);
+    if (machine->worker->pool->is_interrupted) return;
+    for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
+      if (!lc_is_of_lines(step) || !(step->sweeps & machine->sweeps)) continue;
+      if (step->opcode != LC_FOLD) {
+        lc_run_step(machine, step, &of_lines);
+        continue;
+      }
+      store_lanes(&s, step, room);
+      machine->values[step->slot] = lc_element(results_of(command, step), s.place);
+    }
+    lc_run_chain(&machine->chain);
+  }
+  machine->sweeps = ~(unsigned)LC_PER_LINE;
 }
 
 static strip numbered_strip(const run *r, int64_t number) {
@@ -273,8 +299,8 @@ static void share_strip(lc_thread_pool *pool, strip s) {
   if (pool->is_interrupted) return;
   for (int64_t apart = 1; apart < count; apart *= 2)
     for (int64_t i = 0; i < count; i += 2 * apart)
-      join_parts(&s, s.parts + (size_t)i * s.bytes, s.parts + (size_t)(i + apart) * s.bytes);
-  store_strip(&s, s.parts);
+      join_parts(&s, 1, s.parts + (size_t)i * s.bytes, s.parts + (size_t)(i + apart) * s.bytes);
+  for (int i = 0; i < s.run->fold_count; i++) store_lanes(&s, s.run->folds[i], s.parts);
 }
 
 static void run_lines(lc_thread_pool *pool, run *r) {
@@ -287,7 +313,7 @@ static void run_lines(lc_thread_pool *pool, run *r) {
   }
   strip first = numbered_strip(r, 0);
   double nanoseconds = (double)(r->length * first.width) * r->nanoseconds;
-  if (strips >= pool->size || nanoseconds < 200000)
+  if (strips >= pool->size || nanoseconds < 200000 || r->uses_lines)
     lc_run_in_parallel(pool, run_strips, r, strips, nanoseconds);
   else
     for (int64_t number = 0; number < strips; number++)
@@ -305,8 +331,7 @@ static void run_rows(const void *argument, lc_worker *worker, int64_t first, int
     for (int64_t column = 0; count > most && column < r->inner; column += LC_MOST_LANES)
       run_strip(&machine, strip_of(r, start, count, row, column));
     if (count > 0 && count <= most)
-      run_whole(&machine, r, (lc_tile){start, count * r->inner, r->command->shape.ndim}, row,
-                end - row);
+      run_whole(&machine, r, tile_of(&r->command->shape, start, count * r->inner), row, end - row);
   }
 }
 
@@ -318,7 +343,8 @@ static void survey(run *r, lc_maths *maths) {
     lc_cost cost = lc_is_operation(step) ? lc_op_describe(step->op)->cost : LC_LIGHT;
     if (cost == LC_TRANSCENDENTAL) lc_open_maths(maths);
     if (step->opcode == LC_FOLD) r->folds[r->fold_count++] = step;
-    r->nanoseconds += step->opcode == LC_GATHER ? 1 : by_effort[cost];
+    r->uses_lines |= step->sweeps & LC_PER_LINE || step->opcode == LC_SPREAD;
+    r->nanoseconds += step->opcode == LC_DRAW ? 5 : step->opcode == LC_GATHER ? 1 : by_effort[cost];
   }
 }
 
@@ -339,6 +365,9 @@ void lc_cpu_run_program(lc_thread_pool *pool, lc_maths *maths, const lc_command 
     r.outer = three.dim[0];
     r.length = three.dim[1];
     r.inner = three.dim[2];
+    r.lines = command->shape;
+    for (int d = program->first; d < program->end; d++) r.lines.dim[d] = 1;
+    if (r.inner == 1) r.lines.ndim = program->first;
     run_lines(pool, &r);
   }
 }

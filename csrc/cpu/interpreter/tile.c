@@ -89,7 +89,7 @@ static void store(lc_machine *machine, const lc_step *step, const lc_tile *tile)
   lc_run_chain(&machine->chain);
   if (!operand->data) return;
   const char *values = lc_fetch(machine, step, 0, operand->dtype, tile->count);
-  if (lc_in_place(machine, operand, tile) != values)
+  if (lc_in_place(operand, tile) != values)
     lc_transfer_tile(machine, operand, tile, (char *)values);
 }
 
@@ -98,10 +98,10 @@ static char *place_for(const lc_machine *machine, const lc_step *step, const lc_
   const lc_program *program = &machine->command->as.program;
   const lc_step *next = step + 1;
   bool stored = next < program->steps + program->length && next->opcode == LC_STORE &&
-                next->in[0] == step->slot && next->dtype == step->dtype;
+                next->in[0] == step->slot && next->dtype == step->dtype &&
+                next->sweeps & machine->sweeps;
   char *direct =
-      stored ? lc_in_place(machine, &machine->command->operands[next->in[LC_OPERAND_AT]], tile)
-             : NULL;
+      stored ? lc_in_place(&machine->command->operands[next->in[LC_OPERAND_AT]], tile) : NULL;
   return direct ? direct : lc_slot(machine, step->slot);
 }
 
@@ -112,7 +112,7 @@ static const char *hold_uniform(lc_machine *machine, const lc_step *step, const 
 /* Where a load's values are already, or else null. */
 static const char *find_loaded(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
   const lc_operand *operand = &machine->command->operands[step->in[LC_OPERAND_AT]];
-  const char *own = operand->breakpoints ? NULL : lc_in_place(machine, operand, tile);
+  const char *own = operand->breakpoints ? NULL : lc_in_place(operand, tile);
   int64_t spacing = 1;
   if (!own) own = lc_as_one_piece(machine, operand, tile, &spacing);
   return own && spacing == 0 ? hold_uniform(machine, step, own) : spacing == 1 ? own : NULL;
@@ -120,11 +120,15 @@ static const char *find_loaded(lc_machine *machine, const lc_step *step, const l
 
 static const char *spread(lc_machine *machine, const lc_step *step, const lc_tile *tile,
                           char *out) {
-  int64_t length = machine->command->shape.dim[tile->ndim - 1], lines = tile->count / length;
+  int64_t lines = machine->lines, times = tile->count / lines;
   int width = lc_width(step->dtype);
   const char *values = lc_fetch(machine, step, 0, step->dtype, lines);
   if (lines == 1) return hold_uniform(machine, step, values);
-  lc_repeat_each(out, values, lines, length, width);
+  size_t row = (size_t)(machine->side_by_side * width);
+  if (machine->side_by_side == 1) lc_repeat_each(out, values, lines, times, width);
+  else
+    for (size_t i = 0; i < (size_t)(tile->count / machine->side_by_side); i++)
+      memcpy(out + i * row, values + i / (size_t)times * row, row);
   return out;
 }
 
@@ -148,6 +152,7 @@ static const char *compute(lc_machine *machine, const lc_step *step, const lc_ti
   else if (step->opcode == LC_LOAD_BY_ROW) lc_load_by_row(command, operand, tile, out);
   else if (step->opcode == LC_GATHER)
     lc_gather(machine, step, tile, lc_fetch(machine, step, 0, LC_INT64, tile->count), out);
+  else if (step->opcode == LC_DRAW) lc_draw_tile(machine, step, tile, out);
   else if (step->opcode == LC_SPREAD) return spread(machine, step, tile, out);
   else apply(machine, step, out, tile->count);
   return out;

@@ -17,7 +17,7 @@ const lc_library lc_blas_library = {
     "BLAS",
     "OpenBLAS (libopenblas0 on Debian), or matmul on the CPU is slow",
     {"libflexiblas.so.3", "libblas.so.3", "libopenblas.so.0"},
-    (const char *const[]){LC_FORTRAN_NAMES(gemm, gemm), NULL}};
+    (const char *const[]){LC_FORTRAN_NAMES(gemm, gemm), LC_FORTRAN_NAMES(gemv, gemv), NULL}};
 
 static bool check_address_space(lc_error *error, size_t bytes) {
   void *probe =

@@ -15,14 +15,18 @@ extern const lc_library lc_blas_library, lc_lapack_library, lc_fftw_libraries[2]
 typedef void (*lc_four[4])(void);
 
 typedef struct {
-  lc_four gemm;
+  lc_four gemm, gemv;
   bool searched, found, is_limited;
 } lc_blas;
 
-/* The parameters of gemm. */
+/* The parameters of gemm and gemv. */
 #define LC_GEMM \
   (const char *, const char *, int *, int *, int *, const void *, void *, int *, void *, int *, \
    const void *, void *, int *, size_t, size_t)
+
+#define LC_GEMV \
+  (const char *, int *, int *, const void *, void *, int *, void *, int *, const void *, void *, \
+   int *, size_t)
 
 /* OpenBLAS hangs or ends the process if an allocation fails, so these first see to it that none
    will. The first opens BLAS, if it is there, and fails only for want of memory. The second

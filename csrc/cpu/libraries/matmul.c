@@ -35,6 +35,17 @@ static void multiply_in_loops(const lc_worker *worker, const lc_operand *out, co
 static void multiply_by_blas(const lc_blas *blas, const lc_operand *out, const lc_operand *a,
                              const lc_operand *b, const int64_t *mnk) {
   int m = (int)mnk[0], n = (int)mnk[1], k = (int)mnk[2];
+  if (m == 1 || n == 1) {
+    const lc_operand *matrix = n == 1 ? a : b, *vector = n == 1 ? b : a;
+    int length = m * n;
+    bool sums_columns = lc_is_transposed(matrix) == (n != 1);
+    LC_CALL_FORTRAN(blas->gemv, out->dtype, LC_GEMV, sums_columns ? "T" : "N",
+                    sums_columns ? &k : &length, sums_columns ? &length : &k, lc_one(out->dtype),
+                    matrix->data, &(int){(int)lc_leading(matrix)}, vector->data,
+                    &(int){(int)vector->stride[n != 1]}, &(lc_complex128){0}, out->data, &(int){1},
+                    1);
+    return;
+  }
   LC_CALL_FORTRAN(blas->gemm, out->dtype, LC_GEMM, lc_is_transposed(b) ? "T" : "N",
                   lc_is_transposed(a) ? "T" : "N", &n, &m, &k, lc_one(out->dtype), b->data,
                   &(int){(int)lc_leading(b)}, a->data, &(int){(int)lc_leading(a)},

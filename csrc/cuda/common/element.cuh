@@ -17,6 +17,11 @@ LC_DEVICE void lc_await_predecessor() {
 #endif
 }
 
+/* See lc_gpu_turn_round. */
+LC_DEVICE unsigned lc_block_number(bool backwards) {
+  return backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+}
+
 LC_DEVICE int64_t lc_thread_number() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
 
 template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) lc_pack {

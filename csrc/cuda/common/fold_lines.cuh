@@ -53,9 +53,9 @@ LC_DEVICE lc_int lc_next_position(lc_int position, int count, int bits) {
 }
 
 /* Where the line's own values are found. Only its first lane has any to store. */
-LC_DEVICE lc_place lc_place_of_line(const lc_walk &walk, lc_layout layout, const lc_lane &lane,
-                                    bool storing) {
-  lc_place place = lc_place_at(walk, layout, 0, lane.line, true);
+LC_DEVICE lc_place lc_place_of_line(const lc_walk &walk, lc_layout layout, const lc_lines &lines,
+                                    const lc_lane &lane, bool storing) {
+  lc_place place = lc_place_in_line(walk, layout, lines, {lane.line, 0, 1}, 0);
   place.count = lane.exists && !(storing && lane.number > 0);
   return place;
 }
@@ -105,17 +105,21 @@ template <lc_fold_kind Kind> LC_DEVICE lc_total<Kind> lc_join_warp(lc_total<Kind
   return sum;
 }
 
-/* The total of a part's lanes, in the first of them; and unless `across`, in all. The whole block
+/* The total of a part's lanes, in each of them. The whole block
    calls it. `room` has a total for each thread if `across`, and else for each warp. */
 template <lc_fold_kind Kind>
 LC_DEVICE lc_total<Kind> lc_join_lanes(lc_total<Kind> sum, bool across, int bits,
                                        lc_total<Kind> *room) {
+  if (bits == 0) return sum;
   if (across) {
-    for (unsigned half = LC_BLOCK / 2; half >= (unsigned)LC_BLOCK >> bits; half /= 2) {
-      if (threadIdx.x >= half && threadIdx.x < 2 * half) room[threadIdx.x] = sum;
+    unsigned width = LC_BLOCK >> bits;
+    room[threadIdx.x] = sum;
+    for (unsigned half = LC_BLOCK / 2; half >= width; half /= 2) {
       __syncthreads();
-      if (threadIdx.x < half) sum = sum + room[threadIdx.x + half];
+      if (threadIdx.x < half) room[threadIdx.x] = sum = sum + room[threadIdx.x + half];
     }
+    __syncthreads();
+    sum = room[threadIdx.x & (width - 1)];
     __syncthreads();
     return sum;
   }

@@ -9,11 +9,6 @@
 #define LC_WARP 32
 #define LC_VEC4 4
 
-/* Where an operand is transposed, a block covers a patch of the last two dimensions, so that it
-   uses whole cache lines of every operand. */
-#define LC_PATCH_VEC4S 8
-#define LC_PATCH_ROWS (LC_BLOCK / LC_PATCH_VEC4S)
-
 /* Jagged rows are folded in tiles of equal size. */
 #define LC_TILE_THREADS 64
 #define LC_PER_THREAD 16
@@ -25,10 +20,14 @@
 typedef struct {
   uint8_t ndim;
   uint8_t folded; /* how many of the innermost dimensions make a line */
-  bool patched;
+  /* Unless this is 0, a block covers a patch of the last two dimensions, 2^patched vec4s wide. It
+     then uses whole cache lines of a transposed operand, or each row of a stencil several times. */
+  uint8_t patched;
   bool spread; /* a vec4's elements are a warp apart, which suits rows that are not aligned */
   bool whole;  /* every vec4 has four elements */
   uint8_t few_columns; /* how many, if there are several rows, each of less than a vec4 */
+  uint8_t turns;       /* a compiled program's block does the work of so many */
+  bool down;           /* and then a thread has the same columns of that many rows */
 } lc_layout;
 
 /* Here and in an accessor, dimensions go from the innermost out. */

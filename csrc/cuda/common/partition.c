@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define ENOUGH_BLOCKS 2048
+#define STENCIL_BITS 6         /* of its patches' width, or one less if that pads the rows less */
 #define FEW_ELEMENTS (1 << 16) /* take the least time when spread over the most threads */
 #define MANY_ELEMENTS (1 << 22)
 
@@ -38,16 +39,57 @@ static bool is_packed(const lc_operand *operand, int ndim, const lc_order order)
          ((uintptr_t)operand->data & (uintptr_t)(LC_VEC4 * lc_width(operand->dtype) - 1)) == 0;
 }
 
-/* Stores that are neither whole vec4s nor next to each other waste most of each write. */
+static lc_accessor_mode mode_of(const lc_operand *operand, const lc_breakpoint *breakpoints,
+                                lc_layout layout, const lc_order order) {
+  if (operand->access == LC_BY_ROW) return LC_PER_ROW;
+  if (operand->access == LC_IMMEDIATE) return LC_IMMEDIATE_VALUE;
+  int64_t stride = operand->stride[order[0]], starts = 0, shifts = 0;
+  for (unsigned left = operand->breakpoints; left; left &= left - 1) {
+    const lc_breakpoint *point = &breakpoints[__builtin_ctz(left)];
+    starts |= point->dim == order[0] ? point->start : 0;
+    shifts |= point->jump | point->slope;
+  }
+  bool in_step = lc_is_in_step(layout) && operand->access == LC_BY_STRIDE;
+  if (starts == 0 && stride == 0) return LC_UNIFORM;
+  if (starts != 0 && starts % LC_VEC4 == 0 && in_step) return LC_PACKED_IN_PIECES;
+  if (starts == 0 && shifts % LC_VEC4 == 0 && in_step && is_packed(operand, layout.ndim, order))
+    return LC_PACKED;
+  return stride == 1 ? LC_CONSECUTIVE : LC_STRIDED;
+}
+
+/* A warp that takes its vec4s an element at a time asks for each line of the cache four times,
+   unless its threads' elements are neighbours. Rows are then padded, which must not waste much. */
 static bool should_spread(const lc_shape *shape, const lc_order order, const lc_operand *operands,
-                          int count) {
+                          int count, const lc_program *program) {
+  int64_t columns = shape->dim[order[0]], run = (int64_t)LC_WARP * LC_VEC4;
   bool some_loose = false;
-  if (shape->dim[order[0]] < (int64_t)4 * LC_WARP * LC_VEC4) return false;
-  for (int i = 0; i < count; i++) {
-    if (operands[i].access == LC_BY_ROW) return false;
-    some_loose |= operands[i].written && !is_packed(&operands[i], shape->ndim, order);
+  if (lc_ceil_div(columns, run) * run > columns + columns / 4) return false;
+  for (const lc_operand *each = operands; each < operands + count; each++) {
+    lc_accessor_mode mode =
+        mode_of(each, program->breakpoints, (lc_layout){(uint8_t)shape->ndim}, order);
+    if (mode == LC_PER_ROW) return false;
+    some_loose |= (mode == LC_STRIDED || mode == LC_CONSECUTIVE) && each->access == LC_BY_STRIDE &&
+                  (each->written || lc_width(each->dtype) >= 4);
+  }
+  /* Neighbours tend to gather neighbours. Random numbers are made four in a row. */
+  for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
+    if (step->opcode == LC_DRAW) return false;
+    some_loose |=
+        step->opcode == LC_GATHER && operands[step->in[LC_OPERAND_AT]].stride[order[0]] == 0;
   }
   return some_loose;
+}
+
+/* Whether some array is read at several places, which are then likely to be in neighbouring rows.
+ */
+static bool is_stencil(const lc_operand *operands, int count, int row) {
+  for (const lc_operand *a = operands; a < operands + count; a++)
+    for (const lc_operand *b = operands; a->data && a->stride[row] && !a->written && b < a; b++)
+      if (!b->written && a->data - a->offset == b->data - b->offset &&
+          (a->breakpoints != b->breakpoints ||
+           llabs(a->offset - b->offset) >= llabs(a->stride[row]) * lc_width(a->dtype) / 2))
+        return true;
+  return false;
 }
 
 static uint8_t few_columns(int ndim, int64_t columns) {
@@ -55,15 +97,23 @@ static uint8_t few_columns(int ndim, int64_t columns) {
 }
 
 int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
-                     const lc_operand *operands, int count, const lc_breakpoint *breakpoints) {
-  int ndim = shape->ndim, turned = transposed_dimension(shape, operands, count, breakpoints);
+                     const lc_operand *operands, int count, const lc_program *program) {
+  int ndim = shape->ndim,
+      turned = transposed_dimension(shape, operands, count, program->breakpoints);
   for (int d = 0; d < LC_MAX_DIMS; d++) order[d] = d < ndim ? ndim - 1 - d : 0;
   if (turned >= 0) {
     order[ndim - 1 - turned] = order[1];
     order[1] = turned;
   }
-  lc_layout layout = {(uint8_t)ndim, .patched = turned >= 0,
-                      .spread = turned < 0 && should_spread(shape, order, operands, count)};
+  lc_layout layout = {(uint8_t)ndim, .patched = turned >= 0 ? LC_PATCH_BITS : 0, .turns = 1,
+                      .spread =
+                          turned < 0 && should_spread(shape, order, operands, count, program)};
+  layout.down = ndim > 1 && turned < 0 && lc_size(shape) >= LC_LARGE_PROGRAM &&
+                shape->dim[order[0]] >= (int64_t)LC_WARP * LC_VEC4 &&
+                shape->dim[order[1]] >= LC_PATCH_ROWS && is_stencil(operands, count, order[1]);
+  if (layout.down)
+    layout.patched =
+        STENCIL_BITS - lc_ceil_div(shape->dim[order[0]], LC_VEC4 << (STENCIL_BITS - 1)) % 2;
   layout.whole = !layout.spread && shape->dim[order[0]] % LC_VEC4 == 0;
   layout.few_columns = few_columns(ndim, shape->dim[order[0]]);
   *walk = (lc_walk){layout, 1, shape->dim[order[1]], shape->dim[order[0]]};
@@ -72,7 +122,7 @@ int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
     if (d == 0) steps = lc_ceil_div(steps, LC_VEC4);
     if (d == 0 && layout.spread) steps = lc_ceil_div(steps, LC_WARP) * LC_WARP;
     if (d < 2 && layout.patched)
-      steps = lc_ceil_div(steps, d == 0 ? LC_PATCH_VEC4S : LC_PATCH_ROWS);
+      steps = lc_ceil_div(steps, d == 0 ? 1 << layout.patched : LC_BLOCK >> layout.patched);
     walk->steps[d] = steps;
     walk->count *= steps;
   }
@@ -86,7 +136,7 @@ void lc_plan_fold_walk(lc_walk *walk, lc_order order, const lc_shape *shape, int
     if (d < first || d >= end) order[ndim++] = d;
   int64_t columns = shape->dim[end - 1];
   *walk = (lc_walk){{(uint8_t)ndim, (uint8_t)(end - first), .whole = columns % LC_VEC4 == 0,
-                     .few_columns = end - first == 1 ? few_columns(ndim, columns) : 0},
+                     .few_columns = end - first == 1 ? few_columns(ndim, columns) : 0, .turns = 1},
                     .columns = columns};
   for (int d = 0; d < ndim; d++) walk->steps[d] = shape->dim[order[d]];
 }
@@ -99,21 +149,7 @@ lc_accessor_mode lc_plan_accessor(lc_accessor *accessor, const lc_operand *opera
     accessor->first_index = operand->offset / lc_width(operand->dtype);
   else accessor->data = operand->data;
   for (int d = 0; d < layout.ndim; d++) accessor->stride[d] = operand->stride[order[d]];
-  if (operand->access == LC_BY_ROW) return LC_PER_ROW;
-  if (operand->access == LC_IMMEDIATE) return LC_IMMEDIATE_VALUE;
-
-  int64_t stride = operand->stride[order[0]], starts = 0, shifts = 0;
-  for (unsigned left = operand->breakpoints; left; left &= left - 1) {
-    const lc_breakpoint *point = &breakpoints[__builtin_ctz(left)];
-    starts |= point->dim == order[0] ? point->start : 0;
-    shifts |= point->jump | point->slope;
-  }
-  bool in_step = lc_is_in_step(layout) && operand->access == LC_BY_STRIDE;
-  if (starts == 0 && stride == 0) return LC_UNIFORM;
-  if (starts != 0 && starts % LC_VEC4 == 0 && in_step) return LC_PACKED_IN_PIECES;
-  if (starts == 0 && shifts % LC_VEC4 == 0 && in_step && is_packed(operand, layout.ndim, order))
-    return LC_PACKED;
-  return stride == 1 ? LC_CONSECUTIVE : LC_STRIDED;
+  return mode_of(operand, breakpoints, layout, order);
 }
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high) {
@@ -134,6 +170,9 @@ static int64_t choose_lanes(const lc_shape *three, bool last) {
   bool is_long = lc_size(three) >= MANY_ELEMENTS && length > (int64_t)LC_BLOCK * LC_VEC4;
   if (inner == 1) return few ? most : lanes_for(length, is_long ? 32 : 16);
   int64_t side_by_side = lanes_for(lc_min(inner, few ? 8 : last ? LC_WARP : LC_BLOCK), 1);
+  /* A line that fits on the chip takes as many lanes as that needs. */
+  if (!last && length <= LC_LONGEST_LINE / LC_WARP)
+    side_by_side = lc_min(side_by_side, lc_max(LC_BLOCK / lanes_for(length, 16), LC_WARP));
   return lc_min(most, LC_BLOCK / side_by_side);
 }
 

@@ -9,13 +9,20 @@
 #define LC_LONGEST_LINE 8192
 /* From so many elements on, a launch is a small part of the time. */
 #define LC_LARGE_PROGRAM (1 << 20)
+/* So many of float32, roughly. */
+#define LC_FILLS_THE_CACHE (1 << 22)
+
+/* The patches for a transposed operand. */
+#define LC_PATCH_BITS 3
+#define LC_PATCH_VEC4S (1 << LC_PATCH_BITS)
+#define LC_PATCH_ROWS (LC_BLOCK / LC_PATCH_VEC4S)
 
 /* order[i] is the command's dimension that the walk has as its ith. */
 typedef int lc_order[LC_MAX_DIMS];
 
 /* Returns how many blocks cover the elements. The shape has been simplified. */
 int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
-                     const lc_operand *operands, int count, const lc_breakpoint *breakpoints);
+                     const lc_operand *operands, int count, const lc_program *program);
 void lc_plan_fold_walk(lc_walk *walk, lc_order order, const lc_shape *shape, int first, int end);
 /* Writes only as many strides as the walk has dimensions. */
 lc_accessor_mode lc_plan_accessor(lc_accessor *accessor, const lc_operand *operand,

@@ -65,12 +65,25 @@ LC_DEVICE lc_place lc_locate(const lc_walk &walk, lc_layout layout, unsigned blo
   lc_int vec4 = LC_IS_COMPILED && layout.few_columns ? 0
                 : layout.ndim > 1                    ? lc_divide(rest, walk.steps[0])
                                                      : rest;
-  if (layout.patched) vec4 = vec4 * LC_PATCH_VEC4S + threadIdx.x % LC_PATCH_VEC4S;
+  if (layout.patched) vec4 = (vec4 << layout.patched) + (threadIdx.x & (1 << layout.patched) - 1);
   lc_int column =
       layout.spread ? (vec4 & -LC_WARP) * LC_VEC4 + (vec4 & (LC_WARP - 1)) : vec4 * LC_VEC4;
   lc_place place = lc_place_at(walk, layout, column, rest, inside);
-  if (layout.patched) place.second = place.second * LC_PATCH_ROWS + threadIdx.x / LC_PATCH_VEC4S;
+  if (layout.patched)
+    place.second = place.second * (LC_BLOCK >> layout.patched) + (threadIdx.x >> layout.patched);
   if (layout.patched && place.second >= (lc_int)walk.rows) place.count = 0;
+  return place;
+}
+
+LC_DEVICE lc_place lc_locate_turn(lc_walk walk, lc_layout layout, unsigned block, int turn) {
+  if (!layout.down) return lc_locate(walk, layout, block * layout.turns + turn);
+  lc_int count = (lc_int)walk.count, rows = (lc_int)walk.steps[1];
+  lc_divide(count, rows);
+  walk.steps[1] = (rows + layout.turns - 1) / layout.turns;
+  walk.count = count * walk.steps[1];
+  lc_place place = lc_locate(walk, layout, block);
+  place.second = place.second * layout.turns + turn;
+  if (place.second >= (lc_int)walk.rows) place.count = 0;
   return place;
 }
 

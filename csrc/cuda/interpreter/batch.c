@@ -158,6 +158,16 @@ cudaError_t lc_flush_batch(lc_gpu *gpu) {
   return status;
 }
 
+int lc_list_batch(lc_gpu *gpu, lc_job **jobs, int most) {
+  lc_batch *batch = gpu->batch;
+  if (batch->count > most || batch->first_is_single) return 0;
+  for (int place = 0; place < batch->count; place++)
+    if ((jobs[place] = job_at(batch, place))->traversal == LC_PRODUCT) return 0;
+  return batch->count;
+}
+
+void lc_empty_batch(lc_gpu *gpu) { start_afresh(gpu->batch); }
+
 cudaError_t lc_interpret_alone(lc_gpu *gpu, const lc_job *given) {
   lc_batch *batch = gpu->batch;
   batch->packet.teams.team_size = 0;

@@ -4,6 +4,7 @@
 
 #include <type_traits>
 
+#include "cuda/common/draw.cuh"
 #include "cuda/common/fold_lines.cuh"
 #include "cuda/common/fold_vectors.cuh"
 #include "cuda/common/piecewise.cuh"
@@ -72,6 +73,21 @@ LC_DEVICE void follow_pieces(const lc_job &job, const lc_step &step, const threa
       });
     else if (step.dtype == LC_BOOL) out.write(u, lc_indices_as<bool>(accessor, at));
     else out.write(u, lc_indices_as<int64_t>(accessor, at));
+  }
+}
+
+LC_DEVICE void draw_any(const lc_job &job, const lc_step &step, const thread_chunk &chunk) {
+  const lc_accessor &accessor = accessor_of(job, step.in[LC_OPERAND_AT]);
+  const void *state = accessor_of(job, step.in[LC_OPERAND_AT] + 1).data;
+  const lc_draw &draw = detail_of(job, step).draw;
+  location out = location_of(job, step.slot);
+  EACH_IN(chunk) {
+    int64_t first = lc_offset(job.walk, job.walk.layout, accessor, chunk.place(u));
+    if (step.dtype == LC_FLOAT32)
+      out.write(u, lc_draw_vec4<float>(draw, state, step.compute, first));
+    else if (step.dtype == LC_FLOAT64)
+      out.write(u, lc_draw_vec4<double>(draw, state, step.compute, first));
+    else out.write(u, lc_draw_vec4<int64_t>(draw, state, false, first));
   }
 }
 
@@ -187,6 +203,7 @@ static __device__ __noinline__ void run_uncommon(unsigned job_address, unsigned 
   else if (step.opcode == LC_FOLD) add_any(job, step, position, chunk);
   else if (step.opcode == LC_LOAD_PIECEWISE || step.opcode == LC_INDEX)
     follow_pieces(job, step, chunk);
+  else if (step.opcode == LC_DRAW) draw_any(job, step, chunk);
   else if (step.opcode != LC_STORE || may_store) access_any(job, step, chunk);
 }
 

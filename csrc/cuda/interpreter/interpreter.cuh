@@ -37,8 +37,7 @@ LC_DEVICE thread_chunk chunk_of_block(const lc_job &job, unsigned block) {
     return chunk_at(job, lc_place_at(walk, walk.layout, lc_first_of_thread(block), 0, true),
                     LC_VEC4, INT64_MAX);
   return chunk_at(job, lc_locate(walk, walk.layout, block),
-                  walk.steps[0] * (walk.layout.patched ? LC_PATCH_VEC4S * LC_VEC4 : LC_VEC4),
-                  INT64_MAX);
+                  walk.steps[0] * LC_VEC4 << walk.layout.patched, INT64_MAX);
 }
 
 /* All kinds of program share one loop, so that the code of the steps exists once. */
@@ -77,7 +76,7 @@ LC_DEVICE void run_block(const lc_job &job, const decoded_program &decoded, unsi
         for_steps(decoded, sweeps[sweep].folds, job.length,
                   [&](unsigned number, const instruction &) { Rest::finish(job, number, lane); });
         if (!(job.sweeps & LC_PER_LINE)) break;
-        chunk = {lc_place_of_line(walk, walk.layout, lane, false), 0, 1, lane.exists};
+        chunk = {lc_place_of_line(walk, walk.layout, lines, lane, false), 0, 1, lane.exists};
       }
       for_steps(decoded, per_line ? sweeps[sweep].of_lines : sweeps[sweep].of_elements, job.length,
                 [&](unsigned number, const instruction &it) {

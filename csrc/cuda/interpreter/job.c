@@ -1,5 +1,7 @@
 #include "cuda/interpreter/job.h"
 
+#include "cuda/jit/tuning.h"
+
 #include "cuda/interpreter/handler_ids.h"
 
 _Static_assert(sizeof((lc_packet *)0)->teams + LC_LARGEST_JOB <= LC_PACKET_BYTES,
@@ -57,9 +59,8 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
   header->sweeps = (uint8_t)program->sweeps;
   header->unroll = program->traversal == LC_ALONG_ROWS ? LC_PER_THREAD / LC_VEC4 : 1;
   if (program->traversal == LC_EACH_ELEMENT) {
-    header->blocks =
-        (uint32_t)lc_plan_walk(&header->walk, order, &command->shape, command->operands,
-                               command->count, program->breakpoints);
+    header->blocks = (uint32_t)lc_plan_walk(&header->walk, order, &command->shape,
+                                            command->operands, command->count, program);
   } else {
     lc_shape three = lc_split(&command->shape, program->first, program->end);
     lc_plan_fold_walk(&header->walk, order, &command->shape, program->first, program->end);
@@ -105,6 +106,8 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
       step->from[0] = (uint8_t)breakpoints, step->from[1] = (uint8_t)(breakpoints >> 8);
   }
   header->size = (uint16_t)((end - job->bytes + 7) / 8 * 8);
+  if (lc_size(&command->shape) >= LC_LARGE_PROGRAM)
+    header->walk.layout.turns = (uint8_t)lc_choose_turns(header, command);
 }
 
 static const lc_step *steps_of(const lc_job *job) {
@@ -126,7 +129,8 @@ bool lc_is_slow_to_interpret(const lc_job *job) {
     if (step->sweeps & LC_PER_LINE) continue;
     interpreted += __builtin_popcount(step->sweeps) *
                    (lc_handler_for(step, job->traversal) == LC_UNCOMMON ? UNCOMMON : COMMON);
-    if (step->opcode == LC_LOAD_PIECEWISE) alone += 2 * lc_width(step->dtype);
+    if (step->opcode == LC_LOAD_PIECEWISE || step->opcode == LC_DRAW)
+      alone += 2 * lc_width(step->dtype);
     if (!lc_is_operation(step) && step->opcode != LC_FOLD) continue;
     alone += step->opcode == LC_FOLD ? 0 : lc_width(step->dtype);
     for (int k = 0; k < lc_input_count(step); k++)

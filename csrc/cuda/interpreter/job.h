@@ -24,6 +24,7 @@ typedef struct {
   uint8_t first_rank;  /* the block of its team that begins it */
   bool waits;          /* for its team to finish the jobs before it */
   lc_sections at;
+  bool backwards; /* a compiled program takes its blocks from the last */
   uint32_t blocks;
   lc_walk walk; /* cut short after its dimensions */
 } lc_job;

@@ -37,7 +37,11 @@ static phrase input(const writer *w, int i, int k) {
   phrase name;
   if (k >= lc_input_count(step)) k = 0;
   int source = w->sources[i][k];
-  if (source >= LC_FIRST_CONSTANT) {
+  if (k == 1 && step->opcode == LC_APPLY && step->op == LC_POW && step->in[LC_DETAIL_AT]) {
+    int twice = (int8_t)step->in[LC_DETAIL_AT];
+    snprintf(name.text, sizeof name.text, "lc_vec4<%s>{{%d / 2., %d / 2., %d / 2., %d / 2.}}",
+             lc_c_name(step->from[k]), twice, twice, twice, twice);
+  } else if (source >= LC_FIRST_CONSTANT) {
     snprintf(name.text, sizeof name.text, "lc_repeat<%s, LC_VEC4>(AT(lc_scalar, %d))",
              lc_c_name(step->from[k]), w->key->at.constants + 8 * (source - LC_FIRST_CONSTANT));
   } else {
@@ -82,6 +86,11 @@ static void write_value(const writer *w, int i, const char *place) {
             lc_gathers_in_tiles(w->key) ? "_in_passing" : "", type, accessor, step->op, place);
   else if (step->opcode == LC_LOAD_BY_ROW)
     fprintf(w->file, "lc_load_by_row<%s>(index, a%d, %s);\n", type, accessor, place);
+  else if (step->opcode == LC_DRAW)
+    fprintf(w->file,
+            "lc_draw_vec4<%s>(AT(lc_draw, %d), a%d.data, %d, lc_offset(walk, layout, a%d, %s, "
+            "LC_PACKED));\n",
+            type, detail, accessor + 1, step->compute, accessor, place);
   else if (lc_is_load(step)) write_piecewise(w, step, place);
   else if (step->opcode == LC_GATHER)
     fprintf(w->file,
@@ -108,12 +117,12 @@ static void write_step(const writer *w, int i) {
   if (step->opcode == LC_STORE) {
     fprintf(w->file, "%slc_store(walk, layout, a%d, %d, %s, lc_cast<%s>(%s));\n",
             per_line ? "" : "EACH ", step->in[LC_OPERAND_AT], step->op,
-            per_line ? "lc_place_of_line(walk, layout, lane, true)" : "place[u]", type,
+            per_line ? "lc_place_of_line(walk, layout, lines, lane, true)" : "place[u]", type,
             input(w, i, 0).text);
   } else if (step->opcode != LC_FOLD) {
     if (per_line) fprintf(w->file, "lc_vec4<%s> v%d = ", type, i);
     else fprintf(w->file, "lc_vec4<%s> v%d[UNROLL];\nEACH v%d[u] = ", type, i, i);
-    write_value(w, i, per_line ? "lc_place_of_line(walk, layout, lane, false)" : "place[u]");
+    write_value(w, i, per_line ? "lc_place_of_line(walk, layout, lines, lane, false)" : "place[u]");
   } else if (w->key->traversal == LC_ALONG_LINES) {
     fprintf(w->file,
             "EACH sum%d = lc_add_vec4(sum%d, fold%d, %s, position + u * STEP, place[u].count);\n",
@@ -190,9 +199,10 @@ static void write_one_sweep(const writer *w) {
 static void write_places(const writer *w) {
   const lc_program_key *key = w->key;
   if (key->traversal == LC_EACH_ELEMENT)
-    fputs("place[0] = lc_locate(walk, layout, blockIdx.x);\nlc_await_predecessor();\nif "
-          "(place[0].count == 0) return;\n",
-          w->file);
+    fprintf(
+        w->file,
+        "EACH place[u] = lc_locate_turn(walk, layout, block, u);\nlc_await_predecessor();\n%s\n",
+        key->full ? "EACH place[u].count = LC_VEC4;" : "if (place[0].count == 0) return;");
   else if (has_strips(key))
     fputs("const lc_strip_column own_column = lc_strip_column_of(walk, "
           "blockIdx.x);\nlc_await_predecessor();\n"
@@ -212,9 +222,9 @@ static void write_places(const writer *w) {
     fprintf(w->file,
             "constexpr int ACROSS = %d, BITS = %d, STEP = LC_VEC4 << BITS;\n"
             "__shared__ uint4 room[ACROSS ? LC_BLOCK : LC_BLOCK / LC_WARP];\n"
-            "lc_lane lane = lc_lane_of(lines, ACROSS, BITS, blockIdx.x);\n"
+            "lc_lane lane = lc_lane_of(lines, ACROSS, BITS, share);\n"
             "lc_int position = lane.start;\n"
-            "lc_await_predecessor();\n%s"
+            "if (turn == 0) lc_await_predecessor();\n%s"
             "EACH place[u] = lc_place_in_line(walk, layout, lines, lane, position + u * STEP);\n%s",
             key->across, key->lane_bits,
             key->sweeps > 1 ? ""
@@ -235,19 +245,28 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
   fprintf(file,
           "#include \"cuda/common/%s.cuh\"\n"
           "#include \"cuda/common/piecewise.cuh\"\n"
+          "#include \"cuda/common/draw.cuh\"\n"
           "#include \"cuda/jit/include/divide_sqrt.cuh\"\n"
           "#define AT(T, offset) (*(T const *)((const char *)&job + offset))\n"
           "#define EACH _Pragma(\"unroll\") for (int u = 0; u < UNROLL; u++)\n"
           "extern \"C\" __global__ void __launch_bounds__(%d) " LC_PROGRAM_KERNEL
           "(const __grid_constant__ lc_several<uint64_t, %d> job) {\n"
           "constexpr int UNROLL = %d;\n"
-          "constexpr lc_layout layout = {%d, %d, %d, %d, %d, %d};\n"
+          "constexpr lc_layout layout = {%d, %d, %d, %d, %d, %d, %d, %d};\n"
+          "const unsigned block = lc_block_number(AT(bool, %zu));\n"
           "const lc_row_index &index = AT(lc_row_index, %d);\n"
           "lc_place place[UNROLL];\n",
           headers[key->traversal], key->traversal == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK,
           key->at.steps / 8, key->unroll, layout.ndim, layout.folded, layout.patched, layout.spread,
-          layout.whole, layout.few_columns, key->at.index);
+          layout.whole, layout.few_columns, layout.turns, layout.down, offsetof(lc_job, backwards),
+          key->at.index);
   lc_write_geometry(file, key);
+  fputs(key->traversal != LC_ALONG_LINES
+            ? "{\n"
+            : "#pragma unroll 1\nfor (int turn = 0; turn < layout.turns; turn++) {\n"
+              "const unsigned share = block * layout.turns + turn;\n"
+              "if (turn > 0 && share >= lines.parts * lines.groups) break;\n",
+        file);
   for (int i = 0; i < key->length; i++)
     if (key->steps[i].opcode == LC_FOLD) begin_fold(&w, i);
   write_places(&w);
@@ -256,5 +275,5 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
     write_step(&w, i);
     if (key->steps[i].opcode == LC_FOLD) finish_fold(&w, i);
   }
-  fputs("}\n", file);
+  fputs("}\n}\n", file);
 }

@@ -1,5 +1,7 @@
 #include "cuda/jit/program_key.h"
 
+#include "cuda/jit/tuning.h"
+
 #include <math.h>
 
 #define MOST_NARROW 0x1.8p30
@@ -60,7 +62,8 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
   memset(key, 0, offsetof(lc_program_key, steps));
   memcpy(key->steps, (const char *)job + job->at.steps, job->length * sizeof(lc_step));
   for (const lc_step *step = key->steps; step < key->steps + job->length; step++) {
-    loads += lc_is_load(step) && step->op != LC_UNIFORM;
+    loads += (lc_is_load(step) && step->op != LC_UNIFORM) +
+             2 * (step->opcode == LC_GATHER || step->opcode == LC_DRAW);
     if (step->opcode != LC_FOLD) continue;
     key->means[step->in[LC_DETAIL_AT]] = details[step->in[LC_DETAIL_AT]].fold.mean;
     key->flips[step->in[LC_DETAIL_AT]] = details[step->in[LC_DETAIL_AT]].fold.flip;
@@ -76,7 +79,10 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
   key->layout = job->walk.layout;
   key->at = job->at;
   key->narrow = is_narrow(job);
-  key->unroll = job->traversal == LC_ALONG_ROWS ? LC_PER_THREAD / LC_VEC4 : 1;
+  key->unroll = job->traversal == LC_ALONG_ROWS ? LC_PER_THREAD / LC_VEC4 : key->layout.turns;
+  key->full =
+      key->unroll > 1 && job->traversal == LC_EACH_ELEMENT &&
+      lc_elements_of(job) == (double)lc_compiled_blocks(job) * key->unroll * LC_BLOCK * LC_VEC4;
   if (job->traversal != LC_ALONG_LINES) return;
   key->unroll = (uint8_t)unroll_for(job, loads);
   const lc_lines *lines = lc_lines_of(job);
@@ -114,7 +120,9 @@ void lc_geometry_of(lc_packed_job *job, const lc_program_key *key) {
 
 bool lc_is_transcendental(const lc_program_key *key) {
   for (const lc_step *step = key->steps; step < key->steps + key->length; step++)
-    if (lc_is_operation(step) && lc_op_describe(step->op)->cost == LC_TRANSCENDENTAL) return true;
+    if (lc_is_operation(step) ? lc_op_describe(step->op)->cost == LC_TRANSCENDENTAL
+                              : step->opcode == LC_DRAW && step->compute)
+      return true;
   return false;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
   bool across, one_part;
   bool one_turn; /* a thread takes all that it has of a line at once */
   bool narrow;   /* coordinates and offsets fit 32 bits */
-  bool full;     /* every vec4 that any thread takes of a line has four elements */
+  bool full;     /* every vec4 that any thread takes has four elements */
   lc_layout layout;
   lc_sections at;
   uint16_t geometry; /* if it is exact: how many bytes of the job follow the last step */

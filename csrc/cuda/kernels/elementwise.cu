@@ -88,9 +88,10 @@ cudaError_t lc_gpu_map(lc_gpu *gpu, const lc_map *command) {
               lc_op_describe(operation.op)->form == LC_TEST ? LC_BOOL : operation.compute,
               command->count - 1};
   lc_order order;
+  const lc_program none = {};
   bool only_singles = work.result == LC_FLOAT32;
   unsigned blocks = (unsigned)lc_plan_walk(&work.walk, order, &command->shape, command->operands,
-                                           command->count, nullptr);
+                                           command->count, &none);
   for (int i = 0; i < command->count; i++) {
     const lc_operand *given = &command->operands[i];
     operand &planned = i == 0 ? work.out : work.in[i - 1];

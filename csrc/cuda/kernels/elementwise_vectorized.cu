@@ -21,10 +21,12 @@ LC_DEVICE lc_pack<T, N> load(rows from, int64_t first, int64_t count) {
 }
 
 template <int Op, class T, class Stored = T>
-__global__ void __launch_bounds__(LC_BLOCK) map_vectors(int64_t length, rows out, rows a, rows b) {
+__global__ void __launch_bounds__(LC_BLOCK)
+    map_vectors(int64_t length, rows out, rows a, rows b, bool backwards) {
   constexpr int N = VECTOR_BYTES / sizeof(Stored);
   using Result = std::conditional_t<lc_op_traits<Op>::is_test, bool, Stored>;
-  int64_t first = lc_thread_number() * N, count = length - first;
+  int64_t first = ((int64_t)lc_block_number(backwards) * LC_BLOCK + threadIdx.x) * N,
+          count = length - first;
   lc_await_predecessor();
   if (count <= 0) return;
   auto x = load<T, Stored, N>(a, first, count),
@@ -33,7 +35,7 @@ __global__ void __launch_bounds__(LC_BLOCK) map_vectors(int64_t length, rows out
                 lc_cast<Result>(lc_compute<Op>(x, y, y)), count >= N, count);
 }
 
-using kernel = void (*)(int64_t, rows, rows, rows);
+using kernel = void (*)(int64_t, rows, rows, rows, bool);
 
 /* Slow arithmetic gains nothing here, and would only lengthen the build. */
 template <int Op, class T, class Stored> static kernel instantiate() {
@@ -110,7 +112,7 @@ cudaError_t lc_gpu_map_vectors(lc_gpu *gpu, const lc_map *command) {
   dim3 grid((unsigned)lc_ceil_div(length, per_block),
             shape->ndim == 2 ? (unsigned)shape->dim[0] : 1);
   return lc_launch(gpu, find_kernel(command), grid, LC_BLOCK, length, rows_of(command, 0),
-                   rows_of(command, 1), rows_of(command, 2));
+                   rows_of(command, 1), rows_of(command, 2), lc_gpu_turn_round(gpu, length));
 }
 
 cudaError_t lc_gpu_built_for(int *capability) {

@@ -7,16 +7,15 @@ struct pass {
   lc_lines lines;
   int64_t length; /* of the original lines */
   void *results, *totals;
+  bool backwards;
 };
 
 template <lc_fold_kind Kind, class In, bool Across>
-__global__ void __launch_bounds__(LC_BLOCK)
-    fold_lines(const __grid_constant__ pass job, const In *in) {
+LC_DEVICE void fold_share(const pass &job, const In *in, void *room) {
   using total = lc_total<Kind>;
   constexpr int IN_FLIGHT = Across || sizeof(In) > 4 ? 2 : 4;
-  __shared__ total room[Across ? LC_BLOCK : LC_BLOCK / LC_WARP];
   const lc_lines &lines = job.lines;
-  lc_lane lane = lc_lane_of(lines, Across, lines.lane_bits, blockIdx.x);
+  lc_lane lane = lc_lane_of(lines, Across, lines.lane_bits, lc_block_number(job.backwards));
   int64_t matrix = lane.line, column = Across ? lc_divide(matrix, lines.inner) : 0,
           spacing = Across ? lines.inner : 1;
   int step = LC_VEC4 << lines.lane_bits, left = (int)lc_max(lane.end - lane.start, 0);
@@ -43,31 +42,49 @@ __global__ void __launch_bounds__(LC_BLOCK)
                       lc_load_pack<LC_VEC4>(in + at * spacing, whole, left - at, spacing),
                       lane.start + at, left - at);
   }
-  lc_deliver(lines, lane, job.fold, lc_join_lanes(sum, Across, lines.lane_bits, room), job.length,
-             job.results, job.totals);
+  lc_deliver(lines, lane, job.fold, lc_join_lanes(sum, Across, lines.lane_bits, (total *)room),
+             job.length, job.results, job.totals);
 }
 
-template <lc_fold_kind Kind, class In>
-static cudaError_t run(lc_gpu *gpu, const pass &job, const void *in) {
-  return lc_launch(gpu,
-                   job.lines.inner > 1 ? fold_lines<Kind, In, true> : fold_lines<Kind, In, false>,
-                   job.lines.parts * job.lines.groups, LC_BLOCK, job, (const In *)in);
+template <lc_fold_kind Kind, class In, bool Across>
+__global__ void __launch_bounds__(LC_BLOCK)
+    fold_lines(const __grid_constant__ pass job, const In *in) {
+  __shared__ lc_total<Kind> room[Across ? LC_BLOCK : LC_BLOCK / LC_WARP];
+  fold_share<Kind, In, Across>(job, in, room);
+}
+
+/* The grid has a row for each of a program's folds. */
+template <bool Across>
+__global__ void __launch_bounds__(LC_BLOCK)
+    finish_lines(const __grid_constant__ lc_several<pass, LC_MAX_DETAILS> jobs) {
+  __shared__ uint4 room[Across ? LC_BLOCK : LC_BLOCK / LC_WARP];
+  const pass &job = jobs.at[blockIdx.y];
+#define FINISH(kind, ...) \
+  case kind: \
+    return fold_share<kind, lc_total<kind>, Across>(job, (const lc_total<kind> *)job.totals, room);
+  switch (job.fold.kind) { LC_FOLD_KINDS(FINISH) }
 }
 
 cudaError_t lc_gpu_fold_lines(lc_gpu *gpu, const lc_folding_job *job, const void *in) {
-  pass first = {job->fold, lc_plan_lines(&job->three, false), job->three.dim[1], job->results,
-                job->scratch};
+  pass first = {job->fold,         lc_plan_lines(&job->three, false),
+                job->three.dim[1], job->results,
+                job->scratch,      lc_gpu_turn_round(gpu, lc_size(&job->three))};
   return lc_with_fold(job->fold, [&](auto kind, auto tag) {
-    return run<decltype(kind)::value, LC_TYPE_OF(tag)>(gpu, first, in);
+    constexpr lc_fold_kind Kind = decltype(kind)::value;
+    using In = LC_TYPE_OF(tag);
+    return lc_launch(
+        gpu, first.lines.inner > 1 ? fold_lines<Kind, In, true> : fold_lines<Kind, In, false>,
+        first.lines.parts * first.lines.groups, LC_BLOCK, first, (const In *)in);
   });
 }
 
-cudaError_t lc_gpu_finish_lines(lc_gpu *gpu, const lc_folding_job *job) {
-  lc_shape totals = job->three;
-  totals.dim[1] = lc_plan_lines(&job->three, false).parts;
-  pass last = {job->fold, lc_plan_lines(&totals, true), job->three.dim[1], job->results};
-  return lc_with_fold(job->fold, [&](auto kind, auto) {
-    constexpr lc_fold_kind Kind = decltype(kind)::value;
-    return run<Kind, lc_total<Kind>>(gpu, last, job->scratch);
-  });
+cudaError_t lc_gpu_finish_lines(lc_gpu *gpu, const lc_folding_job *jobs, int count) {
+  lc_shape totals = jobs->three;
+  totals.dim[1] = lc_plan_lines(&jobs->three, false).parts;
+  lc_lines lines = lc_plan_lines(&totals, true);
+  lc_several<pass, LC_MAX_DETAILS> last = {};
+  for (int i = 0; i < count; i++)
+    last.at[i] = {jobs[i].fold, lines, jobs->three.dim[1], jobs[i].results, jobs[i].scratch};
+  return lc_launch(gpu, lines.inner > 1 ? finish_lines<true> : finish_lines<false>,
+                   dim3(lines.groups, count), LC_BLOCK, last);
 }

@@ -92,6 +92,15 @@ static bool is_plain_range(const lc_command *command) {
          operand_of(command, store)->data && is_contiguous(command, operand_of(command, store));
 }
 
+static bool is_plain_draw(const lc_command *command) {
+  const lc_step *draw = command->as.program.steps, *store = draw + 1;
+  if (command->as.program.length != 2 || draw->opcode != LC_DRAW || store->opcode != LC_STORE)
+    return false;
+  const lc_operand *out = operand_of(command, store);
+  return out->data && out->offset == 0 && out->dtype == draw->dtype && command->shape.ndim == 1 &&
+         is_contiguous(command, out);
+}
+
 static cudaError_t range(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *index = command->operands;
   return lc_gpu_range(gpu, &(lc_command){LC_RANGE, 1, command->operands + 1, command->shape,
@@ -128,7 +137,8 @@ lc_singleness lc_singleness_of(const lc_command *command) {
   if (command->kind != LC_PROGRAM) return LC_NOT_SINGLE;
   if (as_map(command, &map)) return lc_gpu_can_vectorize(&map) ? LC_SINGLE_BEST : LC_SINGLE_GENERAL;
   if (is_common_fold_of_vectors(command)) return LC_SINGLE_GENERAL;
-  return is_plain_fold(command) || is_plain_take(command) || is_plain_range(command)
+  return is_plain_fold(command) || is_plain_take(command) || is_plain_range(command) ||
+                 is_plain_draw(command)
              ? LC_SINGLE_BEST
              : LC_NOT_SINGLE;
 }
@@ -139,7 +149,9 @@ cudaError_t lc_launch_single(lc_gpu *gpu, const lc_command *command) {
   if (as_map(command, &map))
     return (lc_gpu_can_vectorize(&map) ? lc_gpu_map_vectors : lc_gpu_map)(gpu, &map);
   if (program->traversal == LC_EACH_ELEMENT)
-    return (is_plain_range(command) ? range : take)(gpu, command);
+    return (is_plain_draw(command)    ? lc_gpu_draw
+            : is_plain_range(command) ? range
+                                      : take)(gpu, command);
   const lc_step *steps = program->steps, *gather = program->length == 3 ? steps + 1 : NULL;
   lc_folding_job job = folding_job(command, &steps[program->length - 1]);
   if (LC_GOES_BY_STRIPS(program->traversal, command->shape))
@@ -152,15 +164,13 @@ cudaError_t lc_launch_single(lc_gpu *gpu, const lc_command *command) {
 
 cudaError_t lc_finish_folds(lc_gpu *gpu, const lc_command *command) {
   const lc_program *program = &command->as.program;
-  cudaError_t status = cudaSuccess;
-  if (command->kind != LC_PROGRAM || program->traversal == LC_EACH_ELEMENT) return status;
-  for (const lc_step *step = program->steps; !status && step < program->steps + program->length;
-       step++) {
-    if (step->opcode != LC_FOLD || !operand_of(command, step)[1].data) continue;
-    lc_folding_job job = folding_job(command, step);
-    status = (program->traversal == LC_ALONG_LINES ? lc_gpu_finish_lines
-              : command->shape.ndim > 1            ? lc_gpu_finish_strips
-                                                   : lc_gpu_finish_rows)(gpu, &job);
-  }
-  return status;
+  lc_folding_job jobs[LC_MAX_DETAILS];
+  int count = 0;
+  if (command->kind != LC_PROGRAM || program->traversal == LC_EACH_ELEMENT) return cudaSuccess;
+  for (const lc_step *step = program->steps; step < program->steps + program->length; step++)
+    if (step->opcode == LC_FOLD && operand_of(command, step)[1].data)
+      jobs[count++] = folding_job(command, step);
+  if (count == 0) return cudaSuccess;
+  if (program->traversal == LC_ALONG_LINES) return lc_gpu_finish_lines(gpu, jobs, count);
+  return (command->shape.ndim > 1 ? lc_gpu_finish_strips : lc_gpu_finish_rows)(gpu, jobs);
 }

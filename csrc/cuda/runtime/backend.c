@@ -337,6 +337,7 @@ static void report(char *text, size_t size) {
 const lc_backend lc_cuda_backend = {
     .name = "cuda",
     .multiplies_halves = true,
+    .sums_products = true,
     .dlpack_types = {2, 3},
     .count = lc_count_gpus,
     .capability = capability,

@@ -38,6 +38,7 @@ typedef struct {
   void *reserve;    /* see memory_reserve.c */
   bool overlaps;    /* the built-in kernels were compiled for dependent launch */
   bool may_have_printed; /* since the last wait, which is when CUDA shows it */
+  bool went_backwards;   /* the last kernel that filled the cache */
   bool flushes_at_exit, interpreter_is_ready[2];
   struct lc_loaded *capturing;
   lc_backend_env *env;
@@ -72,6 +73,10 @@ cudaError_t lc_gpu_launch(const lc_gpu *gpu, CUfunction kernel, const lc_launch_
 cudaError_t lc_gpu_launch_built_in(lc_gpu *gpu, const void *symbol, const lc_launch_size *size,
                                    void **arguments, unsigned cluster);
 
+/* Whether a kernel over so many elements is to take its blocks from the last. A large one begins
+   where the one before it ended, since the cache still has that. */
+bool lc_gpu_turn_round(lc_gpu *gpu, int64_t elements);
+
 /* The architecture whose code the built-in kernels run here: 90 for sm_90. */
 cudaError_t lc_gpu_built_for(int *capability);
 
@@ -94,6 +99,9 @@ bool lc_gpu_can_vectorize(const lc_map *command);
 cudaError_t lc_gpu_map_vectors(lc_gpu *gpu, const lc_map *command);
 cudaError_t lc_gpu_map(lc_gpu *gpu, const lc_map *command);
 
+/* A program that only stores random numbers, in a new array. */
+cudaError_t lc_gpu_draw(lc_gpu *gpu, const lc_command *command);
+
 /* One fold. If it has scratch memory, the pass over its input leaves it to be finished. */
 typedef struct {
   lc_fold fold;
@@ -103,7 +111,7 @@ typedef struct {
 } lc_folding_job;
 
 cudaError_t lc_gpu_fold_lines(lc_gpu *gpu, const lc_folding_job *job, const void *in);
-cudaError_t lc_gpu_finish_lines(lc_gpu *gpu, const lc_folding_job *job);
+cudaError_t lc_gpu_finish_lines(lc_gpu *gpu, const lc_folding_job *jobs, int count);
 cudaError_t lc_gpu_fold_rows(lc_gpu *gpu, const lc_folding_job *job, const void *in);
 cudaError_t lc_gpu_finish_rows(lc_gpu *gpu, const lc_folding_job *job);
 /* Sums or maxima of floats over two dimensions. With a table, what is loaded is int32 or int64. */

@@ -34,3 +34,7 @@ cudaError_t lc_gpu_launch_built_in(lc_gpu *gpu, const void *symbol, const lc_lau
   }
   return lc_gpu_launch(gpu, known->function, size, arguments, gpu->overlaps, cluster);
 }
+
+bool lc_gpu_turn_round(lc_gpu *gpu, int64_t elements) {
+  return elements >= LC_FILLS_THE_CACHE && (gpu->went_backwards = !gpu->went_backwards);
+}

@@ -1,12 +1,15 @@
 #include "cuda/runtime/run_program.h"
 
 #include "cuda/interpreter/batch.h"
+#include "cuda/jit/tuning.h"
 #include "cuda/kernels/single_step.h"
 #include "cuda/runtime/loaded_code.h"
+#include "device/bytes_moved.h"
 
 /* Roughly, for the interpreter on a large GPU. */
 #define SECONDS_A_STEP 1e-12
 #define SECONDS_A_LAUNCH 4e-6
+#define FEW_JOBS 4
 
 /* A graph is captured again once its programs are compiled. */
 static void note_in_graph(lc_loaded *graph, lc_cached_program *program, double seconds) {
@@ -19,10 +22,9 @@ static void note_in_graph(lc_loaded *graph, lc_cached_program *program, double s
   lc_pin_program(program);
 }
 
-static const lc_loaded *code_if_compiled(lc_gpu *gpu, const lc_command *command, const lc_job *job,
-                                         bool single) {
-  double seconds = (double)lc_size(&command->shape) * job->length * SECONDS_A_STEP +
-                   (single ? 0 : SECONDS_A_LAUNCH);
+static const lc_loaded *code_if_compiled(lc_gpu *gpu, const lc_job *job, bool single) {
+  double seconds =
+      lc_elements_of(job) * job->length * SECONDS_A_STEP + (single ? 0 : SECONDS_A_LAUNCH);
   lc_cached_program *program = lc_find_program(gpu->cache, job, seconds);
   if (!program) return NULL;
   if (!gpu->capturing) return lc_count_run(gpu->cache, program, seconds);
@@ -31,9 +33,33 @@ static const lc_loaded *code_if_compiled(lc_gpu *gpu, const lc_command *command,
 }
 
 static cudaError_t launch_compiled(lc_gpu *gpu, const lc_loaded *code, lc_job *job) {
-  lc_launch_size size = {{job->blocks, 1, 1}, {lc_threads_of(job), 1, 1}};
+  job->backwards =
+      job->traversal != LC_ALONG_ROWS && lc_gpu_turn_round(gpu, (int64_t)lc_elements_of(job));
+  lc_launch_size size = {{lc_compiled_blocks(job), 1, 1}, {lc_threads_of(job), 1, 1}};
   return lc_gpu_launch(gpu, (CUfunction)code->kernel, &size, (void *[]){job}, gpu->capability >= 90,
                        1);
+}
+
+/* Between large kernels the interpreter starts with cold caches, and takes several times as long as
+   a few compiled programs. The host has time to launch those. */
+cudaError_t lc_flush_before(lc_gpu *gpu, const lc_command *next) {
+  lc_job *jobs[FEW_JOBS];
+  const lc_loaded *codes[FEW_JOBS];
+  bool is_large = next->kind == LC_PROGRAM
+                      ? lc_size(&next->shape) >= LC_FILLS_THE_CACHE
+                      : lc_traffic(next) >= LC_FILLS_THE_CACHE * (int64_t)sizeof(float);
+  int count = is_large ? lc_list_batch(gpu, jobs, FEW_JOBS) : 0, compiled = 0;
+  for (int i = 0; i < count; i++)
+    compiled += (codes[i] = code_if_compiled(gpu, jobs[i], false)) != NULL;
+  if (count == 0 || compiled < count) return lc_flush_batch(gpu);
+  cudaError_t status = cudaSuccess;
+  for (int i = 0; !status && i < count; i++) {
+    do status = launch_compiled(gpu, codes[i], jobs[i]);
+    while (lc_gpu_spend_reserve(gpu, status));
+  }
+  if (lc_lacks_memory(status)) gpu->lost = status; /* their calls have returned */
+  lc_empty_batch(gpu);
+  return status;
 }
 
 bool lc_gpu_lags(void *opened, const lc_command *command) {
@@ -41,8 +67,7 @@ bool lc_gpu_lags(void *opened, const lc_command *command) {
   lc_packed_job job;
   if (command->rows || lc_singleness_of(command) != LC_NOT_SINGLE) return false;
   lc_pack_job(&job, command);
-  return lc_is_slow_to_interpret(&job.header) &&
-         !code_if_compiled(gpu, command, &job.header, false);
+  return lc_is_slow_to_interpret(&job.header) && !code_if_compiled(gpu, &job.header, false);
 }
 
 bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command) {
@@ -55,7 +80,7 @@ bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command) {
   if (mode == LC_AUTOMATIC && may_wait && lc_may_batch(gpu, command, job))
     return lc_gpu_check(gpu, lc_add_to_batch(gpu, command, job)) &&
            (!command->awaited || lc_gpu_check(gpu, lc_flush_batch(gpu)));
-  if (!lc_gpu_check(gpu, lc_flush_batch(gpu))) return false;
+  if (!lc_gpu_check(gpu, lc_flush_before(gpu, command))) return false;
 
   lc_singleness singleness = mode == LC_INTERPRETED ? LC_NOT_SINGLE : lc_singleness_of(command);
   const lc_loaded *code = NULL;
@@ -63,7 +88,7 @@ bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command) {
     lc_cached_program *program = lc_find_program(gpu->cache, job, 0);
     if (!program || !(code = lc_compile_now(gpu->cache, program))) return false;
   } else if (command->kind == LC_PROGRAM && mode == LC_AUTOMATIC && singleness != LC_SINGLE_BEST) {
-    code = code_if_compiled(gpu, command, job, singleness != LC_NOT_SINGLE);
+    code = code_if_compiled(gpu, job, singleness != LC_NOT_SINGLE);
   }
   cudaError_t status = code                          ? launch_compiled(gpu, code, job)
                        : singleness != LC_NOT_SINGLE ? lc_launch_single(gpu, command)

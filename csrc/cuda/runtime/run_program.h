@@ -7,5 +7,7 @@
 
 bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command);
 bool lc_gpu_lags(void *gpu, const lc_command *command);
+/* Sends the batch on its way, since the next command cannot join it. */
+cudaError_t lc_flush_before(lc_gpu *gpu, const lc_command *next);
 
 #endif

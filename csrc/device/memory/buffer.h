@@ -21,7 +21,8 @@ typedef struct lc_buffer {
   uint64_t recorded_in; /* the serial of the last graph that used it, and its place there */
   size_t recorded_at;
   struct lc_expression *expression; /* what it will contain, while deferred */
-  uint64_t priced;                  /* the last estimate of cost that counted it */
+  uint64_t met;                     /* the last search of deferred work that met it, and where */
+  int met_at;
   uint64_t plan_key;          /* of the expression, if it was stored in case it is wanted again */
   lc_link uses;               /* by deferred work, which has no reference but keeps it too */
   int64_t used_from, used_to; /* bytes that cover those uses */
@@ -64,6 +65,13 @@ static inline bool lc_is_dead(const lc_buffer *buffer) {
 static inline bool lc_is_used(const lc_buffer *buffer) { return !lc_list_empty(&buffer->uses); }
 void lc_join_dead(lc_buffer *buffer, lc_link *list);
 void lc_leave_dead(lc_buffer *buffer);
+/* Both have memory of one size, from the pool. */
+static inline void lc_swap_blocks(lc_buffer *a, lc_buffer *b) {
+  lc_block *block = a->block;
+  a->block = b->block;
+  b->block = block;
+}
+
 /* Gives back the memory alone. */
 void lc_buffer_release(lc_buffer *buffer);
 /* Gives back as much of a dead buffer as deferred work can spare. */

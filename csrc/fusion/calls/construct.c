@@ -50,8 +50,8 @@ bool lc_run_writes(lc_expression **writes, int count, bool ok, bool *written) {
 bool lc_finish_expression(lc_expression *expression, const lc_array *out, bool ok) {
   lc_buffer *result = out->buffer;
   bool later = may_defer(expression);
-  expression->transient =
-      later && expression->device->context->fusing && expression->opcode != LC_FOLD;
+  expression->transient = later && expression->device->context->fusing &&
+                          expression->opcode != LC_FOLD && expression->opcode != LC_DRAW;
   ok = ok && (expression->transient || lc_buffer_allocate(result));
   if (!ok || !later) {
     lc_operand target = lc_as_target(out);

@@ -11,15 +11,6 @@ bool lc_perform(const lc_call *call, lc_array *out) {
   return out->buffer ? lc_write(call, out) : lc_defer(call, out);
 }
 
-static void set_index(lc_expression *reader, lc_operand *operand, const lc_index *index) {
-  operand->offset = index->offset * lc_width(operand->dtype);
-  memcpy(operand->stride, index->stride, sizeof operand->stride);
-  for (int i = 0; i < index->count; i++) {
-    operand->breakpoints |= 1 << reader->breakpoint_count;
-    reader->breakpoints[reader->breakpoint_count++] = index->breakpoints[i];
-  }
-}
-
 bool lc_perform_at(const lc_call *call, const lc_index *indices, lc_array *out) {
   lc_expression *expression =
       lc_array_declare(out, call->device, LC_DEVICE_MEMORY, call->result, call->shape) &&
@@ -33,7 +24,7 @@ bool lc_perform_at(const lc_call *call, const lc_index *indices, lc_array *out) 
     lc_operand *operand = &expression->in[i].operand;
     *operand = array ? lc_as_source(array)
                      : (lc_operand){.dtype = call->in[i].value.dtype, .access = LC_OWN_INDEX};
-    set_index(expression, operand, &indices[i]);
+    lc_set_index(expression, operand, &indices[i]);
     ok = lc_add_input(expression, array);
   }
   return lc_finish_expression(expression, out, ok);
@@ -107,6 +98,19 @@ bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *tab
                               lc_add_input(gather, indices) && lc_add_input(gather, table));
 }
 
+bool lc_perform_draw(const lc_array *out, lc_draw draw, bool normal, const lc_array *state) {
+  lc_expression *expression =
+      lc_make_room(lc_device_of(out), 1)
+          ? lc_expression_new(lc_device_of(out), LC_DRAW, out->dtype, &out->shape)
+          : NULL;
+  if (!expression) return false;
+  expression->signature = (uint64_t)(LC_OP_COUNT + 1 + normal) << 8 | out->dtype;
+  expression->is_normal = normal;
+  expression->detail.draw = draw;
+  expression->in->operand = (lc_operand){state ? state->buffer : NULL, .dtype = LC_INT64};
+  return lc_finish_expression(expression, out, lc_add_input(expression, state));
+}
+
 /* Scratch memory is had now, so that running out of it is this call's error. */
 static bool add_scratch(lc_expression *fold) {
   lc_device *device = fold->device;
@@ -116,6 +120,16 @@ static bool add_scratch(lc_expression *fold) {
   if (bytes == 0) return true;
   device->pending->holds_dead = true;
   return (fold->scratch = lc_buffer_allocated(device, LC_DEVICE_MEMORY, bytes)) != NULL;
+}
+
+/* A GPU has a block's registers for one line, or for a warp's worth that lie side by side. It takes
+   a line of several dimensions there only in whole vec4s. */
+static bool fits_on_chip(const lc_device *device, const lc_shape *shape, unsigned axes) {
+  enum { SIDE_BY_SIDE = 32, VEC4 = 4 };
+  lc_shape three = lc_lines_along(shape, axes);
+  return three.dim[1] > 1 &&
+         three.dim[1] <= device->env.longest_line / (three.dim[2] > 1 ? SIDE_BY_SIDE : 1) &&
+         (!(axes & (axes - 1)) || shape->dim[31 - __builtin_clz(axes)] % VEC4 == 0);
 }
 
 /* Exactly one of `out` and `target` is given. */
@@ -133,9 +147,11 @@ static bool fold_array(const lc_array *out, const lc_operand *target, const lc_f
   fold->target = target;
   fold->signature = lc_mix(folding->fold.flip + folding->fold.mean,
                            (uint64_t)folding->fold.kind << 8 | folding->axes);
-  int64_t length = folding->axes << 1 == 1u << shape->ndim ? shape->dim[shape->ndim - 1] : 0;
   if (folding->traversal == LC_ALONG_ROWS) lc_go_by_rows(fold, array->rows);
-  else if (length > 1 && length <= device->env.longest_line) fold->line_length = length;
+  else if (fits_on_chip(device, shape, fold->axes)) {
+    fold->line_axes = fold->axes;
+    fold->line_length = (int)lc_lines_along(shape, fold->axes).dim[1];
+  }
   lc_input_operand(&fold->in[0].operand, &(lc_input){.array = array}, shape);
   bool ok = lc_add_input(fold, array) && add_scratch(fold);
   return out ? lc_finish_expression(fold, out, ok) : lc_run_writes(&fold, 1, ok, &(bool){false});

@@ -21,6 +21,9 @@ bool lc_contiguous(lc_array *out, const lc_array *array, lc_dtype dtype);
 bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *table,
                        const lc_array *indices);
 
+/* `out` has been declared, and is not empty. `state` is null, or a graph's pair to count from. */
+bool lc_perform_draw(const lc_array *out, lc_draw draw, bool normal, const lc_array *state);
+
 typedef struct {
   lc_fold fold;
   lc_traversal traversal;

@@ -1,6 +1,7 @@
 #include "fusion/calls/write.h"
 
 #include "fusion/calls/construct.h"
+#include "fusion/calls/update.h"
 #include "fusion/overwrite.h"
 #include "fusion/window.h"
 
@@ -63,7 +64,8 @@ static bool may_write_later(const lc_call *call, const lc_array *out) {
         buffer && buffer != out->buffer && buffer->expression && buffer->expression->place >= 0;
   }
   return reads_deferred && !context->fusing && call->result == out->dtype &&
-         lc_may_write_later(out);
+         (size_t)lc_nbytes(out) == out->buffer->bytes && lc_is_contiguous(out) &&
+         lc_may_write_later(out->buffer);
 }
 
 /* The buffer then has an expression, as a new one would. Its readers, the write's own inputs among
@@ -114,6 +116,8 @@ static bool write_parts(const lc_call *call, const lc_array *out) {
 
 bool lc_write(const lc_call *call, const lc_array *out) {
   if (lc_is_complex(out->dtype)) return write_parts(call, out);
-  return lc_size(&call->shape) == 0 ||
+  if (lc_size(&call->shape) == 0) return true;
+  if (out->buffer->expression && !lc_make_room(call->device, 2)) return false;
+  return lc_update_deferred(call, out) ||
          (may_write_later(call, out) ? write_whole : write_protected)(call, out);
 }

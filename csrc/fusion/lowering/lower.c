@@ -1,5 +1,7 @@
 #include "fusion/lowering/lower.h"
 
+#include <float.h>
+
 #include "fusion/lowering/slot_allocation.h"
 
 /* Until slots are assigned, an input is the number of the step that gives it. */
@@ -41,12 +43,26 @@ static lc_step step_on(lc_opcode opcode, lc_dtype dtype, value input) {
                    .from = {(uint8_t)input.dtype}};
 }
 
+/* A member that has one value for each line has dimensions of its own. */
+static int dim_in_program(const writer *w, int d) {
+  return w->per_line ? lc_dim_in_whole(d, w->shape, &w->cone->model->shape, w->cone->fold->axes)
+                     : d;
+}
+
+static const lc_operand *in_program(const writer *w, const lc_operand *operand, lc_operand *room) {
+  if (!w->per_line) return operand;
+  *room = *operand;
+  memset(room->stride, 0, sizeof room->stride);
+  for (int d = 0; d < w->shape->ndim; d++)
+    if (w->shape->dim[d] > 1) room->stride[dim_in_program(w, d)] = operand->stride[d];
+  return room;
+}
+
 static lc_operand *add_operand(writer *w, const lc_operand *operand, lc_step *step) {
   int place = claim(w, &w->out->command.count, LC_MAX_OPERANDS);
   spend_words(w, 1 + (size_t)lc_max(w->out->command.shape.ndim, 1));
   lc_operand *added = &w->out->operands[place];
   *added = *operand;
-  if (w->per_line) added->stride[w->out->command.shape.ndim - 1] = 0;
   w->loaded_as[place] = -1;
   step->in[LC_OPERAND_AT] = (uint8_t)place;
   return added;
@@ -68,8 +84,10 @@ static value constant(writer *w, const lc_operand *operand) {
   return (value){LC_FIRST_CONSTANT + place, operand->dtype};
 }
 
-static value load(writer *w, const lc_operand *operand) {
-  size_t strides = (size_t)(w->out->command.shape.ndim - (w->per_line != 0)) * sizeof(int64_t);
+static value load(writer *w, const lc_operand *given) {
+  lc_operand room;
+  const lc_operand *operand = in_program(w, given, &room);
+  size_t strides = (size_t)w->out->command.shape.ndim * sizeof(int64_t);
   for (int place = 0; place < w->out->command.count; place++) {
     const lc_operand *other = &w->out->operands[place];
     int number = w->loaded_as[place];
@@ -91,13 +109,14 @@ static value load(writer *w, const lc_operand *operand) {
 }
 
 /* Operands share them, as the taps of a stencil do. */
-static unsigned add_breakpoint(writer *w, const lc_breakpoint *breakpoint) {
+static unsigned add_breakpoint(writer *w, lc_breakpoint breakpoint) {
   int place = 0, *count = &w->program->breakpoint_count;
-  while (place < *count && memcmp(&w->out->breakpoints[place], breakpoint, sizeof *breakpoint) != 0)
+  breakpoint.dim = dim_in_program(w, breakpoint.dim);
+  while (place < *count && memcmp(&w->out->breakpoints[place], &breakpoint, sizeof breakpoint) != 0)
     place++;
   if (place == *count) {
-    w->out->breakpoints[place = claim(w, count, LC_MAX_BREAKPOINTS)] = *breakpoint;
-    spend_words(w, sizeof *breakpoint / sizeof(int64_t));
+    w->out->breakpoints[place = claim(w, count, LC_MAX_BREAKPOINTS)] = breakpoint;
+    spend_words(w, sizeof breakpoint / sizeof(int64_t));
   }
   return 1u << place;
 }
@@ -108,7 +127,7 @@ static value load_at(writer *w, const lc_use *use, const lc_index *index) {
   memcpy(operand.stride, index->stride, sizeof operand.stride);
   operand.breakpoints = 0;
   for (int i = 0; i < index->count; i++)
-    operand.breakpoints |= add_breakpoint(w, &index->breakpoints[i]);
+    operand.breakpoints |= add_breakpoint(w, index->breakpoints[i]);
   return load(w, &operand);
 }
 
@@ -176,11 +195,22 @@ static value in_slot(writer *w, value from, lc_dtype dtype) {
   return (from.number < LC_FIRST_CONSTANT ? cast : copy)(w, from, dtype);
 }
 
-static bool is_square(const lc_expression *expression) {
-  const lc_operand *power = &expression->in[1].operand;
-  return expression->operation.op == LC_POW && !power->buffer &&
-         (power->dtype == LC_FLOAT32 ? power->value.single == 2
-                                     : power->dtype == LC_FLOAT64 && power->value.f == 2);
+/* The second operand, if that is a number of the dtype that the operation computes in; or else NaN.
+ */
+static double second_number(const lc_expression *expression) {
+  const lc_operand *second = &expression->in[1].operand;
+  if (expression->arity != 2 || second->access != LC_IMMEDIATE ||
+      second->dtype != expression->operation.compute)
+    return NAN;
+  return second->dtype == LC_FLOAT32   ? second->value.single
+         : second->dtype == LC_FLOAT64 ? second->value.f
+                                       : NAN;
+}
+
+/* Whether multiplying by its inverse is the same as dividing by it. */
+static bool has_exact_inverse(double divisor) {
+  int exponent;
+  return frexp(fabs(divisor), &exponent) == 0.5 && abs(exponent) < FLT_MAX_EXP - 2;
 }
 
 static value pass_on(writer *w, const lc_expression *expression, const lc_use *use,
@@ -200,24 +230,24 @@ static value apply(writer *w, const lc_expression *expression, const lc_index *a
     return pass_on(w, expression, uses + (mask.offset ? 1 : 2), at);
   lc_step step = {operation.exact ? LC_COMPARE : LC_APPLY, (uint8_t)operation.op,
                   (uint8_t)operation.compute, (uint8_t)expression->dtype};
-  bool squares = is_square(expression);
-  if (squares) step.op = LC_MUL;
+  double number =
+      operation.op == LC_POW || operation.op == LC_DIV ? second_number(expression) : NAN;
+  bool squares = operation.op == LC_POW && number == 2,
+       scales = operation.op == LC_DIV && has_exact_inverse(number);
+  if (squares || scales) step.op = LC_MUL;
   value in;
   for (int i = 0; i < expression->arity; i++) {
     if (i == 0 && joins) in = load_at(w, uses, &mask);
+    else if (i == 1 && scales)
+      in = constant(
+          w, &(lc_operand){.dtype = operation.compute,
+                           .value = lc_cast_value(lc_real(1 / number), operation.compute).as});
     else if (i == 0 || !squares) in = input(w, &uses[i], at);
     step.in[i] = (uint8_t)in.number;
     step.from[i] = (uint8_t)in.dtype;
   }
-  return emit(w, step);
-}
-
-static value gather(writer *w, const lc_expression *expression) {
-  value picks = input(w, expression->in, NULL);
-  lc_step step = step_on(LC_GATHER, expression->dtype, in_slot(w, picks, picks.dtype));
-  add_operand(w, &expression->in[1].operand, &step);
-  lc_detail *detail = add_detail(w, &expression->detail, &step);
-  if (expression->runs > 0) detail->gather.check.fault = NULL;
+  if (step.op == LC_POW && fabs(number) <= LC_MOST_KNOWN_POWER && 2 * number == rint(2 * number))
+    step.in[LC_DETAIL_AT] = (uint8_t)(int8_t)(2 * number);
   return emit(w, step);
 }
 
@@ -230,10 +260,33 @@ static lc_operand whole_of(const lc_expression *expression) {
   return whole;
 }
 
+static value draw(writer *w, const lc_expression *expression) {
+  lc_step step = {LC_DRAW, .compute = expression->is_normal, .dtype = (uint8_t)expression->dtype},
+          unused;
+  lc_operand places = whole_of(expression), room;
+  places.buffer = NULL;
+  places.written = false;
+  places.access = LC_OWN_INDEX;
+  add_operand(w, in_program(w, &places, &room), &step);
+  add_operand(w, &expression->in->operand, &unused);
+  add_detail(w, &expression->detail, &step);
+  return emit(w, step);
+}
+
+static value gather(writer *w, const lc_expression *expression) {
+  value picks = input(w, expression->in, NULL);
+  lc_step step = step_on(LC_GATHER, expression->dtype, in_slot(w, picks, picks.dtype));
+  lc_operand room;
+  add_operand(w, in_program(w, &expression->in[1].operand, &room), &step);
+  lc_detail *detail = add_detail(w, &expression->detail, &step);
+  if (expression->runs > 0) detail->gather.check.fault = NULL;
+  return emit(w, step);
+}
+
 static lc_operand *add_output(writer *w, const lc_expression *expression, lc_step *step) {
   if (expression->target) return add_operand(w, expression->target, step);
-  lc_operand whole = whole_of(expression);
-  return add_operand(w, &whole, step);
+  lc_operand whole = whole_of(expression), room;
+  return add_operand(w, in_program(w, &whole, &room), step);
 }
 
 static value fold(writer *w, const lc_expression *expression) {
@@ -268,9 +321,10 @@ static void write_member(writer *w, lc_expression *member) {
     interleave(w, member);
     return;
   }
-  value result = member->opcode == LC_APPLY
-                     ? apply(w, member, NULL)
-                     : (member->opcode == LC_GATHER ? gather : fold)(w, member);
+  value result = member->opcode == LC_APPLY ? apply(w, member, NULL)
+                                            : (member->opcode == LC_GATHER ? gather
+                                               : member->opcode == LC_DRAW ? draw
+                                                                           : fold)(w, member);
   member->value = result.number;
   if (member->opcode == LC_FOLD || !lc_is_output(member)) return;
   lc_step store = step_on(LC_STORE, member->target ? member->target->dtype : member->dtype, result);

@@ -36,13 +36,48 @@ bool lc_arange(lc_array *out, lc_device *device, int64_t first, int64_t last, in
          make_steps(out, device, first, step, (int64_t)steps + 1, dtype);
 }
 
-static lc_range real_range(double first, double last, int64_t count) {
-  lc_range range = {true, {.f = first}, .last.f = last, .start = first + last, .scale = 1};
-  if (count < 3 || isinf(first) || isinf(last)) return range;
-  range.scale = isinf(last - first) ? 2 : 1;
-  range.start = first / range.scale;
-  range.step.f = (last / range.scale - range.start) / (double)(count - 1);
-  return range;
+static bool apply_to(lc_array *values, lc_op op, lc_value other) {
+  lc_array result = {0};
+  bool ok = lc_apply(&result, op, lc_of(values), lc_of_value(other));
+  lc_array_close(values);
+  lc_array_move(values, &result);
+  return ok;
+}
+
+static bool set_place(lc_array *values, const lc_array *places, int64_t place, double value) {
+  lc_array is_there = {0}, result = {0};
+  lc_call call = {{LC_WHERE, LC_FLOAT64},
+                  LC_FLOAT64,
+                  3,
+                  {lc_of(&is_there), lc_of_value(lc_real(value)), lc_of(values)},
+                  lc_device_of(values),
+                  values->shape};
+  bool ok = lc_apply(&is_there, LC_EQ, lc_of(places), lc_of_value(lc_integer(place))) &&
+            lc_perform(&call, &result);
+  LC_CLOSE_ALL(&is_there, values);
+  lc_array_move(values, &result);
+  return ok;
+}
+
+/* Between its ends, it counts in units that cannot overflow. As in a fused function, only the
+   result takes memory. */
+static bool make_reals(lc_array *out, lc_device *device, double first, double last, int64_t count,
+                       lc_dtype dtype) {
+  if (count == 0) return lc_array_new(out, device, dtype, lc_vector(0));
+  bool has_steps = count > 2 && !isinf(first) && !isinf(last), fusing = device->context->fusing;
+  double unit = has_steps && isinf(last - first) ? 2 : 1,
+         start = has_steps ? first / unit : first + last,
+         step = has_steps ? (last / unit - start) / (double)(count - 1) : 0;
+  lc_array places = {0}, values = {0};
+  device->context->fusing = true;
+  bool ok = make_steps(&places, device, 0, 1, count, LC_INT64) &&
+            lc_apply(&values, LC_MUL, lc_of(&places), lc_of_value(lc_real(step))) &&
+            apply_to(&values, LC_ADD, lc_real(start)) && apply_to(&values, LC_MUL, lc_real(unit)) &&
+            set_place(&values, &places, count - 1, last) && set_place(&values, &places, 0, first);
+  device->context->fusing = fusing;
+  ok = ok && lc_astype(out, &values, dtype);
+  LC_CLOSE_ALL(&places, &values);
+  return ok;
 }
 
 /* Rounds down, exactly. */
@@ -70,8 +105,7 @@ static bool needs_integers(lc_value end, lc_dtype dtype) {
 bool lc_linspace(lc_array *out, lc_device *device, lc_value first, lc_value last, int64_t count,
                  lc_dtype dtype) {
   if (lc_is_float(dtype))
-    return lc_array_new(out, device, dtype, lc_vector(count)) &&
-           lc_fill_range(out, real_range(as_real(first), as_real(last), count));
+    return make_reals(out, device, as_real(first), as_real(last), count, dtype);
   lc_error *error = lc_error_of(device);
   if (!lc_check_fit(error, 1, rounded_down(first), dtype) ||
       !lc_check_fit(error, 2, rounded_down(last), dtype))
@@ -101,21 +135,17 @@ static bool keep_draw(lc_device *device, const lc_array *drawn, bool ok) {
   return ok;
 }
 
-static bool draw(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
-                 lc_command command) {
-  if (!lc_array_new(out, device, dtype, shape)) return false;
-  if (lc_size(&shape) == 0) return true;
-  lc_operand operands[2] = {lc_as_target(out)};
-  command.count = 1;
-  command.operands = operands;
-  command.shape = lc_vector(lc_size(&shape));
+static bool draw(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype, lc_draw how,
+                 bool normal) {
+  if (lc_size(&shape) == 0) return lc_array_new(out, device, dtype, shape);
   const lc_array *base = NULL;
-  lc_generator *generator = generator_for(device, &base);
+  lc_generator *generator = lc_array_declare(out, device, LC_DEVICE_MEMORY, dtype, shape)
+                                ? generator_for(device, &base)
+                                : NULL;
   if (!generator) return false;
-  if (base) operands[command.count++] = lc_as_source(base);
-  command.as.random.seed = generator->seed;
-  command.as.random.draw = generator->draw++;
-  return keep_draw(device, out, lc_enqueue(device, &command));
+  how.seed = generator->seed;
+  how.number = generator->draw++;
+  return keep_draw(device, out, lc_perform_draw(out, how, normal, base));
 }
 
 /* A uniform half is cut short, since rounding could make it 1. */
@@ -138,7 +168,7 @@ bool lc_random(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
     return lc_fail_argument(lc_error_of(device), 2, "float dtype expected, got %s",
                             lc_dtype_name(dtype));
   if (lc_is_half(dtype)) return draw_halves(out, device, shape, dtype, normal);
-  return draw(out, device, shape, dtype, (lc_command){LC_RANDOM, .as.random.normal = normal});
+  return draw(out, device, shape, dtype, (lc_draw){0}, normal);
 }
 
 bool lc_random_integers(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
@@ -148,11 +178,11 @@ bool lc_random_integers(lc_array *out, lc_device *device, lc_shape shape, lc_dty
     return lc_fail_argument(error, 4, "integer dtype expected, got %s", lc_dtype_name(dtype));
   if (dtype == LC_UINT64 ? LC_U(low) > LC_U(high) : low > high)
     return lc_fail_argument(error, 2, "interval is empty");
-  lc_command command = {LC_RANDOM, .as.random = {.low = LC_U(low), .span = LC_U(high) - LC_U(low)}};
+  lc_draw how = {.low = LC_U(low), .span = LC_U(high) - LC_U(low)};
   lc_array wide = {0};
   bool ok = lc_check_fit(error, 1, lc_integer(low), dtype) &&
             lc_check_fit(error, 2, lc_integer(high), dtype) &&
-            draw(dtype == LC_INT64 ? out : &wide, device, shape, LC_INT64, command) &&
+            draw(dtype == LC_INT64 ? out : &wide, device, shape, LC_INT64, how, false) &&
             (dtype == LC_INT64 || keep_draw(device, &wide, lc_astype(out, &wide, dtype)));
   lc_array_close(&wide);
   return ok;

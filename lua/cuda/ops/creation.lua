@@ -6,16 +6,18 @@ local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 
+local function full_like(a, value, dtype)
+  return cuda.type(a) == "array" and cuda.full(a.shape, value, dtype or a.dtype)
+    or a:alloc_like(dtype):fill(value)
+end
+
 for name, number in pairs { zeros_like = 0, ones_like = 1 } do
   define.composed(name .. "(a: array, dtype?: dtype)", function(a, dtype)
-    local result = a:alloc_like(dtype)
-    return result:fill(result.dtype ~= "bool" and number or result.dtype == "bool" and number == 1)
+    return full_like(a, (dtype or a.dtype) ~= "bool" and number or number == 1, dtype)
   end)
 end
 
-define.composed("full_like(a: array, value: value, dtype?: dtype)", function(a, value, dtype)
-  return a:alloc_like(dtype):fill(value)
-end)
+define.composed("full_like(a: array, value: value, dtype?: dtype)", full_like)
 
 -- For each element of the last two axes, how far it lies to the right of the main diagonal.
 ---@param shape integer[]

@@ -1,6 +1,7 @@
 /* Division and square roots of the first N of a vec4. These are the steps that CUDA itself takes
    where nothing is near the ends of the range, so the results are the same. But CUDA tests and
-   branches for each element, which keeps them from overlapping, and from sharing a reciprocal. */
+   branches for each element, which keeps them from overlapping, and from sharing a reciprocal.
+   */
 #ifndef LC_DIVIDE_SQRT_CUH
 #define LC_DIVIDE_SQRT_CUH
 
@@ -10,6 +11,13 @@
 LC_DEVICE unsigned lc_above(float x, int least) {
   return __float_as_uint(x) * 2 - ((127 - least) << 24);
 }
+
+/* These are called, so that programs stay short. Zeros are common, and CUDA is slow with them. */
+static __device__ __noinline__ float lc_any_quotient(float a, float b) {
+  return a == 0 && fabsf(b) > 0 ? a * copysignf(1, b) : a / b;
+}
+
+static __device__ __noinline__ float lc_any_root(float a) { return a == 0 ? a : sqrtf(a); }
 
 template <int N> LC_DEVICE lc_vec4<float> lc_quotients(lc_vec4<float> a, lc_vec4<float> b) {
   lc_vec4<float> result = {};
@@ -26,7 +34,7 @@ template <int N> LC_DEVICE lc_vec4<float> lc_quotients(lc_vec4<float> a, lc_vec4
   }
   if (__builtin_expect(divisors >> 30 | quotients >> 31, 0)) {
 #pragma unroll
-    for (int k = 0; k < N; k++) result.at[k] = a.at[k] / b.at[k];
+    for (int k = 0; k < N; k++) result.at[k] = lc_any_quotient(a.at[k], b.at[k]);
   }
   return result;
 }
@@ -44,7 +52,7 @@ template <int N> LC_DEVICE lc_vec4<float> lc_roots(lc_vec4<float> a) {
   }
   if (__builtin_expect(sizes >> 30, 0)) {
 #pragma unroll
-    for (int k = 0; k < N; k++) result.at[k] = sqrtf(a.at[k]);
+    for (int k = 0; k < N; k++) result.at[k] = lc_any_root(a.at[k]);
   }
   return result;
 }

@@ -9,6 +9,8 @@
   X(breakpoint, "shared/breakpoint.h") \
   X(row_index, "shared/row_index.h") \
   X(fold, "shared/fold.h") \
+  X(random, "shared/random.h") \
+  X(draw, "cuda/common/draw.cuh") \
   X(sort_key, "shared/sort_key.h") \
   X(loop_steps, "shared/parallel_for.h") \
   X(walk, "cuda/common/iteration.h") \

@@ -1,0 +1,167 @@
+#include "fusion/calls/update.h"
+
+#include "fusion/calls/construct.h"
+#include "fusion/overwrite.h"
+#include "fusion/window.h"
+
+/* Each costs some work at every element, so a loop over the rows must soon go to memory. */
+#define MOST_UPDATES 6
+#define FEW_ELEMENTS 1024
+#define MOST_MARGINS (LC_OWN_BREAKPOINTS / 2)
+
+/* The elements of a shape that a view has. */
+typedef struct {
+  const lc_shape *shape;
+  int64_t start[LC_MAX_DIMS], length[LC_MAX_DIMS];
+  int view_dim[LC_MAX_DIMS]; /* where the length is more than 1 */
+  int margins;
+} box;
+
+static bool find_box(box *b, const lc_array *view, const lc_shape *shape) {
+  int64_t rest = view->offset / lc_width(view->dtype), stride = 1, size = 1;
+  *b = (box){shape};
+  for (int d = shape->ndim - 1; d >= 0; stride *= shape->dim[d--]) {
+    b->start[d] = rest % shape->dim[d];
+    rest /= shape->dim[d];
+    b->length[d] = 1;
+    for (int own = 0; shape->dim[d] > 1 && own < view->shape.ndim; own++)
+      if (view->shape.dim[own] > 1 && view->stride[own] == stride)
+        b->length[d] = view->shape.dim[b->view_dim[d] = own];
+    if (b->start[d] + b->length[d] > shape->dim[d]) return false;
+    b->margins += (b->start[d] > 0) + (b->start[d] + b->length[d] < shape->dim[d]);
+    size *= b->length[d];
+  }
+  return size == lc_size(&view->shape);
+}
+
+/* The lengths of the three pieces are the box's to give. */
+static void cross_box(lc_index *index, const box *b, int d, lc_piece inside, int64_t after) {
+  lc_piece pieces[3], *end = pieces;
+  int64_t rest = b->shape->dim[d] - b->start[d] - b->length[d];
+  inside.length = b->length[d];
+  if (b->start[d] > 0) *end++ = (lc_piece){b->start[d], index->offset};
+  *end++ = inside;
+  if (rest > 0) *end++ = (lc_piece){rest, after};
+  lc_set_pieces(index, d, pieces, (int)(end - pieces));
+}
+
+/* It counts the dimensions along which an element lies outside the box. */
+static lc_index mask_for(const box *b) {
+  lc_index mask = {0};
+  for (int d = 0; d < b->shape->ndim; d++) mask.offset += b->start[d] > 0;
+  for (int d = 0; d < b->shape->ndim; d++) {
+    int64_t inside = mask.offset - (b->start[d] > 0);
+    cross_box(&mask, b, d, (lc_piece){.first = inside}, inside + 1);
+  }
+  return mask;
+}
+
+/* Outside the box, an input gives its nearest element. */
+static lc_index clamped(const box *b, const lc_operand *operand) {
+  lc_index index = {operand->offset / lc_width(operand->dtype)};
+  for (int d = 0; d < b->shape->ndim; d++) {
+    int64_t step = b->length[d] > 1 ? operand->stride[b->view_dim[d]] : 0;
+    cross_box(&index, b, d, (lc_piece){0, index.offset, step},
+              index.offset + step * (b->length[d] - 1));
+  }
+  return index;
+}
+
+static bool may_update(const lc_call *call, const lc_array *out, box *b) {
+  const lc_expression *old = out->buffer->expression;
+  if (!old || old->place < 0 || old->opcode != LC_APPLY || old->kept || old->transient ||
+      old->rows || old->line_axes || old->updates == MOST_UPDATES || old->dtype != out->dtype ||
+      call->result != out->dtype || call->rows || call->device->context->fusing ||
+      lc_size(&old->shape) < FEW_ELEMENTS || !lc_may_write_later(out->buffer) ||
+      !find_box(b, out, &old->shape))
+    return false;
+  int others = 0;
+  for (int i = 0; i < call->arity; i++) {
+    const lc_array *array = call->in[i].array;
+    if (!array || (lc_same_elements(array, out) && array->dtype == out->dtype)) continue;
+    if (array->buffer == out->buffer || lc_is_exposed(array->buffer)) return false;
+    others++;
+  }
+  bool is_fill = call->operation.op == LC_COPY && !call->in->array;
+  return b->margins <= MOST_MARGINS && b->margins * others <= LC_OWN_BREAKPOINTS &&
+         (is_fill || 2 * lc_size(&out->shape) >= lc_size(&old->shape));
+}
+
+static bool add_as_it_is(lc_expression *reader, const lc_array *array) {
+  lc_set_operand(&reader->in[reader->arity].operand, array, false);
+  return lc_add_input(reader, array);
+}
+
+/* The call, over all of the array. */
+static bool add_call(lc_expression *written, const lc_call *call, const lc_array *out,
+                     const lc_array *whole, const box *b) {
+  bool ok = true;
+  written->shape = whole->shape;
+  for (int i = 0; ok && i < call->arity; i++) {
+    const lc_array *array = call->in[i].array;
+    if (array && lc_same_elements(array, out)) {
+      ok = add_as_it_is(written, whole);
+      continue;
+    }
+    lc_operand *operand = &written->in[i].operand;
+    lc_input_operand(operand, &call->in[i], &call->shape);
+    if (array) {
+      lc_index index = clamped(b, operand);
+      lc_set_index(written, operand, &index);
+    }
+    ok = lc_add_input(written, array);
+  }
+  return ok;
+}
+
+static bool add_choice(lc_expression *choice, const lc_array *whole, const lc_array *written,
+                       const box *b) {
+  lc_index mask = mask_for(b);
+  choice->operation = (lc_operation){LC_WHERE, whole->dtype};
+  choice->signature = (uint64_t)LC_WHERE << 8 | whole->dtype;
+  choice->in->operand = (lc_operand){.dtype = LC_BOOL, .access = LC_OWN_INDEX};
+  lc_set_index(choice, &choice->in->operand, &mask);
+  return lc_add_input(choice, NULL) && add_as_it_is(choice, whole) && add_as_it_is(choice, written);
+}
+
+static void attach(lc_expression *expression, lc_buffer *result) {
+  expression->result = result;
+  result->expression = expression;
+}
+
+/* The array's old expression goes to a buffer that the script cannot see, and its readers with it.
+ */
+bool lc_update_deferred(const lc_call *call, const lc_array *out) {
+  box b;
+  if (!may_update(call, out, &b)) return false;
+  lc_buffer *buffer = out->buffer;
+  lc_expression *old = buffer->expression, *written = lc_begin_call(call), *choice = NULL;
+  lc_array whole = {buffer, .dtype = out->dtype};
+  lc_set_row_major(&whole, old->shape);
+  lc_array before = whole, after = whole;
+  before.buffer = lc_buffer_new(call->device, LC_DEVICE_MEMORY, buffer->bytes);
+  after.buffer = lc_buffer_new(call->device, LC_DEVICE_MEMORY, buffer->bytes);
+  bool ok = written && before.buffer && after.buffer;
+  if (ok) written->updates = old->updates + (b.margins > 0);
+  ok = ok && add_call(written, call, out, &whole, &b);
+  if (ok && b.margins > 0) {
+    attach(written, after.buffer);
+    choice = lc_expression_new(call->device, LC_APPLY, out->dtype, &whole.shape);
+    ok = choice && add_choice(choice, &whole, &after, &b);
+  }
+  if (ok && (!old->kept || lc_buffer_allocate(before.buffer))) {
+    lc_move_uses(buffer, before.buffer);
+    attach(old, before.buffer);
+    lc_consume(old);
+    attach(choice ? choice : written, buffer);
+    lc_join_window(written);
+    if (choice) choice->updates = written->updates, lc_join_window(choice);
+  } else {
+    ok = false;
+    if (choice) lc_forget(choice);
+    if (written) lc_forget(written);
+  }
+  lc_buffer_drop(before.buffer);
+  lc_buffer_drop(after.buffer);
+  return ok;
+}
