@@ -1,6 +1,4 @@
 #include "fusion/cone.h"
-#include "array/shape.h" /*DEBUG*/
-#include <stdio.h>       /*DEBUG*/
 
 #include "device/queue.h"
 
@@ -100,26 +98,6 @@ bool lc_run_cone(const lc_cone *cone, lc_command *command) {
     command->awaited |= member->target && !member->target->buffer;
     device->unchecked |= member->opcode == LC_GATHER && member->runs == 0;
   }
-  if (getenv("DUMP")) { /*DEBUG*/
-    const lc_program *p = &command->as.program;
-    int n[12] = {0};
-    for (int i = 0; i < p->length; i++) n[p->steps[i].opcode]++;
-    fprintf(stderr, "%s len %d loads %d+%d idx %d folds %d stores %d bp %d sweeps %d slots %d:",
-            lc_shape_text(&command->shape).text, p->length, n[LC_LOAD], n[LC_LOAD_PIECEWISE],
-            n[LC_INDEX], n[LC_FOLD], n[LC_STORE], p->breakpoint_count, p->sweeps, p->slots);
-    for (int i = 0; i < cone->count; i++)
-      if (lc_is_output(cone->members[i]))
-        fprintf(stderr, " %s#%d%s",
-                cone->members[i]->opcode == LC_APPLY
-                    ? lc_op_describe(cone->members[i]->operation.op)->name
-                    : "other",
-                cone->members[i]->place,
-                cone->members[i]->target     ? "w"
-                : cone->members[i]->kept     ? "k"
-                : cone->members[i]->expected ? "e"
-                                             : "");
-    fprintf(stderr, "\n");
-  } /*DEBUG*/
   if (!lc_enqueue_prepared(device, command)) return false;
   /* Oldest first, so that forgetting one cannot take away another that is still to come. */
   for (int i = 0; i < cone->count; i++) {

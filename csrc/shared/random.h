@@ -4,12 +4,6 @@
 
 #include "shared/dtype.h"
 
-#ifdef __CUDACC__
-#define LC_UNROLLED
-#else
-#define LC_UNROLLED _Pragma("GCC unroll 10") /* so that a loop around it can use vectors */
-#endif
-
 typedef struct {
   uint64_t seed, number;
   uint64_t low, span; /* of integers, which go up to low + span */
@@ -29,34 +23,33 @@ LC_INLINE lc_draw lc_draw_from(lc_draw draw, const void *state) {
 }
 
 /* Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as
-   1, 2, 3". Each array drawn has its own number, and `block` counts through it. */
-LC_INLINE lc_random_block lc_philox(const lc_draw *from, uint64_t block) {
-  uint64_t seed = from->seed, draw = from->number;
-  uint32_t key0 = (uint32_t)seed, key1 = (uint32_t)(seed >> 32);
-  lc_random_block x = {
-      {(uint32_t)block, (uint32_t)(block >> 32), (uint32_t)draw, (uint32_t)(draw >> 32)}};
-  LC_UNROLLED for (int pass = 0; pass < 10; pass++) {
-    uint64_t p = (uint64_t)0xD2511F53 * x.bits[0], q = (uint64_t)0xCD9E8D57 * x.bits[2];
-    x.bits[0] = (uint32_t)(q >> 32) ^ x.bits[1] ^ key0;
-    x.bits[1] = (uint32_t)q;
-    x.bits[2] = (uint32_t)(p >> 32) ^ x.bits[3] ^ key1;
-    x.bits[3] = (uint32_t)p;
-    key0 += 0x9E3779B9;
-    key1 += 0xBB67AE85;
-  }
+   1, 2, 3". Each array drawn has its own number, and `block` counts through it. The words are
+   apart, so that a loop around this can use vectors. */
+LC_INLINE void lc_philox_round(uint32_t *a, uint32_t *b, uint32_t *c, uint32_t *d, uint64_t seed,
+                               uint32_t round) {
+  uint32_t p = *a, q = *c;
+  *a = (uint32_t)((uint64_t)0xCD9E8D57 * q >> 32) ^ *b ^ ((uint32_t)seed + round * 0x9E3779B9);
+  *b = 0xCD9E8D57 * q;
+  *c = (uint32_t)((uint64_t)0xD2511F53 * p >> 32) ^ *d ^
+       ((uint32_t)(seed >> 32) + round * 0xBB67AE85);
+  *d = 0xD2511F53 * p;
+}
+
+#define LC_PHILOX_ROUNDS 10
+
+LC_INLINE lc_random_block lc_philox_counter(const lc_draw *draw, uint64_t block) {
+  lc_random_block x = {{(uint32_t)block, (uint32_t)(block >> 32), (uint32_t)draw->number,
+                        (uint32_t)(draw->number >> 32)}};
   return x;
 }
 
 /* Uniform numbers take the top 24 or 53 bits. Normal ones are their Box-Muller transform. */
-LC_INLINE lc_random_block lc_random_singles(lc_random_block random, bool normal) {
-  lc_random_block x;
-  for (int i = 0; i < 4; i++) x.singles[i] = (float)(random.bits[i] >> 8) * 0x1p-24f;
-  for (int i = 0; normal && i < 4; i += 2) {
-    float radius = sqrtf(-2 * logf(1 - x.singles[i])), angle = 6.2831855f * x.singles[i + 1];
-    x.singles[i] = radius * cosf(angle);
-    x.singles[i + 1] = radius * sinf(angle);
-  }
-  return x;
+LC_INLINE float lc_uniform_single(uint32_t bits) { return (float)(int32_t)(bits >> 8) * 0x1p-24f; }
+
+LC_INLINE void lc_make_normal(float *pair) {
+  float radius = sqrtf(-2 * logf(1 - pair[0])), angle = 6.2831855f * pair[1];
+  pair[0] = radius * cosf(angle);
+  pair[1] = radius * sinf(angle);
 }
 
 LC_INLINE lc_random_block lc_random_doubles(lc_random_block random, bool normal) {

@@ -154,6 +154,7 @@ static bool compile_program(device *self, const lc_command *command) {
   lc_program_key key;
   lc_pack_job(&job, command);
   lc_program_key_of(&key, &job.header);
+  delayed.layout = key.layout;
   delayed.prefers_cache = lc_gathers_in_tiles(&key);
   if (!self->programs)
     self->programs = lc_program_cache_new(self->env, capability(0), load_program, self);

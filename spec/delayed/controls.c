@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "binding/runtime/frame.h"
-#include "cpu/interpreter/chain.h"
+#include "cpu/interpreter/load_store.h"
 #include "delayed.h"
 
 _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
@@ -21,6 +21,8 @@ void *__real_realloc(void *block, size_t bytes);
 void *__real_dlopen(const char *name, int flags);
 void __real_lc_run_chain(lc_chain *chain);
 int __real_lc_find_greatest(const float *values, int count, bool negated, float held);
+void __real_lc_transfer_tile(const lc_machine *machine, const lc_operand *operand,
+                             const lc_tile *tile, char *values);
 
 void *__wrap_malloc(size_t bytes) { return delayed_should_fail() ? NULL : __real_malloc(bytes); }
 void *__wrap_calloc(size_t count, size_t size) {
@@ -39,6 +41,12 @@ void __wrap_lc_run_chain(lc_chain *chain) {
 int __wrap_lc_find_greatest(const float *values, int count, bool negated, float held) {
   delayed.searched += count;
   return __real_lc_find_greatest(values, count, negated, held);
+}
+void __wrap_lc_transfer_tile(const lc_machine *machine, const lc_operand *operand,
+                             const lc_tile *tile, char *values) {
+  delayed.copied += tile->count;
+  delayed.copies++;
+  __real_lc_transfer_tile(machine, operand, tile, values);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -69,6 +77,18 @@ static int steps(lua_State *L) { return push_count(L, delayed.steps); }
 /* What this thread has run of the CPU's chains, and has searched for a float32 maximum. */
 static int links(lua_State *L) { return push_count(L, delayed.links); }
 static int searched(lua_State *L) { return push_count(L, delayed.searched); }
+
+/* The elements that it has copied to or from the CPU's tiles, and in how many copies. */
+static int copied(lua_State *L) {
+  return push_count(L, delayed.copied) + push_count(L, delayed.copies);
+}
+
+/* How the newest program to be compiled goes over its elements. */
+static int layout(lua_State *L) {
+  lua_pushfstring(L, "%s%s%d turns", delayed.layout.spread ? "spread, " : "",
+                  delayed.layout.patched ? "patches, " : "", delayed.layout.turns);
+  return 1;
+}
 
 /* Whether the newest compiled program leaves the caches to its gathers. */
 static int prefers_cache(lua_State *L) {
@@ -162,6 +182,8 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"steps", steps},
                                        {"links", links},
                                        {"searched", searched},
+                                       {"copied", copied},
+                                       {"layout", layout},
                                        {"plans", plans},
                                        {"hold_signals", hold_signals},
                                        {"pretend_capability", pretend_capability},

@@ -3,6 +3,7 @@
 #ifndef DELAYED_H
 #define DELAYED_H
 
+#include "cuda/common/iteration.h"
 #include "device/backend.h"
 
 /* Per thread, so that states on several threads do not meet. LeakSanitizer can crash on the kind of
@@ -10,8 +11,9 @@
 #define DELAYED_DEVICES 2
 
 typedef struct {
-  long long countdown, submitted, blocks, steps, compiled_steps, links, searched, plans, plans_made,
-      looks;
+  long long countdown, submitted, blocks, steps, compiled_steps, links, searched, copied, copies,
+      plans, plans_made, looks;
+  lc_layout layout;
   int capability; /* or 0 for the oldest that works */
   bool fired, compiles_in_background, prefers_cache, hides_libraries, holds_signals, overcommits,
       lags, compiled_exactly, compiled_narrowly;

@@ -72,3 +72,26 @@ describe("the CPU", function()
     end
   end)
 end)
+
+describe("on the CPU, a stencil", function()
+  local function copied(dtype, fn)
+    local a, delayed = cuda.random({ 64, 512 }):astype(dtype), require "cuda.delayed"
+    cuda.synchronize()
+    local elements, copies = delayed.copied()
+    local result = fn(a)
+    cuda.synchronize()
+    local more_elements, more_copies = delayed.copied()
+    return (more_elements - elements) / result.size, more_copies - copies
+  end
+
+  support.it_on_delayed("reads its rows in place, between their breakpoints", function()
+    assert.is_true(copied("float32", function(a) return a:roll(1, 2) + a:roll(-1, 2) end) < 0.05)
+    assert.is_true(copied("float32", function(a)
+      return a:border(1):slice(2, -2):slice(3, -1, { axis = 2 }) + a
+    end) < 0.05)
+  end)
+
+  support.it_on_delayed("takes many rows of bytes at once", function()
+    assert.is_true(select(2, copied("uint8", function(a) return a:roll(1, 1):flip(2) end)) <= 4)
+  end)
+end)

@@ -21,6 +21,25 @@ local function takes(launches, passes, fn, input)
   assert.is_true(result:tobytes() == eagerly(fn, a):tobytes())
 end
 
+-- `run` gives what a seed's script sees.
+local function agrees_with_eager(run, seeds)
+  local function compare(mode, count)
+    for seed = 1, count do
+      local expected = eagerly(run, seed)
+      local _ <close> = support.mode(mode)
+      assert.is_true(run(seed) == expected, seed)
+    end
+  end
+
+  it("gives what it gives eagerly", function() compare("automatic", seeds) end)
+  support.it_if(support.on_delayed, "needs the delayed back end")("does so stepwise", function()
+    local _ <close> = support.lagging()
+    compare("automatic", seeds // 5)
+  end)
+  support.it_on_gpu("does so interpreted", function() compare("interpreted", seeds // 5) end)
+  support.it_on_gpu("does so compiled", function() compare("compiled", seeds // 50) end)
+end
+
 local function tap(padded, down, right)
   return padded:slice(2 + down, down - 2):slice(2 + right, right - 2, { axis = 2 })
 end
@@ -46,6 +65,9 @@ describe("a deferred value is not stored for", function()
     ["a flip"] = cuda.flip,
     ["a reshape"] = function(a) return a:reshape { 4, -1, 32 } end,
     ["a reshape that has no view"] = function(a) return a:transpose():reshape { -1, 64, 4 } end,
+    ["a reshape that merges axes"] = function(a)
+      return a:reshape({ 4, 64, 8, 32 }):transpose({ 2, 1, 3, 4 }):reshape { 64, -1 }
+    end,
     ["a roll"] = function(a) return a:roll({ 3, -5 }, { 1, 2 }) end,
     ["tril"] = cuda.tril,
   } do
@@ -99,6 +121,12 @@ describe("a deferred value is not stored for", function()
     end)
   end)
 
+  it("being tiled or repeated", function()
+    takes(1, 7, function(a) return (a * 2):tile { 2, 3 } + 1 end)
+    takes(1, 5, function(a) return a:repeat_each(2, 1):repeat_each(2, 2):transpose() + 1 end)
+    takes(1, 33, function(a) return a:repeat_each(32, 2) + 1 end)
+  end)
+
   it("windows, if it is cheap", function()
     takes(1, 2, function(a) return (a * a):windows(3, 2):sum(3) end)
   end)
@@ -125,6 +153,37 @@ describe("a value that follows from its index", function()
     end)
   end)
 
+  it("may be evenly spaced floats, or like another array", function()
+    takes(1, 2, function(a)
+      local places = cuda.linspace(-1, 1, a.size, "float32"):reshape(a.shape)
+      return a * places + a:ones_like() + cuda.eye(SIDE, "float32")
+    end)
+  end)
+
+  it("may be random", function()
+    for _, draw in ipairs {
+      function(shape) return cuda.random(shape, "float32") end, cuda.randn,
+      function(shape) return cuda.randint(-5, 5, shape) end,
+      function(shape) return cuda.random(shape, "bfloat16") end,
+    } do
+      takes(1, 2, function(a)
+        cuda.randomseed(5)
+        return a:roll(1, 2) + draw(a.shape):astype "float32"
+      end)
+    end
+  end)
+
+  it("is stored if it is random, and is not read four in a row", function()
+    takes(2, 2, function(a)
+      cuda.randomseed(5)
+      return cuda.random(a.shape, "float32"):reshape(a.shape):max(1):reshape { 1, -1 }
+    end, random(16, 16384))
+    takes(2, 4, function(a)
+      cuda.randomseed(5)
+      return cuda.random(a.shape, "float32") * a[1] + a
+    end, random(SIDE, SIDE + 1))
+  end)
+
   it("can be written without storing what else is pending", function()
     takes(3, 1.375, function(a)
       local e, counts = a:exp(), cuda.zeros(SIDE * SIDE, "uint8")
@@ -138,6 +197,76 @@ describe("a value that follows from its index", function()
     local ends = cuda.range(math.mininteger, math.maxinteger, math.maxinteger)
     assert.same({ math.maxinteger - 1, -1, math.mininteger }, (ends:flip() + 0):totable())
   end)
+end)
+
+describe("a write to an array that is not computed yet", function()
+  local function inside(a) return tap(a, 0, 0) end
+
+  it("is part of its formula", function()
+    takes(1, 2, function(a)
+      local b = a * 2
+      return b:add(a, b):sqrt(b)
+    end)
+    takes(1, 2, function(a)
+      local b = a:zeros_like()
+      inside(b):set(laplacian(a))
+      return b
+    end)
+    takes(1, 2, function(a)
+      local pull, force = a:slice(2) - a:slice(1, -2), a:zeros_like()
+      local above, below = force:slice(1, -2), force:slice(2)
+      above:add(pull, above)
+      below:sub(pull, below)
+      force[1] = 0
+      return a + force
+    end)
+  end)
+
+  it("leaves what has read it as it was", function()
+    takes(1, 3, function(a)
+      local b = a * 2
+      local before = b + 1
+      inside(b):fill(-1)
+      return cuda.stack({ before, b }, -1)
+    end)
+  end)
+
+  it("goes to memory after a few", function()
+    local spent = costs(function()
+      local b = cuda.zeros { SIDE, SIDE }
+      for i = 1, SIDE do b[i] = i end
+      assert.equal(SIDE * SIDE * (SIDE + 1) // 2, b:sum())
+    end)
+    assert.is_true(spent.bytes < 3.1 * 8 * SIDE * SIDE)
+  end)
+
+  local function run(seed)
+    math.randomseed(seed)
+    local pick, shape = math.random, { math.random(4, 9), math.random(8, 12), math.random(32, 40) }
+    local source = cuda.range(1, shape[1] * shape[2] * shape[3]):reshape(shape)
+    if seed % 2 == 0 then source:tobytes() end
+    local a, seen = source * 3, {}
+    for i = 1, pick(8) do
+      local box, from = a, pick(4) == 1 and a or source + i
+      for d = 1, 3 do
+        local skipped, cut = pick(0, 1) * pick(0, 2), pick(0, 1)
+        box = box:slice(1 + skipped, -1 - cut, { axis = d })
+        from = from:slice(1, box.shape[d], { axis = d })
+      end
+      local kind = pick(5)
+      if kind == 1 then box:set(from) end
+      if kind == 2 then box:fill(i) end
+      if kind == 3 then box:sub(from[1], box) end
+      if kind == 4 then cuda.where(from:gt(500), box, from, box) end
+      if kind == 5 then box[pick(#box)] = -i end
+      seen[#seen + 1] = pick(3) == 1 and a:roll(pick(0, 1), pick(3)) + 1 or nil
+    end
+    seen[#seen + 1] = a
+    for i, each in ipairs(seen) do seen[i] = each:tobytes() end
+    return table.concat(seen)
+  end
+
+  agrees_with_eager(run, 400)
 end)
 
 describe("a value is stored", function()
@@ -208,6 +337,47 @@ describe("a program that is slow until it is compiled", function()
     assert.is_true(repeated(2, step)(start):tobytes() == expected)
     assert.is_true(cuda.counters().compilations > before)
   end)
+end)
+
+describe("a reduction with work on both sides", function()
+  local function normalize(a, axis, keep)
+    local mean = a:mean { axis = axis, keep = keep }
+    local centred = a - mean
+    return centred / ((centred * centred):sum { axis = axis, keep = keep } + 1):sqrt()
+  end
+
+  it("is one pass along any axes, if its lines fit on the chip", function()
+    local a = random(16, 64, 8, 8)
+    takes(1, 2.05, function() return normalize(a, { 3, 4 }, true) end, a)
+    takes(1, 2.05, function() return normalize(a, 2, true) end, a)
+    takes(1, 2.19, function() return normalize(a, 1) end, a)
+    takes(1, 2, function() return normalize(a, { 1, 3, 4 }, true) end, a)
+  end)
+
+  it("shares its pass with the same one in `var`", function()
+    local outer = { axis = { 1, 3 }, keep = true }
+    local a = random(4, 2, 1 << 14)
+    local spent = costs(function() return (a - a:mean(outer)) / a:std(outer) end)
+    assert.near(4, spent.bytes / a.nbytes, 0.1)
+  end)
+
+  local LENGTHS = { 1, 2, 3, 4, 9, 16, 40, 130, 300 }
+
+  agrees_with_eager(function(seed)
+    math.randomseed(seed)
+    cuda.randomseed(seed)
+    local shape, axes, size = {}, {}, 1
+    for d = 1, math.random(2, 4) do
+      repeat shape[d] = LENGTHS[math.random(#LENGTHS)] until size * shape[d] <= 50000
+      size, axes[#axes + 1] = size * shape[d], math.random(2) == 1 and d or nil
+    end
+    local a, along = cuda.randn(shape, seed % 3 == 0 and "float64" or "float32"),
+      { axis = axes[1] and axes or 1, keep = axes[1] ~= nil }
+    local top = a:max(along)
+    local weights = (a - (top + top:flip())):abs() * a[1]
+    local result = weights / (weights:sum(along) + 1) + normalize(a, along.axis, along.keep)
+    return (seed % 2 == 0 and a:set(result) or result):tobytes() .. top:tobytes()
+  end, 400)
 end)
 
 describe("a join", function()
@@ -336,19 +506,5 @@ describe("any chain of changes of index", function()
     return (seed % 3 == 0 and a:sum(pick(a.ndim)) or a * 2):tobytes()
   end
 
-  local function compare(mode, seeds)
-    for seed = 1, seeds do
-      local expected = eagerly(run, seed)
-      local _ <close> = support.mode(mode)
-      assert.is_true(run(seed) == expected, seed)
-    end
-  end
-
-  it("gives what it gives eagerly", function() compare("automatic", 1500) end)
-  support.it_if(support.on_delayed, "needs the delayed back end")("does so stepwise", function()
-    local _ <close> = support.lagging()
-    compare("automatic", 300)
-  end)
-  support.it_on_gpu("does so interpreted", function() compare("interpreted", 300) end)
-  support.it_on_gpu("does so compiled", function() compare("compiled", 25) end)
+  agrees_with_eager(run, 1500)
 end)

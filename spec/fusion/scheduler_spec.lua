@@ -86,6 +86,45 @@ describe("plain code", function()
     end)
   end)
 
+  it("stores results that read one array with one program, unless they are the same", function()
+    local x = random(ROWS, 317)
+    takes(1, 3 * x.nbytes, function() return x:roll(1, 1) + x, x:exp() end)
+    takes(2, 4 * x.nbytes, function() return x:exp(), x:exp() end)
+  end)
+
+  it("computes a value again if its inputs are read anyway", function()
+    local x, y = random(300, 318), random(300, 318)
+    local spent = costs(function()
+      local gap = (x - y) * 2 + 1
+      return gap / gap:max {} + x
+    end)
+    assert.equal(5, spent.bytes // x.nbytes)
+  end)
+
+  it("cuts a loop over large arrays between its steps", function()
+    local h, u, v = random(2048, 1024), random(2048, 1024), random(2048, 1024)
+    local function slope(a, d) return a:roll(1, d) - a:roll(-1, d) end
+    local function mean(a) return (a:roll(1, 1) + a:roll(-1, 1) + a:roll(1, 2) + a:roll(-1, 2)) / 4 end
+    local spent = costs(function()
+      collectgarbage "restart"
+      for _ = 1, 8 do
+        local across, down, pressure = u / h, v / h, h * h
+        local dt = 0.1 / (across:abs():maximum(down:abs()) + h):max {}
+        h, u, v = mean(h) - dt * (slope(u, 2) + slope(v, 1)),
+          mean(u) - dt * (slope(u * across + pressure, 2) + slope(u * down, 1)),
+          mean(v) - dt * (slope(v * across, 2) + slope(v * down + pressure, 1))
+      end
+    end)
+    assert.is_true(spent.bytes <= 8 * 9.5 * h.nbytes, spent.bytes / h.nbytes / 8)
+  end)
+
+  local it_sums = support.it_if(support.device ~= "cpu", "needs a GPU or the delayed back end")
+  it_sums("merges a product with a vector into the work around it", function()
+    local m, row, column = random(ROWS, 319), random(319), random(ROWS)
+    takes(1, m.nbytes + row.nbytes + column.nbytes, function() return (m * 2):matmul(row) end)
+    takes(1, m.nbytes + row.nbytes + column.nbytes, function() return row:matmul(m:transpose()) end)
+  end)
+
   support.it_on_delayed("has one step for a value however often it is used", function()
     local x = cuda.range(1, 5)
     costs(function()
@@ -278,6 +317,22 @@ describe("on a GPU", function()
     end)
     assert.is_true(spent.launches <= 25)
     assert.equal(40 * 5050, total:min())
+  end)
+
+  support.it_on_gpu("the reductions of one program are finished by one launch", function()
+    local x = random(1 << 22)
+    assert.equal(2, costs(function() return x:sum {}, x:max {}, x:argmin {} end).launches)
+  end)
+
+  support.it_on_gpu("small programs between large ones are compiled too", function()
+    local x, small, deadline = random(1 << 22), random(7), os.time() + 60
+    local function step()
+      local scale = (small * 3):tan():max {}
+      return x:add(scale, x), (small * 5):atan():min {}, x:add(scale, x)
+    end
+    local before = cuda.counters().compilations
+    repeat costs(step) until cuda.counters().compilations > before + 1 or os.time() > deadline
+    assert.is_true(cuda.counters().compilations > before + 1)
   end)
 
   support.it_on_gpu("a hot program is compiled once for all sizes, even inside a graph", function()

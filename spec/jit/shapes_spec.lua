@@ -17,10 +17,10 @@ describe("a compiled program", function()
   it_jits("is for one shape until it has had several, and then for all", function()
     local last = require("cuda.delayed").compiled_steps
     for shape = 1, 7 do
-      assert.equal(shape <= 5 and 1 or 0, compilations(32, 32 * shape))
+      assert.equal(shape <= 5 and 1 or 0, compilations(32, 8 * shape))
       assert.same({ shape < 5, true }, { select(2, last()) })
     end
-    assert.equal(0, compilations(32, 32))
+    assert.equal(0, compilations(32, 8))
   end)
 
   -- The disk cache has the source in its key.
@@ -33,6 +33,41 @@ describe("a compiled program", function()
       cuda.synchronize()]]
     local entry = io.lines(copy:entries()[1], "a")()
     assert.matches("lc_roots<3>.*lc_quotients<3>", entry)
+  end)
+
+  it_jits("goes over its elements as suits their strides and widths", function()
+    local function layout(shape, dtype, fn)
+      local a = cuda.ones(shape, dtype)
+      cuda.synchronize()
+      local _ <close> = support.mode "compiled"
+      costs(fn, a)
+      return require("cuda.delayed").layout()
+    end
+    local grid = { 1024, 1024 }
+    for expected, case in pairs {
+      ["1 turns"] = { grid, "float32", function(a) return a * 2 + 1 end },
+      ["2 turns"] = { grid, "bfloat16", function(a) return a * 2 + 1 end },
+      ["4 turns"] = { { 1 << 23, 2 }, "uint8", function(a) return (a * 2):max(2) end },
+      ["spread, 1 turns"] = { 1 << 20, "float32", function(a) return a:slice(2) * 2 + 1 end },
+      ["patches, 2 turns"] = { grid, "float32", function(a) return a:roll(1, 1) + a end },
+      ["patches, 1 turns"] = { { 512, 512 }, "float32", function(a)
+        return a:repeat_each(2, 1):repeat_each(2, 2):transpose() + 1
+      end },
+    } do
+      assert.equal(expected, layout(table.unpack(case)))
+    end
+  end)
+
+  it_jits("knows a small exponent, and multiplies in place of dividing by a power of two", function()
+    local copy <close> = installation.new()
+    copy:run [[
+      local a = cuda.frombytes(("\0"):rep(64), "float32")
+      require("cuda.core").set_mode "compiled"
+      local _ = a ^ -1.5 / 4
+      cuda.synchronize()]]
+    local entry = io.lines(copy:entries()[1], "a")()
+    assert.matches("{{%-3 / 2%.", entry)
+    assert.not_matches("lc_quotients<4>%(v", entry)
   end)
 
   data.it_if_large("reaches elements beyond 2^31", function()

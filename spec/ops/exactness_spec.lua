@@ -24,13 +24,29 @@ describe("a whole power", function()
     end
   end)
 
-  it("keeps C's special cases", function()
-    local a = cuda.array { -0.0, 0.0, -math.huge, 1e200, 1e-200, 0 / 0 }
-    for _, exponent in ipairs { 0, 1, 3, -1, -3, -4 } do
-      for i, power in ipairs((a ^ exponent):totable()) do
-        local expected = a[i] ^ exponent
-        local same = tostring(expected) == tostring(power)
-        assert.is_true(same or expected ~= expected and power ~= power, a[i] .. "^" .. exponent)
+  it("keeps C's special cases, and so does half of one", function()
+    for dtype, large in pairs { float32 = 2.0 ^ 120, float64 = 2.0 ^ 1000 } do
+      local a = cuda.array({ -0.0, 0.0, -math.huge, math.huge, large, 1 / large, -4, 0 / 0 }, dtype)
+      for _, exponent in ipairs { 0, 1, 3, -1, -3, -4, 0.5, -0.5, 1.5, -2.5 } do
+        for i, power in ipairs((a ^ exponent):totable()) do
+          local expected = cuda.array(a[i] ^ exponent):astype(dtype):item()
+          local same = tostring(expected) == tostring(power)
+          assert.is_true(same or expected ~= expected and power ~= power, a[i] .. "^" .. exponent)
+        end
+      end
+    end
+  end)
+
+  it("is within a rounding of the true one, as is half of one", function()
+    cuda.randomseed(2)
+    for dtype, error in pairs { float32 = 0.51 * 2 ^ -23, float64 = 2 ^ -52 } do
+      local a = cuda.random(300, dtype) + 0.5
+      for _, exponent in ipairs { 3, -2, 7, 0.5, -1.5, 6.5, 41, -100 } do
+        local powers = (a ^ exponent):totable()
+        assert.same(powers, (a ^ cuda.full(300, exponent, dtype)):totable())
+        for i, base in ipairs(a:totable()) do
+          assert.near(1, powers[i] / base ^ exponent, error)
+        end
       end
     end
   end)

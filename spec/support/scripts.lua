@@ -99,8 +99,9 @@ end
 
 function pure.normalize(self)
   local first, second = cuda[choose(REDUCTIONS)], cuda[choose(REDUCTIONS)]
+  local axis = choose { -1, -1, 1, { 1, -1 } }
   return function(a)
-    local along = { axis = -1, keep = true }
+    local along = { axis = axis, keep = true }
     local centred = a - first(a, along)
     return centred / (second(centred * centred, along) + 1):sqrt(), centred
   end, self:any()
@@ -206,6 +207,19 @@ function pure.rows_of_vectors(self)
     local centred = j - reduction(j, 2)
     return reduction(centred * j:positions(), 2), centred.values
   end, self:any "array"
+end
+
+function pure.noise(self)
+  local seed, draw = random(99), choose { cuda.random, cuda.randn }
+  local dtype = choose { "float32", "float64", "float16" }
+  return function(a)
+    cuda.randomseed(seed)
+    return a * draw(a.shape, dtype) + cuda.randint(0, 3, a.shape)
+  end, self:any "array"
+end
+
+function pure.product_with_vector(self)
+  return function(a) return a:matmul(a[1]), a:matmul(a[1]):matmul(a) end, self:any "array"
 end
 
 function pure.scan(self) return cuda.cumsum, self:any() end

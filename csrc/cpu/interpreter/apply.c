@@ -60,6 +60,24 @@ LC_WIDELY_VECTORIZED static void hypot_of_singles(float *out, const float *x, co
   }
 }
 
+/* Doubles leave a few products nearly exact. A root has to be positive, as the C library's is. */
+LC_WIDELY_VECTORIZED static void raise_singles(float *out, const float *x, int twice,
+                                               int64_t count) {
+  double powers[LC_CHUNK];
+  for (int64_t k = 0; k < count; k++)
+    powers[k] = twice % 2 == 0 ? 1 : sqrt(x[k] == -INFINITY ? INFINITY : (double)x[k]);
+  for (int left = abs(twice) / 2; left > 0; left--)
+    for (int64_t k = 0; k < count; k++) powers[k] *= x[k];
+  for (int64_t k = 0; k < count; k++) {
+    double power = twice % 2 == 0 ? powers[k] : fabs(powers[k]);
+    out[k] = (float)(twice < 0 ? 1 / power : power);
+  }
+}
+
+static bool is_small_power(float exponent) {
+  return fabsf(exponent) <= LC_MOST_KNOWN_POWER && 2 * exponent == rintf(2 * exponent);
+}
+
 void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, unsigned constants,
                   int64_t count) {
   if (op == LC_HYPOT && dtype == LC_FLOAT32) {
@@ -67,6 +85,16 @@ void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, un
       hypot_of_singles((float *)out + done, (const float *)in[0] + (constants & 1 ? 0 : done),
                        (const float *)in[1] + (constants & 2 ? 0 : done),
                        lc_min(LC_CHUNK, count - done));
+    return;
+  }
+  if (op == LC_POW && dtype == LC_FLOAT32) {
+    for (int64_t done = 0, run; done < count; done += run) {
+      const float *x = (const float *)in[0] + (constants & 1 ? 0 : done);
+      float exponent = ((const float *)in[1])[constants & 2 ? 0 : done];
+      run = constants & 2 && is_small_power(exponent) ? lc_min(LC_CHUNK, count - done) : 1;
+      if (is_small_power(exponent)) raise_singles((float *)out + done, x, (int)(2 * exponent), run);
+      else ((float *)out)[done] = powf(*x, exponent);
+    }
     return;
   }
 #define APPLY(id, ...) \

@@ -6,16 +6,25 @@
 
 LC_VECTORIZED static void make_blocks(lc_random_block *blocks, lc_draw draw, uint64_t first,
                                       int count) {
-  for (int i = 0; i < count; i++) blocks[i] = lc_philox(&draw, first + (uint64_t)i);
+  uint32_t words[4][BLOCKS];
+  for (int i = 0; i < count; i++)
+    for (int k = 0; k < 4; k++) words[k][i] = lc_philox_counter(&draw, first + (uint64_t)i).bits[k];
+  for (uint32_t round = 0; round < LC_PHILOX_ROUNDS; round++)
+    for (int i = 0; i < count; i++)
+      lc_philox_round(&words[0][i], &words[1][i], &words[2][i], &words[3][i], draw.seed, round);
+  for (int i = 0; i < count; i++)
+    for (int k = 0; k < 4; k++) blocks[i].bits[k] = words[k][i];
 }
 
 LC_VECTORIZED static void make_floats(lc_random_block *blocks, int count, const lc_step *step) {
-  if (step->dtype == LC_FLOAT64)
+  if (step->dtype == LC_FLOAT64) {
     for (int i = 0; i < count; i++) blocks[i] = lc_random_doubles(blocks[i], step->compute);
-  else if (step->compute)
-    for (int i = 0; i < count; i++) blocks[i] = lc_random_singles(blocks[i], true);
-  else
-    for (int i = 0; i < count; i++) blocks[i] = lc_random_singles(blocks[i], false);
+    return;
+  }
+  for (int i = 0; i < count; i++)
+    for (int k = 0; k < 4; k++) blocks[i].singles[k] = lc_uniform_single(blocks[i].bits[k]);
+  for (int i = 0; step->compute && i < count; i++)
+    for (int k = 0; k < 4; k += 2) lc_make_normal(blocks[i].singles + k);
 }
 
 void lc_draw_run(char *out, const lc_step *step, const lc_draw *draw, int64_t first,

@@ -233,8 +233,18 @@ void lc_join_lanes(const lc_lanes *earlier, const lc_lanes *later) {
   join_any(earlier, earlier->width, later->totals, later->tags, 0);
 }
 
+LC_VECTORIZED static void store_sums(float *results, const double *totals, int64_t count,
+                                     double divisor) {
+  for (int64_t i = 0; i < count; i++) results[i] = (float)(totals[i] / divisor);
+}
+
 void lc_store_lanes(const lc_lanes *lanes, int64_t length, void *results, int64_t place) {
   lc_fold fold = *lanes->fold;
+  if (fold.kind == LC_SUM_SINGLE && fold.to == LC_FLOAT32) {
+    store_sums((float *)results + place, &lanes->totals->f, lanes->width,
+               fold.mean ? (double)length : 1);
+    return;
+  }
   for (int64_t i = 0; i < lanes->width; i++)
     lc_fold_store(fold.kind, &fold, total_of(lanes, i), 0, length, results, place + i);
 }

@@ -18,11 +18,7 @@ LC_WITHIN_LOOPS void begin(cursor *c, const lc_operand *operand, const lc_tile *
   c->last = tile->ndim - 1;
   c->total = tile->count;
   c->offset = c->done = 0;
-  for (int64_t d = c->last, rest = tile->first; d >= 0; d--) {
-    c->at[d] = d > 0 ? rest % c->dim[d] : rest;
-    c->offset += c->at[d] * c->stride[d];
-    if (d > 0) rest /= c->dim[d];
-  }
+  for (int d = 0; d <= c->last; d++) c->offset += (c->at[d] = tile->at[d]) * c->stride[d];
   c->step = c->last < 0 ? 0 : c->stride[c->last];
   c->count = c->last < 0 ? 1 : lc_min(c->total, c->dim[c->last] - c->at[c->last]);
 }
@@ -43,16 +39,13 @@ LC_WITHIN_LOOPS bool advance(cursor *c) {
 }
 
 char *lc_in_place(const lc_operand *operand, const lc_tile *tile) {
-  const int64_t *dim = tile->dim;
-  int64_t expected = 1;
+  int64_t run = 1, before = 0;
   int d = tile->ndim - 1;
-  for (; d >= 0 && (operand->stride[d] == expected || dim[d] == 1); d--) expected *= dim[d];
-  if (!operand->data || d == tile->ndim - 1) return NULL;
-  if (d < 0) return lc_element(operand, tile->first);
-  if (tile->first % expected + tile->count > expected) return NULL;
-  cursor c;
-  begin(&c, operand, tile);
-  return lc_element(operand, c.offset);
+  for (; d >= 0 && (operand->stride[d] == run || tile->dim[d] == 1); run *= tile->dim[d--])
+    before += tile->at[d] * run;
+  if (!operand->data || d == tile->ndim - 1 || before + tile->count > run) return NULL;
+  for (; d >= 0; d--) before += tile->at[d] * operand->stride[d];
+  return lc_element(operand, before);
 }
 
 LC_WITHIN_LOOPS void move(char *to, int64_t to_step, const char *from, int64_t from_step,
@@ -61,6 +54,8 @@ LC_WITHIN_LOOPS void move(char *to, int64_t to_step, const char *from, int64_t f
   else if (to_step == 1 && from_step == 0)
     LC_BY_WIDTH(width, T value = *(const T *)from;
                 for (int64_t k = 0; k < count; k++)((T *)to)[k] = value)
+  else if (to_step == 1 && from_step == 2 && width == 4) /* the parts of complex numbers */
+    for (int64_t k = 0; k < count; k++) ((uint32_t *)to)[k] = ((const uint32_t *)from)[2 * k];
   else
     LC_BY_WIDTH(width, for (int64_t k = 0; k < count; k++)((T *)to)[k * to_step] =
                            ((const T *)from)[k * from_step])
@@ -68,7 +63,15 @@ LC_WITHIN_LOOPS void move(char *to, int64_t to_step, const char *from, int64_t f
 
 LC_VECTORIZED static void repeat_each(char *to, const char *values, int64_t count, int64_t times,
                                       int width) {
-  bool by_columns = times < SHORT_ROW && count > 1;
+  /* Only with a constant does the compiler use vectors. */
+#define REPEAT(n) \
+  if (times == (n) && width == 4) { \
+    for (int64_t i = 0; i < count; i++) \
+      for (int k = 0; k < (n); k++) \
+        ((uint32_t *restrict)to)[(n)*i + k] = ((const uint32_t *restrict)values)[i]; \
+    return; \
+  }
+  REPEAT(2) REPEAT(3) REPEAT(4) bool by_columns = times < SHORT_ROW && count > 1;
   for (int64_t k = 0; by_columns && k < times; k++)
     move(to + k * width, times, values, 1, count, width);
   for (int64_t i = 0; !by_columns && i < count; i++)
@@ -153,33 +156,114 @@ LC_WITHIN_LOOPS void move_runs(cursor *c, const lc_machine *machine, const lc_op
   } while (advance(c));
 }
 
-/* Short rows go column by column, so that the runs are long. */
-LC_VECTORIZED static void transfer(const lc_machine *machine, const lc_operand *operand,
-                                   const lc_tile *tile, char *values) {
-  int last = tile->ndim - 1;
-  int64_t row = last > 0 ? tile->dim[last] : SHORT_ROW;
+LC_VECTORIZED static void move_tile(const lc_machine *machine, const lc_operand *operand,
+                                    const lc_tile *tile, char *values) {
   cursor c;
-  if (row >= SHORT_ROW || tile->count < 4 * row) {
-    begin(&c, operand, tile);
-    move_runs(&c, machine, operand, values, 1);
-    return;
-  }
+  begin(&c, operand, tile);
+  move_runs(&c, machine, operand, values, 1);
+}
+
+/* Short rows go column by column, so that the runs are long. */
+LC_VECTORIZED static void move_columns(const lc_machine *machine, const lc_operand *operand,
+                                       const lc_tile *tile, char *values) {
+  int outer = tile->ndim - 1;
+  int64_t row = tile->dim[outer];
+  while (outer > 1 && tile->dim[outer - 1] < SHORT_ROW &&
+         4 * row * tile->dim[outer - 1] <= tile->count)
+    row *= tile->dim[--outer];
   for (int64_t k = 0; k < row; k++) {
-    begin(&c, operand,
-          &(lc_tile){(tile->first + k) / row, lc_ceil_div(tile->count - k, row), last, tile->dim});
-    c.at[last] = (tile->first + k) % row;
-    c.offset += c.at[last] * operand->stride[last];
+    lc_tile column =
+        lc_tile_of(tile->dim, tile->ndim, tile->first + k, lc_ceil_div(tile->count - k, row));
+    cursor c;
+    column.ndim = outer;
+    begin(&c, operand, &column);
+    for (int d = outer; d < tile->ndim; d++) c.offset += (c.at[d] = column.at[d]) * c.stride[d];
     move_runs(&c, machine, operand, values + k * lc_width(operand->dtype), row);
   }
 }
 
-const char *lc_as_one_piece(const lc_machine *machine, const lc_operand *operand,
-                            const lc_tile *tile, int64_t *step) {
+static bool has_breakpoint_along(const lc_machine *machine, const lc_operand *operand, int dim) {
+  for (unsigned left = operand->breakpoints; left; left &= left - 1)
+    if (machine->command->as.program.breakpoints[__builtin_ctz(left)].dim == dim) return true;
+  return false;
+}
+
+/* Rows that are all the same are one row, which is doubled until there are enough. */
+static void repeat_rows(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile,
+                        char *values) {
+  int64_t row = tile->dim[tile->ndim - 1], matrix = row * tile->dim[tile->ndim - 2],
+          width = lc_width(operand->dtype);
+  for (int64_t at = tile->first, end = at + tile->count, count; at < end; at += count) {
+    char *first = values + (at - tile->first) * width;
+    count = lc_min(end - at, matrix - at % matrix);
+    lc_tile one = lc_tile_of(tile->dim, tile->ndim, at, lc_min(row, count));
+    move_tile(machine, operand, &one, first);
+    for (int64_t done = row; done < count; done *= 2)
+      memcpy(first + done * width, first, (size_t)(lc_min(done, count - done) * width));
+  }
+}
+
+/* With one element for each of its rows, which are whole. */
+static lc_tile rows_of(const lc_tile *tile) {
+  lc_tile rows = *tile;
+  rows.first /= tile->dim[--rows.ndim];
+  rows.count /= tile->dim[rows.ndim];
+  return rows;
+}
+
+/* The operand goes straight on from one row to the next, as far as its next breakpoint. */
+LC_VECTORIZED static void move_rows_as_one(const lc_machine *machine, const lc_operand *operand,
+                                           const lc_tile *tile, char *values) {
+  int last = tile->ndim - 1;
+  int64_t row = tile->dim[last], bytes = row * lc_width(operand->dtype);
+  cursor c;
+  lc_tile rows = rows_of(tile);
+  begin(&c, operand, &rows);
+  do {
+    piece p;
+    for (int64_t done = 0; done < c.count; done += p.count) {
+      p = piece_of(&c, machine, operand, done, NULL);
+      if (p.step != c.step) p.count = 1;
+      move_piece(operand, (piece){p.offset, operand->stride[last], p.count * row},
+                 values + (c.done + done) * bytes, 1);
+    }
+  } while (advance(&c));
+}
+
+void lc_transfer_tile(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile,
+                      char *values) {
+  int last = tile->ndim - 1, width = lc_width(operand->dtype);
+  int64_t row = last > 0 ? tile->dim[last] : tile->count;
+  const int64_t *stride = operand->stride;
+  if (tile->count < 4 * row) {
+    move_tile(machine, operand, tile, values);
+  } else if (stride[last - 1] == 0 && tile->dim[last - 1] >= 4 && !operand->written &&
+             !has_breakpoint_along(machine, operand, last - 1)) {
+    repeat_rows(machine, operand, tile, values);
+  } else if (row >= SHORT_ROW) {
+    move_tile(machine, operand, tile, values);
+  } else if (has_breakpoint_along(machine, operand, last) || tile->at[last] || tile->count % row) {
+    move_columns(machine, operand, tile, values);
+  } else if (stride[last] == 0 && !operand->written) {
+    lc_tile rows = rows_of(tile);
+    _Alignas(8) char each[rows.count * width];
+    lc_transfer_tile(machine, operand, &rows, each);
+    repeat_each(values, each, rows.count, row, width);
+  } else if (stride[last - 1] == row * stride[last]) {
+    move_rows_as_one(machine, operand, tile, values);
+  } else {
+    move_columns(machine, operand, tile, values);
+  }
+}
+
+bool lc_is_one_piece(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile,
+                     int64_t *offset, int64_t *step) {
   cursor c;
   begin(&c, operand, tile);
   piece p = piece_of(&c, machine, operand, 0, NULL);
+  *offset = p.offset;
   *step = p.step;
-  return p.count == tile->count ? lc_element(operand, p.offset) : NULL;
+  return p.count == tile->count;
 }
 
 void lc_load_by_row(const lc_command *command, const lc_operand *operand, const lc_tile *tile,
@@ -221,11 +305,7 @@ void lc_draw_tile(const lc_machine *machine, const lc_step *step, const lc_tile 
                               places[1].data);
   cursor c;
   begin(&c, places, tile);
+  c.offset += places->offset / lc_width(places->dtype);
   do lc_draw_run(out + c.done * lc_width(step->dtype), step, &draw, c.offset, c.count);
   while (advance(&c));
-}
-
-void lc_transfer_tile(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile,
-                      char *values) {
-  transfer(machine, operand, tile, values);
 }

@@ -6,10 +6,9 @@
 
 /* The operand's own memory, if the whole tile is contiguous there. It has no breakpoints. */
 char *lc_in_place(const lc_operand *operand, const lc_tile *tile);
-/* The same if the tile lies in one row, and one piece of that, with its elements `step` apart. */
-const char *lc_as_one_piece(const lc_machine *machine, const lc_operand *operand,
-                            const lc_tile *tile, int64_t *step);
-
+/* Whether the tile lies in one row, and one piece of that. Its elements are then `step` apart. */
+bool lc_is_one_piece(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile,
+                     int64_t *offset, int64_t *step);
 /* Stores if the operand is written, and else loads, or gives its indices. */
 void lc_transfer_tile(const lc_machine *machine, const lc_operand *operand, const lc_tile *tile,
                       char *values);

@@ -1,5 +1,4 @@
-/* Cuts a program's shape into tiles, and folds over them. Long lines are folded by halves, so that
-   rounding errors do not pile up. Where the cuts go depends only on the shape and the rows. */
+/* Runs a program, a tile of elements at a time. */
 #ifndef LC_INTERPRETER_PROGRAM_H
 #define LC_INTERPRETER_PROGRAM_H
 

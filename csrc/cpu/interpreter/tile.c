@@ -113,9 +113,26 @@ static const char *hold_uniform(lc_machine *machine, const lc_step *step, const 
 static const char *find_loaded(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
   const lc_operand *operand = &machine->command->operands[step->in[LC_OPERAND_AT]];
   const char *own = operand->breakpoints ? NULL : lc_in_place(operand, tile);
-  int64_t spacing = 1;
-  if (!own) own = lc_as_one_piece(machine, operand, tile, &spacing);
-  return own && spacing == 0 ? hold_uniform(machine, step, own) : spacing == 1 ? own : NULL;
+  int64_t offset, spacing;
+  if (own || !lc_is_one_piece(machine, operand, tile, &offset, &spacing)) return own;
+  if (step->opcode == LC_INDEX)
+    return spacing == 0 && step->dtype == LC_BOOL
+               ? hold_uniform(machine, step, &(bool){operand->offset + offset != 0})
+               : NULL;
+  own = lc_element(operand, offset);
+  return spacing == 0 ? hold_uniform(machine, step, own) : spacing == 1 ? own : NULL;
+}
+
+/* What a `where` takes, if its mask is the same for the whole tile and that will stay as it is. */
+static const char *find_chosen(lc_machine *machine, const lc_step *step) {
+  lc_chain_input mask = values_of(machine, step, 0);
+  if (!mask.is_uniform || step->from[0] != LC_BOOL) return NULL;
+  int chosen = *(const uint8_t *)mask.data ? 1 : 2;
+  lc_chain_input in = values_of(machine, step, chosen);
+  if (step->from[chosen] != step->dtype) return NULL;
+  if (in.is_uniform)
+    return hold_uniform(machine, step, &(lc_scalar){((const lc_scalar *)in.data)->u});
+  return machine->is_input[step->in[chosen]] ? in.data : NULL;
 }
 
 static const char *spread(lc_machine *machine, const lc_step *step, const lc_tile *tile,
@@ -135,8 +152,13 @@ static const char *spread(lc_machine *machine, const lc_step *step, const lc_til
 /* Gives where the step's values are, or will be once the chain has run. */
 static const char *compute(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
   const lc_command *command = machine->command;
-  bool is_strided = step->opcode == LC_LOAD || step->opcode == LC_LOAD_PIECEWISE;
-  const char *found = is_strided ? find_loaded(machine, step, tile) : NULL;
+  bool is_strided =
+      step->opcode == LC_LOAD || step->opcode == LC_LOAD_PIECEWISE || step->opcode == LC_INDEX;
+  const char *found = is_strided ? find_loaded(machine, step, tile)
+                      : step->opcode == LC_APPLY && step->op == LC_WHERE
+                          ? find_chosen(machine, step)
+                          : NULL;
+  machine->is_input[step->slot] = found != NULL;
   if (found) return found;
   char *out = place_for(machine, step, tile);
   lc_role role = machine->roles[step - command->as.program.steps];
@@ -148,7 +170,7 @@ static const char *compute(lc_machine *machine, const lc_step *step, const lc_ti
   }
   lc_run_chain(&machine->chain);
   const lc_operand *operand = lc_is_load(step) ? &command->operands[step->in[LC_OPERAND_AT]] : NULL;
-  if (is_strided || step->opcode == LC_INDEX) lc_transfer_tile(machine, operand, tile, out);
+  if (is_strided) lc_transfer_tile(machine, operand, tile, out);
   else if (step->opcode == LC_LOAD_BY_ROW) lc_load_by_row(command, operand, tile, out);
   else if (step->opcode == LC_GATHER)
     lc_gather(machine, step, tile, lc_fetch(machine, step, 0, LC_INT64, tile->count), out);

@@ -16,6 +16,9 @@ const lc_library lc_fftw_libraries[] = {
 
 /* From fftw3.h. A plan that is only estimated does not touch its arrays. */
 #define ESTIMATE (1u << 6)
+/* Such a plan goes down one column at a time, which is ten times slower if the rows are a power of
+   two apart. So columns are copied out, this many at once. */
+#define STRIP 8
 typedef struct {
   ptrdiff_t length, in_stride, out_stride;
 } dimension;
@@ -29,7 +32,8 @@ typedef struct {
   real_planner *plan_from_real, *plan_to_real;
   executor *execute_complex, *execute_from_real, *execute_to_real;
   void (*destroy)(void *);
-  void *made;
+  lc_transform transform;
+  void *made[3]; /* for each dimension */
   executor *execute;
   size_t bytes_to_check; /* before each execution, or 0 */
 } plan;
@@ -66,26 +70,47 @@ static bool check_room(lc_backend_env *env, size_t bytes) {
 /* Only executing is safe on several threads at once. */
 static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
 
-static void make(plan *self, const lc_transform *transform) {
+/* How many complex values lie between two along a dimension. */
+static int64_t stride_of(const lc_transform *transform, int dim) {
+  int64_t last = transform->lengths[transform->rank - 1],
+          stride = transform->direction < LC_FROM_REAL ? last : last / 2 + 1;
+  for (int d = dim + 1; d < transform->rank - 1; d++) stride *= transform->lengths[d];
+  return stride;
+}
+
+static bool make(plan *self) {
   _Alignas(16) char in = 0, out = 0;
+  const lc_transform *transform = &self->transform;
   lc_direction direction = transform->direction;
-  int rank = (int)transform->rank;
-  dimension dims[3], batch = {transform->batch, 1, 1};
-  for (int d = rank - 1; d >= 0; d--) {
-    int64_t length = transform->lengths[d], halved = d == rank - 1 ? length / 2 + 1 : length;
-    dims[d] = (dimension){length, batch.in_stride, batch.out_stride};
-    batch.in_stride *= direction == LC_TO_REAL ? halved : length;
-    batch.out_stride *= direction == LC_FROM_REAL ? halved : length;
+  int last = (int)transform->rank - 1,
+      sign = direction == LC_FORWARD || direction == LC_FROM_REAL ? -1 : 1;
+  int64_t length = transform->lengths[last], complexes = stride_of(transform, last);
+  dimension row = {length, 1, 1},
+            rows = {transform->batch, direction == LC_FROM_REAL ? length : complexes,
+                    direction == LC_TO_REAL ? length : complexes};
+  for (int d = 0; d < last; d++) {
+    int64_t width = lc_min(STRIP, stride_of(transform, d));
+    rows.length *= transform->lengths[d];
+    self->made[d] = self->plan_complex(1, &(dimension){transform->lengths[d], width, width}, 1,
+                                       &(dimension){width, 1, 1}, &in, &in, sign, ESTIMATE);
+    if (!self->made[d]) return false;
   }
-  if (direction == LC_FORWARD || direction == LC_BACKWARD) {
-    self->made = self->plan_complex(rank, dims, 1, &batch, &in, &out,
-                                    direction == LC_FORWARD ? -1 : 1, ESTIMATE);
+  if (direction < LC_FROM_REAL) {
     self->execute = self->execute_complex;
-    return;
+    return (self->made[last] = self->plan_complex(1, &row, 1, &rows, &in, &out, sign, ESTIMATE));
   }
-  self->made = (direction == LC_TO_REAL ? self->plan_to_real : self->plan_from_real)(
-      rank, dims, 1, &batch, &in, &out, ESTIMATE);
   self->execute = direction == LC_TO_REAL ? self->execute_to_real : self->execute_from_real;
+  return (self->made[last] = (direction == LC_TO_REAL ? self->plan_to_real : self->plan_from_real)(
+              1, &row, 1, &rows, &in, &out, ESTIMATE));
+}
+
+void lc_cpu_unplan(void *made) {
+  plan *self = made;
+  pthread_mutex_lock(&planner);
+  for (int d = 0; d < 3; d++)
+    if (self->made[d]) self->destroy(self->made[d]);
+  pthread_mutex_unlock(&planner);
+  free(self);
 }
 
 void *lc_cpu_plan(lc_backend_env *env, const lc_transform *transform) {
@@ -97,26 +122,50 @@ void *lc_cpu_plan(lc_backend_env *env, const lc_transform *transform) {
     size_t bytes = bytes_for(transform, TO_EXECUTE);
     self->bytes_to_check = bytes > FEW_BYTES || lc_is_address_space_limited() ? bytes : 0;
     pthread_mutex_lock(&planner);
-    make(self, transform);
+    self->transform = *transform;
+    bool ok = make(self);
     pthread_mutex_unlock(&planner);
-    if (self->made) return self;
+    if (ok) return self;
     lc_fail(error, "FFTW has no plan for this transform");
   }
-  free(self);
+  if (self) lc_cpu_unplan(self);
   return NULL;
 }
 
-void lc_cpu_unplan(void *made) {
-  plan *self = made;
-  pthread_mutex_lock(&planner);
-  self->destroy(self->made);
-  pthread_mutex_unlock(&planner);
-  free(self);
+static size_t strip_bytes(const lc_transform *transform, int dim) {
+  return (size_t)(transform->lengths[dim] * lc_min(STRIP, stride_of(transform, dim)) * 2 *
+                  lc_width(transform->part));
+}
+
+static void transform_columns(const plan *self, int dim, char *values, char *strip) {
+  const lc_transform *transform = &self->transform;
+  size_t length = (size_t)transform->lengths[dim], wide = strip_bytes(transform, dim) / length,
+         row = (size_t)(stride_of(transform, dim) * 2 * lc_width(transform->part));
+  int64_t matrices = transform->batch * (dim > 0 ? transform->lengths[0] : 1);
+  for (; matrices-- > 0; values += length * row) {
+    for (size_t at = 0; at < row; at += wide) {
+      size_t bytes = row - at < wide ? row - at : wide;
+      for (size_t i = 0; i < length; i++) memcpy(strip + i * wide, values + i * row + at, bytes);
+      self->execute_complex(self->made[dim], strip, strip);
+      for (size_t i = 0; i < length; i++) memcpy(values + i * row + at, strip + i * wide, bytes);
+    }
+  }
 }
 
 bool lc_cpu_transform(lc_backend_env *env, const lc_command *command) {
   const plan *self = command->code;
-  if (self->bytes_to_check > 0 && !check_room(env, self->bytes_to_check)) return false;
-  self->execute(self->made, command->operands[1].data, command->operands[0].data);
-  return true;
+  const lc_transform *transform = &self->transform;
+  char *out = command->operands[0].data, *in = command->operands[1].data;
+  int last = (int)transform->rank - 1;
+  bool to_real = transform->direction == LC_TO_REAL;
+  size_t bytes = 0;
+  for (int d = 0; d < last; d++)
+    bytes = (size_t)lc_max((int64_t)bytes, (int64_t)strip_bytes(transform, d));
+  char *strip = lc_new(env->error, 1, bytes + 1);
+  bool ok = strip && (self->bytes_to_check == 0 || check_room(env, self->bytes_to_check));
+  if (ok && !to_real) self->execute(self->made[last], in, out);
+  for (int d = 0; ok && d < last; d++) transform_columns(self, d, to_real ? in : out, strip);
+  if (ok && to_real) self->execute(self->made[last], in, out);
+  free(strip);
+  return ok;
 }

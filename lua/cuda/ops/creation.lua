@@ -30,8 +30,8 @@ local EYE = "cuda.eye(rows: count, columns?: count, dtype?: dtype, {k: integer})
 
 define.composed(EYE, function(rows, columns, dtype, k)
   local shape = { rows, columns or rows }
-  local result = cuda.zeros(shape, dtype)
-  return result.size > 0 and result:set(diagonals(shape):eq(k or 0)) or result
+  local zeros = cuda.zeros(shape, dtype)
+  return zeros.size > 0 and diagonals(shape):eq(k or 0):astype(zeros.dtype) or zeros
 end)
 
 for name, compare in pairs { tril = cuda.le, triu = cuda.ge } do
