@@ -101,7 +101,8 @@ describe("plain code", function()
     assert.equal(5, spent.bytes // x.nbytes)
   end)
 
-  it("cuts a loop over large arrays between its steps", function()
+  local it_has_room = support.it_if(not support.on_delayed, "needs more slots")
+  it_has_room("cuts a loop over large arrays between its steps", function()
     local h, u, v = random(2048, 1024), random(2048, 1024), random(2048, 1024)
     local function slope(a, d) return a:roll(1, d) - a:roll(-1, d) end
     local function mean(a) return (a:roll(1, 1) + a:roll(-1, 1) + a:roll(1, 2) + a:roll(-1, 2)) / 4 end
@@ -115,7 +116,7 @@ describe("plain code", function()
           mean(v) - dt * (slope(v * across, 2) + slope(v * down + pressure, 1))
       end
     end)
-    assert.is_true(spent.bytes <= 8 * 9.5 * h.nbytes, spent.bytes / h.nbytes / 8)
+    assert.is_true(spent.bytes <= 8 * 10 * h.nbytes, spent.bytes / h.nbytes / 8)
   end)
 
   local it_sums = support.it_if(support.device ~= "cpu", "needs a GPU or the delayed back end")

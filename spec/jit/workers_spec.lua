@@ -57,6 +57,23 @@ describe("a worker", function()
     assert.matches("cannot start " .. copy.worker .. ": No such file", copy:run(KERNEL), 1, true)
   end)
 
+  it_compiles("is started past what a profiler preloads", function()
+    local copy <close> = installation.new()
+    copy:write("profiler.c", [[
+      #include <stdlib.h>
+      #include <string.h>
+      extern char *program_invocation_name;
+      void posix_spawn(void) { abort(); }
+      void execve(void) { abort(); }
+      __attribute__((constructor)) static void attach(void) {
+        if (strstr(program_invocation_name, "nvrtc-worker")) abort();
+      }]])
+    local library = copy.root .. "/profiler.so"
+    support.run("cc", "-w", "-shared", "-fPIC", "-o", library, copy.root .. "/profiler.c")
+    local output = copy:run("print(cuda.type(" .. KERNEL .. "))", "LD_PRELOAD=" .. library)
+    assert.equal("kernel\n", output)
+  end)
+
   it_compiles("is found after the script has changed its folder", function()
     local copy <close> = installation.new()
     local source = ([[
@@ -104,6 +121,7 @@ local PROGRAMS = [[
   on_gpu = cuda.device():find "^cuda"
   if not on_gpu then require("cuda.delayed").compile_in_background() end
   local values = cuda.linspace(0, 1, 1 << 20, "float32")
+  cuda.synchronize()
   function run(n, size)
     local x = values:slice(1, size or -1)
     for _ = 1, n do x = x:sin() + 1 end

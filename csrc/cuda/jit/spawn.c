@@ -8,17 +8,17 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cuda/jit/protocol.h"
 
 #define PROGRAM "nvrtc-worker"
-#define STACK_BYTES ((size_t)256 << 10)
+#define STACK_BYTES ((size_t)64 << 10)
 
 static char program[PATH_MAX + sizeof PROGRAM] = PROGRAM;
 
@@ -35,56 +35,70 @@ __attribute__((constructor)) static void find_program(void) {
   pthread_once(&once, locate_program);
 }
 
-typedef struct {
-  posix_spawn_file_actions_t files;
-  posix_spawnattr_t attributes;
-  pid_t process;
-} launch;
-
-static int spawn_and_exit(void *argument) {
-  launch *how = argument;
-  return posix_spawn(&how->process, program, &how->files, &how->attributes,
-                     (char *[]){program, NULL}, environ);
-}
-
 /* ThreadSanitizer takes any call of `clone` itself for a fork. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier): glibc chooses this name.
 int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
 
+typedef struct {
+  char stacks[2][STACK_BYTES];
+  int socket, failure;
+  pid_t process;
+  char *environment[];
+} launch;
+
+/* These two share the host's memory, so they call only the kernel. Profilers put their own
+   posix_spawn and execve in place of libc's, and those hang or crash here. */
+static int become_worker(void *argument) {
+  launch *how = argument;
+  if (how->socket != LC_WORKER_SOCKET) syscall(SYS_dup3, how->socket, LC_WORKER_SOCKET, 0);
+  syscall(SYS_fcntl, LC_WORKER_SOCKET, F_SETFD, 0);
+  for (int standard = 0; standard <= STDERR_FILENO; standard++) {
+    syscall(SYS_close, standard);
+    syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+  }
+  syscall(SYS_setsid);
+  syscall(SYS_execve, program, (char *[]){program, NULL}, how->environment);
+  return how->failure = errno;
+}
+
+static int spawn_and_exit(void *argument) {
+  launch *how = argument;
+  how->process =
+      __clone(become_worker, how->stacks[0] + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, how);
+  if (how->process < 0) how->failure = errno;
+  else if (how->failure) syscall(SYS_wait4, how->process, NULL, 0, NULL);
+  return 0;
+}
+
+/* What is preloaded, such as a profiler, is for the host alone. */
+static launch *new_launch(int socket) {
+  size_t count = 0;
+  while (environ && environ[count]) count++;
+  launch *how = malloc(sizeof *how + (count + 1) * sizeof(char *));
+  if (!how) return NULL;
+  char **end = how->environment;
+  for (size_t i = 0; i < count; i++)
+    if (strncmp(environ[i], "LD_PRELOAD=", sizeof "LD_PRELOAD") != 0) *end++ = environ[i];
+  *end = NULL;
+  how->socket = socket;
+  how->failure = 0;
+  return how;
+}
+
 /* The worker's parent is a process that exits at once. That one sends no signal as it does, which
    also hides it from wait(); a process that has called exec always sends one. Gives an errno. */
-static int spawn_orphan(launch *how) {
-  char *stack = malloc(STACK_BYTES);
-  if (!stack) return ENOMEM;
+static int spawn_on(int socket, pid_t *process) {
+  launch *how = new_launch(socket);
+  if (!how) return ENOMEM;
   sigset_t all, own;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &own);
-  int status = 0;
-  pid_t parent = __clone(spawn_and_exit, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, how);
-  int failure = parent < 0 || waitpid(parent, &status, __WALL) < 0 ? errno : WEXITSTATUS(status);
+  pid_t parent = __clone(spawn_and_exit, how->stacks[1] + STACK_BYTES, CLONE_VM | CLONE_VFORK, how);
+  int failure =
+      parent < 0 || syscall(SYS_wait4, parent, NULL, __WALL, NULL) < 0 ? errno : how->failure;
   pthread_sigmask(SIG_SETMASK, &own, NULL);
-  free(stack);
-  return failure;
-}
-
-static int spawn_on(int socket, pid_t *process) {
-  launch how = {0};
-  sigset_t none, all;
-  sigemptyset(&none);
-  sigfillset(&all);
-  posix_spawnattr_init(&how.attributes);
-  posix_spawnattr_setsigmask(&how.attributes, &none);
-  posix_spawnattr_setsigdefault(&how.attributes, &all);
-  posix_spawnattr_setflags(&how.attributes,
-                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
-  posix_spawn_file_actions_init(&how.files);
-  int failure = posix_spawn_file_actions_adddup2(&how.files, socket, LC_WORKER_SOCKET);
-  for (int standard = 0; !failure && standard <= STDERR_FILENO; standard++)
-    failure = posix_spawn_file_actions_addopen(&how.files, standard, "/dev/null", O_RDWR, 0);
-  if (!failure) failure = spawn_orphan(&how);
-  posix_spawn_file_actions_destroy(&how.files);
-  posix_spawnattr_destroy(&how.attributes);
-  *process = how.process;
+  *process = failure ? 0 : how->process;
+  free(how);
   return failure;
 }
 

@@ -60,10 +60,19 @@ static bool answer(lc_error *error, lc_bytes encoded, lc_bytes *reply) {
   return ok;
 }
 
+/* It starts with all signals blocked, and with those ignored that the host ignores. */
+static void restore_signals(void) {
+  sigset_t none;
+  for (int number = 1; number <= SIGRTMAX; number++)
+    signal(number, number == SIGXFSZ ? SIG_IGN : SIG_DFL);
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 int main(void) {
   static lc_error error;
   lc_bytes request = {0}, reply = {0};
-  signal(SIGXFSZ, SIG_IGN);
+  restore_signals();
   if (!lc_receive_bytes(LC_WORKER_SOCKET, &request)) {
     fputs("nvrtc-worker is started by the cuda module, and is of no use by itself\n", stderr);
     _exit(EXIT_FAILURE);
