@@ -84,6 +84,7 @@ typedef struct lc_pending {
   lc_link unstored;
   lc_link dead;    /* stored buffers that only deferred work still needs */
   bool holds_dead; /* some memory would be free if the window were run */
+  int64_t waits;   /* the device's count, when the window last ran */
   uint64_t pass;
   struct {
     uint64_t plan_key;

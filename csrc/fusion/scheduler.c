@@ -10,6 +10,8 @@
 #define REUSES_BEFORE_STORING 2
 /* Siblings stop joining at so many expressions, which one program is likely to take. */
 #define MOST_WITH_SIBLINGS 96
+#define FEW_ELEMENTS (1 << 14)
+#define MOST_WHEN_SMALL 12
 #define NEARBY 8 /* how many of an array's earlier reads are tried */
 
 /* What is known of one place in the window. */
@@ -210,6 +212,19 @@ static void share_reads(node *nodes, int count, uint64_t pass) {
   }
 }
 
+/* On small arrays a program costs more than its steps do, so any that fit go together. */
+static void unite_small(node *nodes, int count) {
+  node *last = NULL;
+  for (node *n = nodes; n < nodes + count; n++) {
+    if (!n->needed || n->parent != n - nodes || n->fold || !n->model || n->expression->rows ||
+        lc_size(&n->model->shape) > FEW_ELEMENTS)
+      continue;
+    if (!last || last->size + n->size > MOST_WHEN_SMALL ||
+        !unite(nodes, (int)(last - nodes), (int)(n - nodes)))
+      last = n;
+  }
+}
+
 static void form_groups(node *nodes, int count, uint64_t pass) {
   for (int i = 0; i < count; i++) {
     node *n = &nodes[i];
@@ -222,6 +237,7 @@ static void form_groups(node *nodes, int count, uint64_t pass) {
       if (n->joins[k]) unite(nodes, n->sources[k], i);
   }
   share_reads(nodes, count, pass);
+  unite_small(nodes, count);
   for (int i = 0; i < count; i++) {
     node *root = root_of(nodes, i);
     if (root == &nodes[i]) continue;

@@ -115,6 +115,7 @@ static void drop_dead(lc_pending *pending) {
 /* After a failure, all that was not done stays in the window. */
 static bool run_oldest(lc_pending *pending, int count) {
   if (!keep_what_crosses(pending, count)) count = pending->count;
+  if (count > 0) pending->waits = pending->window[0]->device->env.waits;
   bool ok = lc_run_plan(pending, count);
   if (!ok) drop_dead(pending);
   retire(pending, ok ? count : 0);
@@ -182,6 +183,24 @@ static int best_cut(lc_pending *pending, int last, int64_t most) {
   return best;
 }
 
+/* After a wait the device is idle, and so takes as much as is crossed only by values that are to be
+   stored in any case. */
+static int first_cut(const lc_pending *pending, int last) {
+  int reach = pending->count;
+  for (int i = 0; i < last; i++)
+    if (!pending->window[i]->consumed) last = i;
+  for (int i = pending->count - 1; i > 0; i--) {
+    const lc_expression *own = pending->window[i];
+    for (int k = 0; k < own->arity; k++) {
+      const lc_expression *source = lc_source_of(&own->in[k]);
+      if (source && source->place >= 0 && (!source->kept || source->line_axes))
+        reach = (int)lc_min(reach, source->place);
+    }
+    if (reach >= i && i <= last) return i;
+  }
+  return pending->count;
+}
+
 bool lc_make_room(lc_device *device, int count) {
   lc_pending *pending = device->pending;
   bool heavy = pending->held > device->pools[LC_DEVICE_MEMORY].slack &&
@@ -195,6 +214,8 @@ bool lc_make_room(lc_device *device, int count) {
     return run_oldest(pending, best_cut(pending, pending->count - 1, INT64_MAX));
   if (pending->most_elements < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
   int cut = best_cut(pending, middle, 0);
+  if (cut == pending->count && pending->waits != device->env.waits)
+    cut = first_cut(pending, middle);
   return cut == pending->count || run_oldest(pending, cut);
 }
 

@@ -42,9 +42,15 @@ bool lc_primitive_elementwise(lc_array *out, const lc_argument *arg) {
   lc_op op = (lc_op)arg->integer;
   lc_input inputs[LC_MAX_ARITY];
   const lc_array *some = out;
-  for (int i = 0, arity = lc_op_describe(op)->arity; i < arity; i++)
-    if ((inputs[i] = lc_input_of(&arg[i + 1])).array) some = inputs[i].array;
-  return apply_to_inputs(lc_perform, lc_device_of(some)->context, out, op, inputs);
+  bool is_complex = false;
+  for (int i = 0, arity = lc_op_describe(op)->arity; i < arity; i++) {
+    if (!(inputs[i] = lc_input_of(&arg[i + 1])).array) continue;
+    some = inputs[i].array;
+    is_complex |= lc_is_complex(some->dtype);
+  }
+  lc_context *context = lc_device_of(some)->context;
+  return is_complex ? lc_apply_to_complex(out, arg, context)
+                    : apply_to_inputs(lc_perform, context, out, op, inputs);
 }
 
 static bool join_parts(const lc_call *call, lc_array *out) {

@@ -92,6 +92,22 @@ describe("plain code", function()
     takes(2, 4 * x.nbytes, function() return x:exp(), x:exp() end)
   end)
 
+  it("gives small results of one shape a program together", function()
+    local a, b = random(9), random(9)
+    assert.equal(1, costs(function() return a + 1, b * 2, a + 1 end).launches)
+  end)
+
+  it("starts a large stencil's first steps at once after a wait", function()
+    local u = random(1024, 1024)
+    costs(function()
+      local before = cuda.counters().launches
+      for _ = 1, 4 do
+        u = u + 0.1 * (u:roll(1, 1) + u:roll(-1, 1) + u:roll(1, 2) + u:roll(-1, 2) - 4 * u)
+      end
+      assert.is_true(cuda.counters().launches > before)
+    end)
+  end)
+
   it("computes a value again if its inputs are read anyway", function()
     local x, y = random(300, 318), random(300, 318)
     local spent = costs(function()

@@ -76,3 +76,29 @@ for dtype, part in pairs { complex64 = "float32", complex128 = "float64" } do
     end)
   end)
 end
+
+describe("the commonest complex arithmetic", function()
+  -- An `out` takes a call to its composition.
+  it("gives the bits of its composition, and makes no userdata on the way", function()
+    local odd = cuda.array({ 0, -0.0, 1.5, -math.huge, 3e38 }, "float32")
+    local z, w = cuda.complex(odd, odd:flip()), cuda.complex(odd:reshape { 5, 1 }, -2)
+    local function bits(a)
+      a = a:reinterpret "float32"
+      return a:isnan():where(7, a):tobytes()
+    end
+    local function choose(a, b, out) return cuda.where(odd:gt(0), a, b, out) end
+    for _, fn in ipairs { cuda.add, cuda.sub, cuda.mul, choose } do
+      for _, pair in ipairs { { z, w }, { z, odd }, { odd, w }, { 2, z }, { w, -0.5 } } do
+        local quick = fn(pair[1], pair[2])
+        assert.equal(bits(fn(pair[1], pair[2], quick:alloc_like())), bits(quick))
+      end
+    end
+    assert.equal(bits(z:abs(odd:alloc_like())), bits(z:abs()))
+
+    collectgarbage "stop"
+    finally(function() collectgarbage "restart" end)
+    local before = collectgarbage "count"
+    for _ = 1, 100 do local _ = z * w end
+    assert.is_true((collectgarbage "count" - before) * 1024 < 100 * 100)
+  end)
+end)

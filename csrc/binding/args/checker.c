@@ -7,20 +7,33 @@
 #include "binding/args/options.h"
 #include "binding/args/read_argument.h"
 
-static int class_of(const lc_frame *frame, int index, unsigned taken) {
-  switch (lua_type(frame->L, index)) {
+/* Also notes what a primitive will want of the value. */
+LC_WITHIN_LOOPS int class_of(const lc_frame *frame, int index, unsigned taken,
+                             lc_argument *actual) {
+  lua_State *L = frame->L;
+  int type = lua_type(L, index);
+  actual->given = actual->is_true = type != LUA_TNIL;
+  actual->object = actual->array = NULL;
+  actual->value = (lc_value){0};
+  switch (type) {
   case LUA_TUSERDATA: {
-    const lc_box *box = lc_to_box(frame, index);
-    return !box ? LC_FOREIGN_CLASS : lc_is_open(box) ? (int)lc_type_of(box) : LC_FREED_CLASS;
+    const lc_box *box = actual->object = lc_to_box(frame, index);
+    if (!box || !lc_is_open(box)) return box ? LC_FREED_CLASS : LC_FOREIGN_CLASS;
+    if (box->type == LC_ARRAY) actual->array = &box->handle->array;
+    return (int)lc_type_of(box);
   }
   case LUA_TNIL: return LC_NIL_CLASS;
-  case LUA_TNUMBER: return LC_NUMBER_CLASS;
-  case LUA_TBOOLEAN: return LC_BOOLEAN_CLASS;
+  case LUA_TNUMBER:
+    actual->value = lua_isinteger(L, index) ? lc_integer(lua_tointeger(L, index))
+                                            : lc_real(lua_tonumber(L, index));
+    return LC_NUMBER_CLASS;
+  case LUA_TBOOLEAN:
+    actual->is_true = actual->value.as.b = lua_toboolean(L, index);
+    return LC_BOOLEAN_CLASS;
   case LUA_TSTRING: return LC_STRING_CLASS;
   case LUA_TTABLE:
-    return taken & LC_ON(LC_COMPLEX_CLASS) && lc_is_complex_value(frame->L, index)
-               ? LC_COMPLEX_CLASS
-               : LC_TABLE_CLASS;
+    return taken & LC_ON(LC_COMPLEX_CLASS) && lc_is_complex_value(L, index) ? LC_COMPLEX_CLASS
+                                                                            : LC_TABLE_CLASS;
   case LUA_TFUNCTION: return LC_FUNCTION_CLASS;
   case LUA_TLIGHTUSERDATA: return LC_ADDRESS_CLASS;
   default: return LC_FOREIGN_CLASS;
@@ -88,6 +101,8 @@ static bool check_is_operand(lc_frame *frame, int slot) {
 
 static bool check_rule(lc_frame *frame, int slot, int index, const lc_formal *formal,
                        lc_argument *actual) {
+  if (actual->value.dtype == LC_INT64 && formal->rule == LC_INTEGER_RULE)
+    return actual->integer = actual->value.as.i, true;
   switch (formal->rule) {
   case LC_INTEGER_RULE: return check_integer(frame, slot, index, INT64_MIN, &actual->integer);
   case LC_COUNT_RULE: return check_integer(frame, slot, index, 0, &actual->integer);
@@ -102,19 +117,18 @@ static bool check_rule(lc_frame *frame, int slot, int index, const lc_formal *fo
   }
 }
 
-static bool is_complex(const lc_frame *frame, int index, int class, const lc_argument *actual) {
-  if (LC_ON(class) & LC_ON_ARRAYS)
-    return lc_is_complex(((const lc_box *)lua_touserdata(frame->L, index))->handle->array.dtype);
+static bool is_complex(int class, const lc_argument *actual) {
+  if (actual->array) return lc_is_complex(actual->array->dtype);
   return class == LC_COMPLEX_CLASS || (class == LC_STRING_CLASS && lc_is_complex(actual->dtype));
 }
 
 LC_WITHIN_LOOPS bool check_value(lc_frame *frame, int slot, int index, const lc_formal *formal,
                                  lc_argument *actual) {
-  int class = class_of(frame, index, formal->classes);
+  int class = class_of(frame, index, formal->classes, actual);
   if (!(formal->classes & LC_ON(class)))
     return lc_expected_for(frame, slot, index, lc_type_text(formal).text);
   if (formal->ruled & LC_ON(class) && !check_rule(frame, slot, index, formal, actual)) return false;
-  if (formal->is_real && !frame->complex_slot && is_complex(frame, index, class, actual))
+  if (formal->is_real && !frame->complex_slot && is_complex(class, actual))
     frame->complex_slot = slot;
   return true;
 }
@@ -174,12 +188,17 @@ bool lc_check_arguments(lc_frame *frame) {
   int given = lua_gettop(L), count = signature->count;
   if (count > 4) luaL_checkstack(L, LC_MAX_FORMALS + LUA_MINSTACK, NULL);
   if (frame->function->has_early_dtype) move_early_dtype(frame, &given);
-  if ((signature->has_options && !lc_find_options(frame, given)) || !arrange(frame, given) ||
-      (frame->options_at && !lc_read_options(frame)))
+  if ((signature->has_options && (given > signature->required || signature->has_rest) &&
+       !lc_find_options(frame, given)) ||
+      !arrange(frame, given) || (frame->options_at && !lc_read_options(frame)))
     return false;
-  for (int slot = 1; slot <= count; slot++)
-    if (!check_value(frame, slot, slot, &signature->formals[slot - 1], &frame->actuals[slot]))
-      return false;
+  for (int slot = 1; slot <= count; slot++) {
+    lc_argument *actual = &frame->actuals[slot];
+    if (slot > given && slot > signature->required && !(frame->named >> slot & 1) &&
+        !signature->has_rest)
+      memset(actual, 0, offsetof(lc_argument, integer));
+    else if (!check_value(frame, slot, slot, &signature->formals[slot - 1], actual)) return false;
+  }
   const lc_formal *rest = &signature->formals[count];
   if (signature->has_rest && !(rest->classes & LC_ON(LC_FOREIGN_CLASS)))
     for (int slot = count + 1; slot <= lua_gettop(L); slot++)
@@ -189,6 +208,7 @@ bool lc_check_arguments(lc_frame *frame) {
       lua_isnil(L, at)) {
     lua_pushboolean(L, false);
     lua_replace(L, at);
+    frame->actuals[at].given = true;
   }
   return true;
 }

@@ -109,6 +109,7 @@ static bool parse_formal(const char **text, lc_signature *signature, bool is_opt
   if (skip(text, ":")) {
     if (signature->count == LC_MAX_FORMALS || !lc_parse_type(text, &formal)) return false;
     signature->formals[signature->count++] = formal;
+    if (!formal.optional) signature->required = signature->count;
     signature->positional += !is_option;
     return true;
   }

@@ -66,6 +66,7 @@ typedef struct {
 
 typedef struct {
   lc_words table, name;
+  int required;          /* the last slot that may not be left out */
   int positional, count; /* the options follow the positional ones, and then any "..." */
   bool is_method, has_options, has_rest, options_follow_rest;
   lc_formal formals[LC_MAX_FORMALS + 1];

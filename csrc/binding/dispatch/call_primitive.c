@@ -11,14 +11,9 @@
 static bool fetch(lc_frame *frame) {
   frame->actuals->integer = frame->function->row.primitive->variant;
   for (int slot = 1; slot <= frame->function->signature.count; slot++) {
-    lc_argument *argument = &frame->actuals[slot];
-    int type = lua_type(frame->L, slot);
-    argument->array = NULL;
-    argument->value = (lc_value){0};
-    if (type == LUA_TUSERDATA && !(argument->array = lc_get_array(frame, slot))) return false;
-    if (type == LUA_TNUMBER || type == LUA_TBOOLEAN) lc_to_value(frame->L, slot, &argument->value);
-    argument->given = type != LUA_TNIL;
-    argument->is_true = type == LUA_TBOOLEAN ? argument->value.as.b : argument->given;
+    const lc_box *box = frame->actuals[slot].object;
+    if (box && !lc_is_open(box)) return lc_expected(frame, slot, "array");
+    frame->actuals[slot].array = box ? &box->handle->array : NULL;
   }
   return true;
 }
@@ -26,6 +21,12 @@ static bool fetch(lc_frame *frame) {
 bool lc_primitive_applies(lc_frame *frame) {
   lc_predicate *applies = frame->function->row.primitive->applies;
   return !applies || !fetch(frame) || applies(frame->actuals);
+}
+
+bool lc_primitive_takes_complex(lc_frame *frame) {
+  const lc_primitive *primitive = frame->function->row.primitive;
+  return primitive && primitive->run == lc_primitive_elementwise && fetch(frame) &&
+         lc_has_quick_complex_form(frame->actuals);
 }
 
 /* A list is read whole before anything is written, so a bad value leaves the target as it was.
@@ -73,10 +74,9 @@ static bool convert_and_run(lc_frame *frame, lc_array *out) {
 
 static bool gives_value(const lc_frame *frame, lc_primitive_kind kind) {
   bool gives = kind == LC_ELEMENTWISE || kind == LC_REDUCTION;
-  for (int slot = 1; gives && slot <= frame->function->signature.count; slot++) {
-    int type = lua_type(frame->L, slot);
-    gives = kind == LC_ELEMENTWISE ? type != LUA_TUSERDATA : slot == 1 || type == LUA_TNIL;
-  }
+  for (int slot = 1; gives && slot <= frame->function->signature.count; slot++)
+    gives = kind == LC_ELEMENTWISE ? !frame->actuals[slot].object
+                                   : slot == 1 || !frame->actuals[slot].given;
   return gives;
 }
 
@@ -96,7 +96,7 @@ int lc_call_primitive(lc_frame *frame) {
   const lc_primitive *primitive = function->row.primitive;
   if (gives_value(frame, primitive->kind)) return push_value(frame, primitive->kind);
   int written = primitive->kind == LC_WRITE ? 1 : function->out_slot;
-  bool is_new = written == 0 || lua_isnil(frame->L, written);
+  bool is_new = written == 0 || !frame->actuals[written].given;
   if (!is_new) lua_pushvalue(frame->L, written);
   lc_array *out = is_new ? lc_push_array(frame) : lc_get_array(frame, written);
   if (!out || !fetch(frame)) return LC_FAILED;

@@ -39,7 +39,7 @@ static void set_methods(lua_State *L, int state, unsigned types, const char *nam
 
 /* Replaces the signature on top of the stack with the lc_function. */
 static lc_function *define(lua_State *L, int state, lc_definition row) {
-  lc_function parsed = {row};
+  lc_function parsed = {row, lua_touserdata(L, state)};
   const lc_signature *signature = &parsed.signature;
   if (!lc_parse_signature(parsed.row.signature = lua_tostring(L, -1), &parsed.signature))
     luaL_error(L, "malformed signature: %s", parsed.row.signature);

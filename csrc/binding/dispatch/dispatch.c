@@ -24,11 +24,19 @@ static bool has_rows(lc_frame *frame) {
   return first && first->rows;
 }
 
+/* An operator leaves what it cannot take to the other operand. */
+static int refuse_arguments(lc_frame *frame) {
+  if (!frame->is_operator) return lc_raise(frame);
+  lua_settop(frame->L, 2);
+  return lc_push_foreign_metamethod(frame, frame->function->row.metamethod) ? lc_tail_call(frame->L)
+                                                                            : lc_raise(frame);
+}
+
 static int dispatch(lc_frame *frame) {
   const lc_function *function = frame->function;
   lc_argument actuals[1 + LC_MAX_FORMALS];
   frame->actuals = actuals;
-  if (!lc_check_arguments(frame)) return lc_raise(frame);
+  if (!lc_check_arguments(frame)) return refuse_arguments(frame);
   lc_watch_for_interrupt(frame);
   if (frame->complex_slot && !(function->forms & LC_ON(LC_COMPLEX_FORM)))
     return refuse_complex(frame);
@@ -36,7 +44,8 @@ static int dispatch(lc_frame *frame) {
     return lc_run_form(frame, LC_JAGGED_FORM);
   if (function->row.primitive && !lc_primitive_applies(frame))
     return lc_run_form(frame, LC_FALLBACK_FORM);
-  if (frame->complex_slot) return lc_run_form(frame, LC_COMPLEX_FORM);
+  if (frame->complex_slot && !lc_primitive_takes_complex(frame))
+    return lc_run_form(frame, LC_COMPLEX_FORM);
   if (!function->row.body)
     return lc_run_form(frame,
                        function->forms & LC_ON(LC_PLAIN_FORM) ? LC_PLAIN_FORM : LC_FALLBACK_FORM);
@@ -99,7 +108,7 @@ bool lc_push_foreign_metamethod(const lc_frame *frame, const char *name) {
 
 int lc_enter_operator(lua_State *L) {
   lc_frame frame = lc_frame_of(L);
-  lua_settop(L, frame.function->signature.positional - 1); /* a unary one gets its operand twice */
-  if (lc_push_foreign_metamethod(&frame, frame.function->row.metamethod)) return lc_tail_call(L);
+  if (frame.function->signature.required == 1) lua_settop(L, 1); /* it gets its operand twice */
+  frame.is_operator = true;
   return is_in_finalizer(&frame) ? call_apart(&frame) : dispatch(&frame);
 }

@@ -71,6 +71,14 @@ static int dtypes(lc_frame *frame) {
   return 1;
 }
 
+/* Composed operations ask this all the time, so it goes past the checker. Nil for any other value.
+ */
+static int dtype_of_array(lua_State *L) {
+  const lc_array *array = lc_to_array(&(lc_frame){L, lua_touserdata(L, lua_upvalueindex(1))}, 1);
+  lua_pushstring(L, array ? lc_dtype_name(array->dtype) : NULL);
+  return 1;
+}
+
 void lc_open_inspect(lua_State *L) {
   static const lc_definition functions[] = {
       {"core.strides(a: dense)", strides},
@@ -78,6 +86,7 @@ void lc_open_inspect(lua_State *L) {
       {"core.check_rows(model: jagged, other: jagged)", check_rows},
       {"core.promote(a: dtype, b: dtype)", promote},
       {"core.widen_for(dtype: dtype, into: dtype)", widen_for},
+      {"core.dtype_of(value: any)", .entry = dtype_of_array},
       {"core.dtypes()", dtypes},
   };
   LC_DEFINE(L, functions);

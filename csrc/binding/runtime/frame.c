@@ -4,10 +4,10 @@
 #include <string.h>
 
 lc_frame lc_frame_of(lua_State *L) {
-  lc_state *state = lua_touserdata(L, lua_upvalueindex(1));
+  const lc_function *function = lua_touserdata(L, lua_upvalueindex(2));
+  lc_state *state = function->state;
   if (state->closed) luaL_error(L, "the cuda module has been closed");
-  return (lc_frame){L, state, &state->context, &state->context.error,
-                    lua_touserdata(L, lua_upvalueindex(2))};
+  return (lc_frame){L, state, &state->context, &state->context.error, function};
 }
 
 int lc_find_caller(const lc_frame *frame, lua_Debug *level) {

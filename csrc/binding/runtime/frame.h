@@ -83,6 +83,7 @@ typedef enum { LC_FALLBACK_FORM = 1, LC_JAGGED_FORM, LC_COMPLEX_FORM, LC_PLAIN_F
 
 typedef struct {
   lc_definition row;
+  lc_state *state;
   char name[32];
   unsigned forms; /* LC_ON bits */
   int out_slot;   /* or 0 */
@@ -101,7 +102,8 @@ struct lc_frame {
   int options_at;       /* the place of the table, or 0 */
   unsigned named;       /* a bit for each slot that it filled */
   int left_out;         /* the slot that a dtype came early for, or 0 */
-  int complex_slot;     /* the first real one that has something complex, or 0 */
+  bool is_operator;
+  int complex_slot; /* the first real one that has something complex, or 0 */
 };
 
 /* For a continuation, whose first frame is gone. */

@@ -1,7 +1,7 @@
 -- What the Lua layer knows of dtypes, and how it moves arrays between them.
 local core = require "cuda.core"
 
-local type_of = core.public.type
+local dtype_of = core.dtype_of
 
 local dtypes = {}
 
@@ -22,8 +22,7 @@ local OF_VALUES = { boolean = "bool", integer = "int64", float = "float64" }
 ---@param value any
 ---@return boolean
 function dtypes.is_array(value)
-  local kind = type_of(value)
-  return kind == "array" or kind == "jagged"
+  return dtype_of(value) ~= nil
 end
 
 ---@param value any
@@ -36,7 +35,7 @@ end
 ---@param value any
 ---@return any
 function dtypes.of(value)
-  return dtypes.is_array(value) and value.dtype
+  return dtype_of(value)
     or dtypes.is_complex_value(value) and "complex128"
     or OF_VALUES[math.type(value) or type(value)]
 end
@@ -78,14 +77,15 @@ end
 ---@param dtype cuda.Dtype
 ---@return any
 function dtypes.cast(value, dtype)
-  return dtypes.is_array(value) and value.dtype ~= dtype and value:astype(dtype) or value
+  return (dtype_of(value) or dtype) ~= dtype and value:astype(dtype) or value
 end
 
 ---Halves become float32.
 ---@param value any
 ---@return any
 function dtypes.widen(value)
-  return dtypes.is_array(value) and dtypes.is_half(value.dtype) and value:astype "float32" or value
+  local dtype = dtype_of(value)
+  return dtype and dtypes.is_half(dtype) and value:astype "float32" or value
 end
 
 ---Like conj, but a real array is left as it is.
@@ -106,7 +106,7 @@ end
 ---@param array any
 ---@return any
 function dtypes.as_float(array)
-  return dtypes.widen(dtypes.cast(array, dtypes.fractional(array.dtype)))
+  return dtypes.widen(dtypes.cast(array, dtypes.fractional(dtype_of(array) or array.dtype)))
 end
 
 ---@param dtype cuda.Dtype
