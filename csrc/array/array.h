@@ -1,8 +1,7 @@
 /* Arrays, dense and jagged.
 
    A function that makes an array fills in a closed one: all zeros, or as lc_array_init and
-   lc_array_close leave it. Its caller closes it afterwards, whether the function succeeded or not.
- */
+   lc_array_close leave it. Its caller closes it afterwards, even if the function failed. */
 #ifndef LC_ARRAY_H
 #define LC_ARRAY_H
 

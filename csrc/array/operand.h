@@ -16,8 +16,7 @@ void lc_simplify(lc_command *command);
 /* The same for a program that folds the dimensions whose bits are in `axes`. Those move up to the
    last of them, and otherwise the order stays, since that of a sum follows from it. */
 void lc_simplify_lines(lc_command *command, unsigned axes);
-/* Such a shape as three dimensions: those that end up before the folded ones, these, and the rest.
- */
+/* Such a shape as three dimensions: those before the folded ones, these, and the rest. */
 lc_shape lc_lines_along(const lc_shape *shape, unsigned axes);
 
 #endif

@@ -9,11 +9,14 @@
 #define NEARBY 8      /* how far back a use looks for one just like it */
 
 static int price_of_operation(lc_op op) {
-  static const int prices[] = {[LC_LIGHT] = 1, [LC_HEAVY] = 4, [LC_TRANSCENDENTAL] = 10};
+  static const int prices[] = {
+      [LC_LIGHT] = 1, [LC_HEAVY] = 4, [LC_TRANSCENDENTAL] = 10, [LC_SLOW] = 30};
   return prices[lc_op_describe(op)->cost];
 }
 
 static int price_of(const lc_step *step) {
+  if (step->opcode == LC_APPLY && step->op == LC_POW && step->in[LC_DETAIL_AT])
+    return price_of_operation(LC_EXP);
   if (lc_is_operation(step)) return price_of_operation(step->op);
   return step->opcode == LC_INDEX ? 0 : LOAD;
 }
@@ -126,7 +129,7 @@ bool lc_plan_use(const lc_use *use, lc_expression *source) {
 /* What is left of a budget. */
 static int spend(const lc_expression *value, int budget, uint64_t pass) {
   if (value->opcode != LC_APPLY) return -1;
-  budget -= price_of_operation(value->operation.op);
+  budget -= price_of_operation(lc_is_square(value) ? LC_MUL : value->operation.op);
   for (const lc_use *use = value->in; budget >= 0 && use < value->in + value->arity; use++) {
     lc_expression *source = lc_source_of(use);
     lc_buffer *buffer = use->operand.buffer;

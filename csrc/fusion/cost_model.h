@@ -11,10 +11,4 @@ bool lc_plan_use(const lc_use *use, lc_expression *source);
    the buffers that `pass` has met in any case. */
 bool lc_is_cheap(const lc_expression *value, uint64_t pass);
 
-/* The caches have an array that is much smaller than its reader. */
-static inline bool lc_is_read_from_memory(const lc_use *use) {
-  return (int64_t)use->operand.buffer->bytes >
-         lc_size(&use->reader->shape) / 2 * lc_width(use->operand.dtype);
-}
-
 #endif

@@ -153,10 +153,11 @@ void lc_add_use(lc_expression *reader, const lc_array *array) {
 
   if ((source = buffer->expression)) use->dependency = dependency_of(use, source);
   if (use->dependency == LC_SAME_INDEX) inherit(reader, source);
-  else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 2)
+  else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 4)
     reader->scattered |= lc_size(&array->shape) == lc_size(&reader->shape); /* or caches have it */
   if (use->dependency == LC_OTHER_INDEX) reader->scattered |= source->scattered && !source->kept;
   reader->reads_arrays = true;
+  reader->streams |= lc_is_read_from_memory(use) && (!source || source->kept || source->streams);
   if (lc_is_inlined(use)) reader->signature = lc_mix(reader->signature, source->signature);
 }
 

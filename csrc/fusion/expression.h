@@ -4,7 +4,7 @@
 #define LC_EXPRESSION_H
 
 #include "array/operand.h"
-#include "fusion/index.h"
+#include "fusion/index_cache.h"
 
 #define LC_WINDOW 192
 #define LC_REUSE_COUNTS 1024
@@ -48,6 +48,7 @@ typedef struct lc_expression {
   uint64_t signature; /* a hash of what it does to which kinds of input */
   uint64_t plan_key;  /* a hash of its place in the plan that left it unstored */
   bool reads_arrays;
+  bool streams;    /* it, or what is computed within it, reads an array of its own size */
   bool consumed;   /* something deferred reads it */
   bool kept;       /* it has memory, and is to be stored */
   bool expected;   /* it is to be stored if it has memory */
@@ -90,6 +91,7 @@ typedef struct lc_pending {
     uint64_t plan_key;
     int times;
   } reuse_counts[LC_REUSE_COUNTS]; /* the unstored values that were wanted after all */
+  lc_index_cache indices;
 } lc_pending;
 
 /* It has no inputs yet, and is in no list. */
@@ -122,6 +124,12 @@ static inline int lc_dim_in_whole(int d, const lc_shape *shape, const lc_shape *
 
 static inline lc_expression *lc_source_of(const lc_use *use) {
   return use->operand.buffer ? use->operand.buffer->expression : NULL;
+}
+
+/* The caches have an array that is much smaller than its reader. */
+static inline bool lc_is_read_from_memory(const lc_use *use) {
+  return (int64_t)use->operand.buffer->bytes >
+         lc_size(&use->reader->shape) / 2 * lc_width(use->operand.dtype);
 }
 
 /* Whether the use's value can be computed inside its reader. */

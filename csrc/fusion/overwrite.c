@@ -129,8 +129,9 @@ static bool may_move(const lc_buffer *buffer) {
 
 lc_buffer *lc_room_for_readers(const lc_array *out) {
   lc_buffer *buffer = out->buffer;
-  bool pays = may_move(buffer) && (size_t)lc_nbytes(out) >= buffer->bytes - buffer->bytes / 2 &&
-              cost_of_storing(buffer) > buffer->bytes / 4;
+  size_t rest = buffer->bytes - (size_t)lc_nbytes(out), quarter = buffer->bytes / 4;
+  bool pays = may_move(buffer) && rest <= 3 * quarter &&
+              cost_of_storing(buffer) > (rest > quarter ? rest : quarter);
   return pays ? lc_buffer_allocated(buffer->device, LC_DEVICE_MEMORY, buffer->bytes) : NULL;
 }
 

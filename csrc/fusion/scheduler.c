@@ -28,7 +28,7 @@ typedef struct {
   int owner;  /* the place in whose program it is computed: if in several, one of them */
   /* Places that share a program form a tree, whose root has the rest of these. */
   int parent, next, last, folds, size;
-  uint64_t unread; /* a bit for the signature of each result that nothing reads */
+  uint64_t unread; /* a Bloom filter of the signatures of results that nothing reads */
   const lc_expression *model, *fold;
 } node;
 
@@ -182,10 +182,23 @@ static bool unite(node *nodes, int first, int second) {
   return true;
 }
 
+/* A signature sets one bit in each quarter. */
+static uint64_t filter_of(uint64_t signature) {
+  uint64_t hash = lc_mix(lc_mix(signature, 0), 1) >> 32, bits = 0;
+  for (int i = 0; i < 64; i += 16, hash >>= 4) bits |= (uint64_t)1 << (i + (hash & 15));
+  return bits;
+}
+
+static bool may_overlap(uint64_t a, uint64_t b) {
+  for (int i = 0; i < 64; i += 16)
+    if (!(uint16_t)((a & b) >> i)) return false;
+  return true;
+}
+
 /* Work that is merely repeated, for nothing that reads it, is left to take its own time. */
 static bool unite_siblings(node *nodes, int first, int second) {
   const node *a = root_of(nodes, first), *b = root_of(nodes, second);
-  return a == b || (a->model && b->model && !(a->unread & b->unread) &&
+  return a == b || (a->model && b->model && !may_overlap(a->unread, b->unread) &&
                     a->size + b->size <= MOST_WITH_SIBLINGS && unite(nodes, first, second));
 }
 
@@ -232,7 +245,7 @@ static void form_groups(node *nodes, int count, uint64_t pass) {
     n->model = n->per_line ? NULL : n->expression;
     n->folds = n->expression->opcode == LC_FOLD;
     n->fold = n->folds ? n->expression : NULL;
-    n->unread = (uint64_t)!n->expression->consumed << (lc_mix(n->expression->signature, 0) & 63);
+    n->unread = n->expression->consumed ? 0 : filter_of(n->expression->signature);
     for (int k = 0; k < LC_MAX_ARITY; k++)
       if (n->joins[k]) unite(nodes, n->sources[k], i);
   }

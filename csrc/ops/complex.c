@@ -14,14 +14,16 @@ bool lc_has_quick_complex_form(const lc_argument *arg) {
       arg[arity + 1].given || (op == LC_WHERE && !(arg[1].array && arg[1].array->dtype == LC_BOOL)))
     return false;
   lc_dtype part = LC_ANY_DTYPE;
+  bool has_complex_array = false;
   for (int i = 1; i <= arity; i++) {
     const lc_array *array = arg[i].array;
     if (array ? array->rows != NULL : op == LC_WHERE || arg[i].value.dtype == LC_BOOL) return false;
     if (!array || i < first) continue;
     if (part != LC_ANY_DTYPE && lc_part_dtype(array->dtype) != part) return false;
     part = lc_part_dtype(array->dtype);
+    has_complex_array |= lc_is_complex(array->dtype);
   }
-  return true;
+  return has_complex_array;
 }
 
 /* The values that one call makes on the way, and whether all has gone well. */
@@ -51,6 +53,8 @@ static lc_input binary(formula *f, lc_op op, lc_input a, lc_input b) {
 static void split(const lc_argument *z, lc_array *room, lc_input *parts) {
   parts[0] = lc_input_of(z);
   parts[1] = lc_of_value((lc_value){LC_BOOL});
+  if (z->value.dtype == LC_COMPLEX128)
+    for (int i = 0; i < 2; i++) parts[i] = lc_of_value(lc_real(z->parts[i]));
   for (int i = 0; z->array && lc_is_complex(z->array->dtype) && i < 2; i++) {
     room[i] = lc_part(z->array, i);
     parts[i] = lc_of(&room[i]);

@@ -23,6 +23,7 @@ typedef struct {
   union {
     int64_t integer; /* or the place of a 'word', from 0 */
     lc_dtype dtype;
+    double parts[2]; /* of a complex value */
     lc_shape list;
     lc_device *device;
     struct {

@@ -4,6 +4,7 @@
 #include "device/queue.h"
 #include "ops/elementwise.h"
 #include "ops/output.h"
+#include "ops/short_reduce.h"
 
 static bool check_has_values(lc_reduction reduction, const lc_array *array) {
   return !lc_picks_one(reduction) ||
@@ -58,6 +59,8 @@ bool lc_primitive_reduce(lc_array *out, const lc_argument *arg) {
   lc_result result = {.dtype = folding.fold.to, .inputs = {array}};
   if (!plan(&folding, &result, array, arg[2].is_true ? &arg[2].list : NULL, arg[3].is_true))
     return false;
+  if (!out->buffer && lc_is_short(reduction, &folding, array, arg[3].is_true))
+    return lc_reduce_by_slices(out, &result.shape, reduction, &folding, array);
   bool some_empty = folding.traversal == LC_ALONG_ROWS
                         ? array->rows->ranked != NULL
                         : lc_lines_along(&array->shape, folding.axes).dim[1] == 0;

@@ -28,8 +28,9 @@ typedef enum {
    signed and unsigned ones. */
 enum { LC_OVERFLOWS = 1, LC_SIGNLESS = 2, LC_MODULAR = LC_OVERFLOWS | LC_SIGNLESS };
 
-/* Only the last comes from a maths library, whose versions may round differently. */
-typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_cost;
+/* The last two come from a maths library, whose versions may round differently. The CPU has no
+   vector form of the last. */
+typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
 
 #define LC_COMPUTES_IN(domain, T) \
   ((domain) == LC_NUMBERS    ? !LC_IS_BOOL(T) \
@@ -68,7 +69,7 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_cost;
   X(LC_DIV,     "div",     2, LC_FLOATS,   LC_PLAIN,      LC_HEAVY,          true,  0,            0, a / b) \
   X(LC_IDIV,    "idiv",    2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, LC_OVERFLOWS, lc_idiv(LC_U(a), LC_U(b), LC_IS_SIGNED(T)), floor(a / b)) \
   X(LC_MOD,     "mod",     2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, 0,            lc_imod(LC_U(a), LC_U(b), LC_IS_SIGNED(T)), lc_floor_remainder(fmod(a, b), b)) \
-  X(LC_POW,     "pow",     2, LC_FLOATS,   LC_POWER,      LC_TRANSCENDENTAL, true,  0,            0, b == 2 ? a * a : LC_POW_OF(a, b)) \
+  X(LC_POW,     "pow",     2, LC_FLOATS,   LC_POWER,      LC_SLOW,           true,  0,            0, b == 2 ? a * a : LC_POW_OF(a, b)) \
   X(LC_NEG,     "neg",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, 0 - LC_U(a), -a) \
   X(LC_BAND,    "band",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_SIGNLESS,  a & b, 0) \
   X(LC_BOR,     "bor",     2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_SIGNLESS,  a | b, 0) \
@@ -86,26 +87,26 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL } lc_cost;
   X(LC_SQRT,    "sqrt",    1, LC_FLOATS,   LC_PLAIN,      LC_HEAVY,          true,  0,            0, sqrt(a)) \
   X(LC_EXP,     "exp",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0,            0, exp(a)) \
   X(LC_LOG,     "log",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0,            0, log(a)) \
-  X(LC_SIN,     "sin",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0,            0, sin(a)) \
-  X(LC_COS,     "cos",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0,            0, cos(a)) \
-  X(LC_TAN,     "tan",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, tan(a)) \
+  X(LC_SIN,     "sin",     1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           true,  0,            0, sin(a)) \
+  X(LC_COS,     "cos",     1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           true,  0,            0, cos(a)) \
+  X(LC_TAN,     "tan",     1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, tan(a)) \
   X(LC_TANH,    "tanh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, true,  0,            0, tanh(a)) \
-  X(LC_ATAN2,   "atan2",   2, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, atan2(a, b)) \
-  X(LC_ASIN,    "asin",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, asin(a)) \
-  X(LC_ACOS,    "acos",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, acos(a)) \
-  X(LC_ATAN,    "atan",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, atan(a)) \
-  X(LC_SINH,    "sinh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, sinh(a)) \
-  X(LC_COSH,    "cosh",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, cosh(a)) \
-  X(LC_ASINH,   "asinh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, asinh(a)) \
-  X(LC_ACOSH,   "acosh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, acosh(a)) \
-  X(LC_ATANH,   "atanh",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, atanh(a)) \
+  X(LC_ATAN2,   "atan2",   2, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, atan2(a, b)) \
+  X(LC_ASIN,    "asin",    1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, asin(a)) \
+  X(LC_ACOS,    "acos",    1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, acos(a)) \
+  X(LC_ATAN,    "atan",    1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, atan(a)) \
+  X(LC_SINH,    "sinh",    1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, sinh(a)) \
+  X(LC_COSH,    "cosh",    1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, cosh(a)) \
+  X(LC_ASINH,   "asinh",   1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, asinh(a)) \
+  X(LC_ACOSH,   "acosh",   1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, acosh(a)) \
+  X(LC_ATANH,   "atanh",   1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, atanh(a)) \
   X(LC_EXPM1,   "expm1",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, expm1(a)) \
   X(LC_LOG1P,   "log1p",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, log1p(a)) \
-  X(LC_LOG2,    "log2",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, log2(a)) \
-  X(LC_LOG10,   "log10",   1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, log10(a)) \
+  X(LC_LOG2,    "log2",    1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, log2(a)) \
+  X(LC_LOG10,   "log10",   1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, log10(a)) \
   X(LC_ERF,     "erf",     1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, erf(a)) \
   X(LC_ERFC,    "erfc",    1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, erfc(a)) \
-  X(LC_LGAMMA,  "lgamma",  1, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, LC_LGAMMA_OF(a)) \
+  X(LC_LGAMMA,  "lgamma",  1, LC_FLOATS,   LC_PLAIN,      LC_SLOW,           false, 0,            0, LC_LGAMMA_OF(a)) \
   X(LC_HYPOT,   "hypot",   2, LC_FLOATS,   LC_PLAIN,      LC_TRANSCENDENTAL, false, 0,            0, hypot(a, b)) \
   X(LC_COPYSIGN, "copysign", 2, LC_FLOATS,   LC_PLAIN,      LC_LIGHT,          false, 0,            0, copysign(a, b)) \
   X(LC_TRUNC,   "trunc",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          false, 0,            a, trunc(a)) \

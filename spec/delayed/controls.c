@@ -5,6 +5,7 @@
 #include "binding/runtime/frame.h"
 #include "cpu/interpreter/load_store.h"
 #include "delayed.h"
+#include "fusion/index.h"
 
 _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
 
@@ -23,6 +24,8 @@ void __real_lc_run_chain(lc_chain *chain);
 int __real_lc_find_greatest(const float *values, int count, bool negated, float held);
 void __real_lc_transfer_tile(const lc_machine *machine, const lc_operand *operand,
                              const lc_tile *tile, char *values);
+bool __real_lc_compose(lc_index *out, const lc_index *outer, const lc_shape *domain,
+                       const lc_index *inner, const lc_shape *shape);
 
 void *__wrap_malloc(size_t bytes) { return delayed_should_fail() ? NULL : __real_malloc(bytes); }
 void *__wrap_calloc(size_t count, size_t size) {
@@ -47,6 +50,11 @@ void __wrap_lc_transfer_tile(const lc_machine *machine, const lc_operand *operan
   delayed.copied += tile->count;
   delayed.copies++;
   __real_lc_transfer_tile(machine, operand, tile, values);
+}
+bool __wrap_lc_compose(lc_index *out, const lc_index *outer, const lc_shape *domain,
+                       const lc_index *inner, const lc_shape *shape) {
+  delayed.composed++;
+  return __real_lc_compose(out, outer, domain, inner, shape);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -82,6 +90,8 @@ static int searched(lua_State *L) { return push_count(L, delayed.searched); }
 static int copied(lua_State *L) {
   return push_count(L, delayed.copied) + push_count(L, delayed.copies);
 }
+
+static int composed(lua_State *L) { return push_count(L, delayed.composed); }
 
 /* How the newest program to be compiled goes over its elements. */
 static int layout(lua_State *L) {
@@ -184,6 +194,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"searched", searched},
                                        {"copied", copied},
                                        {"layout", layout},
+                                       {"composed", composed},
                                        {"plans", plans},
                                        {"hold_signals", hold_signals},
                                        {"pretend_capability", pretend_capability},

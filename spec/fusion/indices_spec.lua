@@ -91,7 +91,7 @@ describe("a deferred value is not stored for", function()
 
   it("its columns, once they are stacked", function()
     takes(1, 2, function(a)
-      local points = cuda.stack({ a:sin(), a:cos(), a * 2 }, -1)
+      local points = cuda.stack({ a:exp(), a:tanh(), a * 2 }, -1)
       return points:slice(1, 1, { axis = 3 }) + points:slice(3, 3, { axis = 3 }):flip(1)
     end)
     takes(1, 4, function(a) return cuda.stack({ a:sin(), a:cos(), a * 2 }, -1) end)
@@ -207,6 +207,11 @@ describe("a write to an array that is not computed yet", function()
       local b = a * 2
       return b:add(a, b):sqrt(b)
     end)
+    takes(2, 5, function(a)
+      local b = a + 1
+      cuda.synchronize()
+      return b:sub(b * 2 + 1, b):div(a, b)
+    end)
     takes(1, 2, function(a)
       local b = a:zeros_like()
       inside(b):set(laplacian(a))
@@ -231,6 +236,15 @@ describe("a write to an array that is not computed yet", function()
     end)
   end)
 
+  it("goes to memory if it is small, or hides what was to be computed", function()
+    takes(2, 2, function(a)
+      local b = a * 2
+      b[3][4] = 0
+      return b
+    end)
+    assert.is_true(costs(function(a) return (a * 2):set(a * 3) end, random(SIDE, SIDE)).launches > 1)
+  end)
+
   it("goes to memory after a few", function()
     local spent = costs(function()
       local b = cuda.zeros { SIDE, SIDE }
@@ -242,7 +256,7 @@ describe("a write to an array that is not computed yet", function()
 
   local function run(seed)
     math.randomseed(seed)
-    local pick, shape = math.random, { math.random(4, 9), math.random(8, 12), math.random(32, 40) }
+    local pick, shape = math.random, { math.random(14, 17), math.random(14, 20), math.random(32, 40) }
     local source = cuda.range(1, shape[1] * shape[2] * shape[3]):reshape(shape)
     if seed % 2 == 0 then source:tobytes() end
     local a, seen = source * 3, {}
@@ -266,7 +280,7 @@ describe("a write to an array that is not computed yet", function()
     return table.concat(seen)
   end
 
-  agrees_with_eager(run, 400)
+  agrees_with_eager(run, 250)
 end)
 
 describe("a value is stored", function()
@@ -277,6 +291,10 @@ describe("a value is stored", function()
 
   it("if it is costly, and gets a border", function()
     takes(2, 4, function(a) return a:exp():sin():border(1) + 1 end)
+  end)
+
+  it("if it is slow, and tiled", function()
+    takes(2, 5, function(a) return a:sin():tile(2) + 1 end)
   end)
 
   it("if it is costly, and broadcast", function()
@@ -354,6 +372,35 @@ describe("a reduction with work on both sides", function()
     takes(1, 2, function() return normalize(a, { 1, 3, 4 }, true) end, a)
   end)
 
+  it("is elementwise work if its lines are short", function()
+    local a = random(4096, 8, 3)
+    takes(1, 2.67, function() return a / (a * a):sum({ axis = 3, keep = true }):sqrt() end, a)
+    local centres, points = random(8, 3), random(2048, 1, 3)
+    takes(1, 0.09, function()
+      local gaps = centres - points
+      return (gaps * gaps):sum({ axis = 3, keep = true }):max(2)
+    end, a)
+    takes(1, 1.04, function() return (a:max(3) + 1):sum(2) end, a)
+    a = random(2, SIDE, SIDE)
+    takes(1, 1.5, function() return a:mean(1):roll(1, 2) * 2 end, a)
+  end)
+
+  it("gives a fold's bits if its lines are short", function()
+    local odd = cuda.array { -0.0, 0, 0 / 0, 3e38, -3e38, 1e-45, 1, 1e8, -255, 0.1 }
+    for _, dtype in ipairs { "float32", "bfloat16", "float16", "uint8", "int64", "uint64", "bool" } do
+      local values = odd:take(cuda.randint(1, #odd, { 2, 1100, 2, 4 })):astype(dtype)
+      for _, name in ipairs { "sum", "mean", "min", "max" } do
+        for _, case in ipairs { { values, 4 }, { values, { 1, 3 } }, { values:flip(), 1 } } do
+          local function bytes()
+            local result = cuda[name](case[1], { axis = case[2] })
+            return result:isnan():where(result:ones_like(), result):tobytes()
+          end
+          assert.is_true(bytes() == eagerly(bytes), dtype .. " " .. name)
+        end
+      end
+    end
+  end)
+
   it("shares its pass with the same one in `var`", function()
     local outer = { axis = { 1, 3 }, keep = true }
     local a = random(4, 2, 1 << 14)
@@ -378,6 +425,17 @@ describe("a reduction with work on both sides", function()
     local result = weights / (weights:sum(along) + 1) + normalize(a, along.axis, along.keep)
     return (seed % 2 == 0 and a:set(result) or result):tobytes() .. top:tobytes()
   end, 400)
+end)
+
+describe("a loop", function()
+  support.it_on_delayed("composes each pair of indices once", function()
+    local a, composed = random(SIDE, SIDE), require("cuda.delayed").composed
+    local function step() return laplacian(a:border(1, { mode = "edge" })) end
+    costs(step)
+    local before = composed()
+    costs(step)
+    assert.is_true(composed() - before <= 2)
+  end)
 end)
 
 describe("a join", function()

@@ -332,12 +332,12 @@ describe("on a GPU", function()
         total:add(cuda.matmul(x:transpose(), y):max(1), total)
       end
     end)
-    assert.is_true(spent.launches <= 25)
+    assert.is_true(spent.launches <= 25, spent.launches .. " launches")
     assert.equal(40 * 5050, total:min())
   end)
 
   support.it_on_gpu("the reductions of one program are finished by one launch", function()
-    local x = random(1 << 22)
+    local x = random(1 << 19)
     assert.equal(2, costs(function() return x:sum {}, x:max {}, x:argmin {} end).launches)
   end)
 

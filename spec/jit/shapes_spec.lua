@@ -47,7 +47,7 @@ describe("a compiled program", function()
     for expected, case in pairs {
       ["1 turns"] = { grid, "float32", function(a) return a * 2 + 1 end },
       ["2 turns"] = { grid, "bfloat16", function(a) return a * 2 + 1 end },
-      ["4 turns"] = { { 1 << 23, 2 }, "uint8", function(a) return (a * 2):max(2) end },
+      ["4 turns"] = { { 1 << 23, 2 }, "uint8", function(a) return (a * 2):argmax(2) end },
       ["spread, 1 turns"] = { 1 << 20, "float32", function(a) return a:slice(2) * 2 + 1 end },
       ["patches, 2 turns"] = { grid, "float32", function(a) return a:roll(1, 1) + a end },
       ["patches, 1 turns"] = { { 512, 512 }, "float32", function(a)
@@ -68,6 +68,17 @@ describe("a compiled program", function()
     local entry = io.lines(copy:entries()[1], "a")()
     assert.matches("{{%-3 / 2%.", entry)
     assert.not_matches("lc_quotients<4>%(v", entry)
+  end)
+
+  support.it_on_gpu("writes all of padded rows, however many turns a thread takes", function()
+    for _, case in ipairs { { 2047, 513, "float16" }, { 1026, 1025, "uint8" }, { 1031, 1027, "float32" } } do
+      local a = cuda.randint(0, 9, { case[1], case[2] }):astype(case[3])
+      local function bytes(mode)
+        local _ <close> = support.mode(mode)
+        return (a * a[1] + 1):tobytes() .. (a:roll(1, 1) + a:roll(-1, 2)):tobytes()
+      end
+      assert.is_true(bytes "eager" == bytes "compiled", case[3])
+    end
   end)
 
   data.it_if_large("reaches elements beyond 2^31", function()

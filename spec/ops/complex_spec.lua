@@ -88,7 +88,8 @@ describe("the commonest complex arithmetic", function()
     end
     local function choose(a, b, out) return cuda.where(odd:gt(0), a, b, out) end
     for _, fn in ipairs { cuda.add, cuda.sub, cuda.mul, choose } do
-      for _, pair in ipairs { { z, w }, { z, odd }, { odd, w }, { 2, z }, { w, -0.5 } } do
+      for _, pair in ipairs { { z, w }, { z, odd }, { odd, w }, { 2, z }, { w, -0.5 },
+        { z, { im = 0.1 } }, { { re = 3, im = -1e-3 }, w } } do
         local quick = fn(pair[1], pair[2])
         assert.equal(bits(fn(pair[1], pair[2], quick:alloc_like())), bits(quick))
       end

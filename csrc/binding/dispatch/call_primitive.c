@@ -25,8 +25,17 @@ bool lc_primitive_applies(lc_frame *frame) {
 
 bool lc_primitive_takes_complex(lc_frame *frame) {
   const lc_primitive *primitive = frame->function->row.primitive;
-  return primitive && primitive->run == lc_primitive_elementwise && fetch(frame) &&
-         lc_has_quick_complex_form(frame->actuals);
+  if (!primitive || primitive->run != lc_primitive_elementwise || !fetch(frame)) return false;
+  for (int slot = 1; slot <= frame->function->signature.count; slot++) {
+    lc_argument *argument = &frame->actuals[slot];
+    lc_value parts[2];
+    if (argument->object || argument->value.dtype != LC_BOOL || !lua_istable(frame->L, slot))
+      continue;
+    if (!lc_to_complex(frame->L, slot, parts)) return false;
+    argument->value.dtype = LC_COMPLEX128;
+    for (int i = 0; i < 2; i++) argument->parts[i] = lc_cast_value(parts[i], LC_FLOAT64).as.f;
+  }
+  return lc_has_quick_complex_form(frame->actuals);
 }
 
 /* A list is read whole before anything is written, so a bad value leaves the target as it was.

@@ -71,8 +71,7 @@ static int dtypes(lc_frame *frame) {
   return 1;
 }
 
-/* Composed operations ask this all the time, so it goes past the checker. Nil for any other value.
- */
+/* Compositions ask this all the time, so it skips the checker. Nil for any other value. */
 static int dtype_of_array(lua_State *L) {
   const lc_array *array = lc_to_array(&(lc_frame){L, lua_touserdata(L, lua_upvalueindex(1))}, 1);
   lua_pushstring(L, array ? lc_dtype_name(array->dtype) : NULL);

@@ -87,11 +87,12 @@ void lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in, un
                        lc_min(LC_CHUNK, count - done));
     return;
   }
-  if (op == LC_POW && dtype == LC_FLOAT32) {
+  if (op == LC_POW && dtype == LC_FLOAT32 &&
+      (!(constants & 2) || is_small_power(*(const float *)in[1]))) {
     for (int64_t done = 0, run; done < count; done += run) {
       const float *x = (const float *)in[0] + (constants & 1 ? 0 : done);
       float exponent = ((const float *)in[1])[constants & 2 ? 0 : done];
-      run = constants & 2 && is_small_power(exponent) ? lc_min(LC_CHUNK, count - done) : 1;
+      run = constants & 2 ? lc_min(LC_CHUNK, count - done) : 1;
       if (is_small_power(exponent)) raise_singles((float *)out + done, x, (int)(2 * exponent), run);
       else ((float *)out)[done] = powf(*x, exponent);
     }

@@ -141,6 +141,7 @@ static const char *spread(lc_machine *machine, const lc_step *step, const lc_til
   int width = lc_width(step->dtype);
   const char *values = lc_fetch(machine, step, 0, step->dtype, lines);
   if (lines == 1) return hold_uniform(machine, step, values);
+  if (times == 1 && values == values_of(machine, step, 0).data) return values;
   size_t row = (size_t)(machine->side_by_side * width);
   if (machine->side_by_side == 1) lc_repeat_each(out, values, lines, times, width);
   else

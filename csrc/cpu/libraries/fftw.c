@@ -19,6 +19,7 @@ const lc_library lc_fftw_libraries[] = {
 /* Such a plan goes down one column at a time, which is ten times slower if the rows are a power of
    two apart. So columns are copied out, this many at once. */
 #define STRIP 8
+#define IN_THE_CACHE 4096
 typedef struct {
   ptrdiff_t length, in_stride, out_stride;
 } dimension;
@@ -78,6 +79,15 @@ static int64_t stride_of(const lc_transform *transform, int dim) {
   return stride;
 }
 
+static int64_t matrices_of(const lc_transform *transform, int dim) {
+  return transform->batch * (dim > 0 ? transform->lengths[0] : 1);
+}
+
+static bool goes_by_strips(const lc_transform *transform, int dim) {
+  int64_t stride = stride_of(transform, dim);
+  return stride > STRIP && stride * transform->lengths[dim] > IN_THE_CACHE;
+}
+
 static bool make(plan *self) {
   _Alignas(16) char in = 0, out = 0;
   const lc_transform *transform = &self->transform;
@@ -89,10 +99,13 @@ static bool make(plan *self) {
             rows = {transform->batch, direction == LC_FROM_REAL ? length : complexes,
                     direction == LC_TO_REAL ? length : complexes};
   for (int d = 0; d < last; d++) {
-    int64_t width = lc_min(STRIP, stride_of(transform, d));
+    bool has_strips = goes_by_strips(transform, d);
+    int64_t width = has_strips ? STRIP : stride_of(transform, d),
+            size = width * transform->lengths[d];
+    dimension columns[] = {{width, 1, 1}, {matrices_of(transform, d), size, size}};
     rows.length *= transform->lengths[d];
-    self->made[d] = self->plan_complex(1, &(dimension){transform->lengths[d], width, width}, 1,
-                                       &(dimension){width, 1, 1}, &in, &in, sign, ESTIMATE);
+    self->made[d] = self->plan_complex(1, &(dimension){transform->lengths[d], width, width},
+                                       has_strips ? 1 : 2, columns, &in, &in, sign, ESTIMATE);
     if (!self->made[d]) return false;
   }
   if (direction < LC_FROM_REAL) {
@@ -133,16 +146,19 @@ void *lc_cpu_plan(lc_backend_env *env, const lc_transform *transform) {
 }
 
 static size_t strip_bytes(const lc_transform *transform, int dim) {
-  return (size_t)(transform->lengths[dim] * lc_min(STRIP, stride_of(transform, dim)) * 2 *
+  return (size_t)(transform->lengths[dim] * (goes_by_strips(transform, dim) ? STRIP : 0) * 2 *
                   lc_width(transform->part));
 }
 
 static void transform_columns(const plan *self, int dim, char *values, char *strip) {
   const lc_transform *transform = &self->transform;
+  if (!goes_by_strips(transform, dim)) {
+    self->execute_complex(self->made[dim], values, values);
+    return;
+  }
   size_t length = (size_t)transform->lengths[dim], wide = strip_bytes(transform, dim) / length,
          row = (size_t)(stride_of(transform, dim) * 2 * lc_width(transform->part));
-  int64_t matrices = transform->batch * (dim > 0 ? transform->lengths[0] : 1);
-  for (; matrices-- > 0; values += length * row) {
+  for (int64_t matrices = matrices_of(transform, dim); matrices-- > 0; values += length * row) {
     for (size_t at = 0; at < row; at += wide) {
       size_t bytes = row - at < wide ? row - at : wide;
       for (size_t i = 0; i < length; i++) memcpy(strip + i * wide, values + i * row + at, bytes);

@@ -80,8 +80,7 @@ static bool should_spread(const lc_shape *shape, const lc_order order, const lc_
   return some_loose;
 }
 
-/* Whether some array is read at several places, which are then likely to be in neighbouring rows.
- */
+/* Whether some array is read at several places, which are likely to be in neighbouring rows. */
 static bool is_stencil(const lc_operand *operands, int count, int row) {
   for (const lc_operand *a = operands; a < operands + count; a++)
     for (const lc_operand *b = operands; a->data && a->stride[row] && !a->written && b < a; b++)

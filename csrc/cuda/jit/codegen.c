@@ -202,7 +202,9 @@ static void write_places(const writer *w) {
     fprintf(
         w->file,
         "EACH place[u] = lc_locate_turn(walk, layout, block, u);\nlc_await_predecessor();\n%s\n",
-        key->full ? "EACH place[u].count = LC_VEC4;" : "if (place[0].count == 0) return;");
+        key->full          ? "EACH place[u].count = LC_VEC4;"
+        : key->unroll == 1 ? "if (place[0].count == 0) return;"
+                           : "");
   else if (has_strips(key))
     fputs("const lc_strip_column own_column = lc_strip_column_of(walk, "
           "blockIdx.x);\nlc_await_predecessor();\n"

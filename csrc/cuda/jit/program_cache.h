@@ -1,6 +1,5 @@
 /* A device's compiled programs, and those that may become so. One that is on disk takes over at its
-   first run. Any other is compiled once it recurs, by several workers at once, the costliest first.
- */
+   first run. Any other is compiled once it recurs, by several workers, the costliest first. */
 #ifndef LC_PROGRAM_CACHE_H
 #define LC_PROGRAM_CACHE_H
 

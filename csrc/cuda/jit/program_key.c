@@ -120,7 +120,7 @@ void lc_geometry_of(lc_packed_job *job, const lc_program_key *key) {
 
 bool lc_is_transcendental(const lc_program_key *key) {
   for (const lc_step *step = key->steps; step < key->steps + key->length; step++)
-    if (lc_is_operation(step) ? lc_op_describe(step->op)->cost == LC_TRANSCENDENTAL
+    if (lc_is_operation(step) ? lc_op_describe(step->op)->cost >= LC_TRANSCENDENTAL
                               : step->opcode == LC_DRAW && step->compute)
       return true;
   return false;

@@ -78,7 +78,7 @@ static launch *new_launch(int socket) {
   if (!how) return NULL;
   char **end = how->environment;
   for (size_t i = 0; i < count; i++)
-    if (strncmp(environ[i], "LD_PRELOAD=", sizeof "LD_PRELOAD") != 0) *end++ = environ[i];
+    if (strstr(environ[i], "LD_PRELOAD=") != environ[i]) *end++ = environ[i];
   *end = NULL;
   how->socket = socket;
   how->failure = 0;

@@ -41,7 +41,7 @@ using kernel = void (*)(int64_t, rows, rows, rows, bool);
 template <int Op, class T, class Stored> static kernel instantiate() {
   using traits = lc_op_traits<Op>;
   if constexpr (traits::has_own_kernels && Op != LC_COPY && LC_COMPUTES_IN(traits::domain, T) &&
-                !(lc_stores_half<Stored> && traits::cost == LC_TRANSCENDENTAL))
+                !(lc_stores_half<Stored> && traits::cost >= LC_TRANSCENDENTAL))
     return map_vectors<Op, T, Stored>;
   else return nullptr;
 }

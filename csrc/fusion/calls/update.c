@@ -7,6 +7,7 @@
 /* Each costs some work at every element, so a loop over the rows must soon go to memory. */
 #define MOST_UPDATES 6
 #define FEW_ELEMENTS 1024
+#define LONG_RUN 32
 #define MOST_MARGINS (LC_OWN_BREAKPOINTS / 2)
 
 /* The elements of a shape that a view has. */
@@ -34,7 +35,8 @@ static bool find_box(box *b, const lc_array *view, const lc_shape *shape) {
   return size == lc_size(&view->shape);
 }
 
-/* The lengths of the three pieces are the box's to give. */
+/* Along a dimension the index stands still, goes as `inside` does through the box, and then stands
+ * at `after`. */
 static void cross_box(lc_index *index, const box *b, int d, lc_piece inside, int64_t after) {
   lc_piece pieces[3], *end = pieces;
   int64_t rest = b->shape->dim[d] - b->start[d] - b->length[d];
@@ -67,24 +69,42 @@ static lc_index clamped(const box *b, const lc_operand *operand) {
   return index;
 }
 
+/* The call is computed for all of the array, and a mask costs much where it changes often. */
+static bool is_worth_a_mask(const lc_call *call, const box *b) {
+  int64_t size = 1, whole = lc_size(b->shape);
+  int last = 0;
+  for (int d = 0; d < b->shape->ndim; d++) {
+    if (b->length[d] < b->shape->dim[d]) last = d;
+    size *= b->length[d];
+  }
+  if (call->operation.op == LC_COPY && !call->in->array && last == 0) return true;
+  return size >= whole - whole / 4 && lc_split(b->shape, last, LC_MAX_DIMS).dim[1] >= LONG_RUN;
+}
+
+/* An earlier write can go on only while nothing has read it. One that the new write hides would
+   never be computed, which timings would show. */
 static bool may_update(const lc_call *call, const lc_array *out, box *b) {
   const lc_expression *old = out->buffer->expression;
-  if (!old || old->place < 0 || old->opcode != LC_APPLY || old->kept || old->transient ||
-      old->rows || old->line_axes || old->updates == MOST_UPDATES || old->dtype != out->dtype ||
+  if (!old || old->place < 0 || old->opcode != LC_APPLY || old->transient ||
+      (old->kept && !(old->overwrites && !lc_is_used(out->buffer))) || old->rows ||
+      old->line_axes || old->updates == MOST_UPDATES || old->dtype != out->dtype ||
       call->result != out->dtype || call->rows || call->device->context->fusing ||
       lc_size(&old->shape) < FEW_ELEMENTS || !lc_may_write_later(out->buffer) ||
       !find_box(b, out, &old->shape))
     return false;
   int others = 0;
+  bool reads_itself = false;
   for (int i = 0; i < call->arity; i++) {
     const lc_array *array = call->in[i].array;
-    if (!array || (lc_same_elements(array, out) && array->dtype == out->dtype)) continue;
+    bool is_itself = array && lc_same_elements(array, out) && array->dtype == out->dtype;
+    reads_itself |= is_itself;
+    if (!array || is_itself) continue;
     if (array->buffer == out->buffer || lc_is_exposed(array->buffer)) return false;
     others++;
   }
-  bool is_fill = call->operation.op == LC_COPY && !call->in->array;
-  return b->margins <= MOST_MARGINS && b->margins * others <= LC_OWN_BREAKPOINTS &&
-         (is_fill || 2 * lc_size(&out->shape) >= lc_size(&old->shape));
+  if (b->margins == 0) return reads_itself || (old->consumed && !old->kept);
+  return !old->kept && b->margins <= MOST_MARGINS && b->margins * others <= LC_OWN_BREAKPOINTS &&
+         is_worth_a_mask(call, b);
 }
 
 static bool add_as_it_is(lc_expression *reader, const lc_array *array) {
@@ -124,13 +144,17 @@ static bool add_choice(lc_expression *choice, const lc_array *whole, const lc_ar
   return lc_add_input(choice, NULL) && add_as_it_is(choice, whole) && add_as_it_is(choice, written);
 }
 
+static void hand_over_write(lc_expression *old, lc_expression *written) {
+  written->kept = written->overwrites = true;
+  old->kept = old->overwrites = old->consumed = false;
+}
+
 static void attach(lc_expression *expression, lc_buffer *result) {
   expression->result = result;
   result->expression = expression;
 }
 
-/* The array's old expression goes to a buffer that the script cannot see, and its readers with it.
- */
+/* The old expression and its readers go to a buffer that the script cannot see. */
 bool lc_update_deferred(const lc_call *call, const lc_array *out) {
   box b;
   if (!may_update(call, out, &b)) return false;
@@ -149,7 +173,8 @@ bool lc_update_deferred(const lc_call *call, const lc_array *out) {
     choice = lc_expression_new(call->device, LC_APPLY, out->dtype, &whole.shape);
     ok = choice && add_choice(choice, &whole, &after, &b);
   }
-  if (ok && (!old->kept || lc_buffer_allocate(before.buffer))) {
+  if (ok && (!old->kept || old->overwrites || lc_buffer_allocate(before.buffer))) {
+    if (old->overwrites) hand_over_write(old, written);
     lc_move_uses(buffer, before.buffer);
     attach(old, before.buffer);
     lc_consume(old);

@@ -135,7 +135,8 @@ static value load_at(writer *w, const lc_use *use, const lc_index *index) {
 static bool find_index(writer *w, lc_index *index, const lc_use *use, const lc_index *at) {
   lc_index own;
   lc_index_of(at ? &own : index, use);
-  w->full |= at && !lc_compose(index, at, w->shape, &own, &use->reader->shape);
+  w->full |= at && !lc_compose_again(&use->reader->device->pending->indices, index, at, w->shape,
+                                     &own, &use->reader->shape);
   return !w->full;
 }
 
@@ -195,8 +196,7 @@ static value in_slot(writer *w, value from, lc_dtype dtype) {
   return (from.number < LC_FIRST_CONSTANT ? cast : copy)(w, from, dtype);
 }
 
-/* The second operand, if that is a number of the dtype that the operation computes in; or else NaN.
- */
+/* The second operand, if it is a number of the dtype that the operation computes in; or NaN. */
 static double second_number(const lc_expression *expression) {
   const lc_operand *second = &expression->in[1].operand;
   if (expression->arity != 2 || second->access != LC_IMMEDIATE ||
@@ -205,6 +205,10 @@ static double second_number(const lc_expression *expression) {
   return second->dtype == LC_FLOAT32   ? second->value.single
          : second->dtype == LC_FLOAT64 ? second->value.f
                                        : NAN;
+}
+
+bool lc_is_square(const lc_expression *expression) {
+  return expression->operation.op == LC_POW && second_number(expression) == 2;
 }
 
 /* Whether multiplying by its inverse is the same as dividing by it. */
@@ -232,7 +236,7 @@ static value apply(writer *w, const lc_expression *expression, const lc_index *a
                   (uint8_t)operation.compute, (uint8_t)expression->dtype};
   double number =
       operation.op == LC_POW || operation.op == LC_DIV ? second_number(expression) : NAN;
-  bool squares = operation.op == LC_POW && number == 2,
+  bool squares = lc_is_square(expression),
        scales = operation.op == LC_DIV && has_exact_inverse(number);
   if (squares || scales) step.op = LC_MUL;
   value in;

@@ -54,11 +54,13 @@ static inline bool lc_fold_alike(const lc_expression *a, const lc_expression *b)
   return a->traversal == LC_ALONG_LINES && b->traversal == LC_ALONG_LINES && a->axes == b->axes;
 }
 
+/* Whether it is a power that lowers to one multiplication. */
+bool lc_is_square(const lc_expression *expression);
+
 /* Fails, with no error, if it takes more than one program. */
 bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order);
 /* Writes the steps that would compute a use's value at its index, with a load for each kept value.
-   Fails, with no error, if there are none such, or they would leave too little room for the rest.
- */
+   Fails, with no error, if there are none, or they would leave too little room for the rest. */
 bool lc_try_expanding(lc_lowered *out, lc_expansion *expansion, const lc_use *use);
 
 #endif

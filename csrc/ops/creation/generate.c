@@ -64,6 +64,7 @@ static bool set_place(lc_array *values, const lc_array *places, int64_t place, d
 static bool make_reals(lc_array *out, lc_device *device, double first, double last, int64_t count,
                        lc_dtype dtype) {
   if (count == 0) return lc_array_new(out, device, dtype, lc_vector(0));
+  if (!lc_check_size(lc_error_of(device), &(lc_shape){1, {count}}, dtype)) return false;
   bool has_steps = count > 2 && !isinf(first) && !isinf(last), fusing = device->context->fusing;
   double unit = has_steps && isinf(last - first) ? 2 : 1,
          start = has_steps ? first / unit : first + last,
@@ -72,8 +73,11 @@ static bool make_reals(lc_array *out, lc_device *device, double first, double la
   device->context->fusing = true;
   bool ok = make_steps(&places, device, 0, 1, count, LC_INT64) &&
             lc_apply(&values, LC_MUL, lc_of(&places), lc_of_value(lc_real(step))) &&
-            apply_to(&values, LC_ADD, lc_real(start)) && apply_to(&values, LC_MUL, lc_real(unit)) &&
-            set_place(&values, &places, count - 1, last) && set_place(&values, &places, 0, first);
+            apply_to(&values, LC_ADD, lc_real(start)) &&
+            (unit == 1 || apply_to(&values, LC_MUL, lc_real(unit))) &&
+            set_place(&values, &places, count - 1, last) &&
+            ((has_steps && unit == 1 && (first != 0 || !signbit(first))) ||
+             set_place(&values, &places, 0, first));
   device->context->fusing = fusing;
   ok = ok && lc_astype(out, &values, dtype);
   LC_CLOSE_ALL(&places, &values);

@@ -79,4 +79,16 @@ function shapes.text(shape)
   return shape[1] and table.concat(shape, "x") or "{}"
 end
 
+---@param a integer[]
+---@param b integer[]
+---@return boolean
+function shapes.same(a, b)
+  for d = 1, math.max(#a, #b) do
+    if a[d] ~= b[d] then
+      return false
+    end
+  end
+  return true
+end
+
 return shapes

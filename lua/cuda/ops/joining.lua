@@ -11,13 +11,16 @@ define.composed("cuda.stack(list: list, axis?: integer, {axis})", function(list,
   local parts = check.list(1, list)
   check.that(parts[1] ~= nil, 1, "there is nothing to join")
   local shape = check.value(1, parts[1], "dense").shape
-  local text = shapes.text(shape)
   axis = check.axis(2, axis or 1, #shape + 1)
-  table.insert(shape, axis, 1)
+  local stacked = table.move(shape, 1, #shape, 1, {})
+  table.insert(stacked, axis, 1)
   for i, part in ipairs(parts) do
-    local own = shapes.text(check.value(1, part, "dense").shape)
-    check.that(own == text, 1, "at [%d]: shape %s expected, got %s", i, text, own)
-    parts[i] = part:reshape(shape)
+    local own = check.value(1, part, "dense").shape
+    if not shapes.same(own, shape) then
+      check.that(false, 1, "at [%d]: shape %s expected, got %s", i, shapes.text(shape),
+        shapes.text(own))
+    end
+    parts[i] = part:reshape(stacked)
   end
   return cuda.concat(parts, axis)
 end)

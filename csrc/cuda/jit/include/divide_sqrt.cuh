@@ -1,7 +1,6 @@
 /* Division and square roots of the first N of a vec4. These are the steps that CUDA itself takes
    where nothing is near the ends of the range, so the results are the same. But CUDA tests and
-   branches for each element, which keeps them from overlapping, and from sharing a reciprocal.
-   */
+   branches for each element, which keeps them from overlapping or sharing a reciprocal. */
 #ifndef LC_DIVIDE_SQRT_CUH
 #define LC_DIVIDE_SQRT_CUH
 

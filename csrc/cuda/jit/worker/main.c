@@ -30,8 +30,7 @@ static void *exit_on_hangup(void *unused) {
 }
 
 /* A user's source may take any time, so it is given up when nobody waits for it. A program takes
-   about a second, and is worth having for the next run; but nothing waits for it, so it gives way.
- */
+   about a second, and is worth having for the next run; nothing waits for it, so it gives way. */
 static void schedule(const lc_request *request) {
   if (request->kind == LC_ASK_MODULE) lc_start_thread(&(pthread_t){0}, exit_on_hangup, NULL);
   else setpriority(PRIO_PROCESS, 0, NICENESS);

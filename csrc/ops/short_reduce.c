@@ -1,0 +1,78 @@
+#include "ops/short_reduce.h"
+
+#include "array/operand.h"
+#include "fusion/expression.h"
+
+#define MOST_TERMS 4
+#define FEW_ELEMENTS (1 << 14) /* cost less to fold than the calls do to make */
+
+/* A sum of float64 has to watch for overflow. A result that keeps its axes is likely to meet its
+   lines again, and a fold has those on the chip. */
+bool lc_is_short(lc_reduction reduction, const lc_folding *folding, const lc_array *array,
+                 bool keeps) {
+  lc_fold_kind kind = folding->fold.kind;
+  const lc_expression *source = array->buffer->expression;
+  int64_t terms = lc_lines_along(&array->shape, folding->axes).dim[1];
+  return (!keeps || (source && !source->streams)) && terms > 1 && terms <= MOST_TERMS &&
+         lc_size(&array->shape) > FEW_ELEMENTS && !array->rows &&
+         lc_device_of(array)->context->mode != LC_EAGER && !lc_is_exposed(array->buffer) &&
+         (kind == LC_SUM_SINGLE || (kind == LC_SUM_INTEGER && reduction == LC_SUM) ||
+          reduction == LC_MIN || reduction == LC_MAX);
+}
+
+/* The values that have that place in their lines. */
+static lc_array term_at(const lc_array *array, unsigned axes, const lc_shape *shape,
+                        int64_t place) {
+  lc_array term = *array;
+  term.shape = *shape;
+  for (int d = array->shape.ndim - 1, own = shape->ndim; d >= 0; d--) {
+    bool is_folded = axes >> d & 1;
+    if (!is_folded || shape->ndim == array->shape.ndim) term.stride[--own] = array->stride[d];
+    if (!is_folded) continue;
+    term.offset += place % array->shape.dim[d] * array->stride[d] * lc_width(array->dtype);
+    place /= array->shape.dim[d];
+  }
+  return term;
+}
+
+/* The total so far takes no memory, as if the script had let go of it. */
+static bool go_on(lc_array *total, lc_call call) {
+  lc_context *context = call.device->context;
+  lc_array next = {0};
+  bool fusing = context->fusing;
+  context->fusing = true;
+  bool ok = lc_perform(&call, &next);
+  context->fusing = fusing;
+  if (total->buffer && total->buffer->expression && ok)
+    total->buffer->expression->transient = fusing;
+  lc_array_close(total);
+  lc_array_move(total, &next);
+  return ok;
+}
+
+bool lc_reduce_by_slices(lc_array *out, const lc_shape *shape, lc_reduction reduction,
+                         const lc_folding *folding, const lc_array *array) {
+  lc_op op = reduction == LC_MIN ? LC_MINIMUM : reduction == LC_MAX ? LC_MAXIMUM : LC_ADD;
+  lc_dtype dtype = op != LC_ADD ? lc_native_dtype(array->dtype) : lc_wide_dtype(folding->fold.to);
+  int64_t terms = lc_lines_along(&array->shape, folding->axes).dim[1];
+  lc_array total = {0}, first = term_at(array, folding->axes, shape, 0);
+  lc_call call = {{op, dtype}, dtype, 2, .device = lc_device_of(array), *shape};
+  bool ok = true;
+  for (int64_t i = op != LC_ADD; ok && i < terms; i++) {
+    lc_array term = term_at(array, folding->axes, shape, i);
+    call.in[0] = total.buffer   ? lc_of(&total)
+                 : op == LC_ADD ? lc_of_value((lc_value){dtype})
+                                : lc_of(&first);
+    call.in[1] = lc_of(&term);
+    ok = go_on(&total, call);
+  }
+  call.operation.op = LC_DIV;
+  call.in[0] = lc_of(&total);
+  call.in[1] = lc_of_value(lc_real((double)terms));
+  ok = ok && (!folding->fold.mean || go_on(&total, call)) &&
+       lc_astype(out, &total, folding->fold.to);
+  if (ok && total.buffer->expression)
+    total.buffer->expression->transient = call.device->context->fusing;
+  lc_array_close(&total);
+  return ok;
+}
