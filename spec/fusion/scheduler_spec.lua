@@ -325,6 +325,7 @@ end)
 
 describe("on a GPU", function()
   support.it_on_gpu("small commands and products go many to a launch, in order", function()
+    cuda.trim() -- A large cache shrinks as new sizes are asked for, and that ends a batch.
     local x, y, total = cuda.zeros { 40, 40 }, cuda.ones { 40, 40 }, cuda.zeros(40)
     local spent = costs(function()
       for _ = 1, 100 do
