@@ -91,17 +91,17 @@ lc_expression *lc_collect_cone(lc_cone *cone, lc_expression *const *outputs, int
   return NULL;
 }
 
-bool lc_run_cone(const lc_cone *cone, lc_command *command) {
-  lc_device *device = cone->model->device;
-  for (int i = 0; i < cone->count; i++) {
-    const lc_expression *member = cone->members[i];
+bool lc_run_members(lc_expression *const *members, int count, lc_command *command) {
+  lc_device *device = members[0]->device;
+  for (int i = 0; i < count; i++) {
+    const lc_expression *member = members[i];
     command->awaited |= member->target && !member->target->buffer;
     device->unchecked |= member->opcode == LC_GATHER && member->runs == 0;
   }
   if (!lc_enqueue_prepared(device, command)) return false;
   /* Oldest first, so that forgetting one cannot take away another that is still to come. */
-  for (int i = 0; i < cone->count; i++) {
-    lc_expression *member = cone->members[i];
+  for (int i = 0; i < count; i++) {
+    lc_expression *member = members[i];
     bool stored = lc_is_output(member) && (member->target || member->result->has_memory);
     if (stored && member->runs > 0 && !member->kept) member->result->plan_key = member->plan_key;
     member->runs++;
@@ -116,7 +116,8 @@ __attribute__((noinline)) bool lc_run_alone(lc_expression *expression) {
   lc_cone cone;
   lc_lowered lowered;
   lc_collect_cone(&cone, &expression, 1);
-  return lc_lower(&lowered, &cone, cone.members) && lc_run_cone(&cone, &lowered.command);
+  return lc_lower(&lowered, &cone, cone.members) &&
+         lc_run_members(cone.members, cone.count, &lowered.command);
 }
 
 bool lc_copy_now(const lc_array *to, const lc_array *from) {

@@ -2,6 +2,7 @@
 
 #include "device/queue.h"
 #include "fusion/cone.h"
+#include "fusion/plans/plan_cache.h"
 #include "fusion/stepwise.h"
 
 typedef struct {
@@ -108,10 +109,12 @@ static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int
     return lc_keep(*first->items);
   }
   bool fits = lc_lower(&lowered, &cone, cone.members) || lc_lower(&lowered, &cone, cone.by_depth);
-  if (fits && draws_in_step(&lowered.command))
-    return may_step && lc_would_lag(cone.model->device, &lowered.command)
-               ? go_stepwise(&cone, outputs, count, first)
-               : lc_run_cone(&cone, &lowered.command);
+  if (fits && draws_in_step(&lowered.command)) {
+    bool lags = may_step && lc_would_lag(cone.model->device, &lowered.command);
+    lc_note_program(cone.model->device->pending->plans, lags ? NULL : &cone, &lowered);
+    return lags ? go_stepwise(&cone, outputs, count, first)
+                : lc_run_members(cone.members, cone.count, &lowered.command);
+  }
   /* No call of the script's asked for this memory, so the script's limit does not refuse it. */
   lc_pool *pool = &outputs[0]->device->pools[LC_DEVICE_MEMORY];
   size_t limit = pool->limit;

@@ -91,6 +91,8 @@ typedef struct lc_pending {
     uint64_t plan_key;
     int times;
   } reuse_counts[LC_REUSE_COUNTS]; /* the unstored values that were wanted after all */
+  uint64_t expectations;           /* how often such a count has come to change a plan */
+  struct lc_plan_cache *plans;
   lc_index_cache indices;
 } lc_pending;
 

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "fusion/evaluate.h"
-#include "fusion/scheduler.h"
+#include "fusion/plans/plan_cache.h"
+#include "fusion/plans/scheduler.h"
 
 /* The window may keep this many of its largest arrays from the collector. */
 #define MOST_HELD 8
@@ -16,11 +17,13 @@ bool lc_open_pending(lc_device *device) {
   if (!device->pending) return false;
   lc_list_init(&device->pending->unstored);
   lc_list_init(&device->pending->dead);
-  return true;
+  return (device->pending->plans = lc_plan_cache_new(lc_error_of(device))) != NULL;
 }
 
 void lc_close_pending(lc_device *device) {
-  if (device->pending) lc_abandon_all(device);
+  if (!device->pending) return;
+  lc_abandon_all(device);
+  lc_plan_cache_close(device->pending->plans);
   free(device->pending);
 }
 
@@ -116,7 +119,13 @@ static void drop_dead(lc_pending *pending) {
 static bool run_oldest(lc_pending *pending, int count) {
   if (!keep_what_crosses(pending, count)) count = pending->count;
   if (count > 0) pending->waits = pending->window[0]->device->env.waits;
-  bool ok = lc_run_plan(pending, count);
+  bool ok = true;
+  for (bool is_unfinished = true; ok && is_unfinished && count > 0;) {
+    ok = lc_run_cached_plan(pending, count, &is_unfinished);
+    if (!is_unfinished) break;
+    for (int i = count; i-- > 0;) count -= !pending->window[i];
+    retire(pending, 0);
+  }
   if (!ok) drop_dead(pending);
   retire(pending, ok ? count : 0);
   if (pending->count == 0) pending->holds_dead = false;

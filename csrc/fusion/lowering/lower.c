@@ -64,23 +64,22 @@ static lc_operand *add_operand(writer *w, const lc_operand *operand, lc_step *st
   lc_operand *added = &w->out->operands[place];
   *added = *operand;
   w->loaded_as[place] = -1;
+  w->out->writers[place] = NULL;
   step->in[LC_OPERAND_AT] = (uint8_t)place;
   return added;
 }
 
-static lc_detail *add_detail(writer *w, const lc_detail *detail, lc_step *step) {
+static void add_detail(writer *w, const lc_expression *expression, lc_step *step) {
   int place = claim(w, &w->program->detail_count, LC_MAX_DETAILS);
   step->in[LC_DETAIL_AT] = (uint8_t)place;
-  w->out->details[place] = *detail;
-  return &w->out->details[place];
+  w->out->details[place] = lc_detail_of(expression);
+  w->out->detailed[place] = expression;
 }
 
-static value constant(writer *w, const lc_operand *operand) {
+static value constant(writer *w, const lc_operand *operand, const lc_use *use) {
   int place = claim(w, &w->program->constant_count, LC_MAX_CONSTANTS);
-  char *bytes = (char *)&w->out->constants[place];
-  w->out->constants[place] = operand->value;
-  for (int done = lc_width(operand->dtype); done < 8; done *= 2)
-    memcpy(bytes + done, bytes, (size_t)done);
+  w->out->constants[place] = lc_constant_of(operand);
+  w->out->numbers[place] = use;
   return (value){LC_FIRST_CONSTANT + place, operand->dtype};
 }
 
@@ -171,7 +170,7 @@ static value input_at(writer *w, const lc_use *use, const lc_index *at) {
 
 static value input(writer *w, const lc_use *use, const lc_index *at) {
   const lc_expression *source = lc_source_of(use);
-  if (use->operand.access == LC_IMMEDIATE) return constant(w, &use->operand);
+  if (use->operand.access == LC_IMMEDIATE) return constant(w, &use->operand, use);
   if (at || (source ? use->dependency == LC_OTHER_INDEX : use->operand.breakpoints))
     return input_at(w, use, at);
   if (!source) return load(w, &use->operand);
@@ -217,6 +216,15 @@ static bool has_exact_inverse(double divisor) {
   return frexp(fabs(divisor), &exponent) == 0.5 && abs(exponent) < FLT_MAX_EXP - 2;
 }
 
+static bool is_known_power(double exponent) {
+  return fabs(exponent) <= LC_MOST_KNOWN_POWER && 2 * exponent == rint(2 * exponent);
+}
+
+bool lc_is_special_number(const lc_expression *expression) {
+  return (expression->operation.op == LC_POW ? is_known_power
+                                             : has_exact_inverse)(second_number(expression));
+}
+
 static value pass_on(writer *w, const lc_expression *expression, const lc_use *use,
                      const lc_index *at) {
   value copied = input(w, use, at);
@@ -243,14 +251,16 @@ static value apply(writer *w, const lc_expression *expression, const lc_index *a
   for (int i = 0; i < expression->arity; i++) {
     if (i == 0 && joins) in = load_at(w, uses, &mask);
     else if (i == 1 && scales)
-      in = constant(
-          w, &(lc_operand){.dtype = operation.compute,
-                           .value = lc_cast_value(lc_real(1 / number), operation.compute).as});
+      in =
+          constant(w,
+                   &(lc_operand){.dtype = operation.compute,
+                                 .value = lc_cast_value(lc_real(1 / number), operation.compute).as},
+                   NULL);
     else if (i == 0 || !squares) in = input(w, &uses[i], at);
     step.in[i] = (uint8_t)in.number;
     step.from[i] = (uint8_t)in.dtype;
   }
-  if (step.op == LC_POW && fabs(number) <= LC_MOST_KNOWN_POWER && 2 * number == rint(2 * number))
+  if (step.op == LC_POW && is_known_power(number))
     step.in[LC_DETAIL_AT] = (uint8_t)(int8_t)(2 * number);
   return emit(w, step);
 }
@@ -273,7 +283,7 @@ static value draw(writer *w, const lc_expression *expression) {
   places.access = LC_OWN_INDEX;
   add_operand(w, in_program(w, &places, &room), &step);
   add_operand(w, &expression->in->operand, &unused);
-  add_detail(w, &expression->detail, &step);
+  add_detail(w, expression, &step);
   return emit(w, step);
 }
 
@@ -282,15 +292,16 @@ static value gather(writer *w, const lc_expression *expression) {
   lc_step step = step_on(LC_GATHER, expression->dtype, in_slot(w, picks, picks.dtype));
   lc_operand room;
   add_operand(w, in_program(w, &expression->in[1].operand, &room), &step);
-  lc_detail *detail = add_detail(w, &expression->detail, &step);
-  if (expression->runs > 0) detail->gather.check.fault = NULL;
+  add_detail(w, expression, &step);
   return emit(w, step);
 }
 
 static lc_operand *add_output(writer *w, const lc_expression *expression, lc_step *step) {
-  if (expression->target) return add_operand(w, expression->target, step);
   lc_operand whole = whole_of(expression), room;
-  return add_operand(w, in_program(w, &whole, &room), step);
+  lc_operand *added =
+      add_operand(w, expression->target ? expression->target : in_program(w, &whole, &room), step);
+  if (expression->target) w->out->writers[added - w->out->operands] = expression;
+  return added;
 }
 
 static value fold(writer *w, const lc_expression *expression) {
@@ -298,7 +309,7 @@ static value fold(writer *w, const lc_expression *expression) {
   lc_step step = step_on(LC_FOLD, how->to, in_slot(w, input(w, expression->in, NULL), how->from)),
           unused;
   step.op = (uint8_t)how->kind;
-  add_detail(w, &expression->detail, &step);
+  add_detail(w, expression, &step);
   lc_operand *results = add_output(w, expression, &step);
   memset(results->stride, 0, sizeof results->stride);
   add_operand(w, &(lc_operand){expression->scratch, .written = true}, &unused);
@@ -313,6 +324,7 @@ static void interleave(writer *w, const lc_expression *expression) {
   for (int k = 0; k < expression->arity; k++, part.offset += lc_width(part.dtype)) {
     lc_step store = step_on(LC_STORE, part.dtype, input(w, &expression->in[k], NULL));
     add_operand(w, &part, &store);
+    if (expression->target) w->out->writers[store.in[LC_OPERAND_AT]] = expression;
     emit(w, store);
   }
 }

@@ -26,6 +26,11 @@ typedef struct {
   lc_scalar constants[LC_MAX_CONSTANTS];
   lc_detail details[LC_MAX_DETAILS];
   lc_breakpoint breakpoints[LC_MAX_BREAKPOINTS];
+  /* Where those come from: the write whose target an operand is, the use that gives a constant,
+     and the expression that has a detail. The first two may be null. */
+  const lc_expression *writers[LC_MAX_OPERANDS];
+  const lc_use *numbers[LC_MAX_CONSTANTS];
+  const lc_expression *detailed[LC_MAX_DETAILS];
 } lc_lowered;
 
 #define LC_MAX_INSTANCES 128
@@ -54,6 +59,26 @@ static inline bool lc_fold_alike(const lc_expression *a, const lc_expression *b)
   return a->traversal == LC_ALONG_LINES && b->traversal == LC_ALONG_LINES && a->axes == b->axes;
 }
 
+static inline lc_scalar lc_constant_of(const lc_operand *number) {
+  static const uint64_t repeats[] = {
+      [1] = 0x0101010101010101, [2] = 0x0001000100010001, [4] = 0x0000000100000001, [8] = 1};
+  int width = lc_width(number->dtype);
+  return (lc_scalar){.u = (number->value.u & UINT64_MAX >> (64 - 8 * width)) * repeats[width]};
+}
+
+/* A gather's indices are checked only once. */
+static inline lc_detail lc_detail_of(const lc_expression *expression) {
+  lc_detail detail = expression->detail;
+  if (expression->opcode == LC_GATHER && expression->runs > 0) detail.gather.check.fault = NULL;
+  return detail;
+}
+
+bool lc_is_special_number(const lc_expression *expression);
+/* Whether its steps depend on the value of its second operand. */
+static inline bool lc_has_special_number(const lc_expression *expression) {
+  return (expression->operation.op == LC_POW || expression->operation.op == LC_DIV) &&
+         lc_is_special_number(expression);
+}
 /* Whether it is a power that lowers to one multiplication. */
 bool lc_is_square(const lc_expression *expression);
 

@@ -1,4 +1,4 @@
-#include "fusion/scheduler.h"
+#include "fusion/plans/scheduler.h"
 
 #include <limits.h>
 
@@ -35,8 +35,9 @@ typedef struct {
 void lc_note_wanted(lc_pending *pending, uint64_t plan_key) {
   size_t place = plan_key % LC_REUSE_COUNTS;
   bool again = pending->reuse_counts[place].plan_key == plan_key;
-  pending->reuse_counts[place].times =
-      again ? (int)lc_min(pending->reuse_counts[place].times + 1, REUSES_BEFORE_STORING) : 1;
+  int before = again ? pending->reuse_counts[place].times : 0;
+  pending->reuse_counts[place].times = (int)lc_min(before + 1, REUSES_BEFORE_STORING);
+  pending->expectations += before + 1 == REUSES_BEFORE_STORING;
   pending->reuse_counts[place].plan_key = plan_key;
 }
 
@@ -297,9 +298,10 @@ static bool run_group(lc_pending *pending, const node *nodes, int place) {
   return lc_evaluate(outputs, count);
 }
 
-bool lc_run_plan(lc_pending *pending, int count) {
+bool lc_run_plan(lc_pending *pending, int count, uint64_t *plan_key) {
   node nodes[LC_WINDOW];
   bool has_lines = describe(nodes, pending, count);
+  *plan_key = pending->window[0]->plan_key;
   find_needed(nodes, count);
   if (has_lines && find_per_line(nodes, count)) {
     find_earliest_stages(nodes, count);
