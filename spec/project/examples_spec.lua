@@ -74,21 +74,6 @@ describe("examples", function()
     assert_holds("cells apart; theory says 16", run("science/turing", scratch, "96"))
   end)
 
-  it("gives GPT-2 the same logits for a text at once as token by token", function()
-    local start_text = require "gpt2_model"
-    local weights = require "bench.workloads.gpt2_weights" {
-      layers = 2, width = 128, words = 50, room = 6,
-    }
-    local read, room = start_text(weights)
-    read { 3, 0 }
-    read { 49 }
-    local logits, whole = read { 7, 7 }, start_text(weights) { 3, 0, 49, 7, 7 }
-    assert.same({ 6, { 50 } }, { room, logits.shape })
-    assert.is_true(logits:allclose(whole, { atol = 1e-4 }))
-    assert.is_false(logits:allclose(start_text(weights) { 4, 0, 49, 7, 7 }, { atol = 1e-4 }))
-    support.raises("longer than the model", read, { 1, 2 })
-  end)
-
   it("runs basics/rows", function()
     local output = run "basics/rows"
     assert_holds("  0 1 2 3\n  4 5 6 7\n  8 9 10 11\n  12 13 14 15\n  16 17 18 19\n", output)

@@ -1,39 +1,65 @@
-local lfs = require "lfs"
-
 local has_json, json = pcall(require, "dkjson")
 if not (has_json and pcall(require, "rex_pcre2")) then
-  return pending "GPT-2's tokenizer (needs dkjson and lrexlib-pcre2)"
+  return pending "the examples' tokenizer (needs dkjson and lrexlib-pcre2)"
 end
 
 package.path = "examples/lib/?.lua;" .. package.path
-local open = require("gpt2_tokenizer").open
+local open = require("tokenizer").open
 
 -- Ġ spells a space, Ċ a newline, and Ã and © the two bytes of é.
 local MERGES = {
   "# #", "b c", "a b", "a a", "aa aa", "a bc", "Ġ a", "Ġ Ġ", "Ċ Ċ", "' s", "s a", "a 1", "1 1",
   "Ã ©", "a Ã©", "a Ì", "1 Ù", "a ð", "Ġ Â", "Ġ á", "## #",
 }
-local CLEAN = "#version: 0.2\n" .. table.concat(MERGES, "\n") .. "\n"
+local STOP = 256 + #MERGES
+local BYTES_ONLY = { type = "ByteLevel", use_regex = false }
+local LLAMA3 = [[(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}|]]
+  .. [[ ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+]]
 
--- Each byte's id is its value, and the merges and <|endoftext|> follow.
-local function vocabulary()
-  local ids = { ["<|endoftext|>"] = 256 + #MERGES }
+-- A file like GPT-2's. Each byte's id is its value, and the merges and <|endoftext|> follow.
+local function contents()
+  local vocab = {}
   for byte = 0, 255 do
     local code = byte <= 32 and byte + 256 or byte >= 127 and byte <= 160 and byte + 162
-    ids[utf8.char(code or byte == 173 and 323 or byte)] = byte
+    vocab[utf8.char(code or byte == 173 and 323 or byte)] = byte
   end
-  for rank, merge in ipairs(MERGES) do ids[merge:gsub(" ", "")] = 255 + rank end
-  return ids
+  for rank, merge in ipairs(MERGES) do vocab[merge:gsub(" ", "")] = 255 + rank end
+  return {
+    model = { vocab = vocab, merges = { table.unpack(MERGES) }, continuing_subword_prefix = "" },
+    added_tokens = { { id = STOP, content = "<|endoftext|>" } },
+    normalizer = json.null,
+    pre_tokenizer = { type = "ByteLevel", add_prefix_space = false },
+    post_processor = { type = "ByteLevel" },
+    decoder = { type = "ByteLevel" },
+  }
 end
 
-local VOCABULARY = json.encode(vocabulary(), { indent = true })
+local function sequence(...)
+  return { type = "Sequence", pretokenizers = { ... } }
+end
 
-describe("GPT-2's tokenizer", function()
-  local folder, tokenizer
+local function split(pattern, behavior)
+  local step = { type = "Split", pattern = pattern, behavior = behavior or "Isolated" }
+  return sequence(step, BYTES_ONLY)
+end
 
-  local function write(name, text)
-    local file <close> = assert(io.open(folder .. "/" .. name, "wb"))
-    assert(file:write(text))
+local function template(...)
+  return { type = "TemplateProcessing", single = { ... }, special_tokens = { s = { ids = { 7 } } } }
+end
+
+local TEXT, SPECIAL = { Sequence = { id = "A" } }, { SpecialToken = { id = "s" } }
+
+describe("the examples' tokenizer", function()
+  local path, file, tokenizer
+
+  local function write(text)
+    local handle <close> = assert(io.open(path, "wb"))
+    assert(handle:write(text))
+  end
+
+  local function reopen()
+    write(json.encode(file))
+    tokenizer = assert(open(path))
   end
 
   local function pieces(text)
@@ -42,26 +68,20 @@ describe("GPT-2's tokenizer", function()
     return list
   end
 
-  local function assert_refused(name, cause)
-    local opened, message = open(folder)
-    assert.is_nil(opened)
-    assert.matches(folder .. "/" .. name .. ": ", message, 1, true)
-    assert.matches(cause, message, 1, true)
+  local function assert_refused(cause, text)
+    write(text or json.encode(file))
+    local opened, message = open(path)
+    assert.is_nil(opened, cause)
+    assert.matches(path .. ": " .. cause, message, 1, true)
   end
 
   before_each(function()
-    folder = os.tmpname()
-    assert(os.remove(folder))
-    assert(lfs.mkdir(folder))
-    write("vocab.json", VOCABULARY)
-    write("merges.txt", CLEAN)
-    tokenizer = assert(open(folder))
+    path, file = os.tmpname(), contents()
+    reopen()
   end)
 
   after_each(function()
-    os.remove(folder .. "/vocab.json")
-    os.remove(folder .. "/merges.txt")
-    os.remove(folder)
+    os.remove(path)
   end)
 
   it("merges the earliest pair of the file first, and of equal pairs the leftmost", function()
@@ -93,13 +113,57 @@ describe("GPT-2's tokenizer", function()
     assert.equal(" \xE1", pieces(" \u{180E}a")[1])
   end)
 
-  it("encodes <|endoftext|> as one token", function()
-    local stop = 256 + #MERGES
-    assert.equal(stop, tokenizer.end_of_text)
-    assert.same({ stop, 97, 32, stop, stop }, tokenizer:encode(
+  it("encodes an added token as one", function()
+    assert.same({ STOP, 97, 32, STOP, STOP }, tokenizer:encode(
       "<|endoftext|>a <|endoftext|><|endoftext|>"))
-    assert.equal("<|endoftext|>", tokenizer:decode { stop })
+    assert.equal("<|endoftext|>", tokenizer:decode { STOP })
     assert.equal(12, #tokenizer:encode "<|endoftext|")
+  end)
+
+  it("prefers the longest added token, and those that are not normalized", function()
+    file.added_tokens = {
+      { id = 300, content = "[é" }, { id = 301, content = "[é \\s" },
+      { id = 302, content = "x[", normalized = true },
+    }
+    reopen()
+    assert.same({ "[é \\s", "x", "[é", "x[" }, pieces "[é \\sx[éx[")
+  end)
+
+  it("splits digits singly or in runs", function()
+    file.pre_tokenizer = sequence({ type = "Digits", individual_digits = true }, BYTES_ONLY)
+    reopen()
+    assert.same({ "a", "1", "1", "sa" }, pieces "a11sa")
+    file.pre_tokenizer.pretokenizers[1].individual_digits = false
+    reopen()
+    assert.same({ "a", "11", "sa" }, pieces "a11sa")
+  end)
+
+  it("splits by a pattern or a string", function()
+    file.pre_tokenizer = split { Regex = LLAMA3 }
+    reopen()
+    assert.same({ "11", "1", "11", "\n\n", "a" }, pieces "11111\n\na")
+    file.pre_tokenizer = split { String = "1." }
+    reopen()
+    assert.same({ "a", "1", ".", "a1", "a" }, pieces "a1.a1a")
+    file.pre_tokenizer = split { Regex = "(?=1)" }
+    reopen()
+    assert.same({ "aé", "1", "1" }, pieces "aé11")
+  end)
+
+  it("reads merges that are pairs, and can take a whole word without them", function()
+    file.model.merges = { { "a", "b" }, { "b", "c" } }
+    reopen()
+    assert.same({ "ab", "c" }, pieces "abc")
+    file.model.ignore_merges = true
+    reopen()
+    assert.same({ "abc", " ", "ab", "c" }, pieces "abc abc")
+  end)
+
+  it("begins each text with the template's tokens", function()
+    local processors = { BYTES_ONLY, template(SPECIAL, TEXT) }
+    file.post_processor = { type = "Sequence", processors = processors }
+    reopen()
+    assert.same({ { 7, 97 }, { 7 } }, { tokenizer:encode "a", tokenizer:encode "" })
   end)
 
   it("decodes every byte, and gives back any text", function()
@@ -129,68 +193,51 @@ describe("GPT-2's tokenizer", function()
     assert.error(function() tokenizer:decode { 97, 999 } end, "no token has the id 999")
   end)
 
-  for name, change in pairs {
-    ["a byte-order mark"] = function(text) return "\u{FEFF}" .. text end,
-    ["CRLF"] = function(text) return (text:gsub("\n", "\r\n")) end,
-    ["CR"] = function(text) return (text:gsub("\n", "\r")) end,
-    ["no final newline"] = function(text) return (text:gsub("\n$", "")) end,
-    ["blank last lines"] = function(text) return text .. "\n \n\n" end,
-    ["no version"] = function(text) return (text:gsub("^#version.-\n", "")) end,
-    ["a longer version"] = function(text) return (text:gsub("0%.2", "0.2 - Trained by us")) end,
-  } do
-    it("reads files with " .. name, function()
-      local text = "##### aab abc's aé\n\n"
-      write("vocab.json", change(VOCABULARY))
-      write("merges.txt", change(CLEAN))
-      assert.same(tokenizer:encode(text), assert(open(folder)):encode(text))
-    end)
-  end
-
-  it("names a file that is missing or unreadable", function()
-    os.remove(folder .. "/merges.txt")
-    assert_refused("merges.txt", "No such file")
-    os.remove(folder .. "/vocab.json")
-    assert_refused("vocab.json", "No such file")
-    assert(lfs.mkdir(folder .. "/vocab.json"))
-    assert_refused("vocab.json", "Is a directory")
+  it("refuses a byte that has no token", function()
+    file.model.vocab.z = nil
+    reopen()
+    assert.has_error(function() tokenizer:encode "aaz" end,
+      "the tokenizer has no token for the byte 0x7A")
   end)
 
-  it("says what is wrong with a vocabulary", function()
-    local function with(token, id)
-      local ids = vocabulary()
-      ids[token] = id
-      return json.encode(ids)
-    end
-    for text, cause in pairs {
-      [""] = "no valid JSON",
-      ["<!DOCTYPE html>"] = "no valid JSON",
-      [VOCABULARY:sub(1, -2)] = "unterminated",
-      ["\xFF\xFE{\0}\0"] = "not UTF-8",
-      ["7"] = "expected an object",
-      ["[0, 1]"] = "expected tokens",
-      [with("a", "97")] = "see 'a'",
-      [with("a", -1)] = "see 'a'",
-      [with("a", 98)] = "distinct integer ids",
-      [with("a", nil)] = "some bytes have no token",
-      [with("<|endoftext|>", nil)] = "lacks <|endoftext|>",
+  it("refuses by name what it does not implement", function()
+    for cause, changes in pairs {
+      ["the model Unigram"] = { model = { type = "Unigram", vocab = {} } },
+      ["BPE with byte_fallback"] = { model = { vocab = {}, byte_fallback = true } },
+      ["BPE with dropout"] = { model = { vocab = {}, dropout = 0.1 } },
+      ["BPE with end_of_word_suffix"] = { model = { vocab = {}, end_of_word_suffix = "</w>" } },
+      ["the normalizer NFC"] = { normalizer = { type = "NFC" } },
+      ["the decoder Metaspace"] = { decoder = { type = "Metaspace" } },
+      ["the added token <m> with lstrip"] = {
+        added_tokens = { { content = "<m>", lstrip = true } },
+      },
+      ["the pre-tokenizer Punctuation"] = { pre_tokenizer = sequence { type = "Punctuation" } },
+      ["a pre-tokenizer without ByteLevel"] = { pre_tokenizer = json.null },
+      ["Digits after ByteLevel"] = { pre_tokenizer = sequence(BYTES_ONLY, { type = "Digits" }) },
+      ["ByteLevel with add_prefix_space"] = {
+        pre_tokenizer = { type = "ByteLevel", add_prefix_space = true },
+      },
+      ["Split with the behavior Removed"] = { pre_tokenizer = split({ String = " " }, "Removed") },
+      ["the pattern [a[bc]]"] = { pre_tokenizer = split { Regex = "[a[bc]]" } },
+      ["the pattern [a-z&&b]"] = { pre_tokenizer = split { Regex = "[a-z&&b]" } },
+      ["the pattern a{1,3}+"] = { pre_tokenizer = split { Regex = "a{1,3}+" } },
+      ["the post-processor BertProcessing"] = { post_processor = { type = "BertProcessing" } },
+      ["a token after the text"] = { post_processor = template(TEXT, SPECIAL) },
     } do
-      write("vocab.json", text)
-      assert_refused("vocab.json", cause)
+      file = contents()
+      for name, value in pairs(changes) do file[name] = value end
+      assert_refused(cause .. " is not supported")
     end
   end)
 
-  it("says what is wrong with the merges", function()
-    for text, cause in pairs {
-      [""] = "cut short",
-      [CLEAN:gsub("## #\n$", "")] = "no line makes token 276",
-      [CLEAN:sub(1, -3)] = "line 22: expected two tokens",
-      [CLEAN:match "^.-\xC4"] = "cut short",
-      ["# #\r\n\r\nx y\r\n"] = "line 3: expected two tokens that make a third, got 'x y'",
-      ["a b c"] = "line 1",
-      [VOCABULARY] = "line 1",
-    } do
-      write("merges.txt", text)
-      assert_refused("merges.txt", cause)
-    end
+  it("says what is wrong with a file", function()
+    assert_refused("no valid JSON", "<!DOCTYPE html>")
+    assert_refused("unterminated", json.encode(file):sub(1, -2))
+    assert_refused("expected a JSON object", "7")
+    assert_refused("expected a model with a vocab", json.encode(file.model.vocab))
+    file.model.merges[3] = "x y"
+    assert_refused "merge 3 makes no token"
+    assert.matches("examples/absent: No such file", select(2, open "examples/absent"))
+    assert.matches("examples: Is a directory", select(2, open "examples"))
   end)
 end)
