@@ -11,7 +11,7 @@ local start_text = require "llama_model"
 local tokenizers = require "tokenizer"
 
 -- In bfloat16, transformers' own logits are up to 0.8 off. Small faults show only in float32.
-local TOLERANCES = { bfloat16 = 1.5, float32 = 0.005 }
+local TOLERANCES = { bfloat16 = 1.5, float32 = 0.002 }
 
 local folder = assert(arg[1], "which folder?")
 local recorded = json.decode(assert(io.open "spec/oracle/llama.json"):read "a")
