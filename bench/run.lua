@@ -15,7 +15,7 @@ local Results = require "bench.harness.results"
 local work = require "bench.workloads.work"
 
 local GROUPS = {
-  "arrays", "transfer", "memory", "maths", "library", "algebra", "gpt2", "jagged", "events",
+  "arrays", "transfer", "memory", "maths", "library", "algebra", "llama", "jagged", "events",
   "kernels", "loops", "programs", "cliffs", "waiting", "distributed", "cpu",
 }
 

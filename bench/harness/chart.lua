@@ -9,7 +9,8 @@ local LEAST, MOST = -4, 4 -- doublings shown
 local SHOWN = {
   "plain formula, large", "plain formula, small", "a + b, small", "matmul", "solve", "fft",
   "sort, medium", "top 10 by row", "row sum, short", "bags of embeddings, skewed",
-  "sparse product, medium", "GPT-2 token", "list to device", "start to first result",
+  "sparse product, medium", "Llama token", "Llama token, in a graph", "list to device",
+  "start to first result",
 }
 for i, program in ipairs(programs) do
   table.insert(SHOWN, i, program.name)

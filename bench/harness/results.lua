@@ -98,7 +98,7 @@ end
 
 ---Compares a time with one that is already measured.
 ---@param name string
----@param target number
+---@param target number?
 ---@param seconds number
 ---@param rival string
 ---@param theirs number?

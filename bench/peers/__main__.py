@@ -14,10 +14,10 @@ import dense
 import distributed
 import events
 import forms
-import gpt2
 import jagged
 import launches
 import library
+import llama
 import transfer
 from adapters import CuPy, Torch
 
@@ -27,7 +27,7 @@ GROUPS = {
     "maths": dense.maths,
     "library": library.run,
     "algebra": algebra.run,
-    "gpt2": gpt2.run,
+    "llama": llama.run,
     "jagged": jagged.run,
     "events": events.run,
     "kernels": launches.run,
