@@ -29,14 +29,24 @@ bool lc_check_own_axis(const lc_array *array, int argument, int64_t axis, int *i
 
 bool lc_array_declare(lc_array *array, lc_device *device, lc_space space, lc_dtype dtype,
                       lc_shape shape) {
-  if (!lc_check_usable(device) || !lc_check_size(lc_error_of(device), &shape, dtype)) return false;
+  if (!lc_check_usable(device)) return false;
+  int64_t size = 1, bytes = lc_width(dtype), nonzero = 1;
+  memset(array->stride, 0, sizeof array->stride);
+  for (int d = shape.ndim - 1; d >= 0; d--) {
+    int64_t length = lc_max(shape.dim[d], 1);
+    if (__builtin_mul_overflow(bytes, length, &bytes))
+      return lc_check_size(lc_error_of(device), &shape, dtype);
+    array->stride[d] = size;
+    size *= length;
+    nonzero &= shape.dim[d] > 0;
+  }
+  array->shape = shape;
   array->per_row_of = 0;
   array->offset = 0;
   array->dtype = dtype;
   array->owner = true;
   array->owns_rows = array->readonly = false;
-  lc_set_row_major(array, shape);
-  array->buffer = lc_buffer_new(device, space, (size_t)lc_nbytes(array));
+  array->buffer = lc_buffer_new(device, space, (size_t)(bytes * nonzero));
   return array->buffer != NULL;
 }
 

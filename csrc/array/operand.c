@@ -4,11 +4,6 @@
 
 #define SHORT_ROW 64
 
-void lc_set_operand(lc_operand *operand, const lc_array *array, bool written) {
-  *operand = (lc_operand){array->buffer, array->offset, .dtype = array->dtype, .written = written};
-  memcpy(operand->stride, array->stride, sizeof operand->stride);
-}
-
 lc_operand lc_as_source(const lc_array *array) {
   lc_operand operand;
   lc_set_operand(&operand, array, false);
@@ -19,22 +14,6 @@ lc_operand lc_as_target(const lc_array *array) {
   lc_operand operand;
   lc_set_operand(&operand, array, true);
   return operand;
-}
-
-void lc_input_operand(lc_operand *operand, const lc_input *input, const lc_shape *shape) {
-  const lc_array *array = input->array;
-  if (!array) {
-    *operand =
-        (lc_operand){.access = LC_IMMEDIATE, .dtype = input->value.dtype, .value = input->value.as};
-    return;
-  }
-  lc_set_operand(operand, array, false);
-  if (input->by_row) {
-    operand->access = LC_BY_ROW;
-    return;
-  }
-  for (int d = 0, own = array->shape.ndim - shape->ndim; d < shape->ndim; d++, own++)
-    operand->stride[d] = own >= 0 && array->shape.dim[own] != 1 ? array->stride[own] : 0;
 }
 
 static void swap(int64_t *values, int a, int b) {

@@ -80,6 +80,18 @@ static bool check_signs(lc_error *error, const lc_call *call, lc_dtype compute) 
   return true;
 }
 
+/* Most calls are arithmetic on arrays of one float dtype, and on Lua's floats. */
+static bool resolve_floats(lc_call *call, lc_dtype dtype) {
+  for (int i = 0; i < call->arity; i++)
+    if (dtype_of(&call->in[i]) != (call->in[i].array ? dtype : LC_FLOAT64)) return false;
+  call->result = dtype;
+  call->operation.compute = dtype = lc_native_dtype(dtype);
+  call->operation.exact = false;
+  for (lc_input *each = call->in; dtype == LC_FLOAT32 && each < call->in + call->arity; each++)
+    if (!each->array) each->value = (lc_value){dtype, {.single = (float)each->value.as.f}};
+  return true;
+}
+
 bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input *inputs,
                        lc_dtype into) {
   const lc_op_info *info = lc_op_describe(op);
@@ -87,6 +99,11 @@ bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input 
   call->operation.op = op;
   call->arity = info->arity;
   for (int i = 0; i < info->arity; i++) call->in[i] = inputs[i];
+  const lc_array *some = inputs[0].array ? inputs[0].array : inputs[info->arity - 1].array;
+  if (into == LC_ANY_DTYPE && some && lc_is_float(some->dtype) &&
+      (domain == LC_NUMBERS || domain == LC_FLOATS) && info->form != LC_TEST &&
+      info->form != LC_CHOICE && resolve_floats(call, some->dtype))
+    return true;
 
   bool bitwise = domain == LC_BITS || domain == LC_INTEGERS;
   if (bitwise && !make_integers(error, call)) return false;

@@ -3,13 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-bool lc_same_shape(const lc_shape *a, const lc_shape *b) {
-  if (a->ndim != b->ndim) return false;
-  for (int d = 0; d < a->ndim; d++)
-    if (a->dim[d] != b->dim[d]) return false;
-  return true;
-}
-
 bool lc_check_size(lc_error *error, const lc_shape *shape, lc_dtype dtype) {
   /* Zeros are passed over, because the other dimensions still make the strides. */
   int64_t bytes = lc_width(dtype);

@@ -12,7 +12,13 @@ typedef struct {
   int64_t number; /* from 1 or -1 */
 } lc_axis;
 
-bool lc_same_shape(const lc_shape *a, const lc_shape *b);
+static inline bool lc_same_shape(const lc_shape *a, const lc_shape *b) {
+  if (a->ndim != b->ndim) return false;
+  for (int d = 0; d < a->ndim; d++)
+    if (a->dim[d] != b->dim[d]) return false;
+  return true;
+}
+
 /* Refuses shapes whose bytes or strides would overflow. */
 bool lc_check_size(lc_error *error, const lc_shape *shape, lc_dtype dtype);
 /* Widens `shape` to cover `other`, if they broadcast. */

@@ -4,6 +4,7 @@
 #define LC_FREE_LIST_H
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -28,6 +29,13 @@ static inline void *lc_free_list_pop(lc_error *error, lc_free_list *list, size_t
   if (record) *list = (lc_free_list){record->next, list->count - 1};
   else if (!(record = malloc(bytes))) lc_fail_host_memory(error);
   return record;
+}
+
+/* For a constant size. Given more at once, GCC uses a string instruction that is slow to start. */
+static inline void lc_clear(void *record, size_t bytes) {
+#pragma GCC unroll 8
+  for (size_t at = 0; at < bytes; at += 64)
+    memset((char *)record + at, 0, bytes - at < 64 ? bytes - at : 64);
 }
 
 static inline void lc_free_list_push(lc_free_list *list, void *record) {

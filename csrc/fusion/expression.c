@@ -8,7 +8,7 @@ lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype d
   lc_expression *expression =
       lc_free_list_pop(&context->error, &context->free_expressions, sizeof *expression);
   if (!expression) return NULL;
-  memset(expression, 0, offsetof(lc_expression, shape));
+  lc_clear(expression, offsetof(lc_expression, shape));
   expression->device = device;
   expression->opcode = opcode;
   expression->dtype = dtype;
@@ -39,7 +39,7 @@ bool lc_counts_lines(const lc_shape *shape, const lc_shape *whole, unsigned axes
 }
 
 /* Whether an operand goes through all of its buffer in order, and stands still along the `axes`. */
-static bool runs_through(const lc_operand *operand, const lc_shape *shape, unsigned axes) {
+static inline bool runs_through(const lc_operand *operand, const lc_shape *shape, unsigned axes) {
   int64_t size = 1;
   for (int d = shape->ndim - 1; d >= 0; d--) {
     if (shape->dim[d] > 1 && operand->stride[d] != (axes >> d & 1 ? 0 : size)) return false;
@@ -49,7 +49,7 @@ static bool runs_through(const lc_operand *operand, const lc_shape *shape, unsig
          (size_t)(size * lc_width(operand->dtype)) == operand->buffer->bytes;
 }
 
-static lc_dependency dependency_of(const lc_use *use, const lc_expression *source) {
+static lc_dependency dependency_of(const lc_use *use, const lc_expression *source, bool is_whole) {
   const lc_expression *reader = use->reader;
   const lc_shape *shape = &reader->shape;
   unsigned axes = source->line_axes;
@@ -59,9 +59,8 @@ static lc_dependency dependency_of(const lc_use *use, const lc_expression *sourc
       (reader->opcode == LC_GATHER && use == &reader->in[1]) ||
       (reader->opcode == LC_FOLD && source->scattered))
     return LC_IN_MEMORY;
-  if ((folds ? axes && lc_counts_lines(shape, &source->shape, axes)
-             : lc_same_shape(shape, &source->shape)) &&
-      runs_through(&use->operand, shape, 0))
+  if (is_whole && (folds ? axes && lc_counts_lines(shape, &source->shape, axes)
+                         : lc_same_shape(shape, &source->shape)))
     return LC_SAME_INDEX;
   bool by_line = axes &&
                  (folds ? lc_same_shape(shape, &source->shape)
@@ -130,11 +129,11 @@ static bool bypass(lc_use *use, lc_expression *source) {
 }
 
 /* A write is over before the next one looks at the span. */
-static void widen_span(const lc_expression *reader, const lc_array *array) {
+static void widen_span(const lc_expression *reader, const lc_array *array, bool is_whole) {
   lc_buffer *buffer = array->buffer;
-  lc_span span = lc_span_of(array);
   if (!lc_is_used(buffer)) buffer->used_from = INT64_MAX, buffer->used_to = 0;
   if (reader->target) return;
+  lc_span span = is_whole ? (lc_span){0, (int64_t)buffer->bytes} : lc_span_of(array);
   buffer->used_from = lc_min(buffer->used_from, span.from);
   buffer->used_to = lc_max(buffer->used_to, span.to);
 }
@@ -146,19 +145,23 @@ void lc_add_use(lc_expression *reader, const lc_array *array) {
   lc_list_init(&use->bypass);
   if (!array) return;
 
-  lc_expression *source = lc_source_of(use);
-  if (!(source && source->opcode == LC_STORE && bypass(use, source))) widen_span(reader, array);
+  lc_expression *source = array->buffer->expression;
+  bool bypasses = source && source->opcode == LC_STORE && bypass(use, source),
+       is_whole = runs_through(&use->operand, &reader->shape, 0);
+  if (!bypasses) widen_span(reader, array, is_whole);
   lc_buffer *buffer = use->operand.buffer;
   lc_list_push(&buffer->uses, &use->link);
 
-  if ((source = buffer->expression)) use->dependency = dependency_of(use, source);
+  if ((source = buffer->expression)) use->dependency = dependency_of(use, source, is_whole);
   if (use->dependency == LC_SAME_INDEX) inherit(reader, source);
   else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 4)
     reader->scattered |= lc_size(&array->shape) == lc_size(&reader->shape); /* or caches have it */
   if (use->dependency == LC_OTHER_INDEX) reader->scattered |= source->scattered && !source->kept;
   reader->reads_arrays = true;
-  reader->streams |= lc_is_read_from_memory(use) && (!source || source->kept || source->streams);
-  if (lc_is_inlined(use)) reader->signature = lc_mix(reader->signature, source->signature);
+  reader->streams |=
+      (!source || source->kept || source->streams) && (is_whole || lc_is_read_from_memory(use));
+  if (use->dependency == LC_SAME_INDEX && source->opcode != LC_FOLD)
+    reader->signature = lc_mix(reader->signature, source->signature);
 }
 
 void lc_index_of(lc_index *index, const lc_use *use) {

@@ -28,27 +28,27 @@ void lc_close_pending(lc_device *device) {
 }
 
 /* Counts a result for as long as it is required, and an input if it is newer than the window. */
-static void weigh(lc_pending *pending, lc_expression *expression) {
-  expression->sweep = 0;
-  size_t bytes = expression->result ? expression->result->bytes : 0;
-  pending->held += lc_is_required(expression) ? bytes : 0;
-  pending->largest = bytes > pending->largest ? bytes : pending->largest;
-  if (bytes >= WORTH_STARTING || expression->opcode == LC_FOLD)
-    pending->most_elements = lc_max(pending->most_elements, lc_size(&expression->shape));
-  for (int k = 0; k < expression->arity; k++) {
-    const lc_use *use = &expression->in[k];
+static inline void weigh(lc_pending *pending, lc_expression *expression, bool is_new) {
+  int sweep = 0;
+  for (const lc_use *use = expression->in; use < expression->in + expression->arity; use++) {
     const lc_buffer *buffer = use->operand.buffer;
-    if (buffer && buffer->expression &&
-        (use->dependency == LC_SAME_INDEX || use->dependency == LC_BY_LINE))
-      expression->sweep = (int)lc_max(expression->sweep,
-                                      buffer->expression->sweep + (use->dependency == LC_BY_LINE));
-    if (buffer && !buffer->expression && buffer->serial > pending->window[0]->serial &&
+    lc_expression *source = buffer ? buffer->expression : NULL;
+    if (source && is_new && !source->consumed) lc_consume(source);
+    if (source && (use->dependency == LC_SAME_INDEX || use->dependency == LC_BY_LINE))
+      sweep = (int)lc_max(sweep, source->sweep + (use->dependency == LC_BY_LINE));
+    if (buffer && !source && buffer->serial > pending->window[0]->serial &&
         buffer->uses.previous == &use->link)
       pending->held += buffer->bytes;
   }
-  pending->line_folds += expression->opcode == LC_FOLD && expression->line_length;
-  pending->outgrown |= expression->sweep >= LC_MAX_SWEEPS ||
-                       (expression->sweep > 1 && pending->line_folds > LC_MAX_DETAILS);
+  size_t bytes = expression->result ? expression->result->bytes : 0;
+  pending->held += lc_is_required(expression) ? bytes : 0;
+  pending->largest = bytes > pending->largest ? bytes : pending->largest;
+  if (bytes >= WORTH_STARTING || expression->opcode == LC_FOLD) {
+    pending->most_elements = lc_max(pending->most_elements, lc_size(&expression->shape));
+    pending->line_folds += expression->opcode == LC_FOLD && expression->line_length;
+  }
+  if ((expression->sweep = sweep) > 1)
+    pending->outgrown |= sweep >= LC_MAX_SWEEPS || pending->line_folds > LC_MAX_DETAILS;
 }
 
 void lc_consume_inputs(const lc_expression *expression) {
@@ -63,8 +63,7 @@ void lc_join_window(lc_expression *expression) {
   pending->window[expression->place = pending->count++] = expression;
   /* A cut takes a block, which had better be one that garbage has now. */
   expression->device->context->pressed |= pending->count == LC_WINDOW;
-  lc_consume_inputs(expression);
-  weigh(pending, expression);
+  weigh(pending, expression, true);
 }
 
 /* The oldest `count` leave the window, and the rest close up. */
@@ -80,7 +79,7 @@ static void retire(lc_pending *pending, int count) {
     if (!expression) continue;
     if (i >= count) {
       pending->window[expression->place = pending->count++] = expression;
-      weigh(pending, expression);
+      weigh(pending, expression, false);
       continue;
     }
     expression->place = -1;
@@ -258,6 +257,13 @@ bool lc_claim(lc_buffer *buffer) {
   if (!lc_buffer_allocate(buffer)) return false;
   expression->transient = expression->consumed = false;
   buffer->device->pending->held += buffer->bytes;
+  return true;
+}
+
+bool lc_perform_if_eager(lc_context *context) {
+  for (lc_device *device = context->devices; device && context->mode == LC_EAGER;
+       device = device->next)
+    if (!lc_perform_pending(device)) return false;
   return true;
 }
 

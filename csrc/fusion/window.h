@@ -24,6 +24,8 @@ bool lc_prepare_read(lc_buffer *buffer);
 /* Makes a fused function's result an ordinary one. */
 bool lc_claim(lc_buffer *buffer);
 
+/* In eager mode, only a fused function's work waits, and only until that returns. */
+bool lc_perform_if_eager(lc_context *context);
 /* Computes the results that the script dropped unread, so that their memory can be reused. */
 bool lc_perform_dropped(lc_device *device);
 /* Stores the values outside the window that keep dead inputs. */

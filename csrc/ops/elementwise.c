@@ -42,15 +42,15 @@ bool lc_primitive_elementwise(lc_array *out, const lc_argument *arg) {
   lc_op op = (lc_op)arg->integer;
   lc_input inputs[LC_MAX_ARITY];
   const lc_array *some = out;
-  bool is_complex = false;
+  bool is_dense = !out->rows;
   for (int i = 0, arity = lc_op_describe(op)->arity; i < arity; i++) {
     if (!(inputs[i] = lc_input_of(&arg[i + 1])).array) continue;
     some = inputs[i].array;
-    is_complex |= lc_is_complex(some->dtype);
+    is_dense &= !some->rows;
   }
   lc_context *context = lc_device_of(some)->context;
-  return is_complex ? lc_apply_to_complex(out, arg, context)
-                    : apply_to_inputs(lc_perform, context, out, op, inputs);
+  return is_dense ? resolve_and_perform(lc_perform, context, out, op, inputs)
+                  : apply_to_inputs(lc_perform, context, out, op, inputs);
 }
 
 static bool join_parts(const lc_call *call, lc_array *out) {

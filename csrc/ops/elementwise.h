@@ -8,8 +8,6 @@
 
 /* An elementwise primitive, for arguments that are all values. */
 bool lc_apply_to_values(lc_context *context, const lc_argument *arg, lc_value *result);
-/* For arguments that lc_has_quick_complex_form takes. */
-bool lc_apply_to_complex(lc_array *out, const lc_argument *arg, lc_context *context);
 bool lc_apply(lc_array *out, lc_op op, lc_input a, lc_input b);
 bool lc_assign(const lc_array *out, lc_input source);
 /* As if all the sources were read first. There are at most LC_MAX_WRITES. */

@@ -17,13 +17,13 @@ typedef enum {
 /* An argument that has been checked against the signature. */
 typedef struct {
   bool given, is_true;   /* not nil; nor false */
+  uint8_t class;         /* for the binding, if it is given */
   const lc_array *array; /* also for a list that the signature makes into one */
   lc_value value;
   const void *object; /* for the binding: what holds the array */
   union {
     int64_t integer; /* or the place of a 'word', from 0 */
     lc_dtype dtype;
-    double parts[2]; /* of a complex value */
     lc_shape list;
     lc_device *device;
     struct {
@@ -59,8 +59,6 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): rows list 
 extern const lc_primitive lc_primitives[];
 
 // clang-format off
-/* complex.c: whether an elementwise primitive takes these arguments, of which some are complex. */
-lc_predicate lc_has_quick_complex_form;
 /* concat.c */
 lc_implementation lc_primitive_concat;
 /* copy.c */

@@ -75,18 +75,19 @@ static bool fit_to_out(lc_call *call, const lc_array *out, int argument) {
 
 /* The inputs are the arguments from `first` on. */
 static bool place(lc_call *call, int first, const lc_array *out, int out_argument) {
-  call->device = NULL;
-  call->rows = NULL;
-  call->shape = (lc_shape){0};
-  for (int i = 0; i <= call->arity; i++) {
-    const lc_array *array = i < call->arity ? call->in[i].array : out;
-    if (array == out ? !out->buffer : !array) continue;
-    if (!call->device) call->device = lc_device_of(array);
-    if (!call->rows && array->rows) {
-      call->rows = array->rows;
-      call->shape = array->shape;
-    }
+  const lc_array *model = out->buffer ? out : NULL, *jagged = model && out->rows ? out : NULL;
+  bool are_alike = !model;
+  for (int i = call->arity - 1; i >= 0; i--) {
+    const lc_array *array = call->in[i].array;
+    if (!array) continue;
+    are_alike &= !model || (lc_device_of(array) == lc_device_of(model) &&
+                            lc_same_shape(&array->shape, &model->shape));
+    if ((model = array)->rows) jagged = array;
   }
+  call->device = lc_device_of(model);
+  call->rows = jagged ? jagged->rows : NULL;
+  if (are_alike && !jagged) return call->shape = model->shape, true;
+  call->shape = jagged ? jagged->shape : (lc_shape){0};
   for (int i = 0; i < call->arity; i++) {
     const lc_array *array = call->in[i].array;
     if (!array) continue;

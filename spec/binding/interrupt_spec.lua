@@ -124,7 +124,7 @@ describe("work that is interrupted at any point", function()
         return cuda.range(1, 1 << 17, 1, "float64"):sqrt():cos()
       end
       local before, after = fresh():tobytes(), fresh()
-      local expected, interruptions, n = contents(case(after)), 0, 1
+      local expected, interruptions, n, rounds = contents(case(after)), 0, 1, 0
       repeat
         local a, results = fresh(), nil
         a:tobytes()
@@ -138,8 +138,10 @@ describe("work that is interrupted at any point", function()
         assert.is_true(not results or contents(table.unpack(results)) == expected)
         assert.is_true(cuda.type(a) == "freed" or a:tobytes() == before
           or a:tobytes() == after:tobytes())
-        interruptions, n = interruptions + (ok and 0 or 1), n + 1 + n // 8
-      until has_ended
+        -- On a busy machine, other threads may do all the work before this one looks.
+        interruptions, n = interruptions + (ok and 0 or 1), has_ended and 1 or n + 1 + n // 8
+        rounds = rounds + (has_ended and 1 or 0)
+      until has_ended and interruptions > 1 or rounds == 10
       assert.is_true(interruptions > 1)
     end)
   end

@@ -5,7 +5,7 @@
 #include "binding/runtime/frame.h"
 #include "cpu/interpreter/load_store.h"
 #include "delayed.h"
-#include "fusion/index.h"
+#include "fusion/lowering/lower.h"
 
 _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
 
@@ -26,6 +26,7 @@ void __real_lc_transfer_tile(const lc_machine *machine, const lc_operand *operan
                              const lc_tile *tile, char *values);
 bool __real_lc_compose(lc_index *out, const lc_index *outer, const lc_shape *domain,
                        const lc_index *inner, const lc_shape *shape);
+bool __real_lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order);
 
 void *__wrap_malloc(size_t bytes) { return delayed_should_fail() ? NULL : __real_malloc(bytes); }
 void *__wrap_calloc(size_t count, size_t size) {
@@ -55,6 +56,10 @@ bool __wrap_lc_compose(lc_index *out, const lc_index *outer, const lc_shape *dom
                        const lc_index *inner, const lc_shape *shape) {
   delayed.composed++;
   return __real_lc_compose(out, outer, domain, inner, shape);
+}
+bool __wrap_lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order) {
+  delayed.lowered++;
+  return __real_lc_lower(out, cone, order);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -92,6 +97,7 @@ static int copied(lua_State *L) {
 }
 
 static int composed(lua_State *L) { return push_count(L, delayed.composed); }
+static int lowered(lua_State *L) { return push_count(L, delayed.lowered); }
 
 /* How the newest program to be compiled goes over its elements. */
 static int layout(lua_State *L) {
@@ -195,6 +201,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"copied", copied},
                                        {"layout", layout},
                                        {"composed", composed},
+                                       {"lowered", lowered},
                                        {"plans", plans},
                                        {"hold_signals", hold_signals},
                                        {"pretend_capability", pretend_capability},

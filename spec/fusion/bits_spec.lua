@@ -11,8 +11,9 @@ local function seen(mode, ...)
   return scripts.run(...)
 end
 
-local function compare(mode, seeds, length, noisy)
+local function compare(mode, seeds, length, noisy, rehearsals)
   for seed = tonumber(first) or 1, tonumber(last) or seeds do
+    for i = 1, rehearsals or 0 do seen(mode, seed, length, nil, -i) end
     local expected, actual = seen("eager", seed, length), seen(mode, seed, length, noisy and seed)
     for i = 1, math.max(#expected, #actual) do
       if expected[i] ~= actual[i] then
@@ -32,6 +33,11 @@ describe("a random script gives the bits that it gives eagerly", function()
     "when disturbed by collections, waits and failures",
     function() compare("automatic", 24, 100, true) end
   )
+
+  it("when it has run before on other values", function()
+    compare("automatic", 12, 100, false, 3)
+    compare("automatic", 6, 100, true, 3)
+  end)
 
   support.it_on_gpu("when interpreted", function() compare("interpreted", 16, 100) end)
   support.it_if(support.on_delayed, "needs the delayed back end")("when run stepwise", function()

@@ -77,9 +77,8 @@ for dtype, part in pairs { complex64 = "float32", complex128 = "float64" } do
   end)
 end
 
-describe("the commonest complex arithmetic", function()
-  -- An `out` takes a call to its composition.
-  it("gives the bits of its composition, and makes no userdata on the way", function()
+describe("complex arithmetic that recurs", function()
+  it("gives the bits that it gives into `out`, and makes no userdata on the way", function()
     local odd = cuda.array({ 0, -0.0, 1.5, -math.huge, 3e38 }, "float32")
     local z, w = cuda.complex(odd, odd:flip()), cuda.complex(odd:reshape { 5, 1 }, -2)
     local function bits(a)
@@ -90,16 +89,23 @@ describe("the commonest complex arithmetic", function()
     for _, fn in ipairs { cuda.add, cuda.sub, cuda.mul, choose } do
       for _, pair in ipairs { { z, w }, { z, odd }, { odd, w }, { 2, z }, { w, -0.5 },
         { z, { im = 0.1 } }, { { re = 3, im = -1e-3 }, w } } do
-        local quick = fn(pair[1], pair[2])
-        assert.equal(bits(fn(pair[1], pair[2], quick:alloc_like())), bits(quick))
+        for _ = 1, 3 do
+          local result = fn(pair[1], pair[2])
+          assert.equal(bits(fn(pair[1], pair[2], result:alloc_like())), bits(result))
+        end
       end
     end
     assert.equal(bits(z:abs(odd:alloc_like())), bits(z:abs()))
 
     collectgarbage "stop"
     finally(function() collectgarbage "restart" end)
-    local before = collectgarbage "count"
-    for _ = 1, 100 do local _ = z * w end
-    assert.is_true((collectgarbage "count" - before) * 1024 < 100 * 100)
+    local c = { re = 2, im = 1 }
+    local function bytes_for(count)
+      local before = collectgarbage "count"
+      for _ = 1, count do local _ = z * w + c end
+      return (collectgarbage "count" - before) * 1024
+    end
+    bytes_for(3)
+    assert.is_true(bytes_for(100) < 200 * 100)
   end)
 end)

@@ -310,9 +310,9 @@ local function disturb(self, call)
 end
 
 -- Returns what the script saw. With `noise`, a number, it is disturbed as it goes.
-function scripts.run(seed, length, noise)
+function scripts.run(seed, length, noise, seed_of_values)
   math.randomseed(seed)
-  cuda.randomseed(seed)
+  cuda.randomseed(seed_of_values or seed)
   local self = setmetatable({ arrays = {}, seen = {}, noise = noise }, Script)
   self.delayed = cuda.device():find "^delayed" and require "cuda.delayed"
   local rows, columns = table.unpack(SIZES[seed % #SIZES + 1])

@@ -125,6 +125,8 @@ static bool is_complex(int class, const lc_argument *actual) {
 LC_WITHIN_LOOPS bool check_value(lc_frame *frame, int slot, int index, const lc_formal *formal,
                                  lc_argument *actual) {
   int class = class_of(frame, index, formal->classes, actual);
+  actual->class = (uint8_t) class;
+  frame->has_objects |= actual->object != NULL;
   if (!(formal->classes & LC_ON(class)))
     return lc_expected_for(frame, slot, index, lc_type_text(formal).text);
   if (formal->ruled & LC_ON(class) && !check_rule(frame, slot, index, formal, actual)) return false;
@@ -164,7 +166,7 @@ static bool arrange(lc_frame *frame, int given) {
   if (!signature->has_rest) {
     if (given > (at ? at : positional) && !check_none_after(frame, at ? at : positional, given))
       return false;
-    lua_settop(L, count + (at > 0));
+    if (at > 0 || frame->function->reads_slots) lua_settop(L, count + (at > 0));
     if (at == 0 || at == count + 1) return true;
     lua_copy(L, at, count + 1);
     lua_pushnil(L);
@@ -196,7 +198,7 @@ bool lc_check_arguments(lc_frame *frame) {
     lc_argument *actual = &frame->actuals[slot];
     if (slot > given && slot > signature->required && !(frame->named >> slot & 1) &&
         !signature->has_rest)
-      memset(actual, 0, offsetof(lc_argument, integer));
+      memset(actual, 0, offsetof(lc_argument, integer)), actual->class = LC_NIL_CLASS;
     else if (!check_value(frame, slot, slot, &signature->formals[slot - 1], actual)) return false;
   }
   const lc_formal *rest = &signature->formals[count];

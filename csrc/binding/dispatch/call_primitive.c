@@ -3,39 +3,17 @@
 #include "binding/args/array_list.h"
 #include "binding/args/from_table.h"
 #include "binding/args/read_argument.h"
+#include "binding/dispatch/trace.h"
 #include "binding/runtime/fault_report.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
 
-/* Fails if a finalizer has freed an array since it was checked. */
-static bool fetch(lc_frame *frame) {
-  frame->actuals->integer = frame->function->row.primitive->variant;
+bool lc_fetch_arrays(lc_frame *frame) {
   for (int slot = 1; slot <= frame->function->signature.count; slot++) {
     const lc_box *box = frame->actuals[slot].object;
     if (box && !lc_is_open(box)) return lc_expected(frame, slot, "array");
-    frame->actuals[slot].array = box ? &box->handle->array : NULL;
   }
   return true;
-}
-
-bool lc_primitive_applies(lc_frame *frame) {
-  lc_predicate *applies = frame->function->row.primitive->applies;
-  return !applies || !fetch(frame) || applies(frame->actuals);
-}
-
-bool lc_primitive_takes_complex(lc_frame *frame) {
-  const lc_primitive *primitive = frame->function->row.primitive;
-  if (!primitive || primitive->run != lc_primitive_elementwise || !fetch(frame)) return false;
-  for (int slot = 1; slot <= frame->function->signature.count; slot++) {
-    lc_argument *argument = &frame->actuals[slot];
-    lc_value parts[2];
-    if (argument->object || argument->value.dtype != LC_BOOL || !lua_istable(frame->L, slot))
-      continue;
-    if (!lc_to_complex(frame->L, slot, parts)) return false;
-    argument->value.dtype = LC_COMPLEX128;
-    for (int i = 0; i < 2; i++) argument->parts[i] = lc_cast_value(parts[i], LC_FLOAT64).as.f;
-  }
-  return lc_has_quick_complex_form(frame->actuals);
 }
 
 /* A list is read whole before anything is written, so a bad value leaves the target as it was.
@@ -76,27 +54,28 @@ static bool convert_and_run(lc_frame *frame, lc_array *out) {
   for (; slot > 0; slot--) {
     if (signature->formals[slot - 1].conversion == LC_TO_ARRAYS)
       free(frame->actuals[slot].arrays.items);
+    if (frame->actuals[slot].array == &made[slot]) frame->actuals[slot].array = NULL;
     lc_array_close(&made[slot]);
   }
   return ok;
 }
 
 static bool gives_value(const lc_frame *frame, lc_primitive_kind kind) {
-  bool gives = kind == LC_ELEMENTWISE || kind == LC_REDUCTION;
-  for (int slot = 1; gives && slot <= frame->function->signature.count; slot++)
-    gives = kind == LC_ELEMENTWISE ? !frame->actuals[slot].object
-                                   : slot == 1 || !frame->actuals[slot].given;
-  return gives;
+  if (kind != LC_REDUCTION) return kind == LC_ELEMENTWISE && !frame->has_objects;
+  for (int slot = 2; slot <= frame->function->signature.count; slot++)
+    if (frame->actuals[slot].given) return false;
+  return true;
 }
 
 static int push_value(lc_frame *frame, lc_primitive_kind kind) {
   const lc_argument *arg = frame->actuals;
   lc_value value;
-  bool ok =
-      fetch(frame) && (kind == LC_ELEMENTWISE
-                           ? lc_apply_to_values(frame->context, arg, &value)
-                           : lc_reduce_to_value((lc_reduction)arg->integer, arg[1].array, &value));
+  bool ok = lc_fetch_arrays(frame) &&
+            (kind == LC_ELEMENTWISE
+                 ? lc_apply_to_values(frame->context, arg, &value)
+                 : lc_reduce_to_value((lc_reduction)arg->integer, arg[1].array, &value));
   if (ok) lc_push_value(frame->L, value);
+  if (kind == LC_REDUCTION) lc_spoil_trace(frame);
   return lc_results(ok, 1);
 }
 
@@ -108,8 +87,10 @@ int lc_call_primitive(lc_frame *frame) {
   bool is_new = written == 0 || !frame->actuals[written].given;
   if (!is_new) lua_pushvalue(frame->L, written);
   lc_array *out = is_new ? lc_push_array(frame) : lc_get_array(frame, written);
-  if (!out || !fetch(frame)) return LC_FAILED;
+  if (!out || !lc_fetch_arrays(frame)) return LC_FAILED;
   if (primitive->kind == LC_VIEW) lc_array_share(out, frame->actuals[1].array);
-  return lc_results(
-      function->converts ? convert_and_run(frame, out) : primitive->run(out, frame->actuals), 1);
+  if (!(function->converts ? convert_and_run(frame, out) : primitive->run(out, frame->actuals)))
+    return LC_FAILED;
+  if (frame->state->nesting.trace) lc_trace_primitive(frame, out, written * !is_new);
+  return 1;
 }

@@ -3,6 +3,8 @@
 #include "binding/args/checker.h"
 #include "binding/dispatch/errors.h"
 #include "binding/dispatch/results.h"
+#include "binding/dispatch/trace.h"
+#include "binding/runtime/collector.h"
 
 const lc_array *lc_array_or_first_item(lc_frame *frame, int slot) {
   if (!lua_istable(frame->L, slot)) return lc_to_array(frame, slot);
@@ -25,7 +27,6 @@ static bool keep_result(lc_handle *handle) {
   return true;
 }
 
-/* A result that is the last view of an intermediate then owns its memory. */
 static void close_intermediates(lc_state *state, uint64_t last_handle, uint64_t last_buffer) {
   for (int closing = 1; closing >= 0; closing--) {
     for (lc_link *link = state->handles.next; link != &state->handles; link = link->next) {
@@ -33,8 +34,7 @@ static void close_intermediates(lc_state *state, uint64_t last_handle, uint64_t 
       if (handle->number <= last_handle) break;
       lc_buffer *buffer = handle->type == LC_ARRAY ? handle->array.buffer : NULL;
       if (handle->is_intermediate) lc_array_close(&handle->array);
-      else if (buffer && !closing)
-        handle->array.owner |= buffer->references == 1 && buffer->serial > last_buffer;
+      else if (buffer && !closing) lc_own_if_last(&handle->array, last_buffer);
     }
   }
 }
@@ -47,23 +47,21 @@ int lc_tail_call(lua_State *L) {
   return lua_gettop(L);
 }
 
-int lc_run_form(lc_frame *frame, lc_form form) {
+/* Leaves a place before the arguments, so that the results are from 2 up. */
+static int run_in_lua(lc_frame *frame, lc_form form, lc_trace *trace) {
   lua_State *L = frame->L;
   lc_state *state = frame->state;
-  lc_normalize_arguments(frame);
-  lc_device *device = form == LC_PLAIN_FORM ? NULL : first_device(frame),
-            *current = frame->context->current;
+  lc_device *device = first_device(frame), *current = frame->context->current;
+  if (!trace) lua_pushnil(L);
   lua_getiuservalue(L, lua_upvalueindex(2), (int)form);
-  if (form == LC_PLAIN_FORM) return lc_tail_call(L);
-  /* Results are to be from 2 up. */
-  lua_pushvalue(L, -1);
   lua_rotate(L, 1, 2);
   lc_nesting before = state->nesting;
   uint64_t made = state->handles_made, serial = frame->context->serial;
   state->nesting.fusing = L;
   state->nesting.inner = frame;
   if (!before.outer)
-    state->nesting = (lc_nesting){L, frame, frame, current, lua_gc(L, LUA_GCISRUNNING)};
+    state->nesting = (lc_nesting){L, frame, frame, current, NULL, lua_gc(L, LUA_GCISRUNNING)};
+  if (trace) state->nesting.trace = trace;
   if (device) frame->context->current = device;
   int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
   state->nesting = before;
@@ -72,6 +70,25 @@ int lc_run_form(lc_frame *frame, lc_form form) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   if (!before.outer && status == LUA_OK) lc_visit_results(frame, keep_result);
   if (!before.outer) close_intermediates(state, made, serial);
-  if (status != LUA_OK) return lua_error(L);
+  if (status != LUA_OK) return lc_spoil_trace(frame), lua_error(L);
+  if (trace) lc_keep_trace(frame);
   return before.fusing == L ? lua_gettop(L) - 1 : lc_attempt(frame, lc_claim_results);
+}
+
+int lc_run_form(lc_frame *frame, lc_form form) {
+  lua_State *L = frame->L;
+  if (form == LC_PLAIN_FORM) {
+    lc_spoil_trace(frame);
+    lc_normalize_arguments(frame);
+    lua_getiuservalue(L, lua_upvalueindex(2), (int)form);
+    return lc_tail_call(L);
+  }
+  if (!frame->function->signature.has_rest) lua_settop(L, frame->function->signature.count);
+  lc_tracing tracing = lc_push_trace(frame, form);
+  if (tracing != LC_TRACED) {
+    lc_normalize_arguments(frame);
+    return run_in_lua(frame, form, tracing == LC_TO_BE_TRACED ? lua_touserdata(L, -1) : NULL);
+  }
+  if (frame->context->pressed) lc_relieve_pressure(frame);
+  return lc_attempt(frame, lc_run_trace);
 }

@@ -8,8 +8,6 @@
 #include "binding/dispatch/errors.h"
 #include "binding/openers.h"
 
-#define SIGNATURE_TEXT (LC_PLAIN_FORM + 1) /* the user value that keeps it */
-
 static void push_table(lua_State *L, int state, lc_words name) {
   lua_getiuservalue(L, state, LC_CORE_TABLE);
   if (lc_spells(name, "core", 4)) return;
@@ -22,7 +20,8 @@ static void push_table(lua_State *L, int state, lc_words name) {
 static void push_entry(lua_State *L, int state, int function, lua_CFunction entry) {
   lua_pushvalue(L, state);
   lua_pushvalue(L, function);
-  lua_pushcclosure(L, entry, 2);
+  lua_getiuservalue(L, state, LC_METATABLES + LC_ARRAY);
+  lua_pushcclosure(L, entry, 3);
 }
 
 /* Pops the function into the methods of these types, or for a name with "__" their metatables. */
@@ -51,10 +50,11 @@ static lc_function *define(lua_State *L, int state, lc_definition row) {
     parsed.converts |= signature->formals[i].conversion != LC_AS_IS;
     if (lc_spells(signature->formals[i].name, "out", 3)) parsed.out_slot = i + 1;
   }
+  parsed.reads_slots = !row.primitive || parsed.converts;
   size_t size = (size_t)((const char *)&signature->formals[signature->count + 1] - (char *)&parsed);
-  lc_function *function = memcpy(lua_newuserdatauv(L, size, SIGNATURE_TEXT), &parsed, size);
+  lc_function *function = memcpy(lua_newuserdatauv(L, size, LC_SIGNATURE_TEXT), &parsed, size);
   lua_insert(L, -2);
-  lua_setiuservalue(L, -2, SIGNATURE_TEXT);
+  lua_setiuservalue(L, -2, LC_SIGNATURE_TEXT);
   int top = lua_gettop(L);
   push_entry(L, state, top, row.entry ? row.entry : lc_enter);
   if (signature->table.length > 0) {
@@ -163,7 +163,7 @@ void lc_open_define(lua_State *L) {
        define_form},
       {"core.primitive_kind(fn: any)", primitive_kind},
       {"core.refuse(slot: count, cause: bytes)", refuse},
-      {"core.check(slot: count, value: any, type: string)", check},
+      {"core.check(slot: count, value: any, type: string)", check, .only_describes = true},
   };
   LC_DEFINE(L, functions);
   define_primitives(L);

@@ -5,6 +5,7 @@
 #include "binding/dispatch/call_primitive.h"
 #include "binding/dispatch/compose.h"
 #include "binding/dispatch/errors.h"
+#include "binding/dispatch/trace.h"
 #include "binding/runtime/collector.h"
 #include "binding/runtime/interrupt.h"
 #include "fusion/window.h"
@@ -20,6 +21,7 @@ static int refuse_complex(lc_frame *frame) {
 }
 
 static bool has_rows(lc_frame *frame) {
+  if (frame->actuals[1].class != LC_TABLE_CLASS) return frame->actuals[1].class == LC_JAGGED;
   const lc_array *first = lc_array_or_first_item(frame, 1);
   return first && first->rows;
 }
@@ -32,6 +34,12 @@ static int refuse_arguments(lc_frame *frame) {
                                                                             : lc_raise(frame);
 }
 
+/* Anything that allocates in Lua may have freed an array. The primitive then says so. */
+static bool applies(lc_frame *frame, const lc_primitive *primitive) {
+  frame->actuals->integer = primitive->variant;
+  return !primitive->applies || !lc_fetch_arrays(frame) || primitive->applies(frame->actuals);
+}
+
 static int dispatch(lc_frame *frame) {
   const lc_function *function = frame->function;
   lc_argument actuals[1 + LC_MAX_FORMALS];
@@ -42,13 +50,13 @@ static int dispatch(lc_frame *frame) {
     return refuse_complex(frame);
   if (function->forms & LC_ON(LC_JAGGED_FORM) && has_rows(frame))
     return lc_run_form(frame, LC_JAGGED_FORM);
-  if (function->row.primitive && !lc_primitive_applies(frame))
+  if (function->row.primitive && !applies(frame, function->row.primitive))
     return lc_run_form(frame, LC_FALLBACK_FORM);
-  if (frame->complex_slot && !lc_primitive_takes_complex(frame))
-    return lc_run_form(frame, LC_COMPLEX_FORM);
+  if (frame->complex_slot) return lc_run_form(frame, LC_COMPLEX_FORM);
   if (!function->row.body)
     return lc_run_form(frame,
                        function->forms & LC_ON(LC_PLAIN_FORM) ? LC_PLAIN_FORM : LC_FALLBACK_FORM);
+  if (!function->row.primitive && !function->row.only_describes) lc_spoil_trace(frame);
   if (frame->context->pressed) lc_relieve_pressure(frame);
   return lc_attempt(frame, function->row.body);
 }

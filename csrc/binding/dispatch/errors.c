@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "binding/dispatch/trace.h"
 #include "binding/runtime/allocation_sites.h"
 #include "binding/runtime/collector.h"
 #include "binding/runtime/handle.h"
@@ -28,6 +29,7 @@ int lc_raise(lc_frame *frame) {
   lua_State *L = frame->L;
   const lc_frame *outer = frame->state->nesting.outer;
   lc_error error = *frame->error; /* a finalizer may fail too, meanwhile */
+  lc_spoil_trace(frame);
   if (error.interrupted) lc_deliver_interrupt(frame);
   char site[LC_SITE_BYTES];
   lc_name_caller(frame, site, sizeof site);

@@ -20,10 +20,6 @@ bool lc_visit_results(lc_frame *frame, bool (*visit)(lc_handle *)) {
 static bool claim(lc_handle *handle) { return lc_claim(handle->array.buffer); }
 
 int lc_claim_results(lc_frame *frame) {
-  lc_context *context = frame->context;
-  if (!lc_visit_results(frame, claim)) return LC_FAILED;
-  for (lc_device *device = context->devices; device && context->mode == LC_EAGER;
-       device = device->next)
-    if (!lc_perform_pending(device)) return LC_FAILED;
-  return lua_gettop(frame->L) - 1;
+  return lc_results(lc_visit_results(frame, claim) && lc_perform_if_eager(frame->context),
+                    lua_gettop(frame->L) - 1);
 }

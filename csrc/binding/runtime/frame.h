@@ -28,6 +28,7 @@ typedef struct {
   lua_State *fusing;             /* the thread that is in a fused function; only ever compared */
   const lc_frame *outer, *inner; /* the first and the latest of the composed operations */
   lc_device *own_device;         /* the current one, as the first found it */
+  struct lc_trace *trace;        /* that one of them is making */
   int collector_state;           /* as that, or else a graph's recording, found it */
 } lc_nesting;
 
@@ -47,6 +48,7 @@ typedef struct {
   bool has_scopes; /* until the first cuda.scope, new arrays need not look for one */
   lc_nesting nesting;
   uint64_t handles_made;
+  uint64_t calls_seen[256];  /* the hashes of composed calls that have no trace yet */
   size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
   size_t shared_bytes;       /* that have left the pools, or come from elsewhere, since then */
   char host_message[512];
@@ -76,10 +78,13 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): rows list 
   const char *metamethod;        /* that it is too */
   const lc_primitive *primitive; /* that it is */
   lua_CFunction entry;           /* in place of lc_enter */
+  bool only_describes;           /* its arguments: it looks at no element, and changes nothing */
 } lc_definition;
 
 /* The bodies that a function may have in Lua. Each is a user value of its lc_function. */
 typedef enum { LC_FALLBACK_FORM = 1, LC_JAGGED_FORM, LC_COMPLEX_FORM, LC_PLAIN_FORM } lc_form;
+/* Its other user values. */
+enum { LC_TRACES = LC_PLAIN_FORM + 1, LC_SIGNATURE_TEXT };
 
 typedef struct {
   lc_definition row;
@@ -88,6 +93,7 @@ typedef struct {
   unsigned forms; /* LC_ON bits */
   int out_slot;   /* or 0 */
   bool has_early_dtype, converts;
+  bool reads_slots;       /* on Lua's stack, so each needs a value there */
   lc_signature signature; /* last, since the userdata ends with the last formal */
 } lc_function;
 
@@ -102,7 +108,7 @@ struct lc_frame {
   int options_at;       /* the place of the table, or 0 */
   unsigned named;       /* a bit for each slot that it filled */
   int left_out;         /* the slot that a dtype came early for, or 0 */
-  bool is_operator;
+  bool is_operator, has_objects;
   int complex_slot; /* the first real one that has something complex, or 0 */
 };
 
@@ -112,6 +118,9 @@ lc_frame lc_frame_of(lua_State *L);
 int lc_find_caller(const lc_frame *frame, lua_Debug *level);
 /* The same as text, or "". */
 void lc_name_caller(const lc_frame *frame, char *site, size_t size);
+
+/* The third upvalue, after the state and the function. */
+#define LC_ARRAY_METATABLE lua_upvalueindex(3)
 
 static inline int lc_results(bool ok, int count) { return ok ? count : LC_FAILED; }
 

@@ -20,7 +20,8 @@ lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
   lua_State *L = frame->L;
   lc_box *box = lua_newuserdatauv(L, sizeof *box, user_values[type]);
   *box = (lc_box){frame->state, NULL, type};
-  lc_push_user_value(L, LC_METATABLES + (int)type);
+  if (type == LC_ARRAY) lua_pushvalue(L, LC_ARRAY_METATABLE);
+  else lc_push_user_value(L, LC_METATABLES + (int)type);
   lua_setmetatable(L, -2);
   if (type == LC_ARRAY && frame->state->has_scopes) join_scope(L);
   frame->made = box;

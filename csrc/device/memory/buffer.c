@@ -7,11 +7,12 @@ lc_buffer *lc_buffer_new(lc_device *device, lc_space space, size_t bytes) {
   lc_buffer *buffer = lc_free_list_pop(&context->error, &context->free_buffers,
                                        sizeof *buffer + (context->tracing ? LC_SITE_BYTES : 0));
   if (!buffer) return NULL;
-  *buffer = (lc_buffer){.device = device,
-                        .space = space,
-                        .bytes = bytes,
-                        .references = 1,
-                        .serial = ++context->serial};
+  lc_clear(buffer, offsetof(lc_buffer, uses));
+  buffer->device = device;
+  buffer->space = space;
+  buffer->bytes = bytes;
+  buffer->references = 1;
+  buffer->serial = ++context->serial;
   lc_list_init(&buffer->uses);
   lc_list_init(&buffer->among_dead);
   if (context->tracing) memcpy(buffer->site, context->site, LC_SITE_BYTES);

@@ -24,8 +24,8 @@ typedef struct lc_buffer {
   uint64_t met;                     /* the last search of deferred work that met it, and where */
   int met_at;
   uint64_t plan_key;          /* of the expression, if it was stored in case it is wanted again */
+  int64_t used_from, used_to; /* bytes that cover its uses */
   lc_link uses;               /* by deferred work, which has no reference but keeps it too */
-  int64_t used_from, used_to; /* bytes that cover those uses */
   lc_link among_dead;         /* while only those uses keep its memory */
   lc_link link;
   char site[]; /* when tracing */

@@ -31,7 +31,8 @@ static bool reads_window(const lc_expression *expression) {
 bool lc_run_writes(lc_expression **writes, int count, bool ok, bool *written) {
   if (count == 0) return ok;
   lc_device *device = writes[0]->device;
-  bool with_window = ok && (count > 1 || reads_window(writes[0]));
+  /* As a window of its own, a write has its plan kept. */
+  bool with_window = ok && (count > 1 || device->pending->count == 0 || reads_window(writes[0]));
   for (int i = 0; i < count; i++) {
     writes[i]->pins++;
     if (with_window) lc_join_window(writes[i]);

@@ -59,7 +59,7 @@ lc_planned_program *lc_keep_program(const lc_window_key *key, const lc_cone *con
 
 static bool is_stored_alike(lc_expression *member, lc_planned_member was) {
   if (was.kept) return member->kept || lc_keep(member);
-  if (!(member->expected = was.expected)) return true;
+  if (!(member->expected = was.expected) || lc_is_required(member)) return true;
   if (was.stored && member->runs > 0) lc_buffer_allocate(member->result);
   return member->result->has_memory == was.stored;
 }

@@ -2,9 +2,11 @@
 
 #include "fusion/lowering/lower.h"
 
+#define LANES 4
 /* That one expression can take. */
 #define MOST_WORDS \
-  (4 + (2 + LC_MAX_ARITY) * (3 + LC_MAX_DIMS) + LC_OWN_BREAKPOINTS * sizeof(lc_breakpoint) / 8)
+  (4 + LANES + (2 + LC_MAX_ARITY) * (3 + LC_MAX_DIMS) + \
+   LC_OWN_BREAKPOINTS * sizeof(lc_breakpoint) / 8)
 
 /* Most shapes have one or two dimensions, for which a loop of vectors is slow. */
 static inline uint64_t *put_list(uint64_t *end, const int64_t *list, int count) {
@@ -91,8 +93,12 @@ bool lc_find_window_key(lc_window_key *key, lc_pending *pending, int count) {
       return false;
   }
   key->length = (int)(end - key->words);
-  uint64_t hash = 0;
-  for (int i = 0; i < key->length; i++) hash = (hash << 7 | hash >> 57) * 31 + key->words[i];
-  key->hash = lc_mix(hash, 0);
+  /* Fletcher's sums, since a loop can make several of those at once. */
+  uint64_t sums[LANES] = {0}, sums_of_sums[LANES] = {0};
+  memset(end, 0, sizeof sums);
+  for (const uint64_t *words = key->words; words < end; words += LANES)
+    for (int i = 0; i < LANES; i++) sums_of_sums[i] += sums[i] += words[i];
+  key->hash = 0;
+  for (int i = 0; i < LANES; i++) key->hash = lc_mix(lc_mix(key->hash, sums[i]), sums_of_sums[i]);
   return true;
 }

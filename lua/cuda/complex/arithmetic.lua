@@ -97,8 +97,9 @@ end
 -- The parts of each operand in turn, as arrays of one dtype; but a real number stays as it is.
 ---@param first integer the slot of the first
 ---@param out any
+---@param takes_numbers boolean? whether the parts of a complex number may stay so too
 ---@return table
-local function all_parts(first, out, ...)
+local function all_parts(first, out, takes_numbers, ...)
   local operands, list = { ... }, { n = 2 * select("#", ...) }
   for i = 1, list.n // 2 do
     list[2 * i - 1], list[2 * i] = parts.of(first + i - 1, operands[i])
@@ -107,7 +108,7 @@ local function all_parts(first, out, ...)
   for i = 1, list.n do
     local part = list[i]
     part = type(part) == "boolean" and (part and 1 or 0) or part
-    local is_lifted = math.type(part) and list[i + i % 2]
+    local is_lifted = not takes_numbers and math.type(part) and list[i + i % 2]
     list[i] = is_lifted and cuda.full({}, part, dtype) or dtypes.cast(part, dtype)
   end
   return list
@@ -127,6 +128,8 @@ local function finish(slot, out, has_array, re, im)
   return deliver.to(slot, out, result)
 end
 
+local TAKES_NUMBERS = { add = true, sub = true, mul = true }
+
 ---@param name string
 ---@param arity integer
 ---@param formula function
@@ -142,8 +145,8 @@ local function define_form(name, arity, formula)
       out:imag():fill(0)
       return out
     end
-    local list = all_parts(1, out, table.unpack({ a, b }, 1, arity))
     local has_array = dtypes.is_array(a) or dtypes.is_array(b)
+    local list = all_parts(1, out, has_array and TAKES_NUMBERS[name], table.unpack({ a, b }, 1, arity))
     return finish(arity + 1, out, has_array, formula(table.unpack(list, 1, list.n)))
   end)
 end
@@ -160,7 +163,7 @@ define.complex("where", function(mask, x, y, out)
   if dtypes.kind(x) ~= "complex" and dtypes.kind(y) ~= "complex" then
     return deliver.to(4, out, where(mask, x, y))
   end
-  local a, b, c, d = table.unpack(all_parts(2, out, x, y), 1, 4)
+  local a, b, c, d = table.unpack(all_parts(2, out, false, x, y), 1, 4)
   local has_array = dtypes.is_array(mask) or dtypes.is_array(x) or dtypes.is_array(y)
   return finish(4, out, has_array, where(mask, a, c), where(mask, b or 0, d or 0))
 end)
