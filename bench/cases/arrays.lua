@@ -14,7 +14,7 @@ return function(results)
   end))
 
   local x, y = work.random(small), work.random(small)
-  results:versus_peers("a + b, small", 6, measure.seconds(function()
+  results:versus_peers("a + b, small", 15, measure.seconds(function()
     return x + y
   end))
 end

@@ -2,7 +2,7 @@
 -- of its own, which is bench/workloads/cpu.lua.
 local measure = require "bench.harness.measure"
 
-local WITH_NUMEXPR = 6 -- the first so many programs
+local WITH_NUMEXPR = 5 -- the first so many programs
 local TARGETS = { sort = 0.25, ["sort, against a stable one"] = 1 }
 
 ---@param threads integer

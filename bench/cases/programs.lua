@@ -1,4 +1,4 @@
--- Whole programs: once warm against the peers, and in a new process on the way there.
+-- Large programs: once warm against the peers, and in a new process on the way there.
 local measure = require "bench.harness.measure"
 local programs = require "bench.workloads.programs"
 
@@ -12,8 +12,7 @@ return function(results)
     measure.warm(program.name, run, 2)
     local seconds = measure.seconds(run) / program.steps
     best[i] = results:versus_peers(program.name, 0.7, seconds)
-    by_steps[i] = results:versus_peers(program.name .. ", a step to a call", program.target,
-      seconds)
+    by_steps[i] = results:versus_peers(program.name .. ", a step to a call", nil, seconds)
     results:answer(program.name, "ours", run())
     collectgarbage()
   end

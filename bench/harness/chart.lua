@@ -7,6 +7,7 @@ local LEAST, MOST = -4, 4 -- doublings shown
 
 -- One row of each kind, after the whole programs.
 local SHOWN = {
+  "Lorenz", "small network", "recurrent cell",
   "plain formula, large", "plain formula, small", "a + b, small", "matmul", "solve", "fft",
   "sort, medium", "top 10 by row", "row sum, short", "bags of embeddings, skewed",
   "sparse product, medium", "Llama token", "Llama token, in a graph", "list to device",

@@ -7,6 +7,8 @@ end
 local function amount(value, unit)
   if unit == "arrays" then
     return ("%.0f arrays"):format(value)
+  elseif unit == "count" then
+    return ("%.0f"):format(value)
   elseif unit == "share" then
     return ("%.1f%%"):format(100 * value)
   elseif unit == "bytes" then

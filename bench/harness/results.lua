@@ -6,7 +6,7 @@
 ---@field parts bench.Row[]? for a row that is the geometric mean of their ratios
 ---@field aka string? the name that the peers give its work
 ---@field follows bench.Row? whose rival it is compared with, as that gets ready
----@field unit "seconds"|"bytes"|"arrays"|"share"
+---@field unit "seconds"|"bytes"|"arrays"|"share"|"count"
 ---@field target number? the least ratio that is good enough
 ---@field limit number? what `ours` must stay under, for a row with no target
 ---@field bytes number? moved, for a row that is compared with a copy
@@ -127,7 +127,7 @@ end
 ---@param name string
 ---@param limit number
 ---@param value number
----@param unit "seconds"|"bytes"|"arrays"|"share"
+---@param unit "seconds"|"bytes"|"arrays"|"share"|"count"
 function Results:under(name, limit, value, unit)
   self:add { name = name, limit = limit, ours = value, unit = unit }
 end

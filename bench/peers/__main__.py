@@ -18,6 +18,7 @@ import jagged
 import launches
 import library
 import llama
+import programs
 import transfer
 from adapters import CuPy, Torch
 
@@ -43,8 +44,10 @@ def main(device, sizes, *groups):
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     sizes = types.SimpleNamespace(**{name: int(size) for name, size in (word.split("=") for word in sizes.split())})
     torch, cupy = Torch(device), CuPy(device)
-    if "programs" in groups:
-        forms.run(device, sizes)
+    lists = {"programs": programs.LARGE, "small": programs.SMALL}
+    names = [name for group in lists if group in groups for name in lists[group]]
+    if names:
+        forms.run(device, sizes, names)
     for group in groups:
         if group == "cpu":
             cpu.run()

@@ -34,7 +34,7 @@ def operations(peer, dtype):
 
 
 def numexpr_steps(np, numexpr):
-    """The first six programs' steps. numexpr's literals are doubles, so each becomes a float32 variable."""
+    """The first five programs' steps. numexpr's literals are doubles, so each becomes a float32 variable."""
 
     @cache
     def translated(text):
@@ -79,12 +79,7 @@ def numexpr_steps(np, numexpr):
         e = at("exp(y - m)", y=y, m=y.max(1, keepdims=True))
         return (at("x + e / s", x=x, e=e, s=e.sum(1, keepdims=True)),)
 
-    def lorenz(x, y, z):
-        formulas = ("x + 0.02 * (y - x)", "y + 0.002 * (x * (28 - z) - y)",
-                    "z + 0.002 * (x * y - 2.6666667 * z)")
-        return [at(formula, x=x, y=y, z=z) for formula in formulas]
-
-    return dict(zip(programs.PROGRAMS, (prices, adam, stencil, bodies, softmax, lorenz)))
+    return dict(zip(programs.PROGRAMS, (prices, adam, stencil, bodies, softmax)))
 
 
 def run():

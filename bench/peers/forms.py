@@ -87,9 +87,8 @@ def work(device, sizes, names, barrier, turn):
     barrier.wait()
 
 
-def run(device, sizes):
+def run(device, sizes, names):
     context = multiprocessing.get_context("spawn")
-    names = list(programs.PROGRAMS)
     count = max(1, min(len(os.sched_getaffinity(0)) * 2 // 3, len(names)))
     barrier, turn = context.Barrier(count), context.Lock()
     workers = [context.Process(target=work, args=(device, sizes, names[i::count], barrier, turn))

@@ -1,4 +1,4 @@
-"""The whole programs of bench/workloads/programs.lua.
+"""The whole programs of programs.lua and small_programs.lua in bench/workloads.
 
 Each takes an array library, and gives a Program: `step(*inputs, *state)` gives the next state, and
 `answer(*state)` one number.
@@ -347,14 +347,33 @@ def recurrent_cell(xp, numbers, sizes):
     return Program(100, inputs, (numbers(2, -1, 1, 16, 128),), step, squares)
 
 
-PROGRAMS = {
+def chain_of_springs(xp, numbers, sizes):
+    dt = 0.05
+
+    def step(v, x):
+        stretch = xp.roll(x, -1) - x
+        tension = stretch + 0.1 * stretch * stretch * stretch
+        v = v + dt * (tension - xp.roll(tension, 1))
+        return v, x + dt * v
+
+    return Program(200, (), (numbers(2, 0, 0, sizes.small), numbers(1, -1, 1, sizes.small)), step, squares)
+
+
+def softmax_regression(xp, numbers, sizes):
+    def step(x, wanted, w, b):
+        wrong = softmax(xp, x @ w + b) - wanted
+        return w - 0.01 * (x.T @ wrong), b - 0.1 * wrong.mean(0)
+
+    batch = numbers(1, -1, 1, 32, 20), numbers(2, 0, 0.2, 32, 10)
+    return Program(100, batch, (numbers(3, -0.2, 0.2, 20, 10), numbers(4, 0, 0.1, 10)), step, squares)
+
+
+LARGE = {
     "option prices": option_prices,
     "Adam": adam,
     "stencil": stencil,
     "n bodies": n_bodies,
     "norm and softmax": norm_and_softmax,
-    "Lorenz": lorenz,
-    "small network": small_network,
     "periodic heat": periodic_heat,
     "game of life": game_of_life,
     "Poisson": poisson,
@@ -373,8 +392,15 @@ PROGRAMS = {
     "k-means": k_means,
     "perceptron": perceptron,
     "power iteration": power_iteration,
-    "recurrent cell": recurrent_cell,
 }
+SMALL = {
+    "Lorenz": lorenz,
+    "small network": small_network,
+    "recurrent cell": recurrent_cell,
+    "chain of springs": chain_of_springs,
+    "softmax regression": softmax_regression,
+}
+PROGRAMS = LARGE | SMALL
 
 
 @functools.cache

@@ -3,7 +3,8 @@ package.path = "./?.lua;" .. package.path
 
 local cuda = require "cuda"
 local measure = require "bench.harness.measure"
-local programs = require "bench.workloads.programs"
+local large = require "bench.workloads.programs"
+local small = require "bench.workloads.small_programs"
 
 local SIDE = 2048
 
@@ -32,7 +33,7 @@ end
 for _, dtype in ipairs(arg[1] and {} or { "float32", "float64" }) do
   time_operations(dtype)
 end
-for _, program in ipairs(programs) do
+for _, program in ipairs(table.move(small, 1, #small, #large + 1, { table.unpack(large) })) do
   if not arg[1] or table.concat(arg, ","):find(program.name, 1, true) then
     local run = program.prepare(program.steps)
     print("program", program.name, measure.seconds(run) / program.steps)

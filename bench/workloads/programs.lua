@@ -1,34 +1,21 @@
--- Whole programs in plain code. bench/peers/programs.py has the same ones, on the same numbers.
+-- Large programs in plain code. bench/peers/programs.py has the same ones, on the same numbers.
 -- Each step needs the one before, so that no compiler can leave it out.
 local cuda = require "cuda"
 local work = require "bench.workloads.work"
 
-local sizes = work.sizes
+local numbers, sizes = work.numbers, work.sizes
 local ALONG = { axis = 2, keep = true }
 
 ---@class bench.Program
 ---@field name string
 ---@field steps integer
----@field target number? against a step to a call
 ---@field prepare fun(steps: integer): fun(): number the loop, which ends in one sum
 
 ---@type bench.Program[]
 local programs = {}
 
-local function program(name, steps, target, prepare)
-  programs[#programs + 1] = { name = name, steps = steps, target = target, prepare = prepare }
-end
-
--- Numbers from `low` to `high` that the peers can make too.
-local function numbers(seed, low, high, ...)
-  local count = 1
-  for _, length in ipairs { ... } do
-    count = count * length
-  end
-  local scattered = (cuda.range(1, count) * (7919 + 2 * seed) + seed) % 10007
-  local values = (scattered * ((high - low) / 10007) + low):astype("float32"):reshape { ... }
-  cuda.synchronize()
-  return values
+local function program(name, steps, prepare)
+  programs[#programs + 1] = { name = name, steps = steps, prepare = prepare }
 end
 
 -- The normal distribution's, by formula 26.2.17 of Abramowitz and Stegun.
@@ -40,7 +27,7 @@ local function cdf(d)
   return d:gt(0):where(1 - tail, tail)
 end
 
-program("option prices", 20, 0.9, function(steps)
+program("option prices", 20, function(steps)
   local n, rate, volatility = sizes.program, 0.02, 0.3
   local start, strike, years = numbers(1, 5, 30, n), numbers(2, 1, 100, n), numbers(3, 0.25, 10, n)
   return function()
@@ -55,7 +42,7 @@ program("option prices", 20, 0.9, function(steps)
 end)
 
 -- As in training, each gradient depends on all the parameters.
-program("Adam", 40, 0.9, function(steps)
+program("Adam", 40, function(steps)
   local n = sizes.program
   local start, wanted, zero = numbers(1, 1, 2, n), numbers(2, -1, 2, n), numbers(3, 0, 0, n)
   return function()
@@ -70,7 +57,7 @@ program("Adam", 40, 0.9, function(steps)
   end
 end)
 
-program("stencil", 40, 0.9, function(steps)
+program("stencil", 40, function(steps)
   local start = numbers(1, 0, 1, sizes.grid, sizes.grid)
   return function()
     local u = start:copy()
@@ -84,7 +71,7 @@ program("stencil", 40, 0.9, function(steps)
   end
 end)
 
-program("n bodies", 20, 0.9, function(steps)
+program("n bodies", 20, function(steps)
   local n, dt = sizes.grid, 1e-3
   local x0, y0, z0 = numbers(1, 0, 9, n), numbers(2, 0, 9, n), numbers(3, 0, 9, n)
   local mass, zero = numbers(4, 0, 1, n), numbers(5, 0, 0, n)
@@ -102,7 +89,7 @@ program("n bodies", 20, 0.9, function(steps)
   end
 end)
 
-program("norm and softmax", 40, 0.9, function(steps)
+program("norm and softmax", 40, function(steps)
   local start = numbers(1, -3, 3, sizes.program // 1024, 1024)
   local gain, bias = numbers(2, 0.5, 2, 1024), numbers(3, -1, 1, 1024)
   return function()
@@ -117,38 +104,7 @@ program("norm and softmax", 40, 0.9, function(steps)
   end
 end)
 
-program("Lorenz", 300, 3, function(steps)
-  local n, dt = sizes.small, 0.002
-  local x0, y0, z0 = numbers(1, 1, 2, n), numbers(2, 1, 2, n), numbers(3, 1, 2, n)
-  return function()
-    local x, y, z = x0, y0, z0
-    for _ = 1, steps do
-      x, y, z = x + dt * 10 * (y - x), y + dt * (x * (28 - z) - y), z + dt * (x * y - 8 / 3 * z)
-    end
-    return z:sum()
-  end
-end)
-
-program("small network", 100, 1.2, function(steps)
-  local x, wanted, rate = numbers(1, -1, 1, 64, 32), numbers(2, 0, 1, 64, 8), 0.01
-  local start = {
-    numbers(3, -0.2, 0.2, 32, 64), numbers(4, 0, 0.1, 64),
-    numbers(5, -0.2, 0.2, 64, 8), numbers(6, 0, 0.1, 8),
-  }
-  return function()
-    local w1, b1, w2, b2 = table.unpack(start)
-    for _ = 1, steps do
-      local hidden = (x:matmul(w1) + b1):maximum(0)
-      local wrong = (hidden:matmul(w2) + b2 - wanted) / 64
-      local back = wrong:matmul(w2:transpose()) * hidden:gt(0)
-      w2, b2 = w2 - rate * hidden:transpose():matmul(wrong), b2 - rate * wrong:sum(1)
-      w1, b1 = w1 - rate * x:transpose():matmul(back), b1 - rate * back:sum(1)
-    end
-    return b2:sum()
-  end
-end)
-
-program("periodic heat", 40, nil, function(steps)
+program("periodic heat", 40, function(steps)
   local start = numbers(1, 0, 1, sizes.grid, sizes.grid)
   return function()
     local u = start
@@ -159,7 +115,7 @@ program("periodic heat", 40, nil, function(steps)
   end
 end)
 
-program("game of life", 40, nil, function(steps)
+program("game of life", 40, function(steps)
   local start = numbers(1, 0, 1, sizes.grid, sizes.grid):gt(0.6):astype "uint8"
   return function()
     local cells = start
@@ -172,7 +128,7 @@ program("game of life", 40, nil, function(steps)
   end
 end)
 
-program("Poisson", 40, nil, function(steps)
+program("Poisson", 40, function(steps)
   local source = numbers(1, 0, 1, sizes.grid, sizes.grid)
   return function()
     local u = source
@@ -187,7 +143,7 @@ program("Poisson", 40, nil, function(steps)
   end
 end)
 
-program("heat in 3-D", 20, nil, function(steps)
+program("heat in 3-D", 20, function(steps)
   local side = math.floor(sizes.program ^ (1 / 3) + 0.5)
   local start = numbers(1, 0, 1, side, side, side)
   return function()
@@ -206,7 +162,7 @@ program("heat in 3-D", 20, nil, function(steps)
   end
 end)
 
-program("reaction and diffusion", 20, nil, function(steps)
+program("reaction and diffusion", 20, function(steps)
   local n = sizes.grid
   local u0, v0 = numbers(1, 0.5, 1, n, n), numbers(2, 0, 0.25, n, n)
   local function laplacian(a)
@@ -227,7 +183,7 @@ program("reaction and diffusion", 20, nil, function(steps)
 end)
 
 -- Nine directions, in the order of the places of a 3 x 3 block.
-program("lattice Boltzmann", 10, nil, function(steps)
+program("lattice Boltzmann", 10, function(steps)
   local n = sizes.grid // 2
   local function each(list) return cuda.array(list, "float32"):reshape { 9, 1, 1 } end
   local cx, cy = each { -1, -1, -1, 0, 0, 0, 1, 1, 1 }, each { -1, 0, 1, -1, 0, 1, -1, 0, 1 }
@@ -251,7 +207,7 @@ program("lattice Boltzmann", 10, nil, function(steps)
   end
 end)
 
-program("pooling", 20, nil, function(steps)
+program("pooling", 20, function(steps)
   local half = sizes.grid // 2
   local start = numbers(1, 0, 1, 2 * half, 2 * half)
   return function()
@@ -264,7 +220,7 @@ program("pooling", 20, nil, function(steps)
   end
 end)
 
-program("rotary embedding", 20, nil, function(steps)
+program("rotary embedding", 20, function(steps)
   local length = sizes.program >> 12
   local start, angle = numbers(1, -1, 1, 32, length, 128), numbers(2, 0, 6, length, 128)
   local cos, sin, last = angle:cos(), angle:sin(), { axis = 3, keep = true }
@@ -279,7 +235,7 @@ program("rotary embedding", 20, nil, function(steps)
   end
 end)
 
-program("Mandelbrot", 20, nil, function(steps)
+program("Mandelbrot", 20, function(steps)
   local n = sizes.grid // 2
   local c = cuda.complex(numbers(1, -2, 0.5, n, n), numbers(2, -1.2, 1.2, n, n))
   return function()
@@ -293,7 +249,7 @@ program("Mandelbrot", 20, nil, function(steps)
 end)
 
 -- The peers draw other numbers, but with so many walkers the answer is near enough.
-program("random walks", 20, nil, function(steps)
+program("random walks", 20, function(steps)
   local start = numbers(1, 1, 2, sizes.program)
   return function()
     local x = start
@@ -304,7 +260,7 @@ program("random walks", 20, nil, function(steps)
   end
 end)
 
-program("3-D points", 20, nil, function(steps)
+program("3-D points", 20, function(steps)
   local n, dt = sizes.grid, 1e-3
   local start, mass, zero = numbers(1, 0, 9, n, 3), numbers(2, 0, 1, n, 1), numbers(3, 0, 0, n, 3)
   return function()
@@ -319,7 +275,7 @@ program("3-D points", 20, nil, function(steps)
   end
 end)
 
-program("colours", 20, nil, function(steps)
+program("colours", 20, function(steps)
   local start, weights = numbers(1, 0, 1, sizes.grid, sizes.grid // 2, 3), numbers(2, 0.2, 0.4, 3)
   return function()
     local image = start
@@ -331,7 +287,7 @@ program("colours", 20, nil, function(steps)
   end
 end)
 
-program("batch norm", 20, nil, function(steps)
+program("batch norm", 20, function(steps)
   local start = numbers(1, -1, 3, sizes.program >> 18, 64, 64, 64)
   local gain, outer = numbers(2, 0.5, 2, 64, 1, 1), { axis = { 1, 3, 4 }, keep = true }
   return function()
@@ -343,7 +299,7 @@ program("batch norm", 20, nil, function(steps)
   end
 end)
 
-program("long rows", 10, nil, function(steps)
+program("long rows", 10, function(steps)
   local start = numbers(1, -3, 3, sizes.program >> 14, 50000)
   return function()
     local x = start
@@ -354,7 +310,7 @@ program("long rows", 10, nil, function(steps)
   end
 end)
 
-program("split step", 20, nil, function(steps)
+program("split step", 20, function(steps)
   local n = sizes.grid // 2
   local start, angle = numbers(1, 0, 1, n, n):astype "complex64", numbers(2, 0, 0.1, n, n)
   local drift = cuda.complex(angle:cos(), angle:sin())
@@ -368,7 +324,7 @@ program("split step", 20, nil, function(steps)
   end
 end)
 
-program("k-means", 10, nil, function(steps)
+program("k-means", 10, function(steps)
   local n, k = sizes.program // 64, 64
   local points = numbers(1, 0, 1, n, 32)
   return function()
@@ -383,7 +339,7 @@ program("k-means", 10, nil, function(steps)
   end
 end)
 
-program("perceptron", 10, nil, function(steps)
+program("perceptron", 10, function(steps)
   local start = numbers(1, -1, 1, sizes.grid, 256)
   local up, bias = numbers(2, -0.1, 0.1, 256, 1024), numbers(3, 0, 0.1, 1024)
   local down = numbers(4, -0.02, 0.02, 1024, 256)
@@ -397,7 +353,7 @@ program("perceptron", 10, nil, function(steps)
   end
 end)
 
-program("power iteration", 20, nil, function(steps)
+program("power iteration", 20, function(steps)
   local n = 2 * sizes.grid
   local matrix, start = numbers(1, 0, 1, n, n), numbers(2, 0, 1, n)
   return function()
@@ -407,19 +363,6 @@ program("power iteration", 20, nil, function(steps)
       v = w / (w * w):sum({}):sqrt()
     end
     return v:sum()
-  end
-end)
-
-program("recurrent cell", 100, nil, function(steps)
-  local x, start = numbers(1, -1, 1, 16, 128), numbers(2, -1, 1, 16, 128)
-  local to_gate, to_fresh = numbers(3, -0.1, 0.1, 128, 128), numbers(4, -0.1, 0.1, 128, 128)
-  return function()
-    local h = start
-    for _ = 1, steps do
-      local gate = (x + h:matmul(to_gate)):sigmoid()
-      h = h + gate * ((x + (gate * h):matmul(to_fresh)):tanh() - h)
-    end
-    return (h * h):sum()
   end
 end)
 

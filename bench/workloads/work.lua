@@ -35,4 +35,21 @@ function work.formula(a, b, c)
   return cuda.tanh(a * b + c) * 0.5 + cuda.sqrt(a * a + b * b)
 end
 
+---Numbers from `low` to `high` that the peers can make too.
+---@param seed integer
+---@param low number
+---@param high number
+---@param ... integer the shape
+---@return cuda.Array
+function work.numbers(seed, low, high, ...)
+  local count = 1
+  for _, length in ipairs { ... } do
+    count = count * length
+  end
+  local scattered = (cuda.range(1, count) * (7919 + 2 * seed) + seed) % 10007
+  local values = (scattered * ((high - low) / 10007) + low):astype("float32"):reshape { ... }
+  cuda.synchronize()
+  return values
+end
+
 return work

@@ -35,7 +35,8 @@ typedef enum {
   LC_COMPARE, /* the same, consulting lc_residue on a tie */
   LC_FOLD,    /* of the input along each line, into the operand; the next operand is scratch */
   LC_SPREAD,  /* a line's value, for each of its elements */
-  LC_STORE    /* casts the input into the operand, unless that has no memory */
+  LC_STORE,   /* casts the input into the operand, unless that has no memory */
+  LC_MULTIPLY /* no step: an expression that is a matrix product, and a command of its own */
 } lc_opcode;
 
 #define LC_OPERAND_AT 1

@@ -66,8 +66,8 @@ bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
 
 bool lc_would_lag(lc_device *device, lc_command *command) {
   int64_t least = device->env.large_program;
-  if (least == 0 || lc_size(&command->shape) < least || device->context->recording ||
-      device->context->mode != LC_AUTOMATIC)
+  if (least == 0 || command->kind != LC_PROGRAM || lc_size(&command->shape) < least ||
+      device->context->recording || device->context->mode != LC_AUTOMATIC)
     return false;
   for (lc_operand *each = command->operands; each < command->operands + command->count; each++)
     if (each->buffer) each->data = lc_buffer_address(each->buffer, each->offset);

@@ -6,6 +6,8 @@
 #define MOST_RUNS 3
 
 static bool fits(const lc_cone *cone, const lc_expression *output) {
+  if (output->opcode == LC_MULTIPLY || cone->model->opcode == LC_MULTIPLY)
+    return output == cone->model;
   if (output->rows && cone->rows && output->rows != cone->rows) return false;
   if (output->opcode == LC_FOLD && cone->fold && !lc_fold_alike(output, cone->fold)) return false;
   if (lc_same_shape(&output->shape, &cone->model->shape)) return true;

@@ -54,7 +54,8 @@ static lc_dependency dependency_of(const lc_use *use, const lc_expression *sourc
   const lc_shape *shape = &reader->shape;
   unsigned axes = source->line_axes;
   bool folds = source->opcode == LC_FOLD;
-  if (use->operand.dtype != source->dtype || source->opcode == LC_STORE ||
+  if (use->operand.dtype != source->dtype || source->opcode >= LC_STORE ||
+      reader->opcode == LC_MULTIPLY ||
       (reader->rows && source->rows && reader->rows != source->rows) ||
       (reader->opcode == LC_GATHER && use == &reader->in[1]) ||
       (reader->opcode == LC_FOLD && source->scattered))
@@ -97,6 +98,7 @@ static void inherit(lc_expression *reader, const lc_expression *source) {
   if (source->opcode == LC_FOLD) return;
   lc_go_by_rows(reader, source->rows);
   reader->scattered |= source->scattered;
+  reader->spreads |= source->spreads;
 }
 
 /* A use of one of the values that are interleaved, such as a real part, becomes a use of that
@@ -104,8 +106,9 @@ static void inherit(lc_expression *reader, const lc_expression *source) {
 static bool bypass(lc_use *use, lc_expression *source) {
   const lc_expression *reader = use->reader;
   lc_operand *operand = &use->operand;
-  if (source->kept || reader->target || reader->opcode == LC_GATHER || operand->breakpoints ||
-      operand->access != LC_BY_STRIDE || operand->dtype != source->dtype)
+  if (source->kept || reader->target || reader->opcode == LC_GATHER ||
+      reader->opcode == LC_MULTIPLY || operand->breakpoints || operand->access != LC_BY_STRIDE ||
+      operand->dtype != source->dtype)
     return false;
   lc_index outer, inner, both;
   lc_index_of(&outer, use);
@@ -147,7 +150,7 @@ void lc_add_use(lc_expression *reader, const lc_array *array) {
 
   lc_expression *source = array->buffer->expression;
   bool bypasses = source && source->opcode == LC_STORE && bypass(use, source),
-       is_whole = runs_through(&use->operand, &reader->shape, 0);
+       is_whole = reader->opcode != LC_MULTIPLY && runs_through(&use->operand, &reader->shape, 0);
   if (!bypasses) widen_span(reader, array, is_whole);
   lc_buffer *buffer = use->operand.buffer;
   lc_list_push(&buffer->uses, &use->link);
@@ -156,6 +159,9 @@ void lc_add_use(lc_expression *reader, const lc_array *array) {
   if (use->dependency == LC_SAME_INDEX) inherit(reader, source);
   else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 4)
     reader->scattered |= lc_size(&array->shape) == lc_size(&reader->shape); /* or caches have it */
+  /* It then needs whole lines of its own, and cannot be had along with an earlier fold's. */
+  if ((reader->spreads |= use->dependency == LC_BY_LINE) && reader->opcode == LC_APPLY)
+    reader->line_axes = reader->line_length = 0;
   if (use->dependency == LC_OTHER_INDEX) reader->scattered |= source->scattered && !source->kept;
   reader->reads_arrays = true;
   reader->streams |=

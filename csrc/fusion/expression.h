@@ -29,8 +29,8 @@ typedef struct {
 
 typedef struct lc_expression {
   lc_device *device;
-  lc_opcode
-      opcode; /* LC_APPLY, LC_GATHER, LC_DRAW, LC_FOLD, or LC_STORE to interleave its inputs */
+  /* LC_APPLY, LC_GATHER, LC_DRAW, LC_FOLD, LC_MULTIPLY, or LC_STORE to interleave its inputs. */
+  lc_opcode opcode;
   lc_dtype dtype;
   int arity;
   int place; /* in the window, or -1 */
@@ -54,6 +54,7 @@ typedef struct lc_expression {
   bool expected;   /* it is to be stored if it has memory */
   bool transient;  /* made by a fused function, so it has no memory and is not required */
   bool scattered;  /* it, or what is computed within it, reads across its last dimension */
+  bool spreads;    /* it, or what is computed within it, has a use by line */
   bool overwrites; /* it is a write, to all of an array that the script had already */
   bool is_normal;  /* a draw */
   bool forgotten;
@@ -68,7 +69,7 @@ typedef struct lc_expression {
   int updates;  /* how many writes to parts of its array it stands for */
   lc_link link; /* among the unstored, once it has left the window */
   lc_link bypasses;
-  lc_shape shape; /* that it goes over: for a fold, its input's */
+  lc_shape shape; /* that it goes over: for a fold, its input's; for a product, its command's */
   lc_detail detail;
   lc_use in[LC_MAX_ARITY];
   lc_breakpoint breakpoints[LC_OWN_BREAKPOINTS];
@@ -138,6 +139,10 @@ static inline bool lc_is_read_from_memory(const lc_use *use) {
 static inline bool lc_is_inlined(const lc_use *use) {
   const lc_expression *source = lc_source_of(use);
   return source && use->dependency == LC_SAME_INDEX && source->opcode != LC_FOLD;
+}
+
+static inline bool lc_is_reduction(const lc_expression *expression) {
+  return expression->opcode == LC_FOLD || expression->opcode == LC_MULTIPLY;
 }
 
 static inline bool lc_is_required(const lc_expression *expression) {

@@ -43,7 +43,7 @@ static inline void weigh(lc_pending *pending, lc_expression *expression, bool is
   size_t bytes = expression->result ? expression->result->bytes : 0;
   pending->held += lc_is_required(expression) ? bytes : 0;
   pending->largest = bytes > pending->largest ? bytes : pending->largest;
-  if (bytes >= WORTH_STARTING || expression->opcode == LC_FOLD) {
+  if (bytes >= WORTH_STARTING || lc_is_reduction(expression)) {
     pending->most_elements = lc_max(pending->most_elements, lc_size(&expression->shape));
     pending->line_folds += expression->opcode == LC_FOLD && expression->line_length;
   }
@@ -105,7 +105,7 @@ static bool keep_what_crosses(lc_pending *pending, int cut) {
 static void drop_dead(lc_pending *pending) {
   for (int i = 0; i < pending->count; i++) {
     lc_expression *expression = pending->window[i];
-    if (!expression || expression->target || expression->opcode == LC_FOLD ||
+    if (!expression || expression->target || lc_is_reduction(expression) ||
         !lc_is_dead(expression->result))
       continue;
     expression->kept = false;

@@ -86,8 +86,10 @@ static bool spread(lc_array *out, lc_input values, const lc_array *array, lc_sha
                    lc_rows *rows) {
   const lc_array *given = values.array;
   if (given && given->dtype == array->dtype && given->rows == rows &&
-      lc_same_shape(&given->shape, &shape) && lc_device_of(given) == lc_device_of(array) &&
-      !lc_may_overlap(given, array))
+      (lc_same_shape(&given->shape, &shape) ||
+       (!rows && lc_size(&given->shape) == lc_size(&shape) &&
+        lc_broadcasts_to(&given->shape, &shape) && given->shape.ndim > 0)) &&
+      lc_device_of(given) == lc_device_of(array) && !lc_may_overlap(given, array))
     return lc_contiguous(out, given, given->dtype);
   if (!lc_array_new(out, lc_device_of(array), array->dtype, given ? shape : (lc_shape){0}))
     return false;

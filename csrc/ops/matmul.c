@@ -1,8 +1,8 @@
 /* Matrix products, over batches that broadcast. */
 #include "array/operand.h"
-#include "array/reduction.h"
 #include "array/view.h"
 #include "device/queue.h"
+#include "ops/dot_products.h"
 #include "ops/elementwise.h"
 #include "ops/output.h"
 
@@ -81,7 +81,7 @@ static void stack_rows(lc_command *command) {
 }
 
 /* A command takes the batch's longest dimension, and there is one for each place along the rest. */
-static bool enqueue(const lc_array *target, const lc_array *a, const lc_array *b) {
+static bool enqueue(const lc_array *target, bool is_new, const lc_array *a, const lc_array *b) {
   lc_operand along[3], operands[3];
   lc_shape batch = line_up(along, target, a, b);
   const int64_t *strides[] = {(int64_t[]){columns_of(b), 1}, &a->stride[a->shape.ndim - 2],
@@ -100,50 +100,21 @@ static bool enqueue(const lc_array *target, const lc_array *a, const lc_array *b
     }
     lc_command command = {LC_MATMUL, 3, operands, shape};
     stack_rows(&command);
+    if (is_new && lc_size(&batch) == 1) return lc_perform_product(target, &command, a, b);
     if (!lc_enqueue(lc_device_of(target), &command)) return false;
   }
   return true;
 }
 
-static bool multiply(const lc_array *target, lc_array left, lc_array right, lc_dtype dtype) {
+static bool multiply(const lc_array *target, bool is_new, lc_array left, lc_array right,
+                     lc_dtype dtype) {
   if (lc_size(&target->shape) == 0 || columns_of(&left) == 0)
     return lc_assign(target, lc_of_value(lc_real(0)));
   lc_array a = {0}, b = {0};
-  bool ok = for_blas(&a, &left, dtype) && for_blas(&b, &right, dtype) && enqueue(target, &a, &b);
+  bool ok =
+      for_blas(&a, &left, dtype) && for_blas(&b, &right, dtype) && enqueue(target, is_new, &a, &b);
   LC_CLOSE_ALL(&a, &b);
   return ok;
-}
-
-/* A product with a vector is limited by the memory, so it is a sum like any other, and can merge
-   with the work around it. Its terms lie as the matrix does, and take no memory. */
-static bool sum_products(const lc_array *target, bool is_new, lc_array left, lc_array right) {
-  lc_context *context = lc_device_of(target)->context;
-  lc_array *matrix = columns_of(&right) == 1 ? &left : &right, terms = {0};
-  bool along_rows = llabs(matrix->stride[matrix->shape.ndim - 1]) <=
-                        llabs(matrix->stride[matrix->shape.ndim - 2]) ||
-                    rows_of(matrix) == 1,
-       sums_rows = along_rows == (matrix == &left), fusing = context->fusing;
-  lc_array *turned = sums_rows ? &right : &left;
-  lc_swap_axes(turned, turned->shape.ndim - 2, turned->shape.ndim - 1);
-  context->fusing = true;
-  bool ok = lc_apply(&terms, LC_MUL, lc_of(&left), lc_of(&right));
-  context->fusing = fusing;
-  if (ok) {
-    lc_folding sum = {lc_fold_for(LC_SUM, terms.dtype), LC_ALONG_LINES,
-                      1u << (terms.shape.ndim - 2 + sums_rows)};
-    ok = lc_perform_fold(target, is_new, &sum, &terms);
-  }
-  lc_array_close(&terms);
-  return ok;
-}
-
-static bool is_sum_of_products(const lc_array *target, const lc_array *left,
-                               const lc_array *right) {
-  return lc_device_of(target)->backend->sums_products &&
-         (rows_of(left) == 1 || columns_of(right) == 1) && lc_size(&target->shape) > 0 &&
-         columns_of(left) > 0 && (target->dtype == LC_FLOAT32 || target->dtype == LC_FLOAT64) &&
-         left->dtype == target->dtype && right->dtype == target->dtype &&
-         !lc_is_exposed(left->buffer) && !lc_is_exposed(right->buffer);
 }
 
 static bool check_factor(const lc_array *array, int argument) {
@@ -177,19 +148,21 @@ bool lc_primitive_matmul(lc_array *out, const lc_argument *arg) {
   const lc_array *a = arg[1].array, *b = arg[2].array;
   lc_dtype common = lc_promote(a->dtype, b->dtype),
            dtype = out->buffer ? lc_widen_for(common, out->dtype) : common;
-  bool in_halves = lc_is_half(common) && lc_width(dtype) <= 4 &&
-                   lc_device_of(a)->backend->multiplies_halves,
-       rounds = lc_is_half(dtype) && !in_halves;
-  lc_result result = {.dtype = rounds ? LC_FLOAT32 : dtype, .inputs = {a, b}};
+  bool in_halves =
+      lc_is_half(common) && lc_width(dtype) <= 4 && lc_device_of(a)->backend->multiplies_halves;
+  lc_result result = {.dtype = dtype, .inputs = {a, b}};
   lc_array target = {0}, rounded = {0};
   if (!product_shape(a, b, &result.shape)) return false;
-  lc_array left = as_matrix(a, true), right = as_matrix(b, false);
-  bool ok = lc_open_target(&target, &result, out, 3) &&
-            (is_sum_of_products(&target, &left, &right)
-                 ? sum_products(&target, target.buffer != out->buffer, left, right)
-                 : multiply(&target, left, right, in_halves ? common : result.dtype)) &&
-            (!rounds || lc_astype(&rounded, &target, dtype)) &&
-            lc_deliver(out, rounds ? &rounded : &target);
+  bool by_sums = lc_suits_dot_products(a, b, &result.shape, dtype),
+       rounds = lc_is_half(dtype) && !in_halves && !by_sums;
+  if (rounds) result.dtype = LC_FLOAT32;
+  bool ok = lc_open_target(&target, &result, out, 3), is_new = target.buffer != out->buffer;
+  ok = ok &&
+       (by_sums ? lc_dot_products(&target, is_new, a, b)
+                : multiply(&target, is_new, as_matrix(a, true), as_matrix(b, false),
+                           in_halves ? common : result.dtype)) &&
+       (!rounds || lc_astype(&rounded, &target, dtype)) &&
+       lc_deliver(out, rounds ? &rounded : &target);
   LC_CLOSE_ALL(&target, &rounded);
   return ok;
 }

@@ -43,9 +43,10 @@ local function sample(logits)
 end
 
 local room = #ids + math.min(count - 1, limit - #ids)
-local read = start_text(model.config, model.weights, room)
+local one = cuda.array { 1 }
+local read = cuda.graph(start_text(model.config, model.weights, room), one, one)
 for position = 1, room do
-  local logits = read(cuda.array { ids[position] + 1 }, cuda.array { position })
+  local logits = read(ids[position] + 1, position)
   if position == #ids then
     local id = sample(logits) - 1
     if model.stops[id] then

@@ -98,10 +98,9 @@ describe("a graph", function()
     assert.equal(27, x:sum())
   end)
 
-  it("takes no arguments, and frees what a failed recording made", function()
+  it("takes only the arguments that it was recorded with, and frees what a failed recording made", function()
     local x, made = cuda.ones(3), nil
-    support.raises("set the arrays", cuda.graph(function() return x + 1 end), x)
-    support.raises("called with none", cuda.graph, print, x)
+    support.raises("recorded with no arguments", cuda.graph(function() return x + 1 end), x)
     support.raises("record", cuda.graph, function()
       made = x * 5
       return made:sum()

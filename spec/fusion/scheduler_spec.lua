@@ -142,6 +142,27 @@ describe("plain code", function()
     takes(1, m.nbytes + row.nbytes + column.nbytes, function() return row:matmul(m:transpose()) end)
   end)
 
+  it_sums("finishes products with a few vectors in their own program", function()
+    local gate, up = random(ROWS, 320):astype "bfloat16", random(ROWS, 320):astype "bfloat16"
+    local x = random(320):astype "bfloat16"
+    assert.equal(1, costs(function() return gate:matmul(x):tanh() * up:matmul(x) end).launches)
+    local queries, keys = random(40, 3, 16), random(40, 90, 16)
+    assert.equal(1, costs(function() return queries:matmul(keys:matrix_transpose()) / 4 end).launches)
+  end)
+
+  it_sums("keeps a softmax whole between two products", function()
+    local q, k, v = random(300, 3, 16), random(300, 24, 16):matrix_transpose(), random(300, 24, 16)
+    assert.equal(3, costs(function() return (q:matmul(k) * 2):softmax():matmul(v) end).launches)
+  end)
+
+  it("goes on merging past a small product", function()
+    local a, m = random(ROWS, 321), random(8, 8)
+    takes(3, 2 * a.nbytes + 5 * m.nbytes, function()
+      local early = a * 2
+      return (m + 1):matmul(m), early + 1
+    end)
+  end)
+
   support.it_on_delayed("has one step for a value however often it is used", function()
     local x = cuda.range(1, 5)
     costs(function()

@@ -35,6 +35,31 @@ describe("matmul", function()
     end
   end)
 
+  it("agrees with integers for a few vectors, in any batch, order and float dtype", function()
+    local function factor(batch, rows, columns)
+      local shape = { table.unpack(batch) }
+      shape[#shape + 1] = rows
+      shape[#shape + 1] = columns
+      local values = cuda.randint(-3, 3, shape)
+      return values, function(dtype)
+        local own = values:astype(dtype)
+        local turns = own.ndim > 1 and math.random(2) == 1
+        return turns and own:matrix_transpose():copy():matrix_transpose() or own
+      end
+    end
+    local batches = { {}, {}, { 1 }, { 3 }, { 2, 1 }, { 2, 3 } }
+    for _ = 1, 150 do
+      local few, many, depth = math.random(0, 4), data.choose { 1, 2, 9 }, data.choose { 1, 7, 16 }
+      local rows, columns = table.unpack(math.random(2) == 1 and { few, many } or { many, few })
+      local a, as_a = factor(rows > 0 and data.choose(batches) or {}, rows > 0 and rows or nil, depth)
+      local b, as_b =
+        factor(columns > 0 and data.choose(batches) or {}, depth, columns > 0 and columns or nil)
+      local dtype = data.choose { "float32", "float64", "bfloat16", "float16" }
+      local result = as_a(dtype):matmul(as_b(dtype))
+      assert.same({ a:matmul(b):totable(), dtype }, { result:totable(), result.dtype })
+    end
+  end)
+
   it("takes vectors on either side", function()
     local m = cuda.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "float32")
     for _, layout in ipairs(data.flat_layouts) do
@@ -112,7 +137,7 @@ describe("matmul", function()
     local cache = cuda.ones({ 3, 10, 8 }, "float32"):slice(1, 6, { axis = 2 })
     assert.equal(1, costs(cuda.matmul, heads, cache:matrix_transpose()).launches)
     assert.equal(1, costs(cuda.matmul, heads, cache[1]:transpose()).launches)
-    assert.equal(2, costs(cuda.matmul, cuda.ones { 2, 1, 3, 4 }, cuda.ones { 9, 4, 5 }).launches)
+    assert.equal(2, costs(cuda.matmul, cuda.ones { 2, 1, 6, 4 }, cuda.ones { 9, 4, 5 }).launches)
   end)
 
   it("reads one right-hand matrix once for a batch whose rows follow each other", function()

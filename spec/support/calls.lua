@@ -81,6 +81,18 @@ local function graph()
   return cuda.graph(recordable())
 end
 
+local function weighted(a, more)
+  return { total = (a * more[1]):sum(1) }, a + 1
+end
+
+local function weights()
+  return { vector() }
+end
+
+local function graph_with_arguments()
+  return cuda.graph(weighted, matrix(), weights())
+end
+
 local function fused()
   return cuda.fuse(formula)
 end
@@ -217,7 +229,7 @@ sample("frombytes", { "abcd", "int16", { 2, 1 } })
 sample("range linspace", { 1, 9, 2, "int32" }, { 1, 9, 2, "float32" })
 sample("time scope", { callback, vector })
 sample("fuse", { callback })
-sample("graph", { recordable })
+sample("graph", { recordable }, { function() return weighted end, matrix, weights })
 sample("kernel", { SOURCE, "idle", { flags = { "-DUNUSED" } } })
 sample("kernel", { module, "idle" })
 sample("module", { SOURCE, { flags = { "-DUNUSED" } } })
@@ -248,7 +260,8 @@ sample("into", { fused, vector, vector, vector }, {
   list,
   vector,
 })
-sample("__call", { fused, vector, vector }, { fused, rows, 2 }, { graph })
+sample("__call", { fused, vector, vector }, { fused, rows, 2 }, { graph },
+  { graph_with_arguments, matrix, weights })
 sample("load", { saved }, { archived(1), { names = { "jagged" } } }, { archived(2) })
 sample("contents", { saved }, { archived(1) })
 sample("save", { saved, turned }, { archive[1], entries, { compress = true } })

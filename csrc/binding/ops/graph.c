@@ -1,7 +1,9 @@
-/* cuda.graph. A graph's user value is the list of its function's results. */
+/* Recording and replaying. A graph's user value is the list of its function's results, to which
+   lua/cuda/graph.lua adds `call` if it has arguments. */
 #include <string.h>
 
 #include "binding/args/read_argument.h"
+#include "binding/dispatch/compose.h"
 #include "binding/dispatch/errors.h"
 #include "binding/openers.h"
 #include "binding/runtime/collector.h"
@@ -76,6 +78,23 @@ static int replay(lc_frame *frame) {
   return count;
 }
 
+static int call(lc_frame *frame) {
+  lua_State *L = frame->L;
+  int last = lua_gettop(L);
+  if (lua_getiuservalue(L, 1, 1) == LUA_TTABLE && lua_getfield(L, -1, "call") != LUA_TNIL) {
+    lua_remove(L, -2);
+    return lc_tail_call(L);
+  }
+  while (lua_isnil(L, last)) last--;
+  if (last > 1) {
+    lc_fail(frame->error,
+            "this graph was recorded with no arguments; give cuda.graph examples of them");
+    return LC_FAILED;
+  }
+  lua_settop(L, 1);
+  return replay(frame);
+}
+
 static int results(lc_frame *frame) {
   lua_getiuservalue(frame->L, 1, 1);
   return 1;
@@ -92,8 +111,9 @@ static int refuse_recording(lc_frame *frame) {
 
 void lc_open_graph(lua_State *L) {
   static const lc_definition functions[] = {
-      {"cuda.graph(fn: callable)", record, .hint = "the function is called with none"},
-      {":__call(g: graph)", replay, .hint = "set the arrays that the graph reads"},
+      {"core.record(fn: callable)", record},
+      {"core.replay(g: graph)", replay},
+      {":__call(g: graph, ...: any)", call},
       {"core.graph_results(g: graph)", results},
       {"core.refuse_recording(action?: string)", refuse_recording},
   };

@@ -52,7 +52,7 @@ bool lc_finish_expression(lc_expression *expression, const lc_array *out, bool o
   lc_buffer *result = out->buffer;
   bool later = may_defer(expression);
   expression->transient = later && expression->device->context->fusing &&
-                          expression->opcode != LC_FOLD && expression->opcode != LC_DRAW;
+                          !lc_is_reduction(expression) && expression->opcode != LC_DRAW;
   ok = ok && (expression->transient || lc_buffer_allocate(result));
   if (!ok || !later) {
     lc_operand target = lc_as_target(out);
@@ -60,7 +60,7 @@ bool lc_finish_expression(lc_expression *expression, const lc_array *out, bool o
     return lc_run_writes(&expression, 1, ok, &(bool){false});
   }
   expression->result = result;
-  expression->kept = expression->opcode == LC_FOLD;
+  expression->kept = lc_is_reduction(expression);
   result->expression = expression;
   lc_join_window(expression);
   return true;

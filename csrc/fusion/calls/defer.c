@@ -111,6 +111,33 @@ bool lc_perform_draw(const lc_array *out, lc_draw draw, bool normal, const lc_ar
   return lc_finish_expression(expression, out, lc_add_input(expression, state));
 }
 
+/* A large one keeps the device busy, and so starts at once. Asking about scratch memory opens the
+   library, whose absence is then this call's error. */
+bool lc_perform_product(const lc_array *out, lc_command *command, const lc_array *a,
+                        const lc_array *b) {
+  enum { LARGE = 1 << 24 };
+  lc_device *device = lc_device_of(out);
+  const lc_backend *backend = device->backend;
+  const int64_t *dim = command->shape.dim;
+  command->recorded = device->context->recording != NULL;
+  if (backend->scratch_bytes &&
+      !backend->scratch_bytes(device->self, command, &command->scratch_bytes))
+    return false;
+  if ((double)dim[0] * (double)dim[1] * (double)dim[2] * (double)dim[3] > LARGE ||
+      command->scratch_bytes > 0)
+    return lc_enqueue(device, command);
+  lc_expression *product = lc_make_room(device, 1) && lc_prepare_input(a) && lc_prepare_input(b)
+                               ? lc_expression_new(device, LC_MULTIPLY, out->dtype, &command->shape)
+                               : NULL;
+  if (!product) return false;
+  product->signature = (uint64_t)(LC_OP_COUNT + 3) << 8 | out->dtype;
+  for (int k = 0; k < 2; k++) {
+    product->in[k].operand = command->operands[1 + k];
+    product->in[k].operand.stride[3] = 0;
+  }
+  return lc_finish_expression(product, out, lc_add_input(product, a) && lc_add_input(product, b));
+}
+
 /* Scratch memory is had now, so that running out of it is this call's error. */
 static bool add_scratch(lc_expression *fold) {
   lc_device *device = fold->device;

@@ -34,6 +34,9 @@ typedef struct {
    later. */
 bool lc_perform_fold(const lc_array *out, bool is_new, const lc_folding *folding,
                      const lc_array *array);
+/* Makes `out`, which is new, by a product of those arrays. The command has their operands. */
+bool lc_perform_product(const lc_array *out, lc_command *command, const lc_array *a,
+                        const lc_array *b);
 /* Folds all of an array that is not empty to a Lua value. Waits. */
 bool lc_fold_to_value(lc_fold fold, const lc_array *array, lc_value *value);
 

@@ -364,11 +364,21 @@ bool lc_try_expanding(lc_lowered *out, lc_expansion *expansion, const lc_use *us
   return !w.full && w.program->length <= LC_MAX_STEPS / 2 && w.words >= LC_MAX_OPERAND_WORDS / 4;
 }
 
+static void write_product(writer *w, const lc_expression *product) {
+  const int64_t *mnk = product->shape.dim;
+  lc_step unused;
+  w->out->command.kind = LC_MATMUL;
+  memcpy(add_output(w, product, &unused)->stride, (int64_t[]){mnk[1], 1, mnk[0] * mnk[1]},
+         3 * sizeof *mnk);
+  for (int k = 0; k < 2; k++) add_operand(w, &product->in[k].operand, &unused);
+}
+
 bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order) {
   lc_command *command = &out->command;
   lc_expansion expansion;
   writer w = begin(out, &expansion, &cone->model->shape);
   w.cone = cone;
+  if (cone->model->opcode == LC_MULTIPLY) return write_product(&w, cone->model), true;
   command->rows = cone->rows;
   if (cone->rows) command->index = cone->rows->index;
   for (int i = 0; i < cone->count && !w.full; i++) write_member(&w, order[i]);

@@ -20,7 +20,8 @@ typedef struct {
   int sources[LC_MAX_ARITY]; /* places, or -1 */
   bool joins[LC_MAX_ARITY];  /* whether each can be computed in the same program */
   bool needed;
-  bool per_line; /* it has one value for each line, and feeds back into the lines' elements */
+  bool per_line; /* it has one value for each line, and is computed along with their elements */
+  bool is_epilogue;
   int stage, sweep, latest;
   unsigned sweep_axes; /* of the lines that its earlier sweeps went along */
   int ready,
@@ -90,10 +91,44 @@ static void find_needed(node *nodes, int count) {
   }
 }
 
+/* A fold of stored values has a faster kernel to itself, and a later sweep has few slots left. */
+static bool can_finish(const node *n, const node *nodes) {
+  const lc_expression *own = n->expression;
+  bool finishes = false;
+  if (!n->needed || !own->line_length || own->opcode != LC_APPLY || own->target || own->rows)
+    return false;
+  for (int k = 0; k < own->arity; k++) {
+    if (n->sources[k] < 0) continue;
+    const lc_expression *input = nodes[n->sources[k]].expression;
+    bool is_of_lines =
+        own->in[k].dependency == LC_SAME_INDEX && input->line_axes == own->line_axes &&
+        input->line_length == own->line_length &&
+        (nodes[n->sources[k]].is_epilogue ||
+         (input->opcode == LC_FOLD && input->sweep == 0 && lc_is_inlined(input->in)));
+    if (!is_of_lines && !input->kept) return false;
+    finishes |= is_of_lines;
+  }
+  return finishes;
+}
+
+/* Work on the results of folds is done by their program, unless another would take it along. */
+static void find_epilogues(node *nodes, int count) {
+  for (node *n = nodes; n < nodes + count; n++) n->is_epilogue = can_finish(n, nodes);
+  for (bool has_changed = true; has_changed;) {
+    has_changed = false;
+    for (node *n = nodes + count; n-- > nodes;)
+      for (int k = 0; n->needed && !n->is_epilogue && k < LC_MAX_ARITY; k++)
+        if (n->sources[k] >= 0 && n->expression->in[k].dependency == LC_SAME_INDEX)
+          nodes[n->sources[k]].is_epilogue = false;
+    for (node *n = nodes; n < nodes + count; n++)
+      if (n->is_epilogue && !can_finish(n, nodes)) n->is_epilogue = false, has_changed = true;
+  }
+}
+
 /* Returns whether there are any. Stages that are already known rule some out. */
 static bool find_per_line(node *nodes, int count) {
   bool some = false;
-  for (node *n = nodes; n < nodes + count; n++) n->per_line = false;
+  for (node *n = nodes; n < nodes + count; n++) some |= n->per_line = n->is_epilogue;
   for (node *n = nodes + count; n-- > nodes;) {
     for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
       if (n->sources[k] < 0) continue;
@@ -166,7 +201,9 @@ static node *root_of(node *nodes, int place) {
 
 static bool can_share(const node *a, const node *b) {
   if (a->stage != b->stage || a->folds + b->folds > LC_MAX_DETAILS) return false;
-  if (a->model && b->model && !lc_same_shape(&a->model->shape, &b->model->shape)) return false;
+  if (a->expression->opcode == LC_MULTIPLY || b->expression->opcode == LC_MULTIPLY ||
+      (a->model && b->model && !lc_same_shape(&a->model->shape, &b->model->shape)))
+    return false;
   return !a->fold || !b->fold || lc_fold_alike(a->fold, b->fold);
 }
 
@@ -230,7 +267,8 @@ static void share_reads(node *nodes, int count, uint64_t pass) {
 static void unite_small(node *nodes, int count) {
   node *last = NULL;
   for (node *n = nodes; n < nodes + count; n++) {
-    if (!n->needed || n->parent != n - nodes || n->fold || !n->model || n->expression->rows ||
+    if (!n->needed || n->parent != n - nodes || n->fold || !n->model ||
+        lc_is_reduction(n->expression) || n->expression->rows ||
         lc_size(&n->model->shape) > FEW_ELEMENTS)
       continue;
     if (!last || last->size + n->size > MOST_WHEN_SMALL ||
@@ -303,6 +341,7 @@ bool lc_run_plan(lc_pending *pending, int count, uint64_t *plan_key) {
   bool has_lines = describe(nodes, pending, count);
   *plan_key = pending->window[0]->plan_key;
   find_needed(nodes, count);
+  if (has_lines) find_epilogues(nodes, count);
   if (has_lines && find_per_line(nodes, count)) {
     find_earliest_stages(nodes, count);
     find_per_line(nodes, count);

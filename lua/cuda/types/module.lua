@@ -70,8 +70,9 @@
 ---@field atomic_min cuda.Atomic
 ---The same, keeping the greater.
 ---@field atomic_max cuda.Atomic
----Records the operations that `fn` issues, without running them.
----@field graph fun(fn: function): cuda.Graph
+---Records the operations that `fn` issues, without running them. Further arguments are examples of
+---its own: dense arrays, or tables of them.
+---@field graph fun(fn: function, ...: cuda.Array|table): cuda.Graph
 ---Takes over a `DLManagedTensorVersioned *`, with no copy, unless it fails. Waits.
 ---@field from_dlpack fun(tensor: lightuserdata): cuda.Array
 ---Starts all work so far, on every device, and marks it.

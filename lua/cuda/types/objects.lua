@@ -120,10 +120,11 @@
 ---@field free fun(self)
 
 --# Graphs
--- `g()` runs the operations as one launch, and returns the function's results. `<close>` frees.
+-- `g(...)` runs the operations as one launch, and returns the function's results: new arrays if it
+-- has arguments, and otherwise the same ones each time. `<close>` frees.
 
 ---@class cuda.Graph
----@overload fun(): ...
+---@overload fun(...: any): ...
 ---Releases the graph and what only it kept alive. Waits.
 ---@field free fun(self)
 

@@ -1,0 +1,170 @@
+-- cuda.graph. A graph fixes its buffers, so one with arguments has an array for each, which a call
+-- fills, and gives copies of its results.
+local check = require "cuda.internal.check"
+local core = require "cuda.core"
+local define = require "cuda.internal.define"
+local shapes = require "cuda.internal.shapes"
+
+local cuda = core.public
+
+local DEEPEST = 100
+
+---Where a value is among the arguments: the position, and then the keys.
+---@alias (private) cuda.Path any[]
+
+---@param path cuda.Path
+---@param cause string a format
+---@param ... any
+local function refuse(path, cause, ...)
+  local place = { ("argument %d"):format(path[1]) }
+  for i = 2, math.min(#path, 8) do
+    place[i] = (type(path[i]) == "string" and ".%s" or "[%s]"):format(path[i])
+  end
+  check.that(false, 0, "a graph's %s: %s", table.concat(place), cause:format(...))
+end
+
+---@param value any
+---@return string
+local function describe(value)
+  if cuda.type(value) == "array" then
+    return ("%s %s on %s"):format(shapes.text(value.shape), value.dtype, value.device)
+  end
+  return cuda.type(value) or type(value)
+end
+
+---Copies tables, with their metatables. What is met twice is copied once.
+---@param value any
+---@param copy fun(array: any): any
+---@param copies table
+---@return any
+local function copy_all(value, copy, copies)
+  local kind = cuda.type(value) or type(value)
+  if copies[value] or kind ~= "table" and kind ~= "array" and kind ~= "jagged" then
+    return copies[value] or value
+  end
+  copies[value] = kind == "table" and {} or copy(value)
+  if kind == "table" then
+    for key, item in next, value do
+      copies[value][key] = copy_all(item, copy, copies)
+    end
+    debug.setmetatable(copies[value], debug.getmetatable(value))
+  end
+  return copies[value]
+end
+
+---Gives the graph's own arrays in the example's structure, and how many they are.
+---@param example any
+---@param path cuda.Path
+---@return any, integer
+local function inputs_like(example, path)
+  if cuda.type(example) == "array" then
+    return example:copy(), 1
+  elseif type(example) ~= "table" then
+    if cuda.type(example) == "jagged" or cuda.type(example) == "freed" then
+      refuse(path, "dense array expected, got %s", describe(example))
+    end
+    return example, 0
+  elseif #path > DEEPEST then
+    refuse(path, "tables are nested too deeply, or in a cycle")
+  end
+  local inputs, total = {}, 0
+  for key, item in next, example do
+    local count
+    path[#path + 1] = key
+    inputs[key], count = inputs_like(item, path)
+    path[#path], total = nil, total + count
+  end
+  return debug.setmetatable(inputs, debug.getmetatable(example)), total
+end
+
+---@param input any
+---@param value any
+---@param path cuda.Path
+local function fill_array(input, value, path)
+  local kind = cuda.type(value)
+  if kind and (kind ~= "array" or describe(value) ~= describe(input)) then
+    refuse(path, "%s expected, got %s", describe(input), describe(value))
+  end
+  local ok, message = pcall(input.set, input, value)
+  if not ok then
+    local cause = tostring(message):match "bad argument #%d to 'set' %((.*)%)$"
+    return cause and refuse(path, "%s", cause) or error(message, 0)
+  end
+end
+
+---@param input any
+---@param value any
+---@param path cuda.Path
+local function fill(input, value, path)
+  if cuda.type(input) == "array" or cuda.type(input) == "freed" then
+    return fill_array(input, value, path)
+  elseif type(input) ~= "table" then
+    -- It is part of what was recorded.
+    if not rawequal(input, value) and (input == input or value == value) then
+      refuse(path, "it was %s when recorded, and only arrays may change", tostring(input))
+    end
+    return
+  elseif type(value) ~= "table" then
+    refuse(path, "table expected, got %s", describe(value))
+  end
+  local depth = #path + 1
+  for key, item in next, input do
+    path[depth] = key
+    fill(item, rawget(value, key), path)
+  end
+  for key in next, value do
+    path[depth] = key
+    if rawget(input, key) == nil then
+      refuse(path, "there was none when recorded")
+    end
+  end
+  path[depth] = nil
+end
+
+---@param array any
+---@return any
+local function read_only(array)
+  return array:broadcast_to(array.shape)
+end
+
+---@param graph userdata
+---@param ... any
+---@return any ...
+local function call(graph, ...)
+  core.refuse_recording "replay a graph"
+  local inputs, values = core.graph_results(graph).inputs, table.pack(...)
+  for i = 1, math.max(#inputs, values.n) do
+    if inputs[i] then
+      fill(inputs[i], values[i], { i })
+    elseif values[i] ~= nil then
+      refuse({ i }, "one too many; it was recorded with %d", #inputs)
+    end
+  end
+  local results, copies = table.pack(core.replay(graph)), {}
+  for i = 1, results.n do
+    results[i] = copy_all(results[i], core.methods.array.copy, copies)
+  end
+  return table.unpack(results, 1, results.n)
+end
+
+define.plain("cuda.graph(fn: callable, ...: dense|table)", function(fn, ...)
+  if select("#", ...) == 0 then
+    return core.record(fn)
+  end
+  core.refuse_recording "record another graph"
+  local inputs = {}
+  for i, example in ipairs { ... } do
+    local count
+    inputs[i], count = inputs_like(example, { i })
+    if count == 0 then
+      refuse({ i }, "this table has no arrays; for a list of numbers, write cuda.array(list)")
+    end
+  end
+  local stand_ins = copy_all(inputs, read_only, {})
+  local graph = core.record(function()
+    return fn(table.unpack(stand_ins))
+  end)
+  local results = core.graph_results(graph)
+  results.inputs, results.call = inputs, call
+  return graph
+end)
