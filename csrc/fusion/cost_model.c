@@ -7,6 +7,9 @@
 #define ROUND_TRIP 24 /* to memory and back */
 #define TAPS 3        /* how often a border is taken to be read */
 #define NEARBY 8      /* how far back a use looks for one just like it */
+/* A small value is stored in less time than the host would take to write out more of its steps. */
+#define FEW_ELEMENTS (1 << 12)
+#define FEW_STEPS 16
 
 static int price_of_operation(lc_op op) {
   static const int prices[] = {
@@ -99,7 +102,9 @@ static lc_expression *choose(const lc_use *use, lc_expression *source) {
   lc_expansion expansion;
   lc_lowered lowered;
   charge charges[LC_MAX_INSTANCES];
-  if (!lc_try_expanding(&lowered, &expansion, use)) return source;
+  bool is_small = lc_size(&source->shape) <= FEW_ELEMENTS && !source->device->context->recording;
+  if (!lc_try_expanding(&lowered, &expansion, use, is_small ? FEW_STEPS : LC_MAX_STEPS / 2))
+    return source;
   uint64_t pass = ++source->device->pending->pass;
   int count =
       list_charges(charges, &expansion, lowered.steps, (double)lc_size(&use->reader->shape), pass);

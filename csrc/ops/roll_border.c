@@ -10,13 +10,15 @@ static lc_array slice_of(const lc_array *array, int axis, int64_t start, int64_t
 }
 
 bool lc_rolls_one_axis(const lc_argument *arg) {
-  return arg[2].list.ndim == 1 && arg[3].given && arg[3].list.ndim == 1;
+  return arg[2].list.ndim == 1 && (arg[3].given ? arg[3].list : arg[1].array->shape).ndim == 1;
 }
 
 bool lc_primitive_roll(lc_array *out, const lc_argument *arg) {
   const lc_array *array = arg[1].array;
   int axis;
-  if (!lc_check_axis(lc_errors(array), 3, &array->shape, arg[3].list.dim[0], &axis)) return false;
+  if (!lc_check_axis(lc_errors(array), 3, &array->shape, arg[3].given ? arg[3].list.dim[0] : 1,
+                     &axis))
+    return false;
   int64_t length = array->shape.dim[axis], shift = arg[2].list.dim[0] % lc_max(length, 1);
   shift += shift < 0 ? length : 0;
   lc_array parts[] = {slice_of(array, axis, length - shift, shift, 1),

@@ -8,7 +8,7 @@
 #define MOST_VALUES 64 /* arrays: the arguments by slot, and then the steps' results */
 #define MOST_KEY_WORDS 80
 #define MOST_BYTES (32 << 10)
-#define TRACES_FOR_A_FUNCTION 64
+#define TRACES_FOR_A_FUNCTION 128 /* after which it starts afresh */
 
 typedef struct {
   int length;
@@ -119,16 +119,12 @@ static void push_empty(lc_frame *frame, const call_key *key) {
   memcpy(trace->handles, handles, sizeof handles);
 }
 
-static lua_Integer place_of(const call_key *key) {
-  return (lua_Integer)(key->hash % TRACES_FOR_A_FUNCTION);
-}
-
 lc_tracing lc_push_trace(lc_frame *frame, lc_form form) {
   lua_State *L = frame->L;
   call_key key;
   if (frame->state->nesting.trace || !find_key(&key, frame, form)) return LC_UNTRACED;
   if (lua_getiuservalue(L, lua_upvalueindex(2), LC_TRACES) == LUA_TTABLE) {
-    lua_rawgeti(L, -1, place_of(&key));
+    lua_rawgeti(L, -1, (lua_Integer)key.hash);
     lua_replace(L, -2);
   }
   const lc_trace *trace = lua_touserdata(L, -1);
@@ -137,9 +133,7 @@ lc_tracing lc_push_trace(lc_frame *frame, lc_form form) {
   if (is_found && !trace->is_spoiled) return LC_TRACED;
   lua_pop(L, 1);
   if (is_found) return LC_UNTRACED;
-  uint64_t *seen = &frame->state->calls_seen[key.hash >> 56], before = *seen;
-  *seen = before == key.hash ? 0 : key.hash;
-  if (before != key.hash) return LC_UNTRACED;
+  if (!lc_has_seen(&frame->state->calls, key.hash)) return LC_UNTRACED;
   push_empty(frame, &key);
   return LC_TO_BE_TRACED;
 }
@@ -194,7 +188,8 @@ void lc_keep_trace(lc_frame *frame) {
   trace->is_spoiled |= trace->result < first || trace->waits != count_waits(frame->context);
   for (int value = first; value < trace->value_count; value++)
     step_at(trace, trace->last_read[value])->closes |= (uint64_t)(value != trace->result) << value;
-  if (lua_getiuservalue(L, lua_upvalueindex(2), LC_TRACES) != LUA_TTABLE) {
+  lua_getiuservalue(L, lua_upvalueindex(2), LC_TRACES);
+  if (((lc_function *)frame->function)->traces++ % TRACES_FOR_A_FUNCTION == 0 || lua_isnil(L, -1)) {
     lua_pop(L, 1);
     lua_newtable(L);
     lua_pushvalue(L, -1);
@@ -202,7 +197,7 @@ void lc_keep_trace(lc_frame *frame) {
   }
   size_t size = sizeof *trace + (trace->is_spoiled ? 0 : trace->bytes);
   memcpy(lua_newuserdatauv(L, size, 0), trace, size);
-  lua_rawseti(L, -2, place_of(&trace->key));
+  lua_rawseti(L, -2, (lua_Integer)trace->key.hash);
   lua_pop(L, 1);
 }
 

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <sys/types.h>
 
+#include "base/recent.h"
 #include "binding/args/signature.h"
 #include "device/context.h"
 #include "ops/primitives.h"
@@ -48,7 +49,7 @@ typedef struct {
   bool has_scopes; /* until the first cuda.scope, new arrays need not look for one */
   lc_nesting nesting;
   uint64_t handles_made;
-  uint64_t calls_seen[256];  /* the hashes of composed calls that have no trace yet */
+  lc_recent calls;           /* of composed operations, that have no trace yet */
   size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
   size_t shared_bytes;       /* that have left the pools, or come from elsewhere, since then */
   char host_message[512];
@@ -93,6 +94,7 @@ typedef struct {
   unsigned forms; /* LC_ON bits */
   int out_slot;   /* or 0 */
   bool has_early_dtype, converts;
+  unsigned traces;        /* that have been made */
   bool reads_slots;       /* on Lua's stack, so each needs a value there */
   lc_signature signature; /* last, since the userdata ends with the last formal */
 } lc_function;

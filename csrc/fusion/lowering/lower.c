@@ -12,6 +12,7 @@ typedef struct {
   lc_expansion *expansion;
   const lc_shape *shape; /* of the member being written */
   int words;             /* that are left for operands and breakpoints */
+  int most_steps;
   bool full;
   uint8_t per_line; /* LC_PER_LINE while the member being written has one value for each line */
   int16_t loaded_as[LC_MAX_OPERANDS];
@@ -32,7 +33,7 @@ static int claim(writer *w, int *count, int most) {
 static void spend_words(writer *w, size_t count) { w->full |= (w->words -= (int)count) < 0; }
 
 static value emit(writer *w, lc_step step) {
-  int number = claim(w, &w->program->length, LC_MAX_STEPS);
+  int number = claim(w, &w->program->length, w->most_steps);
   step.sweeps = w->per_line;
   w->out->steps[number] = step;
   return (value){number, step.dtype};
@@ -147,7 +148,7 @@ static value expand(writer *w, lc_expression *expression, const lc_index *index)
     if (found->expression == expression && found->per_line == (w->per_line != 0) &&
         memcmp(&found->index, index, lc_index_bytes(index)) == 0)
       return (value){found->value, expression->dtype};
-  claim(w, &w->expansion->count, LC_MAX_INSTANCES);
+  claim(w, &w->expansion->count, (int)lc_min(LC_MAX_INSTANCES, 2 * w->most_steps));
   if (w->full) return (value){0};
   found->expression = expression;
   memcpy(&found->index, index, lc_index_bytes(index));
@@ -355,13 +356,15 @@ static writer begin(lc_lowered *out, lc_expansion *expansion, const lc_shape *sh
                                              .details = out->details,
                                              .breakpoints = out->breakpoints}};
   expansion->count = 0;
-  return (writer){out, &out->command.as.program, NULL, expansion, shape, LC_MAX_OPERAND_WORDS};
+  return (writer){out,   &out->command.as.program, NULL,        expansion,
+                  shape, LC_MAX_OPERAND_WORDS,     LC_MAX_STEPS};
 }
 
-bool lc_try_expanding(lc_lowered *out, lc_expansion *expansion, const lc_use *use) {
+bool lc_try_expanding(lc_lowered *out, lc_expansion *expansion, const lc_use *use, int most_steps) {
   writer w = begin(out, expansion, &use->reader->shape);
+  w.most_steps = most_steps;
   input_at(&w, use, NULL);
-  return !w.full && w.program->length <= LC_MAX_STEPS / 2 && w.words >= LC_MAX_OPERAND_WORDS / 4;
+  return !w.full && w.words >= LC_MAX_OPERAND_WORDS / 4;
 }
 
 static void write_product(writer *w, const lc_expression *product) {

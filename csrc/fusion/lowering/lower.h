@@ -86,6 +86,6 @@ bool lc_is_square(const lc_expression *expression);
 bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order);
 /* Writes the steps that would compute a use's value at its index, with a load for each kept value.
    Fails, with no error, if there are none, or they would leave too little room for the rest. */
-bool lc_try_expanding(lc_lowered *out, lc_expansion *expansion, const lc_use *use);
+bool lc_try_expanding(lc_lowered *out, lc_expansion *expansion, const lc_use *use, int most_steps);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/recent.h"
 #include "fusion/plans/planned_program.h"
 #include "fusion/plans/scheduler.h"
 
@@ -21,7 +22,7 @@ typedef struct plan {
 
 struct lc_plan_cache {
   plan *buckets[BUCKETS];
-  uint64_t seen[BUCKETS][2]; /* the hashes of windows that have come once */
+  lc_recent windows;
   size_t bytes;
   plan *making;
   lc_planned_program **end; /* of its programs */
@@ -119,9 +120,6 @@ bool lc_run_cached_plan(lc_pending *pending, int count, bool *is_unfinished) {
     }
     return true;
   }
-  uint64_t *seen = cache->seen[cache->key.hash % BUCKETS], hash = cache->key.hash;
-  if (seen[0] == hash || seen[1] == hash) return run_and_keep(cache, pending, count);
-  seen[1] = seen[0];
-  seen[0] = hash;
+  if (lc_has_seen(&cache->windows, cache->key.hash)) return run_and_keep(cache, pending, count);
   return lc_run_plan(pending, count, &(uint64_t){0});
 }
