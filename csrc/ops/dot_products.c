@@ -14,17 +14,15 @@ static int64_t vectors_in(const lc_array *factor, int place) {
   return factor->shape.ndim == 1 ? 1 : from_end(factor->shape.dim, factor, place);
 }
 
-/* A CPU's BLAS is faster, but takes no halves. */
 bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape *shape,
                            lc_dtype dtype) {
   int64_t depth = from_end(a->shape.dim, a, 1), results = lc_size(shape),
           vectors = lc_min(vectors_in(a, 2), vectors_in(b, 1));
-  if (!lc_is_float(dtype) || a->dtype != b->dtype || lc_width(a->dtype) > lc_width(dtype) ||
-      lc_native_dtype(a->dtype) != lc_native_dtype(dtype) || results == 0 || depth == 0 ||
-      shape->ndim == LC_MAX_DIMS || depth > INT64_MAX / 8 / results || lc_is_exposed(a->buffer) ||
-      lc_is_exposed(b->buffer))
+  if (!lc_device_of(a)->backend->sums_products || !lc_is_float(dtype) || a->dtype != b->dtype ||
+      lc_width(a->dtype) > lc_width(dtype) || lc_native_dtype(a->dtype) != lc_native_dtype(dtype) ||
+      results == 0 || depth == 0 || shape->ndim == LC_MAX_DIMS || depth > INT64_MAX / 8 / results ||
+      lc_is_exposed(a->buffer) || lc_is_exposed(b->buffer))
     return false;
-  if (!lc_device_of(a)->backend->sums_products) return vectors == 1 && lc_is_half(a->dtype);
   return vectors == 1 || (vectors <= FEW_VECTORS && depth * results <= FEW_TERMS);
 }
 
