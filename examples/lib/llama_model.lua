@@ -43,10 +43,9 @@ return function(config, weights, room)
     for _, name in ipairs(PARTS) do
       layer[name:match "[%a_]+$"] = weight(("model.layers.%d.%s"):format(i - 1, name))
     end
-    layer.keys = cuda.zeros({ room, groups, 1, width }, dtype)
-    layer.values = cuda.zeros({ room, groups, 1, width }, dtype)
-    layer.past_keys = layer.keys:reshape({ room, groups, width }):transpose { 2, 3, 1 }
-    layer.past_values = layer.values:reshape({ room, groups, width }):transpose { 2, 1, 3 }
+    layer.cache = cuda.zeros({ room, 2 * groups, 1, width }, dtype)
+    local past = layer.cache:reshape({ room, 2, groups, width }):transpose { 2, 3, 1, 4 }
+    layer.keys, layer.values = past[1]:matrix_transpose(), past[2]
     layers[i] = layer
   end
 
@@ -62,10 +61,10 @@ return function(config, weights, room)
 
   local function attend(x, layer, position, rotate, visible)
     local queries = rotate(layer.q_proj:matmul(x):reshape(heads))
-    layer.keys:put(position, rotate(layer.k_proj:matmul(x):reshape(heads)))
-    layer.values:put(position, layer.v_proj:matmul(x):reshape(heads))
-    local scores = queries:matmul(layer.past_keys) / math.sqrt(width)
-    local mixed = cuda.where(visible, scores, -math.huge):softmax():matmul(layer.past_values)
+    local key, value = layer.k_proj:matmul(x):reshape(heads), layer.v_proj:matmul(x):reshape(heads)
+    layer.cache:put(position, cuda.concat { rotate(key), value })
+    local scores = queries:matmul(layer.keys) / math.sqrt(width)
+    local mixed = cuda.where(visible, scores, -math.huge):softmax():matmul(layer.values)
     return layer.o_proj:matmul(mixed:reshape(-1))
   end
 

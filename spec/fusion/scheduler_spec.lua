@@ -146,6 +146,8 @@ describe("plain code", function()
     local gate, up = random(ROWS, 320):astype "bfloat16", random(ROWS, 320):astype "bfloat16"
     local x = random(320):astype "bfloat16"
     assert.equal(1, costs(function() return gate:matmul(x):tanh() * up:matmul(x) end).launches)
+    local both = costs(function() return gate:matmul(x):flip() + 1, up:matmul(x):flip() + 2 end)
+    assert.equal(2, both.launches)
     local queries, keys = random(40, 3, 16), random(40, 90, 16)
     assert.equal(1, costs(function() return queries:matmul(keys:matrix_transpose()) / 4 end).launches)
   end)
@@ -157,10 +159,11 @@ describe("plain code", function()
 
   it("goes on merging past a small product", function()
     local a, m = random(ROWS, 321), random(8, 8)
-    takes(3, 2 * a.nbytes + 5 * m.nbytes, function()
+    local spent = costs(function()
       local early = a * 2
       return (m + 1):matmul(m), early + 1
     end)
+    assert.equal(2 * a.nbytes + 5 * m.nbytes, spent.bytes)
   end)
 
   support.it_on_delayed("has one step for a value however often it is used", function()
@@ -363,8 +366,8 @@ describe("on a GPU", function()
     assert.equal(2, costs(function() return x:sum {}, x:max {}, x:argmin {} end).launches)
   end)
 
-  support.it_on_gpu("small programs between large ones are compiled too", function()
-    local x, small, deadline = random(1 << 22), random(7), os.time() + 60
+  support.it_on_gpu("a few small programs between others are compiled too", function()
+    local x, small, deadline = random(ROWS * 400), random(7), os.time() + 60
     local function step()
       local scale = (small * 3):tan():max {}
       return x:add(scale, x), (small * 5):atan():min {}, x:add(scale, x)

@@ -11,9 +11,10 @@ typedef struct {
   uint8_t unroll; /* how many vec4s a thread takes at once */
   uint8_t lane_bits;
   bool across, one_part;
-  bool one_turn; /* a thread takes all that it has of a line at once */
-  bool narrow;   /* coordinates and offsets fit 32 bits */
-  bool full;     /* every vec4 that any thread takes has four elements */
+  bool one_turn;   /* a thread takes all that it has of a line at once */
+  bool narrow;     /* coordinates and offsets fit 32 bits */
+  bool full;       /* every vec4 that any thread takes has four elements */
+  bool prefetches; /* all its blocks can start at once, and would then wait for the memory */
   lc_layout layout;
   lc_sections at;
   uint16_t geometry; /* if it is exact: how many bytes of the job follow the last step */

@@ -198,7 +198,7 @@ static bool wait_for(void *self, int fence) {
   lc_gpu *gpu = self;
   if (!lc_gpu_usable(gpu)) return false;
   CUcontext outer = enter(gpu);
-  bool ok = lc_gpu_check(gpu, lc_flush_batch(gpu)) && lc_gpu_check(gpu, wait_until(gpu, fence));
+  bool ok = lc_gpu_check(gpu, lc_send_batch(gpu)) && lc_gpu_check(gpu, wait_until(gpu, fence));
   leave(gpu, outer);
   if (fence == LC_EVERYTHING) gpu->may_have_printed = false;
   return ok && lc_check_groups(gpu);

@@ -2,6 +2,7 @@
 
 #include "cuda/interpreter/batch.h"
 #include "cuda/jit/program_cache.h"
+#include "cuda/runtime/run_program.h"
 #include "cuda/runtime/submit.h"
 
 /* Replaces the code's graph, or else leaves it as it was. */
@@ -48,6 +49,6 @@ bool lc_replay(lc_gpu *gpu, lc_loaded *code) {
   if (some_ready && !some_awaited && !capture(gpu, code)) code->interpreted_count = 0;
   gpu->may_have_printed |= code->may_print;
   gpu->env->launches++;
-  return lc_gpu_check(gpu, lc_flush_batch(gpu)) &&
+  return lc_gpu_check(gpu, lc_send_batch(gpu)) &&
          lc_gpu_check(gpu, cudaGraphLaunch(code->graph, gpu->stream));
 }

@@ -4,7 +4,6 @@
 #include "cuda/jit/tuning.h"
 #include "cuda/kernels/single_step.h"
 #include "cuda/runtime/loaded_code.h"
-#include "device/bytes_moved.h"
 
 /* Roughly, for the interpreter on a large GPU. */
 #define SECONDS_A_STEP 1e-12
@@ -40,15 +39,12 @@ static cudaError_t launch_compiled(lc_gpu *gpu, const lc_loaded *code, lc_job *j
                        1);
 }
 
-/* Between large kernels the interpreter starts with cold caches, and takes several times as long as
-   a few compiled programs. The host has time to launch those. */
-cudaError_t lc_flush_before(lc_gpu *gpu, const lc_command *next) {
+/* A compiled program takes the GPU a microsecond or two, and the interpreter up to 40 times as
+   long. For a few, that outweighs the launches. */
+cudaError_t lc_send_batch(lc_gpu *gpu) {
   lc_job *jobs[FEW_JOBS];
   const lc_loaded *codes[FEW_JOBS];
-  bool is_large = next->kind == LC_PROGRAM
-                      ? lc_size(&next->shape) >= LC_FILLS_THE_CACHE
-                      : lc_traffic(next) >= LC_FILLS_THE_CACHE * (int64_t)sizeof(float);
-  int count = is_large ? lc_list_batch(gpu, jobs, FEW_JOBS) : 0, compiled = 0;
+  int count = lc_list_batch(gpu, jobs, FEW_JOBS), compiled = 0;
   for (int i = 0; i < count; i++)
     compiled += (codes[i] = code_if_compiled(gpu, jobs[i], false)) != NULL;
   if (count == 0 || compiled < count) return lc_flush_batch(gpu);
@@ -79,8 +75,8 @@ bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command) {
   bool may_wait = !command->urgent && !(command->awaited && lc_batch_is_empty(gpu));
   if (mode == LC_AUTOMATIC && may_wait && lc_may_batch(gpu, command, job))
     return lc_gpu_check(gpu, lc_add_to_batch(gpu, command, job)) &&
-           (!command->awaited || lc_gpu_check(gpu, lc_flush_batch(gpu)));
-  if (!lc_gpu_check(gpu, lc_flush_before(gpu, command))) return false;
+           (!command->awaited || lc_gpu_check(gpu, lc_send_batch(gpu)));
+  if (!lc_gpu_check(gpu, lc_send_batch(gpu))) return false;
 
   lc_singleness singleness = mode == LC_INTERPRETED ? LC_NOT_SINGLE : lc_singleness_of(command);
   const lc_loaded *code = NULL;

@@ -44,7 +44,7 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   const lc_operand *operands = command->operands;
   if (command->kind == LC_PROGRAM || lc_is_small_product(command))
     return lc_gpu_execute(gpu, command);
-  cudaError_t status = lc_flush_before(gpu, command);
+  cudaError_t status = lc_send_batch(gpu);
   if (status) return lc_gpu_check(gpu, status);
   gpu->went_backwards &= !lc_is_pass(command);
   /* A library's call counts as one launch. */

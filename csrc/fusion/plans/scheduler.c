@@ -11,6 +11,7 @@
 /* Siblings stop joining at so many expressions, which one program is likely to take. */
 #define MOST_WITH_SIBLINGS 96
 #define FEW_ELEMENTS (1 << 14)
+#define FEW_TERMS (1 << 18)
 #define MOST_WHEN_SMALL 12
 #define NEARBY 8 /* how many of an array's earlier reads are tried */
 
@@ -263,17 +264,19 @@ static void share_reads(node *nodes, int count, uint64_t pass) {
   }
 }
 
-/* On small arrays a program costs more than its steps do, so any that fit go together. */
+/* On small arrays a program costs more than its steps do, so any that fit go together. So do folds
+   that compute their terms, for as long as a launch costs more than they do. */
 static void unite_small(node *nodes, int count) {
-  node *last = NULL;
+  node *lasts[2] = {NULL};
   for (node *n = nodes; n < nodes + count; n++) {
-    if (!n->needed || n->parent != n - nodes || n->fold || !n->model ||
-        lc_is_reduction(n->expression) || n->expression->rows ||
-        lc_size(&n->model->shape) > FEW_ELEMENTS)
+    if (!n->needed || n->parent != n - nodes || !n->model || n->expression->rows ||
+        n->expression->opcode == LC_MULTIPLY || (n->fold && (n->size == 1 || n->unread)) ||
+        lc_size(&n->model->shape) > (n->fold ? FEW_TERMS : FEW_ELEMENTS))
       continue;
-    if (!last || last->size + n->size > MOST_WHEN_SMALL ||
-        !unite(nodes, (int)(last - nodes), (int)(n - nodes)))
-      last = n;
+    node **last = &lasts[n->fold != NULL];
+    if (!*last || (*last)->size + n->size > MOST_WHEN_SMALL ||
+        !unite(nodes, (int)(*last - nodes), (int)(n - nodes)))
+      *last = n;
   }
 }
 
