@@ -377,6 +377,33 @@ describe("on a GPU", function()
     assert.is_true(cuda.counters().compilations > before + 1)
   end)
 
+  support.it_on_gpu("a batch that recurs becomes a graph, which follows its numbers", function()
+    local wide, square, start = random(300, 1024), random(32, 32):astype "float64", random(32, 32)
+    local function run(rate)
+      local x, y = start, square
+      for i = 1, 12 do
+        local scores = (wide:matmul(x:reshape(-1)) * (rate / i)):softmax()
+        x = (x:matmul(start) / 16.5 + scores:max {}):sin()
+        y = (y:matmul(square) / 16.5 + x):tanh()
+      end
+      return y
+    end
+    local rates, expected, deadline = { 0.01, 0.02, 0.03 }, {}, os.time() + 120
+    for i, rate in ipairs(rates) do
+      local _ <close> = support.mode "eager"
+      expected[i] = run(rate):tobytes()
+    end
+    local fast = 0
+    repeat
+      for i, rate in ipairs(rates) do
+        local y
+        fast = fast + (costs(function() y = run(rate) end).launches <= 10 and 1 or 0)
+        assert.is_true(y:tobytes() == expected[i])
+      end
+    until fast > 30 or os.time() > deadline
+    assert.is_true(fast > 30)
+  end)
+
   support.it_on_gpu("a hot program is compiled once for all sizes, even inside a graph", function()
     local function heats(run)
       local before, deadline = cuda.counters().compilations, os.time() + 60

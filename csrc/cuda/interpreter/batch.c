@@ -10,63 +10,35 @@
 #define FULL_GRID 1024
 #define MOST_SHARES 8
 #define SYSTEM_BYTES 1024 /* of shared memory, for each block */
-#define BLOCK_TABLE 512   /* more than a packet has accessors */
 
-/* Sets of jobs are bits. */
-typedef struct lc_batch {
-  lc_packet packet;
-  size_t used, shared_bytes;
-  int count;
-  bool needs_clusters, is_common;
-  uint16_t at[LC_MAX_TEAMS];
-  uint32_t team_of[LC_MAX_TEAMS], follows[LC_MAX_TEAMS];
-  uint64_t number;
-  struct {
-    uint64_t batch; /* entries of earlier batches count as empty */
-    const char *start;
-    uint32_t users, writers;
-  } blocks[BLOCK_TABLE];
-  /* The first job again, if it has a kernel of its own, in case no other joins it. */
-  bool first_is_single;
-  lc_command first;
-  lc_operand first_parts[8];
-} lc_batch;
-
-static void start_afresh(lc_batch *batch) {
+void lc_empty_batch(lc_batch *batch) {
   batch->used = sizeof batch->packet.teams;
-  batch->shared_bytes = 0;
   batch->count = 0;
-  batch->needs_clusters = false;
-  batch->is_common = true;
   batch->number++;
 }
 
 bool lc_open_batch(lc_gpu *gpu) {
   gpu->batch = lc_new(gpu->error, 1, sizeof *gpu->batch);
-  if (gpu->batch) start_afresh(gpu->batch);
+  if (gpu->batch) lc_empty_batch(gpu->batch);
   return gpu->batch != NULL;
 }
 
-bool lc_batch_is_empty(const lc_gpu *gpu) { return gpu->batch->count == 0; }
-
-/* A row index is no operand, so nothing here would see a job that overwrites its memory. */
-bool lc_may_batch(const lc_gpu *gpu, const lc_command *command, const lc_job *job) {
+bool lc_suits_a_team(const lc_gpu *gpu, const lc_job *job) {
   int64_t turns = lc_ceil_div(job->blocks, gpu->overlaps ? CLUSTER : 1);
   if (job->traversal == LC_ALONG_LINES) {
     const lc_lines *lines = lc_lines_of(job);
-    if (lines->parts > 1) return false;
     turns *= lc_ceil_div(lines->length, LC_VEC4 << lines->lane_bits);
   }
-  return turns <= MOST_TURNS && !command->rows && !command->recorded;
+  return turns <= MOST_TURNS;
 }
 
 /* Notes that the job uses the operand's block, and returns the jobs that it has to follow. */
 static uint32_t use_block(lc_batch *batch, const lc_operand *operand, uint32_t job) {
   if (!operand->data) return 0;
   const char *start = operand->data - operand->offset;
-  size_t place = ((uintptr_t)start * 0x9e3779b97f4a7c15 >> 40) % BLOCK_TABLE;
+  size_t place = ((uintptr_t)start * 0x9e3779b97f4a7c15 >> 40) % LC_BLOCK_TABLE;
   while (batch->blocks[place].batch == batch->number && batch->blocks[place].start != start)
-    place = (place + 1) % BLOCK_TABLE;
+    place = (place + 1) % LC_BLOCK_TABLE;
   __typeof__(*batch->blocks) *block = &batch->blocks[place];
   if (block->batch != batch->number) *block = (__typeof__(*block)){batch->number, start};
   uint32_t earlier = operand->written ? block->users : block->writers;
@@ -75,33 +47,18 @@ static uint32_t use_block(lc_batch *batch, const lc_operand *operand, uint32_t j
   return earlier & ~job;
 }
 
-static lc_job *job_at(lc_batch *batch, int place) {
-  return (lc_job *)((char *)&batch->packet + batch->at[place]);
-}
-
-cudaError_t lc_add_to_batch(lc_gpu *gpu, const lc_command *command, const lc_job *job) {
-  lc_batch *batch = gpu->batch;
-  bool full = batch->count == LC_MAX_TEAMS || batch->used + job->size > LC_PACKET_BYTES;
-  cudaError_t status = full ? lc_flush_batch(gpu) : cudaSuccess;
-  if (status) return status;
+void lc_add_to_batch(lc_batch *batch, const lc_command *command, const lc_job *job,
+                     const struct lc_loaded *code) {
   int place = batch->count++;
   batch->at[place] = (uint16_t)batch->used;
   batch->used += job->size;
-  memcpy(job_at(batch, place), job, job->size);
-  batch->is_common = batch->is_common && lc_is_common(job);
-  batch->needs_clusters |= job->blocks > 1 && gpu->overlaps;
-  if (lc_shared_bytes_of(job) > batch->shared_bytes) batch->shared_bytes = lc_shared_bytes_of(job);
-
-  uint32_t team = (uint32_t)1 << place, earlier = 0;
-  for (int i = 0; i < command->count; i++) earlier |= use_block(batch, &command->operands[i], team);
-  batch->follows[place] = earlier;
-  for (; earlier; earlier &= ~team) team |= batch->team_of[__builtin_ctz(earlier)];
-  for (uint32_t members = team; members; members &= members - 1)
-    batch->team_of[__builtin_ctz(members)] = team;
-
-  batch->first_is_single = place == 0 && lc_singleness_of(command) != LC_NOT_SINGLE;
+  batch->codes[place] = code;
+  memcpy(lc_job_at(batch, place), job, job->size);
+  batch->follows[place] = 0;
+  for (int i = 0; i < command->count; i++)
+    batch->follows[place] |= use_block(batch, &command->operands[i], (uint32_t)1 << place);
+  batch->first_is_single = place == 0 && !code && lc_singleness_of(command) != LC_NOT_SINGLE;
   if (batch->first_is_single) batch->first = lc_copy_command(command, batch->first_parts);
-  return cudaSuccess;
 }
 
 static cudaError_t launch(lc_gpu *gpu, bool is_common, unsigned blocks, unsigned threads,
@@ -124,7 +81,7 @@ static void line_up(lc_batch *batch, uint32_t team, unsigned size) {
   uint32_t running = 0, rank = 0;
   while (team) {
     int place = __builtin_ctz(team);
-    lc_job *job = job_at(batch, place);
+    lc_job *job = lc_job_at(batch, place);
     job->waits = batch->follows[place] & running;
     job->first_rank = (uint8_t)(rank % size);
     rank += job->blocks;
@@ -134,46 +91,46 @@ static void line_up(lc_batch *batch, uint32_t team, unsigned size) {
   }
 }
 
-static cudaError_t launch_teams(lc_gpu *gpu) {
+/* A team has all the jobs that follow one another, however indirectly. */
+static void form_teams(const lc_batch *batch, int first, int end, uint32_t *team_of) {
+  for (int place = first; place < end; place++) {
+    uint32_t team = (uint32_t)1 << place;
+    for (uint32_t earlier = batch->follows[place] >> first << first; earlier; earlier &= ~team)
+      team |= team_of[__builtin_ctz(earlier)];
+    for (uint32_t members = team; members; members &= members - 1)
+      team_of[__builtin_ctz(members)] = team;
+  }
+}
+
+cudaError_t lc_interpret_teams(lc_gpu *gpu, int first, int end) {
   lc_batch *batch = gpu->batch;
-  unsigned teams = 0, size = batch->needs_clusters ? CLUSTER : 1;
-  for (int place = 0; place < batch->count; place++) {
-    if (__builtin_ctz(batch->team_of[place]) != place) continue;
+  uint32_t team_of[LC_MAX_TEAMS];
+  unsigned teams = 0, size = 1;
+  size_t shared_bytes = 0;
+  bool is_common = true;
+  for (int place = first; place < end; place++) {
+    const lc_job *job = lc_job_at(batch, place);
+    is_common = is_common && lc_is_common(job);
+    if (job->blocks > 1 && gpu->overlaps) size = CLUSTER;
+    if (lc_shared_bytes_of(job) > shared_bytes) shared_bytes = lc_shared_bytes_of(job);
+  }
+  form_teams(batch, first, end, team_of);
+  for (int place = first; place < end; place++) {
+    if (__builtin_ctz(team_of[place]) != place) continue;
     batch->packet.teams.first[teams++] = batch->at[place];
-    line_up(batch, batch->team_of[place], size);
+    line_up(batch, team_of[place], size);
   }
   batch->packet.teams.team_size = (uint16_t)size;
-  batch->packet.teams.words = (uint16_t)(batch->used / 8);
-  return launch(gpu, batch->is_common, teams * size, LC_BLOCK, batch->shared_bytes, size);
+  batch->packet.teams.words = (uint16_t)((end < batch->count ? batch->at[end] : batch->used) / 8);
+  return launch(gpu, is_common, teams * size, LC_BLOCK, shared_bytes, size);
 }
-
-cudaError_t lc_flush_batch(lc_gpu *gpu) {
-  lc_batch *batch = gpu->batch;
-  if (batch->count == 0) return cudaSuccess;
-  cudaError_t status;
-  do status = batch->first_is_single ? lc_launch_single(gpu, &batch->first) : launch_teams(gpu);
-  while (lc_gpu_spend_reserve(gpu, status));
-  if (lc_lacks_memory(status)) gpu->lost = status; /* its calls have returned */
-  start_afresh(batch);
-  return status;
-}
-
-int lc_list_batch(lc_gpu *gpu, lc_job **jobs, int most) {
-  lc_batch *batch = gpu->batch;
-  if (batch->count > most || batch->first_is_single) return 0;
-  for (int place = 0; place < batch->count; place++)
-    if ((jobs[place] = job_at(batch, place))->traversal == LC_PRODUCT) return 0;
-  return batch->count;
-}
-
-void lc_empty_batch(lc_gpu *gpu) { start_afresh(gpu->batch); }
 
 cudaError_t lc_interpret_alone(lc_gpu *gpu, const lc_job *given) {
   lc_batch *batch = gpu->batch;
   batch->packet.teams.team_size = 0;
   batch->packet.teams.words = (uint16_t)((batch->used + given->size) / 8);
   batch->packet.teams.first[0] = batch->at[0] = (uint16_t)batch->used;
-  lc_job *job = memcpy(job_at(batch, 0), given, given->size);
+  lc_job *job = memcpy(lc_job_at(batch, 0), given, given->size);
   bool is_common = lc_is_common(job);
   int share = gpu->shared_bytes / (is_common ? LC_COMMON_BLOCKS : LC_GENERAL_BLOCKS);
   lc_choose_unroll(job, (size_t)(share - LC_INTERPRETER_BYTES - SYSTEM_BYTES));

@@ -24,7 +24,8 @@ typedef struct {
   uint8_t first_rank;  /* the block of its team that begins it */
   bool waits;          /* for its team to finish the jobs before it */
   lc_sections at;
-  bool backwards; /* a compiled program takes its blocks from the last */
+  bool backwards;    /* a compiled program takes its blocks from the last */
+  bool is_in_memory; /* a compiled program is given its address */
   uint32_t blocks;
   lc_walk walk; /* cut short after its dimensions */
 } lc_job;
@@ -51,6 +52,7 @@ typedef union {
     uint16_t words;     /* of the packet, that are in use */
     uint16_t first[LC_MAX_TEAMS];
   } teams;
+  uint64_t *destination; /* in their place, for one that is to be stored */
   uint64_t words[LC_PACKET_BYTES / 8];
 } lc_packet;
 

@@ -259,16 +259,24 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
           "#include \"cuda/jit/include/divide_sqrt.cuh\"\n"
           "#define AT(T, offset) (*(T const *)((const char *)&job + offset))\n"
           "#define EACH _Pragma(\"unroll\") for (int u = 0; u < UNROLL; u++)\n"
-          "extern \"C\" __global__ void __launch_bounds__(%d) " LC_PROGRAM_KERNEL
-          "(const __grid_constant__ lc_several<uint64_t, %d> job) {\n"
+          "extern \"C\" __global__ void __launch_bounds__(%d) " LC_PROGRAM_KERNEL,
+          headers[key->traversal], key->traversal == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK);
+  fprintf(file,
+          key->is_in_memory ? "(const uint64_t *words) {\n"
+                              "__shared__ lc_several<uint64_t, %d> job;\n"
+                              "for (int i = threadIdx.x; i < sizeof job / 8; i += LC_BLOCK) "
+                              "job.at[i] = words[i];\n"
+                              "__syncthreads();\n"
+                            : "(const __grid_constant__ lc_several<uint64_t, %d> job) {\n",
+          key->at.steps / 8);
+  fprintf(file,
           "constexpr int UNROLL = %d;\n"
           "constexpr lc_layout layout = {%d, %d, %d, %d, %d, %d, %d, %d};\n"
           "const unsigned block = lc_block_number(AT(bool, %zu));\n"
           "const lc_row_index &index = AT(lc_row_index, %d);\n"
           "lc_place place[UNROLL];\n",
-          headers[key->traversal], key->traversal == LC_ALONG_ROWS ? LC_TILE_THREADS : LC_BLOCK,
-          key->at.steps / 8, key->unroll, layout.ndim, layout.folded, layout.patched, layout.spread,
-          layout.whole, layout.few_columns, layout.turns, layout.down, offsetof(lc_job, backwards),
+          key->unroll, layout.ndim, layout.folded, layout.patched, layout.spread, layout.whole,
+          layout.few_columns, layout.turns, layout.down, offsetof(lc_job, backwards),
           key->at.index);
   lc_write_geometry(file, key);
   fputs(key->traversal != LC_ALONG_LINES

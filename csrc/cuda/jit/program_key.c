@@ -79,6 +79,7 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
   key->sweeps = job->sweeps & ~LC_PER_LINE;
   key->layout = job->walk.layout;
   key->at = job->at;
+  key->is_in_memory = job->is_in_memory;
   key->narrow = is_narrow(job);
   key->unroll = job->traversal == LC_ALONG_ROWS ? LC_PER_THREAD / LC_VEC4 : key->layout.turns;
   key->full =

@@ -11,10 +11,12 @@
 #include "cuda/libraries/cufft.h"
 #include "cuda/libraries/cusolver.h"
 #include "cuda/libraries/nccl.h"
+#include "cuda/runtime/batch_graph.h"
 #include "cuda/runtime/graph_capture.h"
 #include "cuda/runtime/interop.h"
 #include "cuda/runtime/process.h"
 #include "cuda/runtime/run_program.h"
+#include "cuda/runtime/send_batch.h"
 #include "cuda/runtime/submit.h"
 
 /* Going through the driver, unlike cudaSetDevice, starts nothing on the device that is put back. */
@@ -52,6 +54,7 @@ static void close_gpu(void *self) {
   if (gpu->context && !lc_is_forked()) {
     CUcontext outer = enter(gpu);
     if (gpu->stream) cudaStreamSynchronize(gpu->stream);
+    lc_close_batch_graphs(gpu, true);
     lc_program_cache_close(gpu->cache, lc_unload);
     gpu->cache = NULL;
     lc_close_cusolver(gpu, true);
@@ -63,6 +66,7 @@ static void close_gpu(void *self) {
     cudaGetLastError();
     leave(gpu, outer);
   }
+  lc_close_batch_graphs(gpu, false);
   lc_program_cache_close(gpu->cache, free);
   lc_close_cusolver(gpu, false);
   lc_close_cublas(gpu, false);

@@ -45,6 +45,7 @@ typedef struct {
   struct lc_cublas *cublas;
   struct lc_cusolver *cusolver;
   struct lc_batch *batch;
+  struct lc_batch_graphs *batch_graphs;
   struct lc_program_cache *cache;
   struct lc_nccl *groups;
   lc_known_kernel known[LC_KNOWN_KERNELS];
@@ -85,6 +86,11 @@ const void *lc_gpu_common_interpreter(void);
 const void *lc_gpu_general_interpreter(void);
 #define LC_COMMON_BLOCKS 3
 #define LC_GENERAL_BLOCKS 2
+
+/* packet.cu. The job of a product is in the GPU's memory. */
+cudaError_t lc_gpu_load_packet_kernels(lc_gpu *gpu);
+cudaError_t lc_gpu_store_packet(lc_gpu *gpu, lc_packet *packet);
+cudaError_t lc_gpu_multiply_small(lc_gpu *gpu, const void *job, unsigned blocks, int width);
 
 /* A program of one operation. The first operand is the result. */
 typedef struct {

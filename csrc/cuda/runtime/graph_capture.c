@@ -1,8 +1,7 @@
 #include "cuda/runtime/graph_capture.h"
 
-#include "cuda/interpreter/batch.h"
 #include "cuda/jit/program_cache.h"
-#include "cuda/runtime/run_program.h"
+#include "cuda/runtime/send_batch.h"
 #include "cuda/runtime/submit.h"
 
 /* Replaces the code's graph, or else leaves it as it was. */

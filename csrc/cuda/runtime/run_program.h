@@ -7,7 +7,5 @@
 
 bool lc_gpu_execute(lc_gpu *gpu, const lc_command *command);
 bool lc_gpu_lags(void *gpu, const lc_command *command);
-/* Sends the batch on its way, as compiled programs if it has only a few. */
-cudaError_t lc_send_batch(lc_gpu *gpu);
 
 #endif

@@ -1,6 +1,5 @@
 #include "cuda/runtime/submit.h"
 
-#include "cuda/interpreter/batch.h"
 #include "cuda/libraries/cublas.h"
 #include "cuda/libraries/cufft.h"
 #include "cuda/libraries/cusolver.h"
@@ -8,6 +7,7 @@
 #include "cuda/runtime/interop.h"
 #include "cuda/runtime/loaded_code.h"
 #include "cuda/runtime/run_program.h"
+#include "cuda/runtime/send_batch.h"
 
 bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
   switch (command->kind) {
