@@ -98,6 +98,7 @@ bool lc_resolve_dtypes(lc_error *error, lc_call *call, lc_op op, const lc_input 
   lc_domain domain = info->domain;
   call->operation.op = op;
   call->arity = info->arity;
+  call->is_terms = false;
   for (int i = 0; i < info->arity; i++) call->in[i] = inputs[i];
   const lc_array *some = inputs[0].array ? inputs[0].array : inputs[info->arity - 1].array;
   if (into == LC_ANY_DTYPE && some && lc_is_float(some->dtype) &&

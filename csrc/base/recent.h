@@ -11,7 +11,8 @@ typedef struct {
   uint64_t sets[256][4];
 } lc_recent;
 
-static inline bool lc_has_seen(lc_recent *recent, uint64_t hash) {
+/* Returns whether it has come before. */
+static inline bool lc_note_sighting(lc_recent *recent, uint64_t hash) {
   uint64_t *set = recent->sets[hash >> 56];
   if (set[0] == hash || set[1] == hash || set[2] == hash || set[3] == hash) return true;
   memmove(set + 1, set, 3 * sizeof *set);

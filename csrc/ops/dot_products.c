@@ -2,6 +2,7 @@
 
 #include "array/reduction.h"
 #include "fusion/calls/defer.h"
+#include "fusion/window.h"
 
 #define FEW_VECTORS 4
 #define FEW_TERMS (1 << 22) /* beyond which it shows that each vector reads the matrix again */
@@ -20,8 +21,7 @@ bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape 
           vectors = lc_min(vectors_in(a, 2), vectors_in(b, 1));
   if (!lc_device_of(a)->backend->sums_products || !lc_is_float(dtype) || a->dtype != b->dtype ||
       lc_width(a->dtype) > lc_width(dtype) || lc_native_dtype(a->dtype) != lc_native_dtype(dtype) ||
-      results == 0 || depth == 0 || shape->ndim == LC_MAX_DIMS || depth > INT64_MAX / 8 / results ||
-      lc_is_exposed(a->buffer) || lc_is_exposed(b->buffer))
+      results == 0 || depth == 0 || shape->ndim == LC_MAX_DIMS || depth > INT64_MAX / 8 / results)
     return false;
   return vectors == 1 || (vectors <= FEW_VECTORS && depth * results <= FEW_TERMS);
 }
@@ -56,13 +56,19 @@ static lc_array spread(const lc_array *factor, bool is_left, int batch, int own,
   return view;
 }
 
+/* A program of its own gets through a transposed array much faster than a fold would. */
+static bool store_if_scattered(const lc_array *factor) {
+  const lc_expression *source = factor->buffer->expression;
+  return !source || !source->scattered || lc_prepare_read(factor->buffer);
+}
+
 /* The terms take no memory, and those of halves are not rounded. */
 bool lc_dot_products(const lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
   lc_device *device = lc_device_of(out);
   lc_dtype dtype = lc_native_dtype(a->dtype);
   int ndim = out->shape.ndim, summed = ndim - dimensions_after(a, b),
       batch = ndim - (a->shape.ndim > 1) - (b->shape.ndim > 1);
-  lc_call call = {{LC_MUL, dtype}, dtype, 2, .device = device, out->shape};
+  lc_call call = {{LC_MUL, dtype}, dtype, 2, .device = device, out->shape, .is_terms = true};
   for (int d = call.shape.ndim++; d > summed; d--) call.shape.dim[d] = call.shape.dim[d - 1];
   call.shape.dim[summed] = from_end(a->shape.dim, a, 1);
   lc_array left = spread(a, true, batch, batch, summed, &call.shape),
@@ -71,12 +77,11 @@ bool lc_dot_products(const lc_array *out, bool is_new, const lc_array *a, const 
   call.in[1] = lc_of(&right);
   lc_folding sum = {lc_fold_for(LC_SUM, dtype), LC_ALONG_LINES, 1u << summed};
   sum.fold.to = out->dtype;
-  bool fusing = device->context->fusing;
-  device->context->fusing = true;
   lc_array_init(&terms);
-  bool ok = lc_perform(&call, &terms);
-  device->context->fusing = fusing;
-  ok = ok && lc_perform_fold(out, is_new, &sum, &terms);
+  bool is_exposed = lc_is_exposed(a->buffer) || lc_is_exposed(b->buffer),
+       ok = store_if_scattered(a) && store_if_scattered(b) && lc_make_room(device, 2) &&
+            lc_perform(&call, &terms) && lc_perform_fold(out, is_new, &sum, &terms) &&
+            (!is_exposed || lc_perform_pending(device));
   lc_array_close(&terms);
   return ok;
 }

@@ -17,7 +17,7 @@ typedef enum {
 /* An argument that has been checked against the signature. */
 typedef struct {
   bool given, is_true;   /* not nil; nor false */
-  uint8_t class;         /* for the binding, if it is given */
+  uint8_t class;         /* of Lua value, for the binding */
   const lc_array *array; /* also for a list that the signature makes into one */
   lc_value value;
   const void *object; /* for the binding: what holds the array */

@@ -23,7 +23,8 @@ local folder, prompt = arg[1], arg[2]
 local count, temperature = math.tointeger(tonumber(arg[3] or 100)), tonumber(arg[4] or 0.7)
 check(prompt and not arg[5], 'usage: llama.lua FOLDER "PROMPT" [tokens] [temperature]')
 check(count and count >= 1, "tokens must be a whole number, 1 or more")
-check(temperature and temperature >= 0, "the temperature must be a number, 0 or more")
+check(temperature and temperature >= 0 and temperature < math.huge,
+  "the temperature must be a number, 0 or more")
 
 local model = check(checkpoints.load(folder))
 local tokenizer = check(tokenizers.open(folder .. "/tokenizer.json"))

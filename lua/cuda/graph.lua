@@ -3,6 +3,7 @@
 local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
 local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
@@ -32,6 +33,21 @@ local function describe(value)
   return cuda.type(value) or type(value)
 end
 
+---Gives a copy the metatable of its original, but not its finalizer.
+---@param copy table
+---@param original table
+---@return table
+local function liken(copy, original)
+  local metatable = debug.getmetatable(original)
+  if not metatable then
+    return copy
+  end
+  local finalizer = rawget(metatable, "__gc")
+  setmetatable(copy, rawset(metatable, "__gc", nil))
+  rawset(metatable, "__gc", finalizer)
+  return copy
+end
+
 ---Copies tables, with their metatables. What is met twice is copied once.
 ---@param value any
 ---@param copy fun(array: any): any
@@ -47,7 +63,7 @@ local function copy_all(value, copy, copies)
     for key, item in next, value do
       copies[value][key] = copy_all(item, copy, copies)
     end
-    debug.setmetatable(copies[value], debug.getmetatable(value))
+    liken(copies[value], value)
   end
   return copies[value]
 end
@@ -74,16 +90,38 @@ local function inputs_like(example, path)
     inputs[key], count = inputs_like(item, path)
     path[#path], total = nil, total + count
   end
-  return debug.setmetatable(inputs, debug.getmetatable(example)), total
+  return liken(inputs, example), total
+end
+
+---@param input any
+---@param value any
+---@return boolean
+local function suits(input, value)
+  if cuda.type(value) then
+    return cuda.type(value) == "array" and value.dtype == input.dtype
+      and value.device == input.device and shapes.same(value.shape, input.shape)
+  elseif type(value) ~= "table" or dtypes.is_complex_value(value) then
+    return true
+  end
+  for _, length in ipairs(input.shape) do
+    if type(value) ~= "table" or rawlen(value) ~= length then
+      return false
+    end
+    if length == 0 then
+      break
+    end
+    value = rawget(value, 1)
+  end
+  return true
 end
 
 ---@param input any
 ---@param value any
 ---@param path cuda.Path
 local function fill_array(input, value, path)
-  local kind = cuda.type(value)
-  if kind and (kind ~= "array" or describe(value) ~= describe(input)) then
-    refuse(path, "%s expected, got %s", describe(input), describe(value))
+  if not suits(input, value) then
+    refuse(path, "%s expected, got %s", describe(input),
+      type(value) == "table" and "a list of another shape" or describe(value))
   end
   local ok, message = pcall(input.set, input, value)
   if not ok then
@@ -96,11 +134,15 @@ end
 ---@param value any
 ---@param path cuda.Path
 local function fill(input, value, path)
-  if cuda.type(input) == "array" or cuda.type(input) == "freed" then
+  check.that(cuda.type(input) ~= "freed", 0,
+    "the graph's own arrays were lost to a scope or an interrupt; record it again")
+  if cuda.type(input) == "array" then
     return fill_array(input, value, path)
   elseif type(input) ~= "table" then
-    -- It is part of what was recorded.
-    if not rawequal(input, value) and (input == input or value == value) then
+    -- It is part of what was recorded, where 2 is not 2.0, nor 0.0 -0.0.
+    local are_numbers = math.type(input) and math.type(value)
+    if are_numbers and ("%q"):format(input) ~= ("%q"):format(value)
+      or not are_numbers and not rawequal(input, value) then
       refuse(path, "it was %s when recorded, and only arrays may change", tostring(input))
     end
     return
@@ -147,7 +189,7 @@ local function call(graph, ...)
   return table.unpack(results, 1, results.n)
 end
 
-define.plain("cuda.graph(fn: callable, ...: dense|table)", function(fn, ...)
+define.plain("cuda.graph(fn: callable, ...: dense|table|number)", function(fn, ...)
   if select("#", ...) == 0 then
     return core.record(fn)
   end
@@ -157,7 +199,7 @@ define.plain("cuda.graph(fn: callable, ...: dense|table)", function(fn, ...)
     local count
     inputs[i], count = inputs_like(example, { i })
     if count == 0 then
-      refuse({ i }, "this table has no arrays; for a list of numbers, write cuda.array(list)")
+      refuse({ i }, "an example is an array, or a table of them; write cuda.array(...)")
     end
   end
   local stand_ins = copy_all(inputs, read_only, {})

@@ -36,6 +36,14 @@ describe("a composition that recurs", function()
     end
   end)
 
+  it("knows an empty table of options from none", function()
+    local a = cuda.array { 1.0, 2, 4 }
+    for _, name in ipairs { "var", "median", "logsumexp", "count_nonzero" } do
+      for _ = 1, 3 do assert.equal("array", cuda.type(a[name](a, {}))) end
+      assert.equal("number", type(a[name](a)), name)
+    end
+  end)
+
   it("knows whether its arguments are one array", function()
     local either = composed("a: array, b: array", function(a, b)
       return rawequal(a, b) and a * 0 or a - b

@@ -35,6 +35,7 @@ describe("a graph with arguments", function()
     local pick = cuda.graph(function(i) return table_of:take(i) end, cuda.array { 1, 1 })
     assert.same({ { 30, 30 }, { 20, 10 } }, { pick(3):totable(), pick({ 2, 1 }):totable() })
     support.raises("argument 1: 1.5 does not fit int64", pick, 1.5)
+    support.raises("a list of another shape", pick, { 1 })
     support.raises("out of range", function() return pick(4):totable() end)
   end)
 
@@ -55,9 +56,25 @@ describe("a graph with arguments", function()
 
     support.raises("argument 1.weights[1]: 2 float32", apply, layer(cuda.zeros(3)), 0)
     support.raises("argument 1.bias: it was 1", apply, { weights = { 0 }, bias = 2 }, 0)
+    support.raises("argument 1.bias: it was 1", apply, { weights = { 0 }, bias = 1.0 }, 0)
     support.raises("argument 1.gain: there was none", apply,
       { weights = { 0 }, bias = 1, gain = 2 }, 0)
     support.raises("argument 1.weights: table expected, got nil", apply, { bias = 1 }, 0)
+  end)
+
+  it("runs no finalizer for its copies of a table", function()
+    local finalized = 0
+    local model = setmetatable({ w = pair() }, { __gc = function() finalized = finalized + 1 end })
+    cuda.graph(function(own) return own end, model)(model)
+    collectgarbage()
+    collectgarbage()
+    assert.same({ 0, 2 }, { finalized, #model.w })
+  end)
+
+  it("says so if a scope has taken its arrays", function()
+    local add
+    cuda.scope(function() add = cuda.graph(sum, pair(), pair()) end)
+    support.raises("record it again", add, 1, 2)
   end)
 
   it("keeps apart two arguments whose examples were one array", function()
@@ -79,8 +96,8 @@ describe("a graph with arguments", function()
   it("refuses examples that are not dense arrays, and writes to them", function()
     local cycle = {}
     cycle[1] = cycle
-    support.raises("bad argument #2", cuda.graph, sum, 1)
-    support.raises("cuda.array(list)", cuda.graph, sum, { 1, 2 })
+    support.raises("write cuda.array", cuda.graph, sum, 1)
+    support.raises("write cuda.array", cuda.graph, sum, { 1, 2 })
     support.raises("argument 1.rows: dense", cuda.graph, sum, { rows = cuda.jagged { { 1 } } })
     support.raises("cycle", cuda.graph, sum, cycle)
     support.raises("read-only", cuda.graph, function(x) x:fill(0) end, pair())

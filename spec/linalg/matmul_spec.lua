@@ -60,6 +60,26 @@ describe("matmul", function()
     end
   end)
 
+  it("takes no memory for the terms of a product with vectors", function()
+    local m, vectors = cuda.random({ 256, 256 }, "float32"), cuda.random({ 64, 256, 1 }, "float32")
+    local spread = cuda.random({ 256, 256, 8 }, "float32"):slice(1, 1, { axis = 3 })
+    for _, fn in ipairs {
+      function() return (m:transpose() + 1):matmul(vectors) end,
+      function() return spread:reshape({ 256, 256 }):matmul(vectors) end,
+    } do
+      assert.is_true(costs(fn).bytes <= 70 * m.nbytes)
+    end
+  end)
+
+  it("gives the same bits once a factor's address has been taken", function()
+    local m, v = cuda.random({ 300, 300 }, "float32"), cuda.random(300, "float32")
+    local before = m:matmul(v):tobytes()
+    m:pointer()
+    local after = m:matmul(v)
+    m:fill(0)
+    assert.is_true(before == after:tobytes())
+  end)
+
   it("takes vectors on either side", function()
     local m = cuda.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "float32")
     for _, layout in ipairs(data.flat_layouts) do

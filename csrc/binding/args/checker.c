@@ -211,6 +211,7 @@ bool lc_check_arguments(lc_frame *frame) {
     lua_pushboolean(L, false);
     lua_replace(L, at);
     frame->actuals[at].given = true;
+    frame->actuals[at].class = LC_BOOLEAN_CLASS;
   }
   return true;
 }

@@ -67,6 +67,7 @@ bool lc_check_real(lc_frame *frame, int slot, lc_dtype dtype) {
 }
 
 const char *lc_describe(const lc_frame *frame, int index) {
+  if (lua_isnone(frame->L, index)) return "nil";
   if (lc_is_complex_value(frame->L, index)) return "complex number";
   const lc_box *box = lc_to_box(frame, index);
   return !box              ? luaL_typename(frame->L, index)

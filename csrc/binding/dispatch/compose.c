@@ -84,10 +84,10 @@ int lc_run_form(lc_frame *frame, lc_form form) {
     return lc_tail_call(L);
   }
   if (!frame->function->signature.has_rest) lua_settop(L, frame->function->signature.count);
-  lc_tracing tracing = lc_push_trace(frame, form);
-  if (tracing != LC_TRACED) {
+  lc_trace_status status = lc_push_trace(frame, form);
+  if (status != LC_TRACED) {
     lc_normalize_arguments(frame);
-    return run_in_lua(frame, form, tracing == LC_TO_BE_TRACED ? lua_touserdata(L, -1) : NULL);
+    return run_in_lua(frame, form, status == LC_TO_BE_TRACED ? lua_touserdata(L, -1) : NULL);
   }
   if (frame->context->pressed) lc_relieve_pressure(frame);
   return lc_attempt(frame, lc_run_trace);

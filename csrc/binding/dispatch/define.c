@@ -163,7 +163,7 @@ void lc_open_define(lua_State *L) {
        define_form},
       {"core.primitive_kind(fn: any)", primitive_kind},
       {"core.refuse(slot: count, cause: bytes)", refuse},
-      {"core.check(slot: count, value: any, type: string)", check, .only_describes = true},
+      {"core.check(slot: count, value: any, type: string)", check, .is_pure = true},
   };
   LC_DEFINE(L, functions);
   define_primitives(L);

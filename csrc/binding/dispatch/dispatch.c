@@ -56,7 +56,7 @@ static int dispatch(lc_frame *frame) {
   if (!function->row.body)
     return lc_run_form(frame,
                        function->forms & LC_ON(LC_PLAIN_FORM) ? LC_PLAIN_FORM : LC_FALLBACK_FORM);
-  if (!function->row.primitive && !function->row.only_describes) lc_spoil_trace(frame);
+  if (!function->row.primitive && !function->row.is_pure) lc_spoil_trace(frame);
   if (frame->context->pressed) lc_relieve_pressure(frame);
   return lc_attempt(frame, function->row.body);
 }

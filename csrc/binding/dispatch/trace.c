@@ -119,10 +119,12 @@ static void push_empty(lc_frame *frame, const call_key *key) {
   memcpy(trace->handles, handles, sizeof handles);
 }
 
-lc_tracing lc_push_trace(lc_frame *frame, lc_form form) {
+lc_trace_status lc_push_trace(lc_frame *frame, lc_form form) {
   lua_State *L = frame->L;
   call_key key;
-  if (frame->state->nesting.trace || !find_key(&key, frame, form)) return LC_UNTRACED;
+  if (frame->state->nesting.trace || frame->context->mode == LC_EAGER ||
+      !find_key(&key, frame, form))
+    return LC_UNTRACED;
   if (lua_getiuservalue(L, lua_upvalueindex(2), LC_TRACES) == LUA_TTABLE) {
     lua_rawgeti(L, -1, (lua_Integer)key.hash);
     lua_replace(L, -2);
@@ -133,7 +135,7 @@ lc_tracing lc_push_trace(lc_frame *frame, lc_form form) {
   if (is_found && !trace->is_spoiled) return LC_TRACED;
   lua_pop(L, 1);
   if (is_found) return LC_UNTRACED;
-  if (!lc_has_seen(&frame->state->calls, key.hash)) return LC_UNTRACED;
+  if (!lc_note_sighting(&frame->state->calls, key.hash)) return LC_UNTRACED;
   push_empty(frame, &key);
   return LC_TO_BE_TRACED;
 }

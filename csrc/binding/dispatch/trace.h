@@ -1,6 +1,7 @@
 /* A composition decides what to do from its arguments' dtypes, shapes and Lua values. So when a
    call recurs, the primitives that it makes are kept, and later calls run those with no Lua. One
-   that calls anything else, waits, or writes to an argument has no trace. */
+   that calls anything else, waits, or writes to an argument has no trace, and in eager mode none
+   has. */
 #ifndef LC_TRACE_H
 #define LC_TRACE_H
 
@@ -9,8 +10,8 @@
 typedef struct lc_trace lc_trace;
 
 /* Pushes the call's trace, or an empty one if it is time to make that, or else nothing. */
-typedef enum { LC_UNTRACED, LC_TO_BE_TRACED, LC_TRACED } lc_tracing;
-lc_tracing lc_push_trace(lc_frame *frame, lc_form form);
+typedef enum { LC_UNTRACED, LC_TO_BE_TRACED, LC_TRACED } lc_trace_status;
+lc_trace_status lc_push_trace(lc_frame *frame, lc_form form);
 /* Runs the one on top of the stack. */
 lc_body lc_run_trace;
 

@@ -80,11 +80,11 @@ static int dtype_of_array(lua_State *L) {
 
 void lc_open_inspect(lua_State *L) {
   static const lc_definition functions[] = {
-      {"core.strides(a: dense)", strides, .only_describes = true},
-      {"core.layout(a: array)", layout, .only_describes = true},
+      {"core.strides(a: dense)", strides, .is_pure = true},
+      {"core.layout(a: array)", layout, .is_pure = true},
       {"core.check_rows(model: jagged, other: jagged)", check_rows},
-      {"core.promote(a: dtype, b: dtype)", promote, .only_describes = true},
-      {"core.widen_for(dtype: dtype, into: dtype)", widen_for, .only_describes = true},
+      {"core.promote(a: dtype, b: dtype)", promote, .is_pure = true},
+      {"core.widen_for(dtype: dtype, into: dtype)", widen_for, .is_pure = true},
       {"core.dtype_of(value: any)", .entry = dtype_of_array},
       {"core.dtypes()", dtypes},
   };

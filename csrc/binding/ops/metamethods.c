@@ -165,7 +165,7 @@ void lc_open_access(lua_State *L) {
   static const lc_definition functions[] = {
       {":__index(a: array, key: any)", get, .entry = enter_index},
       {":__newindex(a: array, key: any, source: any)", refuse_key, .entry = enter_newindex},
-      {":__len(a: array|pointers, again: any)", length, .only_describes = true},
+      {":__len(a: array|pointers, again: any)", length, .is_pure = true},
       {":__lt(a: array|value|table, b: any)", compare},
       {":__le(a: array|value|table, b: any)", compare},
       {":item(a: dense)", item},

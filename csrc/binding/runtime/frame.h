@@ -79,7 +79,7 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): rows list 
   const char *metamethod;        /* that it is too */
   const lc_primitive *primitive; /* that it is */
   lua_CFunction entry;           /* in place of lc_enter */
-  bool only_describes;           /* its arguments: it looks at no element, and changes nothing */
+  bool is_pure;                  /* it looks only at dtypes and shapes, and changes nothing */
 } lc_definition;
 
 /* The bodies that a function may have in Lua. Each is a user value of its lc_function. */

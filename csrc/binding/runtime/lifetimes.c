@@ -96,7 +96,7 @@ void lc_open_lifetimes(lua_State *L) {
   static const lc_definition functions[] = {
       {":free(object: freeable)", free_now, .entry = lc_enter_directly},
       {":__close(object: freeable, error: any)", free_now, .entry = lc_enter_directly},
-      {"cuda.type(value: any)", type, .entry = lc_enter_directly, .only_describes = true},
+      {"cuda.type(value: any)", type, .entry = lc_enter_directly, .is_pure = true},
       {"core.scopes()", scopes},
       {"core.running()", running},
   };

@@ -50,9 +50,10 @@ bool lc_run_writes(lc_expression **writes, int count, bool ok, bool *written) {
 
 bool lc_finish_expression(lc_expression *expression, const lc_array *out, bool ok) {
   lc_buffer *result = out->buffer;
-  bool later = may_defer(expression);
-  expression->transient = later && expression->device->context->fusing &&
-                          !lc_is_reduction(expression) && expression->opcode != LC_DRAW;
+  bool later = expression->transient || may_defer(expression);
+  expression->scattered &= !expression->transient;
+  expression->transient |= later && expression->device->context->fusing &&
+                           !lc_is_reduction(expression) && expression->opcode != LC_DRAW;
   ok = ok && (expression->transient || lc_buffer_allocate(result));
   if (!ok || !later) {
     lc_operand target = lc_as_target(out);
@@ -72,6 +73,7 @@ lc_expression *lc_begin_call(const lc_call *call) {
   lc_expression *expression = lc_expression_new(call->device, LC_APPLY, call->result, &call->shape);
   if (!expression) return NULL;
   expression->operation = call->operation;
+  expression->transient = call->is_terms;
   expression->signature = (uint64_t)call->operation.op << 8 | call->operation.compute;
   for (int i = 0; i < call->arity; i++)
     if (call->in[i].by_row) lc_go_by_rows(expression, call->rows);

@@ -221,7 +221,7 @@ static bool is_known_power(double exponent) {
   return fabs(exponent) <= LC_MOST_KNOWN_POWER && 2 * exponent == rint(2 * exponent);
 }
 
-bool lc_is_special_number(const lc_expression *expression) {
+bool lc_has_special_number(const lc_expression *expression) {
   return (expression->operation.op == LC_POW ? is_known_power
                                              : has_exact_inverse)(second_number(expression));
 }

@@ -73,12 +73,8 @@ static inline lc_detail lc_detail_of(const lc_expression *expression) {
   return detail;
 }
 
-bool lc_is_special_number(const lc_expression *expression);
-/* Whether its steps depend on the value of its second operand. */
-static inline bool lc_has_special_number(const lc_expression *expression) {
-  return (expression->operation.op == LC_POW || expression->operation.op == LC_DIV) &&
-         lc_is_special_number(expression);
-}
+/* For a power or a division: whether its steps depend on the value of its second operand. */
+bool lc_has_special_number(const lc_expression *expression);
 /* Whether it is a power that lowers to one multiplication. */
 bool lc_is_square(const lc_expression *expression);
 

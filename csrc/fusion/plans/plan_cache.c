@@ -112,7 +112,7 @@ bool lc_run_cached_plan(lc_pending *pending, int count, bool *is_unfinished) {
   else if (*link) {
     for (int i = 0; i < count; i++) pending->window[i]->plan_key = (*link)->plan_key + (uint64_t)i;
     for (lc_planned_program *each = (*link)->programs; each; each = each->next) {
-      if (!lc_fits_again(each, &cache->key, pending)) {
+      if (!lc_rebind(each, &cache->key, pending)) {
         drop(cache, link);
         return *is_unfinished = cache->is_skipped = true;
       }
@@ -120,6 +120,7 @@ bool lc_run_cached_plan(lc_pending *pending, int count, bool *is_unfinished) {
     }
     return true;
   }
-  if (lc_has_seen(&cache->windows, cache->key.hash)) return run_and_keep(cache, pending, count);
+  if (lc_note_sighting(&cache->windows, cache->key.hash))
+    return run_and_keep(cache, pending, count);
   return lc_run_plan(pending, count, &(uint64_t){0});
 }

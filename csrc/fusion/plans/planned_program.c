@@ -5,7 +5,7 @@
 #include "device/queue.h"
 #include "fusion/cone.h"
 
-/* Storing it would change what other uses read, or not, as the collector has it. */
+/* Storing it redirects the uses that bypass it, unless it has died, which no plan can know. */
 static bool is_read_past(const lc_expression *member, int count) {
   for (const lc_link *link = member->bypasses.next; link != &member->bypasses; link = link->next)
     if (LC_MEMBER(lc_use, bypass, link)->reader->place < count) return true;
@@ -77,7 +77,7 @@ static void bind_operand(lc_operand *operand, lc_origin origin, const lc_window_
   }
 }
 
-bool lc_fits_again(lc_planned_program *planned, const lc_window_key *key, lc_pending *pending) {
+bool lc_rebind(lc_planned_program *planned, const lc_window_key *key, lc_pending *pending) {
   lc_command *command = &planned->command;
   const lc_program *program = &command->as.program;
   for (int i = 0; i < planned->member_count; i++) {

@@ -31,7 +31,7 @@ lc_planned_program *lc_keep_program(const lc_window_key *key, const lc_cone *con
                                     const lc_lowered *lowered, size_t *bytes);
 /* Points it at a window with the same key, in which the programs before it have run. Fails, with no
    error, if its results would not be stored as they were. */
-bool lc_fits_again(lc_planned_program *program, const lc_window_key *key, lc_pending *pending);
+bool lc_rebind(lc_planned_program *program, const lc_window_key *key, lc_pending *pending);
 bool lc_run_again(lc_planned_program *program, lc_pending *pending);
 
 #endif

@@ -70,8 +70,8 @@
 ---@field atomic_min cuda.Atomic
 ---The same, keeping the greater.
 ---@field atomic_max cuda.Atomic
----Records the operations that `fn` issues, without running them. Further arguments are examples of
----its own: dense arrays, or tables of them.
+---Records the operations that `fn` issues, without running them. If `fn` takes arguments, examples
+---of them follow: dense arrays, or tables of them.
 ---@field graph fun(fn: function, ...: cuda.Array|table): cuda.Graph
 ---Takes over a `DLManagedTensorVersioned *`, with no copy, unless it fails. Waits.
 ---@field from_dlpack fun(tensor: lightuserdata): cuda.Array
