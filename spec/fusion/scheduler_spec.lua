@@ -157,6 +157,23 @@ describe("plain code", function()
     assert.equal(3, costs(function() return (q:matmul(k) * 2):softmax():matmul(v) end).launches)
   end)
 
+  it("stores a small value that would take many steps at another index", function()
+    local function passes(length)
+      local a = random(length)
+      return costs(function()
+        local x = a
+        for _ = 1, 20 do x = x * 1.5 end
+        return x:flip() + 1
+      end).bytes // a.nbytes
+    end
+    assert.same({ 4, 2 }, { passes(4096), passes(4097) })
+  end)
+
+  it("puts one entry with no copy of it", function()
+    local cache, entry, place = random(9, 40, 50), random(40, 50), cuda.array { 3 }
+    assert.equal(2 * entry.nbytes + 8, costs(cache.put, cache, place, entry).bytes)
+  end)
+
   it("goes on merging past a small product", function()
     local a, m = random(ROWS, 321), random(8, 8)
     local spent = costs(function()
