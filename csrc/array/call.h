@@ -13,7 +13,7 @@ typedef struct {
 static inline lc_input lc_of(const lc_array *array) { return (lc_input){.array = array}; }
 static inline lc_input lc_of_value(lc_value value) { return (lc_input){.value = value}; }
 
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): calls list these in order
   lc_operation operation;
   lc_dtype result;
   int arity;

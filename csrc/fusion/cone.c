@@ -93,8 +93,8 @@ lc_expression *lc_collect_cone(lc_cone *cone, lc_expression *const *outputs, int
   return NULL;
 }
 
-bool lc_run_members(lc_expression *const *members, int count, lc_command *command) {
-  lc_device *device = members[0]->device;
+bool lc_run_members(lc_device *device, lc_expression *const *members, int count,
+                    lc_command *command) {
   for (int i = 0; i < count; i++) {
     const lc_expression *member = members[i];
     command->awaited |= member->target && !member->target->buffer;
@@ -119,7 +119,7 @@ __attribute__((noinline)) bool lc_run_alone(lc_expression *expression) {
   lc_lowered lowered;
   lc_collect_cone(&cone, &expression, 1);
   return lc_lower(&lowered, &cone, cone.members) &&
-         lc_run_members(cone.members, cone.count, &lowered.command);
+         lc_run_members(expression->device, cone.members, cone.count, &lowered.command);
 }
 
 bool lc_copy_now(const lc_array *to, const lc_array *from) {

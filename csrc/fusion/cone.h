@@ -8,7 +8,8 @@
    them. If that needs a value in memory that is not there yet, it gives the value. */
 lc_expression *lc_collect_cone(lc_cone *cone, lc_expression *const *outputs, int count);
 /* Queues the program of a cone's members, and forgets what that stores. */
-bool lc_run_members(lc_expression *const *members, int count, lc_command *command);
+bool lc_run_members(lc_device *device, lc_expression *const *members, int count,
+                    lc_command *command);
 /* For an output whose inputs are all stored. */
 bool lc_run_alone(lc_expression *expression);
 /* Copies between stored arrays of one shape and dtype, whatever deferred work reads them. */

@@ -113,7 +113,7 @@ static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int
     bool lags = may_step && lc_would_lag(cone.model->device, &lowered.command);
     lc_note_program(cone.model->device->pending->plans, lags ? NULL : &cone, &lowered);
     return lags ? go_stepwise(&cone, outputs, count, first)
-                : lc_run_members(cone.members, cone.count, &lowered.command);
+                : lc_run_members(cone.model->device, cone.members, cone.count, &lowered.command);
   }
   /* No call of the script's asked for this memory, so the script's limit does not refuse it. */
   lc_pool *pool = &outputs[0]->device->pools[LC_DEVICE_MEMORY];

@@ -1,6 +1,7 @@
 #include "ops/dot_products.h"
 
 #include "array/reduction.h"
+#include "array/view.h"
 #include "fusion/calls/defer.h"
 #include "fusion/window.h"
 
@@ -38,22 +39,24 @@ static int dimensions_after(const lc_array *a, const lc_array *b) {
   return 1 + (is_left && b->shape.ndim > 1);
 }
 
-/* A factor along the terms' dimensions. Its own that is not summed is the result's `own`. */
-static lc_array spread(const lc_array *factor, bool is_left, int batch, int own, int summed,
-                       const lc_shape *terms) {
-  lc_array view = *factor;
-  bool is_vector = factor->shape.ndim == 1;
-  view.shape.ndim = terms->ndim;
-  for (int d = 0; d < terms->ndim; d++) {
-    int in_result = d - (d > summed), place = d == summed         ? 2 - (is_left || is_vector)
-                                              : in_result < batch ? 2 + batch - in_result
-                                              : in_result == own && !is_vector ? 1 + is_left
-                                                                               : LC_MAX_DIMS + 1;
-    bool has_it = place <= factor->shape.ndim;
-    view.shape.dim[d] = has_it ? from_end(factor->shape.dim, factor, place) : 1;
-    view.stride[d] = has_it ? from_end(factor->stride, factor, place) : 0;
+static void insert_axis(lc_array *view, int at) {
+  int d = view->shape.ndim++;
+  view->shape.dim[d] = 1;
+  view->stride[d] = 0;
+  for (; d > at; d--) lc_swap_axes(view, d - 1, d);
+}
+
+/* Both become batches of rows by columns by the summed axis, with no rows or columns for a vector.
+   Then the summed axis goes to its place. */
+static void line_up(lc_array *left, lc_array *right, int ndim, int summed) {
+  bool are_matrices = left->shape.ndim > 1 && right->shape.ndim > 1;
+  if (right->shape.ndim > 1) lc_swap_axes(right, right->shape.ndim - 2, right->shape.ndim - 1);
+  if (are_matrices) insert_axis(left, left->shape.ndim - 1);
+  if (are_matrices) insert_axis(right, right->shape.ndim - 2);
+  for (lc_array *each = left; each; each = each == left ? right : NULL) {
+    while (each->shape.ndim < ndim) insert_axis(each, 0);
+    for (int d = ndim - 1; d > summed; d--) lc_swap_axes(each, d - 1, d);
   }
-  return view;
 }
 
 /* A program of its own gets through a transposed array much faster than a fold would. */
@@ -66,15 +69,12 @@ static bool store_if_scattered(const lc_array *factor) {
 bool lc_dot_products(const lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
   lc_device *device = lc_device_of(out);
   lc_dtype dtype = lc_native_dtype(a->dtype);
-  int ndim = out->shape.ndim, summed = ndim - dimensions_after(a, b),
-      batch = ndim - (a->shape.ndim > 1) - (b->shape.ndim > 1);
-  lc_call call = {{LC_MUL, dtype}, dtype, 2, .device = device, out->shape, .is_terms = true};
-  for (int d = call.shape.ndim++; d > summed; d--) call.shape.dim[d] = call.shape.dim[d - 1];
-  call.shape.dim[summed] = from_end(a->shape.dim, a, 1);
-  lc_array left = spread(a, true, batch, batch, summed, &call.shape),
-           right = spread(b, false, batch, ndim - 1, summed, &call.shape), terms;
-  call.in[0] = lc_of(&left);
-  call.in[1] = lc_of(&right);
+  lc_array left = *a, right = *b, terms;
+  int summed = (int)lc_max(out->shape.ndim - dimensions_after(a, b), 0);
+  line_up(&left, &right, out->shape.ndim + 1, summed);
+  lc_call call = {{LC_MUL, dtype}, dtype,           2, {lc_of(&left), lc_of(&right)}, device,
+                  left.shape,      .is_terms = true};
+  lc_broadcast(&call.shape, &right.shape);
   lc_folding sum = {lc_fold_for(LC_SUM, dtype), LC_ALONG_LINES, 1u << summed};
   sum.fold.to = out->dtype;
   lc_array_init(&terms);

@@ -157,7 +157,7 @@ bool lc_primitive_matmul(lc_array *out, const lc_argument *arg) {
        rounds = lc_is_half(dtype) && !in_halves && !by_sums;
   if (rounds) result.dtype = LC_FLOAT32;
   bool ok = lc_open_target(&target, &result, out, 3), is_new = target.buffer != out->buffer;
-  ok = ok &&
+  ok = ok && target.buffer &&
        (by_sums ? lc_dot_products(&target, is_new, a, b)
                 : multiply(&target, is_new, as_matrix(a, true), as_matrix(b, false),
                            in_halves ? common : result.dtype)) &&

@@ -84,7 +84,8 @@ static bool place(lc_call *call, int first, const lc_array *out, int out_argumen
                             lc_same_shape(&array->shape, &model->shape));
     if ((model = array)->rows) jagged = array;
   }
-  call->device = lc_device_of(model);
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a call has some array.
+  call->device = model->buffer->device;
   call->rows = jagged ? jagged->rows : NULL;
   if (are_alike && !jagged) return call->shape = model->shape, true;
   call->shape = jagged ? jagged->shape : (lc_shape){0};

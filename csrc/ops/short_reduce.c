@@ -71,7 +71,7 @@ bool lc_reduce_by_slices(lc_array *out, const lc_shape *shape, lc_reduction redu
   call.in[1] = lc_of_value(lc_real((double)terms));
   ok = ok && (!folding->fold.mean || go_on(&total, call)) &&
        lc_astype(out, &total, folding->fold.to);
-  if (ok && total.buffer->expression)
+  if (ok && total.buffer && total.buffer->expression)
     total.buffer->expression->transient = call.device->context->fusing;
   lc_array_close(&total);
   return ok;

@@ -17,8 +17,8 @@ typedef struct {
 
 typedef struct {
   const lc_primitive *primitive;
-  int count;                          /* of its slots */
-  int8_t sources[1 + LC_MAX_FORMALS]; /* the value in each, or 0; first the one that it writes */
+  int count;                           /* of its slots */
+  uint8_t sources[1 + LC_MAX_FORMALS]; /* the value in each, or 0; first the one that it writes */
   bool is_new;
   uint64_t closes; /* the values that no later step reads, as bits */
   lc_argument arguments[];
@@ -88,7 +88,7 @@ static bool find_key(call_key *key, lc_frame *frame, lc_form form) {
   if (!frame->has_objects || signature->has_rest || !lc_fetch_arrays(frame)) return false;
   *end++ = form;
   for (int slot = 1; slot <= signature->count; slot++)
-    if (end > key->words + MOST_KEY_WORDS - 3 - 2 * LC_MAX_DIMS ||
+    if (end - key->words > MOST_KEY_WORDS - 3 - 2 * LC_MAX_DIMS ||
         !(end = put_argument(end, frame, slot)))
       return false;
   key->length = (int)(end - key->words);
@@ -166,12 +166,12 @@ static bool add_step(lc_trace *trace, const lc_frame *frame, const lc_array *out
     if (conversion != LC_AS_IS && (conversion != LC_TO_VALUES || actual->class == LC_TABLE_CLASS))
       return false;
     if (!actual->array) continue;
-    if (!(added->sources[slot] = (int8_t)value_of(trace, actual->array))) return false;
+    if (!(added->sources[slot] = (uint8_t)value_of(trace, actual->array))) return false;
     trace->last_read[added->sources[slot]] = trace->bytes;
   }
   if (!written) trace->last_read[trace->value_count] = trace->bytes;
   if (!written) trace->handles[trace->value_count++] = number_of(out);
-  added->sources[0] = written ? added->sources[written] : (int8_t)(trace->value_count - 1);
+  added->sources[0] = written ? added->sources[written] : (uint8_t)(trace->value_count - 1);
   trace->bytes += size;
   return true;
 }

@@ -113,7 +113,7 @@ static const lc_breakpoint *find_frequent(const lc_machine *machine, const lc_op
                                           int last) {
   for (unsigned left = operand->breakpoints; left; left &= left - 1) {
     const lc_breakpoint *b = &machine->command->as.program.breakpoints[__builtin_ctz(left)];
-    if (b->repeats && b->dim == last && b->start < 2 * SHORT_ROW) return b;
+    if (b->repeats && b->dim == last && b->start / 2 < SHORT_ROW) return b;
   }
   return NULL;
 }
@@ -235,21 +235,20 @@ void lc_transfer_tile(const lc_machine *machine, const lc_operand *operand, cons
   int last = tile->ndim - 1, width = lc_width(operand->dtype);
   int64_t row = last > 0 ? tile->dim[last] : tile->count;
   const int64_t *stride = operand->stride;
-  if (tile->count < 4 * row) {
-    move_tile(machine, operand, tile, values);
-  } else if (stride[last - 1] == 0 && tile->dim[last - 1] >= 4 && !operand->written &&
-             !has_breakpoint_along(machine, operand, last - 1)) {
+  bool has_rows = tile->count >= 4 * row,
+       are_whole = has_rows && row < SHORT_ROW && !has_breakpoint_along(machine, operand, last) &&
+                   tile->at[last] == 0 && tile->count % row == 0;
+  if (has_rows && stride[last - 1] == 0 && tile->dim[last - 1] >= 4 && !operand->written &&
+      !has_breakpoint_along(machine, operand, last - 1)) {
     repeat_rows(machine, operand, tile, values);
-  } else if (row >= SHORT_ROW) {
+  } else if (!has_rows || row >= SHORT_ROW) {
     move_tile(machine, operand, tile, values);
-  } else if (has_breakpoint_along(machine, operand, last) || tile->at[last] || tile->count % row) {
-    move_columns(machine, operand, tile, values);
-  } else if (stride[last] == 0 && !operand->written) {
+  } else if (are_whole && stride[last] == 0 && !operand->written) {
     lc_tile rows = rows_of(tile);
     _Alignas(8) char each[rows.count * width];
     lc_transfer_tile(machine, operand, &rows, each);
     repeat_each(values, each, rows.count, row, width);
-  } else if (stride[last - 1] == row * stride[last]) {
+  } else if (are_whole && stride[last - 1] == row * stride[last]) {
     move_rows_as_one(machine, operand, tile, values);
   } else {
     move_columns(machine, operand, tile, values);

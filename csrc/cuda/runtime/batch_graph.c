@@ -96,7 +96,7 @@ static bool open_graphs(lc_gpu *gpu) {
 }
 
 cudaGraphExec_t lc_graph_for_batch(lc_gpu *gpu) {
-  node nodes[LC_MAX_TEAMS];
+  node nodes[LC_MAX_TEAMS] = {0};
   if (!list_nodes(gpu, nodes) || !(gpu->batch_graphs || open_graphs(gpu))) return NULL;
   entry *found = find(gpu->batch_graphs, nodes, gpu->batch->count);
   found->last_seen = gpu->batch->number;

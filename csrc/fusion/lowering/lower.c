@@ -148,7 +148,7 @@ static value expand(writer *w, lc_expression *expression, const lc_index *index)
     if (found->expression == expression && found->per_line == (w->per_line != 0) &&
         memcmp(&found->index, index, lc_index_bytes(index)) == 0)
       return (value){found->value, expression->dtype};
-  claim(w, &w->expansion->count, (int)lc_min(LC_MAX_INSTANCES, 2 * w->most_steps));
+  claim(w, &w->expansion->count, (int)lc_min(LC_MAX_INSTANCES, 2 * (int64_t)w->most_steps));
   if (w->full) return (value){0};
   found->expression = expression;
   memcpy(&found->index, index, lc_index_bytes(index));

@@ -60,10 +60,13 @@ static inline bool lc_fold_alike(const lc_expression *a, const lc_expression *b)
 }
 
 static inline lc_scalar lc_constant_of(const lc_operand *number) {
-  static const uint64_t repeats[] = {
-      [1] = 0x0101010101010101, [2] = 0x0001000100010001, [4] = 0x0000000100000001, [8] = 1};
-  int width = lc_width(number->dtype);
-  return (lc_scalar){.u = (number->value.u & UINT64_MAX >> (64 - 8 * width)) * repeats[width]};
+  uint64_t bits = number->value.u;
+  switch (lc_width(number->dtype)) {
+  case 1: return (lc_scalar){.u = (uint8_t)bits * UINT64_C(0x0101010101010101)};
+  case 2: return (lc_scalar){.u = (uint16_t)bits * UINT64_C(0x0001000100010001)};
+  case 4: return (lc_scalar){.u = (uint32_t)bits * UINT64_C(0x0000000100000001)};
+  default: return number->value;
+  }
 }
 
 /* A gather's indices are checked only once. */

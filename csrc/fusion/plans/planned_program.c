@@ -103,5 +103,6 @@ bool lc_run_again(lc_planned_program *planned, lc_pending *pending) {
   lc_expression *members[LC_WINDOW];
   for (int i = 0; i < planned->member_count; i++)
     members[i] = pending->window[planned->members[i].place];
-  return lc_run_members(members, planned->member_count, &planned->command);
+  return lc_run_members(pending->window[planned->members->place]->device, members,
+                        planned->member_count, &planned->command);
 }

@@ -15,7 +15,7 @@ static inline uint64_t *put_list(uint64_t *end, const int64_t *list, int count) 
   return end + count;
 }
 
-static uint64_t bind(lc_window_key *key, lc_buffer *buffer, int64_t base) {
+static uint64_t add_binding(lc_window_key *key, lc_buffer *buffer, int64_t base) {
   key->bindings[key->binding_count] = (lc_binding){buffer, base};
   return (uint64_t)key->binding_count++;
 }
@@ -36,7 +36,7 @@ static uint64_t *put_use(lc_window_key *key, uint64_t *end, const lc_use *use, u
   } else if (buffer) {
     if (buffer->met != pass) {
       buffer->met = pass;
-      buffer->met_at = (int)bind(key, buffer, operand->offset);
+      buffer->met_at = (int)add_binding(key, buffer, operand->offset);
       *end++ = buffer->bytes;
     }
     base = key->bindings[binding = (uint64_t)buffer->met_at].base;
@@ -52,7 +52,7 @@ static uint64_t *put_seldom_used(lc_window_key *key, uint64_t *end, const lc_exp
   if (e->opcode == LC_FOLD)
     *end++ = fold->kind | fold->from << 8 | e->axes << 16 | e->traversal << 24 |
              (uint64_t)(e->scratch != NULL) << 32;
-  if (e->scratch) bind(key, e->scratch, 0);
+  if (e->scratch) add_binding(key, e->scratch, 0);
   if (e->target) {
     *end++ = kind_of(e->target);
     end = put_list(end, e->target->stride, e->opcode == LC_FOLD ? 0 : e->shape.ndim);
