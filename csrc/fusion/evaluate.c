@@ -2,7 +2,7 @@
 
 #include "device/queue.h"
 #include "fusion/cone.h"
-#include "fusion/plans/plan_cache.h"
+#include "fusion/plans/planned_program.h"
 #include "fusion/stepwise.h"
 
 typedef struct {
@@ -111,7 +111,7 @@ static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int
   bool fits = lc_lower(&lowered, &cone, cone.members) || lc_lower(&lowered, &cone, cone.by_depth);
   if (fits && draws_in_step(&lowered.command)) {
     bool lags = may_step && lc_would_lag(cone.model->device, &lowered.command);
-    lc_note_program(cone.model->device->pending->plans, lags ? NULL : &cone, &lowered);
+    lc_note_program(cone.model->device->pending->draft, lags ? NULL : &cone, &lowered);
     return lags ? go_stepwise(&cone, outputs, count, first)
                 : lc_run_members(cone.model->device, cone.members, cone.count, &lowered.command);
   }

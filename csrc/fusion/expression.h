@@ -94,6 +94,7 @@ typedef struct lc_pending {
   } reuse_counts[LC_REUSE_COUNTS]; /* the unstored values that were wanted after all */
   uint64_t expectations;           /* how often such a count has come to change a plan */
   struct lc_plan_cache *plans;
+  struct lc_plan_draft *draft; /* while a window is run whose plan is to be kept */
   lc_index_cache indices;
 } lc_pending;
 

@@ -142,6 +142,14 @@ void lc_push_shape(lua_State *L, lc_shape shape) {
   }
 }
 
+bool lc_fetch_arrays(lc_frame *frame) {
+  for (int slot = 1; slot <= frame->function->signature.count; slot++) {
+    const lc_box *box = frame->actuals[slot].object;
+    if (box && !lc_is_open(box)) return lc_expected(frame, slot, "array");
+  }
+  return true;
+}
+
 lc_handle *lc_get_handle(lc_frame *frame, int slot) {
   const lc_box *box = lc_to_box(frame, slot);
   if (box && lc_is_open(box)) return box->handle;

@@ -55,6 +55,7 @@ static inline lc_value lc_value_at(const lc_frame *frame, int slot) {
 }
 
 /* These can fail, since a finalizer may have freed the argument after it was checked. */
+bool lc_fetch_arrays(lc_frame *frame);
 lc_handle *lc_get_handle(lc_frame *frame, int slot);
 lc_array *lc_get_array(lc_frame *frame, int slot);
 /* An array, a jagged array or a real value. */

@@ -8,14 +8,6 @@
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
 
-bool lc_fetch_arrays(lc_frame *frame) {
-  for (int slot = 1; slot <= frame->function->signature.count; slot++) {
-    const lc_box *box = frame->actuals[slot].object;
-    if (box && !lc_is_open(box)) return lc_expected(frame, slot, "array");
-  }
-  return true;
-}
-
 /* A list is read whole before anything is written, so a bad value leaves the target as it was.
    What it becomes suits the first array. */
 static bool convert(lc_frame *frame, int slot, const lc_array *first, lc_array *made) {

@@ -4,8 +4,6 @@
 
 #include "binding/runtime/frame.h"
 
-/* Fails if a finalizer has freed an array since it was checked. */
-bool lc_fetch_arrays(lc_frame *frame);
 /* The body of them all. It makes the result's userdata, gives the implementation its arguments as C
    sees them, and returns the result. */
 int lc_call_primitive(lc_frame *frame);

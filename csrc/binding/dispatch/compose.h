@@ -12,9 +12,4 @@ int lc_tail_call(lua_State *L);
 /* The argument if it is an array, or that which begins its list; or null. */
 const lc_array *lc_array_or_first_item(lc_frame *frame, int slot);
 
-/* A result that is the last view of an intermediate, made after that serial, owns its memory. */
-static inline void lc_own_if_last(lc_array *result, uint64_t serial) {
-  result->owner |= result->buffer->references == 1 && result->buffer->serial > serial;
-}
-
 #endif

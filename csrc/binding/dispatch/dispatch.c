@@ -2,7 +2,6 @@
 
 #include "binding/args/checker.h"
 #include "binding/args/read_argument.h"
-#include "binding/dispatch/call_primitive.h"
 #include "binding/dispatch/compose.h"
 #include "binding/dispatch/errors.h"
 #include "binding/dispatch/trace.h"

@@ -10,4 +10,9 @@ bool lc_visit_results(lc_frame *frame, bool (*visit)(lc_handle *));
    table is computed when it is first used. */
 int lc_claim_results(lc_frame *frame);
 
+/* A result that is the last view of an intermediate, made after that serial, owns its memory. */
+static inline void lc_own_if_last(lc_array *result, uint64_t serial) {
+  result->owner |= result->buffer->references == 1 && result->buffer->serial > serial;
+}
+
 #endif

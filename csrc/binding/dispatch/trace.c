@@ -1,8 +1,7 @@
 #include "binding/dispatch/trace.h"
 
 #include "binding/args/read_argument.h"
-#include "binding/dispatch/call_primitive.h"
-#include "binding/dispatch/compose.h"
+#include "binding/dispatch/results.h"
 #include "fusion/window.h"
 
 #define MOST_VALUES 64 /* arrays: the arguments by slot, and then the steps' results */

@@ -1,8 +1,7 @@
 #include "cuda/interpreter/job.h"
 
-#include "cuda/jit/tuning.h"
-
 #include "cuda/interpreter/handler_ids.h"
+#include "cuda/jit/tuning.h"
 
 _Static_assert(sizeof((lc_packet *)0)->teams + LC_LARGEST_JOB <= LC_PACKET_BYTES,
                "a program may not fit its packet");
@@ -107,7 +106,8 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
   }
   header->size = (uint16_t)((end - job->bytes + 7) / 8 * 8);
   if (lc_size(&command->shape) >= LC_LARGE_PROGRAM)
-    header->walk.layout.turns = (uint8_t)lc_choose_turns(header, command);
+    header->walk.layout.turns =
+        (uint8_t)lc_choose_turns(header->walk.layout, header->blocks, command);
 }
 
 static const lc_step *steps_of(const lc_job *job) {

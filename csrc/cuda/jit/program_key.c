@@ -1,8 +1,8 @@
 #include "cuda/jit/program_key.h"
 
-#include "cuda/jit/tuning.h"
-
 #include <math.h>
+
+#include "cuda/jit/tuning.h"
 
 #define MOST_NARROW 0x1.8p30
 #define ONE_WAVE 1024 /* of blocks, on a large GPU */
@@ -82,9 +82,9 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
   key->is_in_memory = job->is_in_memory;
   key->narrow = is_narrow(job);
   key->unroll = job->traversal == LC_ALONG_ROWS ? LC_PER_THREAD / LC_VEC4 : key->layout.turns;
-  key->full =
-      key->unroll > 1 && job->traversal == LC_EACH_ELEMENT &&
-      lc_elements_of(job) == (double)lc_compiled_blocks(job) * key->unroll * LC_BLOCK * LC_VEC4;
+  key->full = key->unroll > 1 && job->traversal == LC_EACH_ELEMENT &&
+              lc_elements_of(job) == (double)lc_compiled_blocks(&job->walk, job->blocks) *
+                                         key->unroll * LC_BLOCK * LC_VEC4;
   if (job->traversal != LC_ALONG_LINES) return;
   key->unroll = (uint8_t)unroll_for(job, loads);
   const lc_lines *lines = lc_lines_of(job);

@@ -14,8 +14,7 @@ static int64_t bytes_reached(const lc_command *command, const lc_operand *operan
 }
 
 /* The memory needs 16 bytes on their way for each thread. A stencil's rows share their loads. */
-static int turns_for_elements(const lc_job *job, const lc_command *command) {
-  lc_layout layout = job->walk.layout;
+static int turns_for_elements(lc_layout layout, const lc_command *command) {
   int64_t size = lc_size(&command->shape), bytes = 0;
   for (int i = 0; i < command->count; i++)
     bytes = lc_max(bytes, bytes_reached(command, &command->operands[i]));
@@ -23,21 +22,21 @@ static int turns_for_elements(const lc_job *job, const lc_command *command) {
               : bytes <= size                                          ? MOST_TURNS
               : bytes <= 2 * size || layout.down || layout.few_columns ? 2
                                                                        : 1;
-  while (turns > 1 && (turns * job->length > MOST_UNROLLED_STEPS ||
+  while (turns > 1 && (turns * command->as.program.length > MOST_UNROLLED_STEPS ||
                        turns * command->count > MOST_UNROLLED_OPERANDS))
     turns /= 2;
   return turns;
 }
 
-int lc_choose_turns(const lc_job *job, const lc_command *command) {
-  if (job->traversal == LC_EACH_ELEMENT) return turns_for_elements(job, command);
-  bool is_light = lc_size(&command->shape) / job->blocks <= (int64_t)LC_BLOCK * LC_VEC4;
-  return job->traversal == LC_ALONG_LINES && job->blocks > MANY_BLOCKS && is_light ? MOST_TURNS : 1;
+int lc_choose_turns(lc_layout layout, uint32_t blocks, const lc_command *command) {
+  lc_traversal traversal = command->as.program.traversal;
+  if (traversal == LC_EACH_ELEMENT) return turns_for_elements(layout, command);
+  bool is_light = lc_size(&command->shape) / blocks <= (int64_t)LC_BLOCK * LC_VEC4;
+  return traversal == LC_ALONG_LINES && blocks > MANY_BLOCKS && is_light ? MOST_TURNS : 1;
 }
 
-uint32_t lc_compiled_blocks(const lc_job *job) {
-  const lc_walk *walk = &job->walk;
-  if (!walk->layout.down) return (uint32_t)lc_ceil_div(job->blocks, walk->layout.turns);
+uint32_t lc_compiled_blocks(const lc_walk *walk, uint32_t blocks) {
+  if (!walk->layout.down) return (uint32_t)lc_ceil_div(blocks, walk->layout.turns);
   int64_t count = walk->count / walk->steps[1] * lc_ceil_div(walk->steps[1], walk->layout.turns);
   return (uint32_t)(walk->layout.patched ? count : lc_ceil_div(count, LC_BLOCK));
 }

@@ -2,9 +2,9 @@
 #ifndef LC_TUNING_H
 #define LC_TUNING_H
 
-#include "cuda/interpreter/job.h"
+#include "cuda/common/partition.h"
 
-int lc_choose_turns(const lc_job *job, const lc_command *command);
-uint32_t lc_compiled_blocks(const lc_job *job);
+int lc_choose_turns(lc_layout layout, uint32_t blocks, const lc_command *command);
+uint32_t lc_compiled_blocks(const lc_walk *walk, uint32_t blocks);
 
 #endif

@@ -38,7 +38,7 @@ static bool list_nodes(lc_gpu *gpu, node *nodes) {
     job->is_in_memory = true;
     are_ready &= (nodes[place].code = lc_code_if_compiled(gpu, job, false)) != NULL;
     job->is_in_memory = false;
-    nodes[place].blocks = lc_compiled_blocks(job);
+    nodes[place].blocks = lc_compiled_blocks(&job->walk, job->blocks);
   }
   return are_ready;
 }

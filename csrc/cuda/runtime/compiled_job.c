@@ -30,7 +30,8 @@ const lc_loaded *lc_code_if_compiled(lc_gpu *gpu, const lc_job *job, bool single
 cudaError_t lc_launch_compiled(lc_gpu *gpu, const lc_loaded *code, lc_job *job) {
   job->backwards =
       job->traversal != LC_ALONG_ROWS && lc_gpu_turn_round(gpu, (int64_t)lc_elements_of(job));
-  lc_launch_size size = {{lc_compiled_blocks(job), 1, 1}, {lc_threads_of(job), 1, 1}};
+  lc_launch_size size = {{lc_compiled_blocks(&job->walk, job->blocks), 1, 1},
+                         {lc_threads_of(job), 1, 1}};
   return lc_gpu_launch(gpu, (CUfunction)code->kernel, &size, (void *[]){job}, gpu->capability >= 90,
                        1);
 }

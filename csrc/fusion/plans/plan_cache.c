@@ -24,9 +24,7 @@ struct lc_plan_cache {
   plan *buckets[BUCKETS];
   lc_recent windows;
   size_t bytes;
-  plan *making;
-  lc_planned_program **end; /* of its programs */
-  bool is_skipped;          /* the next window is what a plan left undone */
+  bool is_unfinished; /* so the next window is only what a plan left undone */
   lc_window_key key;
 };
 
@@ -34,19 +32,12 @@ lc_plan_cache *lc_plan_cache_new(lc_error *error) {
   return lc_new(error, 1, sizeof(lc_plan_cache));
 }
 
-static void free_plan(plan *p) {
-  for (lc_planned_program *program = p ? p->programs : NULL, *next; program; program = next) {
-    next = program->next;
-    free(program);
-  }
-  free(p);
-}
-
 static void drop(lc_plan_cache *cache, plan **link) {
   plan *dropped = *link;
   *link = dropped->next;
   cache->bytes -= dropped->bytes;
-  free_plan(dropped);
+  lc_free_programs(dropped->programs);
+  free(dropped);
 }
 
 static void drop_all(lc_plan_cache *cache) {
@@ -69,58 +60,53 @@ static plan **find(lc_plan_cache *cache) {
   return link;
 }
 
-void lc_note_program(lc_plan_cache *cache, const lc_cone *cone, const lc_lowered *lowered) {
-  if (!cache->making) return;
-  *cache->end = cone ? lc_keep_program(&cache->key, cone, lowered, &cache->making->bytes) : NULL;
-  if (*cache->end) {
-    cache->end = &(*cache->end)->next;
-  } else {
-    free_plan(cache->making);
-    cache->making = NULL;
-  }
-}
-
 /* With no memory for the record, the plan is only run. */
 static bool run_and_keep(lc_plan_cache *cache, lc_pending *pending, int count) {
   const lc_window_key *key = &cache->key;
-  size_t bytes = sizeof(plan) + (size_t)key->length * sizeof *key->words;
-  plan *made = cache->making = malloc(bytes);
-  uint64_t unused;
-  if (made) {
-    *made = (plan){NULL, key->hash, 0, pending->expectations, NULL, bytes, key->length};
-    memcpy(made->words, key->words, bytes - sizeof(plan));
-    cache->end = &made->programs;
+  size_t key_bytes = (size_t)key->length * sizeof *key->words;
+  lc_plan_draft draft = {key, NULL, &draft.first, sizeof(plan) + key_bytes};
+  uint64_t plan_key;
+  pending->draft = &draft;
+  bool ok = lc_run_plan(pending, count, &plan_key);
+  pending->draft = NULL;
+  plan *made = ok && !draft.is_spoiled ? malloc(sizeof *made + key_bytes) : NULL;
+  if (!made) {
+    lc_free_programs(draft.first);
+    return ok;
   }
-  bool ok = lc_run_plan(pending, count, made ? &made->plan_key : &unused);
-  if (!ok) lc_note_program(cache, NULL, NULL);
-  if (!cache->making) return ok;
-  cache->making = NULL;
+  *made = (plan){NULL,        key->hash,   plan_key,   pending->expectations,
+                 draft.first, draft.bytes, key->length};
+  memcpy(made->words, key->words, key_bytes);
   if (cache->bytes > MOST_BYTES) drop_all(cache);
   cache->bytes += made->bytes;
   *find(cache) = made;
   return true;
 }
 
+static bool run_again(lc_plan_cache *cache, lc_pending *pending, plan **link) {
+  for (int i = 0; i < cache->key.count; i++)
+    pending->window[i]->plan_key = (*link)->plan_key + (uint64_t)i;
+  for (lc_planned_program *each = (*link)->programs; each; each = each->next) {
+    if (!lc_rebind(each, &cache->key, pending)) {
+      drop(cache, link);
+      return cache->is_unfinished = true;
+    }
+    if (!lc_run_again(each, pending)) return false;
+  }
+  return true;
+}
+
 bool lc_run_cached_plan(lc_pending *pending, int count, bool *is_unfinished) {
   lc_plan_cache *cache = pending->plans;
-  bool is_skipped = cache->is_skipped;
-  *is_unfinished = cache->is_skipped = false;
-  if (is_skipped || !lc_find_window_key(&cache->key, pending, count))
-    return lc_run_plan(pending, count, &(uint64_t){0});
-  plan **link = find(cache);
-  if (*link && (*link)->expectations != pending->expectations) drop(cache, link);
-  else if (*link) {
-    for (int i = 0; i < count; i++) pending->window[i]->plan_key = (*link)->plan_key + (uint64_t)i;
-    for (lc_planned_program *each = (*link)->programs; each; each = each->next) {
-      if (!lc_rebind(each, &cache->key, pending)) {
-        drop(cache, link);
-        return *is_unfinished = cache->is_skipped = true;
-      }
-      if (!lc_run_again(each, pending)) return false;
-    }
-    return true;
-  }
-  if (lc_note_sighting(&cache->windows, cache->key.hash))
-    return run_and_keep(cache, pending, count);
-  return lc_run_plan(pending, count, &(uint64_t){0});
+  bool has_key = !cache->is_unfinished && lc_find_window_key(&cache->key, pending, count);
+  plan **link = has_key ? find(cache) : &(plan *){NULL};
+  bool is_kept = *link && (*link)->expectations == pending->expectations;
+  if (*link && !is_kept) drop(cache, link);
+  cache->is_unfinished = false;
+  bool ok = is_kept ? run_again(cache, pending, link)
+            : has_key && lc_note_sighting(&cache->windows, cache->key.hash)
+                ? run_and_keep(cache, pending, count)
+                : lc_run_plan(pending, count, &(uint64_t){0});
+  *is_unfinished = cache->is_unfinished;
+  return ok;
 }

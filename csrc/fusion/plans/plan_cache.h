@@ -3,7 +3,7 @@
 #ifndef LC_PLAN_CACHE_H
 #define LC_PLAN_CACHE_H
 
-#include "fusion/lowering/lower.h"
+#include "fusion/expression.h"
 
 typedef struct lc_plan_cache lc_plan_cache;
 
@@ -13,7 +13,5 @@ void lc_plan_cache_close(lc_plan_cache *cache);
 /* As lc_run_plan, but it may stop early where the cached plan no longer fits. It then says so in
    `is_unfinished`, and the next call makes a new plan. */
 bool lc_run_cached_plan(lc_pending *pending, int count, bool *is_unfinished);
-/* For each program, just before it runs. With no cone, for work that is no program of the plan. */
-void lc_note_program(lc_plan_cache *cache, const lc_cone *cone, const lc_lowered *lowered);
 
 #endif

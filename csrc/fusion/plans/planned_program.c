@@ -23,8 +23,8 @@ static lc_origin origin_of(const lc_window_key *key, const lc_operand *operand,
   return (lc_origin){LC_OF_BINDING, place, .offset = operand->offset - key->bindings[place].base};
 }
 
-lc_planned_program *lc_keep_program(const lc_window_key *key, const lc_cone *cone,
-                                    const lc_lowered *lowered, size_t *bytes) {
+static lc_planned_program *keep(const lc_window_key *key, const lc_cone *cone,
+                                const lc_lowered *lowered, size_t *bytes) {
   const lc_command *command = &lowered->command;
   const lc_program *program = &command->as.program;
   for (int i = 0; i < cone->count; i++)
@@ -55,6 +55,20 @@ lc_planned_program *lc_keep_program(const lc_window_key *key, const lc_cone *con
   for (int i = 0; i < program->detail_count; i++)
     *origin++ = (lc_origin){LC_OF_EXPRESSION, (int16_t)lowered->detailed[i]->place};
   return kept;
+}
+
+void lc_note_program(lc_plan_draft *draft, const lc_cone *cone, const lc_lowered *lowered) {
+  if (!draft || draft->is_spoiled) return;
+  *draft->end = cone ? keep(draft->key, cone, lowered, &draft->bytes) : NULL;
+  if (*draft->end) draft->end = &(*draft->end)->next;
+  else draft->is_spoiled = true;
+}
+
+void lc_free_programs(lc_planned_program *first) {
+  for (lc_planned_program *next; first; first = next) {
+    next = first->next;
+    free(first);
+  }
 }
 
 static bool is_stored_alike(lc_expression *member, lc_planned_member was) {

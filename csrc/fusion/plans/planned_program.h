@@ -26,9 +26,17 @@ typedef struct lc_planned_program {
   lc_origin origins[]; /* of the operands, the constants and the details */
 } lc_planned_program;
 
-/* Null if it could not be run again, or for want of memory. Adds its size to `bytes`. */
-lc_planned_program *lc_keep_program(const lc_window_key *key, const lc_cone *cone,
-                                    const lc_lowered *lowered, size_t *bytes);
+/* The programs of a plan that is being made. */
+typedef struct lc_plan_draft {
+  const lc_window_key *key;
+  lc_planned_program *first, **end;
+  size_t bytes;
+  bool is_spoiled; /* it could not be run again, or there was no memory to keep it */
+} lc_plan_draft;
+
+/* For each program, just before it runs; with no cone, for other work. The draft may be null. */
+void lc_note_program(lc_plan_draft *draft, const lc_cone *cone, const lc_lowered *lowered);
+void lc_free_programs(lc_planned_program *first);
 /* Points it at a window with the same key, in which the programs before it have run. Fails, with no
    error, if its results would not be stored as they were. */
 bool lc_rebind(lc_planned_program *program, const lc_window_key *key, lc_pending *pending);
