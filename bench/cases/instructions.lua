@@ -1,6 +1,6 @@
--- What a small operation costs the host, by callgrind on the CPU back end. Counts repeat where times
--- do not. The difference between two lengths of a loop leaves out the start, and keeps the share of
--- planning, running and collecting.
+-- What a small operation costs the host, by callgrind on the CPU back end. Counts repeat where
+-- times do not. The difference between two lengths of a loop leaves out the start, and keeps the
+-- share of planning, running and collecting.
 local measure = require "bench.harness.measure"
 local work = require "bench.workloads.work"
 

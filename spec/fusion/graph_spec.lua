@@ -98,7 +98,7 @@ describe("a graph", function()
     assert.equal(27, x:sum())
   end)
 
-  it("takes only the arguments that it was recorded with, and frees what a failed recording made", function()
+  it("takes no other arguments, and frees what a failed recording made", function()
     local x, made = cuda.ones(3), nil
     support.raises("recorded with no arguments", cuda.graph(function() return x + 1 end), x)
     support.raises("record", cuda.graph, function()

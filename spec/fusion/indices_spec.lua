@@ -242,7 +242,8 @@ describe("a write to an array that is not computed yet", function()
       b[3][4] = 0
       return b
     end)
-    assert.is_true(costs(function(a) return (a * 2):set(a * 3) end, random(SIDE, SIDE)).launches > 1)
+    local spent = costs(function(a) return (a * 2):set(a * 3) end, random(SIDE, SIDE))
+    assert.is_true(spent.launches > 1)
   end)
 
   it("goes to memory after a few", function()
@@ -256,7 +257,8 @@ describe("a write to an array that is not computed yet", function()
 
   local function run(seed)
     math.randomseed(seed)
-    local pick, shape = math.random, { math.random(14, 17), math.random(14, 20), math.random(32, 40) }
+    local pick = math.random
+    local shape = { pick(14, 17), pick(14, 20), pick(32, 40) }
     local source = cuda.range(1, shape[1] * shape[2] * shape[3]):reshape(shape)
     if seed % 2 == 0 then source:tobytes() end
     local a, seen = source * 3, {}
@@ -387,7 +389,7 @@ describe("a reduction with work on both sides", function()
 
   it("gives a fold's bits if its lines are short", function()
     local odd = cuda.array { -0.0, 0, 0 / 0, 3e38, -3e38, 1e-45, 1, 1e8, -255, 0.1 }
-    for _, dtype in ipairs { "float32", "bfloat16", "float16", "uint8", "int64", "uint64", "bool" } do
+    for dtype in ("float32 bfloat16 float16 uint8 int64 uint64 bool"):gmatch "%S+" do
       local values = odd:take(cuda.randint(1, #odd, { 2, 1100, 2, 4 })):astype(dtype)
       for _, name in ipairs { "sum", "mean", "min", "max" } do
         for _, case in ipairs { { values, 4 }, { values, { 1, 3 } }, { values:flip(), 1 } } do

@@ -121,7 +121,9 @@ describe("plain code", function()
   it_has_room("cuts a loop over large arrays between its steps", function()
     local h, u, v = random(2048, 1024), random(2048, 1024), random(2048, 1024)
     local function slope(a, d) return a:roll(1, d) - a:roll(-1, d) end
-    local function mean(a) return (a:roll(1, 1) + a:roll(-1, 1) + a:roll(1, 2) + a:roll(-1, 2)) / 4 end
+    local function mean(a)
+      return (a:roll(1, 1) + a:roll(-1, 1) + a:roll(1, 2) + a:roll(-1, 2)) / 4
+    end
     local spent = costs(function()
       collectgarbage "restart"
       for _ = 1, 8 do
@@ -148,8 +150,8 @@ describe("plain code", function()
     assert.equal(1, costs(function() return gate:matmul(x):tanh() * up:matmul(x) end).launches)
     local both = costs(function() return gate:matmul(x):flip() + 1, up:matmul(x):flip() + 2 end)
     assert.equal(2, both.launches)
-    local queries, keys = random(40, 3, 16), random(40, 90, 16)
-    assert.equal(1, costs(function() return queries:matmul(keys:matrix_transpose()) / 4 end).launches)
+    local queries, keys = random(40, 3, 16), random(40, 90, 16):matrix_transpose()
+    assert.equal(1, costs(function() return queries:matmul(keys) / 4 end).launches)
   end)
 
   it_sums("keeps a softmax whole between two products", function()

@@ -59,7 +59,7 @@ describe("a compiled program", function()
     end
   end)
 
-  it_jits("knows a small exponent, and multiplies in place of dividing by a power of two", function()
+  it_jits("knows a small exponent, and multiplies to divide by a power of two", function()
     local copy <close> = installation.new()
     copy:run [[
       local a = cuda.frombytes(("\0"):rep(64), "float32")
@@ -72,7 +72,9 @@ describe("a compiled program", function()
   end)
 
   support.it_on_gpu("writes all of padded rows, however many turns a thread takes", function()
-    for _, case in ipairs { { 2047, 513, "float16" }, { 1026, 1025, "uint8" }, { 1031, 1027, "float32" } } do
+    for _, case in ipairs {
+      { 2047, 513, "float16" }, { 1026, 1025, "uint8" }, { 1031, 1027, "float32" },
+    } do
       local a = cuda.randint(0, 9, { case[1], case[2] }):astype(case[3])
       local function bytes(mode)
         local _ <close> = support.mode(mode)

@@ -51,7 +51,8 @@ describe("matmul", function()
     for _ = 1, 150 do
       local few, many, depth = math.random(0, 4), data.choose { 1, 2, 9 }, data.choose { 1, 7, 16 }
       local rows, columns = table.unpack(math.random(2) == 1 and { few, many } or { many, few })
-      local a, as_a = factor(rows > 0 and data.choose(batches) or {}, rows > 0 and rows or nil, depth)
+      local a, as_a =
+        factor(rows > 0 and data.choose(batches) or {}, rows > 0 and rows or nil, depth)
       local b, as_b =
         factor(columns > 0 and data.choose(batches) or {}, depth, columns > 0 and columns or nil)
       local dtype = data.choose { "float32", "float64", "bfloat16", "float16" }

@@ -146,7 +146,8 @@ local function define_form(name, arity, formula)
       return out
     end
     local has_array = dtypes.is_array(a) or dtypes.is_array(b)
-    local list = all_parts(1, out, has_array and TAKES_NUMBERS[name], table.unpack({ a, b }, 1, arity))
+    local takes_numbers = has_array and TAKES_NUMBERS[name]
+    local list = all_parts(1, out, takes_numbers, table.unpack({ a, b }, 1, arity))
     return finish(arity + 1, out, has_array, formula(table.unpack(list, 1, list.n)))
   end)
 end
