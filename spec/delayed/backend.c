@@ -142,7 +142,6 @@ static void *load_program(void *self, const char *image, const lc_program_key *k
   delayed.compiled_steps = key->length;
   delayed.compiled_exactly = key->geometry > 0;
   delayed.compiled_narrowly = key->narrow;
-  delayed.prefetches = key->prefetches;
   return self;
 }
 

@@ -101,8 +101,7 @@ static int lowered(lua_State *L) { return push_count(L, delayed.lowered); }
 
 /* How the newest program to be compiled goes over its elements. */
 static int layout(lua_State *L) {
-  lua_pushfstring(L, "%s%s%s%d turns", delayed.prefetches ? "prefetches, " : "",
-                  delayed.layout.spread ? "spread, " : "",
+  lua_pushfstring(L, "%s%s%d turns", delayed.layout.spread ? "spread, " : "",
                   delayed.layout.patched ? "patches, " : "", delayed.layout.turns);
   return 1;
 }

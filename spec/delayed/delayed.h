@@ -16,7 +16,7 @@ typedef struct {
   lc_layout layout;
   int capability; /* or 0 for the oldest that works */
   bool fired, compiles_in_background, prefers_cache, hides_libraries, holds_signals, overcommits,
-      lags, compiled_exactly, compiled_narrowly, prefetches;
+      lags, compiled_exactly, compiled_narrowly;
   size_t driver_bytes;      /* that decompositions and captures need outside the pool */
   const void *newest_block; /* the only one that can be located */
   int its_device;

@@ -423,23 +423,26 @@ describe("on a GPU", function()
     assert.is_true(fast > 30)
   end)
 
+  -- In a process of its own, since other specs leave compilations under way.
   support.it_on_gpu("a hot program is compiled once for all sizes, even inside a graph", function()
-    local function heats(run)
-      local before, deadline = cuda.counters().compilations, os.time() + 60
-      repeat
-        for _ = 1, 50 do run() end
-        cuda.synchronize()
-      until cuda.counters().compilations > before or os.time() > deadline
-      return cuda.counters().compilations - before
-    end
-    local x, size = random(1 << 22), 1 << 22
-    assert.equal(1, heats(function()
-      size = size - 4
-      return (x:slice(1, size):tan() * size):ceil()
-    end))
-    local g = cuda.graph(function() return (x:tan() / 3):round() end)
-    local expected = g():tobytes()
-    assert.equal(1, heats(g))
-    assert.is_true(expected == g():tobytes())
+    local output = support.child [[
+      local function heats(run)
+        local before, deadline = cuda.counters().compilations, os.time() + 60
+        repeat
+          for _ = 1, 50 do run() end
+          cuda.synchronize()
+        until cuda.counters().compilations > before or os.time() > deadline
+        return cuda.counters().compilations - before
+      end
+      local x, size = cuda.random(1 << 22, "float32"), 1 << 22
+      cuda.synchronize()
+      print(heats(function()
+        size = size - 4
+        return (x:slice(1, size):tan() * size):ceil()
+      end))
+      local g = cuda.graph(function() return (x:tan() / 3):round() end)
+      local expected = g():tobytes()
+      print(heats(g), expected == g():tobytes())]]
+    assert.equal("1\n1\ttrue\n", output)
   end)
 end)

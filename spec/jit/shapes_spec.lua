@@ -48,7 +48,6 @@ describe("a compiled program", function()
       ["1 turns"] = { grid, "float32", function(a) return a * 2 + 1 end },
       ["2 turns"] = { grid, "bfloat16", function(a) return a * 2 + 1 end },
       ["4 turns"] = { { 1 << 23, 2 }, "uint8", function(a) return (a * 2):argmax(2) end },
-      ["prefetches, 1 turns"] = { { 512, 512 }, "float32", function(a) return (a * a):sum(2) end },
       ["spread, 1 turns"] = { 1 << 20, "float32", function(a) return a:slice(2) * 2 + 1 end },
       ["patches, 2 turns"] = { grid, "float32", function(a) return a:roll(1, 1) + a end },
       ["patches, 1 turns"] = { { 512, 512 }, "float32", function(a)

@@ -120,17 +120,7 @@ LC_DEVICE lc_vec4<T> lc_load(const lc_walk &walk, lc_layout layout, const lc_acc
   return {{value, value, value, value}};
 }
 
-/* The L2 cache sees all writes, so it can be filled while the kernel before is still running. */
-template <class T>
-LC_DEVICE void lc_prefetch(const lc_walk &walk, lc_layout layout, const lc_accessor &accessor,
-                           int mode, const lc_place &place) {
-#if __CUDA_ARCH__ >= 900
-  const T *first = (const T *)accessor.data + lc_offset(walk, layout, accessor, place, mode);
-  if (place.count > 0) asm volatile("prefetch.L2 [%0];" ::"l"(first));
-#endif
-}
-
-/* As lc_load, for data that is to leave the cache first, so that a gather's table can stay there.
+/* The same, for data that is to leave the cache first, so that a gather's table can stay there.
  */
 template <class T>
 LC_DEVICE lc_vec4<T> lc_load_in_passing(const lc_walk &walk, lc_layout layout,

@@ -197,23 +197,19 @@ static void write_one_sweep(const writer *w) {
 }
 
 static void write_places_in_lines(const writer *w) {
-  static const char place[] = "lc_place_in_line(walk, layout, lines, lane, position + u * STEP)";
   const lc_program_key *key = w->key;
   fprintf(w->file,
           "constexpr int ACROSS = %d, BITS = %d, STEP = LC_VEC4 << BITS;\n"
           "__shared__ uint4 room[ACROSS ? LC_BLOCK : LC_BLOCK / LC_WARP];\n"
           "lc_lane lane = lc_lane_of(lines, ACROSS, BITS, share);\n"
-          "lc_int position = lane.start;\n",
-          key->across, key->lane_bits);
-  for (const lc_step *step = key->steps; key->prefetches && step < key->steps + key->length; step++)
-    if (step->opcode == LC_LOAD && !is_per_line(step))
-      fprintf(w->file, "EACH lc_prefetch<%s>(walk, layout, a%d, %d, %s);\n", lc_c_name(step->dtype),
-              step->in[LC_OPERAND_AT], step->op, place);
-  fprintf(w->file, "if (turn == 0) lc_await_predecessor();\n%sEACH place[u] = %s;\n%s",
+          "lc_int position = lane.start;\n"
+          "if (turn == 0) lc_await_predecessor();\n%s"
+          "EACH place[u] = lc_place_in_line(walk, layout, lines, lane, position + u * STEP);\n%s",
+          key->across, key->lane_bits,
           key->sweeps > 1 ? ""
           : key->one_turn ? "{\n"
                           : "#pragma unroll 1\nwhile (position < lane.end) {\n",
-          place, key->full ? "EACH place[u].count = LC_VEC4;\n" : "");
+          key->full ? "EACH place[u].count = LC_VEC4;\n" : "");
 }
 
 static void write_places(const writer *w) {

@@ -5,7 +5,6 @@
 #include "cuda/jit/tuning.h"
 
 #define MOST_NARROW 0x1.8p30
-#define ONE_WAVE 1024 /* of blocks, on a large GPU */
 
 /* A line that is used again stays in registers. Otherwise a few loads in flight are enough. */
 static int unroll_for(const lc_job *job, int loads) {
@@ -93,7 +92,6 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
   key->across = lines->inner > 1;
   key->one_part = lines->parts == 1;
   key->one_turn = lines->part_length <= turn && (key->layout.folded < 2 || key->layout.whole);
-  key->prefetches = key->one_turn && job->blocks <= ONE_WAVE;
   key->full = key->layout.whole && lines->length % turn == 0 && lines->part_length % turn == 0 &&
               lines->count % (LC_BLOCK >> lines->lane_bits) == 0;
 }

@@ -11,10 +11,9 @@ typedef struct {
   uint8_t unroll; /* how many vec4s a thread takes at once */
   uint8_t lane_bits;
   bool across, one_part;
-  bool one_turn;   /* a thread takes all that it has of a line at once */
-  bool narrow;     /* coordinates and offsets fit 32 bits */
-  bool full;       /* every vec4 that any thread takes has four elements */
-  bool prefetches; /* all its blocks can start at once, and would then wait for the memory */
+  bool one_turn; /* a thread takes all that it has of a line at once */
+  bool narrow;   /* coordinates and offsets fit 32 bits */
+  bool full;     /* every vec4 that any thread takes has four elements */
   bool is_in_memory;
   lc_layout layout;
   lc_sections at;
