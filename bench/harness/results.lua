@@ -5,7 +5,8 @@
 ---@field ours number?
 ---@field parts bench.Row[]? for a row that is the geometric mean of their ratios
 ---@field aka string? the name that the peers give its work
----@field follows bench.Row? whose rival it is compared with, as that gets ready
+---@field follows bench.Row? whose rival it is compared with
+---@field aspect string? what of that rival's it is compared with
 ---@field unit "seconds"|"bytes"|"arrays"|"share"|"count"
 ---@field target number? the least ratio that is good enough
 ---@field limit number? what `ours` must stay under, for a row with no target
@@ -59,7 +60,16 @@ end
 ---@param seconds number
 ---@param row bench.Row
 function Results:versus_start(name, seconds, row)
-  self:add { name = name, ours = seconds, follows = row }
+  self:add { name = name, ours = seconds, follows = row, aspect = "ready" }
+end
+
+---Compares the most bytes in use with those of another row's rival.
+---@param name string
+---@param target number
+---@param bytes number
+---@param row bench.Row
+function Results:versus_memory(name, target, bytes, row)
+  self:add { name = name, target = target, ours = bytes, unit = "bytes", follows = row, aspect = "memory" }
 end
 
 ---@param name string
@@ -156,7 +166,7 @@ function Results:judge()
   local bandwidth
   for _, row in ipairs(self.rows) do
     if row.follows then
-      row.aka = ("%s, ready as %s"):format(row.follows.name, row.follows.rival)
+      row.aka = ("%s, %s as %s"):format(row.follows.name, row.aspect, row.follows.rival)
     end
     local peer = not row.rival and self.fastest[row.aka or row.name]
     if peer then

@@ -14,6 +14,7 @@ import dense
 import distributed
 import events
 import forms
+import gradients
 import jagged
 import launches
 import library
@@ -48,6 +49,8 @@ def main(device, sizes, *groups):
     names = [name for group in lists if group in groups for name in lists[group]]
     if names:
         forms.run(device, sizes, names)
+    if "gradients" in groups:
+        forms.run(device, sizes, gradients.NAMES, gradients.prepare)
     for group in groups:
         if group == "cpu":
             cpu.run()

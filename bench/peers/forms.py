@@ -51,8 +51,9 @@ def in_jax(jax, program):
     yield "jax.jit, unrolled", False, lambda: whole(10)
 
 
-def prepare(peer, forms, name, sizes):
+def prepare_program(peer, name, sizes):
     """Yields each form that works, once it has run."""
+    forms = in_torch if isinstance(peer, Torch) else in_jax
     with peer.trying(name, peer.name) as present:
         if not present:
             return
@@ -70,10 +71,10 @@ def prepare(peer, forms, name, sizes):
                 yield peer, name, form, by_steps, program.steps, call
 
 
-def work(device, sizes, names, barrier, turn):
+def work(prepare, device, sizes, names, barrier, turn):
     try:
-        peers = (Torch(device), in_torch), (Jax(device), in_jax)
-        ready = [each for name in names for peer in peers for each in prepare(*peer, name, sizes)]
+        peers = Torch(device), Jax(device)
+        ready = [each for name in names for peer in peers for each in prepare(peer, name, sizes)]
         barrier.wait()
     except BaseException:
         barrier.abort()
@@ -87,11 +88,11 @@ def work(device, sizes, names, barrier, turn):
     barrier.wait()
 
 
-def run(device, sizes, names):
+def run(device, sizes, names, prepare=prepare_program):
     context = multiprocessing.get_context("spawn")
     count = max(1, min(len(os.sched_getaffinity(0)) * 2 // 3, len(names)))
     barrier, turn = context.Barrier(count), context.Lock()
-    workers = [context.Process(target=work, args=(device, sizes, names[i::count], barrier, turn))
+    workers = [context.Process(target=work, args=(prepare, device, sizes, names[i::count], barrier, turn))
                for i in range(count)]
     for worker in workers:
         worker.start()

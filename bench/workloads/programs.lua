@@ -9,7 +9,8 @@ local ALONG = { axis = 2, keep = true }
 ---@class bench.Program
 ---@field name string
 ---@field steps integer
----@field prepare fun(steps: integer): fun(): number the loop, which ends in one sum
+---Gives the loop, which ends in one sum. If arrays follow, the loop takes others in their place.
+---@field prepare fun(steps: integer): (fun(p: table?): number), table?
 
 ---@type bench.Program[]
 local programs = {}
@@ -30,15 +31,15 @@ end
 program("option prices", 20, function(steps)
   local n, rate, volatility = sizes.program, 0.02, 0.3
   local start, strike, years = numbers(1, 5, 30, n), numbers(2, 1, 100, n), numbers(3, 0.25, 10, n)
-  return function()
-    local spot = start
+  return function(p)
+    local spot = p and p[1] or start
     for _ = 1, steps do
       local spread = volatility * years:sqrt()
       local d = ((spot / strike):log() + (rate + volatility ^ 2 / 2) * years) / spread
       spot = spot + 0.01 * (spot * cdf(d) - strike * (-rate * years):exp() * cdf(d - spread))
     end
     return spot:sum()
-  end
+  end, { start }
 end)
 
 -- As in training, each gradient depends on all the parameters.
@@ -59,8 +60,8 @@ end)
 
 program("stencil", 40, function(steps)
   local start = numbers(1, 0, 1, sizes.grid, sizes.grid)
-  return function()
-    local u = start:copy()
+  return function(p)
+    local u = (p and p[1] or start):copy()
     local function part(down, right)
       return u:slice(2 + down, down - 2):slice(2 + right, right - 2, { axis = 2 })
     end
@@ -68,15 +69,16 @@ program("stencil", 40, function(steps)
       part(0, 0):set(0.2 * (part(0, 0) + part(-1, 0) + part(1, 0) + part(0, -1) + part(0, 1)))
     end
     return u:sum()
-  end
+  end, { start }
 end)
 
 program("n bodies", 20, function(steps)
   local n, dt = sizes.grid, 1e-3
   local x0, y0, z0 = numbers(1, 0, 9, n), numbers(2, 0, 9, n), numbers(3, 0, 9, n)
   local mass, zero = numbers(4, 0, 1, n), numbers(5, 0, 0, n)
-  return function()
-    local x, y, z, vx, vy, vz = x0, y0, z0, zero, zero, zero
+  return function(p)
+    local x, y, z = table.unpack(p or { x0, y0, z0 })
+    local vx, vy, vz = zero, zero, zero
     for _ = 1, steps do
       local dx, dy, dz = x - x:reshape { n, 1 }, y - y:reshape { n, 1 }, z - z:reshape { n, 1 }
       local squared = dx * dx + dy * dy + dz * dz + 0.01
@@ -86,14 +88,15 @@ program("n bodies", 20, function(steps)
       x, y, z = x + dt * vx, y + dt * vy, z + dt * vz
     end
     return (vx * vx + vy * vy + vz * vz):sum()
-  end
+  end, { x0, y0, z0 }
 end)
 
 program("norm and softmax", 40, function(steps)
-  local start = numbers(1, -3, 3, sizes.program // 1024, 1024)
-  local gain, bias = numbers(2, 0.5, 2, 1024), numbers(3, -1, 1, 1024)
-  return function()
-    local x = start
+  local given = {
+    numbers(1, -3, 3, sizes.program // 1024, 1024), numbers(2, 0.5, 2, 1024), numbers(3, -1, 1, 1024),
+  }
+  return function(p)
+    local x, gain, bias = table.unpack(p or given)
     for _ = 1, steps do
       local centred = x - x:mean(ALONG)
       local y = centred / ((centred * centred):mean(ALONG) + 1e-5):sqrt() * gain + bias
@@ -101,18 +104,18 @@ program("norm and softmax", 40, function(steps)
       x = x + e / e:sum(ALONG)
     end
     return (x * x):sum()
-  end
+  end, given
 end)
 
 program("periodic heat", 40, function(steps)
   local start = numbers(1, 0, 1, sizes.grid, sizes.grid)
-  return function()
-    local u = start
+  return function(p)
+    local u = p and p[1] or start
     for _ = 1, steps do
       u = u + 0.1 * (u:roll(1, 1) + u:roll(-1, 1) + u:roll(1, 2) + u:roll(-1, 2) - 4 * u)
     end
     return (u * u):sum()
-  end
+  end, { start }
 end)
 
 program("game of life", 40, function(steps)
@@ -171,15 +174,15 @@ program("reaction and diffusion", 20, function(steps)
     return rows:slice(1, -3) + rows:slice(3, -1) + columns:slice(1, -3, { axis = 2 })
       + columns:slice(3, -1, { axis = 2 }) - 4 * a
   end
-  return function()
-    local u, v = u0, v0
+  return function(p)
+    local u, v = table.unpack(p or { u0, v0 })
     for _ = 1, steps do
       local reaction = u * v * v
       u, v = u + 0.16 * laplacian(u) - reaction + 0.035 * (1 - u),
         v + 0.08 * laplacian(v) + reaction - 0.1 * v
     end
     return v:sum()
-  end
+  end, { u0, v0 }
 end)
 
 -- Nine directions, in the order of the places of a 3 x 3 block.
@@ -341,16 +344,17 @@ end)
 
 program("perceptron", 10, function(steps)
   local start = numbers(1, -1, 1, sizes.grid, 256)
-  local up, bias = numbers(2, -0.1, 0.1, 256, 1024), numbers(3, 0, 0.1, 1024)
-  local down = numbers(4, -0.02, 0.02, 1024, 256)
-  return function()
-    local x = start
+  local given = {
+    numbers(2, -0.1, 0.1, 256, 1024), numbers(3, 0, 0.1, 1024), numbers(4, -0.02, 0.02, 1024, 256),
+  }
+  return function(p)
+    local x, up, bias, down = start, table.unpack(p or given)
     for _ = 1, steps do
       local h = x:matmul(up) + bias
       x = x + (0.5 * h * (1 + (0.7978846 * (h + 0.044715 * h * h * h)):tanh())):matmul(down)
     end
     return (x * x):sum()
-  end
+  end, given
 end)
 
 program("power iteration", 20, function(steps)

@@ -88,7 +88,7 @@ void lc_array_close_all(lc_array *const *until_null) {
 }
 
 void lc_array_free(lc_array *array) {
-  if (array->buffer && array->owner) lc_buffer_free(array->buffer);
+  if (array->buffer && array->owner && !array->buffer->snapshots) lc_buffer_free(array->buffer);
   /* Results that share the rows still need their offsets. */
   if (array->rows && array->owns_rows && array->rows->references - array->rows->deferred == 1)
     lc_buffer_free(array->rows->offsets);

@@ -63,6 +63,7 @@ static void define_all(lua_State *L) {
   lc_open_fuse(L);
   lc_open_define(L);
   lc_open_inspect(L);
+  lc_open_tape(L);
   lc_open_graph(L);
   lc_open_compile(L);
   lc_open_launch(L);

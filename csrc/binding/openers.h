@@ -20,6 +20,7 @@ void lc_open_access(lua_State *L);
 void lc_open_fuse(lua_State *L);
 void lc_open_define(lua_State *L);
 void lc_open_inspect(lua_State *L);
+void lc_open_tape(lua_State *L);
 void lc_open_graph(lua_State *L);
 void lc_open_compile(lua_State *L);
 void lc_open_launch(lua_State *L);

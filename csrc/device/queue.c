@@ -18,7 +18,7 @@ bool lc_enqueue(lc_device *device, lc_command *command) {
   for (int i = command->count - 1; i >= 0; i--) {
     lc_buffer *buffer = command->operands[i].buffer;
     if (buffer && !command->operands[i].written && !lc_check_has_values(buffer)) return false;
-    if (!buffer || !(buffer->expression || lc_is_used(buffer))) continue;
+    if (!buffer || !(buffer->expression || lc_is_used(buffer) || buffer->snapshots)) continue;
     if (!(command->operands[i].written ? hooks->prepare_write : hooks->prepare_read)(buffer))
       return false;
   }

@@ -161,6 +161,10 @@ static bool fail_replay(const lc_graph *graph) {
   return false;
 }
 
+const lc_buffer *lc_graph_buffer(const lc_graph *graph, size_t index) {
+  return graph && index < graph->use_count ? graph->uses[index].buffer : NULL;
+}
+
 bool lc_graph_replay(lc_graph *graph) {
   lc_device *device = graph->device;
   if (!lc_check_not_recording(graph->context, "replay a graph") || !check_buffers(graph))

@@ -15,6 +15,9 @@ bool lc_graph_end(lc_graph *graph);
 lc_generator *lc_graph_generator(lc_graph *graph, lc_device *device, const lc_array **base);
 void lc_graph_seed(lc_graph *graph, uint64_t seed);
 
+/* The buffers that it reads or writes, from 0, and then null. */
+const lc_buffer *lc_graph_buffer(const lc_graph *graph, size_t index);
+
 bool lc_graph_replay(lc_graph *graph);
 /* Also ends a recording. Takes null too. */
 void lc_graph_close(lc_graph *graph);

@@ -5,6 +5,7 @@
 #include "array/view.h"
 #include "fusion/cone.h"
 #include "fusion/evaluate.h"
+#include "fusion/snapshot.h"
 #include "fusion/window.h"
 
 static lc_use *use_at(lc_link *link) { return LC_MEMBER(lc_use, link, link); }
@@ -109,7 +110,8 @@ static bool settle(lc_buffer *buffer) {
 }
 
 bool lc_prepare_write(lc_buffer *buffer) {
-  return lc_prepare_read(buffer) && (!lc_is_used(buffer) || settle(buffer));
+  return lc_protect_snapshots(buffer) && lc_prepare_read(buffer) &&
+         (!lc_is_used(buffer) || settle(buffer));
 }
 
 static bool is_in_use(const lc_array *out) {
@@ -120,7 +122,8 @@ static bool is_in_use(const lc_array *out) {
 }
 
 bool lc_prepare_write_to(const lc_array *out) {
-  return lc_prepare_read(out->buffer) && (!is_in_use(out) || settle(out->buffer));
+  return lc_protect_snapshots(out->buffer) && lc_prepare_read(out->buffer) &&
+         (!is_in_use(out) || settle(out->buffer));
 }
 
 static bool may_move(const lc_buffer *buffer) {

@@ -101,11 +101,11 @@ static lc_merge merge_of(const lc_argument *mode) {
   return mode->given ? (lc_merge)(LC_ADD_TO + mode->integer) : LC_REPLACE;
 }
 
-bool lc_merges_natively(const lc_argument *arg) {
+bool lc_puts_natively(const lc_argument *arg) {
   lc_dtype dtype = arg[1].array->dtype;
   lc_merge merge = merge_of(&arg[4]);
-  return merge == LC_REPLACE ||
-         !(lc_is_complex(dtype) || (lc_is_half(dtype) && merge == LC_ADD_TO));
+  return !arg[5].given && (merge == LC_REPLACE ||
+                           !(lc_is_complex(dtype) || (lc_is_half(dtype) && merge == LC_ADD_TO)));
 }
 
 bool lc_primitive_put(lc_array *array, const lc_argument *arg) {

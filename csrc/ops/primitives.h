@@ -72,7 +72,7 @@ lc_implementation lc_primitive_elementwise, lc_primitive_complex;
 lc_predicate lc_has_both_bounds;
 /* indexing.c */
 lc_implementation lc_primitive_take, lc_primitive_put;
-lc_predicate lc_takes_items, lc_merges_natively;
+lc_predicate lc_takes_items, lc_puts_natively;
 /* jagged/row_ops.c */
 lc_implementation lc_primitive_values, lc_primitive_offsets, lc_primitive_lengths,
     lc_primitive_row_ids, lc_primitive_with_rows, lc_primitive_with_offsets, lc_primitive_unflatten;
@@ -97,7 +97,7 @@ lc_predicate lc_is_plain_scan;
 /* views.c */
 lc_implementation lc_primitive_select, lc_primitive_slice, lc_primitive_reshape,
     lc_primitive_transpose, lc_primitive_broadcast_to, lc_primitive_windows, lc_primitive_diagonal,
-    lc_primitive_span, lc_primitive_reinterpret, lc_primitive_part;
+    lc_primitive_span, lc_primitive_restride, lc_primitive_reinterpret, lc_primitive_part;
 // clang-format on
 
 #endif

@@ -168,6 +168,15 @@ bool lc_primitive_span(lc_array *view, const lc_argument *arg) {
   return true;
 }
 
+/* The offset is in bytes, from the array's own. The caller keeps the view within the buffer. */
+bool lc_primitive_restride(lc_array *view, const lc_argument *arg) {
+  view->dtype = arg[2].dtype;
+  view->offset += arg[3].integer;
+  view->shape = arg[4].list;
+  for (int d = 0; d < view->shape.ndim; d++) view->stride[d] = arg[5].list.dim[d];
+  return true;
+}
+
 bool lc_primitive_part(lc_array *view, const lc_argument *arg) {
   *view = lc_part(view, arg[2].is_true);
   return true;

@@ -60,7 +60,7 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
 
 /* X(enumerator, name, operands, domain, form, cost, whether it has GPU kernels of its own, how it
    treats integers, result for integers and bool, result for floats), over the operands a, b and c
-   of type T. LC_COPY serves fill, set and astype. */
+   of type T. LC_COPY serves fill, set and astype. LC_CHAIN is a cotangent times a derivative. */
 // clang-format off
 #define LC_OPS(X) \
   X(LC_ADD,     "add",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_MODULAR,   LC_U(a) + LC_U(b), a + b) \
@@ -122,6 +122,7 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
   X(LC_GT,      "gt",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a > b, a > b) \
   X(LC_GE,      "ge",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a >= b, a >= b) \
   X(LC_SCALE_FOR, "scale_for", 1, LC_FLOATS, LC_PRIVATE_OP, LC_LIGHT,        false, 0,            0, sizeof(T) == 4 ? lc_single_scale((float)a) : lc_double_scale(a)) \
+  X(LC_CHAIN,   "chain",   2, LC_FLOATS,   LC_PRIVATE_OP, LC_LIGHT,          false, 0,            0, a * (a == 0 && !(fabs(b) < INFINITY) ? (T)0 : b)) \
   X(LC_COPY,    "copy",    1, LC_ANY_KIND, LC_PRIVATE_OP, LC_LIGHT,          true,  LC_SIGNLESS,  a, a)
 // clang-format on
 

@@ -115,7 +115,9 @@ local function add_rows(lines, list, ndim, width)
   end
 end
 
-define.plain(":__tostring(a: array|freed)", function(array)
+---@param array any
+---@return string
+local function to_string(array)
   local kind = core.public.type(array)
   if kind == "freed" then
     return "array (freed)"
@@ -145,4 +147,8 @@ define.plain(":__tostring(a: array|freed)", function(array)
     end
   end
   return table.concat(lines, "\n")
+end
+
+define.plain(":__tostring(a: array|freed)", function(array)
+  return core.untracked(to_string, array)
 end)

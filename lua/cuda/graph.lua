@@ -5,6 +5,7 @@ local core = require "cuda.core"
 local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
 local shapes = require "cuda.internal.shapes"
+local tables = require "cuda.internal.tables"
 
 local cuda = core.public
 
@@ -17,11 +18,8 @@ local DEEPEST = 100
 ---@param cause string a format
 ---@param ... any
 local function refuse(path, cause, ...)
-  local place = { ("argument %d"):format(path[1]) }
-  for i = 2, math.min(#path, 8) do
-    place[i] = (type(path[i]) == "string" and ".%s" or "[%s]"):format(path[i])
-  end
-  check.that(false, 0, "a graph's %s: %s", table.concat(place), cause:format(...))
+  check.that(false, 0, "a graph's argument %d%s: %s", path[1], tables.path_text(path, 2),
+    cause:format(...))
 end
 
 ---@param value any
@@ -33,39 +31,13 @@ local function describe(value)
   return cuda.type(value) or type(value)
 end
 
----Gives a copy the metatable of its original, but not its finalizer.
----@param copy table
----@param original table
----@return table
-local function liken(copy, original)
-  local metatable = debug.getmetatable(original)
-  if not metatable then
-    return copy
-  end
-  local finalizer = rawget(metatable, "__gc")
-  setmetatable(copy, rawset(metatable, "__gc", nil))
-  rawset(metatable, "__gc", finalizer)
-  return copy
-end
-
----Copies tables, with their metatables. What is met twice is copied once.
----@param value any
+---@param root any
 ---@param copy fun(array: any): any
----@param copies table
 ---@return any
-local function copy_all(value, copy, copies)
-  local kind = cuda.type(value) or type(value)
-  if copies[value] or kind ~= "table" and kind ~= "array" and kind ~= "jagged" then
-    return copies[value] or value
-  end
-  copies[value] = kind == "table" and {} or copy(value)
-  if kind == "table" then
-    for key, item in next, value do
-      copies[value][key] = copy_all(item, copy, copies)
-    end
-    liken(copies[value], value)
-  end
-  return copies[value]
+local function copy_all(root, copy)
+  return tables.map(root, function(value)
+    return dtypes.is_array(value) and copy(value) or value
+  end)
 end
 
 ---Gives the graph's own arrays in the example's structure, and how many they are.
@@ -90,7 +62,7 @@ local function inputs_like(example, path)
     inputs[key], count = inputs_like(item, path)
     path[#path], total = nil, total + count
   end
-  return liken(inputs, example), total
+  return tables.liken(inputs, example), total
 end
 
 ---@param input any
@@ -182,10 +154,7 @@ local function call(graph, ...)
       refuse({ i }, "one too many; it was recorded with %d", #inputs)
     end
   end
-  local results, copies = table.pack(core.replay(graph)), {}
-  for i = 1, results.n do
-    results[i] = copy_all(results[i], core.methods.array.copy, copies)
-  end
+  local results = copy_all(table.pack(core.replay(graph)), core.methods.array.copy)
   return table.unpack(results, 1, results.n)
 end
 
@@ -202,7 +171,7 @@ define.plain("cuda.graph(fn: callable, ...: dense|table|number)", function(fn, .
       refuse({ i }, "an example is an array, or a table of them; write cuda.array(...)")
     end
   end
-  local stand_ins = copy_all(inputs, read_only, {})
+  local stand_ins = copy_all(inputs, read_only)
   local graph = core.record(function()
     return fn(table.unpack(stand_ins))
   end)

@@ -40,6 +40,14 @@ require "cuda.graph"
 require "cuda.info"
 require "cuda.scope"
 require "cuda.time"
+require "cuda.autograd.custom_grad"
+require "cuda.autograd.grad"
+require "cuda.autograd.elementwise"
+require "cuda.autograd.indexing"
+require "cuda.autograd.linalg"
+require "cuda.autograd.products"
+require "cuda.autograd.reductions"
+require "cuda.autograd.writes"
 
 -- Scripts get copies, so that none can take a finalizer away.
 for _, metatable in pairs(core.metatables) do

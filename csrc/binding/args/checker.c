@@ -6,6 +6,7 @@
 #include "binding/args/hints.h"
 #include "binding/args/options.h"
 #include "binding/args/read_argument.h"
+#include "binding/runtime/tracking.h"
 
 /* Also notes what a primitive will want of the value. */
 LC_WITHIN_LOOPS int class_of(const lc_frame *frame, int index, unsigned taken,
@@ -122,12 +123,19 @@ static bool is_complex(int class, const lc_argument *actual) {
   return class == LC_COMPLEX_CLASS || (class == LC_STRING_CLASS && lc_is_complex(actual->dtype));
 }
 
+/* Every function that takes a real or complex value has a rule, or passes the value on. */
+static bool stands_for_value(const lc_frame *frame, const lc_formal *formal,
+                             const lc_argument *actual) {
+  return actual->array && lc_handle_of(actual->array)->is_number && lc_is_taping(frame->state) &&
+         formal->classes & LC_ON(LC_COMPLEX_CLASS);
+}
+
 LC_WITHIN_LOOPS bool check_value(lc_frame *frame, int slot, int index, const lc_formal *formal,
                                  lc_argument *actual) {
   int class = class_of(frame, index, formal->classes, actual);
   actual->class = (uint8_t) class;
   frame->has_objects |= actual->object != NULL;
-  if (!(formal->classes & LC_ON(class)))
+  if (!(formal->classes & LC_ON(class)) && !stands_for_value(frame, formal, actual))
     return lc_expected_for(frame, slot, index, lc_type_text(formal).text);
   if (formal->ruled & LC_ON(class) && !check_rule(frame, slot, index, formal, actual)) return false;
   if (formal->is_real && !frame->complex_slot && is_complex(class, actual))

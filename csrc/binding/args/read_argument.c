@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "binding/args/hints.h"
+#include "binding/runtime/tracking.h"
 
 #define DESCRIPTION(id, name, description, ...) description,
 static const char *const descriptions[] = {LC_TYPES(DESCRIPTION)};
@@ -79,6 +80,8 @@ bool lc_expected_for(lc_frame *frame, int slot, int index, const char *what) {
   const lc_box *box = lc_to_box(frame, index);
   if (box && !lc_is_open(box))
     return lc_refuse(frame, slot, "attempt to use a freed %s", descriptions[box->type]);
+  if (box && box->handle->is_number && lc_is_taping(frame->state))
+    return lc_refuse(frame, slot, "%s expected, got a tracked number; " LC_CUTS_GRADIENT, what);
   return lc_refuse(frame, slot, "%s expected, got %s%s", what, lc_describe(frame, index),
                    lc_hint_for(frame, slot, index).text);
 }

@@ -5,6 +5,7 @@
 #include "binding/args/read_argument.h"
 #include "binding/dispatch/trace.h"
 #include "binding/runtime/fault_report.h"
+#include "binding/runtime/tracking.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
 
@@ -83,6 +84,9 @@ int lc_call_primitive(lc_frame *frame) {
   if (primitive->kind == LC_VIEW) lc_array_share(out, frame->actuals[1].array);
   if (!(function->converts ? convert_and_run(frame, out) : primitive->run(out, frame->actuals)))
     return LC_FAILED;
+  const lc_handle *source =
+      primitive->kind == LC_VIEW ? lc_handle_of(frame->actuals[1].array) : NULL;
+  if (source && (source->key || source->is_number)) lc_pass_on_marks(lc_handle_of(out), source);
   if (frame->state->nesting.trace) lc_trace_primitive(frame, out, written * !is_new);
   return 1;
 }

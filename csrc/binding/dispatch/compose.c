@@ -17,12 +17,12 @@ const lc_array *lc_array_or_first_item(lc_frame *frame, int slot) {
 static lc_device *first_device(lc_frame *frame) {
   for (int slot = 1; slot <= lua_gettop(frame->L); slot++) {
     const lc_array *array = lc_array_or_first_item(frame, slot);
-    if (array) return lc_device_of(array);
+    if (array && !lc_handle_of(array)->is_number) return lc_device_of(array);
   }
   return NULL;
 }
 
-static bool keep_result(lc_handle *handle) {
+static bool keep_result(lc_frame *frame, lc_handle *handle) {
   handle->is_intermediate = false;
   return true;
 }
@@ -33,8 +33,8 @@ static void close_intermediates(lc_state *state, uint64_t last_handle, uint64_t 
       lc_handle *handle = LC_MEMBER(lc_handle, link, link);
       if (handle->number <= last_handle) break;
       lc_buffer *buffer = handle->type == LC_ARRAY ? handle->array.buffer : NULL;
-      if (handle->is_intermediate) lc_array_close(&handle->array);
-      else if (buffer && !closing) lc_own_if_last(&handle->array, last_buffer);
+      if (handle->is_intermediate) lc_close_array_of(handle);
+      else if (buffer && !closing && !handle->is_held) lc_own_if_last(&handle->array, last_buffer);
     }
   }
 }
@@ -60,7 +60,8 @@ static int run_in_lua(lc_frame *frame, lc_form form, lc_trace *trace) {
   state->nesting.fusing = L;
   state->nesting.inner = frame;
   if (!before.outer)
-    state->nesting = (lc_nesting){L, frame, frame, current, NULL, lua_gc(L, LUA_GCISRUNNING)};
+    state->nesting = (lc_nesting){
+        L, frame, frame, current, NULL, before.ignores_tapes, lua_gc(L, LUA_GCISRUNNING)};
   if (trace) state->nesting.trace = trace;
   if (device) frame->context->current = device;
   int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);

@@ -7,6 +7,7 @@
 #include "binding/dispatch/trace.h"
 #include "binding/runtime/collector.h"
 #include "binding/runtime/interrupt.h"
+#include "binding/runtime/tracking.h"
 #include "fusion/window.h"
 
 static int refuse_complex(lc_frame *frame) {
@@ -39,6 +40,42 @@ static bool applies(lc_frame *frame, const lc_primitive *primitive) {
   return !primitive->applies || !lc_fetch_arrays(frame) || primitive->applies(frame->actuals);
 }
 
+static inline lc_form choose_form(lc_frame *frame) {
+  const lc_function *function = frame->function;
+  if (function->forms & LC_ON(LC_JAGGED_FORM) && has_rows(frame)) return LC_JAGGED_FORM;
+  if (function->row.primitive && !applies(frame, function->row.primitive)) return LC_FALLBACK_FORM;
+  if (frame->complex_slot) return LC_COMPLEX_FORM;
+  if (function->row.body) return LC_NO_FORM;
+  return function->forms & LC_ON(LC_PLAIN_FORM) ? LC_PLAIN_FORM : LC_FALLBACK_FORM;
+}
+
+static lc_tracked find_tracked(const lc_frame *frame) {
+  const lc_signature *signature = &frame->function->signature;
+  lc_tracked found = {0};
+  for (int slot = 1, top = lua_gettop(frame->L); slot <= top; slot++)
+    if (slot > signature->count || frame->actuals[slot].object ||
+        frame->actuals[slot].class == LC_COMPLEX_CLASS ||
+        signature->formals[slot - 1].rule == LC_LIST_RULE)
+      lc_find_tracked(frame, slot, &found);
+  return found;
+}
+
+/* A rule goes before all but a jagged form. With none, a composition is differentiated through its
+   parts, a view is tracked with its buffer, and anything else would cut the gradient. */
+static bool choose_for_tracked(lc_frame *frame, lc_form *form) {
+  const lc_definition *row = &frame->function->row;
+  if (row->is_pure || row->takes_tracked || *form == LC_PLAIN_FORM) return true;
+  lc_tracked found = find_tracked(frame);
+  if (found.has_older)
+    return lc_fail(frame->error, "a graph cannot use a value that is tracked outside it; %s",
+                   LC_CUTS_GRADIENT);
+  if (!(frame->has_tracked = found.slot || found.has_number)) return true;
+  if (frame->function->forms & LC_ON(LC_RULE_FORM) && *form != LC_JAGGED_FORM) *form = LC_RULE_FORM;
+  return *form || !found.slot || (row->primitive && row->primitive->kind == LC_VIEW) ||
+         lc_refuse(frame, found.slot, "this call has no rule for a tracked value; %s",
+                   LC_CUTS_GRADIENT);
+}
+
 static int dispatch(lc_frame *frame) {
   const lc_function *function = frame->function;
   lc_argument actuals[1 + LC_MAX_FORMALS];
@@ -47,14 +84,9 @@ static int dispatch(lc_frame *frame) {
   lc_watch_for_interrupt(frame);
   if (frame->complex_slot && !(function->forms & LC_ON(LC_COMPLEX_FORM)))
     return refuse_complex(frame);
-  if (function->forms & LC_ON(LC_JAGGED_FORM) && has_rows(frame))
-    return lc_run_form(frame, LC_JAGGED_FORM);
-  if (function->row.primitive && !applies(frame, function->row.primitive))
-    return lc_run_form(frame, LC_FALLBACK_FORM);
-  if (frame->complex_slot) return lc_run_form(frame, LC_COMPLEX_FORM);
-  if (!function->row.body)
-    return lc_run_form(frame,
-                       function->forms & LC_ON(LC_PLAIN_FORM) ? LC_PLAIN_FORM : LC_FALLBACK_FORM);
+  lc_form form = choose_form(frame);
+  if (lc_is_taping(frame->state) && !choose_for_tracked(frame, &form)) return lc_raise(frame);
+  if (form) return lc_run_form(frame, form);
   if (!function->row.primitive && !function->row.is_pure) lc_spoil_trace(frame);
   if (frame->context->pressed) lc_relieve_pressure(frame);
   return lc_attempt(frame, function->row.body);

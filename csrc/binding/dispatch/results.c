@@ -1,12 +1,13 @@
 #include "binding/dispatch/results.h"
 
+#include "binding/runtime/tracking.h"
 #include "fusion/window.h"
 
-static bool visit_at(lc_frame *frame, int index, bool (*visit)(lc_handle *)) {
-  return !lc_to_array(frame, index) || visit(lc_to_box(frame, index)->handle);
+static bool visit_at(lc_frame *frame, int index, lc_visitor *visit) {
+  return !lc_to_array(frame, index) || visit(frame, lc_to_box(frame, index)->handle);
 }
 
-bool lc_visit_results(lc_frame *frame, bool (*visit)(lc_handle *)) {
+bool lc_visit_results(lc_frame *frame, lc_visitor *visit) {
   lua_State *L = frame->L;
   for (int index = 2, top = lua_gettop(L); index <= top; index++) {
     if (!visit_at(frame, index, visit)) return false;
@@ -17,7 +18,12 @@ bool lc_visit_results(lc_frame *frame, bool (*visit)(lc_handle *)) {
   return true;
 }
 
-static bool claim(lc_handle *handle) { return lc_claim(handle->array.buffer); }
+/* A tracked value stays transient until the function that is being differentiated ends. */
+static bool claim(lc_frame *frame, lc_handle *handle) {
+  return (lc_is_taping(frame->state) && frame->context->mode != LC_EAGER &&
+          lc_is_tracked(frame, handle)) ||
+         lc_claim(handle->array.buffer);
+}
 
 int lc_claim_results(lc_frame *frame) {
   return lc_results(lc_visit_results(frame, claim) && lc_perform_if_eager(frame->context),

@@ -4,8 +4,9 @@
 
 #include "binding/runtime/handle.h"
 
+typedef bool lc_visitor(lc_frame *frame, lc_handle *handle);
 /* Looks one level into tables, and stops when `visit` returns false. */
-bool lc_visit_results(lc_frame *frame, bool (*visit)(lc_handle *));
+bool lc_visit_results(lc_frame *frame, lc_visitor *visit);
 /* A body that makes a fused function's results ordinary, and returns them. Anything deeper in a
    table is computed when it is first used. */
 int lc_claim_results(lc_frame *frame);

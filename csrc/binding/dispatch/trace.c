@@ -47,6 +47,7 @@ static uint64_t *put_list(uint64_t *end, const int64_t *list, int count) {
 
 static uint64_t *put_array(uint64_t *end, const lc_argument *actuals, int slot) {
   const lc_array *array = actuals[slot].array;
+  if (lc_handle_of(array)->key || lc_handle_of(array)->is_number) return NULL;
   int first = 1;
   while (actuals[first].array != array) first++;
   *end++ = (uintptr_t)lc_device_of(array);
@@ -103,9 +104,7 @@ static int64_t count_waits(const lc_context *context) {
   return waits;
 }
 
-static uint64_t number_of(const lc_array *array) {
-  return LC_MEMBER(lc_handle, array, array)->number;
-}
+static uint64_t number_of(const lc_array *array) { return lc_handle_of(array)->number; }
 
 static void push_empty(lc_frame *frame, const call_key *key) {
   uint64_t handles[1 + LC_MAX_FORMALS] = {0};
@@ -121,7 +120,7 @@ static void push_empty(lc_frame *frame, const call_key *key) {
 lc_trace_status lc_push_trace(lc_frame *frame, lc_form form) {
   lua_State *L = frame->L;
   call_key key;
-  if (frame->state->nesting.trace || frame->context->mode == LC_EAGER ||
+  if (frame->state->nesting.trace || frame->context->mode == LC_EAGER || frame->has_tracked ||
       !find_key(&key, frame, form))
     return LC_UNTRACED;
   if (lua_getiuservalue(L, lua_upvalueindex(2), LC_TRACES) == LUA_TTABLE) {

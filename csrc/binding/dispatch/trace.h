@@ -1,7 +1,7 @@
 /* A composition decides what to do from its arguments' dtypes, shapes and Lua values. So when a
    call recurs, the primitives that it makes are kept, and later calls run those with no Lua. One
-   that calls anything else, waits, or writes to an argument has no trace, and in eager mode none
-   has. */
+   that calls anything else, waits, or writes to an argument has no trace, nor has one
+   on tracked arrays, and in eager mode none has. */
 #ifndef LC_TRACE_H
 #define LC_TRACE_H
 

@@ -4,6 +4,7 @@
 
 #include "device/queue.h"
 #include "fusion/overwrite.h"
+#include "fusion/snapshot.h"
 
 #define BLOCK_ALIGNMENT 256
 #define MOST_BYTES ((int64_t)1 << 56)
@@ -14,11 +15,12 @@ bool lc_flush(lc_device *device, void **stream) {
          (!device->backend->stream || device->backend->stream(device->self, stream));
 }
 
-/* Whoever gets the address may write there. */
+/* Whoever gets the address may write there. The array may itself be a snapshot, and move. */
 bool lc_expose(const lc_array *array) {
   lc_device *device = lc_device_of(array);
   bool ok = lc_check_not_recording(device->context, "give out an address") &&
-            lc_prepare_write(array->buffer) && lc_flush(device, &(void *){NULL});
+            lc_protect_snapshots(array->buffer) && lc_prepare_write(array->buffer) &&
+            lc_flush(device, &(void *){NULL});
   array->buffer->address_has_left |= ok;
   return ok;
 }

@@ -7,6 +7,7 @@
 #include "binding/kernel/bytecode.h"
 #include "binding/openers.h"
 #include "binding/runtime/fault_report.h"
+#include "binding/runtime/tracking.h"
 #include "device/error_site.h"
 #include "shared/parallel_for.h"
 
@@ -93,6 +94,8 @@ static bool bind_arrays(lc_frame *frame, int base, const plan *p, lc_loop *loop)
   for (int place = 1; place <= p->count; place++) {
     const input *each = &p->inputs[place - 1];
     const lc_array *array = each->kind == input_array ? lc_to_array(frame, base + place) : NULL;
+    if (array && lc_is_taping(frame->state) && lc_is_tracked(frame, lc_handle_of(array)))
+      return lc_refuse(frame, 2, "the function uses a tracked value; " LC_CUTS_GRADIENT);
     if (array && each->written && array->readonly)
       return lc_refuse(frame, 2, "the function writes to a read-only array");
     if (array && !lc_loop_add_array(loop, array, each->written)) return false;

@@ -1,9 +1,11 @@
 /* cuda.fuse. While the function runs, the values that its thread makes are transient: they get no
    memory, and are computed only for another's sake. Its results then become ordinary. */
 #include "binding/args/table_path.h"
+#include "binding/dispatch/compose.h"
 #include "binding/dispatch/errors.h"
 #include "binding/dispatch/results.h"
 #include "binding/openers.h"
+#include "binding/runtime/tracking.h"
 #include "ops/elementwise.h"
 
 static int fuse(lc_frame *frame) {
@@ -54,6 +56,17 @@ static int store_results(lc_frame *frame) {
   return lc_results(ok, 0);
 }
 
+static int check_outs(lc_frame *frame) {
+  lc_array outs[LC_MAX_WRITES];
+  return lc_results(get_outs(frame, outs), 0);
+}
+
+static bool has_tracked(const lc_frame *frame) {
+  lc_tracked found = {0};
+  for (int slot = 2; slot <= lua_gettop(frame->L); slot++) lc_find_tracked(frame, slot, &found);
+  return found.slot;
+}
+
 static int finish(lua_State *L, int status, lua_KContext nested) {
   lc_frame frame = lc_frame_of(L);
   frame.state->nesting.fusing = nested ? L : NULL;
@@ -63,6 +76,11 @@ static int finish(lua_State *L, int status, lua_KContext nested) {
     return nested ? lua_gettop(L) - 1 : lc_attempt(&frame, lc_claim_results);
 
   lua_settop(L, 2 + LC_MAX_WRITES);
+  if (lc_is_taping(frame.state) && has_tracked(&frame)) {
+    lc_attempt(&frame, check_outs);
+    lua_getiuservalue(L, lua_upvalueindex(2), LC_RULE_FORM);
+    return lc_tail_call(L);
+  }
   lc_attempt(&frame, store_results);
   lua_settop(L, 2);
   return 1;
@@ -84,8 +102,8 @@ static int call(lc_frame *frame) {
 void lc_open_fuse(lua_State *L) {
   static const lc_definition functions[] = {
       {"cuda.fuse(fn: callable)", fuse},
-      {":__call(f: fused, ...: any)", call, 1},
-      {":into(f: fused, out: array|list, ...: any)", call, 2},
+      {":__call(f: fused, ...: any)", call, 1, .takes_tracked = true},
+      {":into(f: fused, out: array|list, ...: any)", call, 2, .takes_tracked = true},
   };
   LC_DEFINE(L, functions);
 }

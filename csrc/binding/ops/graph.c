@@ -48,6 +48,8 @@ static int record(lc_frame *frame) {
   handle->graph = lc_graph_begin(frame->context);
   if (!handle->graph) return LC_FAILED;
   frame->state->nesting.collector_state = lua_gc(L, LUA_GCISRUNNING);
+  frame->state->at_recording.handles_made = frame->state->handles_made;
+  frame->state->at_recording.open_tapes = frame->state->open_tapes;
   lua_pushvalue(L, 1);
   /* With no continuation, a yield is an error. */
   if (lua_pcall(L, 0, LUA_MULTRET, 0) != LUA_OK) {
@@ -109,12 +111,21 @@ static int refuse_recording(lc_frame *frame) {
   return lc_results(lc_check_not_recording(frame->context, action), 0);
 }
 
+/* A number that tells the graph that is being recorded from all others, or nil. */
+static int recording(lc_frame *frame) {
+  if (frame->context->recording)
+    lua_pushinteger(frame->L, (lua_Integer)frame->state->at_recording.handles_made);
+  else lua_pushnil(frame->L);
+  return 1;
+}
+
 void lc_open_graph(lua_State *L) {
   static const lc_definition functions[] = {
       {"core.record(fn: callable)", record},
       {"core.replay(g: graph)", replay},
       {":__call(g: graph, ...: any)", call},
-      {"core.graph_results(g: graph)", results},
+      {"core.graph_results(g: graph)", results, .takes_tracked = true},
+      {"core.recording()", recording},
       {"core.refuse_recording(action?: string)", refuse_recording},
   };
   LC_DEFINE(L, functions);

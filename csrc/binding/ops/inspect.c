@@ -71,18 +71,22 @@ static int dtypes(lc_frame *frame) {
   return 1;
 }
 
-/* Compositions ask this all the time, so it skips the checker. Nil for any other value. */
+/* Compositions ask this all the time, so it skips the checker. Nil for any other value, and true
+   follows for an array that stands for a number. */
 static int dtype_of_array(lua_State *L) {
-  const lc_array *array = lc_to_array(&(lc_frame){L, lua_touserdata(L, lua_upvalueindex(1))}, 1);
+  lc_state *state = lua_touserdata(L, lua_upvalueindex(1));
+  const lc_array *array = lc_to_array(&(lc_frame){L, state}, 1);
   lua_pushstring(L, array ? lc_dtype_name(array->dtype) : NULL);
-  return 1;
+  if (!state->open_tapes || !array || !lc_handle_of(array)->is_number) return 1;
+  lua_pushboolean(L, true);
+  return 2;
 }
 
 void lc_open_inspect(lua_State *L) {
   static const lc_definition functions[] = {
       {"core.strides(a: dense)", strides, .is_pure = true},
       {"core.layout(a: array)", layout, .is_pure = true},
-      {"core.check_rows(model: jagged, other: jagged)", check_rows},
+      {"core.check_rows(model: jagged, other: jagged)", check_rows, .takes_tracked = true},
       {"core.promote(a: dtype, b: dtype)", promote, .is_pure = true},
       {"core.widen_for(dtype: dtype, into: dtype)", widen_for, .is_pure = true},
       {"core.dtype_of(value: any)", .entry = dtype_of_array},

@@ -18,13 +18,14 @@ static lc_device *settled_device(lc_frame *frame) {
 static int memory(lc_frame *frame) {
   lua_State *L = frame->L;
   lua_createtable(L, 0, 7);
-  const lc_device *device = settled_device(frame);
+  lc_device *device = settled_device(frame);
   size_t available, total;
   if (!device || !device->backend->memory(device->self, &available, &total)) return LC_FAILED;
-  const lc_pool *pool = &device->pools[LC_DEVICE_MEMORY];
+  lc_pool *pool = &device->pools[LC_DEVICE_MEMORY];
   set_size(L, "used", pool->used);
   set_size(L, "cached", pool->cached);
   set_size(L, "peak", pool->peak);
+  if (lc_is_given(frame, 1)) pool->peak = pool->used;
   set_size(L, "buffers", device->buffer_count);
   if (pool->limit != SIZE_MAX) set_size(L, "limit", pool->limit);
   set_size(L, "free", available);
@@ -81,7 +82,7 @@ static int allocations(lc_frame *frame) {
 
 void lc_open_memory(lua_State *L) {
   static const lc_definition functions[] = {
-      {"cuda.memory()", memory},
+      {"cuda.memory({reset: boolean})", memory},
       {"cuda.counters()", counters},
       {"cuda.trim()", trim},
       {"cuda.set_memory_limit(bytes?: count)", set_memory_limit},

@@ -123,10 +123,16 @@ static int refuse_key(lc_frame *frame) {
   return LC_FAILED;
 }
 
+static bool is_single(lc_frame *frame, int slot) {
+  const lc_array *array = lc_to_array(frame, slot);
+  return array ? array->shape.ndim == 0 : lua_type(frame->L, slot) == LUA_TNUMBER;
+}
+
 static int compare(lc_frame *frame) {
   if (lc_push_foreign_metamethod(frame, frame->function->name)) return lc_tail_call(frame->L);
-  lc_fail(frame->error,
-          "attempt to compare arrays; use lt, le, gt or ge, which give an array of bool");
+  if (is_single(frame, 1) && is_single(frame, 2)) return lc_run_form(frame, LC_PLAIN_FORM);
+  lc_fail(frame->error, "attempt to compare arrays; only those of shape {} compare, so use lt, le, "
+                        "gt or ge, which give an array of bool");
   return LC_FAILED;
 }
 
@@ -164,11 +170,13 @@ static int pointer(lc_frame *frame) {
 void lc_open_access(lua_State *L) {
   static const lc_definition functions[] = {
       {":__index(a: array, key: any)", get, .entry = enter_index},
-      {":__newindex(a: array, key: any, source: any)", refuse_key, .entry = enter_newindex},
+      {":__newindex(a: array, key: any, source: any)", refuse_key, .entry = enter_newindex,
+       .takes_tracked = true},
       {":__len(a: array|pointers, again: any)", length, .is_pure = true},
-      {":__lt(a: array|value|table, b: any)", compare},
-      {":__le(a: array|value|table, b: any)", compare},
+      {":__lt(a: array|value|table, b: any)", compare, .takes_tracked = true},
+      {":__le(a: array|value|table, b: any)", compare, .takes_tracked = true},
       {":item(a: dense)", item},
+      {"core.to_value(a: dense)", item}, /* which has a rule */
       {":address(a: dense)", pointer, true},
       {":pointer(a: dense)", pointer},
   };

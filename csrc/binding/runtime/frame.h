@@ -30,6 +30,7 @@ typedef struct {
   const lc_frame *outer, *inner; /* the first and the latest of the composed operations */
   lc_device *own_device;         /* the current one, as the first found it */
   struct lc_trace *trace;        /* that one of them is making */
+  bool ignores_tapes;            /* a rule is computing its result */
   int collector_state;           /* as that, or else a graph's recording, found it */
 } lc_nesting;
 
@@ -49,6 +50,11 @@ typedef struct {
   bool has_scopes; /* until the first cuda.scope, new arrays need not look for one */
   lc_nesting nesting;
   uint64_t handles_made;
+  int open_tapes; /* while there is none, no array is tracked */
+  struct {
+    uint64_t handles_made;
+    int open_tapes;
+  } at_recording;            /* when the last graph began */
   lc_recent calls;           /* of composed operations, that have no trace yet */
   size_t heap_at_collection; /* Lua's own bytes after the last full collection asked for here */
   size_t shared_bytes;       /* that have left the pools, or come from elsewhere, since then */
@@ -60,7 +66,8 @@ typedef struct {
 enum {
   LC_CORE_TABLE = 1,
   LC_SCOPES,
-  LC_LOOPS, /* lists of translations, by their function's fingerprint */
+  LC_LOOPS,   /* lists of translations, by their function's fingerprint */
+  LC_TRACKED, /* the tapes' nodes, by the serial of a buffer or the key of a snapshot */
   LC_METATABLES,
   LC_METHODS = LC_METATABLES + LC_TYPE_COUNT,
   LC_USER_VALUES = LC_METHODS + LC_TYPE_COUNT - 1
@@ -80,12 +87,20 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): rows list 
   const lc_primitive *primitive; /* that it is */
   lua_CFunction entry;           /* in place of lc_enter */
   bool is_pure;                  /* it looks only at dtypes and shapes, and changes nothing */
+  bool takes_tracked;            /* it needs no rule for that, as a pure one and a view do not */
 } lc_definition;
 
 /* The bodies that a function may have in Lua. Each is a user value of its lc_function. */
-typedef enum { LC_FALLBACK_FORM = 1, LC_JAGGED_FORM, LC_COMPLEX_FORM, LC_PLAIN_FORM } lc_form;
+typedef enum {
+  LC_NO_FORM,
+  LC_FALLBACK_FORM,
+  LC_JAGGED_FORM,
+  LC_COMPLEX_FORM,
+  LC_PLAIN_FORM,
+  LC_RULE_FORM /* for tracked arguments */
+} lc_form;
 /* Its other user values. */
-enum { LC_TRACES = LC_PLAIN_FORM + 1, LC_SIGNATURE_TEXT };
+enum { LC_TRACES = LC_RULE_FORM + 1, LC_SIGNATURE_TEXT };
 
 typedef struct {
   lc_definition row;
@@ -110,7 +125,7 @@ struct lc_frame {
   int options_at;       /* the place of the table, or 0 */
   unsigned named;       /* a bit for each slot that it filled */
   int left_out;         /* the slot that a dtype came early for, or 0 */
-  bool is_operator, has_objects;
+  bool is_operator, has_objects, has_tracked;
   int complex_slot; /* the first real one that has something complex, or 0 */
 };
 

@@ -14,7 +14,7 @@ static void join_scope(lua_State *L) {
   lua_pop(L, 2);
 }
 
-lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
+static inline lc_handle *push(lc_frame *frame, lc_type type, bool is_held) {
 #define USER_VALUES(id, name, description, user_values) user_values,
   static const int user_values[] = {LC_TYPES(USER_VALUES)};
   lua_State *L = frame->L;
@@ -23,13 +23,16 @@ lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
   if (type == LC_ARRAY) lua_pushvalue(L, LC_ARRAY_METATABLE);
   else lc_push_user_value(L, LC_METATABLES + (int)type);
   lua_setmetatable(L, -2);
-  if (type == LC_ARRAY && frame->state->has_scopes) join_scope(L);
+  if (type == LC_ARRAY && frame->state->has_scopes && !is_held) join_scope(L);
   frame->made = box;
   box->handle = lc_free_list_pop(frame->error, &frame->state->free_handles, sizeof *box->handle);
   if (!box->handle) return NULL;
   box->handle->type = type;
   box->handle->number = ++frame->state->handles_made;
-  box->handle->is_intermediate = frame->state->nesting.outer && type == LC_ARRAY;
+  box->handle->is_intermediate = frame->state->nesting.outer && type == LC_ARRAY && !is_held;
+  box->handle->is_held = is_held;
+  box->handle->is_number = false;
+  box->handle->key = 0;
   if (type == LC_ARRAY) lc_array_init(&box->handle->array);
   else box->handle->pointers = (lc_pointers){0}; /* the largest member */
   lc_list_push(&frame->state->handles, &box->handle->link);
@@ -38,14 +41,17 @@ lc_handle *lc_push_handle(lc_frame *frame, lc_type type) {
   return box->handle;
 }
 
+lc_handle *lc_push_handle(lc_frame *frame, lc_type type) { return push(frame, type, false); }
+lc_handle *lc_push_held(lc_frame *frame) { return push(frame, LC_ARRAY, true); }
+
 lc_array *lc_push_array(lc_frame *frame) {
-  lc_handle *handle = lc_push_handle(frame, LC_ARRAY);
+  lc_handle *handle = push(frame, LC_ARRAY, false);
   return handle ? &handle->array : NULL;
 }
 
 static void close_handle(lc_state *state, lc_handle *handle) {
   switch (handle->type) {
-  case LC_ARRAY: lc_array_close(&handle->array); break;
+  case LC_ARRAY: lc_close_array_of(handle); break;
   case LC_POINTERS: lc_pointers_close(&handle->pointers); break;
   case LC_KERNEL: lc_kernel_close(handle->kernel); break;
   case LC_MODULE: lc_counted_drop((lc_counted *)handle->module); break;

@@ -6,6 +6,7 @@
 #include "device/event.h"
 #include "distributed/communicator.h"
 #include "fusion/graph_recording.h"
+#include "fusion/snapshot.h"
 #include "kernel/kernel.h"
 
 /* Lives outside the userdata, so that the state's list stays whole if a finalizer cannot run. */
@@ -14,8 +15,12 @@ typedef struct {
   lc_type type;
   uint64_t number;      /* in order of creation */
   bool is_intermediate; /* of a composed operation */
+  bool is_held;         /* by a tape, which alone closes it */
+  bool is_number;       /* it stands for a Lua number while a tape is open */
+  int64_t key;          /* under which a snapshot is tracked, below 0; or 0 for any other */
   union {
     lc_array array;
+    lc_snapshot snapshot;
     lc_pointers pointers;
     lc_kernel *kernel;
     lc_module *module;
@@ -35,8 +40,21 @@ typedef struct lc_box {
 lc_handle *lc_push_handle(lc_frame *frame, lc_type type);
 /* The same, for a closed array that will be dense or jagged. */
 lc_array *lc_push_array(lc_frame *frame);
+/* The same, for a tape: no scope or composed operation closes it. */
+lc_handle *lc_push_held(lc_frame *frame);
 void lc_close_box(lc_box *box);
 void lc_close_handles(lc_state *state);
+
+/* Leaves the handle to the collector. */
+static inline void lc_close_array_of(lc_handle *handle) {
+  if (handle->key) lc_snapshot_leave(&handle->snapshot);
+  lc_array_close(&handle->array);
+}
+
+/* For an array that is an argument or a result. */
+static inline lc_handle *lc_handle_of(const lc_array *array) {
+  return LC_MEMBER(lc_handle, array, array);
+}
 
 /* Null for a value that is not this module's. */
 static inline lc_box *lc_to_box(const lc_frame *frame, int index) {

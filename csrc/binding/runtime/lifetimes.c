@@ -29,20 +29,22 @@ static int finalize(lua_State *L) {
 
 /* A result that nothing has read is still computed. Where it is large, doing that now lets the next
    one have its block. A failure leaves it pending. */
-static void free_array(lc_array *array) {
+static void free_array(lc_handle *handle) {
   enum { LARGE = 64 << 10 };
+  lc_array *array = &handle->array;
   const lc_buffer *buffer = array->buffer;
   lc_device *device =
       buffer && buffer->expression && !buffer->expression->consumed && buffer->bytes >= LARGE
           ? buffer->device
           : NULL;
+  if (handle->key) lc_snapshot_leave(&handle->snapshot);
   lc_array_free(array);
   if (device) lc_perform_dropped(device);
 }
 
 static int free_now(lc_frame *frame) {
   lc_box *box = lc_to_box(frame, 1);
-  if (box->handle && box->type == LC_ARRAY) free_array(&box->handle->array);
+  if (box->handle && box->type == LC_ARRAY) free_array(box->handle);
   if (box->handle && box->type == LC_POINTERS) lc_array_free(&box->handle->pointers.table);
   bool ok = !(box->handle && box->type == LC_COMMUNICATOR && box->handle->group) ||
             lc_group_finish(box->handle->group, frame->context);
@@ -94,8 +96,9 @@ void lc_open_lifetimes(lua_State *L) {
   publish(L, state, "methods", LC_METHODS);
 
   static const lc_definition functions[] = {
-      {":free(object: freeable)", free_now, .entry = lc_enter_directly},
-      {":__close(object: freeable, error: any)", free_now, .entry = lc_enter_directly},
+      {":free(object: freeable)", free_now, .entry = lc_enter_directly, .takes_tracked = true},
+      {":__close(object: freeable, error: any)", free_now, .entry = lc_enter_directly,
+       .takes_tracked = true},
       {"cuda.type(value: any)", type, .entry = lc_enter_directly, .is_pure = true},
       {"core.scopes()", scopes},
       {"core.running()", running},

@@ -21,6 +21,7 @@ typedef struct lc_buffer {
   uint64_t recorded_in; /* the serial of the last graph that used it, and its place there */
   size_t recorded_at;
   struct lc_expression *expression; /* what it will contain, while deferred */
+  struct lc_snapshot *snapshots;    /* the views that must not see a write, or a free */
   uint64_t met;                     /* the last search of deferred work that met it, and where */
   int met_at;
   uint64_t plan_key;          /* of the expression, if it was stored in case it is wanted again */

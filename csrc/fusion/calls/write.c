@@ -3,6 +3,7 @@
 #include "fusion/calls/construct.h"
 #include "fusion/calls/update.h"
 #include "fusion/overwrite.h"
+#include "fusion/snapshot.h"
 #include "fusion/window.h"
 
 static bool copy_of(lc_array *copy, const lc_array *array) {
@@ -16,7 +17,9 @@ bool lc_perform_together(const lc_call *calls, const lc_array *outs, int count) 
   lc_buffer *old[LC_MAX_WRITES];
   bool written[LC_MAX_WRITES];
   int made = 0, begun = 0;
-  bool ok = lc_make_room(calls->device, count);
+  bool ok = true;
+  for (int i = 0; ok && i < count; i++) ok = lc_protect_snapshots(outs[i].buffer);
+  ok = ok && lc_make_room(calls->device, count);
   for (int i = 0; ok && i < count; i++) ok = lc_prepare_read(outs[i].buffer);
   for (int i = 0; ok && i < count; i++) {
     if (!(writes[i] = lc_begin_call(&calls[i]))) break;
@@ -115,6 +118,7 @@ static bool write_parts(const lc_call *call, const lc_array *out) {
 }
 
 bool lc_write(const lc_call *call, const lc_array *out) {
+  if (!lc_protect_snapshots(out->buffer)) return false;
   if (lc_is_complex(out->dtype)) return write_parts(call, out);
   if (lc_size(&call->shape) == 0) return true;
   if (out->buffer->expression && !lc_make_room(call->device, 2)) return false;

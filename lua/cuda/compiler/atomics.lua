@@ -17,7 +17,7 @@ for merge, names in ipairs {
     local is_array = type(a) ~= "table"
     check.that(not is_array or dtypes.kind(a) ~= "bool", 1, "numbers expected, got bool")
     local old = is_array and a[index] or not is_array and rawget(a, index)
-    check.that(math.type(old), 2, "there is no number at index %d", index)
+    check.that(is_array and old or math.type(old), 2, "there is no number at index %d", index)
     if is_array then
       local element = a:slice(index, index)
       operation(element, cuda.full(1, value, a.dtype), element)

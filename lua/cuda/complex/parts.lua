@@ -15,7 +15,8 @@ local parts = {}
 function parts.of(slot, z)
   if dtypes.is_complex_value(z) then
     for key, part in next, z do
-      local is_sound = (key == "re" or key == "im") and math.type(part)
+      local is_sound = (key == "re" or key == "im")
+        and (math.type(part) or select(2, core.dtype_of(part)))
       check.that(is_sound, slot, "a complex number is { re = number, im = number }")
     end
     return (rawget(z, "re") or 0) * 1.0, (rawget(z, "im") or 0) * 1.0

@@ -18,11 +18,18 @@ function define.plain(signature, body)
   core.define(signature, "plain", body)
 end
 
+---@param name string|function
+---@return function
+function define.named(name)
+  return core.public[name] or core.methods.jagged[name] or core.methods.array[name] or core[name]
+    or core.metatables.array[name] or name
+end
+
 ---@param form string
----@return fun(name: string, body: function)
+---@return fun(name: string|function, body: function)
 local function form_of(form)
   return function(name, body)
-    core.define(core.public[name] or core.methods.jagged[name] or core[name], form, body)
+    core.define(define.named(name), form, body)
   end
 end
 
@@ -32,5 +39,7 @@ define.fallback = form_of "fallback"
 define.jagged = form_of "jagged"
 ---Takes the calls that have something complex where the signature says "real".
 define.complex = form_of "complex"
+---Takes the calls that have a tracked argument, unless a jagged form does.
+define.rule = form_of "rule"
 
 return define

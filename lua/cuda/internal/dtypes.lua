@@ -31,6 +31,20 @@ function dtypes.is_complex_value(value)
   return type(value) == "table" and (rawget(value, "re") or rawget(value, "im")) ~= nil
 end
 
+---@param value any
+---@return boolean
+function dtypes.is_list(value)
+  return type(value) == "table" and not dtypes.is_complex_value(value)
+end
+
+---Whether it is a Lua value, or an array that stands for one under `grad`.
+---@param value any
+---@return boolean
+function dtypes.is_value(value)
+  local dtype, is_number = dtype_of(value)
+  return is_number or not dtype and not dtypes.is_list(value)
+end
+
 ---The dtype of an array or a Lua value; nil for anything else.
 ---@param value any
 ---@return any
@@ -59,8 +73,9 @@ end
 function dtypes.common(...)
   local strong, weak = "bool", "bool"
   for _, item in ipairs { ... } do
-    if type(item) == "string" or dtypes.is_array(item) then
-      strong = core.promote(strong, dtypes.of(item) or item)
+    local dtype, is_number = dtype_of(item)
+    if dtype and not is_number or type(item) == "string" then
+      strong = core.promote(strong, dtype or item)
     else
       weak = core.promote(weak, dtypes.of(item))
     end

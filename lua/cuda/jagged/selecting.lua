@@ -1,10 +1,10 @@
 -- Picking rows, and items within rows.
+local along_axis = require "cuda.internal.along_axis"
 local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
 local deliver = require "cuda.internal.deliver"
 local dtypes = require "cuda.internal.dtypes"
-local gather = require "cuda.internal.gather"
 local rows = require "cuda.jagged.rows"
 local shapes = require "cuda.internal.shapes"
 
@@ -91,7 +91,7 @@ local function take_within(j, positions)
     cuda.where(k:gt(lengths), k:minimum(math.maxinteger - #values) + #values, k + starts)
   )
   return k.ndim == 2 and core.take_in_rows(values, indices)
-    or core.with_rows(gather(values, indices.values, 1, core.take_in_rows), k)
+    or core.with_rows(along_axis.take(values, indices.values, 1, core.take_in_rows), k)
 end
 
 define.jagged("take_along_axis", function(j, positions, axis)

@@ -36,7 +36,7 @@ local function norm_along(a, axis, order)
   end
   -- In units of the magnitude that counts most, no power overflows.
   local most = extreme(magnitudes, axis, order)
-  local unit = cuda.where(most:isfinite() & most:gt(0), most, 1)
+  local unit = cuda.where(most:isfinite() & most:gt(0), most, 1):detach()
   return ((magnitudes / unit:expand_dims(axis)) ^ order):sum(axis) ^ (1 / order) * unit
 end
 

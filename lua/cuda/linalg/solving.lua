@@ -157,11 +157,16 @@ end)
 
 -- In float32, the usual tolerance for many rows would swallow the data. In float64 it has only the
 -- input's own rounding to allow for.
-local function least_squares(a, b, rtol)
+---@return any wide, number tolerance
+local function for_least_squares(a)
   local wide = dtypes.cast(a, core.promote(a.dtype, "float64"))
   local rounding = math.min(routines.sides(a)) * cuda.finfo(a).eps
-  local left, right =
-    pseudo_inverse(wide, tolerance(3, rtol, math.max(rounding, default_tolerance(wide))))
+  return wide, math.max(rounding, default_tolerance(wide))
+end
+
+local function least_squares(a, b, rtol)
+  local wide, default = for_least_squares(a)
+  local left, right = pseudo_inverse(wide, tolerance(3, rtol, default))
   return dtypes.cast(left:matmul(right:matmul(b)), a.dtype)
 end
 
@@ -182,3 +187,5 @@ define.composed("linalg.matrix_power(a: matrix, n: integer)", function(a, expone
   power = power or routines.identities(a, n)
   return power:astype(exponent < 0 and dtypes.fractional(a.dtype) or a.dtype)
 end)
+
+return { for_least_squares = for_least_squares, significant = significant, tolerance = tolerance }

@@ -159,6 +159,8 @@ local PARAMETERS =
 
 define.composed("convolve" .. PARAMETERS, convolve)
 
-define.composed("correlate" .. PARAMETERS, function(a, kernel, ...)
-  return convolve(a, dtypes.conjugate(kernel):flip(), ...)
+define.composed("correlate" .. PARAMETERS, function(a, kernel, mode, method)
+  return cuda.convolve(a, dtypes.conjugate(kernel):flip(), { mode = mode, method = method })
 end)
+
+return { kept_part = kept_part, MOST_TAPS = MOST_TAPS }

@@ -124,6 +124,14 @@ define.composed("nextafter(a: real operand, b: real operand, out?: out, {out})",
   return deliver.to(3, out, has_array and result or result:item())
 end)
 
+-- Lua's own comparisons, which the binding lets through for single values.
+for name, compare in pairs { __lt = cuda.lt, __le = cuda.le } do
+  core.define(define.named(name), "plain", function(a, b)
+    local holds = compare(a, b)
+    return holds == true or holds and holds:item()
+  end)
+end
+
 define.fallback("clamp", function(a, low, high, out)
   if low ~= nil then
     return cuda.maximum(a, low, { out = out })

@@ -140,7 +140,7 @@ define.composed(DIFF, function(a, axis, n, ...)
   for side = 1, 2 do
     local part = select(side, ...)
     if part ~= nil then
-      part = dtypes.is_array(part) and part or cuda.full({}, part, dtypes.common(a, part))
+      part = dtypes.is_value(part) and cuda.full({}, part, dtypes.common(a, part)) or part
       part = part.ndim == 0 and part:broadcast_to(shapes.replace(a.shape, axis, 1)) or part
       table.insert(parts, side == 1 and 1 or #parts + 1, part)
     end

@@ -11,7 +11,7 @@ local cuda = core.public
 ---@param beside any
 ---@return any
 local function as_array(value, beside)
-  if dtypes.is_array(value) then
+  if dtypes.is_array(value) and not dtypes.is_value(value) then
     return value
   end
   local array = dtypes.of(value) and cuda.full({}, value) or cuda.array(value)
@@ -78,7 +78,7 @@ define.composed(SEARCHSORTED, function(sorted, values, side, sorter)
     "a negative integer is ambiguous beside uint64; write a float for the number, "
     .. 'or cuda.array(n, "uint64") for the bit pattern')
   local places = search(sorted, wanted, side == "right")
-  return type(values) ~= "table" and not dtypes.is_array(values) and places:item() or places
+  return dtypes.is_value(values) and places:item() or places
 end)
 
 -- Narrower counts are quicker to add to.

@@ -43,7 +43,7 @@ local function reduce(slot, prepare, reducer, a, axes, keep, out, ...)
   local result, has_dtype = reducer(x, { axis = merged, keep = true }, ...)
   result = shaped(result)
   if axes == nil and keep == nil and out == nil then
-    return result:item()
+    return core.to_value(result)
   end
   local is_rounded = is_half and result.dtype == "float32" and not has_dtype and not out
   return deliver.exactly(slot + 2, out, is_rounded and result:astype(a.dtype) or result)

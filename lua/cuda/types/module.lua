@@ -40,8 +40,8 @@
 ---@field pointers fun(rows: cuda.Any|cuda.Array[], options?: { pinned: boolean? }): cuda.Pointers
 ---Calls `fn`, then closes the arrays that it made and did not return.
 ---@field scope fun(fn: function, ...): ...
----Figures for the current device.
----@field memory fun(): cuda.Memory
+---Figures for the current device. With `{reset = true}`, `peak` then starts again from `used`.
+---@field memory fun(options?: { reset: boolean? }): cuda.Memory
 ---Running totals for the current device. It starts no work, so `synchronize` first.
 ---@field counters fun(): cuda.Counters
 ---The `bytes` and `buffers` that each line (`where`) holds on the current device, largest first.

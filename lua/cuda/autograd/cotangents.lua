@@ -1,0 +1,222 @@
+-- The cotangents of one backward pass, by node. Each has its node's layout, and a reference of its
+-- own, so that one which nothing else can see is added to in place.
+local core = require "cuda.core"
+local dtypes = require "cuda.internal.dtypes"
+local layouts = require "cuda.autograd.layouts"
+local shapes = require "cuda.internal.shapes"
+
+local cuda = core.public
+
+-- A view with this share of its base is padded to all of it, which fuses. Less is added in place.
+local LEAST_SHARE = 4
+local MOST_DIMENSIONS = 8
+
+---@class (private) cuda.Cotangents
+---@field [cuda.Node] any
+local Cotangents = {}
+Cotangents.__index = Cotangents
+
+function Cotangents:__close()
+  for _, g in next, self do
+    core.close(g)
+  end
+end
+
+---@param node cuda.Node
+---@param g any or nil
+function Cotangents:set(node, g)
+  local old = self[node]
+  self[node] = g and core.hold(g)
+  core.close(old)
+end
+
+---The same with a new array, which is closed.
+---@param node cuda.Node
+---@param g any
+function Cotangents:set_new(node, g)
+  self:set(node, g)
+  core.close(g)
+end
+
+---@param node cuda.Node
+---@return any
+function Cotangents:writable(node)
+  local g = self[node]
+  if not core.is_sole(g) then
+    self:set_new(node, g and g:copy() or layouts.zeros(node.layout))
+  end
+  return self[node]
+end
+
+---@param node cuda.Node
+---@param g any with the node's shape and dtype
+function Cotangents:add_whole(node, g)
+  if self[node] then
+    self:set_new(node, self[node] + g)
+  else
+    self:set(node, g)
+  end
+end
+
+-- Undoes a broadcast.
+---@param g any
+---@param shape integer[]
+---@return any
+local function sum_to(g, shape)
+  local own, axes = g.shape, {}
+  for d, length in ipairs(own) do
+    axes[#axes + 1] = length ~= 1 and (shape[d - #own + #shape] or 1) == 1 and d or nil
+  end
+  return axes[1] and g:sum { axis = axes } or g
+end
+
+-- The same from jagged rows, for an operand that had rows itself, an item for each row, or neither.
+---@param g any
+---@param edge cuda.Edge
+---@return any
+local function sum_rows_to(g, edge)
+  local shape, ndim = edge.layout.shape, g.ndim
+  if edge.has_rows then
+    while #shape < ndim - 1 do
+      shape = shapes.replace(shape, 1, shape[1], 1)
+    end
+  elseif #shape >= ndim - 1 and shape[1] ~= 1 then
+    return sum_to(g:sum(2), #shape == ndim and shapes.replace(shape, 2) or shape)
+  end
+  return sum_to(g.values, shape)
+end
+
+-- What a pull gave, with the input's shape, dtype and device.
+---@param g any
+---@param edge cuda.Edge
+---@return any
+local function fit(g, edge)
+  local layout, own, has_rows = edge.layout, layouts.of(g)
+  if own.dtype ~= own.part and layout.dtype == layout.part then
+    g = cuda.real(g)
+  end
+  if has_rows or own.shape_text ~= layout.shape_text then
+    g = (has_rows and sum_rows_to(g, edge) or sum_to(g, layout.shape)):reshape(layout.shape)
+  end
+  g = own.device == layout.device and g or g:to(layout.device)
+  return own.dtype == layout.dtype and g or dtypes.cast(g, layout.dtype)
+end
+
+-- A view as a box in some shape of its base, where there is one.
+---@param view cuda.Layout
+---@param base cuda.Layout
+---@return integer[]? lengths
+---@return integer[][]? margins
+local function find_box(view, base)
+  local axes, width = layouts.axes(view), dtypes.facts[base.dtype].width
+  local start, room = (view.offset - base.offset) // width, base.size
+  local lengths, margins = {}, {}
+  for _, axis in ipairs(axes) do
+    start = start + math.min(view.strides[axis.place], 0) * (axis.length - 1)
+  end
+  for i = 1, #axes + (axes[1] and axes[#axes].stride == 1 and 0 or 1) do
+    local axis = axes[i] or { length = 1, stride = 1 }
+    local before = start // axis.stride
+    local after = room // axis.stride - before - axis.length
+    if room % axis.stride ~= 0 or after < 0 or i > MOST_DIMENSIONS then
+      return nil
+    end
+    lengths[i], margins[i] = axis.length, { before, after }
+    start, room = start % axis.stride, axis.stride
+  end
+  return lengths, margins
+end
+
+-- The cotangent of a view in the order of memory.
+---@param g any
+---@param view cuda.Layout
+---@return any
+local function in_memory_order(g, view)
+  local order, backwards = {}, {}
+  for i, axis in ipairs(layouts.axes(view)) do
+    order[i], backwards[#backwards + 1] = axis.place, view.strides[axis.place] < 0 and axis.place or nil
+  end
+  for d, length in ipairs(view.shape) do
+    order[#order + 1] = length == 1 and d or nil
+  end
+  return (backwards[1] and g:flip(backwards) or g):transpose(order)
+end
+
+-- The complex numbers that a view has one part of, and a cotangent for those.
+---@param g any
+---@param view cuda.Layout
+---@param base cuda.Layout
+---@return any, cuda.Layout
+local function with_both_parts(g, view, base)
+  local strides, shift = {}, (view.offset - base.offset) % dtypes.facts[base.dtype].width
+  for d, stride in ipairs(view.strides) do
+    if stride % 2 ~= 0 and view.shape[d] > 1 then
+      return g, view
+    end
+    strides[d] = stride // 2
+  end
+  return shift == 0 and cuda.complex(g, 0) or cuda.complex(0, g),
+    layouts.new(base, view.offset - shift, view.shape, strides)
+end
+
+---Adds each element of a view's cotangent where that element lies.
+---@param node cuda.Node
+---@param view cuda.Layout
+---@param g any
+function Cotangents:add_to_view(node, view, g)
+  local base, repeating = node.layout, layouts.repeating_axis(view)
+  if repeating then
+    local d, stride = repeating.place, view.strides[repeating.place]
+    local shape, width = shapes.replace(view.shape, d, 1), dtypes.facts[view.dtype].width
+    for i = 1, stride == 0 and 1 or repeating.length do
+      local part = layouts.new(view, view.offset + (i - 1) * stride * width, shape, view.strides)
+      self:add_to_view(node, part,
+        stride == 0 and g:sum(d):reshape(shape) or shapes.slice(g, d, i, i))
+    end
+    return
+  elseif view.dtype ~= base.dtype and view.dtype == view.part then
+    g, view = with_both_parts(g, view, base)
+  end
+  local lengths, margins
+  if view.dtype == base.dtype and view.size * LEAST_SHARE >= base.size then
+    lengths, margins = find_box(view, base)
+  end
+  if lengths then
+    g = view.is_contiguous and g or in_memory_order(g, view)
+    g = view.size < base.size and g:reshape(lengths):border(margins) or g
+    return self:add_whole(node, g:reshape(base.shape))
+  end
+  local part <close> = layouts.view(self:writable(node), view, base)
+  part:add(g, part)
+end
+
+---Adds what a pull gave to the cotangent of an edge's node.
+---@param edge cuda.Edge
+---@param g any
+function Cotangents:add(edge, g)
+  if edge.layout == edge.node.layout then
+    self:add_whole(edge.node, fit(g, edge))
+  elseif edge.layout.size > 0 then
+    self:add_to_view(edge.node, edge.layout, fit(g, edge))
+  end
+end
+
+---Has `add` add to the cotangent of an edge's input, in place.
+---@param edge cuda.Edge
+---@param add fun(g: any, total: any, ...)
+---@param g any
+function Cotangents:scatter(edge, add, g, ...)
+  local is_direct = edge.layout.size > 0 and not layouts.repeating_axis(edge.layout)
+  local total = is_direct and layouts.view(self:writable(edge.node), edge.layout, edge.node.layout)
+    or layouts.zeros(edge.layout)
+  add(g, total, ...)
+  if not is_direct then
+    self:add(edge, total)
+  end
+  core.close(total)
+end
+
+---@return cuda.Cotangents
+return function()
+  return setmetatable({}, Cotangents)
+end

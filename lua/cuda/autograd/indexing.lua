@@ -1,0 +1,189 @@
+-- The gradients of operations that only copy values, or move them about.
+local check = require "cuda.internal.check"
+local core = require "cuda.core"
+local define = require "cuda.internal.define"
+local deliver = require "cuda.internal.deliver"
+local dtypes = require "cuda.internal.dtypes"
+local numbers = require "cuda.autograd.numbers"
+local shapes = require "cuda.internal.shapes"
+local tape = require "cuda.autograd.tape"
+
+local cuda = core.public
+local identity, link, slice, untracked = tape.identity, tape.link, shapes.slice, core.untracked
+
+-- Their results are integers, or have no values yet.
+for name in ("alloc_like lengths row_ids offsets find_best search"):gmatch "%S+" do
+  local fn = define.named(name)
+  define.rule(name, function(...)
+    return untracked(fn, ...)
+  end)
+end
+
+define.rule("nonzero", function(a, split)
+  return untracked(cuda.nonzero, a, { split = split })
+end)
+
+for _, name in ipairs { "copy", "astype", "to" } do
+  local fn = define.named(name)
+  define.rule(name, function(a, how)
+    local y = untracked(fn, a, how)
+    link(y, a, identity)
+    return y
+  end)
+end
+
+-- Where it has to copy, it is no view.
+define.rule("reshape", function(a, shape)
+  local y = untracked(a.reshape, a, shape)
+  if not tape.tracks(y) and tape.tracks(a) then
+    local own = a.shape
+    link(y, a, function(g)
+      return g:reshape(own)
+    end)
+  end
+  return y
+end)
+
+-- Only a complex array and its parts have the same numbers.
+define.rule("reinterpret", function(a, dtype)
+  local y = untracked(cuda.reinterpret, a, dtype)
+  tape.edge_to(y)
+  return y
+end)
+
+define.rule("to_value", function(a)
+  return numbers.from(a:reshape({}):copy())
+end)
+
+define.rule("__index", function(a, key)
+  local place = math.type(key) and math.tointeger(key)
+  if a.ndim == 1 and place and 1 <= place and place <= #a then
+    return core.to_value(core.select(a, place))
+  end
+  return untracked(core.metatables.array.__index, a, key)
+end)
+
+define.rule("full", function(shape, value, dtype)
+  value = numbers.to(numbers.operand(value), cuda.device())
+  numbers.check_fits(dtype or value.dtype)
+  return value:astype(dtype or value.dtype):broadcast_to(shape):copy()
+end)
+
+define.rule("array", function(value, dtype)
+  if dtypes.is_value(value) then
+    return cuda.full({}, value, dtype)
+  end
+  return numbers.from_list(cuda.array, value, dtype)
+end)
+
+define.rule("jagged", function(list, dtype)
+  return numbers.from_list(cuda.jagged, list, dtype)
+end)
+
+define.rule("linspace", function(first, last, n, dtype)
+  local share = cuda.linspace(0, 1, n)
+  local values = (1 - share) * first + share * last
+  return (dtype and dtypes.fractional(dtype) ~= dtype and values:floor() or values)
+    :astype(dtype or values.dtype)
+end)
+
+local function add_at(g, total, indices, axis)
+  total:put(indices, g, { axis = axis, mode = "add" })
+end
+
+---@param y any
+---@param a any
+---@param indices any
+---@param axis integer?
+local function link_take(y, a, indices, axis)
+  local edge = link(y, a, add_at, indices, axis)
+  if edge then
+    edge.adds = true
+  end
+end
+
+define.rule("take", function(a, indices, out, axis)
+  indices = dtypes.is_array(indices) and indices or check.indices(2, indices)
+  local y = untracked(cuda.take, a, indices, { axis = axis })
+  link_take(y, a, indices, axis)
+  return deliver.exactly(3, out, y)
+end)
+
+define.rule("take_in_rows", function(a, indices)
+  local y = untracked(core.take_in_rows, a, indices)
+  link_take(y, a, indices)
+  return y
+end)
+
+local function uncompact(g, mask, shape)
+  g, mask = g.values or g, mask.values or mask
+  if #g == 0 then
+    return cuda.zeros(shape, g.dtype)
+  end
+  return cuda.where(shapes.along(mask, 1, #shape), g:take(mask:cumsum():maximum(1)), 0)
+end
+
+define.rule("compact", function(a, mask)
+  local y = untracked(core.compact, a, mask)
+  link(y, a, uncompact, mask, (a.values or a).shape)
+  return y
+end)
+
+define.rule("concat", function(list, axis)
+  local y, last = untracked(cuda.concat, list, axis), 0
+  axis = check.axis(2, axis or 1, y.ndim)
+  for _, part in ipairs(check.list(1, list)) do
+    local first = last + 1
+    last = last + part.shape[axis]
+    link(y, last >= first and part, slice, axis, first, last)
+  end
+  return y
+end)
+
+define.rule("roll", function(a, shifts, axes)
+  local y, back = untracked(cuda.roll, a, shifts, axes), {}
+  for i, shift in ipairs(shifts) do
+    back[i] = -shift
+  end
+  link(y, a, cuda.roll, back, axes)
+  return y
+end)
+
+---@param part any
+---@param axis integer
+---@param before integer
+---@param length integer of the result
+---@return any
+local function placed(part, axis, before, length)
+  local zero = cuda.zeros({}, part.dtype)
+  return core.border(part, axis, before, length - before - part.shape[axis], "constant", zero)
+end
+
+-- Each margin is added to the values that it repeats.
+local function fold_margins(g, axis, before, after, mode)
+  local length = g.shape[axis] - before - after
+  local total = slice(g, axis, before + 1, before + length)
+  for side, width in ipairs(mode == "constant" and {} or { before, after }) do
+    local margin = side == 1 and slice(g, axis, 1, width) or slice(g, axis, before + length + 1)
+    if mode == "edge" then
+      margin = placed(margin:sum { axis = axis, keep = true }, axis, side == 1 and 0 or length - 1, length)
+    elseif mode == "wrap" then
+      margin = placed(margin, axis, side == 1 and length - width or 0, length)
+    else
+      margin = placed(margin:flip(axis), axis, side == 1 and 1 or length - 1 - width, length)
+    end
+    total = width > 0 and total + margin or total
+  end
+  return total
+end
+
+local function sum_margins(g, axis, before, after)
+  return slice(g, axis, 1, before):sum {} + slice(g, axis, g.shape[axis] - after + 1):sum {}
+end
+
+define.rule(core.border, function(a, axis, before, after, mode, filler)
+  local y = untracked(core.border, a, axis, before, after, mode, filler)
+  link(y, a, fold_margins, axis, before, after, mode)
+  link(y, filler, sum_margins, axis, before, after)
+  return y
+end)

@@ -1,0 +1,127 @@
+-- Where an array lies in its buffer. A view is not on the tape: its layout says where its cotangent
+-- belongs in that of the buffer.
+local core = require "cuda.core"
+local dtypes = require "cuda.internal.dtypes"
+local shapes = require "cuda.internal.shapes"
+
+local layouts = {}
+
+---@class (private) cuda.Layout
+---@field offset integer in bytes
+---@field bytes integer of the buffer
+---@field shape integer[] for a jagged array, that of its values
+---@field strides integer[]
+---@field dtype cuda.Dtype
+---@field device string
+---@field part cuda.Dtype|false its dtype or that of its parts, or false unless those are floats
+---@field size integer
+---@field shape_text string
+---@field is_contiguous boolean
+---@field axes cuda.LayoutAxis[]? as layouts.axes gives them
+
+---@alias (private) cuda.LayoutAxis { place: integer, length: integer, stride: integer }
+
+---@param model { bytes: integer, dtype: cuda.Dtype, device: string }
+---@param offset integer
+---@param shape integer[]
+---@param strides integer[]
+---@return cuda.Layout
+function layouts.new(model, offset, shape, strides)
+  local facts, size, is_contiguous = dtypes.facts[model.dtype], 1, true
+  for d = #shape, 1, -1 do
+    is_contiguous = is_contiguous and (shape[d] == 1 or strides[d] == size)
+    size = size * shape[d]
+  end
+  return {
+    offset = offset, bytes = model.bytes, shape = shape, strides = strides, size = size,
+    dtype = model.dtype, device = model.device, shape_text = shapes.text(shape),
+    part = facts.kind == "complex" and facts.native or facts.kind == "float" and model.dtype,
+    is_contiguous = is_contiguous or size == 0,
+  }
+end
+
+---@param packed string
+---@return cuda.Layout
+local function unpack_layout(packed)
+  local offset, bytes, ndim, next_byte = ("jjj"):unpack(packed)
+  local fields = { (("j"):rep(2 * ndim) .. "zz"):unpack(packed, next_byte) }
+  local model = { bytes = bytes, dtype = fields[2 * ndim + 1], device = fields[2 * ndim + 2] }
+  return layouts.new(model, offset, table.move(fields, 1, ndim, 1, {}),
+    table.move(fields, ndim + 1, 2 * ndim, 1, {}))
+end
+
+local MOST_KNOWN = 1024
+local known, known_count = {}, 0
+
+---Equal layouts are nearly always one table.
+---@param array any
+---@return cuda.Layout layout
+---@return boolean has_rows
+function layouts.of(array)
+  local packed, has_rows = core.layout_of(array)
+  if not known[packed] then
+    known, known_count = known_count < MOST_KNOWN and known or {}, known_count % MOST_KNOWN + 1
+    known[packed] = unpack_layout(packed)
+  end
+  return known[packed], has_rows
+end
+
+---A contiguous layout of all the buffer.
+---@param layout cuda.Layout
+---@return cuda.Layout
+function layouts.whole(layout)
+  local size = layout.bytes // dtypes.facts[layout.dtype].width
+  return layout.is_contiguous and layout.size == size and layout
+    or layouts.new(layout, 0, { size }, { 1 })
+end
+
+---The axes that are longer than 1, from the greatest stride to the least, without their signs.
+---@param layout cuda.Layout
+---@return cuda.LayoutAxis[]
+function layouts.axes(layout)
+  if not layout.axes then
+    local axes = {}
+    for d, length in ipairs(layout.shape) do
+      axes[#axes + 1] =
+        length > 1 and { place = d, length = length, stride = math.abs(layout.strides[d]) } or nil
+    end
+    table.sort(axes, function(a, b)
+      return a.stride > b.stride
+    end)
+    layout.axes = axes
+  end
+  return layout.axes
+end
+
+---An axis along which elements may repeat, as they do in a broadcast or in windows; or nil.
+---@param layout cuda.Layout
+---@return cuda.LayoutAxis?
+function layouts.repeating_axis(layout)
+  local axes, reach = layouts.axes(layout), 1
+  for i = #axes, 1, -1 do
+    local axis, inner = axes[i], axes[i + 1]
+    if axis.stride < reach then
+      return inner and inner.length < axis.length and inner or axis
+    end
+    reach = reach + (axis.length - 1) * axis.stride
+  end
+end
+
+---The elements that a view has, of an array that stands for the base.
+---@param array any contiguous
+---@param view cuda.Layout
+---@param base cuda.Layout
+---@return any
+function layouts.view(array, view, base)
+  return core.restride(array, view.dtype, view.offset - base.offset, view.shape, view.strides)
+end
+
+---@param layout cuda.Layout
+---@return any
+function layouts.zeros(layout)
+  local cuda = core.public
+  return cuda.device() == layout.device and cuda.zeros(layout.shape, layout.dtype)
+    or cuda.zeros({}, layout.dtype):to(layout.device):broadcast_to(layout.shape):copy()
+end
+
+return layouts

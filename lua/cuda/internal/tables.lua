@@ -1,0 +1,58 @@
+-- Nested tables of arrays, as functions take and give them. All is read raw.
+local tables = {}
+
+---Gives a copy the metatable of its original, but not its finalizer.
+---@param copy table
+---@param original table
+---@return table
+function tables.liken(copy, original)
+  local metatable = debug.getmetatable(original)
+  if not metatable then
+    return copy
+  end
+  local finalizer = rawget(metatable, "__gc")
+  setmetatable(copy, rawset(metatable, "__gc", nil))
+  rawset(metatable, "__gc", finalizer)
+  return copy
+end
+
+---Copies tables, with their metatables, and replaces all else with what `fn` makes of it. A table
+---or userdata that is met twice is done once.
+---@param root any
+---@param fn fun(leaf: any, path: any[]): any
+---@return any
+function tables.map(root, fn)
+  local done, path = {}, {}
+  local function visit(value)
+    if type(value) == "userdata" then
+      done[value] = done[value] or fn(value, path)
+    elseif type(value) ~= "table" then
+      return fn(value, path)
+    elseif not done[value] then
+      local copy, depth = {}, #path + 1
+      done[value] = copy
+      for key, item in next, value do
+        path[depth] = key or tostring(key)
+        copy[key] = visit(item)
+      end
+      path[depth] = nil
+      tables.liken(copy, value)
+    end
+    return done[value]
+  end
+  return visit(root)
+end
+
+---Keys as Lua would write them, such as ".layers[2]".
+---@param path any[]
+---@param first integer?
+---@return string
+function tables.path_text(path, first)
+  local parts = {}
+  for i = first or 1, math.min(#path, 8) do
+    parts[#parts + 1] = (type(path[i]) == "string" and ".%s" or "[%s]"):format(path[i])
+  end
+  return table.concat(parts)
+end
+
+return tables
