@@ -45,9 +45,10 @@ gradients.jagged[1] = {
 gradients.jagged[2] = {
   name = "graph network",
   prepare = function()
-    local weights = row_lengths.divide("skewed", numbers(2, 0, 0.1, sizes.medium // 16))
-    local nodes = #weights
-    local neighbours = cuda.unflatten(row_lengths.scattered(weights.size, nodes), weights:lengths())
+    local count = sizes.medium // 16
+    local weights = row_lengths.divide("skewed", numbers(2, 0, 0.1, count))
+    local nodes, neighbours = #weights, weights:alloc_like "int32"
+    neighbours.values:set(row_lengths.scattered(count, nodes))
     return function(p)
       return (p[1]:take(neighbours) * p[2]):sum(2):tanh():sum()
     end, { numbers(1, -1, 1, nodes, WIDTH), weights }

@@ -97,6 +97,24 @@ static bool is_too_costly_to_pad(const lc_use *use, const charge *top) {
          is_worth_storing(top->value, top->price, TAPS * size * (top->price - LOAD), false);
 }
 
+/* A cotangent that only scales another is better computed again, since that one is read too. */
+static lc_expression *beneath_light_step(lc_expression *value) {
+  lc_expression *only = NULL;
+  if (!value->result->awaited || value->breakpoint_count > 0 ||
+      lc_op_describe(value->operation.op)->cost != LC_LIGHT)
+    return value;
+  for (const lc_use *use = value->in; use < value->in + value->arity; use++) {
+    if (!use->operand.buffer) continue;
+    if (only || !lc_is_inlined(use)) return value;
+    only = lc_source_of(use);
+  }
+  if (!only || only->opcode != LC_APPLY || only->kept || only->breakpoint_count > 0 ||
+      lc_width(only->dtype) > lc_width(value->dtype))
+    return value;
+  value->excess = value->price = 0;
+  return only;
+}
+
 /* Gives what is to be stored, or else notes that the use computes it all. */
 static lc_expression *choose(const lc_use *use, lc_expression *source) {
   lc_expansion expansion;
@@ -110,7 +128,7 @@ static lc_expression *choose(const lc_use *use, lc_expression *source) {
       list_charges(charges, &expansion, lowered.steps, (double)lc_size(&use->reader->shape), pass);
   if (count > 0 && is_too_costly_to_pad(use, charges)) return source;
   for (int i = 0; i < count; i++)
-    if (settle(&charges[i], charges, use, pass)) return charges[i].value;
+    if (settle(&charges[i], charges, use, pass)) return beneath_light_step(charges[i].value);
   for (int i = 0; i < count; i++) {
     charges[i].value->price = charges[i].price;
     charges[i].value->excess = charges[i].excess;

@@ -60,6 +60,7 @@ typedef struct lc_expression {
   bool forgotten;
   int pins;      /* lists that it is in, which keep the record after it is forgotten */
   int runs;      /* how often it has been computed */
+  int recalls;   /* how often it has come back into the window */
   uint64_t pass; /* the last program that met it, and the value that it got there */
   int value;
   uint64_t visit, searched; /* the last search that met it, from below and from above */
@@ -83,6 +84,8 @@ typedef struct lc_pending {
   int64_t most_elements; /* that one expression of the window goes over */
   int line_folds;        /* that could keep their lines on the chip */
   bool outgrown;         /* those that follow each other are more than one program can take */
+  bool has_saved;        /* a tape will want some large value again, which is not to be stored */
+  bool may_recall;       /* some unstored value may be transient */
   lc_link unstored;
   lc_link dead;    /* stored buffers that only deferred work still needs */
   bool holds_dead; /* some memory would be free if the window were run */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "fusion/cost_model.h"
 #include "fusion/evaluate.h"
 #include "fusion/plans/plan_cache.h"
 #include "fusion/plans/scheduler.h"
@@ -11,6 +12,8 @@
 /* Work on so many elements starts as soon as nothing later depends on it, lest the device idle. */
 #define WORTH_STARTING (1 << 20)
 #define LOOK_EVERY 32
+/* What a backward pass computes again has to leave room for its own work. */
+#define MOST_WITH_SAVED 80
 
 bool lc_open_pending(lc_device *device) {
   device->pending = lc_new(lc_error_of(device), 1, sizeof *device->pending);
@@ -74,6 +77,8 @@ static void retire(lc_pending *pending, int count) {
   pending->most_elements = 0;
   pending->line_folds = 0;
   pending->outgrown = false;
+  pending->has_saved &= count == 0;
+  pending->may_recall &= !lc_list_empty(&pending->unstored);
   for (int i = 0; i < total; i++) {
     lc_expression *expression = pending->window[i];
     if (!expression) continue;
@@ -84,6 +89,7 @@ static void retire(lc_pending *pending, int count) {
     }
     expression->place = -1;
     expression->sweep = 0;
+    pending->may_recall |= expression->transient && !lc_is_dead(expression->result);
     lc_list_push(&pending->unstored, &expression->link);
     lc_buffer_review(expression->result);
   }
@@ -92,6 +98,11 @@ static void retire(lc_pending *pending, int count) {
 void lc_tidy_window(lc_device *device) { retire(device->pending, 0); }
 
 static bool keep_what_crosses(lc_pending *pending, int cut) {
+  for (int i = 0; i < cut; i++) {
+    lc_expression *own = pending->window[i];
+    if (own->result && own->result->awaited > 0 && !own->kept && !lc_is_cheap(own, ++pending->pass))
+      lc_keep(own);
+  }
   for (int i = cut; i < pending->count; i++) {
     for (int k = 0; k < pending->window[i]->arity; k++) {
       lc_expression *source = lc_source_of(&pending->window[i]->in[k]);
@@ -163,10 +174,12 @@ static void weigh_cuts(int64_t *change, const lc_pending *pending, bool is_mid_s
   bool seen[LC_WINDOW] = {false};
   for (int i = pending->count - 1; i >= 0; i--) {
     const lc_expression *own = pending->window[i];
-    if (is_mid_step && !own->consumed && own->result) change[i + 1] += weight_of(own);
+    if (own->result && own->result->awaited > 0) change[i + 1] += weight_of(own);
+    else if (is_mid_step && !own->consumed && own->result) change[i + 1] += weight_of(own);
     for (int k = 0; k < own->arity; k++) {
       const lc_expression *source = lc_source_of(&own->in[k]);
       if (!source || source->place < 0 || seen[source->place]) continue;
+      if (source->result->awaited > 0) continue;
       seen[source->place] = true;
       change[source->place + 1] += weight_of(source);
       change[i + 1] -= weight_of(source);
@@ -218,7 +231,7 @@ bool lc_make_room(lc_device *device, int count) {
     return run_oldest(pending, count > LC_WINDOW / 3 ? pending->count
                                                      : best_cut(pending, middle, INT64_MAX));
   /* Left to itself, the plan would part wherever it ran out, which differs from step to step. */
-  if (pending->outgrown || heavy)
+  if (pending->outgrown || heavy || (pending->has_saved && pending->count >= MOST_WITH_SAVED))
     return run_oldest(pending, best_cut(pending, pending->count - 1, INT64_MAX));
   if (pending->most_elements < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
   int cut = best_cut(pending, middle, 0);
@@ -239,7 +252,7 @@ bool lc_prepare_read(lc_buffer *buffer) {
     return ok;
   }
   if (expression->place >= 0) return lc_keep(expression) && lc_perform_pending(buffer->device);
-  lc_note_wanted(buffer->device->pending, expression->plan_key);
+  if (!expression->transient) lc_note_wanted(buffer->device->pending, expression->plan_key);
   return lc_store_now(expression);
 }
 

@@ -4,7 +4,7 @@
 #include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "binding/runtime/tracking.h"
-#include "fusion/window.h"
+#include "fusion/recompute.h"
 
 /* A snapshot may cost a copy of its whole buffer, so it has to be this share of that. */
 #define LEAST_SHARE 4
@@ -79,6 +79,8 @@ static int hold(lc_frame *frame) {
   lc_array_share(&held->array, array);
   lc_pass_on_marks(held, lc_handle_of(array));
   held->is_number = false;
+  held->is_awaited = !held->key; /* a snapshot may change its buffer */
+  held->array.buffer->awaited += held->is_awaited;
   return 1;
 }
 
@@ -86,6 +88,7 @@ static int hold(lc_frame *frame) {
 static int release(lc_frame *frame) {
   lc_array *made = lc_push_array(frame), *held = made ? lc_get_array(frame, 1) : NULL;
   if (!held) return LC_FAILED;
+  lc_unmark(lc_handle_of(held));
   lc_array_move(made, held);
   made->owner = true;
   return 1;
@@ -105,6 +108,7 @@ static int snapshot(lc_frame *frame) {
   lc_array_share(&handle->array, array);
   handle->key = lc_integer_at(frame, 2, 0);
   lc_snapshot_join(&handle->snapshot);
+  if (is_held) lc_note_saved(array->buffer);
   return 1;
 }
 

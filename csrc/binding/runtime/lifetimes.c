@@ -37,7 +37,7 @@ static void free_array(lc_handle *handle) {
       buffer && buffer->expression && !buffer->expression->consumed && buffer->bytes >= LARGE
           ? buffer->device
           : NULL;
-  if (handle->key) lc_snapshot_leave(&handle->snapshot);
+  lc_unmark(handle);
   lc_array_free(array);
   if (device) lc_perform_dropped(device);
 }

@@ -14,6 +14,7 @@ typedef struct lc_buffer {
   lc_block *block; /* null until allocated, once released, and for 0 bytes */
   size_t references;
   size_t holds; /* references that keep the memory even after a free */
+  int awaited;  /* references that are sure to be read, as a cotangent is */
   bool freed, has_memory;
   bool awaits_message; /* from a receive that has not gone out */
   bool awaits_replay;  /* a graph has made it, and has not run yet */

@@ -3,7 +3,7 @@
 #include "device/queue.h"
 #include "fusion/cost_model.h"
 #include "fusion/evaluate.h"
-#include "fusion/window.h"
+#include "fusion/recompute.h"
 
 bool lc_prepare_input(const lc_array *array) {
   const lc_expression *source = array ? array->buffer->expression : NULL;
@@ -111,7 +111,8 @@ static bool declare_result(lc_array *out, const lc_call *call, lc_shape shape) {
 
 static bool defer_call(const lc_call *call, lc_opcode opcode, const lc_array *out) {
   if (out->buffer->bytes == 0) return lc_buffer_allocate(out->buffer);
-  lc_expression *expression = lc_make_room(call->device, 1) ? lc_begin_call(call) : NULL;
+  lc_expression *expression =
+      lc_make_room_for(call->device, call->in, call->arity) ? lc_begin_call(call) : NULL;
   if (!expression) return false;
   expression->opcode = opcode;
   expression->dtype = lc_part_dtype(call->result);

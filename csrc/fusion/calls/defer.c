@@ -5,7 +5,7 @@
 #include "device/error_site.h"
 #include "device/queue.h"
 #include "fusion/overwrite.h"
-#include "fusion/window.h"
+#include "fusion/recompute.h"
 
 bool lc_perform(const lc_call *call, lc_array *out) {
   return out->buffer ? lc_write(call, out) : lc_defer(call, out);
@@ -14,7 +14,7 @@ bool lc_perform(const lc_call *call, lc_array *out) {
 bool lc_perform_at(const lc_call *call, const lc_index *indices, lc_array *out) {
   lc_expression *expression =
       lc_array_declare(out, call->device, LC_DEVICE_MEMORY, call->result, call->shape) &&
-              lc_make_room(call->device, 1)
+              lc_make_room_for(call->device, call->in, call->arity)
           ? lc_begin_call(call)
           : NULL;
   if (!expression) return false;
@@ -79,7 +79,8 @@ bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *tab
                        const lc_array *indices) {
   lc_device *device = lc_device_of(table);
   if (!lc_array_declare(out, device, LC_DEVICE_MEMORY, table->dtype, *shape) ||
-      !lc_make_room(device, 1) || !lc_prepare_input(table) || !lc_prepare_input(indices))
+      !lc_make_room_for(device, &(lc_input){indices}, 1) || !lc_prepare_input(table) ||
+      !lc_prepare_input(indices))
     return false;
   out->rows = lc_rows_retain(indices->rows);
   lc_expression *gather = lc_expression_new(device, LC_GATHER, table->dtype, shape);
@@ -164,7 +165,7 @@ static bool fold_array(const lc_array *out, const lc_operand *target, const lc_f
                        const lc_array *array) {
   lc_device *device = lc_device_of(array);
   const lc_shape *shape = &array->shape;
-  lc_expression *fold = lc_make_room(device, 1) && lc_prepare_input(array)
+  lc_expression *fold = lc_make_room_for(device, &(lc_input){array}, 1) && lc_prepare_input(array)
                             ? lc_expression_new(device, LC_FOLD, folding->fold.to, shape)
                             : NULL;
   if (!fold) return false;

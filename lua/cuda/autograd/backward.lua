@@ -48,18 +48,22 @@ end
 ---@param cotangents cuda.Cotangents
 ---@param own cuda.Tape
 local function pull_write(node, cotangents, own)
-  if node.clear then
+  local rest = node.hides_all and cotangents:outside_region(node)
+  local clear = not rest and node.clear
+  if clear then
     cotangents:writable(node)
   end
   local g, edge, saved = of_result(node, cotangents), node[1], node.saved or NOTHING
   local pulled = edge and is_on(edge.node, own) and edge.pull(g, unpack(saved, 1, saved.n))
-  if node.clear then
+  if clear then
     pulled = rawequal(pulled, g) and g:copy() or pulled
-    node.clear(g, unpack(saved, 1, saved.n))
+    clear(g, unpack(saved, 1, saved.n))
   end
-  cotangents:add_whole(node.previous, cotangents[node])
-  core.close(g)
-  cotangents:set(node, nil)
+  cotangents:add_whole(node.previous, rest or cotangents[node])
+  if not rawequal(pulled, g) then
+    core.close(g)
+    cotangents:set(node, nil)
+  end
   if pulled then
     cotangents:add(edge, pulled)
   end

@@ -102,12 +102,15 @@ local function fit(g, edge)
   return own.dtype == layout.dtype and g or dtypes.cast(g, layout.dtype)
 end
 
--- A view as a box in some shape of its base, where there is one.
+-- A large view as a box in some shape of its base, where there is one.
 ---@param view cuda.Layout
 ---@param base cuda.Layout
 ---@return integer[]? lengths
 ---@return integer[][]? margins
 local function find_box(view, base)
+  if view.dtype ~= base.dtype or view.size * LEAST_SHARE < base.size then
+    return nil
+  end
   local axes, width = layouts.axes(view), dtypes.facts[base.dtype].width
   local start, room = (view.offset - base.offset) // width, base.size
   local lengths, margins = {}, {}
@@ -177,10 +180,7 @@ function Cotangents:add_to_view(node, view, g)
   elseif view.dtype ~= base.dtype and view.dtype == view.part then
     g, view = with_both_parts(g, view, base)
   end
-  local lengths, margins
-  if view.dtype == base.dtype and view.size * LEAST_SHARE >= base.size then
-    lengths, margins = find_box(view, base)
-  end
+  local lengths, margins = find_box(view, base)
   if lengths then
     g = view.is_contiguous and g or in_memory_order(g, view)
     g = view.size < base.size and g:reshape(lengths):border(margins) or g
@@ -188,6 +188,15 @@ function Cotangents:add_to_view(node, view, g)
   end
   local part <close> = layouts.view(self:writable(node), view, base)
   part:add(g, part)
+end
+
+---A node's cotangent with zeros where it has written, if there is a way to that which fuses.
+---@param node cuda.Node
+---@return any
+function Cotangents:outside_region(node)
+  local lengths, margins = find_box(node.region or node.layout, node.layout)
+  return lengths and cuda.where(
+    cuda.ones(lengths, "bool"):border(margins):reshape(node.layout.shape), 0, self[node])
 end
 
 ---Adds what a pull gave to the cotangent of an edge's node.

@@ -166,7 +166,8 @@ local function fold_margins(g, axis, before, after, mode)
   for side, width in ipairs(mode == "constant" and {} or { before, after }) do
     local margin = side == 1 and slice(g, axis, 1, width) or slice(g, axis, before + length + 1)
     if mode == "edge" then
-      margin = placed(margin:sum { axis = axis, keep = true }, axis, side == 1 and 0 or length - 1, length)
+      margin = width == 1 and margin or margin:sum { axis = axis, keep = true }
+      margin = placed(margin, axis, side == 1 and 0 or length - 1, length)
     elseif mode == "wrap" then
       margin = placed(margin, axis, side == 1 and length - width or 0, length)
     else

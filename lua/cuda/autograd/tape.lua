@@ -38,6 +38,7 @@ local key_of = core.key_of
 ---@field rows any the outline of a jagged result
 ---@field previous cuda.Node? the version that a write leaves the rest of
 ---@field clear function? takes out of a cotangent what the write has hidden
+---@field hides_all boolean? of its region
 ---@field results (cuda.Node|false)[]? for an operation with one pull for all its edges
 ---@field pull function?
 ---@field saved table?
@@ -235,6 +236,7 @@ function tape.rewrite(target, source, how, ...)
   local is_all = how.hides_all and region.size == layout.size and region.dtype == layout.dtype
   local node = {
     key = key, tapes = NO_TAPES, holders = 0, layout = layout, clear = how.clear,
+    hides_all = how.hides_all,
     region = region ~= layout and region or nil, previous = old and not is_all and old.node or nil,
   }
   join(node, node.previous and node.previous.tapes or NO_TAPES)
