@@ -8,7 +8,7 @@ local TRAINING_STEPS = 100
 ---@param results bench.Results
 ---@param objective bench.Objective
 ---@param target number?
----@return bench.Row
+---@return bench.Row plain, bench.Row recorded
 local function compare(results, objective, target)
   local name, fn, point = "gradient of " .. objective.name, objective.prepare()
   local gradient = cuda.grad(fn)
@@ -27,16 +27,23 @@ local function compare(results, objective, target)
   local before = cuda.memory({ reset = true }).used
   cuda.time(once)
   results:versus_memory(name .. ", memory", 1 / 1.3, cuda.memory().peak - before, row)
-  return row
+  local graph <close> = cuda.graph(function()
+    return cuda.grad(function(p)
+      return cuda.full({}, fn(p))
+    end)(point)
+  end)
+  measure.warm(name .. ", in a graph", graph, 2)
+  return row, results:versus_peers(name .. ", in a graph", nil, measure.seconds(graph), name)
 end
 
 ---@param results bench.Results
 return function(results)
-  local rows = {}
+  local rows, recorded = {}, {}
   for i, objective in ipairs(gradients.programs) do
-    rows[i] = compare(results, objective)
+    rows[i], recorded[i] = compare(results, objective)
   end
   results:mean_of("the gradients, geometric mean", 0.9, rows)
+  results:mean_of("the gradients in a graph, geometric mean", nil, recorded)
   for _, objective in ipairs(gradients.jagged) do
     compare(results, objective, 1.5)
   end

@@ -13,10 +13,14 @@ local samples = cuda.randn({ SAMPLES, FEATURES }, "float32")
 local x = samples:slice((c.rank - 1) * share + 1, c.rank * share)
 local labels = x:matmul(cuda.linspace(-1, 1, FEATURES, "float32")):gt(0):astype "float32"
 
+local gradient = cuda.grad(function(weights)
+  local scores = x:matmul(weights)
+  return (scores:logaddexp(0) - labels * scores):mean {}
+end)
+
 local weights = cuda.zeros(FEATURES, "float32")
 for _ = 1, STEPS do
-  local gradient = (x:matmul(weights):sigmoid() - labels):matmul(x) / share
-  weights = weights - RATE * c:all_reduce(gradient, "mean")
+  weights = weights - RATE * c:all_reduce((gradient(weights)), "mean")
 end
 
 local right = x:matmul(weights):gt(0):eq(labels:gt(0)):sum { keep = true }

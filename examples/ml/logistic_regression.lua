@@ -9,14 +9,10 @@ local cuda = require "cuda"
 local STEPS = 300
 local TRUE_WEIGHTS = { 2, -1, 0.5, 0 }
 
-local function sigmoid(x)
-  return 1 / (1 + cuda.exp(-x))
-end
-
 local function load_made_up_data()
   cuda.randomseed(1)
   local features = cuda.randn { 10000, #TRUE_WEIGHTS }
-  local chance = sigmoid(cuda.matmul(features, cuda.array(TRUE_WEIGHTS)))
+  local chance = features:matmul(cuda.array(TRUE_WEIGHTS)):sigmoid()
   local labels = cuda.random(#features):lt(chance):astype "float64"
 
   local path = os.tmpname()
@@ -39,11 +35,15 @@ local scale = cuda.where(varies, (centred * centred):mean(1):sqrt(), 1)
 local x = centred / scale
 local rate = 4 / x.shape[2]
 
+local gradient = cuda.grad(function(p)
+  local scores = x:matmul(p.weights) + p.bias
+  return (scores:logaddexp(0) - labels * scores):mean {}
+end)
+
 local weights, bias = cuda.zeros(x.shape[2]), cuda.zeros {}
 for _ = 1, STEPS do
-  local residual = sigmoid(cuda.matmul(x, weights) + bias) - labels
-  weights = weights - rate * cuda.matmul(x:transpose(), residual) / #x
-  bias = bias - rate * residual:mean(1)
+  local g = gradient { weights = weights, bias = bias }
+  weights, bias = weights - rate * g.weights, bias - rate * g.bias
 end
 
 local accuracy = (cuda.matmul(x, weights) + bias):gt(0):eq(labels:eq(1)):mean()

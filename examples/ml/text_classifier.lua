@@ -18,17 +18,19 @@ local texts, labels = cuda.jagged(lists, "int32"), cuda.array(topics)
 local known = TEXTS * 3 // 4
 local training, unseen = texts:slice(1, known), texts:slice(known + 1)
 local wanted = cuda.eye(TOPICS, "float32"):take(labels:slice(1, known))
-local shares, text_of = 1 / training:lengths():astype("float32"):expand_dims(2), training:row_ids()
+
+local gradient = cuda.grad(function(p)
+  local scores = p.embeddings:take(training):mean(2):matmul(p.weights)
+  return (scores:logsumexp(2) - (scores * wanted):sum(2)):mean {}
+end)
 
 cuda.randomseed(1)
 local embeddings = 0.1 * cuda.randn({ WORDS, WIDTH }, "float32")
 local weights = cuda.randn({ WIDTH, TOPICS }, "float32")
 
 for _ = 1, STEPS do
-  local bags = embeddings:take(training):mean(2)
-  local misses = (wanted - bags:matmul(weights):softmax()) * (RATE / known)
-  embeddings:put(training, (misses:matmul(weights:transpose()) * shares):take(text_of), "add")
-  weights = weights + bags:transpose():matmul(misses)
+  local g = gradient { embeddings = embeddings, weights = weights }
+  embeddings, weights = embeddings - RATE * g.embeddings, weights - RATE * g.weights
 end
 
 local scores = embeddings:take(unseen):mean(2):matmul(weights)

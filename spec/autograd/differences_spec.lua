@@ -107,7 +107,7 @@ describe("a gradient agrees with differences, to the second order,", function()
     local a = q * 1 a:matmul(a, a) return a, a:take({ 3, 1, 1 }, a)
     local a, b = v * 1, w * 1 cuda.fuse(function() return b, a * b end):into { a, b } return a, b
     local a = m * 1 a:put({ 3, 1 }, v):put(2, s):put({ 1, 1, 2 }, a * 2, "add") return a
-    local a = m * 1 a:put({ 2, 2, 1 }, n:transpose()) return a
+    local a = m * 1 a:put({ 2, 3, 1 }, n:transpose()):put({ 2, 2 }, v) return a
     (m * 1):put({ 2, 2, 1 }, n:transpose(), "max"), (v * 1):put({ 1, 1, 4, 2 }, w, "min")
     (t * 1):put({ 3, 1, 3 }, m, { axis = 2, mode = "add" }), (m * 1):put({ { 4 }, { 1 } }, s, { axis = -1 })
     (m * 1):put_along_axis({ { 1, 1 }, { 4, 2 }, { 3, 1 } }, q:slice(1, 2, { axis = 2 }), { mode = "add" })

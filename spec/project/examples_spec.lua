@@ -70,6 +70,10 @@ describe("examples", function()
       run("science/muons", "5000"))
   end)
 
+  it("recovers a simulation's parameters", function()
+    assert_holds("drift  is 0.2000, and was found as 0.", run "science/inverse")
+  end)
+
   it("grows stripes by a spectral method", function()
     assert_holds("cells apart; theory says 16", run("science/turing", scratch, "96"))
   end)

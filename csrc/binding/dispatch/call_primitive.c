@@ -53,13 +53,6 @@ static bool convert_and_run(lc_frame *frame, lc_array *out) {
   return ok;
 }
 
-static bool gives_value(const lc_frame *frame, lc_primitive_kind kind) {
-  if (kind != LC_REDUCTION) return kind == LC_ELEMENTWISE && !frame->has_objects;
-  for (int slot = 2; slot <= frame->function->signature.count; slot++)
-    if (frame->actuals[slot].given) return false;
-  return true;
-}
-
 static int push_value(lc_frame *frame, lc_primitive_kind kind) {
   const lc_argument *arg = frame->actuals;
   lc_value value;
@@ -75,7 +68,7 @@ static int push_value(lc_frame *frame, lc_primitive_kind kind) {
 int lc_call_primitive(lc_frame *frame) {
   const lc_function *function = frame->function;
   const lc_primitive *primitive = function->row.primitive;
-  if (gives_value(frame, primitive->kind)) return push_value(frame, primitive->kind);
+  if (lc_gives_value(frame, primitive->kind)) return push_value(frame, primitive->kind);
   int written = primitive->kind == LC_WRITE ? 1 : function->out_slot;
   bool is_new = written == 0 || !frame->actuals[written].given;
   if (!is_new) lua_pushvalue(frame->L, written);

@@ -27,14 +27,15 @@ static bool keep_result(lc_frame *frame, lc_handle *handle) {
   return true;
 }
 
-static void close_intermediates(lc_state *state, uint64_t last_handle, uint64_t last_buffer) {
+void lc_close_intermediates(lc_state *state, uint64_t last_handle, uint64_t last_buffer) {
   for (int closing = 1; closing >= 0; closing--) {
     for (lc_link *link = state->handles.next; link != &state->handles; link = link->next) {
       lc_handle *handle = LC_MEMBER(lc_handle, link, link);
       if (handle->number <= last_handle) break;
       lc_buffer *buffer = handle->type == LC_ARRAY ? handle->array.buffer : NULL;
+      if (handle->is_held || handle->holds) continue;
       if (handle->is_intermediate) lc_close_array_of(handle);
-      else if (buffer && !closing && !handle->is_held) lc_own_if_last(&handle->array, last_buffer);
+      else if (buffer && !closing) lc_own_if_last(&handle->array, last_buffer);
     }
   }
 }
@@ -70,14 +71,29 @@ static int run_in_lua(lc_frame *frame, lc_form form, lc_trace *trace) {
 
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   if (!before.outer && status == LUA_OK) lc_visit_results(frame, keep_result);
-  if (!before.outer) close_intermediates(state, made, serial);
+  if (!before.outer) lc_close_intermediates(state, made, serial);
   if (status != LUA_OK) return lc_spoil_trace(frame), lua_error(L);
   if (trace) lc_keep_trace(frame);
   return before.fusing == L ? lua_gettop(L) - 1 : lc_attempt(frame, lc_claim_results);
 }
 
+static int run_and_link(lc_frame *frame) {
+  lua_State *L = frame->L;
+  int count = frame->function->signature.count;
+  lua_settop(L, count);
+  if (frame->context->pressed) lc_relieve_pressure(frame);
+  lc_attempt(frame, frame->function->row.body);
+  lc_normalize_arguments(frame);
+  lua_getiuservalue(L, lua_upvalueindex(2), LC_LINK_FORM);
+  lua_pushvalue(L, -2);
+  lua_rotate(L, 1, 3);
+  lua_call(L, count + 1, 0);
+  return lc_attempt(frame, lc_claim_result);
+}
+
 int lc_run_form(lc_frame *frame, lc_form form) {
   lua_State *L = frame->L;
+  if (form == LC_LINK_FORM) return run_and_link(frame);
   if (form == LC_PLAIN_FORM) {
     lc_spoil_trace(frame);
     lc_normalize_arguments(frame);

@@ -7,6 +7,8 @@
 
 /* Runs that body of the frame's function, on the checked arguments. */
 int lc_run_form(lc_frame *frame, lc_form form);
+/* Those that were made after these marks. A result that is then alone with its buffer owns it. */
+void lc_close_intermediates(lc_state *state, uint64_t last_handle, uint64_t last_buffer);
 /* Calls the function on top of the stack with all that is below it, and lets it yield. */
 int lc_tail_call(lua_State *L);
 /* The argument if it is an array, or that which begins its list; or null. */

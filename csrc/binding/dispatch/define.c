@@ -159,7 +159,7 @@ static int check(lc_frame *frame) {
 void lc_open_define(lua_State *L) {
   static const lc_definition functions[] = {
       {"core.define(signature: string|function, form: "
-       "'fallback'|'jagged'|'complex'|'plain'|'rule', "
+       "'fallback'|'jagged'|'complex'|'plain'|'rule'|'link', "
        "body: function)",
        define_form},
       {"core.primitive_kind(fn: any)", primitive_kind},

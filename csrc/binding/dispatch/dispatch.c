@@ -2,6 +2,7 @@
 
 #include "binding/args/checker.h"
 #include "binding/args/read_argument.h"
+#include "binding/dispatch/call_primitive.h"
 #include "binding/dispatch/compose.h"
 #include "binding/dispatch/errors.h"
 #include "binding/dispatch/trace.h"
@@ -60,8 +61,17 @@ static lc_tracked find_tracked(const lc_frame *frame) {
   return found;
 }
 
-/* A rule goes before all but a jagged form. With none, a composition is differentiated through its
-   parts, a view is tracked with its buffer, and anything else would cut the gradient. */
+/* A link needs an array for the result, and arguments that the primitive takes as they are. */
+static bool suits_link(const lc_frame *frame, bool has_number) {
+  const lc_function *function = frame->function;
+  if (function->out_slot && frame->actuals[function->out_slot].given) return false;
+  return !(function->forms & LC_ON(LC_RULE_FORM)) ||
+         !(has_number || lc_gives_value(frame, function->row.primitive->kind));
+}
+
+/* A rule goes before all but a link and a jagged form. With none, a composition is differentiated
+   through its parts, a view is tracked with its buffer, and anything else would cut the gradient.
+ */
 static bool choose_for_tracked(lc_frame *frame, lc_form *form) {
   const lc_definition *row = &frame->function->row;
   if (row->is_pure || row->takes_tracked || *form == LC_PLAIN_FORM) return true;
@@ -70,7 +80,10 @@ static bool choose_for_tracked(lc_frame *frame, lc_form *form) {
     return lc_fail(frame->error, "a graph cannot use a value that is tracked outside it; %s",
                    LC_CUTS_GRADIENT);
   if (!(frame->has_tracked = found.slot || found.has_number)) return true;
-  if (frame->function->forms & LC_ON(LC_RULE_FORM) && *form != LC_JAGGED_FORM) *form = LC_RULE_FORM;
+  unsigned forms = frame->function->forms;
+  if (forms & LC_ON(LC_LINK_FORM) && !*form && suits_link(frame, found.has_number))
+    *form = LC_LINK_FORM;
+  else if (forms & LC_ON(LC_RULE_FORM) && *form != LC_JAGGED_FORM) *form = LC_RULE_FORM;
   return *form || !found.slot || (row->primitive && row->primitive->kind == LC_VIEW) ||
          lc_refuse(frame, found.slot, "this call has no rule for a tracked value; %s",
                    LC_CUTS_GRADIENT);

@@ -54,7 +54,8 @@ int lc_attempt(lc_frame *frame, lc_body *body) {
   for (bool collected = false;; collected = true) {
     if (frame->context->tracing)
       lc_name_caller(frame, frame->context->site, sizeof frame->context->site);
-    frame->context->fusing = frame->state->nesting.fusing == frame->L;
+    frame->context->fusing = frame->state->nesting.fusing == frame->L ||
+                             (frame->has_tracked && frame->context->mode != LC_EAGER);
     int results = body(frame);
     if (results != LC_FAILED) return results;
     if (frame->made) lc_close_box(frame->made);

@@ -29,3 +29,7 @@ int lc_claim_results(lc_frame *frame) {
   return lc_results(lc_visit_results(frame, claim) && lc_perform_if_eager(frame->context),
                     lua_gettop(frame->L) - 1);
 }
+
+int lc_claim_result(lc_frame *frame) {
+  return lc_results(frame->state->nesting.fusing == frame->L || visit_at(frame, 1, claim), 1);
+}

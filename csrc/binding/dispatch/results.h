@@ -11,6 +11,9 @@ bool lc_visit_results(lc_frame *frame, lc_visitor *visit);
    table is computed when it is first used. */
 int lc_claim_results(lc_frame *frame);
 
+/* The same for a call on tracked arrays, whose one result is first on the stack. */
+int lc_claim_result(lc_frame *frame);
+
 /* A result that is the last view of an intermediate, made after that serial, owns its memory. */
 static inline void lc_own_if_last(lc_array *result, uint64_t serial) {
   result->owner |= result->buffer->references == 1 && result->buffer->serial > serial;

@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "binding/args/read_argument.h"
+#include "binding/dispatch/compose.h"
+#include "binding/dispatch/errors.h"
 #include "binding/openers.h"
 #include "binding/runtime/tracking.h"
 #include "fusion/recompute.h"
@@ -9,9 +11,10 @@
 /* A snapshot may cost a copy of its whole buffer, so it has to be this share of that. */
 #define LEAST_SHARE 4
 
-static int tracked(lc_frame *frame) {
+static int tape_tables(lc_frame *frame) {
   lc_push_user_value(frame->L, LC_TRACKED);
-  return 1;
+  lc_push_user_value(frame->L, LC_LAYOUTS);
+  return 2;
 }
 
 /* Gives a mark for close_tracked. */
@@ -21,67 +24,99 @@ static int count_tapes(lc_frame *frame) {
   return 1;
 }
 
-/* These four run at every tracked call, so they skip the checker. */
-static lc_array *first_array(lua_State *L) {
-  return lc_to_array(&(lc_frame){L, lua_touserdata(L, lua_upvalueindex(1))}, 1);
+/* Most of these run at every tracked call, so they skip the checker. */
+static lc_state *state_of(lua_State *L) { return lua_touserdata(L, lua_upvalueindex(1)); }
+
+static lc_handle *handle_at(lua_State *L, int index) {
+  const lc_array *array = lc_to_array(&(lc_frame){L, state_of(L)}, index);
+  return array ? lc_handle_of(array) : NULL;
 }
 
-/* 0 for anything but an array. */
-static int key_of(lua_State *L) {
-  const lc_array *array = first_array(L);
-  lua_pushinteger(L, array ? lc_key_of(lc_handle_of(array)) : 0);
-  return 1;
+static int enter_unchecked(lua_State *L) {
+  lc_frame frame = lc_frame_of(L);
+  return lc_attempt(&frame, frame.function->row.body);
 }
 
-/* Where an array lies in its buffer, packed as layouts.lua reads it, and whether it has rows. */
-static int layout_of(lua_State *L) {
-  const lc_array *array = first_array(L);
-  if (!array) return luaL_error(L, "attempt to use a freed array");
-  const char *dtype = lc_dtype_name(array->dtype), *device = lc_device_of(array)->name;
-  int64_t sizes[] = {array->offset, (int64_t)array->buffer->bytes, array->shape.ndim};
-  char text[sizeof sizes + 2 * sizeof array->stride + 2 * sizeof lc_device_of(array)->name],
-      *end = text;
-  lc_append(&end, sizes, 3, sizeof *sizes);
-  lc_append(&end, array->shape.dim, (size_t)array->shape.ndim, sizeof *sizes);
-  lc_append(&end, array->stride, (size_t)array->shape.ndim, sizeof *sizes);
-  lc_append(&end, dtype, strlen(dtype) + 1, 1);
-  lc_append(&end, device, strlen(device) + 1, 1);
-  bool has_rows = array->rows != NULL;
+/* Seven bits to a byte, with the sign lowest. Most layouts then make one of Lua's short strings. */
+static char *pack(char *end, int64_t number) {
+  uint64_t bits = (uint64_t)number << 1 ^ (number < 0 ? UINT64_MAX : 0);
+  for (; bits > 127; bits >>= 7) *end++ = (char)(bits | 128);
+  *end++ = (char)bits;
+  return end;
+}
+
+static void push_layout(lua_State *L, const lc_array *array) {
+  const lc_device *device = lc_device_of(array);
+  char text[2 * sizeof device->name + 10 * (size_t)(3 + 2 * LC_MAX_DIMS)];
+  char *end = stpcpy(stpcpy(text, lc_dtype_name(array->dtype)) + 1, device->name) + 1;
+  end = pack(pack(pack(end, array->rows != NULL), array->offset), (int64_t)array->buffer->bytes);
+  for (int d = 0; d < array->shape.ndim; d++)
+    end = pack(pack(end, array->shape.dim[d]), array->stride[d]);
+  lc_push_user_value(L, LC_LAYOUTS);
   lua_pushlstring(L, text, (size_t)(end - text));
-  lua_pushboolean(L, has_rows);
+  lua_gettable(L, -2);
+  lua_remove(L, -2);
+}
+
+/* An array's layout, and the key under which it would be tracked. */
+static int layout_of(lua_State *L) {
+  const lc_handle *handle = handle_at(L, 1);
+  if (!handle) return luaL_error(L, "attempt to use a freed array");
+  int64_t key = lc_key_of(handle);
+  push_layout(L, &handle->array);
+  lua_pushinteger(L, key);
   return 2;
 }
 
-/* Whether it is all of a buffer that nothing else can see, in row-major order. */
+/* A tracked array's node, and if asked its layout; or false. */
+static int node_of(lua_State *L) {
+  const lc_handle *handle = handle_at(L, 1);
+  bool wants_layout = lua_toboolean(L, 2);
+  lc_push_user_value(L, LC_TRACKED);
+  if (!handle || lua_rawgeti(L, -1, lc_key_of(handle)) != LUA_TTABLE)
+    return lua_pushboolean(L, false), 1;
+  if (wants_layout) push_layout(L, &handle->array);
+  return 1 + wants_layout;
+}
+
+/* Whether a cotangent is all of a buffer that nothing else can see, in row-major order. */
 static int is_sole(lua_State *L) {
-  const lc_array *array = first_array(L);
-  lua_pushboolean(L, array && array->buffer->references == 1 && !array->readonly &&
+  const lc_handle *handle = handle_at(L, 1);
+  const lc_array *array = handle ? &handle->array : NULL;
+  lua_pushboolean(L, array && handle->is_intermediate && handle->holds == 1 &&
+                         array->buffer->references == 1 && !array->readonly &&
                          (size_t)lc_nbytes(array) == array->buffer->bytes &&
                          lc_is_contiguous(array));
   return 1;
 }
 
+/* Makes the first array a cotangent, in place of the second. Either may be nil. A snapshot does not
+   count as awaited, since it may change its buffer. */
+static int hold(lua_State *L) {
+  lc_handle *made = handle_at(L, 1), *old = handle_at(L, 2);
+  if (made && made->holds++ == 0) made->array.buffer->awaited += !made->key;
+  if (!old || --old->holds > 0) return 0;
+  old->array.buffer->awaited -= !old->key;
+  if (old->is_intermediate) lc_close_array_of(old);
+  return 0;
+}
+
+/* Closes the intermediates since a mark, and gives the next. */
+static int sweep(lua_State *L) {
+  lc_state *state = state_of(L);
+  if (lua_isinteger(L, 1)) lc_close_intermediates(state, (uint64_t)lua_tointeger(L, 1), UINT64_MAX);
+  lua_pushinteger(L, (lua_Integer)state->handles_made);
+  return 1;
+}
+
 /* Calls a function as if nothing were tracked. */
 static int untracked(lua_State *L) {
-  lc_nesting *nesting = &((lc_state *)lua_touserdata(L, lua_upvalueindex(1)))->nesting;
+  lc_nesting *nesting = &state_of(L)->nesting;
   bool before = nesting->ignores_tapes;
   nesting->ignores_tapes = true;
   int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
   nesting->ignores_tapes = before;
   return status == LUA_OK ? lua_gettop(L) : lua_error(L);
-}
-
-/* Another reference, for the tape. */
-static int hold(lc_frame *frame) {
-  lc_handle *held = lc_push_held(frame);
-  const lc_array *array = held ? lc_get_array(frame, 1) : NULL;
-  if (!array) return LC_FAILED;
-  lc_array_share(&held->array, array);
-  lc_pass_on_marks(held, lc_handle_of(array));
-  held->is_number = false;
-  held->is_awaited = !held->key; /* a snapshot may change its buffer */
-  held->array.buffer->awaited += held->is_awaited;
-  return 1;
 }
 
 /* Turns the only reference into an ordinary array. */
@@ -99,14 +134,14 @@ static int release(lc_frame *frame) {
 static int snapshot(lc_frame *frame) {
   bool is_held = frame->function->row.variant;
   lc_handle *handle = is_held ? lc_push_held(frame) : lc_push_handle(frame, LC_ARRAY);
-  const lc_array *array = handle ? lc_get_array(frame, 1) : NULL;
-  if (!array) return LC_FAILED;
+  const lc_array *array = handle ? lc_to_array(frame, 1) : NULL;
+  if (!array) return lc_results(handle && lc_fail(frame->error, "attempt to use a freed array"), 0);
   bool is_fixed =
            lc_handle_of(array)->key || (array->rows && array->buffer == array->rows->offsets),
        is_small = (size_t)lc_nbytes(array) < array->buffer->bytes / LEAST_SHARE;
   if (lc_is_exposed(array->buffer) || (is_held && is_small && !is_fixed)) return 0;
   lc_array_share(&handle->array, array);
-  handle->key = lc_integer_at(frame, 2, 0);
+  handle->key = lua_tointeger(frame->L, 2);
   lc_snapshot_join(&handle->snapshot);
   if (is_held) lc_note_saved(array->buffer);
   return 1;
@@ -153,7 +188,8 @@ static int close_tracked(lc_frame *frame) {
   for (lc_link *link = handles->next; link != handles; link = link->next) {
     lc_handle *handle = LC_MEMBER(lc_handle, link, link);
     if (handle->number <= mark) break;
-    if (handle->type != LC_ARRAY || !handle->array.buffer || handle->is_held) continue;
+    if (handle->type != LC_ARRAY || !handle->array.buffer || handle->is_held || handle->holds)
+      continue;
     if (lua_rawgeti(frame->L, 2, lc_key_of(handle)) != LUA_TNIL) lc_close_array_of(handle);
     lua_pop(frame->L, 1);
   }
@@ -163,16 +199,17 @@ static int close_tracked(lc_frame *frame) {
 
 void lc_open_tape(lua_State *L) {
   static const lc_definition functions[] = {
-      {"core.tracked()", tracked},
+      {"core.tape_tables()", tape_tables},
       {"core.count_tapes(change: integer)", count_tapes, .entry = lc_enter_directly},
-      {"core.key_of(value: any)", .entry = key_of},
       {"core.layout_of(a: array)", .entry = layout_of},
-      {"core.is_sole(a: array)", .entry = is_sole},
+      {"core.node_of(value: any, with_layout?: boolean)", .entry = node_of},
+      {"core.is_sole(g: any)", .entry = is_sole},
+      {"core.hold(g: any, old: any)", .entry = hold},
+      {"core.sweep(mark?: count)", .entry = sweep},
       {"core.untracked(fn: function, ...: any)", .entry = untracked},
-      {"core.hold(a: array)", hold, .takes_tracked = true},
       {"core.release(held: array)", release, .takes_tracked = true},
-      {"core.snapshot(a: array, key: integer)", snapshot, .takes_tracked = true},
-      {"core.hold_snapshot(a: array, key: integer)", snapshot, true, .takes_tracked = true},
+      {"core.snapshot(a: array, key: integer)", snapshot, .entry = enter_unchecked},
+      {"core.hold_snapshot(a: array, key: integer)", snapshot, true, .entry = enter_unchecked},
       {"core.outline(j: jagged)", outline, .takes_tracked = true},
       {"core.mark_number(a: dense)", mark_number, .takes_tracked = true},
       {"core.let_out(a: array)", let_out, .takes_tracked = true},

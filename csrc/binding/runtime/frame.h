@@ -68,6 +68,7 @@ enum {
   LC_SCOPES,
   LC_LOOPS,   /* lists of translations, by their function's fingerprint */
   LC_TRACKED, /* the tapes' nodes, by the serial of a buffer or the key of a snapshot */
+  LC_LAYOUTS, /* by the string that binding/ops/tape.c packs one into */
   LC_METATABLES,
   LC_METHODS = LC_METATABLES + LC_TYPE_COUNT,
   LC_USER_VALUES = LC_METHODS + LC_TYPE_COUNT - 1
@@ -97,10 +98,11 @@ typedef enum {
   LC_JAGGED_FORM,
   LC_COMPLEX_FORM,
   LC_PLAIN_FORM,
-  LC_RULE_FORM /* for tracked arguments */
+  LC_RULE_FORM, /* for tracked arguments */
+  LC_LINK_FORM  /* for the same, after a primitive has run as usual; it gets the result first */
 } lc_form;
 /* Its other user values. */
-enum { LC_TRACES = LC_RULE_FORM + 1, LC_SIGNATURE_TEXT };
+enum { LC_TRACES = LC_LINK_FORM + 1, LC_SIGNATURE_TEXT };
 
 typedef struct {
   lc_definition row;

@@ -31,7 +31,8 @@ static inline lc_handle *push(lc_frame *frame, lc_type type, bool is_held) {
   box->handle->number = ++frame->state->handles_made;
   box->handle->is_intermediate = frame->state->nesting.outer && type == LC_ARRAY && !is_held;
   box->handle->is_held = is_held;
-  box->handle->is_number = box->handle->is_awaited = false;
+  box->handle->is_number = false;
+  box->handle->holds = 0;
   box->handle->key = 0;
   if (type == LC_ARRAY) lc_array_init(&box->handle->array);
   else box->handle->pointers = (lc_pointers){0}; /* the largest member */

@@ -17,7 +17,7 @@ typedef struct {
   bool is_intermediate; /* of a composed operation */
   bool is_held;         /* by a tape, which alone closes it */
   bool is_number;       /* it stands for a Lua number while a tape is open */
-  bool is_awaited;      /* it counts among its buffer's references of that kind */
+  int holds;            /* how many nodes it is the cotangent of */
   int64_t key;          /* under which a snapshot is tracked, below 0; or 0 for any other */
   union {
     lc_array array;
@@ -49,7 +49,7 @@ void lc_close_handles(lc_state *state);
 /* Comes before its array is closed. */
 static inline void lc_unmark(lc_handle *handle) {
   if (handle->key) lc_snapshot_leave(&handle->snapshot);
-  if (handle->is_awaited) handle->array.buffer->awaited--, handle->is_awaited = false;
+  if (handle->holds) handle->array.buffer->awaited -= !handle->key, handle->holds = 0;
 }
 
 /* Leaves the handle to the collector. */

@@ -5,15 +5,16 @@ local layouts = require "cuda.autograd.layouts"
 local new_cotangents = require "cuda.autograd.cotangents"
 local tape = require "cuda.autograd.tape"
 
-local NOTHING = { n = 0 }
-local is_on, unpack = tape.is_on, table.unpack
+local cuda = core.public
+local identity, is_on, pop = tape.identity, tape.is_on, tape.pop
+local sweep, unpack = core.sweep, table.unpack
 
--- Each step is a composed operation, so that it is fused and its temporaries are closed.
-define.composed("core.grad(g: any, step: function, node: any, cotangents: any, tape: any)",
-  function(g, step, node, cotangents, own)
-    return step(node, cotangents, own, g)
-  end)
-local run_step = core.grad
+---@class (private) cuda.Backward
+---@field tape cuda.Tape
+---@field cotangents cuda.Cotangents
+---@field leaf_count integer
+---@field place integer of the next node
+---@field is_last boolean whether what was saved can go, as soon as it has served
 
 -- The cotangent of what the node's operation gave, or wrote.
 ---@param node cuda.Node
@@ -31,132 +32,145 @@ end
 ---@param cotangents cuda.Cotangents
 ---@param own cuda.Tape
 local function pull_edges(node, cotangents, own)
-  local g = of_result(node, cotangents)
-  for i = 1, #node do
-    local edge = node[i]
-    local saved = edge.saved or NOTHING
-    if edge.adds and is_on(edge.node, own) then
-      cotangents:scatter(edge, edge.pull, g, unpack(saved, 1, saved.n))
-    elseif is_on(edge.node, own) then
-      cotangents:add(edge, edge.pull(g, unpack(saved, 1, saved.n)))
+  local edge, is_plain = node.edge, not (node.region or node.rows)
+  local g = is_plain and cotangents[node] or of_result(node, cotangents)
+  while edge do
+    if edge.node.tapes == own.alone or is_on(edge.node, own) then
+      local pull, layout = edge.pull, edge.layout
+      if pull == identity and layout == node.layout and layout == edge.node.layout and is_plain then
+        cotangents:add_whole(edge.node, g)
+      elseif edge.adds then
+        cotangents:scatter(edge, pull, g, unpack(edge))
+      else
+        cotangents:add(edge, pull(g, unpack(edge)))
+      end
     end
+    edge = edge.next
   end
 end
 
 -- The cotangent passes to the previous version with no copy, so a loop of small writes is linear.
 ---@param node cuda.Node
+---@param write cuda.Write
 ---@param cotangents cuda.Cotangents
 ---@param own cuda.Tape
-local function pull_write(node, cotangents, own)
-  local rest = node.hides_all and cotangents:outside_region(node)
-  local clear = not rest and node.clear
+local function pull_write(node, write, cotangents, own)
+  local rest = write.hides_all and cotangents:outside_region(node)
+  local clear = not rest and write.clear
   if clear then
     cotangents:writable(node)
   end
-  local g, edge, saved = of_result(node, cotangents), node[1], node.saved or NOTHING
-  local pulled = edge and is_on(edge.node, own) and edge.pull(g, unpack(saved, 1, saved.n))
+  local g, edge = of_result(node, cotangents), node.edge
+  local pulled = edge and is_on(edge.node, own) and edge.pull(g, unpack(edge))
   if clear then
     pulled = rawequal(pulled, g) and g:copy() or pulled
-    clear(g, unpack(saved, 1, saved.n))
+    clear(g, unpack(write))
   end
-  cotangents:add_whole(node.previous, rest or cotangents[node])
-  if not rawequal(pulled, g) then
-    core.close(g)
+  cotangents:add_whole(write.previous, rest or cotangents[node])
+  if not rest then
+    core.close(not rawequal(g, cotangents[node]) and g)
     cotangents:set(node, nil)
   end
-  if pulled then
+  if edge and pulled then
     cotangents:add(edge, pulled)
   end
 end
 
----@param joint cuda.Node
+---@param joint cuda.Joint
 ---@param cotangents cuda.Cotangents
----@return any[]
+---@return any[]? for each input, unless no result has a cotangent
 local function pull_all(joint, cotangents)
-  local gs, saved = {}, joint.saved or NOTHING
+  local gs = {}
   for i, result in ipairs(joint.results) do
     gs[i] = result and cotangents[result] and of_result(result, cotangents) or nil
   end
-  return joint.pull(gs, unpack(saved, 1, saved.n))
+  return next(gs) and joint.pull(gs, unpack(joint))
 end
 
----@param joint cuda.Node
----@param cotangents cuda.Cotangents
----@param own cuda.Tape
----@param pulled any[]
-local function add_all(joint, cotangents, own, pulled)
-  for i = 1, #joint do
-    if joint[i] and pulled[i] and is_on(joint[i].node, own) then
-      cotangents:add(joint[i], pulled[i])
+---@param edges (cuda.Edge|false)[]
+---@param gs any[]?
+---@param pass cuda.Backward
+local function add_all(edges, gs, pass)
+  for i, edge in ipairs(gs and edges or {}) do
+    if gs and gs[i] and edge and is_on(edge.node, pass.tape) then
+      pass.cotangents:add(edge, gs[i])
     end
   end
 end
 
-local function pull_joint(joint, cotangents, own)
-  add_all(joint, cotangents, own, pull_all(joint, cotangents))
+-- New arrays that nothing else shares.
+---@param pass cuda.Backward
+---@return any[]
+local function take_gradients(pass)
+  local gradients = {}
+  for i = 1, pass.leaf_count do
+    local leaf = pass.tape.nodes[i]
+    local g = core.release(pass.cotangents:writable(leaf))
+    gradients[i] = leaf.rows and core.with_rows(g, leaf.rows) or g
+  end
+  return gradients
 end
 
----@param joint cuda.Node
----@param cotangents cuda.Cotangents
----@param own cuda.Tape
-local function pass_joint(joint, cotangents, own)
-  local some
-  for _, result in ipairs(joint.results) do
-    some = some or cotangents[result]
-  end
-  if some and joint.is_custom then
-    -- The script's own code may yield, and keep what it makes.
-    run_step(pull_all(joint, cotangents), add_all, joint, cotangents, own)
-  elseif some then
-    run_step(some, pull_joint, joint, cotangents, own)
-  end
-  for _, result in ipairs(joint.results) do
-    cotangents:set(result, nil)
-  end
-end
+local RestoringDevice = {
+  __close = function(self)
+    cuda.use(self[1])
+  end,
+}
 
-local function add_seed(edge, cotangents, _, g)
-  cotangents:add(edge, g)
-end
-
--- A new array that nothing else shares.
----@param leaf cuda.Node
----@param cotangents cuda.Cotangents
----@return any
-local function take_gradient(leaf, cotangents)
-  local g = core.release(cotangents:writable(leaf))
-  return leaf.rows and core.with_rows(g, leaf.rows) or g
-end
+-- Adds these cotangents, and goes on to the end, or to a script's own rule. It is a composed
+-- operation, so that its work is fused and its temporaries can be closed.
+define.composed("core.grad(pass: any, edges: any, gs: any)", function(pass, edges, gs)
+  local own, cotangents, mark = pass.tape, pass.cotangents, sweep()
+  local nodes, is_last, device = own.nodes, pass.is_last, cuda.device()
+  local _ <close> = setmetatable({ device }, RestoringDevice)
+  add_all(edges, gs, pass)
+  for place = pass.place, pass.leaf_count + 1, -1 do
+    local node = nodes[place]
+    local g, joint = cotangents[node], node.joint
+    if node.layout.device ~= device then
+      device = node.layout.device
+      cuda.use(device)
+    end
+    if joint and joint.is_custom then
+      pass.place = place - 1
+      return nil
+    elseif joint then
+      add_all(joint.inputs, pull_all(joint, cotangents), pass)
+    elseif g and node.write and is_on(node.write.previous, own) then
+      pull_write(node, node.write, cotangents, own)
+    elseif g then
+      pull_edges(node, cotangents, own)
+    end
+    if g then
+      cotangents:set(node, nil)
+    end
+    mark = sweep(mark)
+    if is_last then
+      pop(own)
+    end
+  end
+  return take_gradients(pass)
+end)
 
 ---Gives a gradient for each of the tape's first nodes.
 ---@param own cuda.Tape
 ---@param leaf_count integer
 ---@param edges cuda.Edge[] to the results
----@param seeds any[] their cotangents
----@param is_last boolean whether what was saved can go, as soon as it has served
+---@param gs any[]? their cotangents
+---@param is_last boolean
 ---@return any[]
-return function(own, leaf_count, edges, seeds, is_last)
+return function(own, leaf_count, edges, gs, is_last)
   local cotangents <close> = new_cotangents()
-  for i, edge in ipairs(edges) do
-    run_step(seeds[i], add_seed, edge, cotangents)
-  end
-  local nodes, gradients = own.nodes, {}
-  for i = #nodes, leaf_count + 1, -1 do
-    local node = nodes[i]
-    local g = cotangents[node]
-    if node.results then
-      pass_joint(node, cotangents, own)
-    elseif g then
-      local is_write = node.previous and is_on(node.previous, own)
-      run_step(g, is_write and pull_write or pull_edges, node, cotangents, own)
-      cotangents:set(node, nil)
-    end
+  local pass = { tape = own, cotangents = cotangents, leaf_count = leaf_count, place = #own.nodes, is_last = is_last }
+  local gradients = core.grad(pass, edges, gs)
+  -- The script's own code may yield, and keep what it makes, so it runs outside the operation.
+  while not gradients do
+    local joint = own.nodes[pass.place + 1].joint --[[@as cuda.Joint]]
+    gs = pull_all(joint, cotangents)
     if is_last then
-      tape.pop(own)
+      pop(own)
     end
-  end
-  for i = 1, leaf_count do
-    gradients[i] = run_step(cotangents[nodes[i]], take_gradient, nodes[i], cotangents)
+    gradients = core.grad(pass, joint.inputs, gs)
   end
   return gradients
 end

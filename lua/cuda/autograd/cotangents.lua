@@ -1,11 +1,12 @@
--- The cotangents of one backward pass, by node. Each has its node's layout, and a reference of its
--- own, so that one which nothing else can see is added to in place.
+-- The cotangents of one backward pass, by node. Each is dense, with its node's shape and dtype. One
+-- that nothing else can see is added to in place.
 local core = require "cuda.core"
 local dtypes = require "cuda.internal.dtypes"
 local layouts = require "cuda.autograd.layouts"
 local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
+local hold, layout_of = core.hold, layouts.of
 
 -- A view with this share of its base is padded to all of it, which fuses. Less is added in place.
 local LEAST_SHARE = 4
@@ -18,24 +19,16 @@ Cotangents.__index = Cotangents
 
 function Cotangents:__close()
   for _, g in next, self do
-    core.close(g)
+    hold(nil, g)
   end
 end
 
 ---@param node cuda.Node
----@param g any or nil
+---@param g any or nil. The entry stays, since Lua would soon rehash a table that keeps losing keys
 function Cotangents:set(node, g)
   local old = self[node]
-  self[node] = g and core.hold(g)
-  core.close(old)
-end
-
----The same with a new array, which is closed.
----@param node cuda.Node
----@param g any
-function Cotangents:set_new(node, g)
-  self:set(node, g)
-  core.close(g)
+  self[node] = g or false
+  hold(g, old)
 end
 
 ---@param node cuda.Node
@@ -43,20 +36,20 @@ end
 function Cotangents:writable(node)
   local g = self[node]
   if not core.is_sole(g) then
-    self:set_new(node, g and g:copy() or layouts.zeros(node.layout))
+    self:set(node, g and g:copy() or layouts.zeros(node.layout))
   end
   return self[node]
 end
 
 ---@param node cuda.Node
 ---@param g any with the node's shape and dtype
-function Cotangents:add_whole(node, g)
-  if self[node] then
-    self:set_new(node, self[node] + g)
-  else
-    self:set(node, g)
-  end
+local function add_whole(self, node, g)
+  local old = self[node]
+  g = old and old + g or g
+  self[node] = g
+  hold(g, old)
 end
+Cotangents.add_whole = add_whole
 
 -- Undoes a broadcast.
 ---@param g any
@@ -76,7 +69,7 @@ end
 ---@return any
 local function sum_rows_to(g, edge)
   local shape, ndim = edge.layout.shape, g.ndim
-  if edge.has_rows then
+  if edge.layout.has_rows then
     while #shape < ndim - 1 do
       shape = shapes.replace(shape, 1, shape[1], 1)
     end
@@ -91,7 +84,8 @@ end
 ---@param edge cuda.Edge
 ---@return any
 local function fit(g, edge)
-  local layout, own, has_rows = edge.layout, layouts.of(g)
+  local layout, own = edge.layout, layout_of(g)
+  local has_rows = own.has_rows
   if own.dtype ~= own.part and layout.dtype == layout.part then
     g = cuda.real(g)
   end
@@ -203,10 +197,13 @@ end
 ---@param edge cuda.Edge
 ---@param g any
 function Cotangents:add(edge, g)
-  if edge.layout == edge.node.layout then
-    self:add_whole(edge.node, fit(g, edge))
-  elseif edge.layout.size > 0 then
-    self:add_to_view(edge.node, edge.layout, fit(g, edge))
+  local node, layout = edge.node, edge.layout
+  if layout == node.layout then
+    add_whole(self, node, layout_of(g) == layout and not layout.has_rows and g or fit(g, edge))
+  elseif layout.is_contiguous and layout.size == node.layout.size and layout.dtype == node.layout.dtype then
+    add_whole(self, node, fit(g, edge):reshape(node.layout.shape))
+  elseif layout.size > 0 then
+    self:add_to_view(node, layout, fit(g, edge))
   end
 end
 
@@ -220,7 +217,7 @@ function Cotangents:scatter(edge, add, g, ...)
     or layouts.zeros(edge.layout)
   add(g, total, ...)
   if not is_direct then
-    self:add(edge, total)
+    return self:add(edge, total)
   end
   core.close(total)
 end

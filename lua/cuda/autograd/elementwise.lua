@@ -5,7 +5,7 @@ local operands = require "cuda.autograd.operands"
 local tape = require "cuda.autograd.tape"
 
 local cuda = core.public
-local chain, divisor, identity, link = operands.chain, operands.divisor, tape.identity, tape.link
+local chain, divisor, identity, link = core.chain, operands.divisor, tape.identity, tape.link
 local eq, sqrt, where, widen = cuda.eq, cuda.sqrt, cuda.where, dtypes.widen
 
 for name in ("eq ne lt le gt ge"):gmatch "%S+" do
@@ -114,12 +114,18 @@ operands.define("sub", 2, function(y, a, b)
   link(y, b, cuda.neg)
 end)
 
-for _, name in ipairs { "mul", "chain" } do
-  operands.define(name, 2, function(y, a, b)
-    link(y, a, chain, b)
-    link(y, b, chain, a)
-  end)
-end
+operands.define("mul", 2, function(y, a, b)
+  link(y, a, chain, b)
+  link(y, b, chain, a)
+end)
+
+local function by_cotangent(g, derivative) return chain(g, dtypes.conjugate(derivative)) end
+local function by_derivative(g, cotangent) return dtypes.conjugate(chain(g, cotangent)) end
+
+operands.define("chain", 2, function(y, cotangent, derivative)
+  link(y, cotangent, by_cotangent, derivative)
+  link(y, derivative, by_derivative, cotangent)
+end)
 
 -- An operand as precise as the cotangent, and complex if that is.
 ---@return any
@@ -144,7 +150,7 @@ end)
 
 local function by_base(g, a, b)
   a, b = like(g, a), like(g, b)
-  return chain(g, b == 2 and a + a or core.chain(b, cuda.pow(a, cuda.sub(b, 1))))
+  return chain(g, b == 2 and a + a or by_cotangent(b, cuda.pow(a, cuda.sub(b, 1))))
 end
 
 local function by_exponent(g, a, y)
@@ -209,12 +215,20 @@ local function unless(g, mask) return where(mask, 0, g) end
 local function only_where(g, mask) return where(mask, g, 0) end
 
 -- A value that is on a bound is its own, and the upper bound wins over the lower.
+local function by_clamped(g, which, a, low, high)
+  local is_below = low and cuda.lt(a, low)
+  local is_above = high and cuda.gt(low and cuda.maximum(a, low) or a, high)
+  if which == "a" then
+    return unless(g, low and high and cuda.bor(is_below, is_above) or is_below or is_above)
+  end
+  return which == "high" and only_where(g, is_above) or unless(only_where(g, is_below), is_above)
+end
+
 operands.define("clamp", 3, function(y, a, low, high)
-  local is_below = low ~= nil and cuda.lt(a, low)
-  local is_above = high ~= nil and cuda.gt(low == nil and a or cuda.maximum(a, low), high)
-  link(y, a, unless, cuda.bor(is_below, is_above))
-  link(y, low, only_where, tape.tracks(low) and cuda.band(is_below, cuda.bnot(is_above)))
-  link(y, high, only_where, is_above)
+  low, high = low or false, high or false
+  link(y, a, by_clamped, "a", a, low, high)
+  link(y, low, by_clamped, "low", a, low, high)
+  link(y, high, by_clamped, "high", a, low, high)
 end)
 
 operands.define("where", 3, function(y, mask, a, b)

@@ -175,7 +175,7 @@ end)
 local function find_outputs(run, value, path, outputs)
   local edge = run:edge_to(value)
   outputs[#outputs + 1] = edge and {
-    path = path, edge = edge, shape = value.shape, rows = edge.has_rows and tape.rows_of(value),
+    path = path, edge = edge, shape = value.shape, rows = edge.layout.has_rows and tape.rows_of(value),
   }
   check.that(#path <= DEEPEST, 0, "the first result's tables are nested too deeply, or in a cycle")
   for key, item in next, type(value) == "table" and value or {} do

@@ -11,45 +11,30 @@ local tape = require "cuda.autograd.tape"
 local cuda = core.public
 local identity, link, slice, untracked = tape.identity, tape.link, shapes.slice, core.untracked
 
--- Their results are integers, or have no values yet.
-for name in ("alloc_like lengths row_ids offsets find_best search"):gmatch "%S+" do
-  local fn = define.named(name)
-  define.rule(name, function(...)
-    return untracked(fn, ...)
-  end)
+-- Their results are integers.
+for name in ("lengths row_ids offsets find_best search nonzero"):gmatch "%S+" do
+  define.link(name, identity)
 end
 
-define.rule("nonzero", function(a, split)
-  return untracked(cuda.nonzero, a, { split = split })
+define.rule("alloc_like", function(a, dtype)
+  return untracked(cuda.alloc_like, a, dtype)
 end)
 
 for _, name in ipairs { "copy", "astype", "to" } do
-  local fn = define.named(name)
-  define.rule(name, function(a, how)
-    local y = untracked(fn, a, how)
+  define.link(name, function(y, a)
     link(y, a, identity)
-    return y
   end)
 end
 
 -- Where it has to copy, it is no view.
-define.rule("reshape", function(a, shape)
-  local y = untracked(a.reshape, a, shape)
-  if not tape.tracks(y) and tape.tracks(a) then
-    local own = a.shape
-    link(y, a, function(g)
-      return g:reshape(own)
-    end)
+define.link("reshape", function(y, a)
+  if not tape.tracks(y) then
+    link(y, a, a.reshape, a.shape)
   end
-  return y
 end)
 
--- Only a complex array and its parts have the same numbers.
-define.rule("reinterpret", function(a, dtype)
-  local y = untracked(cuda.reinterpret, a, dtype)
-  tape.edge_to(y)
-  return y
-end)
+-- Only a complex array and its parts have the same numbers, and an edge refuses any other view.
+define.link("reinterpret", tape.edge_to)
 
 define.rule("to_value", function(a)
   return numbers.from(a:reshape({}):copy())
@@ -88,7 +73,7 @@ define.rule("linspace", function(first, last, n, dtype)
 end)
 
 local function add_at(g, total, indices, axis)
-  total:put(indices, g, { axis = axis, mode = "add" })
+  total:put(indices, g, { axis = axis or nil, mode = "add" })
 end
 
 ---@param y any
@@ -96,7 +81,7 @@ end
 ---@param indices any
 ---@param axis integer?
 local function link_take(y, a, indices, axis)
-  local edge = link(y, a, add_at, indices, axis)
+  local edge = link(y, a, add_at, indices, axis or false)
   if edge then
     edge.adds = true
   end
@@ -123,30 +108,22 @@ local function uncompact(g, mask, shape)
   return cuda.where(shapes.along(mask, 1, #shape), g:take(mask:cumsum():maximum(1)), 0)
 end
 
-define.rule("compact", function(a, mask)
-  local y = untracked(core.compact, a, mask)
+define.link("compact", function(y, a, mask)
   link(y, a, uncompact, mask, (a.values or a).shape)
-  return y
 end)
 
-define.rule("concat", function(list, axis)
-  local y, last = untracked(cuda.concat, list, axis), 0
+define.link("concat", function(y, list, axis)
+  local last = 0
   axis = check.axis(2, axis or 1, y.ndim)
   for _, part in ipairs(check.list(1, list)) do
     local first = last + 1
     last = last + part.shape[axis]
     link(y, last >= first and part, slice, axis, first, last)
   end
-  return y
 end)
 
-define.rule("roll", function(a, shifts, axes)
-  local y, back = untracked(cuda.roll, a, shifts, axes), {}
-  for i, shift in ipairs(shifts) do
-    back[i] = -shift
-  end
-  link(y, a, cuda.roll, back, axes)
-  return y
+define.link("roll", function(y, a, shift, axis)
+  link(y, a, cuda.roll, -shift[1], axis and axis[1] or 1)
 end)
 
 ---@param part any
@@ -182,9 +159,7 @@ local function sum_margins(g, axis, before, after)
   return slice(g, axis, 1, before):sum {} + slice(g, axis, g.shape[axis] - after + 1):sum {}
 end
 
-define.rule(core.border, function(a, axis, before, after, mode, filler)
-  local y = untracked(core.border, a, axis, before, after, mode, filler)
+define.link(core.border, function(y, a, axis, before, after, mode, filler)
   link(y, a, fold_margins, axis, before, after, mode)
   link(y, filler, sum_margins, axis, before, after)
-  return y
 end)

@@ -17,6 +17,7 @@ local layouts = {}
 ---@field size integer
 ---@field shape_text string
 ---@field is_contiguous boolean
+---@field has_rows boolean?
 ---@field axes cuda.LayoutAxis[]? as layouts.axes gives them
 
 ---@alias (private) cuda.LayoutAxis { place: integer, length: integer, stride: integer }
@@ -40,31 +41,46 @@ function layouts.new(model, offset, shape, strides)
   }
 end
 
+-- The binding packs the names, and then integers in seven bits to a byte, with the sign lowest.
 ---@param packed string
 ---@return cuda.Layout
 local function unpack_layout(packed)
-  local offset, bytes, ndim, next_byte = ("jjj"):unpack(packed)
-  local fields = { (("j"):rep(2 * ndim) .. "zz"):unpack(packed, next_byte) }
-  local model = { bytes = bytes, dtype = fields[2 * ndim + 1], device = fields[2 * ndim + 2] }
-  return layouts.new(model, offset, table.move(fields, 1, ndim, 1, {}),
-    table.move(fields, ndim + 1, 2 * ndim, 1, {}))
+  local dtype, device, first = ("zz"):unpack(packed)
+  local fields, bits, shift = {}, 0, 0
+  for _, byte in ipairs { packed:byte(first, -1) } do
+    bits, shift = bits | (byte & 127) << shift, shift + 7
+    if byte < 128 then
+      fields[#fields + 1], bits, shift = bits >> 1 ~ -(bits & 1), 0, 0
+    end
+  end
+  local shape, strides = {}, {}
+  for i = 4, #fields, 2 do
+    shape[#shape + 1], strides[#strides + 1] = fields[i], fields[i + 1]
+  end
+  local layout = layouts.new({ bytes = fields[3], dtype = dtype, device = device }, fields[2], shape, strides)
+  layout.has_rows = fields[1] == 1
+  return layout
 end
 
 local MOST_KNOWN = 1024
-local known, known_count = {}, 0
+local known_count = 0
 
----Equal layouts are nearly always one table.
----@param array any
----@return cuda.Layout layout
----@return boolean has_rows
-function layouts.of(array)
-  local packed, has_rows = core.layout_of(array)
-  if not known[packed] then
-    known, known_count = known_count < MOST_KNOWN and known or {}, known_count % MOST_KNOWN + 1
-    known[packed] = unpack_layout(packed)
-  end
-  return known[packed], has_rows
-end
+-- Equal layouts are nearly always one table, which makes them quick to compare.
+setmetatable(select(2, core.tape_tables()), {
+  __index = function(known, packed)
+    known_count = known_count % MOST_KNOWN + 1
+    for old in next, known_count == 1 and known or {} do
+      known[old] = nil
+    end
+    local layout = unpack_layout(packed)
+    known[packed] = layout
+    return layout
+  end,
+})
+
+---Gives the array's key too.
+---@type fun(array: any): cuda.Layout, integer
+layouts.of = core.layout_of
 
 ---A contiguous layout of all the buffer.
 ---@param layout cuda.Layout

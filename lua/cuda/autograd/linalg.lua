@@ -14,8 +14,6 @@ local cuda, linalg = core.public, core.public.linalg
 local link, link_all, untracked = tape.link, tape.link_all, core.untracked
 local conjugate, sides, slice, where = dtypes.conjugate, routines.sides, shapes.slice, cuda.where
 
-local INSTEAD = "use detach for a constant, or custom_grad to give it a gradient"
-
 ---@param a any
 ---@return any
 local function adjoint(a)
@@ -113,7 +111,7 @@ end
 
 define.rule(linalg.cholesky, function(a, upper)
   local factor = untracked(linalg.cholesky, a, { upper = upper })
-  link(factor, a, pull_cholesky, factor, upper)
+  link(factor, a, pull_cholesky, factor, upper or false)
   return factor
 end)
 
@@ -153,7 +151,7 @@ end
 ---@return any
 local function over_gaps(g, values)
   local gaps = where(is_diagonal(g), math.huge, by_column(values) - by_row(values))
-  return operands.chain(g, 1 / gaps)
+  return core.chain(g, 1 / gaps)
 end
 
 local function pull_eigh(gs, values, vectors)
@@ -192,12 +190,12 @@ local function pull_svd(gs, u, values, vh)
   local skew_left, skew_right = left - adjoint(left), right - adjoint(right)
   local inverses = by_column(1 / values)
   local middle = over_gaps(skew_left * by_column(values) + by_row(values) * skew_right, values * values)
-    + operands.chain(where(is_diagonal(left), skew_left / 2, 0), inverses)
+    + core.chain(where(is_diagonal(left), skew_left / 2, 0), inverses)
   total = total + product(u, middle, adjoint(v))
   if sides(u) > k then
-    total = total + operands.chain(gu - u:matmul(left), inverses):matmul(adjoint(v))
+    total = total + core.chain(gu - u:matmul(left), inverses):matmul(adjoint(v))
   elseif sides(v) > k then
-    total = total + u:matmul(adjoint(operands.chain(gv - v:matmul(right), inverses)))
+    total = total + u:matmul(adjoint(core.chain(gv - v:matmul(right), inverses)))
   end
   return { total }
 end
@@ -250,7 +248,7 @@ define.rule(linalg.matrix_rank, function(a, rtol)
 end)
 
 for _, name in ipairs { "eig", "eigvals" } do
-  define.rule(linalg[name], function()
-    check.that(false, 1, "this call has no rule for a tracked value; %s", INSTEAD)
+  define.rule(linalg[name], function(a)
+    check.untracked(1, a)
   end)
 end

@@ -3,23 +3,12 @@ local core = require "cuda.core"
 local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
 local numbers = require "cuda.autograd.numbers"
+local tape = require "cuda.autograd.tape"
 
 local cuda = core.public
 local is_number, untracked = numbers.is, core.untracked
 
 local operands = {}
-
----A cotangent times the conjugate of a derivative, which counts as 0 if it is not finite and the
----cotangent is 0.
----@param g any
----@param derivative any
----@return any
-function operands.chain(g, derivative)
-  if derivative == 1 then
-    return g
-  end
-  return core.chain(g, dtypes.kind(derivative) == "complex" and cuda.conj(derivative) or derivative)
-end
 
 ---A length as a divisor. Where it is 0 the quotient is too, as the gradient of a norm is there.
 ---@param length any
@@ -28,8 +17,11 @@ function operands.divisor(length)
   return cuda.where(cuda.eq(length, 0), math.huge, length)
 end
 
+-- core.chain is a cotangent times the conjugate of a derivative, which counts as 0 if it is not
+-- finite and the cotangent is 0.
 define.complex("chain", function(g, derivative)
-  return g * cuda.where(cuda.eq(g, 0) & cuda.bnot(cuda.isfinite(derivative)), 0, derivative)
+  local is_void = cuda.eq(g, 0) & cuda.bnot(cuda.isfinite(derivative))
+  return g * cuda.conj(cuda.where(is_void, 0, derivative))
 end)
 
 -- Gives an array that stands for a number the dtype and device that the number would take. Beside
@@ -75,6 +67,7 @@ end
 ---@param is_compared boolean?
 function operands.define(name, arity, link, is_compared)
   local fn = define.named(name)
+  define.link(name, link or tape.identity)
   define.rule(name, function(...)
     local list, out, finish = { ... }, (select(arity + 1, ...)), nil
     list[arity + 1] = nil

@@ -54,11 +54,17 @@ local function pull_right(g, own, a)
   return product_like(own, turned(a), g)
 end
 
+local function link_product(y, a, b)
+  link(y, a, pull_left, (layouts.of(a)), b)
+  link(y, b, pull_right, (layouts.of(b)), a)
+end
+
+define.link("matmul", link_product)
+
 define.rule("matmul", function(a, b, out)
   local is_cast = out and out.dtype ~= dtypes.common(a, b)
   local y = untracked(cuda.matmul, a, b, is_cast and out:alloc_like() or nil)
-  link(y, a, pull_left, layouts.of(a), b)
-  link(y, b, pull_right, layouts.of(b), a)
+  link_product(y, a, b)
   return deliver.exactly(3, out, y)
 end)
 
@@ -104,8 +110,6 @@ local function pull_transformed(g, direction, rank, length)
   return cuda.fft.rfftn(g, { axes = axes }) * copies
 end
 
-define.rule("fourier", function(a, direction, rank, length)
-  local y = untracked(core.fourier, a, direction, rank, length)
+define.link("fourier", function(y, a, direction, rank, length)
   link(y, a, pull_transformed, direction, rank, length)
-  return y
 end)

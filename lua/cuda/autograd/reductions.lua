@@ -12,7 +12,7 @@ local shapes = require "cuda.internal.shapes"
 local tape = require "cuda.autograd.tape"
 
 local cuda = core.public
-local chain, divisor, link, untracked = operands.chain, operands.divisor, tape.link, core.untracked
+local chain, divisor, link, untracked = core.chain, operands.divisor, tape.link, core.untracked
 local conjugate, where, widen = dtypes.conjugate, cuda.where, dtypes.widen
 
 ---What a reduction went over.
@@ -104,12 +104,19 @@ end
 ---@param option string?
 local function define_reduction(name, pull, needs, option)
   local fn = define.named(name)
-  define_rule(name, function(x, options)
-    local y, along = untracked(fn, x, options), { axis = options.axis, keep = true }
-    local over = { shape = x.shape, along = along, correction = options.correction }
+  local function record(y, x, axes, correction)
+    local over = { shape = x.shape, along = { axis = axes or nil, keep = true }, correction = correction }
     link(y, x, pull, over, needs(x, y))
     return y
+  end
+  define_rule(name, function(x, options)
+    return record(untracked(fn, x, options), x, options.axis, options.correction)
   end, option)
+  if core.primitive_kind(fn) then
+    define.link(name, function(y, x, axes)
+      record(y, x, axes)
+    end)
+  end
 end
 
 for name in ("argmin argmax any all"):gmatch "%S+" do
@@ -198,16 +205,12 @@ define_rule("prod", function(a, options)
   return shaped(y)
 end, "dtype")
 
-local function pull_cumsum(g, axis, has_initial)
-  g = has_initial and shapes.slice(g, axis, 2) or g
+local function pull_cumsum(g, axis)
   return g:flip(axis):cumsum(axis):flip(axis)
 end
 
-define.rule("cumsum", function(a, axis, dtype, include_initial)
-  local options = { axis = axis, dtype = dtype, include_initial = include_initial }
-  local y = untracked(cuda.cumsum, a, options)
-  link(y, a, pull_cumsum, check.axis_along(2, axis, a), include_initial)
-  return y
+define.link("cumsum", function(y, a, axis)
+  link(y, a, pull_cumsum, check.axis_along(2, axis, a))
 end)
 
 -- From the far end, each total is its cotangent plus the next factor times the total before. Each
@@ -217,8 +220,8 @@ local function pull_cumprod(g, axis, x)
   local totals, factors = widen(g):flip(axis), shift(x:flip(axis), axis, 1, 0)
   local reach, longest = 1, x.shape[axis] < 0 and #x.values or x.shape[axis]
   while reach < longest do
-    totals = totals + core.chain(factors, shift(totals, axis, reach, 0))
-    factors, reach = core.chain(factors, shift(factors, axis, reach, 0)), 2 * reach
+    totals = totals + chain(factors, conjugate(shift(totals, axis, reach, 0)))
+    factors, reach = chain(factors, conjugate(shift(factors, axis, reach, 0))), 2 * reach
   end
   return totals:flip(axis) * products_before(x, axis)
 end
@@ -245,9 +248,7 @@ define.rule("sort", function(a, axis, descending)
   return a:take_along_axis(order, check.axis_along(2, axis, a))
 end)
 
-define.rule("argsort", function(a, axis, descending)
-  return untracked(cuda.argsort, a, { axis = axis, descending = descending })
-end)
+define.link("argsort", tape.identity)
 
 -- The edges move with the least and the greatest value, unless those are given.
 define.rule("histogram", function(a, bins, low, high)

@@ -11,7 +11,7 @@ local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local layouts = require "cuda.autograd.layouts"
 
-local key_of = core.key_of
+local hold_snapshot, layout_of, node_of = core.hold_snapshot, layouts.of, core.node_of
 
 ---@class (private) cuda.Tape
 ---@field is_open boolean
@@ -20,35 +20,44 @@ local key_of = core.key_of
 ---@field mark integer after which arrays were made under it
 
 ---@class (private) cuda.Edge
+---@field [integer] any what was saved for the pull
 ---@field node cuda.Node
 ---@field layout cuda.Layout of the input
----@field has_rows boolean
----@field pull function?
----@field saved table?
+---@field pull function
+---@field next cuda.Edge?
 ---@field adds boolean? `pull` gets the input's cotangent too, and adds to that
 
 ---@class (private) cuda.Node
----@field [integer] cuda.Edge
----@field key integer? of its buffer
----@field id integer? the key of its snapshots
+---@field key integer of its buffer
 ---@field tapes cuda.Tape[] never changed, so that nodes can share it
----@field holders integer how many of those still need what it saved
 ---@field layout cuda.Layout of its cotangent
+---@field edge cuda.Edge? the first
+---@field id integer? the key of its snapshots
+---@field holders integer? how many of several tapes still need what it saved
 ---@field region cuda.Layout? what it computed, if that is not all
 ---@field rows any the outline of a jagged result
----@field previous cuda.Node? the version that a write leaves the rest of
----@field clear function? takes out of a cotangent what the write has hidden
+---@field write cuda.Write?
+---@field joint cuda.Joint?
+
+---@class (private) cuda.Write
+---@field [integer] any what was saved for `clear`
+---@field previous cuda.Node the version that it leaves the rest of
+---@field clear function? takes out of a cotangent what it has hidden
 ---@field hides_all boolean? of its region
----@field results (cuda.Node|false)[]? for an operation with one pull for all its edges
----@field pull function?
----@field saved table?
+
+---An operation with one pull for all its results and inputs.
+---@class (private) cuda.Joint
+---@field [integer] any what was saved for that
+---@field results (cuda.Node|false)[]
+---@field inputs (cuda.Edge|false)[]
+---@field pull fun(gs: any[], ...): any[]
 ---@field is_custom boolean?
 
 local tape = {}
 
 local CONSTANT = -1
 local NO_TAPES = {}
-local tracked = core.tracked() ---@type table<integer, cuda.Node|false>
+local tracked = core.tape_tables() ---@type table<integer, cuda.Node|false>
 local open_count, last_id = 0, CONSTANT
 
 ---@return boolean
@@ -59,7 +68,7 @@ end
 ---@param value any
 ---@return boolean
 function tape.tracks(value)
-  return tracked[key_of(value)] and true or false
+  return node_of(value) and true
 end
 
 ---@param node cuda.Node
@@ -80,12 +89,10 @@ tape.is_on = is_on
 ---@param node cuda.Node
 ---@param tapes cuda.Tape[]
 local function join(node, tapes)
-  for i = 1, node.tapes == tapes and 0 or #tapes do
-    local each, own = tapes[i], node.tapes
+  for _, each in ipairs(tapes) do
     if each.is_open and not is_on(node, each) then
-      own = own[1] and { each, table.unpack(own) } or each.alone
-      each.nodes[#each.nodes + 1] = node
-      node.tapes, node.holders = own, node.holders + 1
+      local own = node.tapes[1] and { each, table.unpack(node.tapes) } or each.alone
+      each.nodes[#each.nodes + 1], node.tapes = node, own
     end
   end
 end
@@ -95,54 +102,34 @@ end
 local function id_of(node)
   if not node.id then
     last_id = last_id - 1
-    tracked[last_id], node.id = node, last_id
+    node.id, tracked[last_id] = last_id, node
   end
   return node.id
 end
 
----The tape's own snapshot of an array. Any other value is itself.
----@param value any
+---The tape's own snapshot of an array.
+---@param array any
 ---@param stays_tracked boolean
 ---@return any
-function tape.save(value, stays_tracked)
-  local key = key_of(value)
-  if key == 0 then
-    return value
-  end
-  local node = stays_tracked and tracked[key]
-  local snapshot = core.hold_snapshot(value, node and id_of(node) or CONSTANT)
+local function save(array, stays_tracked)
+  local node = stays_tracked and node_of(array)
+  local snapshot = hold_snapshot(array, node and id_of(node) or CONSTANT)
   if snapshot then
     return snapshot
   end
-  local copy <close> = node and value:copy() or core.untracked(value.copy, value)
-  return tape.save(copy, stays_tracked)
+  local copy <close> = node and array:copy() or core.untracked(array.copy, array)
+  return (save(copy, stays_tracked))
 end
+tape.save = save
 
--- Only another tape could follow what a pull does with these.
----@return table?
-local function save_all(...)
-  local count = select("#", ...)
-  local saved = count > 0 and { n = count, ... } or nil
-  for i = 1, count do
-    saved[i] = tape.save(saved[i], open_count > 1)
+-- Replaces the arrays in a list. Only another tape could follow what a pull does with them.
+---@param list any[]
+local function save_all(list)
+  for i = 1, #list do
+    if type(list[i]) == "userdata" then
+      list[i] = save(list[i], open_count > 1)
+    end
   end
-  return saved
-end
-
----An edge to the value's node, if it is tracked.
----@param value any
----@return cuda.Edge?
-function tape.edge_to(value)
-  local node = tracked[key_of(value)]
-  if not node then
-    return nil
-  end
-  local layout, has_rows = layouts.of(value)
-  if layout.part ~= node.layout.part then
-    check.that(false, 0, "a tracked %s array cannot be seen as %s; use detach for a constant, or "
-      .. "custom_grad to give it a gradient", node.layout.dtype, layout.dtype)
-  end
-  return { node = node, layout = layout, has_rows = has_rows, pull = nil, saved = nil }
 end
 
 ---The tape's own reference to a jagged array's rows.
@@ -150,30 +137,53 @@ end
 ---@return any
 function tape.rows_of(j)
   local outline <close> = core.outline(j)
-  return core.hold(outline)
-end
-
----@param array any
----@return cuda.Node?
-local function new_node(array)
-  local layout, has_rows = layouts.of(array)
-  local node = layout.part
-    and { nil, key = key_of(array), tapes = NO_TAPES, holders = 0, layout = layout } or nil
-  if node and not layout.is_contiguous then
-    node.layout, node.region = layouts.whole(layout), layout
-  end
-  if node and has_rows then
-    node.rows = tape.rows_of(array)
-  end
-  return node
+  return (save(outline, false))
 end
 
 ---@param node cuda.Node
----@param edge cuda.Edge
----@param pull function
-local function add_edge(node, edge, pull, ...)
-  edge.pull, node[#node + 1] = pull, edge
-  edge.saved = save_all(...)
+---@param layout cuda.Layout
+local function check_view(node, layout)
+  if layout.part ~= node.layout.part then
+    check.that(false, 0, "a tracked %s array cannot be seen as %s; %s", node.layout.dtype,
+      layout.dtype, check.INSTEAD)
+  end
+end
+
+---An edge to the value's node, if it is tracked.
+---@param value any
+---@return cuda.Edge?
+function tape.edge_to(value)
+  local node, layout = node_of(value, true)
+  if node then
+    check_view(node, layout)
+  end
+  return node and { node = node, layout = layout, pull = tape.identity } or nil
+end
+
+---Starts to track a new array, if it is of floats.
+---@param array any
+---@param tapes cuda.Tape[]
+---@return cuda.Node?
+local function track(array, tapes)
+  local layout, key = layout_of(array)
+  if not layout.part then
+    return nil
+  end
+  local node = { key = key, tapes = NO_TAPES, layout = layout, edge = nil }
+  if tapes[2] then
+    join(node, tapes)
+  else
+    local nodes = tapes[1].nodes
+    nodes[#nodes + 1], node.tapes = node, tapes
+  end
+  if not layout.is_contiguous then
+    node.layout, node.region = layouts.whole(layout), layout
+  end
+  if layout.has_rows then
+    node.rows = tape.rows_of(array)
+  end
+  tracked[key] = node
+  return node
 end
 
 ---Says that a new array depends on a value, if that is tracked and the array is of floats.
@@ -181,16 +191,26 @@ end
 ---@param input any
 ---@param pull fun(g: any, ...): any gets the saved values too. It may give more than the input's
 ---shape and dtype, as a result that the input was broadcast and promoted to has.
+---@param ... any those values, of which none is nil
 ---@return cuda.Edge?
 function tape.link(result, input, pull, ...)
-  local edge = tape.edge_to(input)
-  local node = edge and (tracked[key_of(result)] or new_node(result))
-  if not (edge and node) then
+  local source, layout = node_of(input, true)
+  if not source then
     return nil
+  elseif layout ~= source.layout then
+    check_view(source, layout)
   end
-  join(node, edge.node.tapes)
-  tracked[node.key] = node
-  add_edge(node, edge, pull, ...)
+  local node = node_of(result) or track(result, source.tapes)
+  if not node then
+    return nil
+  elseif node.tapes ~= source.tapes then
+    join(node, source.tapes)
+  end
+  local edge = { node = source, layout = layout, pull = pull, next = node.edge, ... }
+  if edge[1] ~= nil then
+    save_all(edge)
+  end
+  node.edge = edge
   return edge
 end
 
@@ -199,56 +219,54 @@ end
 ---@param results any[]
 ---@param inputs any[]
 ---@param pull fun(gs: any[], ...): any[]
----@return cuda.Node?
+---@return cuda.Joint?
 function tape.link_all(results, inputs, pull, ...)
-  local joint = { tapes = NO_TAPES, holders = 0, results = {}, pull = pull }
-  local tapes = {}
+  local joint, tapes = { results = {}, inputs = {}, pull = pull, ... }, {}
   for i, input in ipairs(inputs) do
-    joint[i] = tape.edge_to(input) or false
-    local more = joint[i] and joint[i].node.tapes or NO_TAPES
+    local edge = tape.edge_to(input)
+    joint.inputs[i] = edge or false
+    local more = edge and edge.node.tapes or NO_TAPES
     table.move(more, 1, #more, #tapes + 1, tapes)
   end
-  for i, result in ipairs(tapes[1] and results or NO_TAPES) do
-    local node = result and new_node(result)
-    joint.results[i] = node or false
-    if node then
-      join(node, tapes)
-      tracked[node.key] = node
-    end
+  if not tapes[1] then
+    return nil
   end
-  join(joint, tapes)
-  joint.saved = tapes[1] and save_all(...) or nil
-  return tapes[1] and joint
+  for i, result in ipairs(results) do
+    joint.results[i] = result and track(result, tapes) or false
+  end
+  save_all(joint)
+  join({ key = 0, tapes = NO_TAPES, joint = joint, layout = layout_of(results[#results]) }, tapes)
+  return joint
 end
 
----Makes the next version of an array. `write` then writes it, untracked.
+---Makes the next version of an array, which `how.write` then writes, untracked.
 ---@param target any
 ---@param source any
 ---@param how { write: function, pull: function, clear: function?, hides_all: boolean? }
 ---@param ... any for `pull` and `clear`
 function tape.rewrite(target, source, how, ...)
-  local key, old, edge = key_of(target), tape.edge_to(target), tape.edge_to(source)
-  local region, has_rows = layouts.of(target)
-  if not region.part or region.size == 0 or not (old or edge) then
+  local old, given, region, key = tape.edge_to(target), tape.edge_to(source), layout_of(target)
+  if not region.part or region.size == 0 or not (old or given) then
     return core.untracked(how.write)
   end
   local layout = old and old.node.layout or layouts.whole(region)
-  local is_all = how.hides_all and region.size == layout.size and region.dtype == layout.dtype
-  local node = {
-    key = key, tapes = NO_TAPES, holders = 0, layout = layout, clear = how.clear,
-    hides_all = how.hides_all,
-    region = region ~= layout and region or nil, previous = old and not is_all and old.node or nil,
-  }
-  join(node, node.previous and node.previous.tapes or NO_TAPES)
-  join(node, edge and edge.node.tapes or NO_TAPES)
+  local node = { key = key, tapes = NO_TAPES, layout = layout, region = region ~= layout and region or nil }
+  if old and not (how.hides_all and region.size == layout.size and region.dtype == layout.dtype) then
+    local write = { previous = old.node, clear = how.clear, hides_all = how.hides_all, ... }
+    join(node, old.node.tapes)
+    save_all(write)
+    node.write = write
+  end
+  if given then
+    local edge = { node = given.node, layout = given.layout, pull = how.pull, ... }
+    join(node, given.node.tapes)
+    save_all(edge)
+    node.edge = edge
+  end
   if node.tapes[1] then
-    node.rows, node.saved = has_rows and tape.rows_of(target) or nil, save_all(...)
-    node[1] = edge
+    node.rows = region.has_rows and tape.rows_of(target) or nil
     -- The entry is made first, so that nothing can fail between the write and its record.
     tracked[key] = tracked[key] or false
-  end
-  if edge then
-    edge.pull, edge.saved = how.pull, node.saved
   end
   core.untracked(how.write)
   tracked[key] = node.tapes[1] and node or nil
@@ -289,22 +307,16 @@ end
 ---The same, but tracked by this tape, and by any that tracks the array.
 ---@param own cuda.Tape
 ---@param array any
----@return any stand_in
----@return cuda.Node
+---@return any
 function tape.stand_in(own, array)
   local edge = tape.edge_to(array)
   local copy <close> = not core.layout(array) and core.untracked(array.copy, array) or nil
   last_id = last_id - 1
   local stand_in = snapshot_or_copy(copy or array, last_id)
-  local node = assert(new_node(stand_in))
-  node.id = node.key
-  join(node, own.alone)
-  tracked[node.key] = node
-  if edge then
-    join(node, edge.node.tapes)
-    add_edge(node, edge, tape.identity)
-  end
-  return stand_in, node
+  local node = assert(track(stand_in, own.alone))
+  node.id, node.edge = node.key, edge
+  join(node, edge and edge.node.tapes or NO_TAPES)
+  return stand_in
 end
 
 ---@param g any
@@ -334,37 +346,52 @@ function tape.close(own, kept)
   end
   core.count_tapes(-1)
   own.is_open, open_count = false, open_count - 1
-  for _, node in ipairs(own.nodes) do
-    if node.key and not is_still_tracked(node) then
+  local nodes, alone = own.nodes, own.alone
+  for i = 1, #nodes do
+    local node = nodes[i]
+    if node.tapes == alone or not is_still_tracked(node) then
       tracked[node.id or CONSTANT] = nil
       tracked[node.key] = tracked[node.key] ~= node and tracked[node.key] or nil
     end
   end
   local keys = {}
-  for _, node in ipairs(own.nodes) do
-    keys[node.key or 0] = true
+  for i = 1, #nodes do
+    keys[nodes[i].key] = true
   end
   core.close_tracked(own.mark, keys, kept)
 end
 
----@param saved table?
+local close = core.close
+
+---@param saved any[]
 local function close_all(saved)
-  for i = 1, saved and saved.n or 0 do
-    core.close(saved[i])
+  for i = 1, #saved do
+    close(saved[i])
   end
 end
 
 ---Takes the last node off a tape that will not be gone through again.
 ---@param own cuda.Tape
 function tape.pop(own)
-  local node = table.remove(own.nodes)
-  node.holders = node.holders - 1
-  if node.holders == 0 then
-    for i = 1, #node do
-      close_all(node[i] and node[i].saved or nil)
+  local nodes = own.nodes
+  local node = nodes[#nodes]
+  nodes[#nodes] = nil
+  if node.tapes[2] then
+    node.holders = (node.holders or #node.tapes) - 1
+    if node.holders > 0 then
+      return
     end
-    close_all(node.saved)
-    core.close(node.rows)
+  end
+  local edge = node.edge
+  while edge do
+    if edge[1] ~= nil then
+      close_all(edge)
+    end
+    edge = edge.next
+  end
+  if node.write or node.joint or node.rows then
+    close_all(node.write or node.joint or NO_TAPES)
+    close(node.rows)
   end
 end
 

@@ -86,7 +86,7 @@ end
 -- Of equal indices the last wins, so that the gradient is known to be its own.
 local function replace(a, indices, values)
   indices, values = one_for_each(a, indices, values)
-  local winners, wins
+  local winners, wins = nil, false
   if #indices > 1 then
     local places = cuda.range(1, #indices)
     winners = cuda.zeros(#a, "int64"):put(indices, places, "max"):take(indices)

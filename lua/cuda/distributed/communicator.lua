@@ -38,6 +38,7 @@ end
 local function method(name, parameters, fn)
   define.composed((":%s(c: communicator, %s)"):format(name, parameters), function(c, a, argument)
     core.refuse_recording("use a communicator's " .. name)
+    check.untracked(2, a)
     local _, _, size, device = core.membership(c)
     check.that(not device or a.device == device, 2,
       "the array is on %s, and the communicator on %s; move it with 'to'", a.device, device)

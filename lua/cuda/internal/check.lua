@@ -109,6 +109,15 @@ function check.same_device(slot, a, b)
   check.that(a.device == b.device, slot, "operands are on different devices; move one with 'to'")
 end
 
+---What a message about a tracked value ends with.
+check.INSTEAD = "use detach for a constant, or custom_grad to give it a gradient"
+
+---@param slot integer
+---@param a any
+function check.untracked(slot, a)
+  check.that(not core.node_of(a), slot, "this call has no rule for a tracked value; %s", check.INSTEAD)
+end
+
 ---@param slot integer
 ---@param name string
 ---@param what string

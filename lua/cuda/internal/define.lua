@@ -41,5 +41,8 @@ define.jagged = form_of "jagged"
 define.complex = form_of "complex"
 ---Takes the calls that have a tracked argument, unless a jagged form does.
 define.rule = form_of "rule"
+---Follows such a call of a primitive, and gets its result first. It is quicker than a rule, which
+---then only takes those with an `out` or a tracked number, or that give a value or have a form.
+define.link = form_of "link"
 
 return define

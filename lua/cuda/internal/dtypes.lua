@@ -107,7 +107,7 @@ end
 ---@param array any
 ---@return any
 function dtypes.conjugate(array)
-  return dtypes.kind(array) == "complex" and array:conj() or array
+  return dtypes.kind(array) == "complex" and core.public.conj(array) or array
 end
 
 ---The dtype of a fraction of such values.

@@ -32,7 +32,7 @@
 ---@alias cuda.LoopOptions { float: "float32"|"float64"|nil }
 ---@alias cuda.Atomic fun(a: cuda.Array|number[], i: integer, value: number): number
 ---@alias cuda.Axes cuda.Shape|{ axis: cuda.Shape? }
----@alias cuda.Merge "add"|"min"|"max"
+---@alias cuda.Merge "add"|"min"|"max"|{ axis: integer?, mode: string? }
 ---@alias cuda.Bounds { low: number?, high: number? }
 ---@alias cuda.ScanOptions { axis: integer?, dtype: cuda.Dtype?, include_initial: boolean? }
 ---@alias cuda.TopOptions { axis: integer?, smallest: boolean? }

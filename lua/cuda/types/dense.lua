@@ -12,10 +12,12 @@
 ---@field take_along_axis fun(a: cuda.Array, indices: cuda.Indices, axis?: cuda.Axis): cuda.Array
 ---The items along the first axis where a 1-D mask is true. Waits.
 ---@field filter fun(a: cuda.Array, mask: cuda.Array|boolean[]): cuda.Array
----Writes along the first axis, or with `"add"`, `"min"` or `"max"` merges, and returns `a`. Which
----duplicate a write keeps is unspecified. A GPU adds atomically, in any order. Totals of halves
----are rounded once.
+---Writes along the first axis, or with `"add"`, `"min"` or `"max"` merges, and returns `a`. Takes
+---`{axis =, mode =}`. Which duplicate a write keeps is unspecified. A GPU adds atomically, in any
+---order. Totals of halves are rounded once.
 ---@field put fun(a: cuda.Array, indices: cuda.Indices, values: any, mode?: cuda.Merge): cuda.Array
+---The same, to the places that `take_along_axis` reads.
+---@field put_along_axis fun(a: cuda.Array, indices: cuda.Indices, values: any, options?: table): any
 ---The row-major indices of the values that are true, or not 0; with `{split = true}`, a list with
 ---an array of them for each axis. Waits.
 ---@field nonzero fun(mask: cuda.Array, options?: { split: boolean? }): cuda.Array|any

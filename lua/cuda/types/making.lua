@@ -74,6 +74,8 @@
 ---@field ones_like fun(a: cuda.Any, dtype?: cuda.Dtype): cuda.Array
 ---The same, of one value.
 ---@field full_like fun(a: cuda.Any, value: cuda.Value, dtype?: cuda.Dtype): cuda.Array
+---A copy that is a constant [under `grad`](../gradients.md). A Lua value is given as it is.
+---@field detach fun(a: cuda.Operand): cuda.Array
 ---A view of the same bytes. For another width, the last axis must be contiguous, and scales.
 ---Nothing becomes `bool`.
 ---@field reinterpret fun(a: cuda.Any, dtype: cuda.Dtype): cuda.Array

@@ -54,6 +54,15 @@
 ---@field set_memory_limit fun(bytes: integer?)
 ---A callable object that runs `fn`, whose intermediate arrays take no memory.
 ---@field fuse fun(fn: function): cuda.Fused
+---A function with `fn`'s arguments. It gives the [gradient](../gradients.md) of `fn`'s first result,
+---one real value, with respect to the first argument; then all `fn`'s results.
+---@field grad fun(fn: function): function
+---A function, then the results of `fn(x, ...)`. The function takes a cotangent like the first
+---result, and gives the gradient for `x`. It may be called again.
+---@field vjp fun(fn: function, x: any, ...): function, ...
+---`fn`, with a rule of its own. `backward(g, result, ...)` gets the arguments too, and gives for
+---each nil or a gradient of its shape.
+---@field custom_grad fun(fn: function, backward: function): function
 ---Compiles CUDA C. `name` may be left out where there is one kernel; `flags` go to NVRTC.
 ---@field kernel fun(source: string, name?: string, options?: cuda.KernelOptions): cuda.Kernel
 ---Compiles CUDA C once, for several kernels that share its variables.
