@@ -71,6 +71,9 @@ static int merge(lc_command *command, int first, int end, int to) {
   return to + 1;
 }
 
+/* A scatter's table has no stride along its indices, which go farthest. */
+static int64_t reach_of(int64_t stride) { return stride ? llabs(stride) : INT64_MAX; }
+
 void lc_simplify(lc_command *command) {
   lc_shape *shape = &command->shape;
   if (shape->ndim == 0) *shape = lc_vector(1);
@@ -80,7 +83,7 @@ void lc_simplify(lc_command *command) {
   const lc_operand *out = command->operands;
   while (!out->written) out++;
   for (int d = 1; d < shape->ndim; d++)
-    for (int e = d; e > 0 && llabs(out->stride[e - 1]) < llabs(out->stride[e]); e--)
+    for (int e = d; e > 0 && reach_of(out->stride[e - 1]) < reach_of(out->stride[e]); e--)
       swap_dimensions(command, e - 1, e);
   shape->ndim = merge(command, 0, shape->ndim, 0);
 }

@@ -22,7 +22,8 @@ static int64_t elements_of_step(const lc_command *command, const lc_step *step) 
     return operand->data ? elements_reached(command, operand) : 0;
   }
   case LC_LOAD_BY_ROW: return command->index.rows;
-  case LC_GATHER: return lc_size(&command->shape);
+  case LC_GATHER:
+  case LC_SCATTER: return lc_size(&command->shape);
   case LC_FOLD:
     if (program->traversal == LC_ALONG_ROWS)
       return command->index.rows * (lc_size(&command->shape) / command->index.size);

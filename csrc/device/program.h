@@ -36,6 +36,8 @@ typedef enum {
   LC_FOLD,    /* of the input along each line, into the operand; the next operand is scratch */
   LC_SPREAD,  /* a line's value, for each of its elements */
   LC_STORE,   /* casts the input into the operand, unless that has no memory */
+  LC_SCATTER, /* adds the input, of floats, to the entry of the operand that the next operand picks;
+                 that one's dtype is from[1]. A program with one has no fold */
   LC_MULTIPLY /* no step: an expression that is a matrix product, and a command of its own */
 } lc_opcode;
 
@@ -114,6 +116,11 @@ static inline const lc_op_info *lc_op_describe(lc_op op) {
 
 /* It has an operand, and no input. */
 static inline bool lc_is_load(const lc_step *step) { return step->opcode <= LC_INDEX; }
+
+/* It has no value, and so no slot. */
+static inline bool lc_is_write(const lc_step *step) {
+  return step->opcode == LC_STORE || step->opcode == LC_SCATTER;
+}
 
 static inline bool lc_is_operation(const lc_step *step) {
   return step->opcode == LC_APPLY || step->opcode == LC_COMPARE;

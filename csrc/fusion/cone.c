@@ -8,6 +8,10 @@
 static bool fits(const lc_cone *cone, const lc_expression *output) {
   if (output->opcode == LC_MULTIPLY || cone->model->opcode == LC_MULTIPLY)
     return output == cone->model;
+  /* A fold's program may go over an element twice. */
+  if (output->opcode == LC_SCATTER ? cone->fold != NULL
+                                   : output->opcode == LC_FOLD && cone->scatters)
+    return false;
   if (output->rows && cone->rows && output->rows != cone->rows) return false;
   if (output->opcode == LC_FOLD && cone->fold && !lc_fold_alike(output, cone->fold)) return false;
   if (lc_same_shape(&output->shape, &cone->model->shape)) return true;
@@ -72,6 +76,7 @@ static lc_expression *add(lc_cone *cone, lc_expression *expression) {
     expect(expression);
   if (expression->rows) cone->rows = expression->rows;
   if (expression->opcode == LC_FOLD) cone->fold = expression;
+  cone->scatters |= expression->opcode == LC_SCATTER;
   int place = cone->count++;
   cone->by_depth[place] = expression;
   for (; place > 0 && cone->members[place - 1]->serial > expression->serial; place--)
@@ -84,7 +89,7 @@ lc_expression *lc_collect_cone(lc_cone *cone, lc_expression *const *outputs, int
   cone->model = outputs[0];
   cone->fold = NULL;
   cone->rows = NULL;
-  cone->count = 0;
+  cone->count = cone->scatters = 0;
   cone->pass = ++outputs[0]->device->pending->pass;
   for (int i = 0; i < count; i++) {
     lc_expression *missing = fits(cone, outputs[i]) ? add(cone, outputs[i]) : NULL;
@@ -98,7 +103,8 @@ bool lc_run_members(lc_device *device, lc_expression *const *members, int count,
   for (int i = 0; i < count; i++) {
     const lc_expression *member = members[i];
     command->awaited |= member->target && !member->target->buffer;
-    device->unchecked |= member->opcode == LC_GATHER && member->runs == 0;
+    device->unchecked |=
+        (member->opcode == LC_GATHER || member->opcode == LC_SCATTER) && member->runs == 0;
   }
   if (!lc_enqueue_prepared(device, command)) return false;
   /* Oldest first, so that forgetting one cannot take away another that is still to come. */

@@ -10,6 +10,7 @@
 /* A small value is stored in less time than the host would take to write out more of its steps. */
 #define FEW_ELEMENTS (1 << 12)
 #define FEW_STEPS 16
+#define LONG_RUN 8
 
 static int price_of_operation(lc_op op) {
   static const int prices[] = {
@@ -149,16 +150,27 @@ bool lc_plan_use(const lc_use *use, lc_expression *source) {
   return true;
 }
 
+/* A gather of vectors reads whole lines of the cache, as a load does. */
+static bool picks_runs(const lc_expression *value) {
+  int last = value->shape.ndim - 1;
+  return value->opcode == LC_GATHER && last > 0 && value->in[1].operand.stride[last] == 1 &&
+         value->shape.dim[last] >= LONG_RUN;
+}
+
 /* What is left of a budget. */
 static int spend(const lc_expression *value, int budget, uint64_t pass) {
-  if (value->opcode != LC_APPLY) return -1;
-  budget -= price_of_operation(lc_is_square(value) ? LC_MUL : value->operation.op);
+  if (value->opcode != LC_APPLY && !picks_runs(value)) return -1;
+  budget -= value->opcode == LC_GATHER
+                ? LOAD
+                : price_of_operation(lc_is_square(value) ? LC_MUL : value->operation.op);
   for (const lc_use *use = value->in; budget >= 0 && use < value->in + value->arity; use++) {
     lc_expression *source = lc_source_of(use);
     lc_buffer *buffer = use->operand.buffer;
     if (!buffer || (buffer->met == pass && use->dependency != LC_OTHER_INDEX)) continue;
     buffer->met = pass;
-    if (source && !source->kept && lc_can_expand(use, source)) budget = spend(source, budget, pass);
+    if (source && !source->kept &&
+        (lc_can_expand(use, source) || (lc_is_inlined(use) && picks_runs(source))))
+      budget = spend(source, budget, pass);
     else if (lc_is_read_from_memory(use)) budget -= ROUND_TRIP / 2 - 1;
   }
   return budget;

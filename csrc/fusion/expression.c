@@ -57,7 +57,7 @@ static lc_dependency dependency_of(const lc_use *use, const lc_expression *sourc
   if (use->operand.dtype != source->dtype || source->opcode >= LC_STORE ||
       reader->opcode == LC_MULTIPLY ||
       (reader->rows && source->rows && reader->rows != source->rows) ||
-      (reader->opcode == LC_GATHER && use == &reader->in[1]) ||
+      ((reader->opcode == LC_GATHER || reader->opcode == LC_SCATTER) && use == &reader->in[1]) ||
       (reader->opcode == LC_FOLD && source->scattered))
     return LC_IN_MEMORY;
   if (is_whole && (folds ? axes && lc_counts_lines(shape, &source->shape, axes)
@@ -198,6 +198,7 @@ void lc_unpin(lc_expression *expression) {
 static void dismantle(lc_expression *expression) {
   lc_device *device = expression->device;
   if (expression->place >= 0) device->pending->window[expression->place] = NULL;
+  device->pending->has_holes |= expression->place >= 0;
   if (expression->result) expression->result->expression = NULL;
   lc_list_remove(&expression->link);
   while (!lc_list_empty(&expression->bypasses)) lc_list_leave(expression->bypasses.next);

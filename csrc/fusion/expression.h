@@ -29,7 +29,8 @@ typedef struct {
 
 typedef struct lc_expression {
   lc_device *device;
-  /* LC_APPLY, LC_GATHER, LC_DRAW, LC_FOLD, LC_MULTIPLY, or LC_STORE to interleave its inputs. */
+  /* LC_APPLY, LC_GATHER, LC_DRAW, LC_FOLD, LC_SCATTER, LC_MULTIPLY, or LC_STORE to interleave its
+   * inputs. */
   lc_opcode opcode;
   lc_dtype dtype;
   int arity;
@@ -84,7 +85,9 @@ typedef struct lc_pending {
   int64_t most_elements; /* that one expression of the window goes over */
   int line_folds;        /* that could keep their lines on the chip */
   bool outgrown;         /* those that follow each other are more than one program can take */
+  bool has_holes;        /* in the window */
   bool has_saved;        /* a tape will want some large value again, which is not to be stored */
+  bool has_recalled;     /* some of the window has been in it before */
   bool may_recall;       /* some unstored value may be transient */
   lc_link unstored;
   lc_link dead;    /* stored buffers that only deferred work still needs */

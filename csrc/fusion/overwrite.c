@@ -92,7 +92,7 @@ static bool store_readers(lc_buffer *buffer) {
     reader->kept |= reader->place >= 0 && reader->result->has_memory;
   }
   if (in_window && !lc_perform_pending(buffer->device)) return false;
-  if (!lc_store_readers(buffer, true)) return false;
+  if (!lc_store_unstored_readers(buffer, true)) return false;
   buffer->used_from = INT64_MAX;
   buffer->used_to = 0;
   return true;

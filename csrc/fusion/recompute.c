@@ -2,7 +2,7 @@
 
 #define MOST_RECALLED (LC_WINDOW / 2)
 /* A value that keeps being wanted is stored after all. */
-#define MOST_RECALLS 3
+#define MOST_RECALLS 8
 /* The host takes longer to plan so few elements again than the device does to store them. */
 #define FEW_ELEMENTS (1 << 16)
 
@@ -52,6 +52,7 @@ bool lc_recall_inputs(lc_device *device, const lc_input *inputs, int count) {
     lc_expression *value = list.items[i];
     lc_list_leave(&value->link);
     value->recalls++;
+    pending->has_recalled = true;
     value->runs = value->price = 0;
     value->excess = 0;
     value->expected = false;

@@ -12,8 +12,10 @@
 /* Work on so many elements starts as soon as nothing later depends on it, lest the device idle. */
 #define WORTH_STARTING (1 << 20)
 #define LOOK_EVERY 32
-/* What a backward pass computes again has to leave room for its own work. */
-#define MOST_WITH_SAVED 80
+/* What a backward pass computes again has to leave room for its own work, and both have to fit one
+   program, since any cut between them is crossed by many values. */
+#define MOST_WITH_SAVED 64
+#define MOST_WITH_RECALLED (LC_MAX_STEPS - 12)
 
 bool lc_open_pending(lc_device *device) {
   device->pending = lc_new(lc_error_of(device), 1, sizeof *device->pending);
@@ -76,7 +78,7 @@ static void retire(lc_pending *pending, int count) {
   pending->held = pending->largest = 0;
   pending->most_elements = 0;
   pending->line_folds = 0;
-  pending->outgrown = false;
+  pending->outgrown = pending->has_holes = pending->has_recalled = false;
   pending->has_saved &= count == 0;
   pending->may_recall &= !lc_list_empty(&pending->unstored);
   for (int i = 0; i < total; i++) {
@@ -85,6 +87,7 @@ static void retire(lc_pending *pending, int count) {
     if (i >= count) {
       pending->window[expression->place = pending->count++] = expression;
       weigh(pending, expression, false);
+      pending->has_recalled |= expression->recalls > 0;
       continue;
     }
     expression->place = -1;
@@ -96,6 +99,17 @@ static void retire(lc_pending *pending, int count) {
 }
 
 void lc_tidy_window(lc_device *device) { retire(device->pending, 0); }
+
+/* Storing a value from outside the window may store one that has been recalled into it. */
+static bool tidied(lc_device *device, bool ok) {
+  if (device->pending->has_holes) lc_tidy_window(device);
+  return ok;
+}
+
+bool lc_store_unstored_readers(lc_buffer *buffer, bool at_any_cost) {
+  lc_device *device = buffer->device;
+  return tidied(device, lc_store_readers(buffer, at_any_cost));
+}
 
 static bool keep_what_crosses(lc_pending *pending, int cut) {
   for (int i = 0; i < cut; i++) {
@@ -231,7 +245,8 @@ bool lc_make_room(lc_device *device, int count) {
     return run_oldest(pending, count > LC_WINDOW / 3 ? pending->count
                                                      : best_cut(pending, middle, INT64_MAX));
   /* Left to itself, the plan would part wherever it ran out, which differs from step to step. */
-  if (pending->outgrown || heavy || (pending->has_saved && pending->count >= MOST_WITH_SAVED))
+  if (pending->outgrown || heavy || (pending->has_saved && pending->count >= MOST_WITH_SAVED) ||
+      (pending->has_recalled && pending->count >= MOST_WITH_RECALLED))
     return run_oldest(pending, best_cut(pending, pending->count - 1, INT64_MAX));
   if (pending->most_elements < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
   int cut = best_cut(pending, middle, 0);
@@ -253,7 +268,7 @@ bool lc_prepare_read(lc_buffer *buffer) {
   }
   if (expression->place >= 0) return lc_keep(expression) && lc_perform_pending(buffer->device);
   if (!expression->transient) lc_note_wanted(buffer->device->pending, expression->plan_key);
-  return lc_store_now(expression);
+  return tidied(buffer->device, lc_store_now(expression));
 }
 
 bool lc_perform_writes(lc_device *device) {
@@ -299,7 +314,7 @@ bool lc_release_dead(lc_device *device) {
   while (ok && !lc_list_empty(&waiting)) {
     lc_buffer *buffer = LC_MEMBER(lc_buffer, among_dead, waiting.previous);
     lc_leave_dead(buffer);
-    ok = lc_store_readers(buffer, false);
+    ok = lc_store_unstored_readers(buffer, false);
   }
   lc_list_move_all(&waiting, &device->pending->dead);
   return ok;

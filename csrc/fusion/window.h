@@ -15,6 +15,8 @@ void lc_consume_inputs(const lc_expression *expression);
 void lc_join_window(lc_expression *expression);
 /* Takes out what has been forgotten while it waited. */
 void lc_tidy_window(lc_device *device);
+/* lc_store_readers, which leaves the window in order. */
+bool lc_store_unstored_readers(lc_buffer *buffer, bool at_any_cost);
 /* Computes all that is required. */
 bool lc_perform_pending(lc_device *device);
 /* Computes all that is required, up to the last deferred write. */

@@ -108,6 +108,19 @@ bool lc_puts_natively(const lc_argument *arg) {
                            !(lc_is_complex(dtype) || (lc_is_half(dtype) && merge == LC_ADD_TO)));
 }
 
+/* The values are then computed as they are added. A small table is better summed on the chip. */
+static bool is_worth_a_scatter(const lc_array *table, const lc_array *indices,
+                               const lc_array *values, const lc_shape *shape) {
+  enum { LARGE = 1 << 15 };
+  return values && values->dtype == table->dtype && values->rows == indices->rows &&
+         (table->dtype == LC_FLOAT32 || table->dtype == LC_FLOAT64) &&
+         (indices->dtype == LC_INT32 || indices->dtype == LC_INT64) &&
+         lc_same_shape(&values->shape, shape) && lc_size(shape) >= LARGE &&
+         lc_size(&table->shape) >= LARGE && lc_device_of(values) == lc_device_of(table) &&
+         values->buffer != table->buffer && !lc_may_overlap(values, table) &&
+         !lc_may_overlap(indices, table);
+}
+
 bool lc_primitive_put(lc_array *array, const lc_argument *arg) {
   const lc_array *indices = arg[2].array;
   lc_input values = lc_input_of(&arg[3]);
@@ -119,8 +132,11 @@ bool lc_primitive_put(lc_array *array, const lc_argument *arg) {
     return false;
   lc_shape shape = {0};
   lc_array source = {0}, flat = {0};
-  bool ok = lc_check_writable(array, 1, array->dtype) && picked_shape(&shape, array, indices) &&
-            spread(&source, values, array, shape, indices->rows) &&
+  if (!lc_check_writable(array, 1, array->dtype) || !picked_shape(&shape, array, indices))
+    return false;
+  if (merge == LC_ADD_TO && is_worth_a_scatter(array, indices, values.array, &shape))
+    return lc_perform_scatter(array, indices, values.array);
+  bool ok = spread(&source, values, array, shape, indices->rows) &&
             (lc_may_overlap(indices, array) ? lc_astype : lc_contiguous)(&flat, indices,
                                                                          indices->dtype) &&
             pick(LC_PUT, array, &source, &flat, merge);

@@ -2,7 +2,7 @@
 -- one picture of where it has got to.
 local cuda = require "cuda"
 
-local SIDE, STEPS, ROUNDS = 48, 60, 120
+local SIDE, STEPS, ROUNDS = 48, 60, 40
 local TRUTH = { spread = 0.12, drift = 0.2, fading = 0.01 }
 
 local x = cuda.linspace(-1, 1, SIDE)
@@ -35,7 +35,7 @@ for round = 1, ROUNDS do
     steps[name], slopes[name] = (steps[name] or 0.002) * (has_turned and 0.5 or 1.1), slope
     guess[name] = guess[name] - (slope > 0 and steps[name] or -steps[name])
   end
-  if round % 30 == 1 then
+  if round % 10 == 1 then
     print(("round %3d: the misfit is %.4f"):format(round, misfit))
   end
 end

@@ -150,5 +150,10 @@ local function to_string(array)
 end
 
 define.plain(":__tostring(a: array|freed)", function(array)
+  local _, is_number = core.dtype_of(array)
+  if is_number then
+    local value = core.untracked(array.item, array)
+    return math.type(value) and tostring(value) or value_text(value, "complex128")
+  end
   return core.untracked(to_string, array)
 end)

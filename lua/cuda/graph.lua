@@ -35,9 +35,9 @@ end
 ---@param copy fun(array: any): any
 ---@return any
 local function copy_all(root, copy)
-  return tables.map(root, function(value)
+  return (tables.map(root, function(value)
     return dtypes.is_array(value) and copy(value) or value
-  end)
+  end))
 end
 
 ---Gives the graph's own arrays in the example's structure, and how many they are.

@@ -120,3 +120,12 @@ describe("running out of memory", function()
     assert.same({ { where = "?", bytes = memory.used, buffers = memory.buffers } }, sites)
   end)
 end)
+
+describe("the peak of memory", function()
+  it("starts again when it is reset", function()
+    cuda.alloc(1 << 20):free()
+    local before = cuda.memory { reset = true }
+    assert.is_true(before.peak >= before.used + (8 << 20))
+    assert.equal(before.used, cuda.memory().peak)
+  end)
+end)

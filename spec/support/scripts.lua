@@ -20,8 +20,16 @@ local function choose(list) return list[random(#list)] end
 local Script = {}
 Script.__index = Script
 
+-- While a script is a function of a vector, that is where its values come from, and all its floats
+-- are float64, so that differences can be taken.
+local source
+
+local function widened(dtype) return source and dtype:find "float" and "float64" or dtype end
+
 local function fresh(shape)
-  return (cuda.random(shape) * 9 - 3):astype(choose(DTYPES))
+  local values = cuda.random(shape) * 9 - 3
+  if source then values = values + source:take(cuda.randint(1, #source, shape)) end
+  return values:astype(widened(choose(DTYPES)))
 end
 
 -- Mostly a recent one, so that expressions grow deep.
@@ -43,6 +51,9 @@ function Script:keep(...)
 end
 
 function Script:see(value)
+  if source then
+    return table.insert(self.seen, cuda.type(value) and value * 1.0 or value or false)
+  end
   if cuda.type(value) == "jagged" then value = value.values end
   if cuda.type(value) == "array" then
     local is_float = value.dtype:find "float"
@@ -82,7 +93,7 @@ pure.another = pure.binary
 
 function pure.cast(self)
   local a = self:any()
-  return a.astype, a, choose(DTYPES)
+  return a.astype, a, widened(choose(DTYPES))
 end
 
 function pure.where(self)
@@ -144,8 +155,8 @@ function moves.other()
     function(a) return a:reshape(-1) end, function(a) return a:reshape { -1, 2 } end,
     function(a) return cuda.stack({ a, a:flip() }, -1) end, function(a) return a:tile { 2, 1 } end,
     function(a) return a:repeat_each(2, 1) end, function(a) return a:tile(2) end,
-    function(a) return cuda.range(3, 2 * a.size + 1, 2, "float32"):reshape(a.shape) end,
-    function(a) return cuda.full(a.shape, 2, "float32") end,
+    function(a) return cuda.range(3, 2 * a.size + 1, 2, widened "float32"):reshape(a.shape) end,
+    function(a) return cuda.full(a.shape, 2, widened "float32") end,
   }
 end
 
@@ -211,7 +222,7 @@ end
 
 function pure.noise(self)
   local seed, draw = random(99), choose { cuda.random, cuda.randn }
-  local dtype = choose { "float32", "float64", "float16" }
+  local dtype = widened(choose { "float32", "float64", "float16" })
   return function(a)
     cuda.randomseed(seed)
     return a * draw(a.shape, dtype) + cuda.randint(0, 3, a.shape)
@@ -323,6 +334,8 @@ function scripts.run(seed, length, noise, seed_of_values)
       self:keep(fresh { rows, 1 }, fresh { rows, columns }, fresh { rows, columns })
     end
     local make = choose(random(5) <= 3 and PURE or EFFECTS)
+    -- A graph refuses a tracked value, and `free` leaves alone what a tape needs.
+    make = source and (make == effects.graph or make == effects.free) and effects.shift or make
     local call = table.pack(select(2, pcall(make, self)))
     if call.n > 1 then
       local repeatable = noise and make ~= pure.view and make ~= effects.into
@@ -340,6 +353,15 @@ function scripts.run(seed, length, noise, seed_of_values)
   for _, a in ipairs(self.arrays) do self:see(a) end
   pcall(cuda.synchronize)
   return self.seen
+end
+
+-- The same as a function of a vector, which gives the values that the script saw.
+function scripts.of_vector(seed, length)
+  return function(vector)
+    local _ <close> = setmetatable({}, { __close = function() source = nil end })
+    source = vector
+    return scripts.run(seed, length)
+  end
 end
 
 return scripts

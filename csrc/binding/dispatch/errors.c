@@ -9,6 +9,11 @@
 #include "binding/runtime/interrupt.h"
 #include "fusion/window.h"
 
+/* The script did not write its name. */
+static bool is_unseen(const lc_function *function) {
+  return function->name[0] == '_' || lc_spells(function->signature.table, "core", 4);
+}
+
 /* As luaL_argerror does, a method call does not count its object. */
 static void push_cause(lc_frame *frame, const char *name, const lc_error *error) {
   lua_State *L = frame->L;
@@ -16,8 +21,7 @@ static void push_cause(lc_frame *frame, const char *name, const lc_error *error)
   int called = lc_find_caller(frame, &self) - 1;
   bool is_method = lua_getstack(L, called, &self) && lua_getinfo(L, "n", &self) &&
                    strcmp(self.namewhat, "method") == 0 && strcmp(self.name, name) == 0;
-  bool is_unseen = name[0] == '_' || lc_spells(frame->function->signature.table, "core", 4);
-  if (error->argument == 0 || is_unseen) lua_pushstring(L, error->message);
+  if (error->argument == 0 || is_unseen(frame->function)) lua_pushstring(L, error->message);
   else if (is_method && error->argument == 1)
     lua_pushfstring(L, "calling '%s' on bad self (%s)", name, error->message);
   else
@@ -35,7 +39,8 @@ int lc_raise(lc_frame *frame) {
   lc_name_caller(frame, site, sizeof site);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   lua_pushfstring(L, "%s%s", site, site[0] ? ": " : "");
-  if (outer && outer != frame && error.argument > 0)
+  if (outer && outer != frame && is_unseen(outer->function)) lua_pushstring(L, error.message);
+  else if (outer && outer != frame && error.argument > 0)
     lua_pushfstring(L, "bad argument to '%s' (%s)", outer->function->name, error.message);
   else push_cause(frame, frame->function->name, &error);
   if (error.out_of_memory && frame->context->tracing) lc_push_largest_sites(frame);

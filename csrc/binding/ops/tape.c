@@ -97,7 +97,7 @@ static int hold(lua_State *L) {
   if (made && made->holds++ == 0) made->array.buffer->awaited += !made->key;
   if (!old || --old->holds > 0) return 0;
   old->array.buffer->awaited -= !old->key;
-  if (old->is_intermediate) lc_close_array_of(old);
+  if (old->is_intermediate || old->is_held) lc_close_array_of(old);
   return 0;
 }
 

@@ -40,7 +40,7 @@ void lc_plan_chains(const lc_program *program, uint8_t *roles) {
     const lc_step *step = &program->steps[i];
     for (int k = 0; k < lc_input_count(step); k++)
       if (step->in[k] < LC_FIRST_CONSTANT) readers[giver[step->in[k]]]++;
-    if (step->opcode != LC_STORE) giver[step->slot] = i;
+    if (!lc_is_write(step)) giver[step->slot] = i;
     readers[i] = 0;
     chained += roles[i] = can_chain(step);
   }

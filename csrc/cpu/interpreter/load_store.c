@@ -298,6 +298,29 @@ void lc_gather(const lc_machine *machine, const lc_step *step, const lc_tile *ti
   } while (advance(&c));
 }
 
+void lc_scatter(const lc_machine *machine, const lc_step *step, const lc_tile *tile,
+                const char *values) {
+  const lc_operand *table = &machine->command->operands[step->in[LC_OPERAND_AT]],
+                   *picks = table + 1;
+  const lc_detail *detail = &machine->command->as.program.details[step->in[LC_DETAIL_AT]];
+  lc_index_check check = detail->gather.check;
+  check.fault = lc_own_fault(machine->worker, check.fault);
+  cursor to, by;
+  begin(&to, table, tile);
+  begin(&by, picks, tile);
+  do {
+    for (int64_t k = 0, at = by.offset; k < to.count; k++, at += by.step) {
+      int64_t index =
+          picks->dtype == LC_INT32 ? ((int32_t *)picks->data)[at] : ((int64_t *)picks->data)[at];
+      if (!lc_check_index(&check, index)) continue;
+      int64_t place = (index - 1) * detail->gather.pitch + to.offset + k * to.step;
+      if (table->dtype == LC_FLOAT32)
+        ((float *)table->data)[place] += ((const float *)values)[to.done + k];
+      else ((double *)table->data)[place] += ((const double *)values)[to.done + k];
+    }
+  } while (advance(&to) && advance(&by));
+}
+
 void lc_draw_tile(const lc_machine *machine, const lc_step *step, const lc_tile *tile, char *out) {
   const lc_operand *places = &machine->command->operands[step->in[LC_OPERAND_AT]];
   lc_draw draw = lc_draw_from(machine->command->as.program.details[step->in[LC_DETAIL_AT]].draw,

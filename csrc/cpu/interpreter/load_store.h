@@ -16,6 +16,8 @@ void lc_load_by_row(const lc_command *command, const lc_operand *operand, const 
                     char *out);
 void lc_gather(const lc_machine *machine, const lc_step *step, const lc_tile *tile,
                const int64_t *indices, char *out);
+void lc_scatter(const lc_machine *machine, const lc_step *step, const lc_tile *tile,
+                const char *values);
 void lc_draw_tile(const lc_machine *machine, const lc_step *step, const lc_tile *tile, char *out);
 void lc_repeat_each(char *to, const void *values, int64_t count, int64_t times, int width);
 

@@ -10,6 +10,7 @@ void lc_cpu_run_program(lc_thread_pool *pool, lc_maths *maths, const lc_command 
   const lc_program *program = &command->as.program;
   lc_survey survey = {command, command->of_lua_values ? &scalar : maths, .has_only_bytes = true};
   lc_plan_chains(program, survey.roles);
+  bool scatters = false;
   for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
     lc_cost cost = lc_is_operation(step) ? lc_op_describe(step->op)->cost : LC_LIGHT;
     if (cost >= LC_TRANSCENDENTAL) lc_open_maths(maths);
@@ -17,6 +18,9 @@ void lc_cpu_run_program(lc_thread_pool *pool, lc_maths *maths, const lc_command 
     survey.nanoseconds += step->opcode == LC_DRAW     ? 5
                           : step->opcode == LC_GATHER ? 1
                                                       : by_effort[cost];
+    scatters |= step->opcode == LC_SCATTER;
   }
+  /* Threads would race to add, so this seems too quick to share. */
+  if (scatters) survey.nanoseconds = 0;
   (program->traversal == LC_EACH_ELEMENT ? lc_run_elements : lc_run_folds)(pool, &survey);
 }

@@ -183,5 +183,7 @@ static const char *compute(lc_machine *machine, const lc_step *step, const lc_ti
 
 void lc_run_step(lc_machine *machine, const lc_step *step, const lc_tile *tile) {
   if (step->opcode == LC_STORE) store(machine, step, tile);
+  else if (step->opcode == LC_SCATTER)
+    lc_scatter(machine, step, tile, lc_fetch(machine, step, 0, (lc_dtype)step->dtype, tile->count));
   else machine->values[step->slot] = compute(machine, step, tile);
 }

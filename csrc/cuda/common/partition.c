@@ -74,8 +74,8 @@ static bool should_spread(const lc_shape *shape, const lc_order order, const lc_
   /* Neighbours tend to gather neighbours. Random numbers are made four in a row. */
   for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
     if (step->opcode == LC_DRAW) return false;
-    some_loose |=
-        step->opcode == LC_GATHER && operands[step->in[LC_OPERAND_AT]].stride[order[0]] == 0;
+    some_loose |= (step->opcode == LC_GATHER || step->opcode == LC_SCATTER) &&
+                  operands[step->in[LC_OPERAND_AT]].stride[order[0]] == 0;
   }
   return some_loose;
 }

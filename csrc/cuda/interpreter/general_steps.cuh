@@ -8,6 +8,7 @@
 #include "cuda/common/fold_lines.cuh"
 #include "cuda/common/fold_vectors.cuh"
 #include "cuda/common/piecewise.cuh"
+#include "cuda/common/scatter.cuh"
 #include "cuda/interpreter/shared_memory.cuh"
 
 LC_DEVICE lc_register fetch(const lc_job &job, const lc_step &step, int input, unsigned u) {
@@ -88,6 +89,23 @@ LC_DEVICE void draw_any(const lc_job &job, const lc_step &step, const thread_chu
     else if (step.dtype == LC_FLOAT64)
       out.write(u, lc_draw_vec4<double>(draw, state, step.compute, first));
     else out.write(u, lc_draw_vec4<int64_t>(draw, state, false, first));
+  }
+}
+
+template <class T>
+LC_DEVICE void scatter(const lc_job &job, const lc_step &step, const thread_chunk &chunk) {
+  const lc_walk &walk = job.walk;
+  const auto &picking = detail_of(job, step).gather;
+  const lc_accessor &table = accessor_of(job, step.in[LC_OPERAND_AT]),
+                    &picks = accessor_of(job, step.in[LC_OPERAND_AT] + 1);
+  EACH_IN(chunk) {
+    lc_place place = chunk.place(u);
+    lc_scatter(
+        walk, walk.layout, table, step.op, place, picking.check, picking.pitch,
+        step.from[1] == LC_INT32
+            ? lc_cast<int64_t>(lc_load<int32_t>(walk, walk.layout, picks, step.compute, place))
+            : lc_load<int64_t>(walk, walk.layout, picks, step.compute, place),
+        lc_as<T>(fetch(job, step, 0, u)));
   }
 }
 
@@ -204,6 +222,8 @@ static __device__ __noinline__ void run_uncommon(unsigned job_address, unsigned 
   else if (step.opcode == LC_LOAD_PIECEWISE || step.opcode == LC_INDEX)
     follow_pieces(job, step, chunk);
   else if (step.opcode == LC_DRAW) draw_any(job, step, chunk);
+  else if (step.opcode == LC_SCATTER && step.dtype == LC_FLOAT32) scatter<float>(job, step, chunk);
+  else if (step.opcode == LC_SCATTER) scatter<double>(job, step, chunk);
   else if (step.opcode != LC_STORE || may_store) access_any(job, step, chunk);
 }
 

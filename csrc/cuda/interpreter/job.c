@@ -97,8 +97,9 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command) {
   header->at.steps = add_section(job, &end, program->steps, program->length, sizeof(lc_step));
   for (lc_step *step = (lc_step *)(job->bytes + header->at.steps); (char *)step < end; step++) {
     header->sweeps |= step->sweeps & LC_PER_LINE;
-    if (lc_is_load(step) || step->opcode == LC_STORE || step->opcode == LC_GATHER)
+    if (lc_is_load(step) || lc_is_write(step) || step->opcode == LC_GATHER)
       step->op = modes[step->in[LC_OPERAND_AT]];
+    if (step->opcode == LC_SCATTER) step->compute = modes[step->in[LC_OPERAND_AT] + 1];
     unsigned breakpoints =
         lc_is_load(step) ? command->operands[step->in[LC_OPERAND_AT]].breakpoints : 0;
     if (breakpoints)

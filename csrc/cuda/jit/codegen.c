@@ -24,7 +24,7 @@ static void find_sources(writer *w) {
     const lc_step *step = &w->key->steps[i];
     for (int k = 0; k < lc_input_count(step); k++)
       w->sources[i][k] = step->in[k] < LC_FIRST_CONSTANT ? in_slot[step->in[k]] : step->in[k];
-    if (step->opcode != LC_STORE) in_slot[step->slot] = (uint8_t)i;
+    if (!lc_is_write(step)) in_slot[step->slot] = (uint8_t)i;
   }
 }
 
@@ -119,6 +119,14 @@ static void write_step(const writer *w, int i) {
             per_line ? "" : "EACH ", step->in[LC_OPERAND_AT], step->op,
             per_line ? "lc_place_of_line(walk, layout, lines, lane, true)" : "place[u]", type,
             input(w, i, 0).text);
+  } else if (step->opcode == LC_SCATTER) {
+    int table = step->in[LC_OPERAND_AT],
+        detail = w->key->at.details + step->in[LC_DETAIL_AT] * (int)sizeof(lc_detail);
+    fprintf(w->file,
+            "EACH lc_scatter(walk, layout, a%d, %d, place[u], AT(lc_index_check, %d), "
+            "AT(int64_t, %d), lc_load<%s>(walk, layout, a%d, %d, place[u]), %s);\n",
+            table, step->op, detail, detail + (int)offsetof(lc_detail, gather.pitch),
+            lc_c_name(step->from[1]), table + 1, step->compute, input(w, i, 0).text);
   } else if (step->opcode != LC_FOLD) {
     if (per_line) fprintf(w->file, "lc_vec4<%s> v%d = ", type, i);
     else fprintf(w->file, "lc_vec4<%s> v%d[UNROLL];\nEACH v%d[u] = ", type, i, i);
@@ -252,6 +260,7 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
           "#include \"cuda/common/%s.cuh\"\n"
           "#include \"cuda/common/piecewise.cuh\"\n"
           "#include \"cuda/common/draw.cuh\"\n"
+          "#include \"cuda/common/scatter.cuh\"\n"
           "#include \"cuda/jit/include/divide_sqrt.cuh\"\n"
           "#define AT(T, offset) (*(T const *)((const char *)&job + offset))\n"
           "#define EACH _Pragma(\"unroll\") for (int u = 0; u < UNROLL; u++)\n"

@@ -75,6 +75,38 @@ bool lc_contiguous(lc_array *out, const lc_array *array, lc_dtype dtype) {
   return true;
 }
 
+/* The indices go along the expression's first dimensions, and the table's first entry along the
+ * rest. */
+static void set_picking(lc_expression *own, lc_operand *picks, const lc_array *indices,
+                        lc_operand *entry, const lc_array *table) {
+  own->detail.gather.check = lc_index_check_for(own->device, table->shape.dim[0]);
+  own->detail.gather.pitch = table->stride[0];
+  lc_set_operand(picks, indices, false);
+  lc_set_operand(entry, table, own->opcode == LC_SCATTER);
+  for (int d = 0, inner = 1 - indices->shape.ndim; d < own->shape.ndim; d++, inner++) {
+    if (inner >= 1) picks->stride[d] = 0;
+    entry->stride[d] = inner >= 1 ? table->stride[inner] : 0;
+  }
+}
+
+bool lc_perform_scatter(const lc_array *table, const lc_array *indices, const lc_array *values) {
+  lc_device *device = lc_device_of(table);
+  lc_expression *scatter = lc_prepare_write_to(table) && lc_prepare_read(indices->buffer) &&
+                                   lc_make_room_for(device, &(lc_input){values}, 1) &&
+                                   lc_prepare_input(values) && lc_prepare_input(indices)
+                               ? lc_expression_new(device, LC_SCATTER, table->dtype, &values->shape)
+                               : NULL;
+  if (!scatter) return false;
+  lc_operand target;
+  scatter->signature = (uint64_t)(LC_OP_COUNT + 4) << 8 | table->dtype;
+  scatter->target = &target;
+  set_picking(scatter, &scatter->in[1].operand, indices, &target, table);
+  lc_input_operand(&scatter->in->operand, &(lc_input){values}, &values->shape);
+  bool ok = lc_add_input(scatter, values) && lc_add_input(scatter, indices);
+  lc_consume_inputs(scatter);
+  return lc_run_writes(&scatter, 1, ok, &(bool){false});
+}
+
 bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *table,
                        const lc_array *indices) {
   lc_device *device = lc_device_of(table);
@@ -86,15 +118,7 @@ bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *tab
   lc_expression *gather = lc_expression_new(device, LC_GATHER, table->dtype, shape);
   if (!gather) return false;
   gather->signature = (uint64_t)LC_OP_COUNT << 8 | table->dtype;
-  gather->detail.gather.check = lc_index_check_for(device, table->shape.dim[0]);
-  gather->detail.gather.pitch = table->stride[0];
-  lc_operand *picks = &gather->in[0].operand, *entry = &gather->in[1].operand;
-  lc_set_operand(picks, indices, false);
-  lc_set_operand(entry, table, false);
-  for (int d = 0, own = 1 - indices->shape.ndim; d < shape->ndim; d++, own++) {
-    if (own >= 1) picks->stride[d] = 0;
-    entry->stride[d] = own >= 1 ? table->stride[own] : 0;
-  }
+  set_picking(gather, &gather->in[0].operand, indices, &gather->in[1].operand, table);
   return lc_finish_expression(gather, out,
                               lc_add_input(gather, indices) && lc_add_input(gather, table));
 }

@@ -22,6 +22,9 @@ bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *tab
                        const lc_array *indices);
 
 /* `out` has been declared, and is not empty. `state` is null, or a graph's pair to count from. */
+/* Adds floats to the entries of a table of their dtype. The indices are of int32 or int64, and like
+   the values, apart from the table. */
+bool lc_perform_scatter(const lc_array *table, const lc_array *indices, const lc_array *values);
 bool lc_perform_draw(const lc_array *out, lc_draw draw, bool normal, const lc_array *state);
 
 typedef struct {

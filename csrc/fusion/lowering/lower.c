@@ -305,6 +305,16 @@ static lc_operand *add_output(writer *w, const lc_expression *expression, lc_ste
   return added;
 }
 
+static void scatter(writer *w, const lc_expression *expression) {
+  value added = in_slot(w, input(w, expression->in, NULL), expression->dtype);
+  lc_step step = step_on(LC_SCATTER, expression->dtype, added), unused;
+  step.from[1] = (uint8_t)expression->in[1].operand.dtype;
+  add_output(w, expression, &step);
+  add_operand(w, &expression->in[1].operand, &unused);
+  add_detail(w, expression, &step);
+  emit(w, step);
+}
+
 static value fold(writer *w, const lc_expression *expression) {
   const lc_fold *how = &expression->detail.fold;
   lc_step step = step_on(LC_FOLD, how->to, in_slot(w, input(w, expression->in, NULL), how->from)),
@@ -334,8 +344,8 @@ static void write_member(writer *w, lc_expression *member) {
   bool per_line = w->cone->fold && !lc_same_shape(&member->shape, &w->cone->model->shape);
   w->per_line = per_line ? LC_PER_LINE : 0;
   w->shape = &member->shape;
-  if (member->opcode == LC_STORE) {
-    interleave(w, member);
+  if (member->opcode == LC_STORE || member->opcode == LC_SCATTER) {
+    (member->opcode == LC_STORE ? interleave : scatter)(w, member);
     return;
   }
   value result = member->opcode == LC_APPLY ? apply(w, member, NULL)

@@ -15,6 +15,7 @@ typedef struct {
   const lc_expression *fold; /* one of its folds, which all go the same way */
   lc_rows *rows;
   uint64_t pass; /* marks the members */
+  bool scatters;
   int count;
   lc_expression *members[LC_MAX_CONE], *by_depth[LC_MAX_CONE];
 } lc_cone;

@@ -69,8 +69,7 @@ bool lc_assign_slots(lc_program *program, lc_step *steps, int most) {
       step->in[k] = source->slot;
     }
     taken &= ~reusable;
-    if (step->opcode != LC_STORE && !lc_is_of_lines(step) &&
-        !take_slot(program, step, &taken, most))
+    if (!lc_is_write(step) && !lc_is_of_lines(step) && !take_slot(program, step, &taken, most))
       return false;
     taken &= ~(released & ~reusable);
   }

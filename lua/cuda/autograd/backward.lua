@@ -91,10 +91,17 @@ end
 ---@param gs any[]?
 ---@param pass cuda.Backward
 local function add_all(edges, gs, pass)
+  -- Holding them meanwhile has them closed afterwards, unless they become cotangents as they are.
+  for _, g in pairs(gs or {}) do
+    core.hold(g)
+  end
   for i, edge in ipairs(gs and edges or {}) do
     if gs and gs[i] and edge and is_on(edge.node, pass.tape) then
       pass.cotangents:add(edge, gs[i])
     end
+  end
+  for _, g in pairs(gs or {}) do
+    core.hold(nil, g)
   end
 end
 

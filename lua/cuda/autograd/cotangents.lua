@@ -90,6 +90,7 @@ local function fit(g, edge)
     g = cuda.real(g)
   end
   if has_rows or own.shape_text ~= layout.shape_text then
+    g = own.part == layout.part and g or dtypes.widen(g)
     g = (has_rows and sum_rows_to(g, edge) or sum_to(g, layout.shape)):reshape(layout.shape)
   end
   g = own.device == layout.device and g or g:to(layout.device)
@@ -162,7 +163,17 @@ end
 ---@param g any
 function Cotangents:add_to_view(node, view, g)
   local base, repeating = node.layout, layouts.repeating_axis(view)
-  if repeating then
+  if repeating and repeating.stride > 0 and dtypes.is_half(view.dtype) then
+    -- Sums of many halves are made in float32.
+    local function widened(layout)
+      local model = { bytes = 2 * layout.bytes, dtype = "float32", device = layout.device }
+      return layouts.new(model, 2 * layout.offset, layout.shape, layout.strides)
+    end
+    local wide = { key = 0, tapes = node.tapes, layout = widened(base) }
+    self:add_to_view(wide, widened(view), dtypes.widen(g))
+    add_whole(self, node, self[wide]:astype(base.dtype))
+    return self:set(wide, nil)
+  elseif repeating then
     local d, stride = repeating.place, view.strides[repeating.place]
     local shape, width = shapes.replace(view.shape, d, 1), dtypes.facts[view.dtype].width
     for i = 1, stride == 0 and 1 or repeating.length do

@@ -70,12 +70,12 @@ local function only(...)
   return ...
 end
 
--- The script gets references of its own, which it may keep or free.
+-- The script gets references of its own, which it may free.
 ---@param array any
 ---@param is_number boolean?
 ---@return any
 local function lend(array, is_number)
-  return is_number and numbers.settle(array) or tape.save(array, true)
+  return is_number and numbers.settle(array) or tape.lend(array, true)
 end
 
 ---A call's arguments, without their arrays.
@@ -84,26 +84,23 @@ end
 ---@field place_of table<function, integer> by token
 ---@field inputs cuda.CustomInput[]
 
--- Each argument is gone through alone, since one array may be several, each with its gradient.
+-- One array may be in several places, each with a gradient.
 ---@return cuda.CustomCall, any[]
 local function take_apart(...)
-  local call, arrays = { arguments = table.pack(...), place_of = {}, inputs = {} }, {}
-  for position = 1, call.arguments.n do
-    call.arguments[position] = tables.map(call.arguments[position], function(leaf, path)
-      if not dtypes.is_array(leaf) then
-        return leaf
-      end
-      local place = #arrays + 1
-      local function token()
-        return place
-      end
-      arrays[place], call.place_of[token], call.inputs[place] = leaf, place, {
-        path = { position, table.unpack(path) },
-        is_number = numbers.is(leaf), is_tracked = tape.tracks(leaf),
-      }
-      return token
-    end)
-  end
+  local call, arrays = { place_of = {}, inputs = {} }, {}
+  call.arguments = tables.map(table.pack(...), function(leaf, path)
+    if not dtypes.is_array(leaf) then
+      return leaf
+    end
+    local place = #arrays + 1
+    local function token()
+      return place
+    end
+    arrays[place], call.place_of[token] = leaf, place
+    call.inputs[place] =
+      { path = { table.unpack(path) }, is_number = numbers.is(leaf), is_tracked = tape.tracks(leaf) }
+    return token
+  end, { repeats = true })
   return call, arrays
 end
 
@@ -119,12 +116,30 @@ local function put_together(call, arrays, convert)
   return table.unpack(arguments, 1, arguments.n)
 end
 
----@param array any
----@param is_number boolean?
----@return any
-local function as_constant(array, is_number)
-  return is_number and tape.constant(array):item() or tape.tracks(array) and tape.constant(array)
-    or array
+local Closing = {}
+
+function Closing:__close()
+  for _, array in ipairs(self) do
+    core.close(array)
+  end
+end
+
+---@param backward function
+---@param call cuda.CustomCall
+---@param gives_number boolean
+---@return fun(gs: any[], y: any, ...): any[]
+local function pull_with(backward, call, gives_number)
+  local function pull(g, y, saved, pulled)
+    local given = { backward(lend(g, gives_number), lend(y, gives_number), put_together(call, saved, lend)) }
+    for i, input in ipairs(call.inputs) do
+      pulled[i] = input.is_tracked and gradient_for(input, saved[i], given) or nil
+    end
+  end
+  return function(gs, y, ...)
+    local pulled = {}
+    cuda.scope(pull, gs[1], y, { ... }, pulled)
+    return pulled
+  end
 end
 
 define.plain("cuda.custom_grad(fn: callable, backward: callable)", function(fn, backward)
@@ -133,22 +148,28 @@ define.plain("cuda.custom_grad(fn: callable, backward: callable)", function(fn, 
       return only(fn(...))
     end
     local call, arrays = take_apart(...)
-    local value = only(fn(put_together(call, arrays, as_constant)))
+    local before <close> = setmetatable({}, Closing)
+    for i, array in ipairs(arrays) do
+      before[i] = tape.save(array, true)
+    end
+    local detached = {}
+    local value = only(fn(put_together(call, arrays, function(array, is_number)
+      local view = (is_number or tape.tracks(array)) and tape.lend(array, false) or nil
+      detached[#detached + 1] = view
+      return is_number and view:item() or view or array
+    end)))
     local gives_number = dtypes.is_value(value)
     local result = gives_number and cuda.full({}, value) or value:copy()
-    local joint = tape.link_all({ result }, arrays, function(gs, y, ...)
-      local saved, pulled = { ... }, {}
-      local given = {
-        backward(lend(gs[1], gives_number), lend(y, gives_number), put_together(call, saved, lend)),
-      }
-      for i, input in ipairs(call.inputs) do
-        pulled[i] = input.is_tracked and gradient_for(input, saved[i], given) or nil
-      end
-      return pulled
-    end, result, table.unpack(arrays))
+    local joint = tape.link_all({ result }, before, pull_with(backward, call, gives_number), result,
+      table.unpack(before))
     if joint then
+      -- `backward` may have kept what `fn` got, so that goes with the saved values.
       joint.is_custom = true
+      table.move(detached, 1, #detached, #joint + 1, joint)
     end
-    return gives_number and (tape.tracks(result) and core.mark_number(result) or value) or result
+    if gives_number and not tape.tracks(result) then
+      return value
+    end
+    return gives_number and core.mark_number(result) or result
   end
 end)

@@ -19,6 +19,7 @@ local NOTHING = {}
 ---@field tape cuda.Tape
 ---@field is_number boolean[] for each leaf of the argument
 ---@field structure any the argument, with each leaf's number in its place
+---@field parts table? the stand-ins and their tables, which may be weak
 ---@field results table
 ---@field number_places { [1]: table, [2]: any }[] where the results have arrays for numbers
 ---@field is_kept boolean? by a function that can go through it again
@@ -61,7 +62,7 @@ function Run:begin(argument)
     describe(argument))
   tape.open(self.tape)
   local number_of = {}
-  local stand_ins = tables.map(argument, function(leaf, path)
+  local stand_ins, parts = tables.map(argument, function(leaf, path)
     if math.type(leaf) == "integer" and path[1] ~= nil then
       check.that(false, 0, "the first argument has the integer %d at %s; write %d.0 for its "
         .. "gradient, or pass it as another argument", leaf, tables.path_text(path), leaf)
@@ -75,9 +76,10 @@ function Run:begin(argument)
     number_of[stand_in], self.is_number[count] = count, dtypes.is_value(leaf)
     return self.is_number[count] and core.mark_number(stand_in) or stand_in
   end)
-  self.structure = tables.map(stand_ins, function(leaf)
+  -- With a metatable, a gradient might give a parameter that it inherits as its own.
+  self.parts, self.structure = { parts, number_of }, tables.map(stand_ins, function(leaf)
     return number_of[leaf]
-  end)
+  end, { is_plain = true })
   return stand_ins
 end
 
@@ -95,6 +97,7 @@ function Run:finish()
     end
   end
   tape.close(self.tape, seen)
+  self.parts = nil
   for _, place in ipairs(places) do
     self.number_places[#self.number_places + 1] = core.let_out(rawget(table.unpack(place))) and place or nil
   end
@@ -125,9 +128,9 @@ function Run:gradient(edges, seeds)
     gradients[i] = array and numbers.settle(array) or gradients[i]
     core.close(array)
   end
-  return tables.map(self.structure, function(number)
+  return (tables.map(self.structure, function(number)
     return gradients[number]
-  end)
+  end))
 end
 
 ---An edge to a value, if it depends on the argument.
@@ -192,14 +195,14 @@ local function seed_for(output, cotangent)
     cotangent = type(cotangent) == "table" and rawget(cotangent, key) or nil
   end
   local layout = output.edge.layout
-  local is_value = math.type(cotangent) or dtypes.is_complex_value(cotangent)
-  local seed = is_value and cuda.full({}, cotangent) or cotangent
+  local is_plain = math.type(cotangent) or type(cotangent) == "table"
+  local seed = is_plain and (output.rows and cuda.jagged or cuda.array)(cotangent) or cotangent
   local is_sound = dtypes.is_array(seed) and shapes.same(seed.shape, output.shape)
     and (dtypes.kind(seed) ~= "complex" or layout.dtype ~= layout.part)
   check.that(is_sound, 0, "the cotangent%s must be like the result, %s of %s, but is %s",
     output.path[1] and " at " .. tables.path_text(output.path) or "",
     output.rows and "jagged" or "shape " .. shapes.text(output.shape), layout.dtype,
-    describe(cotangent))
+    describe(seed))
   if output.rows then
     core.check_rows(output.rows, seed)
   end

@@ -23,6 +23,9 @@ end)
 for _, name in ipairs { "copy", "astype", "to" } do
   define.link(name, function(y, a)
     link(y, a, identity)
+    if name == "copy" and numbers.is(a) then
+      core.mark_number(y)
+    end
   end)
 end
 
@@ -37,13 +40,15 @@ end)
 define.link("reinterpret", tape.edge_to)
 
 define.rule("to_value", function(a)
-  return numbers.from(a:reshape({}):copy())
+  return numbers.from(a:reshape({}):astype(a.dtype))
 end)
 
 define.rule("__index", function(a, key)
   local place = math.type(key) and math.tointeger(key)
   if a.ndim == 1 and place and 1 <= place and place <= #a then
     return core.to_value(core.select(a, place))
+  elseif (key == "re" or key == "im") and numbers.is(a) and dtypes.kind(a) == "complex" then
+    return core.part(a, key == "im")
   end
   return untracked(core.metatables.array.__index, a, key)
 end)
@@ -51,7 +56,7 @@ end)
 define.rule("full", function(shape, value, dtype)
   value = numbers.to(numbers.operand(value), cuda.device())
   numbers.check_fits(dtype or value.dtype)
-  return value:astype(dtype or value.dtype):broadcast_to(shape):copy()
+  return value:broadcast_to(shape):astype(dtype or value.dtype)
 end)
 
 define.rule("array", function(value, dtype)

@@ -119,7 +119,7 @@ end)
 local function pull_qr(gs, q, r)
   local k = math.min(sides(r))
   check.that(not gs[1] or select(2, sides(q)) == k, 0,
-    "the complete q has no gradient; use the mode 'reduced'")
+    "the complete q has no gradient; take the mode 'reduced', or %s", check.INSTEAD)
   q, r = slice(q, -1, 1, k), slice(r, -2, 1, k)
   local gq, gr = gs[1] or q:zeros_like(), gs[2] and slice(gs[2], -2, 1, k) or r:zeros_like()
   local square, g_rest = slice(r, -1, 1, k), slice(gr, -1, k + 1)
@@ -142,7 +142,7 @@ local function check_phases(turning, g)
   if dtypes.kind(g) == "complex" and g.size > 0 then
     local bound = g:detach():abs():max {} * math.sqrt(cuda.finfo(g).eps)
     check.that(not turning:imag():abs():gt(bound):any(), 0,
-      "the result depends on the phases of complex vectors, which are arbitrary")
+      "the result depends on the phases of complex vectors, which are arbitrary; %s", check.INSTEAD)
   end
 end
 
@@ -177,7 +177,8 @@ end)
 local function pull_svd(gs, u, values, vh)
   local k, gu, gv = values.shape[values.ndim], gs[1], gs[3] and adjoint(gs[3])
   check.that((not gu or select(2, sides(u)) == k) and (not gv or sides(vh) == k), 0,
-    "the full factors of a matrix that is not square have no gradient; pass {full_matrices = false}")
+    "full factors that are wider than the thin ones have no gradient; pass "
+      .. "{full_matrices = false}, or %s", check.INSTEAD)
   local v = adjoint(slice(vh, -2, 1, k))
   u = slice(u, -1, 1, k)
   local total = gs[2] and (u * by_column(gs[2])):matmul(adjoint(v)) or 0

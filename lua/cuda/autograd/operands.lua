@@ -1,6 +1,7 @@
 -- What the rules of elementwise operations share: numbers, `out`, and the chain rule.
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
+local deliver = require "cuda.internal.deliver"
 local dtypes = require "cuda.internal.dtypes"
 local numbers = require "cuda.autograd.numbers"
 local tape = require "cuda.autograd.tape"
@@ -28,8 +29,9 @@ end)
 -- halves that is float32, unless it is to be compared.
 ---@param list any[]
 ---@param is_compared boolean?
+---@param out any
 ---@return fun(result: any): any finish
-local function adapt(list, is_compared)
+local function adapt(list, is_compared, out)
   local given, beside, has_array = {}, nil, false
   for i = 1, 3 do
     list[i] = numbers.operand(list[i])
@@ -39,6 +41,7 @@ local function adapt(list, is_compared)
     end
   end
   local dtype = dtypes.common(table.unpack(given))
+  dtype = is_compared and dtype or deliver.dtype_for(dtype, out)
   local real = is_compared and dtypes.is_half(dtype) and dtype or dtypes.facts[dtype].native
   for i = 1, 3 do
     if is_number(list[i]) then
@@ -47,10 +50,10 @@ local function adapt(list, is_compared)
     end
   end
   return function(result)
-    if not has_array then
-      return beside and numbers.from(result) or result
+    if beside and not has_array then
+      return numbers.from(result)
     end
-    return dtypes.is_half(dtype) and result.dtype == "float32" and result:astype(dtype) or result
+    return beside and dtypes.is_half(dtype) and result.dtype == "float32" and result:astype(dtype) or result
   end
 end
 
@@ -72,7 +75,7 @@ function operands.define(name, arity, link, is_compared)
     local list, out, finish = { ... }, (select(arity + 1, ...)), nil
     list[arity + 1] = nil
     if needs_adapting(list[1]) or needs_adapting(list[2]) or needs_adapting(list[3]) then
-      finish = adapt(list, is_compared)
+      finish = adapt(list, is_compared, out)
     end
     -- An `out` of another dtype changes what the operation computes in.
     local is_cast = out and out.dtype ~= dtypes.common(list[1], list[2], list[3])

@@ -246,6 +246,8 @@ end
 ---@param ... any for `pull` and `clear`
 function tape.rewrite(target, source, how, ...)
   local old, given, region, key = tape.edge_to(target), tape.edge_to(source), layout_of(target)
+  check.that(not (old and select(2, core.layout(target))), 0,
+    "a tracked argument is read-only, as a broadcast is; write to its copy()")
   if not region.part or region.size == 0 or not (old or given) then
     return core.untracked(how.write)
   end
@@ -297,11 +299,14 @@ local function snapshot_or_copy(array, key)
   return core.snapshot(copy, key)
 end
 
----A read-only view of an array as it is now, which is not tracked.
+---A read-only view of an array as it is now, for the script.
 ---@param array any
+---@param stays_tracked boolean
 ---@return any
-function tape.constant(array)
-  return snapshot_or_copy(array, CONSTANT)
+function tape.lend(array, stays_tracked)
+  local node = stays_tracked and node_of(array)
+  local view = core.snapshot(array, node and id_of(node) or CONSTANT)
+  return view or node and array:copy() or snapshot_or_copy(array, CONSTANT)
 end
 
 ---The same, but tracked by this tape, and by any that tracks the array.

@@ -44,13 +44,14 @@ define.rule("set_entry", function(a, index, source)
   return a
 end)
 
--- The results may be views of what is written, so all are copied first.
+-- The results may be views of what is written, so all are copied first. That finds any misfit too.
 core.define(core.methods.fused.into, "rule", function(_, outs, ...)
   local targets, sources = type(outs) == "table" and outs or { outs }, { ... }
   for i = 1, #targets do
     check.that(dtypes.of(sources[i]), 0, "the function's result %d is %s, not an array", i,
       cuda.type(sources[i]) or type(sources[i]))
-    sources[i] = dtypes.is_array(sources[i]) and sources[i]:copy() or sources[i]
+    check.that(not select(2, core.layout(targets[i])), 0, "an array for the results is read-only")
+    sources[i] = targets[i]:alloc_like():set(sources[i])
   end
   for i, target in ipairs(targets) do
     target:set(sources[i])
@@ -88,9 +89,9 @@ local function replace(a, indices, values)
   indices, values = one_for_each(a, indices, values)
   local winners, wins = nil, false
   if #indices > 1 then
-    local places = cuda.range(1, #indices)
-    winners = cuda.zeros(#a, "int64"):put(indices, places, "max"):take(indices)
-    wins = shapes.along(winners:eq(places), 1, a.ndim)
+    local order = indices:argsort()
+    winners = order:take(core.search(indices:take(order), indices, true) - 1)
+    wins = shapes.along(winners:eq(cuda.range(1, #indices)), 1, a.ndim)
   end
   local function write()
     a:put(indices, winners and values:take(winners) or values)
@@ -106,12 +107,14 @@ local function share_extreme(gs, y, old, indices, values)
   return { where(keeps, share, 0), where(wins, share:take(indices), 0) }
 end
 
+-- It is done in a table of the entries that are picked, in which equal indices share a place.
 local function keep_extreme(a, indices, values, mode)
   indices, values = one_for_each(a, indices, values)
-  local y = untracked(a.copy, a)
-  untracked(cuda.put, y, indices, values, mode)
-  tape.link_all({ y }, { a, values }, share_extreme, y, a, indices, values)
-  a:set(y)
+  local sorted = indices:sort()
+  local old, places = a:take(sorted), core.search(sorted, indices)
+  local y = untracked(cuda.put, untracked(old.copy, old), places, values, mode)
+  tape.link_all({ y }, { old, values }, share_extreme, y, old, places, values)
+  a:put(indices, y:take(places))
 end
 
 define.rule("put", function(a, indices, values, mode, axis)
@@ -120,6 +123,7 @@ define.rule("put", function(a, indices, values, mode, axis)
     return a
   end
   indices = dtypes.is_array(indices) and indices or check.indices(2, indices)
+  check.that(dtypes.kind(indices) == "integer", 2, "integers expected, got %s", indices.dtype)
   values = as_source(values, a)
   check.that(a.ndim > 0, 1, "an array of shape {} has no axis to index")
   if mode == "add" then

@@ -3,6 +3,7 @@
 local arrays = require "cuda.compiler.arrays"
 local builtins = require "cuda.compiler.builtins"
 local Code = require "cuda.compiler.code"
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local dtypes = require "cuda.internal.dtypes"
 local opcodes = require "cuda.compiler.opcodes"
@@ -47,7 +48,9 @@ end
 function Inputs:of_array(input)
   local array, words = input.value, input.words
   local is_jagged = core.public.type(array) == "jagged"
-  if array.ndim == 0 or dtypes.kind(array) == "complex" then
+  if core.node_of(array) then
+    self.code:refuse("uses a tracked value (%s); " .. check.INSTEAD, input.name)
+  elseif array.ndim == 0 or dtypes.kind(array) == "complex" then
     self.code:refuse(array.ndim == 0
       and "uses an array of shape {} (%s); reshape(1) it, and read [1]"
       or "uses a complex array (%s); use its real() and imag(), made outside", input.name)

@@ -182,7 +182,7 @@ end)
 
 define.composed("imag(a: operand, out?: out, {out})", function(z, out)
   local re, im = parts.of(1, z)
-  return deliver.to(2, out, im or dtypes.is_array(re) and re:zeros_like() or 0)
+  return deliver.to(2, out, im or dtypes.is_value(re) and 0 or re:zeros_like())
 end)
 
 define.composed("conj(a: operand, out?: out, {out})", function(z, out)

@@ -16,15 +16,21 @@ function tables.liken(copy, original)
   return copy
 end
 
+---@class (private) cuda.MapOptions
+---@field is_plain boolean? the copies get no metatables
+---@field repeats boolean? what is met twice is done twice, unless that is in a cycle
+
 ---Copies tables, with their metatables, and replaces all else with what `fn` makes of it. A table
 ---or userdata that is met twice is done once.
 ---@param root any
 ---@param fn fun(leaf: any, path: any[]): any
----@return any
-function tables.map(root, fn)
-  local done, path = {}, {}
+---@param options cuda.MapOptions?
+---@return any copy
+---@return table done which keeps the parts of weak tables alive
+function tables.map(root, fn, options)
+  local done, path, repeats = {}, {}, options and options.repeats
   local function visit(value)
-    if type(value) == "userdata" then
+    if type(value) == "userdata" and not repeats then
       done[value] = done[value] or fn(value, path)
     elseif type(value) ~= "table" then
       return fn(value, path)
@@ -35,12 +41,12 @@ function tables.map(root, fn)
         path[depth] = key or tostring(key)
         copy[key] = visit(item)
       end
-      path[depth] = nil
-      tables.liken(copy, value)
+      path[depth], done[value] = nil, not repeats and copy or nil
+      return options and options.is_plain and copy or tables.liken(copy, value)
     end
     return done[value]
   end
-  return visit(root)
+  return visit(root), done
 end
 
 ---Keys as Lua would write them, such as ".layers[2]".

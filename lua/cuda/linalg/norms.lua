@@ -54,14 +54,18 @@ define.composed(VECTOR_NORM, function(a, axes, keep, order)
   return finish(rounded(norm_along(merged, along, order or 2), a))
 end)
 
+-- None is negative, but this way one that is 0 has no gradient.
+---@return any
+local function singular_values(a)
+  return cuda.linalg.svdvals(a):abs()
+end
+
 -- Each gives a vector for each matrix, of which the norm is the greatest or the least value.
 local MATRIX_NORMS = {
   [1] = function(a)
     return a:abs():sum(-2)
   end,
-  [2] = function(a)
-    return cuda.linalg.svdvals(a)
-  end,
+  [2] = singular_values,
   [math.huge] = function(a)
     return a:abs():sum(-1)
   end,
@@ -75,7 +79,7 @@ define.composed(MATRIX_NORM, function(a, keep, order)
   if order == nil or order == "fro" then
     norm = cuda.linalg.vector_norm(wide, { -2, -1 })
   elseif order == "nuc" then
-    norm = cuda.linalg.svdvals(wide):sum(-1)
+    norm = singular_values(wide):sum(-1)
   else
     local vectors = MATRIX_NORMS[math.abs(order)]
     check.that(vectors, 3, "order 'fro', 'nuc', or plus or minus 1, 2 or math.huge expected")

@@ -11,6 +11,7 @@
   X(fold, "shared/fold.h") \
   X(random, "shared/random.h") \
   X(draw, "cuda/common/draw.cuh") \
+  X(scatter, "cuda/common/scatter.cuh") \
   X(sort_key, "shared/sort_key.h") \
   X(loop_steps, "shared/parallel_for.h") \
   X(walk, "cuda/common/iteration.h") \
