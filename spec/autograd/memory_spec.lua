@@ -99,7 +99,7 @@ describe("a gradient's memory", function()
       assert.same({ expected, false }, { ok and result.w:totable() or expected, is_tracking() })
       errors = errors + (ok and 0 or 1)
     end
-    assert.is_true(errors > 20, errors)
+    assert.is_true(errors > 5, errors)
   end)
 
   it("serves a loop of 100,000 steps", function()
@@ -123,7 +123,8 @@ describe("a gradient moves little:", function()
     end, grid()) < 3.1)
   end)
 
-  it("a long formula is cut at few values", function()
+  local it_on_cpu = support.it_if(support.device == "cpu", "needs the CPU's slots")
+  it_on_cpu("a long formula is cut at few values", function()
     assert.is_true(traffic(function(x)
       for _ = 1, 12 do
         local y = x

@@ -1,5 +1,6 @@
 -- The cotangents of one backward pass, by node. Each is dense, with its node's shape and dtype. One
 -- that nothing else can see is added to in place.
+local boxes = require "cuda.autograd.boxes"
 local core = require "cuda.core"
 local dtypes = require "cuda.internal.dtypes"
 local layouts = require "cuda.autograd.layouts"
@@ -7,10 +8,6 @@ local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 local hold, layout_of = core.hold, layouts.of
-
--- A view with this share of its base is padded to all of it, which fuses. Less is added in place.
-local LEAST_SHARE = 4
-local MOST_DIMENSIONS = 8
 
 ---@class (private) cuda.Cotangents
 ---@field [cuda.Node] any
@@ -97,49 +94,6 @@ local function fit(g, edge)
   return own.dtype == layout.dtype and g or dtypes.cast(g, layout.dtype)
 end
 
--- A large view as a box in some shape of its base, where there is one.
----@param view cuda.Layout
----@param base cuda.Layout
----@return integer[]? lengths
----@return integer[][]? margins
-local function find_box(view, base)
-  if view.dtype ~= base.dtype or view.size * LEAST_SHARE < base.size then
-    return nil
-  end
-  local axes, width = layouts.axes(view), dtypes.facts[base.dtype].width
-  local start, room = (view.offset - base.offset) // width, base.size
-  local lengths, margins = {}, {}
-  for _, axis in ipairs(axes) do
-    start = start + math.min(view.strides[axis.place], 0) * (axis.length - 1)
-  end
-  for i = 1, #axes + (axes[1] and axes[#axes].stride == 1 and 0 or 1) do
-    local axis = axes[i] or { length = 1, stride = 1 }
-    local before = start // axis.stride
-    local after = room // axis.stride - before - axis.length
-    if room % axis.stride ~= 0 or after < 0 or i > MOST_DIMENSIONS then
-      return nil
-    end
-    lengths[i], margins[i] = axis.length, { before, after }
-    start, room = start % axis.stride, axis.stride
-  end
-  return lengths, margins
-end
-
--- The cotangent of a view in the order of memory.
----@param g any
----@param view cuda.Layout
----@return any
-local function in_memory_order(g, view)
-  local order, backwards = {}, {}
-  for i, axis in ipairs(layouts.axes(view)) do
-    order[i], backwards[#backwards + 1] = axis.place, view.strides[axis.place] < 0 and axis.place or nil
-  end
-  for d, length in ipairs(view.shape) do
-    order[#order + 1] = length == 1 and d or nil
-  end
-  return (backwards[1] and g:flip(backwards) or g):transpose(order)
-end
-
 -- The complex numbers that a view has one part of, and a cotangent for those.
 ---@param g any
 ---@param view cuda.Layout
@@ -185,11 +139,9 @@ function Cotangents:add_to_view(node, view, g)
   elseif view.dtype ~= base.dtype and view.dtype == view.part then
     g, view = with_both_parts(g, view, base)
   end
-  local lengths, margins = find_box(view, base)
-  if lengths then
-    g = view.is_contiguous and g or in_memory_order(g, view)
-    g = view.size < base.size and g:reshape(lengths):border(margins) or g
-    return self:add_whole(node, g:reshape(base.shape))
+  local box = boxes.find(view, base)
+  if box then
+    return add_whole(self, node, boxes.pad(box, g))
   end
   local part <close> = layouts.view(self:writable(node), view, base)
   part:add(g, part)
@@ -199,9 +151,9 @@ end
 ---@param node cuda.Node
 ---@return any
 function Cotangents:outside_region(node)
-  local lengths, margins = find_box(node.region or node.layout, node.layout)
-  return lengths and cuda.where(
-    cuda.ones(lengths, "bool"):border(margins):reshape(node.layout.shape), 0, self[node])
+  local region = node.region or node.layout
+  local box = boxes.find(region, node.layout)
+  return box and cuda.where(boxes.pad(box, cuda.ones(region.shape, "bool")), 0, self[node])
 end
 
 ---Adds what a pull gave to the cotangent of an edge's node.

@@ -18,6 +18,8 @@ local layouts = {}
 ---@field shape_text string
 ---@field is_contiguous boolean
 ---@field has_rows boolean?
+---@field box cuda.Box? that it is in the layout `boxed_in`
+---@field boxed_in cuda.Layout?
 ---@field axes cuda.LayoutAxis[]? as layouts.axes gives them
 
 ---@alias (private) cuda.LayoutAxis { place: integer, length: integer, stride: integer }
