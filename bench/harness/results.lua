@@ -69,7 +69,9 @@ end
 ---@param bytes number
 ---@param row bench.Row
 function Results:versus_memory(name, target, bytes, row)
-  self:add { name = name, target = target, ours = bytes, unit = "bytes", follows = row, aspect = "memory" }
+  self:add {
+    name = name, target = target, ours = bytes, unit = "bytes", follows = row, aspect = "memory",
+  }
 end
 
 ---@param name string

@@ -15,7 +15,10 @@ TRAINING, TRAINING_STEPS = "training a small network", 100
 
 
 def of_program(name, steps, *places):
-    return lambda xp, numbers, sizes, _: [("", programs.PROGRAMS[name](xp, numbers, sizes)._replace(steps=steps), places)]
+    def variants(xp, numbers, sizes, _):
+        yield "", programs.PROGRAMS[name](xp, numbers, sizes)._replace(steps=steps), places
+
+    return variants
 
 
 def skewed_rows(count):
@@ -126,7 +129,8 @@ def in_jax(peer, program, places):
                                 length=program.steps, unroll=unroll)
         return program.answer(*state)
 
-    forms = ("jax.jit", lambda step: step, 1), ("jax.jit, unrolled", lambda step: step, 10), ("jax.checkpoint", jax.checkpoint, 1)
+    forms = (("jax.jit", lambda step: step, 1), ("jax.jit, unrolled", lambda step: step, 10),
+             ("jax.checkpoint", jax.checkpoint, 1))
     for form, wrap, unroll in forms[:1 if program.steps == 1 else None]:
         both = jax.value_and_grad(functools.partial(value, wrap, unroll), places)
         compiled = jax.jit(both).lower(*arrays).compile()

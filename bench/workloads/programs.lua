@@ -93,7 +93,8 @@ end)
 
 program("norm and softmax", 40, function(steps)
   local given = {
-    numbers(1, -3, 3, sizes.program // 1024, 1024), numbers(2, 0.5, 2, 1024), numbers(3, -1, 1, 1024),
+    numbers(1, -3, 3, sizes.program // 1024, 1024),
+    numbers(2, 0.5, 2, 1024), numbers(3, -1, 1, 1024),
   }
   return function(p)
     local x, gain, bias = table.unpack(p or given)

@@ -9,7 +9,9 @@ local function slopes(fn, ...) return gradient_of(fn, ...):totable() end
 
 describe("grad's argument", function()
   it("may be nested, and its gradient has its structure", function()
-    local shared, Class = vector(1, 2), { __index = { twice = function(self) return 2 * self.w end } }
+    local shared, Class = vector(1, 2), { __index = { twice = function(self)
+      return 2 * self.w
+    end } }
     local p = setmetatable({
       w = shared, deep = { { tied = shared, rate = 0.5 } }, unused = cuda.ones({ 2, 1 }, "float16"),
       rows = cuda.jagged({ { 1 }, {}, { 2, 3 } }, "float32"), name = "p", ids = cuda.range(1, 2),
@@ -44,7 +46,9 @@ describe("grad's argument", function()
   end)
 
   it("gives gradients that are new, writable and apart", function()
-    local g = gradient_of(function(p) return (p[1] + p[2]):sum() end, { vector(1, 2), vector(3, 4) })
+    local g = gradient_of(function(p)
+      return (p[1] + p[2]):sum()
+    end, { vector(1, 2), vector(3, 4) })
     g[1]:fill(5)
     assert.same({ 1, 1 }, g[2]:totable())
   end)
@@ -56,7 +60,9 @@ describe("grad's argument", function()
     raises("but that is shape 2 of float64; sum it, or use vjp", cuda.grad(first), vector(1, 2))
     raises("but that is shape {} of complex128", cuda.grad(first), cuda.array { re = 1 })
     raises("but that is nil", cuda.grad(function() end), 1.0)
-    raises("read-only, as a broadcast is; write to its copy()", cuda.grad(function(x) x[1] = 2 end), vector(1))
+    raises("read-only, as a broadcast is; write to its copy()", cuda.grad(function(x)
+      x[1] = 2
+    end), vector(1))
     assert.same({ 0.0, 5 }, { cuda.grad(function() return 5 end)(1) })
   end)
 end)
@@ -66,7 +72,8 @@ describe("a tracked number", function()
     local singles, halves = cuda.ones(2, "float32"), cuda.ones(2, "bfloat16")
     local function results(s)
       local wide = cuda.mul(singles, s, cuda.zeros(2))
-      return s, (singles * s).dtype, (halves * s):detach():totable(), (cuda.conj(s) * singles).dtype,
+      return s, (singles * s).dtype, (halves * s):detach():totable(),
+        (cuda.conj(s) * singles).dtype,
         (cuda.imag(s) * singles).dtype, (cuda.range(1, 2) * s).dtype, wide:detach():totable(),
         (singles * s):sum() / 3, cuda.complex(singles, s).dtype, cuda.searchsorted(singles, s)
     end
@@ -75,7 +82,8 @@ describe("a tracked number", function()
 
   it("compares and tests as a number does, and prints as one", function()
     gradient_of(function(s)
-      assert.same({ true, false, true, false, "3.5" }, { s > 3, s < 3, 4 >= s, s <= s - 1, tostring(s) })
+      assert.same({ true, false, true, false, "3.5" },
+        { s > 3, s < 3, 4 >= s, s <= s - 1, tostring(s) })
       assert.same({ false, true, false }, { cuda.eq(s, 0), cuda.gt(s, 0), cuda.isnan(s) })
       assert.equal(3.5, s:detach():item())
       return s
@@ -102,10 +110,16 @@ end)
 
 describe("a gradient", function()
   it("is that of the branch that was taken, and is the value's own at a bound of clamp", function()
-    assert.same({ 1, 0.25 }, slopes(function(x) return cuda.where(x:lt(1), x, x:sqrt()):sum() end, vector(0, 4)))
-    assert.same({ 0, 1, 1, 0 }, slopes(function(x) return x:clamp(0, 1):sum() end, vector(-1, 0, 1, 2)))
+    assert.same({ 1, 0.25 }, slopes(function(x)
+      return cuda.where(x:lt(1), x, x:sqrt()):sum()
+    end, vector(0, 4)))
+    assert.same({ 0, 1, 1, 0 }, slopes(function(x)
+      return x:clamp(0, 1):sum()
+    end, vector(-1, 0, 1, 2)))
     for _, ord in ipairs { "fro", "nuc", 2 } do
-      assert.same({ { 0, 0 } }, slopes(function(x) return cuda.linalg.matrix_norm(x, { ord = ord }) end, cuda.zeros { 1, 2 }))
+      assert.same({ { 0, 0 } }, slopes(function(x)
+        return cuda.linalg.matrix_norm(x, { ord = ord })
+      end, cuda.zeros { 1, 2 }))
     end
   end)
 
@@ -114,12 +128,18 @@ describe("a gradient", function()
   end)
 
   it("goes to the last of a put's equal indices", function()
-    assert.same({ 0, 1, 1 }, slopes(function(x) return cuda.zeros(2):put({ 1, 2, 1 }, x):sum() end, vector(1, 2, 3)))
+    assert.same({ 0, 1, 1 }, slopes(function(x)
+      return cuda.zeros(2):put({ 1, 2, 1 }, x):sum()
+    end, vector(1, 2, 3)))
   end)
 
   it("sums halves in float32", function()
-    assert.equal(100000, gradient_of(function(s) return cuda.zeros(100000, "float16"):fill(s):sum() end, 1.0))
-    assert.equal(100000, gradient_of(function(s) return cuda.full(100000, s, "float16"):sum() end, 1.0))
+    assert.equal(100000, gradient_of(function(s)
+      return cuda.zeros(100000, "float16"):fill(s):sum()
+    end, 1.0))
+    assert.equal(100000, gradient_of(function(s)
+      return cuda.full(100000, s, "float16"):sum()
+    end, 1.0))
     local g = gradient_of(function(x) return x:windows(384):sum() end, cuda.ones(1000, "bfloat16"))
     assert.same({ "bfloat16", 384 }, { g.dtype, g[500] })
   end)
@@ -128,7 +148,9 @@ describe("a gradient", function()
     local spoilers = {
       function(a) a:fill(0) end, function(a) a[2] = 0 end, function(a) a:put({ 2 }, 9, "add") end,
       function(a) cuda.parallel_for(#a, function(i) a[i] = 0 end) end, function(a) a:free() end,
-      function(a) cuda.graph(function() a:fill(0) end)() end, function(a) a:sum { out = a:slice(2, 2), keep = true } end,
+      function(a) cuda.graph(function() a:fill(0) end)() end, function(a)
+        a:sum { out = a:slice(2, 2), keep = true }
+      end,
     }
     for _, size in ipairs { 2, 70000 } do
       for _, spoil in ipairs(spoilers) do
@@ -145,7 +167,8 @@ describe("a gradient", function()
   end)
 
   it("nests, with no confusion between the levels", function()
-    assert.equal(1, gradient_of(function(x) return x * gradient_of(function(y) return x + y end, 1.0) end, 1.0))
+    assert.equal(1, gradient_of(function(x) return x * gradient_of(function(y)
+      return x + y end, 1.0) end, 1.0))
     assert.equal(24, gradient_of(cuda.grad(cuda.grad(function(s) return s ^ 4 end)), 1.0))
     assert.equal(12, gradient_of(function(s)
       return cuda.vjp(function(t) return t * t * s end, s)(s)
@@ -208,7 +231,9 @@ describe("a tracked value is refused", function()
     local a = cuda.zeros(2)
     local bits, pointers = a:reinterpret "int64", cuda.pointers { a }
     local graph <close> = cuda.graph(function() return a + 1 end)
-    for _, use in ipairs { graph, function() return bits:astype "float64" end, function() return pointers:totable() end } do
+    for _, use in ipairs { graph, function() return bits:astype "float64" end, function()
+      return pointers:totable()
+    end } do
       refused(function(x) return a:set(x) and use() end)
     end
     assert.same({ 2, 3 }, graph():totable())
@@ -252,7 +277,8 @@ describe("custom_grad", function()
   it("works on numbers, and saves its arguments as they were at the call", function()
     local sine = cuda.custom_grad(math.sin, function(g, _, s) return g * math.cos(s) end)
     assert.same({ 1, 0 }, { cuda.grad(sine)(0.0) })
-    local spoiling = cuda.custom_grad(function(x, c) return x * c + c:fill(0) end, function(g, _, _, c) return g * c end)
+    local spoiling = cuda.custom_grad(function(x, c)
+      return x * c + c:fill(0) end, function(g, _, _, c) return g * c end)
     assert.same({ 5 }, slopes(function(x) return spoiling(x, vector(5)):sum() end, vector(1)))
   end)
 

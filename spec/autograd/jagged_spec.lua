@@ -1,7 +1,8 @@
 local cuda = require "cuda"
 local gradients = require "spec.support.gradients"
 
--- Each is written for one dense row, with `axis` 1, and for all rows at once, with `axis` 2. `s` has
+-- Each is written for one dense row, with `axis` 1, and for all rows at once, with `axis` 2. `s`
+-- has
 -- a value for each row.
 local FORMULAS = {
   sum = function(x, s, axis) return (x * s):sin():sum(axis) end,

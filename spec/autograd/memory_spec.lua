@@ -61,7 +61,9 @@ describe("a gradient's memory", function()
     local failing = cuda.custom_grad(cuda.neg, function() error "in the backward pass" end)
     local x, written = cuda.random { SIDE, SIDE }, cuda.zeros { SIDE, SIDE } + 0
     for text, fn in pairs {
-      ["in the forward pass"] = function(y) return written:set(y:matmul(y)) and error "in the forward pass" end,
+      ["in the forward pass"] = function(y)
+        return written:set(y:matmul(y)) and error "in the forward pass"
+      end,
       ["in the backward pass"] = function(y) return failing(y:matmul(y):exp()):matmul(y):sum() end,
     } do
       without_collector(function()

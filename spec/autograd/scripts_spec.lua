@@ -7,7 +7,8 @@ local support = require "spec.support"
 local first, last = (os.getenv "LUA_CUDA_SEEDS" or ""):match "(%d+),(%d+)"
 
 describe("a random script under grad", function()
-  it("sees the same values, and has the gradient that differences give, deferred or eager", function()
+  it("sees the same values, and has the gradient that differences give, deferred or eager",
+    function()
     local agreed, tried = 0, 0
     for seed = tonumber(first) or 1, tonumber(last) or 32 do
       local script = scripts.of_vector(seed, 25)

@@ -2,7 +2,6 @@
 local calls = require "spec.support.calls"
 local cuda = require "cuda"
 local gradients = require "spec.support.gradients"
-local support = require "spec.support"
 
 local function set_of(names)
   local set = {}
@@ -36,7 +35,8 @@ local function as_function(call, range, dtype, converts_integers)
     if gradients.has_floats(a) or converts_integers and is_array(a) and a.dtype:find "int" then
       local wide = a:astype(a.dtype:find "complex" and "complex128" or dtype)
       place_of[a] = #point + 1
-      point[#point + 1] = gradients.random_like(wide, range[1], range[2]) + (range.is_near and wide or 0)
+      point[#point + 1] =
+        gradients.random_like(wide, range[1], range[2]) + (range.is_near and wide or 0)
     end
   end
   return function(arrays)
@@ -78,7 +78,9 @@ describe("a public function that takes floats", function()
       for kind = 1, 4 do
         local ok, message = try(call, kind <= 2 and "float64" or "complex128", kind % 2 == 0)
         local refuses = ok == false and message:find "detach.*custom_grad" and true or nil
-        checked[call.name], refused[call.name] = checked[call.name] or ok ~= nil or nil, refused[call.name] or refuses
+        checked[call.name] = checked[call.name] or ok ~= nil or nil
+        refused[call.name] = refused[call.name] or refuses
+        if ok == false and message:find "was not found" then error(message, 0) end
         if ok == false and not (refuses and REFUSING[call.name]) then
           faults[#faults + 1] = ("%s, kind %d: %s"):format(call.name, kind, message)
         end

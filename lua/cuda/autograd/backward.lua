@@ -168,7 +168,10 @@ end)
 ---@return any[]
 return function(own, leaf_count, edges, gs, is_last)
   local cotangents <close> = new_cotangents()
-  local pass = { tape = own, cotangents = cotangents, leaf_count = leaf_count, place = #own.nodes, is_last = is_last }
+  local pass = {
+    tape = own, cotangents = cotangents, leaf_count = leaf_count, place = #own.nodes,
+    is_last = is_last,
+  }
   local gradients = core.grad(pass, edges, gs)
   -- The script's own code may yield, and keep what it makes, so it runs outside the operation.
   while not gradients do

@@ -1,5 +1,5 @@
--- A large view is often a box in some shape of its base. Its cotangent is then padded to all of that,
--- which fuses, where adding it in place would not.
+-- A large view is often a box in some shape of its base. Its cotangent is then padded to all of
+-- that, which fuses, where adding it in place would not.
 local core = require "cuda.core"
 local dtypes = require "cuda.internal.dtypes"
 local layouts = require "cuda.autograd.layouts"
@@ -36,7 +36,8 @@ local function measure(view, base)
     if room % axis.stride ~= 0 or before + axis.length > whole or i > MOST_DIMENSIONS then
       return nil
     end
-    margins[#margins + 1] = axis.length < whole and { i, before, whole - before - axis.length } or nil
+    margins[#margins + 1] =
+      axis.length < whole and { i, before, whole - before - axis.length } or nil
     lengths[i], padded[i], start, room = axis.length, whole, start % axis.stride, axis.stride
   end
   local moves = false

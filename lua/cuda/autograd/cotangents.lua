@@ -163,7 +163,8 @@ function Cotangents:add(edge, g)
   local node, layout = edge.node, edge.layout
   if layout == node.layout then
     add_whole(self, node, layout_of(g) == layout and not layout.has_rows and g or fit(g, edge))
-  elseif layout.is_contiguous and layout.size == node.layout.size and layout.dtype == node.layout.dtype then
+  elseif layout.is_contiguous and layout.size == node.layout.size
+    and layout.dtype == node.layout.dtype then
     add_whole(self, node, fit(g, edge):reshape(node.layout.shape))
   elseif layout.size > 0 then
     self:add_to_view(node, layout, fit(g, edge))

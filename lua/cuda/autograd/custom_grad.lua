@@ -97,8 +97,9 @@ local function take_apart(...)
       return place
     end
     arrays[place], call.place_of[token] = leaf, place
-    call.inputs[place] =
-      { path = { table.unpack(path) }, is_number = numbers.is(leaf), is_tracked = tape.tracks(leaf) }
+    call.inputs[place] = {
+      path = { table.unpack(path) }, is_number = numbers.is(leaf), is_tracked = tape.tracks(leaf),
+    }
     return token
   end, { repeats = true })
   return call, arrays
@@ -130,7 +131,8 @@ end
 ---@return fun(gs: any[], y: any, ...): any[]
 local function pull_with(backward, call, gives_number)
   local function pull(g, y, saved, pulled)
-    local given = { backward(lend(g, gives_number), lend(y, gives_number), put_together(call, saved, lend)) }
+    local given =
+      { backward(lend(g, gives_number), lend(y, gives_number), put_together(call, saved, lend)) }
     for i, input in ipairs(call.inputs) do
       pulled[i] = input.is_tracked and gradient_for(input, saved[i], given) or nil
     end

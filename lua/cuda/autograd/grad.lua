@@ -99,7 +99,8 @@ function Run:finish()
   tape.close(self.tape, seen)
   self.parts = nil
   for _, place in ipairs(places) do
-    self.number_places[#self.number_places + 1] = core.let_out(rawget(table.unpack(place))) and place or nil
+    self.number_places[#self.number_places + 1] =
+      core.let_out(rawget(table.unpack(place))) and place or nil
   end
 end
 
@@ -178,7 +179,8 @@ end)
 local function find_outputs(run, value, path, outputs)
   local edge = run:edge_to(value)
   outputs[#outputs + 1] = edge and {
-    path = path, edge = edge, shape = value.shape, rows = edge.layout.has_rows and tape.rows_of(value),
+    path = path, edge = edge, shape = value.shape,
+    rows = edge.layout.has_rows and tape.rows_of(value),
   }
   check.that(#path <= DEEPEST, 0, "the first result's tables are nested too deeply, or in a cycle")
   for key, item in next, type(value) == "table" and value or {} do

@@ -59,7 +59,8 @@ local function unpack_layout(packed)
   for i = 4, #fields, 2 do
     shape[#shape + 1], strides[#strides + 1] = fields[i], fields[i + 1]
   end
-  local layout = layouts.new({ bytes = fields[3], dtype = dtype, device = device }, fields[2], shape, strides)
+  local layout =
+    layouts.new({ bytes = fields[3], dtype = dtype, device = device }, fields[2], shape, strides)
   layout.has_rows = fields[1] == 1
   return layout
 end

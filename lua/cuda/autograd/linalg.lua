@@ -1,10 +1,8 @@
--- The gradients of linear algebra, after M. Giles, "Collected matrix derivative results", and for
--- the factorisations M. Seeger and others, "Auto-differentiating linear algebra".
+-- The gradients of linear algebra.
 local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
-local operands = require "cuda.autograd.operands"
 local routines = require "cuda.linalg.routines"
 local shapes = require "cuda.internal.shapes"
 local solving = require "cuda.linalg.solving"
@@ -79,7 +77,8 @@ local function pull_determinant(g, a, y)
   end
   local u, values, vh = linalg.svd(a)
   local others = where(is_diagonal(a), 1, by_column(values)):prod(-1)
-  return by_matrix(g * conjugate(linalg.det(u) * linalg.det(vh))) * (u * by_column(others)):matmul(vh)
+  return by_matrix(g * conjugate(linalg.det(u) * linalg.det(vh)))
+    * (u * by_column(others)):matmul(vh)
 end
 
 define.rule(linalg.det, function(a)
@@ -190,7 +189,8 @@ local function pull_svd(gs, u, values, vh)
   check_phases(core.diagonal(left + right), cuda.concat { left, right })
   local skew_left, skew_right = left - adjoint(left), right - adjoint(right)
   local inverses = by_column(1 / values)
-  local middle = over_gaps(skew_left * by_column(values) + by_row(values) * skew_right, values * values)
+  local middle =
+    over_gaps(skew_left * by_column(values) + by_row(values) * skew_right, values * values)
     + core.chain(where(is_diagonal(left), skew_left / 2, 0), inverses)
   total = total + product(u, middle, adjoint(v))
   if sides(u) > k then
@@ -219,7 +219,7 @@ local function pull_pseudo_inverse(g, a, y)
     - yh:matmul(g:matmul(yh))
 end
 
--- A tolerance of the script's own may drop more than rounding errors, which that formula leaves out.
+-- A tolerance of the script's own may drop more than rounding errors, so that formula is not used.
 ---@param slot integer
 ---@param default number?
 ---@return any

@@ -53,7 +53,8 @@ local function adapt(list, is_compared, out)
     if beside and not has_array then
       return numbers.from(result)
     end
-    return beside and dtypes.is_half(dtype) and result.dtype == "float32" and result:astype(dtype) or result
+    return beside and dtypes.is_half(dtype) and result.dtype == "float32" and result:astype(dtype)
+      or result
   end
 end
 

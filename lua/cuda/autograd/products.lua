@@ -9,7 +9,8 @@ local shapes = require "cuda.internal.shapes"
 local tape = require "cuda.autograd.tape"
 
 local cuda = core.public
-local conjugate, link, turned, untracked = dtypes.conjugate, tape.link, shapes.turned, core.untracked
+local conjugate, link, turned, untracked =
+  dtypes.conjugate, tape.link, shapes.turned, core.untracked
 
 -- The product of two matrices, stored as the operand is whose cotangent it is to be.
 ---@param layout cuda.Layout

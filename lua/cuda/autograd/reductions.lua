@@ -82,8 +82,9 @@ end
 local function define_rule(name, reduce, option)
   local fn = define.named(name)
   define.rule(name, function(a, axes, keep, out, value)
-    local gives_value, y = axes == nil and keep == nil and out == nil, nil
+    local gives_value = axes == nil and keep == nil and out == nil
     local options = { axis = axes or nil, keep = keep, [option or "out"] = value }
+    local y
     if reduce and tape.tracks(a) then
       a = (out or gives_value) and widen(a) or a
       y = reduce(dtypes.cast(a, deliver.dtype_for(a.dtype, out)), options)
@@ -105,7 +106,9 @@ end
 local function define_reduction(name, pull, needs, option)
   local fn = define.named(name)
   local function record(y, x, axes, correction)
-    local over = { shape = x.shape, along = { axis = axes or nil, keep = true }, correction = correction }
+    local over = {
+      shape = x.shape, along = { axis = axes or nil, keep = true }, correction = correction,
+    }
     link(y, x, pull, over, needs(x, y))
     return y
   end
@@ -199,7 +202,8 @@ end
 
 define_rule("prod", function(a, options)
   local dtype = options.dtype
-  local x, axis, shaped = merge_axes(2, dtypes.cast(a, dtype or a.dtype), options.axis, options.keep)
+  local x, axis, shaped =
+    merge_axes(2, dtypes.cast(a, dtype or a.dtype), options.axis, options.keep)
   local y = untracked(cuda.prod, x, { axis = axis, keep = true, dtype = dtype })
   link(y, x, pull_prod, axis, x)
   return shaped(y)
@@ -255,7 +259,8 @@ define.rule("histogram", function(a, bins, low, high)
   local counts, edges = untracked(cuda.histogram, a, bins, { low = low, high = high })
   for name, is_given in pairs { min = low ~= nil, max = high ~= nil } do
     link(edges, not is_given and a.size > 0 and cuda[name](a, {}), function(g)
-      return g * cuda.linspace(name == "min" and 1 or 0, name == "min" and 0 or 1, bins + 1, g.dtype)
+      local share = cuda.linspace(0, 1, bins + 1, g.dtype)
+      return g * (name == "min" and 1 - share or share)
     end)
   end
   return counts, edges

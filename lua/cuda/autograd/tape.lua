@@ -252,8 +252,11 @@ function tape.rewrite(target, source, how, ...)
     return core.untracked(how.write)
   end
   local layout = old and old.node.layout or layouts.whole(region)
-  local node = { key = key, tapes = NO_TAPES, layout = layout, region = region ~= layout and region or nil }
-  if old and not (how.hides_all and region.size == layout.size and region.dtype == layout.dtype) then
+  local node = {
+    key = key, tapes = NO_TAPES, layout = layout, region = region ~= layout and region or nil,
+  }
+  local is_all = region.size == layout.size and region.dtype == layout.dtype
+  if old and not (how.hides_all and is_all) then
     local write = { previous = old.node, clear = how.clear, hides_all = how.hides_all, ... }
     join(node, old.node.tapes)
     save_all(write)

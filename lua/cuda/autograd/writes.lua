@@ -32,7 +32,8 @@ local function assign(a, source)
   local function write()
     set(a, source)
   end
-  tape.rewrite(a, source, { write = write, pull = tape.identity, clear = clear_all, hides_all = true })
+  tape.rewrite(a, source,
+    { write = write, pull = tape.identity, clear = clear_all, hides_all = true })
   return a
 end
 
@@ -66,7 +67,8 @@ local function one_for_each(a, indices, values)
   local shape = shapes.replace(a.shape, 1, table.unpack(flat.shape))
   if indices.values then
     values = core.with_rows(cuda.alloc(shape, a.dtype), indices):set(values).values
-  elseif dtypes.is_value(values) or values.dtype ~= a.dtype or not shapes.same(values.shape, shape) then
+  elseif dtypes.is_value(values) or values.dtype ~= a.dtype
+    or not shapes.same(values.shape, shape) then
     values = cuda.alloc(shape, a.dtype):set(values)
   end
   return shapes.flat(flat), values:reshape(shapes.replace(a.shape, 1, flat.size))
@@ -96,7 +98,8 @@ local function replace(a, indices, values)
   local function write()
     a:put(indices, winners and values:take(winners) or values)
   end
-  tape.rewrite(a, values, { write = write, pull = take_written, clear = clear_written }, indices, wins)
+  tape.rewrite(a, values, { write = write, pull = take_written, clear = clear_written }, indices,
+    wins)
 end
 
 -- The old value and the new ones share equally where they tie.

@@ -115,7 +115,8 @@ check.INSTEAD = "use detach for a constant, or custom_grad to give it a gradient
 ---@param slot integer
 ---@param a any
 function check.untracked(slot, a)
-  check.that(not core.node_of(a), slot, "this call has no rule for a tracked value; %s", check.INSTEAD)
+  check.that(not core.node_of(a), slot, "this call has no rule for a tracked value; %s",
+    check.INSTEAD)
 end
 
 ---@param slot integer

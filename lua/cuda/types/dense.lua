@@ -17,7 +17,7 @@
 ---order. Totals of halves are rounded once.
 ---@field put fun(a: cuda.Array, indices: cuda.Indices, values: any, mode?: cuda.Merge): cuda.Array
 ---The same, to the places that `take_along_axis` reads.
----@field put_along_axis fun(a: cuda.Array, indices: cuda.Indices, values: any, options?: table): any
+---@field put_along_axis fun(a: cuda.Array, indices: any, values: any, options?: table): cuda.Array
 ---The row-major indices of the values that are true, or not 0; with `{split = true}`, a list with
 ---an array of them for each axis. Waits.
 ---@field nonzero fun(mask: cuda.Array, options?: { split: boolean? }): cuda.Array|any

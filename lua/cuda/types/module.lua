@@ -54,8 +54,8 @@
 ---@field set_memory_limit fun(bytes: integer?)
 ---A callable object that runs `fn`, whose intermediate arrays take no memory.
 ---@field fuse fun(fn: function): cuda.Fused
----A function with `fn`'s arguments. It gives the [gradient](../gradients.md) of `fn`'s first result,
----one real value, with respect to the first argument; then all `fn`'s results.
+---A function with `fn`'s arguments. It gives the [gradient](../gradients.md) of `fn`'s first
+---result, one real value, with respect to the first argument; then all `fn`'s results.
 ---@field grad fun(fn: function): function
 ---A function, then the results of `fn(x, ...)`. The function takes a cotangent like the first
 ---result, and gives the gradient for `x`. It may be called again.
