@@ -87,7 +87,7 @@ local function pull_all(joint, cotangents)
   return next(gs) and joint.pull(gs, unpack(joint))
 end
 
----@param edges (cuda.Edge|false)[]
+---@param edges (cuda.TapeEdge|false)[]
 ---@param gs any[]?
 ---@param pass cuda.Backward
 local function add_all(edges, gs, pass)
@@ -162,7 +162,7 @@ end)
 ---Gives a gradient for each of the tape's first nodes.
 ---@param own cuda.Tape
 ---@param leaf_count integer
----@param edges cuda.Edge[] to the results
+---@param edges cuda.TapeEdge[] to the results
 ---@param gs any[]? their cotangents
 ---@param is_last boolean
 ---@return any[]

@@ -18,8 +18,8 @@ local MOST_DIMENSIONS = 8
 
 local boxes = {}
 
----@param view cuda.Layout
----@param base cuda.Layout
+---@param view cuda.ViewLayout
+---@param base cuda.ViewLayout
 ---@return cuda.Box?
 local function measure(view, base)
   local axes, width = layouts.axes(view), dtypes.facts[base.dtype].width
@@ -56,8 +56,8 @@ local function measure(view, base)
   }
 end
 
----@param view cuda.Layout in which no element repeats
----@param base cuda.Layout
+---@param view cuda.ViewLayout in which no element repeats
+---@param base cuda.ViewLayout
 ---@return cuda.Box?
 function boxes.find(view, base)
   if view.boxed_in ~= base then

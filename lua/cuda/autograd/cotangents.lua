@@ -62,7 +62,7 @@ end
 
 -- The same from jagged rows, for an operand that had rows itself, an item for each row, or neither.
 ---@param g any
----@param edge cuda.Edge
+---@param edge cuda.TapeEdge
 ---@return any
 local function sum_rows_to(g, edge)
   local shape, ndim = edge.layout.shape, g.ndim
@@ -78,7 +78,7 @@ end
 
 -- What a pull gave, with the input's shape, dtype and device.
 ---@param g any
----@param edge cuda.Edge
+---@param edge cuda.TapeEdge
 ---@return any
 local function fit(g, edge)
   local layout, own = edge.layout, layout_of(g)
@@ -96,9 +96,9 @@ end
 
 -- The complex numbers that a view has one part of, and a cotangent for those.
 ---@param g any
----@param view cuda.Layout
----@param base cuda.Layout
----@return any, cuda.Layout
+---@param view cuda.ViewLayout
+---@param base cuda.ViewLayout
+---@return any, cuda.ViewLayout
 local function with_both_parts(g, view, base)
   local strides, shift = {}, (view.offset - base.offset) % dtypes.facts[base.dtype].width
   for d, stride in ipairs(view.strides) do
@@ -113,7 +113,7 @@ end
 
 ---Adds each element of a view's cotangent where that element lies.
 ---@param node cuda.Node
----@param view cuda.Layout
+---@param view cuda.ViewLayout
 ---@param g any
 function Cotangents:add_to_view(node, view, g)
   local base, repeating = node.layout, layouts.repeating_axis(view)
@@ -157,7 +157,7 @@ function Cotangents:outside_region(node)
 end
 
 ---Adds what a pull gave to the cotangent of an edge's node.
----@param edge cuda.Edge
+---@param edge cuda.TapeEdge
 ---@param g any
 function Cotangents:add(edge, g)
   local node, layout = edge.node, edge.layout
@@ -172,7 +172,7 @@ function Cotangents:add(edge, g)
 end
 
 ---Has `add` add to the cotangent of an edge's input, in place.
----@param edge cuda.Edge
+---@param edge cuda.TapeEdge
 ---@param add fun(g: any, total: any, ...)
 ---@param g any
 function Cotangents:scatter(edge, add, g, ...)

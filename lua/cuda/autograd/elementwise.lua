@@ -58,8 +58,8 @@ local BY_INPUT = {
   asinh = function(x) return 1 / (is_complex(x) and sqrt(1 + x * x) or x:hypot(1)) end,
   acosh = function(x) return 1 / (sqrt(x - 1) * sqrt(x + 1)) end,
   atanh = function(x) return 1 / ((1 - x) * (1 + x)) end,
-  erf = function(x) return 2 / math.sqrt(math.pi) * (-(x * x)):exp() end,
-  erfc = function(x) return -2 / math.sqrt(math.pi) * (-(x * x)):exp() end,
+  erf = function(x) return 2 / math.sqrt(math.pi) * cuda.exp(-(x * x)) end,
+  erfc = function(x) return -2 / math.sqrt(math.pi) * cuda.exp(-(x * x)) end,
   lgamma = digamma,
 }
 

@@ -119,7 +119,7 @@ function Run:settled_results()
   return table.unpack(self.results, 1, self.results.n)
 end
 
----@param edges cuda.Edge[]
+---@param edges cuda.TapeEdge[]
 ---@param seeds any[]
 ---@return any
 function Run:gradient(edges, seeds)
@@ -136,7 +136,7 @@ end
 
 ---An edge to a value, if it depends on the argument.
 ---@param value any
----@return cuda.Edge?
+---@return cuda.TapeEdge?
 function Run:edge_to(value)
   local edge = tape.edge_to(value)
   return edge and tape.is_on(edge.node, self.tape) and edge or nil
@@ -166,7 +166,7 @@ end)
 
 ---@class (private) cuda.Output
 ---@field path any[]
----@field edge cuda.Edge
+---@field edge cuda.TapeEdge
 ---@field shape integer[]
 ---@field rows any
 

@@ -6,7 +6,7 @@ local shapes = require "cuda.internal.shapes"
 
 local layouts = {}
 
----@class (private) cuda.Layout
+---@class (private) cuda.ViewLayout
 ---@field offset integer in bytes
 ---@field bytes integer of the buffer
 ---@field shape integer[] for a jagged array, that of its values
@@ -19,7 +19,7 @@ local layouts = {}
 ---@field is_contiguous boolean
 ---@field has_rows boolean?
 ---@field box cuda.Box? that it is in the layout `boxed_in`
----@field boxed_in cuda.Layout?
+---@field boxed_in cuda.ViewLayout?
 ---@field axes cuda.LayoutAxis[]? as layouts.axes gives them
 
 ---@alias (private) cuda.LayoutAxis { place: integer, length: integer, stride: integer }
@@ -28,7 +28,7 @@ local layouts = {}
 ---@param offset integer
 ---@param shape integer[]
 ---@param strides integer[]
----@return cuda.Layout
+---@return cuda.ViewLayout
 function layouts.new(model, offset, shape, strides)
   local facts, size, is_contiguous = dtypes.facts[model.dtype], 1, true
   for d = #shape, 1, -1 do
@@ -45,7 +45,7 @@ end
 
 -- The binding packs the names, and then integers in seven bits to a byte, with the sign lowest.
 ---@param packed string
----@return cuda.Layout
+---@return cuda.ViewLayout
 local function unpack_layout(packed)
   local dtype, device, first = ("zz"):unpack(packed)
   local fields, bits, shift = {}, 0, 0
@@ -82,12 +82,12 @@ setmetatable(select(2, core.tape_tables()), {
 })
 
 ---Gives the array's key too.
----@type fun(array: any): cuda.Layout, integer
+---@type fun(array: any): cuda.ViewLayout, integer
 layouts.of = core.layout_of
 
 ---A contiguous layout of all the buffer.
----@param layout cuda.Layout
----@return cuda.Layout
+---@param layout cuda.ViewLayout
+---@return cuda.ViewLayout
 function layouts.whole(layout)
   local size = layout.bytes // dtypes.facts[layout.dtype].width
   return layout.is_contiguous and layout.size == size and layout
@@ -95,7 +95,7 @@ function layouts.whole(layout)
 end
 
 ---The axes that are longer than 1, from the greatest stride to the least, without their signs.
----@param layout cuda.Layout
+---@param layout cuda.ViewLayout
 ---@return cuda.LayoutAxis[]
 function layouts.axes(layout)
   if not layout.axes then
@@ -113,7 +113,7 @@ function layouts.axes(layout)
 end
 
 ---An axis along which elements may repeat, as they do in a broadcast or in windows; or nil.
----@param layout cuda.Layout
+---@param layout cuda.ViewLayout
 ---@return cuda.LayoutAxis?
 function layouts.repeating_axis(layout)
   local axes, reach = layouts.axes(layout), 1
@@ -128,14 +128,14 @@ end
 
 ---The elements that a view has, of an array that stands for the base.
 ---@param array any contiguous
----@param view cuda.Layout
----@param base cuda.Layout
+---@param view cuda.ViewLayout
+---@param base cuda.ViewLayout
 ---@return any
 function layouts.view(array, view, base)
   return core.restride(array, view.dtype, view.offset - base.offset, view.shape, view.strides)
 end
 
----@param layout cuda.Layout
+---@param layout cuda.ViewLayout
 ---@return any
 function layouts.zeros(layout)
   local cuda = core.public

@@ -13,7 +13,7 @@ local conjugate, link, turned, untracked =
   dtypes.conjugate, tape.link, shapes.turned, core.untracked
 
 -- The product of two matrices, stored as the operand is whose cotangent it is to be.
----@param layout cuda.Layout
+---@param layout cuda.ViewLayout
 ---@return any
 local function product_like(layout, left, right)
   local strides = layout.strides
@@ -31,7 +31,7 @@ local function stacked(x)
   return #shape == 2 and x or x:reshape { shapes.product(shape, 1, #shape - 1), shape[#shape] }
 end
 
----@param own cuda.Layout
+---@param own cuda.ViewLayout
 local function pull_left(g, own, b)
   b = conjugate(b)
   if b.ndim == 1 then
@@ -42,7 +42,7 @@ local function pull_left(g, own, b)
   return product_like(own, g, turned(b))
 end
 
----@param own cuda.Layout
+---@param own cuda.ViewLayout
 local function pull_right(g, own, a)
   a = conjugate(a)
   if a.ndim == 1 then

@@ -19,22 +19,22 @@ local hold_snapshot, layout_of, node_of = core.hold_snapshot, layouts.of, core.n
 ---@field alone cuda.Tape[] a list of just this one
 ---@field mark integer after which arrays were made under it
 
----@class (private) cuda.Edge
+---@class (private) cuda.TapeEdge
 ---@field [integer] any what was saved for the pull
 ---@field node cuda.Node
----@field layout cuda.Layout of the input
+---@field layout cuda.ViewLayout of the input
 ---@field pull function
----@field next cuda.Edge?
+---@field next cuda.TapeEdge?
 ---@field adds boolean? `pull` gets the input's cotangent too, and adds to that
 
 ---@class (private) cuda.Node
 ---@field key integer of its buffer
 ---@field tapes cuda.Tape[] never changed, so that nodes can share it
----@field layout cuda.Layout of its cotangent
----@field edge cuda.Edge? the first
+---@field layout cuda.ViewLayout of its cotangent
+---@field edge cuda.TapeEdge? the first
 ---@field id integer? the key of its snapshots
 ---@field holders integer? how many of several tapes still need what it saved
----@field region cuda.Layout? what it computed, if that is not all
+---@field region cuda.ViewLayout? what it computed, if that is not all
 ---@field rows any the outline of a jagged result
 ---@field write cuda.Write?
 ---@field joint cuda.Joint?
@@ -49,7 +49,7 @@ local hold_snapshot, layout_of, node_of = core.hold_snapshot, layouts.of, core.n
 ---@class (private) cuda.Joint
 ---@field [integer] any what was saved for that
 ---@field results (cuda.Node|false)[]
----@field inputs (cuda.Edge|false)[]
+---@field inputs (cuda.TapeEdge|false)[]
 ---@field pull fun(gs: any[], ...): any[]
 ---@field is_custom boolean?
 
@@ -141,7 +141,7 @@ function tape.rows_of(j)
 end
 
 ---@param node cuda.Node
----@param layout cuda.Layout
+---@param layout cuda.ViewLayout
 local function check_view(node, layout)
   if layout.part ~= node.layout.part then
     check.that(false, 0, "a tracked %s array cannot be seen as %s; %s", node.layout.dtype,
@@ -151,7 +151,7 @@ end
 
 ---An edge to the value's node, if it is tracked.
 ---@param value any
----@return cuda.Edge?
+---@return cuda.TapeEdge?
 function tape.edge_to(value)
   local node, layout = node_of(value, true)
   if node then
@@ -192,7 +192,7 @@ end
 ---@param pull fun(g: any, ...): any gets the saved values too. It may give more than the input's
 ---shape and dtype, as a result that the input was broadcast and promoted to has.
 ---@param ... any those values, of which none is nil
----@return cuda.Edge?
+---@return cuda.TapeEdge?
 function tape.link(result, input, pull, ...)
   local source, layout = node_of(input, true)
   if not source then

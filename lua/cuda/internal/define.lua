@@ -18,7 +18,7 @@ function define.plain(signature, body)
   core.define(signature, "plain", body)
 end
 
----@param name string|function
+---@param name any a function, or its name
 ---@return function
 function define.named(name)
   return core.public[name] or core.methods.jagged[name] or core.methods.array[name] or core[name]
