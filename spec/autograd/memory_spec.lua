@@ -104,12 +104,19 @@ describe("a gradient's memory", function()
     assert.is_true(errors > 5, errors)
   end)
 
-  it("serves a loop of 100,000 steps", function()
+  it("serves a loop of 100,000 steps, and gives Lua's heap back", function()
+    local function heap()
+      collectgarbage()
+      collectgarbage()
+      return collectgarbage "count"
+    end
+    local before = heap()
     local slope, value = cuda.grad(function(s)
       for _ = 1, 100000 do s = s * 1.00001 end
       return s
     end)(2.0)
     assert.near(value / 2, slope, 1e-9)
+    assert.is_true(heap() < before + 1024)
   end)
 end)
 

@@ -73,7 +73,7 @@ local function attempt_with(call, position, value)
 end
 
 -- These hand further arguments to the script's own function.
-local VARIADIC = { time = true, scope = true, into = true, __call = true }
+local VARIADIC = { time = true, scope = true, into = true, vjp = true, __call = true }
 
 local INHERITANCES = {
   function(options) return setmetatable({}, { __index = options }) end,
@@ -229,13 +229,13 @@ describe("an argument too many", function()
     for hint, mistakes in pairs {
       ["cuda.use"] = {
         { cuda.zeros, 3, "float32", "cpu" }, { cuda.array, { 1 }, "int8", "cpu" },
-        { cuda.device, "cpu" }, { cuda.memory, "cpu" }, { cuda.set_memory_limit, 1, "cpu" },
+        { cuda.device, "cpu" }, { cuda.set_memory_limit, 1, "cpu" },
       },
       astype =
         { { a.copy, a, "int8" }, { a.to, a, "cpu", "int8" }, { cuda.permutation, 3, "int8" } },
       ["in a list"] = { { a.tile, a, 2, 1 }, { a.reshape, a, 3, 1 } },
       ["for filter(a, mask)"] = { { a.filter, a, a:gt(0), { axis = 1 } } },
-      ["for memory())"] = { { cuda.memory, { reset = true } } },
+      ["for counters())"] = { { cuda.counters, { reset = true } } },
     } do
       for _, mistake in ipairs(mistakes) do
         assert.matches(hint, support.raises("too many", table.unpack(mistake)), 1, true)

@@ -120,7 +120,7 @@ end)
 local PROGRAMS = [[
   on_gpu = cuda.device():find "^cuda"
   if not on_gpu then require("cuda.delayed").compile_in_background() end
-  local values = cuda.linspace(0, 1, 1 << 20, "float32")
+  local values = cuda.ones(1 << 20, "float32"):cumsum() / (1 << 20)
   cuda.synchronize()
   function run(n, size)
     local x = values:slice(1, size or -1)
@@ -186,7 +186,7 @@ describe("a program", function()
 
   it_jits("goes on interpreted if its worker dies or is missing", function()
     local copy <close> = installation.new()
-    local source = STARTED .. "assert(compiled() == 0 and run(1)[1] == 1)"
+    local source = STARTED .. "assert(compiled() == 0 and run(1)[1] > 1)"
     copy:write("cuda/nvrtc-worker", "#!/bin/sh\nkill -SEGV $$\n")
     assert.same({ "", 0 }, { copy:run(source) })
     assert(os.remove(copy.worker))

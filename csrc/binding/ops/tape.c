@@ -11,7 +11,12 @@
 /* A snapshot may cost a copy of its whole buffer, so it has to be this share of that. */
 #define LEAST_SHARE 4
 
+/* The nodes' table may be replaced. */
 static int tape_tables(lc_frame *frame) {
+  if (lua_istable(frame->L, 1)) {
+    lua_pushvalue(frame->L, 1);
+    lua_setiuservalue(frame->L, lua_upvalueindex(1), LC_TRACKED);
+  }
   lc_push_user_value(frame->L, LC_TRACKED);
   lc_push_user_value(frame->L, LC_LAYOUTS);
   return 2;
@@ -199,7 +204,7 @@ static int close_tracked(lc_frame *frame) {
 
 void lc_open_tape(lua_State *L) {
   static const lc_definition functions[] = {
-      {"core.tape_tables()", tape_tables},
+      {"core.tape_tables(nodes?: table)", tape_tables, .entry = lc_enter_directly},
       {"core.count_tapes(change: integer)", count_tapes, .entry = lc_enter_directly},
       {"core.layout_of(a: array)", .entry = layout_of},
       {"core.node_of(value: any, with_layout?: boolean)", .entry = node_of},

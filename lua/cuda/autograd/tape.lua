@@ -18,6 +18,7 @@ local hold_snapshot, layout_of, node_of = core.hold_snapshot, layouts.of, core.n
 ---@field nodes cuda.Node[] in order, with the stand-ins first
 ---@field alone cuda.Tape[] a list of just this one
 ---@field mark integer after which arrays were made under it
+---@field spare table made ahead, since closing must not fail
 
 ---@class (private) cuda.TapeEdge
 ---@field [integer] any what was saved for the pull
@@ -279,7 +280,7 @@ end
 
 ---@return cuda.Tape
 function tape.new()
-  local made = { is_open = false, nodes = {}, mark = 0 }
+  local made = { is_open = false, nodes = {}, mark = 0, spare = {} }
   made.alone = { made }
   return made
 end
@@ -355,7 +356,11 @@ function tape.close(own, kept)
   core.count_tapes(-1)
   own.is_open, open_count = false, open_count - 1
   local nodes, alone = own.nodes, own.alone
-  for i = 1, #nodes do
+  -- Removing its keys would not shrink the table, and a large heap makes collections rare.
+  if open_count == 0 then
+    tracked = core.tape_tables(own.spare)
+  end
+  for i = 1, open_count == 0 and 0 or #nodes do
     local node = nodes[i]
     if node.tapes == alone or not is_still_tracked(node) then
       tracked[node.id or CONSTANT] = nil
