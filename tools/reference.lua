@@ -1,16 +1,18 @@
 -- Writes the reference, from lua/cuda/types/. To `require`, it gives the pages by path instead.
 
 local TOPICS = {
-  "module", "making", "elementwise", "reductions", "dense", "linalg", "fft", "objects", "jagged",
+  "module", "making", "elementwise", "reductions", "dense", "linalg", "fft", "nn", "objects",
+  "jagged",
 }
 
 -- What stands before a class's methods and its other fields.
 local PREFIXES = {
   cuda = "cuda.", ["cuda.Making"] = "cuda.",
-  ["cuda.Linalg"] = "linalg.", ["cuda.Fourier"] = "fft.",
+  ["cuda.Linalg"] = "linalg.", ["cuda.Fourier"] = "fft.", ["cuda.Networks"] = "nn.",
   ["cuda.Common"] = "a", ["cuda.Array"] = "a", ["cuda.Jagged"] = "j",
   ["cuda.Pointers"] = "p", ["cuda.Fused"] = "f", ["cuda.Kernel"] = "k", ["cuda.Graph"] = "g",
   ["cuda.Module"] = "m", ["cuda.Event"] = "e", ["cuda.Communicator"] = "c",
+  ["cuda.Optimizer"] = "o",
 }
 
 local aliases, prefix, description = {}, nil, nil ---@type table<string, string>, string?, string?

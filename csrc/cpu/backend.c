@@ -90,7 +90,11 @@ static bool run(cpu *self, const lc_command *command) {
   case LC_LOOP: lc_cpu_loop(pool, command); break;
   case LC_SIGNAL: command->as.signal.raise(command->as.signal.argument); break;
   case LC_FENCE:
-  /* These need code, which this back end never makes. */
+  /* This back end has no routines for networks, and makes no code. */
+  case LC_LINEAR:
+  case LC_CONVOLVE:
+  case LC_ATTEND:
+  case LC_ADAM:
   case LC_LAUNCH:
   case LC_COLLECTIVE:
   case LC_POST:
@@ -109,15 +113,14 @@ static bool submit(void *opened, const lc_command *command) {
 
 static bool wait_for(void *self, int fence) { return true; }
 
-static void *plan(void *self, const lc_transform *transform, size_t *scratch_bytes) {
+static bool plan(void *self, const lc_routine *routine, void **code, size_t *scratch_bytes) {
   lc_backend_env *env = ((cpu *)self)->env;
-  void *code;
-  do code = lc_cpu_plan(env, transform);
-  while (!code && lc_trim_for_retry(env));
-  return code;
+  do *code = lc_cpu_plan(env, &routine->transform);
+  while (!*code && lc_trim_for_retry(env));
+  return *code;
 }
 
-static void unplan(void *self, void *code) { lc_cpu_unplan(code); }
+static void unplan(void *self, const lc_routine *routine, void *code) { lc_cpu_unplan(code); }
 
 static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes) {
   cpu *self = opened;

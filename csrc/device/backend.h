@@ -111,6 +111,7 @@ typedef struct lc_backend {
   bool is_host; /* the one device that is always there, and has no number */
   bool multiplies_halves;
   bool sums_products; /* with a vector in its programs, as fast as its library would */
+  bool runs_networks; /* it has LC_LINEAR, LC_CONVOLVE, LC_ATTEND and LC_ADAM */
   int dlpack_types[LC_SPACE_COUNT]; /* DLDeviceType */
 
   /* 0 comes with a reason. */
@@ -129,8 +130,9 @@ typedef struct lc_backend {
   void (*release_orphan)(int ordinal, lc_space, void *block);
   bool (*submit)(void *self, const lc_command *);
   bool (*wait)(void *self, int fence);
-  void *(*plan)(void *self, const lc_transform *, size_t *scratch_bytes);
-  void (*unplan)(void *self, void *code);
+  /* A network's routine may be declined, which gives no code. */
+  bool (*plan)(void *self, const lc_routine *, void **code, size_t *scratch_bytes);
+  void (*unplan)(void *self, const lc_routine *, void *code);
 
   bool (*scratch_bytes)(void *self, const lc_command *, size_t *bytes);
   /* For one fold over the middle of three dimensions, or along the rows of so many values. */

@@ -56,6 +56,22 @@ static int64_t traffic_of_program(const lc_command *command) {
   return bytes;
 }
 
+static int64_t traffic_of_routine(const lc_command *command) {
+  int64_t bytes = 0;
+  for (int i = 0; i < command->count; i++)
+    bytes += command->operands[i].stride[0] * lc_width(command->operands[i].dtype);
+  return bytes;
+}
+
+static int64_t traffic_of_adam(const lc_command *command) {
+  int64_t bytes = 0;
+  for (int i = 0; i < command->count - 1; i++) {
+    const lc_operand *own = &command->operands[1 + i], *first = own - i % LC_ADAM_OPERANDS;
+    if (own->buffer) bytes += first->stride[0] * lc_width(own->dtype) * (1 + own->written);
+  }
+  return bytes;
+}
+
 int64_t lc_traffic(const lc_command *command) {
   const lc_operand *operands = command->operands;
   const int64_t *dim = command->shape.dim;
@@ -81,9 +97,13 @@ int64_t lc_traffic(const lc_command *command) {
   case LC_INDEX_MASK: return dim[0];
   case LC_COMPACT: return (command->as.kept + (command->count - 2) * dim[0]) * width;
   case LC_COUNT_BEFORE: return 2 * dim[0] * width;
+  case LC_LINEAR:
   case LC_MATMUL:
     return (dim[0] * dim[1] * width + (dim[0] + dim[1]) * dim[2] * lc_width(operands[1].dtype)) *
            dim[3];
+  case LC_CONVOLVE:
+  case LC_ATTEND: return traffic_of_routine(command);
+  case LC_ADAM: return traffic_of_adam(command);
   case LC_DECOMPOSE: return 2 * lc_size(&command->shape) * lc_width(operands[1].dtype);
   case LC_TRANSFORM: return dim[0] * width + dim[1] * lc_width(operands[1].dtype);
   case LC_CORRELATE: {

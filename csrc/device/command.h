@@ -9,6 +9,7 @@
 
 #include "device/decomposition.h"
 #include "device/program.h"
+#include "device/routine.h"
 #include "shared/range.h"
 #include "shared/row_index.h"
 #include "shared/sort_key.h"
@@ -72,9 +73,13 @@ typedef enum {
   LC_PROGRAM,      /* those that its steps name; all strided */
   LC_MATMUL,       /* out, a, b: shape is m, n, k, batch; strides are by row, column, matrix.
                       Halves may go into float32 */
-  LC_DECOMPOSE,    /* an lc_problem's, stride[0] apart: shape is batch, rows, columns */
-  LC_TRANSFORM,    /* out of dim[0], in of dim[1], aligned to 16: by the plan `code` */
-  LC_LAUNCH,       /* the kernel's parameters, then what its pointer tables point into */
+  LC_LINEAR,       /* the same with no batch, and then a row that is added before rounding */
+  LC_CONVOLVE,   /* an lc_convolution's, of stride[0] elements, aligned to 16: by the plan `code` */
+  LC_ATTEND,     /* the same for an lc_attention: shape is all the queries, heads, width */
+  LC_ADAM,       /* the factors, of dim[0] columns; then LC_ADAM_OPERANDS for each array */
+  LC_DECOMPOSE,  /* an lc_problem's, stride[0] apart: shape is batch, rows, columns */
+  LC_TRANSFORM,  /* out of dim[0], in of dim[1], aligned to 16: by the plan `code` */
+  LC_LAUNCH,     /* the kernel's parameters, then what its pointer tables point into */
   LC_LOOP,       /* the fault, then arrays; the shape counts the calls: see shared/parallel_for.h */
   LC_COLLECTIVE, /* out, in: each rank's share has dim[0] elements, in the group `code` */
   LC_POST,       /* each is stride[0] bytes for rank value.i, or if written, from it */
@@ -82,15 +87,11 @@ typedef enum {
   LC_KERNEL_COMMANDS(LC_ENUMERATOR)
 } lc_command_kind;
 
-typedef enum { LC_FORWARD, LC_BACKWARD, LC_FROM_REAL, LC_TO_REAL } lc_direction;
-
-/* Fourier transforms, not scaled. Real values have length / 2 + 1 complex ones along the last
-   dimension, which the way back overwrites. There is no padding, so memcmp compares these. */
-typedef struct {
-  lc_direction direction;
-  lc_dtype part;
-  int64_t rank, batch, lengths[3];
-} lc_transform;
+/* The operands of one array in a step of Adam, which are contiguous. The first has their size as
+   stride[0], and as value.i its column of the factors. Only halves have a master copy. */
+enum { LC_PARAMETER, LC_GRADIENT, LC_FIRST_MOMENT, LC_SECOND_MOMENT, LC_MASTER, LC_ADAM_OPERANDS };
+/* The rows of those factors, which are of the state's dtype. */
+enum { LC_KEPT_SHARE, LC_STEP_SIZE, LC_ROOT_CORRECTION };
 
 /* The result at i is the sum over j of taps[j] * in[i + start + j], where that lies inside.
    Values are float32, float64 or int64. Results that a mask does not mark may be left as 0. */
@@ -154,6 +155,13 @@ typedef struct {
       bool descending, indices;
       int64_t limit; /* if not 0, only so many indices of each row, and the rows are dense */
     } sort;
+    struct {
+      float scale;
+      int64_t queries, keys, pitch; /* for each of the batch; and of LC_PLACES' rows */
+    } attention;
+    struct {
+      double betas[2], eps;
+    } adam;
     bool after_equals;
     int64_t kept; /* by compacting */
     /* Shape is that of one entry of the table, and the table's strides go along it. Entries are

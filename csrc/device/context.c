@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "device/event.h"
-#include "device/fft_plans.h"
+#include "device/library_plans.h"
 #include "device/memory/allocator.h"
 
 static bool is_set(const char *variable) {
@@ -27,7 +27,7 @@ void lc_context_init(lc_context *context, const lc_hooks *hooks) {
 
 static void close_device(lc_device *device) {
   device->context->hooks->close_device(device);
-  lc_drop_plans(device, 0);
+  lc_close_plans(device);
   for (lc_space space = 0; space < LC_SPACE_COUNT; space++) lc_pool_trim(&device->pools[space]);
   lc_free(device, LC_PINNED_MEMORY, device->staging);
   device->backend->close(device->self);

@@ -16,8 +16,6 @@ typedef struct {
   _Alignas(16) char halves[LC_FENCE_COUNT][LC_STAGING_HALF];
 } lc_staging;
 
-#define LC_MOST_PLANS 16
-
 typedef struct lc_device {
   struct lc_context *context;
   struct lc_device *next;
@@ -36,8 +34,8 @@ typedef struct lc_device {
   size_t staged; /* bytes of that half in use */
   lc_backend_env env;
   struct lc_pending *pending;
-  struct lc_messages *messages;         /* the sends and receives that have not gone out, or null */
-  struct lc_plan *plans[LC_MOST_PLANS]; /* the latest used first */
+  struct lc_messages *messages; /* the sends and receives that have not gone out, or null */
+  struct lc_plan *fourier_plans, *network_plans; /* the latest used first */
 } lc_device;
 
 #define LC_SITE_BYTES 96
@@ -50,7 +48,7 @@ typedef struct lc_device {
 typedef struct {
   char texts[LC_MAX_TEXTS][64];
   int text_count, chunk_count, name, chunk, line;
-  bool in_rows; /* a bad index stands for a position in a row: itself, or what exceeds the bound */
+  int cause; /* what a bad index stands for, as an lc_cause */
 } lc_callers;
 
 /* The state of the random numbers. */

@@ -49,14 +49,13 @@ void lc_note_caller(lc_context *context, const char *name, const char *chunk, in
   callers->name = number_of(callers, name, true);
   callers->chunk = number_of_chunk(callers, chunk, line);
   callers->line = line;
-  callers->in_rows = false;
+  callers->cause = LC_BAD_INDEX;
 }
 
 lc_index_check lc_index_check_for(lc_device *device, int64_t bound) {
   const lc_callers *callers = &device->context->callers;
   device->unchecked = true;
-  int64_t call = pack(callers->in_rows ? LC_BAD_POSITION : LC_BAD_INDEX, callers->name,
-                      callers->chunk, callers->line);
+  int64_t call = pack((lc_cause)callers->cause, callers->name, callers->chunk, callers->line);
   return (lc_index_check){&device->staging->fault, call, bound};
 }
 

@@ -5,10 +5,13 @@
 
 #include "device/device.h"
 
-/* X(enumerator, name, what is said of it, given the index and the bound) */
+/* X(enumerator, name, what is said of it, given the index and the bound). A bad position is
+   the index itself, or what that exceeds the bound by. */
 #define LC_CAUSES(X) \
   X(LC_BAD_INDEX, "index", "index %" PRId64 " is out of range 1..%" PRId64) \
   X(LC_BAD_POSITION, "position", "position %" PRId64 " is outside its row") \
+  X(LC_BAD_LABEL, "label", "label %" PRId64 " is out of range 1..%" PRId64) \
+  X(LC_BAD_WEIGHTS, "weights", "weights must be finite, not negative, and not all 0") \
   X(LC_NO_NUMBER, "number", "attempt to use nil or a boolean as a number") \
   X(LC_NO_ARRAY, "array", "attempt to use nil or a boolean as an array, table or function") \
   X(LC_NO_BOOLEAN, "boolean", "only a boolean fits an array of bool") \

@@ -74,9 +74,9 @@ bool lc_take(lc_array *out, const lc_array *array, const lc_array *indices) {
 
 bool lc_takes_items(const lc_argument *arg) { return !arg[4].given; }
 
-/* In the variant, an index that is out of range stands for a position in a row. */
+/* The variant says what an index that is out of range stands for. */
 bool lc_primitive_take(lc_array *out, const lc_argument *arg) {
-  lc_device_of(arg[1].array)->context->callers.in_rows = arg->integer;
+  lc_device_of(arg[1].array)->context->callers.cause = (int)arg->integer;
   return lc_take(out, arg[1].array, arg[2].array);
 }
 

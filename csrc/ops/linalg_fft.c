@@ -1,9 +1,10 @@
 /* The routines of LAPACK, FFTW and their kin on a GPU, from which Lua composes cuda.linalg and
    cuda.fft. */
 #include "array/operand.h"
-#include "device/fft_plans.h"
+#include "device/library_plans.h"
 #include "device/queue.h"
 #include "ops/elementwise.h"
+#include "ops/routines.h"
 
 /* The arrays are an lc_problem's: copies that are contiguous, have the same leading dimensions, and
    are overwritten. The status has those dimensions. */
@@ -30,11 +31,6 @@ bool lc_primitive_decompose(lc_array *status, const lc_argument *arg) {
   return lc_enqueue(lc_device_of(a), &command);
 }
 
-/* A plan counts on the alignment that new arrays have. */
-static bool aligned(lc_array *out, const lc_array *in) {
-  return (in->offset % 16 == 0 ? lc_contiguous : lc_astype)(out, in, in->dtype);
-}
-
 /* Over the last `rank` dimensions. The way back to `length` real values overwrites the input. */
 bool lc_primitive_fourier(lc_array *out, const lc_argument *arg) {
   const lc_array *in = arg[1].array;
@@ -44,21 +40,23 @@ bool lc_primitive_fourier(lc_array *out, const lc_argument *arg) {
   lc_device *device = lc_device_of(in);
   lc_shape shape = in->shape;
   int first = shape.ndim - rank;
-  lc_transform transform = {direction, lc_part_dtype(in->dtype), rank,
-                            lc_split(&shape, first, first).dim[0]};
-  memcpy(transform.lengths, &shape.dim[first], (size_t)rank * sizeof(int64_t));
-  transform.lengths[rank - 1] = length;
+  lc_routine routine = {LC_FOURIER, in->dtype};
+  lc_transform *transform = &routine.transform;
+  *transform = (lc_transform){direction, lc_part_dtype(in->dtype), rank,
+                              lc_split(&shape, first, first).dim[0]};
+  memcpy(transform->lengths, &shape.dim[first], (size_t)rank * sizeof(int64_t));
+  transform->lengths[rank - 1] = length;
   shape.dim[shape.ndim - 1] = direction == LC_FROM_REAL ? length / 2 + 1 : length;
-  lc_dtype dtype = direction == LC_TO_REAL ? transform.part : lc_promote(in->dtype, LC_COMPLEX64);
+  lc_dtype dtype = direction == LC_TO_REAL ? transform->part : lc_promote(in->dtype, LC_COMPLEX64);
   if (!lc_array_new(out, device, dtype, shape)) return false;
-  if (transform.batch == 0) return true;
+  if (transform->batch == 0) return true;
 
   lc_array source = {0};
-  bool ok = aligned(&source, in);
+  bool ok = lc_aligned(&source, in);
   lc_operand operands[] = {lc_as_target(out), lc_as_source(&source)};
   operands[1].written = direction == LC_TO_REAL;
   lc_command command = {LC_TRANSFORM, 2, operands, {2, {lc_size(&shape), lc_size(&in->shape)}}};
-  ok = ok && lc_use_plan(device, &transform, &command) && lc_enqueue(device, &command);
+  ok = ok && lc_use_plan(device, &routine, &command) && lc_enqueue(device, &command);
   lc_array_close(&source);
   return ok;
 }

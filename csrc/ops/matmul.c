@@ -5,6 +5,7 @@
 #include "ops/dot_products.h"
 #include "ops/elementwise.h"
 #include "ops/output.h"
+#include "ops/routines.h"
 
 /* A vector is a row on the left of a product and a column on the right. */
 static lc_array as_matrix(const lc_array *array, bool on_left) {
@@ -136,18 +137,26 @@ static bool product_shape(const lc_array *a, const lc_array *b, lc_shape *shape)
   return true;
 }
 
+static lc_dtype result_dtype(const lc_argument *arg) {
+  lc_dtype common = lc_promote(arg[1].array->dtype, arg[2].array->dtype);
+  return arg[3].array   ? lc_widen_for(common, arg[3].array->dtype)
+         : arg[4].given ? arg[4].dtype
+                        : common;
+}
+
 /* Shapes that do not fit are refused here for all dtypes. */
 bool lc_suits_blas(const lc_argument *arg) {
-  const lc_array *a = arg[1].array, *b = arg[2].array, *out = arg[3].array;
-  lc_dtype dtype = lc_promote(a->dtype, b->dtype);
-  return lc_kind_of(out ? lc_widen_for(dtype, out->dtype) : dtype) >= LC_KIND_FLOAT ||
+  const lc_array *a = arg[1].array, *b = arg[2].array;
+  lc_dtype dtype = result_dtype(arg);
+  bool only_widens = !arg[4].given ||
+                     (!arg[3].given && lc_promote(lc_promote(a->dtype, b->dtype), dtype) == dtype);
+  return (only_widens && lc_kind_of(dtype) >= LC_KIND_FLOAT) ||
          !product_shape(a, b, &(lc_shape){0});
 }
 
 bool lc_primitive_matmul(lc_array *out, const lc_argument *arg) {
   const lc_array *a = arg[1].array, *b = arg[2].array;
-  lc_dtype common = lc_promote(a->dtype, b->dtype),
-           dtype = out->buffer ? lc_widen_for(common, out->dtype) : common;
+  lc_dtype common = lc_promote(a->dtype, b->dtype), dtype = result_dtype(arg);
   bool in_halves =
       lc_is_half(common) && lc_width(dtype) <= 4 && lc_device_of(a)->backend->multiplies_halves;
   lc_result result = {.dtype = dtype, .inputs = {a, b}};
@@ -164,5 +173,31 @@ bool lc_primitive_matmul(lc_array *out, const lc_argument *arg) {
        (!rounds || lc_astype(&rounded, &target, dtype)) &&
        lc_deliver(out, rounds ? &rounded : &target);
   LC_CLOSE_ALL(&target, &rounded);
+  return ok;
+}
+
+/* Other products are deferred, and so is the addition that follows them. */
+bool lc_suits_affine(const lc_argument *arg) {
+  const lc_array *a = arg[1].array, *b = arg[2].array;
+  const lc_backend *backend = lc_device_of(a)->backend;
+  lc_shape shape = {2, {rows_of(a), columns_of(b)}};
+  return backend->runs_networks && lc_is_float(a->dtype) &&
+         (double)lc_size(&shape) * (double)columns_of(a) > LC_MOST_DEFERRED_TERMS &&
+         !lc_suits_dot_products(a, b, &shape, a->dtype);
+}
+
+/* Of two matrices and a row, all of one dtype. */
+bool lc_primitive_affine(lc_array *out, const lc_argument *arg) {
+  const lc_array *left = arg[1].array, *right = arg[2].array;
+  lc_shape shape = {4, {rows_of(left), columns_of(right), columns_of(left), 1}};
+  lc_array a = {0}, b = {0}, bias = {0};
+  bool ok = lc_array_new(out, lc_device_of(left), left->dtype,
+                         (lc_shape){2, {shape.dim[0], shape.dim[1]}}) &&
+            for_blas(&a, left, left->dtype) && for_blas(&b, right, left->dtype) &&
+            lc_aligned(&bias, arg[3].array);
+  lc_operand operands[] = {lc_as_target(out), lc_as_source(&a), lc_as_source(&b),
+                           lc_as_source(&bias)};
+  ok = ok && lc_enqueue(lc_device_of(out), &(lc_command){LC_LINEAR, 4, operands, shape});
+  LC_CLOSE_ALL(&a, &b, &bias);
   return ok;
 }

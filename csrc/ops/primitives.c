@@ -3,6 +3,7 @@
 #include "ops/primitives.h"
 
 #include "array/reduction.h"
+#include "device/error_site.h"
 
 // clang-format off
 #define OPERANDS_1 "a: real operand"
@@ -48,7 +49,8 @@ const lc_primitive lc_primitives[] = {
   {LC_VIEW, ":reshape(a: dense, shape: integers)", lc_primitive_reshape},
   {LC_VIEW, ":transpose(a: dense, axes?: integers)", lc_primitive_transpose},
   {LC_VIEW, "broadcast_to(a: dense, shape: shape)", lc_primitive_broadcast_to},
-  {LC_VIEW, "windows(a: dense, size: count, axis?: integer, {axis})", lc_primitive_windows},
+  {LC_VIEW, "windows(a: dense, size: count, axis?: integer, {axis, step: count})",
+   lc_primitive_windows},
   {LC_VIEW, "core.diagonal(matrices: matrix)", lc_primitive_diagonal},
   {LC_VIEW, "core.span(a: dense)", lc_primitive_span},
   {LC_VIEW, "core.restride(a: dense, dtype: dtype, offset: integer, shape: shape, strides: integers)",
@@ -57,8 +59,10 @@ const lc_primitive lc_primitives[] = {
   {LC_VIEW, "core.part(a: array, imaginary?: boolean)", lc_primitive_part},
 
   {LC_COMPUTATION, "take(a: array, " INDICES ", out?: out, {axis: integer, out})",
-   lc_primitive_take, false, lc_takes_items},
-  {LC_COMPUTATION, "core.take_in_rows(a: dense, " INDICES ")", lc_primitive_take, true},
+   lc_primitive_take, LC_BAD_INDEX, lc_takes_items},
+  {LC_COMPUTATION, "core.take_in_rows(a: dense, " INDICES ")", lc_primitive_take, LC_BAD_POSITION},
+  {LC_COMPUTATION, "core.take_label(a: dense, " INDICES ")", lc_primitive_take, LC_BAD_LABEL},
+  {LC_COMPUTATION, "core.take_choice(a: dense, " INDICES ")", lc_primitive_take, LC_BAD_WEIGHTS},
   {LC_WRITE, "put(a: dense, " INDICES ", values: operand|list, mode?: 'add'|'min'|'max', "
    "{axis: integer, mode})",
    lc_primitive_put, 0, lc_puts_natively},
@@ -86,8 +90,8 @@ const lc_primitive lc_primitives[] = {
   {LC_COMPUTATION, "core.search(sorted: real vector, values: real array, after_equals?: boolean)",
    lc_primitive_search},
 
-  {LC_COMPUTATION, "matmul(a: array, b: dense, out?: out, {out})", lc_primitive_matmul, 0,
-   lc_suits_blas},
+  {LC_COMPUTATION, "matmul(a: array, b: dense, out?: out, {out, dtype: dtype})",
+   lc_primitive_matmul, 0, lc_suits_blas},
   {LC_COMPUTATION,
    "core.correlate(a: real dense, taps: real dense, shape: shape, starts: integers, wanted?: dense)",
    lc_primitive_correlate},
@@ -97,6 +101,21 @@ const lc_primitive lc_primitives[] = {
   {LC_COMPUTATION,
    "core.fourier(a: dense, direction: 'forward'|'backward'|'from real'|'to real', rank: count, "
    "length: count)", lc_primitive_fourier},
+
+  {LC_COMPUTATION, "core.affine(a: matrix, b: matrix, bias: vector)", lc_primitive_affine, 0,
+   lc_suits_affine},
+  {LC_COMPUTATION,
+   "core.convolution(wanted: 'output'|'input'|'weight', shape: shape, a: dense, b: dense, "
+   "stride: integers, padding: integers, dilation: integers)",
+   lc_primitive_convolution, 0, lc_has_convolution},
+  {LC_COMPUTATION,
+   "core.flash_attention(q: dense, k: dense, v: dense, scale: number, "
+   "causality: 'none'|'first'|'last', bias?: dense, places?: dense, longest?: integers, "
+   "statistics?: dense, attended?: dense, g?: dense, to_k?: dense, to_v?: dense)",
+   lc_primitive_attention, 0, lc_has_attention},
+  {LC_WRITE,
+   "core.adam(factors: matrix, arrays: array_list, first: count, beta1: number, beta2: number, "
+   "eps: number)", lc_primitive_adam},
 
   {LC_VIEW, "core.values(j: jagged)", lc_primitive_values},
   {LC_VIEW, "core.with_rows(values: dense, model: jagged)", lc_primitive_with_rows},

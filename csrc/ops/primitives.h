@@ -82,8 +82,11 @@ lc_implementation lc_primitive_decompose, lc_primitive_fourier;
 lc_implementation lc_primitive_nonzero, lc_primitive_compact;
 lc_predicate lc_gives_flat_positions;
 /* matmul.c */
-lc_implementation lc_primitive_matmul;
-lc_predicate lc_suits_blas;
+lc_implementation lc_primitive_matmul, lc_primitive_affine;
+lc_predicate lc_suits_blas, lc_suits_affine;
+/* nn/ */
+lc_implementation lc_primitive_adam, lc_primitive_attention, lc_primitive_convolution;
+lc_predicate lc_has_attention, lc_has_convolution;
 /* reduce.c */
 lc_implementation lc_primitive_reduce;
 lc_predicate lc_has_plain_axes, lc_is_plain_total;

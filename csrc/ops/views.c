@@ -139,6 +139,8 @@ bool lc_primitive_windows(lc_array *view, const lc_argument *arg) {
   int64_t size = arg[2].integer;
   int axis;
   if (!lc_check_axis(lc_errors(view), 3, shape, lc_integer_or(&arg[3], -1), &axis)) return false;
+  int64_t step = lc_integer_or(&arg[4], 1);
+  if (step == 0) return lc_fail_argument(lc_errors(view), 4, "it must be 1 or more");
   if (size > shape->dim[axis])
     return lc_fail_argument(lc_errors(view), 2, "a window of %" PRId64 " does not fit in %" PRId64,
                             size, shape->dim[axis]);
@@ -149,6 +151,7 @@ bool lc_primitive_windows(lc_array *view, const lc_argument *arg) {
     return lc_fail_argument(lc_errors(view), 2, "the result would be too large");
   view->stride[shape->ndim] = view->stride[axis];
   shape->dim[shape->ndim++] = size;
+  lc_narrow(view, axis, 0, lc_ceil_div(shape->dim[axis], step), step);
   view->readonly = true;
   return lc_check_size(lc_errors(view), shape, view->dtype) || lc_at_argument(lc_errors(view), 2);
 }

@@ -5,6 +5,7 @@ core.set_home()
 
 -- These add to the functions and methods that are written in C.
 require "cuda.ops.allclose"
+require "cuda.ops.choice"
 require "cuda.ops.convolution"
 require "cuda.ops.creation"
 require "cuda.ops.elementwise"
@@ -48,6 +49,15 @@ require "cuda.autograd.linalg"
 require "cuda.autograd.products"
 require "cuda.autograd.reductions"
 require "cuda.autograd.writes"
+require "cuda.nn.activations"
+require "cuda.nn.attention"
+require "cuda.nn.clip_norm"
+require "cuda.nn.convolution"
+require "cuda.nn.cross_entropy"
+require "cuda.nn.linear"
+require "cuda.nn.norms"
+require "cuda.nn.optimizers"
+require "cuda.nn.pooling"
 
 -- Scripts get copies, so that none can take a finalizer away.
 for _, metatable in pairs(core.metatables) do

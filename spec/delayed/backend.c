@@ -61,6 +61,7 @@ static void run(device *self, const lc_command *command) {
   const queue *graph = command->code;
   if (command->scratch) memset(command->scratch, 0xA5, command->scratch_bytes);
   if (command->kind == LC_FENCE) self->fences[command->as.fence]--;
+  else if (delayed_run_network(command)) return;
   else if (command->kind != LC_REPLAY) lc_cpu_backend.submit(self->cpu, command);
   else
     for (const held *step = graph->first; step; step = step->next) run(self, &step->command);
@@ -228,20 +229,26 @@ static void release_orphan(int ordinal, lc_space space, void *block) {
   free((char *)block - HEADER);
 }
 
-static void *plan(void *opened, const lc_transform *transform, size_t *scratch_bytes) {
+static bool plan(void *opened, const lc_routine *routine, void **code, size_t *scratch_bytes) {
   device *self = opened;
-  void *made =
-      inject(self->error) ? NULL : lc_cpu_backend.plan(self->cpu, transform, scratch_bytes);
-  delayed.plans_made += made != NULL;
-  delayed.plans += made != NULL;
-  return made;
+  if (inject(self->error)) return false;
+  if (routine->kind != LC_FOURIER) {
+    if (delayed.hides_libraries) return true;
+    *code = memcpy(delayed_new(sizeof *routine), routine, sizeof *routine);
+  } else if (!lc_cpu_backend.plan(self->cpu, routine, code, scratch_bytes)) {
+    return false;
+  }
+  delayed.plans_made++;
+  delayed.plans += routine->kind == LC_FOURIER;
+  return true;
 }
 
-static void unplan(void *opened, void *made) {
+static void unplan(void *opened, const lc_routine *routine, void *code) {
   device *self = opened;
   catch_up(self, LC_EVERYTHING);
-  delayed.plans--;
-  lc_cpu_backend.unplan(self->cpu, made);
+  delayed.plans -= routine->kind == LC_FOURIER;
+  if (routine->kind == LC_FOURIER) lc_cpu_backend.unplan(self->cpu, routine, code);
+  else free(code);
 }
 
 /* Watching cannot fail, so it gives way to the wait while a failure is due. */
@@ -313,6 +320,7 @@ static const lc_backend delayed_backend = {
     .fold_scratch = fold_scratch,
     .lags = lags,
     .sums_products = true,
+    .runs_networks = true,
     .drain = delayed_drain,
     .locate = locate,
     .stream = stream,

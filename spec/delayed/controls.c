@@ -112,7 +112,7 @@ static int prefers_cache(lua_State *L) {
   return 1;
 }
 
-/* How many there are, and how many were ever made. */
+/* How many there are for Fourier transforms, and how many of any kind were ever made. */
 static int plans(lua_State *L) {
   lua_pushinteger(L, delayed.plans);
   lua_pushinteger(L, delayed.plans_made);

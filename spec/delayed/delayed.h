@@ -30,6 +30,10 @@ bool delayed_should_fail(void);
 void *delayed_new(size_t bytes);
 void delayed_drain(void *device);
 
+/* networks.c, which stands in for cuDNN and its kin. It says whether the command was one of theirs.
+ */
+bool delayed_run_network(const lc_command *command);
+
 /* groups.c, which stands in for NCCL. */
 #define DELAYED_BROKEN "the communicator is broken: no progress"
 bool delayed_name_group(lc_error *error, lc_membership *member);

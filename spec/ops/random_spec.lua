@@ -59,3 +59,58 @@ describe("random numbers", function()
     support.raises("float", cuda.random, 3, "int32")
   end)
 end)
+
+describe("the generator's state", function()
+  it("brings the same numbers again", function()
+    cuda.randomseed(-5)
+    cuda.random(3)
+    local state, expected = cuda.randomstate(), cuda.randn(9):totable()
+    assert.equal("philox4x32-10 fffffffffffffffb 0000000000000001", state)
+    cuda.randomseed(1)
+    cuda.randomstate(state)
+    assert.same(expected, cuda.randn(9):totable())
+  end)
+
+  it("is refused if it is damaged, and in a graph", function()
+    local state = cuda.randomstate()
+    for _, text in ipairs { "", "7", state:sub(1, -2), state .. "0", (state:gsub("10", "7", 1)) } do
+      support.raises("not a state that randomstate gave", cuda.randomstate, text)
+    end
+    assert.equal(state, cuda.randomstate())
+    support.raises("while recording a graph", cuda.graph, cuda.randomstate)
+  end)
+end)
+
+describe("choice", function()
+  it("draws each index as often as its weight says, in each line", function()
+    cuda.randomseed(1)
+    local lists = { { 0, 1, 0, 3, 0 }, { 1e300, 0, 1e300, 1e300, 1e300 }, { 0, 0, 0, 0, 1e-300 } }
+    for _, weights in ipairs { cuda.array(lists), cuda.jagged(lists) } do
+      local drawn = cuda.choice(weights, 20000)
+      for line, list in ipairs(lists) do
+        for i, weight in ipairs(list) do
+          assert.near(weight / cuda.array(list):sum(), drawn[line]:eq(i):mean(), weight > 0 and 0.015 or 0)
+        end
+      end
+    end
+  end)
+
+  it("gives one for each line, with no wait", function()
+    assert.same({ 2, 1 }, cuda.choice(cuda.jagged { { 0, 5 }, { 1 } }):totable())
+    assert.same({ {}, { 2, 3 }, { 2, 0 } }, {
+      cuda.choice(cuda.ones(4)).shape, cuda.choice(cuda.ones { 2, 3, 4 }).shape,
+      cuda.choice(cuda.ones { 2, 4 }, 0).shape,
+    })
+    local graph <close> = cuda.graph(cuda.choice, cuda.ones(3, "bfloat16"))
+    assert.equal(3, graph({ 0, 0, 1 }):item())
+  end)
+
+  it("reports weights that are no distribution", function()
+    for _, line in ipairs { { 0.0, 0 }, { -1, 2 }, { 0 / 0, 1 }, { math.huge, 1 }, {} } do
+      support.raises("weights must be finite, not negative, and not all 0 in 'choice'", function()
+        return cuda.choice(cuda.jagged { { 1.0 }, line }):totable()
+      end)
+    end
+    support.raises("nothing to choose from", cuda.choice, cuda.ones { 2, 0 })
+  end)
+end)

@@ -102,6 +102,7 @@ describe("the manual", function()
     compare("cuda", cuda)
     compare("cuda.Linalg", cuda.linalg)
     compare("cuda.Fourier", cuda.fft)
+    compare("cuda.Networks", cuda.nn)
     cuda.set_memory_limit(1 << 40)
     compare("cuda.Memory", cuda.memory())
     for kind, methods in pairs(core.methods) do

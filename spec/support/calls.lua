@@ -334,7 +334,7 @@ sample("where", { mask, vector, 1, vector }, {
   1,
 })
 sample("clamp", { vector, 1, vector, vector }, { rows, 1, 2 })
-sample("matmul", { turned, matrix, matrix })
+sample("matmul", { turned, matrix, matrix }, { halves, halves, { dtype = "float32" } })
 sample("concat", { list, 1 })
 sample("allclose", { turned, vector, { rtol = 0.1, atol = 0 } })
 sample("unflatten", { vector, { 1, 2 } }, {
@@ -370,7 +370,7 @@ sample("squeeze", {
 sample("unstack softmax", { turned, { axis = 2 } })
 sample("moveaxis", { turned, { 1 }, 2 })
 sample("matrix_transpose unique_all unique_counts unique_inverse unique_values", { turned })
-sample("windows", { turned, 2, { axis = 1 } })
+sample("windows", { turned, 2, { axis = 1, step = 2 } })
 sample("reinterpret", { matrix, "int16" })
 sample("stack", { list, 2 })
 sample("tile", { turned, { 2, 1 } })
@@ -451,6 +451,48 @@ sample("sqrt", { complex, complex })
 sample("atan log", { integers, { out = vector } }, { rows })
 sample("minimum maximum hypot", { integers, integers, { out = vector } }, { rows, integer_rows })
 
+-- Values that have no ties, and are never 0.
+local function waves(shape, dtype)
+  return function()
+    local size = cuda.alloc(shape, "bool").size
+    return (cuda.range(1, size) * 2.3):sin():astype(dtype or "float32"):reshape(shape)
+  end
+end
+
+local pictures, heads, wide_heads = waves { 2, 3, 4 }, waves { 1, 2, 3, 2 }, waves({ 1, 1, 17, 8 }, "float16")
+
+local function rows_of_heads(dtype)
+  return function()
+    return cuda.unflatten(waves({ 3, 1, 16 }, dtype)(), { 2, 0, 1 })
+  end
+end
+
+local function parameters()
+  return { matrix(), { halves() } }
+end
+
+sample("choice", { matrix, 2 }, { vector })
+sample("randomstate", {}, { "philox4x32-10 0000000000000007 0000000000000000" })
+sample("linear", { turned, matrix, vector }, { vectors, waves { 3, 2 } })
+sample("relu silu", { waves { 5 } }, { rows })
+sample("gelu", { waves { 5 }, { approximate = "tanh" } }, { rows })
+sample("log_softmax", { matrix, { axis = 1 } }, { rows })
+sample("layer_norm", { waves { 2, 3 }, vector, vector, { eps = 0.1 } }, { vectors })
+sample("rms_norm", { matrix, vector, { eps = 0.1 } })
+sample("batch_norm", { pictures, vector, vector, vector, vector, { eps = 0.1 } })
+sample("conv", { pictures, pictures, waves { 2 }, { padding = 1, stride = { 2 } } })
+sample("conv_transpose", { pictures, waves({ 3, 1, 2 }, "float16"), { stride = 2, output_padding = 1 } })
+sample("max_pool avg_pool", { pictures, 3, { stride = 2, padding = 1 } }, { waves { 1, 1, 7 }, 5 })
+sample("attention", { heads, heads, heads, { mask = matrix, scale = 0.5 } },
+  { wide_heads, wide_heads, wide_heads, { causal = true } },
+  { rows_of_heads "float16", rows_of_heads "float16", rows_of_heads "float16" },
+  { rows_of_heads(), rows_of_heads(), rows_of_heads() })
+sample("cross_entropy", { matrix, integers, { ignore = 2 } })
+sample("dropout", { vector, 0 }, { rows, 1 })
+sample("adam", { parameters, { rate = 0.1, betas = { 0.5, 0.5 } } })
+sample("sgd", { parameters, { momentum = 0.5 } })
+sample("clip_norm", { parameters, 1 })
+
 -- For each kind of operand, the arguments of a binary operation and of a unary one.
 local elementwise = {
   { { integers, integers, vector }, { integers, vector } },
@@ -490,7 +532,7 @@ end
 
 -- Every function once, as {name, key, fn}, in a fixed order.
 function calls.functions()
-  local owners, found, seen = { cuda = cuda, linalg = cuda.linalg, fft = cuda.fft }, {}, {}
+  local owners, found, seen = { cuda = cuda, linalg = cuda.linalg, fft = cuda.fft, nn = cuda.nn }, {}, {}
   for type_name, table_of_methods in pairs(methods) do
     owners[type_name] = table_of_methods
   end

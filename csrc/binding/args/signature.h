@@ -14,7 +14,7 @@
 
 #include "binding/runtime/types.h"
 
-#define LC_MAX_FORMALS 12
+#define LC_MAX_FORMALS 13
 
 /* What a value is, beside the module's own types. */
 enum {

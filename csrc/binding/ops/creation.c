@@ -1,7 +1,11 @@
-/* New arrays and pointer tables. */
+/* New arrays and pointer tables, and the generator of random ones. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "binding/args/array_list.h"
 #include "binding/args/from_table.h"
 #include "binding/openers.h"
+#include "device/queue.h"
 #include "ops/creation/generate.h"
 
 typedef struct {
@@ -110,6 +114,30 @@ static int randomseed(lc_frame *frame) {
   return 0;
 }
 
+#define STATE_FORMAT "philox4x32-10 %016" PRIx64 " %016" PRIx64
+
+static lc_text text_of(lc_generator generator) {
+  lc_text state;
+  snprintf(state.text, sizeof state.text, STATE_FORMAT, generator.seed, generator.draw);
+  return state;
+}
+
+static int randomstate(lc_frame *frame) {
+  lc_generator *generator = &frame->context->generator;
+  if (!lc_check_not_recording(frame->context, "read or set the generator's state"))
+    return LC_FAILED;
+  if (!lc_is_given(frame, 1)) return lua_pushstring(frame->L, text_of(*generator).text), 1;
+  const char *text = lua_tostring(frame->L, 1), *numbers = text + strcspn(text, " ");
+  char *rest;
+  uint64_t seed = strtoull(numbers, &rest, 16);
+  lc_generator given = {seed, strtoull(rest, NULL, 16)};
+  if (strcmp(text, text_of(given).text) != 0)
+    return lc_results(
+        lc_refuse(frame, 1, "not a state that randomstate gave; for a seed, use randomseed"), 0);
+  *generator = given;
+  return 0;
+}
+
 static int pointers(lc_frame *frame) {
   lc_handle *handle = lc_push_handle(frame, LC_POINTERS);
   lc_space space = lc_is_given(frame, 2) ? LC_PINNED_MEMORY : LC_DEVICE_MEMORY;
@@ -134,6 +162,7 @@ void lc_open_creation(lua_State *L) {
       {"cuda.randn(shape: shape, dtype?: real dtype)", random_numbers, true},
       {"cuda.randint(low: integer, high: integer, shape: shape, dtype?: dtype)", randint},
       {"cuda.randomseed(seed: integer)", randomseed},
+      {"cuda.randomstate(state?: string)", randomstate},
       {"cuda.pointers(rows: array|list, {pinned: boolean})", pointers},
   };
   LC_DEFINE(L, functions);

@@ -21,6 +21,12 @@ static int layout(lc_frame *frame) {
   return 2;
 }
 
+static int runs_networks(lc_frame *frame) {
+  const lc_array *array = lc_get_array(frame, 1);
+  if (array) lua_pushboolean(frame->L, lc_device_of(array)->backend->runs_networks);
+  return lc_results(array, 1);
+}
+
 static int check_rows(lc_frame *frame) {
   const lc_array *model = lc_get_array(frame, 1), *other = model ? lc_get_array(frame, 2) : NULL;
   return lc_results(other && lc_check_device(other, 2, lc_device_of(model)) &&
@@ -86,6 +92,7 @@ void lc_open_inspect(lua_State *L) {
   static const lc_definition functions[] = {
       {"core.strides(a: dense)", strides, .is_pure = true},
       {"core.layout(a: array)", layout, .is_pure = true},
+      {"core.runs_networks(a: array)", runs_networks, .is_pure = true},
       {"core.check_rows(model: jagged, other: jagged)", check_rows, .takes_tracked = true},
       {"core.promote(a: dtype, b: dtype)", promote, .is_pure = true},
       {"core.widen_for(dtype: dtype, into: dtype)", widen_for, .is_pure = true},

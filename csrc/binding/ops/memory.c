@@ -2,7 +2,7 @@
 #include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "binding/runtime/allocation_sites.h"
-#include "device/fft_plans.h"
+#include "device/library_plans.h"
 #include "fusion/window.h"
 
 static void set_size(lua_State *L, const char *key, size_t size) {

@@ -78,12 +78,15 @@ void lc_close_cublas(lc_gpu *gpu, bool destroy) {
   gpu->cublas = NULL;
 }
 
-/* Given none, cuBLAS has each captured product allocate its own, outside the pool. It needs 16 KiB
+/* Given none, cuBLAS has each captured product allocate its own, outside the pool, and cuBLASLt
+   does without. It needs 16 KiB
    and asks for up to 32 MiB. */
 size_t lc_gpu_matmul_scratch(const lc_command *command) {
   const int64_t *mnk = command->shape.dim;
   int64_t factors = (mnk[0] + mnk[1]) * mnk[2] * lc_width(command->operands[1].dtype);
-  return command->recorded ? (size_t)lc_min(lc_max(factors, 16 << 10), 32 << 20) : 0;
+  return command->recorded || command->kind == LC_LINEAR
+             ? (size_t)lc_min(lc_max(factors, 16 << 10), 32 << 20)
+             : 0;
 }
 
 /* cuBLAS counts by columns, so it sees every matrix transposed, and is asked for B'A'. */

@@ -8,6 +8,8 @@
 #include "cuda/jit/compiler.h"
 #include "cuda/jit/program_cache.h"
 #include "cuda/libraries/cublas.h"
+#include "cuda/libraries/cublas_lt.h"
+#include "cuda/libraries/cudnn.h"
 #include "cuda/libraries/cufft.h"
 #include "cuda/libraries/cusolver.h"
 #include "cuda/libraries/nccl.h"
@@ -49,6 +51,13 @@ static int capability(int ordinal) {
   return major * 10 + minor;
 }
 
+static void close_libraries(lc_gpu *gpu, bool destroy) {
+  lc_close_cudnn(gpu, destroy);
+  lc_close_cusolver(gpu, destroy);
+  lc_close_cublas_lt(gpu, destroy);
+  lc_close_cublas(gpu, destroy);
+}
+
 static void close_gpu(void *self) {
   lc_gpu *gpu = self;
   if (gpu->context && !lc_is_forked()) {
@@ -57,8 +66,7 @@ static void close_gpu(void *self) {
     lc_close_batch_graphs(gpu, true);
     lc_program_cache_close(gpu->cache, lc_unload);
     gpu->cache = NULL;
-    lc_close_cusolver(gpu, true);
-    lc_close_cublas(gpu, true);
+    close_libraries(gpu, true);
     cudaFree(gpu->reserve);
     for (int i = 0; i < LC_FENCE_COUNT; i++)
       if (gpu->fences[i]) cudaEventDestroy(gpu->fences[i]);
@@ -68,8 +76,7 @@ static void close_gpu(void *self) {
   }
   lc_close_batch_graphs(gpu, false);
   lc_program_cache_close(gpu->cache, free);
-  lc_close_cusolver(gpu, false);
-  lc_close_cublas(gpu, false);
+  close_libraries(gpu, false);
   free(gpu->batch);
   free(gpu);
 }
@@ -165,19 +172,26 @@ static void destroy_when_idle(lc_gpu *gpu, void (*destroy)(void *), void *thing)
 }
 
 static void unload(void *self, void *code) { destroy_when_idle(self, lc_unload, code); }
-static void unplan(void *self, void *code) { destroy_when_idle(self, lc_gpu_unplan, code); }
+
+static void unplan(void *self, const lc_routine *routine, void *code) {
+  destroy_when_idle(self, routine->kind == LC_FOURIER ? lc_gpu_unplan : lc_gpu_unplan_network,
+                    code);
+}
 
 /* The driver and the libraries allocate for themselves, and may need what the module has cached. */
 static bool trim_for_retry(lc_gpu *gpu) { return lc_trim_for_retry(gpu->env); }
 
-static void *plan(void *self, const lc_transform *transform, size_t *scratch_bytes) {
-  if (!lc_gpu_usable(self)) return NULL;
+static bool plan(void *self, const lc_routine *routine, void **code, size_t *scratch_bytes) {
+  if (!lc_gpu_usable(self)) return false;
   CUcontext outer = enter(self);
-  void *code;
-  do code = lc_gpu_plan(self, transform, scratch_bytes);
-  while (!code && trim_for_retry(self));
+  bool ok;
+  do
+    ok = routine->kind == LC_FOURIER
+             ? (*code = lc_gpu_plan(self, &routine->transform, scratch_bytes)) != NULL
+             : lc_gpu_plan_network(self, routine, code, scratch_bytes);
+  while (!ok && trim_for_retry(self));
   leave(self, outer);
-  return code;
+  return ok;
 }
 
 static bool submit(void *self, const lc_command *command) {
@@ -335,6 +349,7 @@ static void report(char *text, size_t size) {
   lc_report_library(&lc_cublas_library, text, size);
   lc_report_library(&lc_cusolver_library, text, size);
   lc_report_library(&lc_cufft_library, text, size);
+  lc_report_library(&lc_cudnn_library, text, size);
   lc_report_library(&lc_nccl_library, text, size);
 }
 
@@ -342,6 +357,7 @@ const lc_backend lc_cuda_backend = {
     .name = "cuda",
     .multiplies_halves = true,
     .sums_products = true,
+    .runs_networks = true,
     .dlpack_types = {2, 3},
     .count = lc_count_gpus,
     .capability = capability,

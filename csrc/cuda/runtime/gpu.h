@@ -43,6 +43,8 @@ typedef struct {
   struct lc_loaded *capturing;
   lc_backend_env *env;
   struct lc_cublas *cublas;
+  struct lc_cublas_lt *cublas_lt;
+  struct lc_cudnn *cudnn;
   struct lc_cusolver *cusolver;
   struct lc_batch *batch;
   struct lc_batch_graphs *batch_graphs;
@@ -128,6 +130,8 @@ cudaError_t lc_gpu_finish_strips(lc_gpu *gpu, const lc_folding_job *job);
 #define LC_DECLARE_ON_GPU(kind, name) \
   cudaError_t lc_gpu_##name(lc_gpu *gpu, const lc_command *command);
 LC_KERNEL_COMMANDS(LC_DECLARE_ON_GPU)
+
+cudaError_t lc_gpu_adam(lc_gpu *gpu, const lc_command *command);
 
 /* Other kernels that some of those hand their work to. */
 bool lc_gpu_sorts_by_merging(const lc_command *command);

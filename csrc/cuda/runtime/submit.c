@@ -1,6 +1,8 @@
 #include "cuda/runtime/submit.h"
 
 #include "cuda/libraries/cublas.h"
+#include "cuda/libraries/cublas_lt.h"
+#include "cuda/libraries/cudnn.h"
 #include "cuda/libraries/cufft.h"
 #include "cuda/libraries/cusolver.h"
 #include "cuda/libraries/nccl.h"
@@ -27,6 +29,10 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
     if (lc_is_small_product(command)) return true;
     *bytes = lc_gpu_matmul_scratch(command);
     return lc_gpu_keep_reserve(gpu) && lc_open_cublas(gpu);
+  case LC_LINEAR:
+    *bytes = lc_gpu_matmul_scratch(command);
+    return lc_gpu_keep_reserve(gpu) && lc_open_cublas_lt(gpu);
+  case LC_ATTEND: *bytes += lc_gpu_attention_scratch(command); return true;
   case LC_DECOMPOSE:
     return lc_gpu_keep_reserve(gpu) && lc_gpu_decomposition_scratch(gpu, command, bytes);
   default: return true;
@@ -36,6 +42,12 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
 /* A library that fails may have overwritten some of its input, so the command cannot be repeated.
    The Lua code that made that copy starts afresh. */
 static bool fail_for_good(lc_gpu *gpu) { return gpu->error->out_of_memory = false; }
+
+/* That counts as one launch. */
+static bool calls_a_library(lc_command_kind kind) {
+  return kind == LC_MATMUL || kind == LC_LINEAR || kind == LC_CONVOLVE || kind == LC_ATTEND ||
+         kind == LC_DECOMPOSE || kind == LC_TRANSFORM;
+}
 
 #define LAUNCH_KERNEL(kind, name) \
   case kind: status = lc_gpu_##name(gpu, command); break;
@@ -47,10 +59,7 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   cudaError_t status = lc_send_batch(gpu);
   if (status) return lc_gpu_check(gpu, status);
   gpu->went_backwards &= !lc_is_pass(command);
-  /* A library's call counts as one launch. */
-  gpu->env->launches +=
-      !gpu->capturing && (command->kind == LC_MATMUL || command->kind == LC_DECOMPOSE ||
-                          command->kind == LC_TRANSFORM);
+  gpu->env->launches += !gpu->capturing && calls_a_library(command->kind);
   switch (command->kind) {
     LC_KERNEL_COMMANDS(LAUNCH_KERNEL) // NOLINT(bugprone-branch-clone)
   case LC_TRANSFER:
@@ -62,6 +71,10 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   case LC_PROGRAM:
   case LC_REPLAY: break;
   case LC_MATMUL: return lc_gpu_matmul(gpu, command);
+  case LC_LINEAR: return lc_gpu_linear(gpu, command);
+  case LC_CONVOLVE: return lc_gpu_convolve(gpu, command);
+  case LC_ATTEND: return lc_gpu_attend(gpu, command);
+  case LC_ADAM: return lc_gpu_check(gpu, lc_gpu_adam(gpu, command)) || fail_for_good(gpu);
   case LC_DECOMPOSE: return lc_gpu_decompose(gpu, command) || fail_for_good(gpu);
   case LC_TRANSFORM:
     return lc_gpu_transform(gpu, command) || (operands[1].written && fail_for_good(gpu));

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "device/fft_plans.h"
+#include "device/library_plans.h"
 #include "device/memory/allocator.h"
 
 #define MIB ((size_t)1 << 20)

@@ -140,7 +140,6 @@ bool lc_perform_draw(const lc_array *out, lc_draw draw, bool normal, const lc_ar
    library, whose absence is then this call's error. */
 bool lc_perform_product(const lc_array *out, lc_command *command, const lc_array *a,
                         const lc_array *b) {
-  enum { LARGE = 1 << 24 };
   lc_device *device = lc_device_of(out);
   const lc_backend *backend = device->backend;
   const int64_t *dim = command->shape.dim;
@@ -148,7 +147,7 @@ bool lc_perform_product(const lc_array *out, lc_command *command, const lc_array
   if (backend->scratch_bytes &&
       !backend->scratch_bytes(device->self, command, &command->scratch_bytes))
     return false;
-  if ((double)dim[0] * (double)dim[1] * (double)dim[2] * (double)dim[3] > LARGE ||
+  if ((double)dim[0] * (double)dim[1] * (double)dim[2] * (double)dim[3] > LC_MOST_DEFERRED_TERMS ||
       command->scratch_bytes > 0)
     return lc_enqueue(device, command);
   lc_expression *product = lc_make_room(device, 1) && lc_prepare_input(a) && lc_prepare_input(b)

@@ -21,10 +21,10 @@ bool lc_contiguous(lc_array *out, const lc_array *array, lc_dtype dtype);
 bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *table,
                        const lc_array *indices);
 
-/* `out` has been declared, and is not empty. `state` is null, or a graph's pair to count from. */
 /* Adds floats to the entries of a table of their dtype. The indices are of int32 or int64, and like
    the values, apart from the table. */
 bool lc_perform_scatter(const lc_array *table, const lc_array *indices, const lc_array *values);
+/* `out` has been declared, and is not empty. `state` is null, or a graph's pair to count from. */
 bool lc_perform_draw(const lc_array *out, lc_draw draw, bool normal, const lc_array *state);
 
 typedef struct {
@@ -37,6 +37,7 @@ typedef struct {
    later. */
 bool lc_perform_fold(const lc_array *out, bool is_new, const lc_folding *folding,
                      const lc_array *array);
+#define LC_MOST_DEFERRED_TERMS (1 << 24)
 /* Makes `out`, which is new, by a product of those arrays. The command has their operands. */
 bool lc_perform_product(const lc_array *out, lc_command *command, const lc_array *a,
                         const lc_array *b);

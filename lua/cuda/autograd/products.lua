@@ -62,11 +62,18 @@ end
 
 define.link("matmul", link_product)
 
-define.rule("matmul", function(a, b, out)
+define.rule("matmul", function(a, b, out, dtype)
   local is_cast = out and out.dtype ~= dtypes.common(a, b)
-  local y = untracked(cuda.matmul, a, b, is_cast and out:alloc_like() or nil)
+  local y = untracked(cuda.matmul, a, b, { out = is_cast and out:alloc_like() or nil, dtype = dtype })
   link_product(y, a, b)
   return deliver.exactly(3, out, y)
+end)
+
+define.rule("affine", function(a, b, bias)
+  local y = untracked(core.affine, a, b, bias)
+  link_product(y, a, b)
+  link(y, bias, tape.identity)
+  return y
 end)
 
 -- With the cotangent of the full result, each operand's is its correlation with the other.

@@ -16,9 +16,30 @@ function tables.liken(copy, original)
   return copy
 end
 
+---Like `next`, by the keys' types and then their values.
+---@param t table
+---@return function
+local function sorted_next(t)
+  local keys, place = {}, 0
+  for key in next, t do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b)
+    if type(a) ~= type(b) then
+      return type(a) < type(b)
+    end
+    return (math.type(a) and a or tostring(a)) < (math.type(b) and b or tostring(b))
+  end)
+  return function()
+    place = place + 1
+    return keys[place], rawget(t, keys[place])
+  end
+end
+
 ---@class (private) cuda.MapOptions
 ---@field is_plain boolean? the copies get no metatables
 ---@field repeats boolean? what is met twice is done twice, unless that is in a cycle
+---@field is_sorted boolean? keys are met in an order that is the same in each run
 
 ---Copies tables, with their metatables, and replaces all else with what `fn` makes of it. A table
 ---or userdata that is met twice is done once.
@@ -37,7 +58,7 @@ function tables.map(root, fn, options)
     elseif not done[value] then
       local copy, depth = {}, #path + 1
       done[value] = copy
-      for key, item in next, value do
+      for key, item in (options and options.is_sorted and sorted_next(value) or next), value do
         path[depth] = key or tostring(key)
         copy[key] = visit(item)
       end

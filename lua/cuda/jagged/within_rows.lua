@@ -44,7 +44,7 @@ define.jagged("unique_values", function(j, axis)
   return core.compact(sorted, rows.positions(j):eq(1) | sorted:ne(rows.earlier(sorted, 1)))
 end)
 
-define.jagged("matmul", function(j, m, out)
+define.jagged("matmul", function(j, m, out, given)
   check.that(j.ndim > 2, 1, "rows of vectors expected, got rows of single values")
   check.that(m.ndim <= 2, 2, "one matrix or vector expected")
   local shape = j.values.shape
@@ -57,7 +57,7 @@ define.jagged("matmul", function(j, m, out)
   )
   local vectors = j.values:reshape { shapes.product(shape, 1, #shape - 1), shape[#shape] }
   local dtype = deliver.dtype_for(dtypes.common(j, m), out)
-  local product = cuda.matmul(vectors, dtypes.cast(m, dtype))
+  local product = cuda.matmul(vectors, m, { dtype = given or dtype })
   shape[#shape] = product.shape[2]
   return deliver.exactly(3, out, core.with_rows(product:reshape(shape), j))
 end)

@@ -17,7 +17,10 @@ local function sum_of_products(a, b, axis)
 end
 
 -- No library multiplies integers. The products are summed as they are made, and take no memory.
-define.fallback("matmul", function(a, b, out)
+define.fallback("matmul", function(a, b, out, given)
+  if given then
+    return deliver.exactly(3, out, cuda.matmul(dtypes.cast(a, given), dtypes.cast(b, given)))
+  end
   local dtype = deliver.dtype_for(dtypes.common(a, b), out)
   a = dtype == dtypes.common(a, b) and a or a:astype(dtype)
   local left = b.ndim > 1 and a.ndim > 1 and a:expand_dims(-2) or a

@@ -23,7 +23,8 @@
 ---@field nonzero fun(mask: cuda.Array, options?: { split: boolean? }): cuda.Array|any
 ---The product of matrices or vectors. Axes before the last two are a batch, and broadcast. Halves
 ---are summed in `float32`, `float32` never in less, and integers wrap, with up to 7 dimensions.
----@field matmul fun(a: cuda.Array, b: cuda.Array, out?: cuda.Array): cuda.Array
+---`{dtype =}` is as if both were of that dtype, though halves are not copied for `float32`.
+---@field matmul fun(a: cuda.Array, b: cuda.Array, out?: cuda.Array|table): cuda.Array
 ---As in `scipy.signal`: both have the same 1 to 3 dimensions, there are zeros outside `a`, and
 ---integers wrap in their own dtype. `{mode =}` is `"full"` by default, `"same"` for `a`'s shape, or
 ---`"valid"` for where one covers the other. A result's error depends only on the values that it
@@ -55,6 +56,7 @@
 ---A list of up to 2^20 views, one for each place along the axis, by default the first.
 ---@field unstack fun(a: cuda.Array, axis?: cuda.Axis): cuda.Array[]
 ---A read-only view of every run of `size` along the axis, by default the last, as a new last axis.
+---With `{step =}`, of those that begin so far apart.
 ---@field windows fun(a: cuda.Array, size: integer, axis?: cuda.Axis): cuda.Array
 ---The whole array again, so many times along each of the last axes.
 ---@field tile fun(a: cuda.Array, repetitions: cuda.Shape): cuda.Array

@@ -40,6 +40,11 @@
 ---@field permutation fun(n: integer): cuda.Array
 ---Restarts the random numbers. A seed gives the same uniform numbers on every device.
 ---@field randomseed fun(seed: integer)
+---Gives the generator's state as a line of text, or restores one. A graph cannot record it.
+---@field randomstate fun(state?: string): string
+---Indices from 1, drawn by the weights along the last axis or in jagged rows: one for each line, or
+---`n`, with replacement. Weights that are negative, not finite or all 0 are an error, as an index is.
+---@field choice fun(weights: cuda.Array|cuda.Jagged, n?: integer): cuda.Array
 ---Joins arrays along an axis, by default the first. Of jagged ones, axis 1 appends rows, and axis 2
 ---joins row `r` to row `r`.
 ---@field concat fun(list: cuda.Any[], axis?: cuda.Axis): cuda.Array

@@ -9,6 +9,8 @@
 ---@field linalg cuda.Linalg
 ---[Fourier transforms](fft.md).
 ---@field fft cuda.Fourier
+---[Neural networks](nn.md).
+---@field nn cuda.Networks
 ---Text for a bug report: the build, the driver, the devices and which libraries are there.
 ---@field info fun(): string
 ---Each device's `name`, `model`, `memory` and `capability`. The last is `"cpu"`.

@@ -1,0 +1,80 @@
+-- nn.cross_entropy.
+local arguments = require "cuda.nn.arguments"
+local check = require "cuda.internal.check"
+local core = require "cuda.core"
+local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
+local shapes = require "cuda.internal.shapes"
+local tape = require "cuda.autograd.tape"
+
+local cuda = core.public
+
+local EACH = { axis = 2, keep = true }
+
+---@return any top, any total of the weights that are relative to it
+local function statistics(x)
+  local top = x:max(EACH)
+  return top, (x - top):exp():sum(EACH)
+end
+
+---@return any
+local function marks(labels, x)
+  return cuda.range(1, x.shape[2], 1, labels.dtype):eq(labels)
+end
+
+-- A reduction picks the label's logit, in the pass that finds the top. A gather would have the
+-- logits stored.
+---@return any losses, any top, any total
+local function compute(logits, labels)
+  local x = dtypes.as_float(logits)
+  local picked = cuda.where(marks(labels, x), x, -math.huge):max(EACH)
+  local top, total = statistics(x)
+  return top - picked + total:log(), top, total
+end
+
+-- The saved statistics are constants, so for a higher derivative they are computed again.
+local function pull(g, logits, labels, top, total)
+  local x = dtypes.widen(logits)
+  if tape.tracks(x) then
+    top, total = statistics(x)
+  end
+  return core.chain(g, (x - top):exp() * (1 / total) - marks(labels, x))
+end
+
+-- As a column.
+---@return any
+local function labels_for(logits, labels)
+  local shape = shapes.replace(logits.shape, logits.ndim)
+  if logits.values then
+    labels = type(labels) == "table" and cuda.jagged(labels, "int64") or labels
+    core.check_rows(logits, check.value(2, labels, "jagged"))
+  end
+  local values = check.indices(2, logits.values and labels.values or labels)
+  local given = logits.values and labels.shape or values.shape
+  check.that(shapes.same(shape, given), 2,
+    "shape %s expected, with a label for each vector of logits, got %s", shapes.text(shape),
+    shapes.text(given))
+  check.same_device(2, logits, values)
+  return values:reshape { values.size, 1 }
+end
+
+local CROSS_ENTROPY = "nn.cross_entropy(logits: real array, labels: array|list|number, "
+  .. "{ignore: integer, reduce: boolean})"
+
+define.composed(CROSS_ENTROPY, function(logits, labels, ignore, reduce)
+  local vectors, shaped = arguments.vectors(1, logits)
+  local classes = vectors.shape[2]
+  check.that(classes > 0, 1, "there are no classes")
+  labels = dtypes.cast(labels_for(logits, labels), "int64")
+  local counts = ignore and labels:ne(ignore)
+  labels = counts and cuda.where(counts, labels, 1) or labels
+  labels = core.take_label(cuda.range(1, classes, 1, classes < 1 << 31 and "int32" or "int64"), labels)
+  local losses, top, total = core.untracked(compute, vectors, labels)
+  tape.link(losses, vectors, pull, vectors, labels, top, total)
+  losses = counts and cuda.where(counts, losses, 0) or losses
+  local dtype = dtypes.fractional(logits.dtype)
+  if reduce == false then
+    return shaped(dtypes.cast(shapes.flat(losses), dtype))
+  end
+  return dtypes.cast(losses:sum {} / (counts and counts:sum({}):astype(losses.dtype) or #losses), dtype)
+end)

@@ -1,0 +1,198 @@
+-- nn.adam and nn.sgd.
+local arguments = require "cuda.nn.arguments"
+local check = require "cuda.internal.check"
+local core = require "cuda.core"
+local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
+local layouts = require "cuda.autograd.layouts"
+local parameters = require "cuda.nn.parameters"
+
+local cuda = core.public
+local cast, not_negative = dtypes.cast, arguments.not_negative
+
+---@class (private) cuda.Optimization
+---@field params any
+---@field list cuda.Parameter[]
+---@field state table<string, any>
+---@field steps any
+---@field rate any
+---@field moment_count integer
+---@field prepare fun(rate: any, steps: any): any the factors of a step: float64, a column for each
+---@field update fun(p: any, g: any, factors: any, ...): any writes the moments, and gives the next `p`
+---@field fuse fun(factors: any, arrays: any[], first: integer)? the same for many, in one launch
+
+---@type table<table, cuda.Optimization>
+local optimizations = setmetatable({}, { __mode = "k" })
+
+local Optimizer = { __name = "cuda.optimizer" }
+
+function Optimizer:__index(key)
+  return key == "step" and core.step or key == "state" and optimizations[self].state or nil
+end
+
+function Optimizer.__newindex()
+  error("an optimizer's fields are read-only; give rate to step, and state to a new optimizer", 2)
+end
+
+---@param slot integer
+---@return any
+local function checked_rate(slot, rate, model)
+  if not dtypes.is_array(rate) then
+    return not_negative(slot, rate, 1e-3)
+  end
+  check.that(rate.ndim == 0 and dtypes.kind(rate) == "float", slot,
+    "a number or floats of shape {} expected")
+  check.same_device(slot, model, rate)
+  check.untracked(slot, rate)
+  return rate
+end
+
+-- A master copy gives way wherever it no longer rounds to its half.
+---@param o cuda.Optimization
+local function update_reals(o, factors, p, g, ...)
+  local master, wide = select(o.moment_count + 1, ...), dtypes.widen(p)
+  local start = master and cuda.where(master:astype(p.dtype):eq(p), master, wide) or wide
+  local updated = o.update(start, cast(g, wide.dtype), factors, ...)
+  if master then
+    master:set(updated)
+  end
+  p:set(updated)
+end
+
+-- A complex number is two parameters.
+---@param o cuda.Optimization
+local function update(o, factors, ...)
+  if dtypes.kind((...)) ~= "complex" then
+    return update_reals(o, factors, ...)
+  end
+  for _, is_imaginary in ipairs { false, true } do
+    local parts = {}
+    for i, array in ipairs { ... } do
+      parts[i] = core.part(array, is_imaginary)
+    end
+    update_reals(o, factors, table.unpack(parts))
+  end
+end
+
+---@param layout cuda.ViewLayout
+---@param g any
+---@return boolean
+local function is_plain(layout, g)
+  local own = layouts.of(g)
+  return layout.is_contiguous and own.is_contiguous and own.dtype == layout.dtype
+    and layout.part == layout.dtype and layout.size > 0
+end
+
+-- Neighbours of one dtype go together.
+---@param o cuda.Optimization
+---@param gs any[]
+local function update_all(o, gs, factors)
+  local list, fuse, in_dtype = o.list, core.runs_networks(factors) and o.fuse, {}
+  local arrays, count, first = {}, 0, 0
+  for i, each in ipairs(list) do
+    local layout, p, g, state = each.layout, each.array, gs[i], each.state
+    local native = dtypes.facts[layout.dtype].native
+    local is_fused = fuse and g and is_plain(layout, g)
+    in_dtype[native] = in_dtype[native] or cast(factors, native)
+    if g and layout.has_rows then
+      p, g = p.values, g.values
+    end
+    if is_fused then
+      first = count == 0 and i - 1 or first
+      arrays[count + 1], arrays[count + 2] = p, g
+      table.move(state, 1, #state, count + 3, arrays)
+      count = count + 2 + #state
+    elseif g then
+      update(o, in_dtype[native]:transpose()[i], p, g, table.unpack(state))
+    end
+    if fuse and count > 0 and not (is_fused and list[i + 1] and list[i + 1].layout.dtype == layout.dtype) then
+      fuse(in_dtype[dtypes.facts[list[first + 1].layout.dtype].native], arrays, first)
+      arrays, count = {}, 0
+    end
+  end
+end
+
+---@param gs any[]
+local function count_steps(steps, gs)
+  local first = 1
+  for i = 1, #gs + 1 do
+    if not gs[i] then
+      local run = i > first and steps:slice(first, i - 1)
+      first = i + 1
+      if run then
+        run:add(1, run)
+      end
+    end
+  end
+end
+
+define.composed("core.step(optimizer: table, grads: any, {rate: number|dense})", function(self, grads, rate)
+  local o = optimizations[self]
+  check.that(o, 1, "optimizer expected; write o:step(grads)")
+  local gs, steps = parameters.match(o.list, o.params, grads), o.steps
+  rate = cast(checked_rate(3, rate or o.rate, steps), "float64")
+  update_all(o, gs, o.prepare(rate, steps:astype "float64" + 1))
+  count_steps(steps, gs)
+end)
+
+---@param o table the functions of a cuda.Optimization
+---@param moments string[]
+---@return table
+local function new_optimizer(o, params, rate, moments, state)
+  o.params, o.list, o.moment_count = params, parameters.list(params), #moments
+  o.rate = checked_rate(2, rate, o.list[1].array)
+  o.state = parameters.new_state(o.list, moments, state)
+  o.steps = o.state.steps
+  local optimizer = setmetatable({}, Optimizer)
+  optimizations[optimizer] = o
+  return optimizer
+end
+
+local ADAM = "nn.adam(params: array|table, "
+  .. "{rate: number|dense, betas: list, eps: number, decay: number, state: table})"
+
+define.plain(ADAM, function(params, rate, betas, eps, decay, state)
+  betas = check.list(3, betas or { 0.9, 0.999 })
+  local first, second = table.unpack(betas)
+  check.that(#betas == 2 and math.type(first) and math.type(second)
+    and first >= 0 and first < 1 and second >= 0 and second < 1, 3,
+    "two numbers expected, from 0 and less than 1")
+  eps, decay = not_negative(4, eps, 1e-8), not_negative(5, decay, 0)
+  local o = {}
+  function o.prepare(own_rate, steps)
+    return cuda.stack {
+      steps * 0 + (1 - own_rate * decay), own_rate / (1 - first ^ steps), (1 - second ^ steps):sqrt(),
+    }
+  end
+  function o.update(p, g, factors, mean, square)
+    local kept, size, correction = table.unpack(factors:unstack())
+    local next_mean, next_square = mean * first + g * (1 - first), square * second + g * g * (1 - second)
+    mean:set(next_mean)
+    square:set(next_square)
+    return p * kept - next_mean * size / (next_square:sqrt() / correction + eps)
+  end
+  function o.fuse(factors, arrays, column)
+    core.adam(factors, arrays, column, first, second, eps)
+  end
+  return new_optimizer(o, params, rate, { "mean", "square" }, state)
+end)
+
+local SGD = "nn.sgd(params: array|table, "
+  .. "{rate: number|dense, momentum: number, decay: number, state: table})"
+
+define.plain(SGD, function(params, rate, momentum, decay, state)
+  momentum, decay = not_negative(3, momentum, 0), not_negative(4, decay, 0)
+  local o = {}
+  function o.prepare(own_rate, steps)
+    return (steps * 0 + own_rate):reshape { 1, -1 }
+  end
+  function o.update(p, g, factors, velocity)
+    g = decay > 0 and g + p * decay or g
+    if momentum > 0 then
+      g = velocity * momentum + g
+      velocity:set(g)
+    end
+    return p - g * factors:reshape {}
+  end
+  return new_optimizer(o, params, rate, { momentum > 0 and "velocity" or nil }, state)
+end)
