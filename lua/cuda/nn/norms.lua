@@ -14,58 +14,63 @@ local cast, widen = dtypes.cast, dtypes.widen
 ---@field eps number
 ---@field is_centred boolean
 
+---@class (private) cuda.Statistics
+---@field mean any unless it does not centre
+---@field variance any
+---@field scale any
+
 ---@param how cuda.Normalization
----@return any mean or false
----@return any variance
-local function statistics(x, how)
+---@return cuda.Statistics
+local function measure(x, how)
   local mean = how.is_centred and x:mean(how.along)
   local deviation = mean and x - mean or x
-  return mean, (deviation * deviation):mean(how.along)
+  local variance = (deviation * deviation):mean(how.along)
+  return { mean = mean, variance = variance, scale = 1 / (variance + how.eps):sqrt() }
 end
 
----@return any standard, any scale
-local function standardize(x, mean, variance, eps)
-  local scale = 1 / (variance + eps):sqrt()
-  return (mean and x - mean or x) * scale, scale
+---@return any
+local function standardize(x, mean, scale)
+  x = dtypes.as_float(x)
+  return (mean and x - mean or x) * scale
 end
 
 ---@return any
 local function finish(standard, weight, bias, dtype)
-  standard = weight and standard * cast(weight, standard.dtype) or standard
-  return cast(bias and standard + cast(bias, standard.dtype) or standard, dtypes.fractional(dtype))
+  standard = weight and standard * weight or standard
+  return cast(bias and standard + bias or standard, dtypes.fractional(dtype))
 end
 
 ---@param how cuda.Normalization
----@return any y, any mean, any variance
+---@return any, cuda.Statistics
 local function compute(x, weight, bias, how)
-  local wide = dtypes.as_float(x)
-  local mean, variance = statistics(wide, how)
-  return finish(standardize(wide, mean, variance, how.eps), weight, bias, x.dtype), mean, variance
+  local s = measure(dtypes.as_float(x), how)
+  return finish(standardize(x, s.mean, s.scale), weight, bias, x.dtype), s
 end
 
--- The saved statistics are constants, so for a higher derivative they are computed again.
+-- The saved statistics are constants, so for a higher derivative they are computed again. The
+-- weight's sum goes the other way, in a pass of its own, and so shares no value that would be stored.
 ---@param how cuda.Normalization
-local function pull(gs, how, x, weight, mean, variance)
-  local g, wide = widen(gs[1]), dtypes.as_float(x)
+local function pull(gs, how, x, weight, mean, scale)
   if tape.tracks(x) then
-    mean, variance = statistics(wide, how)
+    local s = measure(widen(x), how)
+    mean, scale = s.mean, s.scale
   end
-  local standard, scale = standardize(wide, mean, variance, how.eps)
-  local weighted = weight and g * cast(weight, g.dtype) or g
+  local g, standard = gs[1], standardize(x, mean, scale)
+  local weighted = weight and widen(g) * weight or widen(g)
   local rest = mean and weighted - weighted:mean(how.along) or weighted
-  return { (rest - standard * (weighted * standard):mean(how.along)) * scale, weight and g * standard, g }
+  return {
+    (rest - standard * (weighted * standard):mean(how.along)) * scale,
+    weight and g * standardize(x, mean, scale), g,
+  }
 end
 
 ---@param how cuda.Normalization
----@return any y, any mean, any variance
+---@return any, cuda.Statistics
 local function normalize(x, weight, bias, how)
-  if not (tape.tracks(x) or tape.tracks(weight) or tape.tracks(bias)) then
-    return compute(x, weight, bias, how)
-  end
-  local y, mean, variance = core.untracked(compute, x, weight, bias, how)
-  tape.link_all({ y }, { x, weight or false, bias or false }, pull, how, x, weight or false, mean,
-    variance)
-  return y, mean, variance
+  local y, s = core.untracked(compute, x, weight, bias, how)
+  tape.link_all({ y }, { x, weight or false, bias or false }, pull, how, x, weight or false, s.mean,
+    s.scale)
+  return y, s
 end
 
 ---@return any
@@ -119,9 +124,8 @@ define.composed(BATCH_NORM, function(x, mean, var, weight, bias, training, momen
     by_channel[slot] = shapes.along(vector, 2, x.ndim)
   end
   if not training then
-    local wide = dtypes.as_float(x)
-    local standard =
-      standardize(wide, cast(by_channel[2], wide.dtype), cast(by_channel[3], wide.dtype), eps)
+    local scale = 1 / (dtypes.as_float(by_channel[3]) + eps):sqrt()
+    local standard = standardize(x, by_channel[2], scale)
     return finish(standard, by_channel[4], by_channel[5], x.dtype)
   end
   for d = 3, x.ndim do
@@ -134,10 +138,10 @@ define.composed(BATCH_NORM, function(x, mean, var, weight, bias, training, momen
     check_running(3, var)
   end
   local how = { along = { axis = axes, keep = true }, eps = eps, is_centred = true }
-  local y, own_mean, variance = normalize(x, by_channel[4], by_channel[5], how)
+  local y, s = normalize(x, by_channel[4], by_channel[5], how)
   if mean and count > 0 then
-    move_towards(mean, own_mean, momentum)
-    move_towards(var, variance * (count / (count - 1)), momentum)
+    move_towards(mean, s.mean, momentum)
+    move_towards(var, s.variance * (count / (count - 1)), momentum)
   end
   return y
 end)

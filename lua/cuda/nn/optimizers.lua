@@ -6,6 +6,7 @@ local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
 local layouts = require "cuda.autograd.layouts"
 local parameters = require "cuda.nn.parameters"
+local parts = require "cuda.complex.parts"
 
 local cuda = core.public
 local cast, not_negative = dtypes.cast, arguments.not_negative
@@ -18,7 +19,7 @@ local cast, not_negative = dtypes.cast, arguments.not_negative
 ---@field rate any
 ---@field moment_count integer
 ---@field prepare fun(rate: any, steps: any): any the factors of a step: float64, a column for each
----@field update fun(p: any, g: any, factors: any, ...): any writes the moments, and gives the next `p`
+---@field update fun(p: any, g: any, factors: any, ...): ... the next `p` and moments
 ---@field fuse fun(factors: any, arrays: any[], first: integer)? the same for many, in one launch
 
 ---@type table<table, cuda.Optimization>
@@ -52,11 +53,9 @@ end
 local function update_reals(o, factors, p, g, ...)
   local master, wide = select(o.moment_count + 1, ...), dtypes.widen(p)
   local start = master and cuda.where(master:astype(p.dtype):eq(p), master, wide) or wide
-  local updated = o.update(start, cast(g, wide.dtype), factors, ...)
-  if master then
-    master:set(updated)
-  end
-  p:set(updated)
+  local results = { o.update(start, cast(g, wide.dtype), factors, ...) }
+  results[#results + 1] = master and results[1]
+  parts.all:into({ p, ... }, table.unpack(results))
 end
 
 -- A complex number is two parameters.
@@ -66,11 +65,11 @@ local function update(o, factors, ...)
     return update_reals(o, factors, ...)
   end
   for _, is_imaginary in ipairs { false, true } do
-    local parts = {}
+    local reals = {}
     for i, array in ipairs { ... } do
-      parts[i] = core.part(array, is_imaginary)
+      reals[i] = core.part(array, is_imaginary)
     end
-    update_reals(o, factors, table.unpack(parts))
+    update_reals(o, factors, table.unpack(reals))
   end
 end
 
@@ -166,10 +165,8 @@ define.plain(ADAM, function(params, rate, betas, eps, decay, state)
   end
   function o.update(p, g, factors, mean, square)
     local kept, size, correction = table.unpack(factors:unstack())
-    local next_mean, next_square = mean * first + g * (1 - first), square * second + g * g * (1 - second)
-    mean:set(next_mean)
-    square:set(next_square)
-    return p * kept - next_mean * size / (next_square:sqrt() / correction + eps)
+    mean, square = mean * first + g * (1 - first), square * second + g * g * (1 - second)
+    return p * kept - mean * size / (square:sqrt() / correction + eps), mean, square
   end
   function o.fuse(factors, arrays, column)
     core.adam(factors, arrays, column, first, second, eps)
@@ -188,11 +185,8 @@ define.plain(SGD, function(params, rate, momentum, decay, state)
   end
   function o.update(p, g, factors, velocity)
     g = decay > 0 and g + p * decay or g
-    if momentum > 0 then
-      g = velocity * momentum + g
-      velocity:set(g)
-    end
-    return p - g * factors:reshape {}
+    g = momentum > 0 and velocity * momentum + g or g
+    return p - g * factors:reshape {}, momentum > 0 and g or nil
   end
   return new_optimizer(o, params, rate, { momentum > 0 and "velocity" or nil }, state)
 end)
