@@ -20,7 +20,7 @@
 ---@field rows bench.Row[]
 ---@field notes table a list, and a set of the same
 ---@field disagree boolean? whether some answers differ
----@field private answers table<string, number>
+---@field private answers table<string, {value: number, tolerance: number}>
 ---@field private fastest table<string, {name: string, seconds: number}>
 ---@field private copied {row: bench.Row, bytes: number}?
 local Results = {}
@@ -85,13 +85,14 @@ end
 ---@param work string
 ---@param who string
 ---@param value number
-function Results:answer(work, who, value)
-  local first = self.answers[work] or value
-  local agrees = math.abs(value - first) <= 1e-3 * math.abs(first)
+---@param tolerance number? of a first answer, as a share of it
+function Results:answer(work, who, value, tolerance)
+  local first = self.answers[work] or { value = value, tolerance = tolerance or 1e-3 }
+  local agrees = math.abs(value - first.value) <= first.tolerance * math.abs(first.value)
   self.answers[work] = first
   if not agrees then
     self.disagree = true
-    self:note(("WRONG: in %s, %s gives %.7g, not %.7g."):format(work, who, value, first))
+    self:note(("WRONG: in %s, %s gives %.7g, not %.7g."):format(work, who, value, first.value))
   end
 end
 

@@ -19,6 +19,7 @@ import jagged
 import launches
 import library
 import llama
+import networks
 import programs
 import transfer
 from adapters import CuPy, Torch
@@ -51,6 +52,8 @@ def main(device, sizes, *groups):
         forms.run(device, sizes, names)
     if "gradients" in groups:
         forms.run(device, sizes, gradients.NAMES, gradients.prepare)
+    if "networks" in groups:
+        forms.run(device, sizes, list(networks.CASES), networks.prepare)
     for group in groups:
         if group == "cpu":
             cpu.run()

@@ -46,7 +46,7 @@ const lc_primitive lc_primitives[] = {
   {LC_VIEW, "core.select(a: array, index: count)", lc_primitive_select},
   {LC_VIEW, ":slice(a: array, first: integer, last?: integer, {axis: integer, step: integer})",
    lc_primitive_slice},
-  {LC_VIEW, ":reshape(a: dense, shape: integers)", lc_primitive_reshape},
+  {LC_VIEW, ":reshape(a: array, shape: integers)", lc_primitive_reshape},
   {LC_VIEW, ":transpose(a: dense, axes?: integers)", lc_primitive_transpose},
   {LC_VIEW, "broadcast_to(a: dense, shape: shape)", lc_primitive_broadcast_to},
   {LC_VIEW, "windows(a: dense, size: count, axis?: integer, {axis, step: count})",

@@ -1,7 +1,7 @@
 -- A Llama, in plain array code. The weights and settings have Hugging Face's names.
 local cuda = require "cuda"
 
-local EACH = { axis = -1, keep = true }
+local nn = cuda.nn
 local PARTS = {
   "input_layernorm", "self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.o_proj",
   "post_attention_layernorm", "mlp.gate_proj", "mlp.up_proj", "mlp.down_proj",
@@ -35,7 +35,7 @@ return function(config, weights, room)
   local output, last_gain = tied and words or weight "lm_head", weight "model.norm"
   local dtype, groups = words.dtype, config.num_key_value_heads
   local width = config.head_dim or config.hidden_size // config.num_attention_heads
-  local heads = { groups, -1, width } -- a group's queries share one key and one value
+  local heads, norm = { 1, -1, 1, width }, { eps = config.rms_norm_eps }
 
   local layers = {}
   for i = 1, config.num_hidden_layers do
@@ -43,9 +43,8 @@ return function(config, weights, room)
     for _, name in ipairs(PARTS) do
       layer[name:match "[%a_]+$"] = weight(("model.layers.%d.%s"):format(i - 1, name))
     end
-    layer.cache = cuda.zeros({ room, 2 * groups, 1, width }, dtype)
-    local past = layer.cache:reshape({ room, 2, groups, width }):transpose { 2, 3, 1, 4 }
-    layer.keys, layer.values = past[1]:matrix_transpose(), past[2]
+    layer.cache = cuda.zeros({ room, 2, groups, 1, width }, dtype)
+    layer.keys, layer.values = table.unpack(layer.cache:transpose({ 2, 4, 3, 1, 5 }):unstack())
     layers[i] = layer
   end
 
@@ -54,35 +53,21 @@ return function(config, weights, room)
   local cosines = cuda.concat({ angles:cos(), angles:cos() }, 2):astype(dtype)
   local sines = cuda.concat({ -angles:sin(), angles:sin() }, 2):astype(dtype)
 
-  local function normalise(x, gain)
-    local wide = x:astype "float32"
-    return (wide / ((wide * wide):mean(EACH) + config.rms_norm_eps):sqrt()):astype(dtype) * gain
-  end
-
-  local function attend(x, layer, position, rotate, visible)
-    local queries = rotate(layer.q_proj:matmul(x):reshape(heads))
-    local key, value = layer.k_proj:matmul(x):reshape(heads), layer.v_proj:matmul(x):reshape(heads)
-    layer.cache:put(position, cuda.concat { rotate(key), value })
-    local scores = queries:matmul(layer.keys) / math.sqrt(width)
-    local mixed = cuda.where(visible, scores, -math.huge):softmax():matmul(layer.values)
-    return layer.o_proj:matmul(mixed:reshape(-1))
-  end
-
-  local function feed_forward(x, layer)
-    local gate = layer.gate_proj:matmul(x)
-    return layer.down_proj:matmul(gate * gate:sigmoid() * layer.up_proj:matmul(x))
-  end
-
   return function(token, position)
-    local x, visible = words:take(token):reshape(-1), places:le(position)
+    local x, visible = words:take(token):reshape(-1), { mask = places:le(position) }
     local cos, sin = cosines:take(position), sines:take(position)
     local function rotate(v)
       return v * cos + v:roll(width // 2, -1) * sin
     end
     for _, layer in ipairs(layers) do
-      x = x + attend(normalise(x, layer.input_layernorm), layer, position, rotate, visible)
-      x = x + feed_forward(normalise(x, layer.post_attention_layernorm), layer)
+      local h = nn.rms_norm(x, layer.input_layernorm, norm)
+      local query = rotate(layer.q_proj:matmul(h):reshape(heads))
+      local key = rotate(layer.k_proj:matmul(h):reshape(heads))
+      layer.cache:put(position, cuda.concat { key, layer.v_proj:matmul(h):reshape(heads) })
+      x = x + layer.o_proj:matmul(nn.attention(query, layer.keys, layer.values, visible):reshape(-1))
+      h = nn.rms_norm(x, layer.post_attention_layernorm, norm)
+      x = x + layer.down_proj:matmul(nn.silu(layer.gate_proj:matmul(h)) * layer.up_proj:matmul(h))
     end
-    return output:matmul(normalise(x, last_gain))
+    return output:matmul(nn.rms_norm(x, last_gain, norm))
   end
 end

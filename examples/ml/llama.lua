@@ -6,18 +6,11 @@
 -- A temperature of 0 always takes the likeliest token.
 package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 
+local check = require "check"
 local checkpoints = require "llama_checkpoint"
 local cuda = require "cuda"
 local start_text = require "llama_model"
 local tokenizers = require "tokenizer"
-
-local function check(value, message)
-  if not value then
-    io.stderr:write(message, "\n")
-    os.exit(1)
-  end
-  return value
-end
 
 local folder, prompt = arg[1], arg[2]
 local count, temperature = math.tointeger(tonumber(arg[3] or 100)), tonumber(arg[4] or 0.7)
@@ -34,13 +27,9 @@ ids[1] = check(ids[1] or model.config.bos_token_id, "this model needs a prompt")
 local limit = model.config.max_position_embeddings
 check(#ids <= limit, ("the prompt has %d tokens, and the model reads %d"):format(#ids, limit))
 
--- With Gumbel noise added, each logit is the greatest as often as softmax says.
 local function sample(logits)
-  if temperature == 0 then
-    return logits:argmax()
-  end
-  local noise = -(-cuda.random(#logits, "float32"):log()):log()
-  return (logits + temperature * noise):argmax()
+  if temperature == 0 then return logits:argmax() end
+  return cuda.choice((logits:astype "float64" / temperature):softmax()):item()
 end
 
 local room = #ids + math.min(count - 1, limit - #ids)

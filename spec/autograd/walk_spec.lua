@@ -10,7 +10,7 @@ local function set_of(names)
 end
 
 local REFUSING = set_of [[
-  linalg.eig linalg.eigvals array.reinterpret
+  linalg.eig linalg.eigvals array.reinterpret nn.adam nn.sgd
   array.item array.totable array.tobytes array.pointer array.address array.to_dlpack
   cuda.pointers cuda.save cuda.await cuda.graph kernel.launch kernel.set
   communicator.all_gather communicator.all_reduce communicator.broadcast communicator.exchange

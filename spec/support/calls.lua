@@ -430,6 +430,7 @@ sample("concat", {
   2,
 })
 sample("sum sort median flip diff", { vectors, 2 })
+sample("reshape", { vectors, { 3, -1, 1, -1 } })
 sample("softmax unique_values", { rows })
 sample("pad", { vectors, 0 })
 sample("matmul", {

@@ -20,6 +20,11 @@ define.jagged("flip", function(j, axis)
   return j
 end)
 
+define.jagged("reshape", function(j, shape)
+  check.that(shape[1] == #j and shape[2] == -1, 2, "the rows stay, so the shape must begin %d, -1", #j)
+  return rows.on_values(j, j.values.reshape, { #j.values, table.unpack(shape, 3) })
+end)
+
 define.jagged("diff", function(j, axis, n, prepend, append)
   check.that(prepend == nil and append == nil, prepend == nil and 5 or 4, "it needs a dense array")
   local result = dtypes.widen(j)

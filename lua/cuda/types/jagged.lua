@@ -48,6 +48,8 @@
 ---A copy with each row reversed. Axis 1 reverses their order, and waits. Along an inner axis it is
 ---a view.
 ---@field flip fun(self, axis?: cuda.Axis|integer[]): cuda.Jagged
+---Gives each item another shape. `shape` begins `#j, -1`, as `j.shape` does.
+---@field reshape fun(self, shape: integer[]): cuda.Jagged
 ---Differences of neighbours within each row. Takes `{axis =, n =}`. Waits.
 ---@field diff fun(self, options?: cuda.Axis|table): cuda.Jagged
 ---The distinct values of each row, sorted, where there are no inner dimensions. Waits.
