@@ -19,7 +19,8 @@ def weight_maker(torch, dtype):
     def make(name, *shape):
         inputs = math.prod(shape[1:])
         reach, middle = (math.sqrt(3 / inputs), 0) if inputs > 1 else (0.1, 1)
-        return torch.upload(programs.host_numbers(len(name), middle - reach, middle + reach, *shape)).to(dtype)
+        values = programs.host_numbers(len(name), middle - reach, middle + reach, *shape)
+        return torch.upload(values).to(dtype, copy=True)
 
     weights = {}
 

@@ -9,6 +9,7 @@ typedef struct lc_rows {
   size_t references;
   size_t deferred; /* how many of those are deferred work's */
   uint64_t id;     /* the same for rows whose offsets were computed from these */
+  int64_t longest; /* of the rows, or 0 until that has been measured */
   lc_row_index index;
   lc_buffer *offsets, *words;
   lc_buffer *ranked; /* unless it is known that no row is empty */

@@ -16,6 +16,10 @@ bool lc_primitive_astype(lc_array *out, const lc_argument *arg) {
   return lc_astype(out, arg[1].array, arg[2].dtype);
 }
 
+bool lc_primitive_alloc_like(lc_array *out, const lc_argument *arg) {
+  return lc_array_like(out, arg[1].array, arg[2].given ? arg[2].dtype : arg[1].array->dtype);
+}
+
 static bool copy_to(lc_array *out, const lc_array *array, lc_device *device) {
   if (device == lc_device_of(array)) return lc_astype(out, array, array->dtype);
   if (!lc_send(out, array, device)) return false;

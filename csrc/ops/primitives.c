@@ -37,6 +37,7 @@ const lc_primitive lc_primitives[] = {
   LC_OPS(ELEMENTWISE)
   LC_REDUCTIONS(REDUCTION)
 
+  {LC_COMPUTATION, "alloc_like(a: array, dtype?: dtype)", lc_primitive_alloc_like},
   {LC_COMPUTATION, ":astype(a: array, dtype: dtype)", lc_primitive_astype, 0, lc_keeps_parts},
   {LC_COMPUTATION, ":to(a: array, device: device)", lc_primitive_to},
   {LC_WRITE, ":set(a: array, source: operand|list)", lc_primitive_set},

@@ -62,7 +62,7 @@ extern const lc_primitive lc_primitives[];
 /* concat.c */
 lc_implementation lc_primitive_concat;
 /* copy.c */
-lc_implementation lc_primitive_astype, lc_primitive_copy, lc_primitive_to, lc_primitive_set,
+lc_implementation lc_primitive_alloc_like, lc_primitive_astype, lc_primitive_copy, lc_primitive_to, lc_primitive_set,
     lc_primitive_set_entry;
 lc_predicate lc_keeps_parts;
 /* correlate.c */

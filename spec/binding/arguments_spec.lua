@@ -139,6 +139,8 @@ describe("every public function", function()
   end)
 
   it("checks the values in its option tables and lists", function()
+    -- These leave out what is no array, as grad does.
+    local TAKE_PARAMETERS = { ["nn.adam"] = true, ["nn.sgd"] = true, ["nn.clip_norm"] = true }
     for _, call in ipairs(valid) do
       for position, argument in ipairs(call.arguments()) do
         for key in pairs(type(argument) == "table" and argument or {}) do
@@ -146,7 +148,8 @@ describe("every public function", function()
             local arguments, value = call.arguments(), PLAIN[i]
             arguments[position][key] = value
             local label = ("%s, #%d[%s] = %s"):format(call.name, position, key, value)
-            assert(not attempt(label, call.fn, arguments) or value ~= thread, label)
+            local is_parameter = position == 1 and TAKE_PARAMETERS[call.name]
+            assert(not attempt(label, call.fn, arguments) or value ~= thread or is_parameter, label)
           end
         end
       end

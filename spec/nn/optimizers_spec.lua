@@ -66,7 +66,7 @@ for name, options in pairs { adam = { rate = 0.1 }, sgd = { rate = 0.05, momentu
       assert.equal(3, state.steps:max())
       support.raises("is for other parameters", new, { params.embed }, state)
       state.steps = cuda.zeros(1, "int64")
-      support.raises("'steps' must be int64 of shape 7", new, params, state)
+      support.raises("not int64 of shape 7", new, params, state)
     end)
 
     it("works in a graph and in scopes, with a rate that is an array", function()

@@ -334,7 +334,7 @@ sample("where", { mask, vector, 1, vector }, {
   1,
 })
 sample("clamp", { vector, 1, vector, vector }, { rows, 1, 2 })
-sample("matmul", { turned, matrix, matrix }, { halves, halves, { dtype = "float32" } })
+sample("matmul", { turned, matrix, matrix }, { halves, halves, { dtype = "float64" } })
 sample("concat", { list, 1 })
 sample("allclose", { turned, vector, { rtol = 0.1, atol = 0 } })
 sample("unflatten", { vector, { 1, 2 } }, {

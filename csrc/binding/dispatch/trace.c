@@ -5,7 +5,8 @@
 #include "fusion/window.h"
 
 #define MOST_VALUES 64 /* arrays: the arguments by slot, and then the steps' results */
-#define MOST_KEY_WORDS 80
+#define MOST_RESULTS 4
+#define MOST_KEY_WORDS 128
 #define MOST_BYTES (32 << 10)
 #define TRACES_FOR_A_FUNCTION 128 /* after which it starts afresh */
 
@@ -26,8 +27,8 @@ typedef struct {
 struct lc_trace {
   call_key key;
   bool is_spoiled;
-  int value_count, result;
-  size_t bytes; /* of the steps */
+  int value_count, result_count, results[MOST_RESULTS]; /* 0 stands for false */
+  size_t bytes;                                         /* of the steps */
   /* While it is being made. */
   uint64_t handles[MOST_VALUES], serial;
   int64_t waits;
@@ -47,11 +48,12 @@ static uint64_t *put_list(uint64_t *end, const int64_t *list, int count) {
 
 static uint64_t *put_array(uint64_t *end, const lc_argument *actuals, int slot) {
   const lc_array *array = actuals[slot].array;
-  if (lc_handle_of(array)->key || lc_handle_of(array)->is_number) return NULL;
+  if (lc_handle_of(array)->is_number) return NULL;
   int first = 1;
   while (actuals[first].array != array) first++;
   *end++ = (uintptr_t)lc_device_of(array);
-  *end++ = (uint64_t)(array->dtype | array->readonly << 8 | first << 16 | array->shape.ndim << 24);
+  *end++ = (uint64_t)(array->dtype | array->readonly << 8 | !lc_handle_of(array)->key << 9 |
+                      first << 16 | array->shape.ndim << 24);
   return put_list(put_list(end, array->shape.dim, array->shape.ndim), array->stride,
                   array->shape.ndim);
 }
@@ -179,15 +181,30 @@ void lc_trace_primitive(const lc_frame *frame, const lc_array *out, int written)
   trace->is_spoiled = trace->is_spoiled || !add_step(trace, frame, out, written);
 }
 
+/* Gives their values as bits. Each has to be false, or a new array that is no view of a snapshot.
+ */
+static uint64_t find_results(lc_trace *trace, lc_frame *frame) {
+  uint64_t found = 0;
+  trace->result_count = lua_gettop(frame->L) - 1;
+  trace->is_spoiled |= trace->result_count == 0 || trace->result_count > MOST_RESULTS;
+  for (int i = 0; !trace->is_spoiled && i < trace->result_count; i++) {
+    if (lua_isboolean(frame->L, 2 + i) && !lua_toboolean(frame->L, 2 + i)) continue;
+    const lc_array *result = lc_to_array(frame, 2 + i);
+    int value = trace->results[i] = result ? value_of(trace, result) : 0;
+    trace->is_spoiled = !result || value <= frame->function->signature.count ||
+                        found >> value & 1 || lc_handle_of(result)->key;
+    found |= (uint64_t)1 << value;
+  }
+  return found;
+}
+
 void lc_keep_trace(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_trace *trace = lua_touserdata(L, 1);
-  const lc_array *result = lua_gettop(L) == 2 ? lc_to_array(frame, 2) : NULL;
-  int first = 1 + frame->function->signature.count;
-  trace->result = result ? value_of(trace, result) : 0;
-  trace->is_spoiled |= trace->result < first || trace->waits != count_waits(frame->context);
-  for (int value = first; value < trace->value_count; value++)
-    step_at(trace, trace->last_read[value])->closes |= (uint64_t)(value != trace->result) << value;
+  uint64_t results = find_results(trace, frame);
+  trace->is_spoiled |= trace->waits != count_waits(frame->context);
+  for (int value = 1 + frame->function->signature.count; value < trace->value_count; value++)
+    step_at(trace, trace->last_read[value])->closes |= (uint64_t)1 << value & ~results;
   lua_getiuservalue(L, lua_upvalueindex(2), LC_TRACES);
   if (((lc_function *)frame->function)->traces++ % TRACES_FOR_A_FUNCTION == 0 || lua_isnil(L, -1)) {
     lua_pop(L, 1);
@@ -201,35 +218,45 @@ void lc_keep_trace(lc_frame *frame) {
   lua_pop(L, 1);
 }
 
-static bool run_step(step *s, const lc_array *const *values, lc_array *out) {
+static bool run_step(step *s, lc_array *const *values) {
+  lc_array *out = values[s->sources[0]];
   for (int slot = 1; slot <= s->count; slot++) s->arguments[slot].array = values[s->sources[slot]];
   if (s->primitive->kind == LC_VIEW) lc_array_share(out, s->arguments[1].array);
   return s->primitive->run(out, s->arguments);
 }
 
+static bool push_results(lc_frame *frame, const lc_trace *trace, lc_array **values) {
+  for (int i = 0; i < trace->result_count; i++)
+    if (!trace->results[i]) lua_pushboolean(frame->L, false);
+    else if (!(values[trace->results[i]] = lc_push_array(frame))) return false;
+  return true;
+}
+
 int lc_run_trace(lc_frame *frame) {
   lc_trace *trace = lua_touserdata(frame->L, -1);
   lc_context *context = frame->context;
-  lc_array *result = lc_push_array(frame), made[MOST_VALUES];
-  if (!result || !lc_fetch_arrays(frame)) return LC_FAILED;
-  const lc_array *values[MOST_VALUES];
+  lc_array made[MOST_VALUES], *values[MOST_VALUES];
   int first = 1 + frame->function->signature.count, count = first;
-  for (int slot = 0; slot < first; slot++) values[slot] = slot ? frame->actuals[slot].array : NULL;
+  for (int value = first; value < trace->value_count; value++) values[value] = &made[value];
+  if (!push_results(frame, trace, values) || !lc_fetch_arrays(frame)) return LC_FAILED;
+  for (int slot = 0; slot < first; slot++)
+    values[slot] = slot ? (lc_array *)frame->actuals[slot].array : NULL;
   uint64_t serial = context->serial;
   bool ok = true, is_outermost = !context->fusing;
   context->fusing = true;
   for (size_t at = 0; ok && at < trace->bytes; at += size_of(step_at(trace, at)->count)) {
     step *s = step_at(trace, at);
-    lc_array *out = s->sources[0] == trace->result ? result : &made[s->sources[0]];
-    if (s->is_new) lc_array_init(out), values[count++] = out;
-    ok = run_step(s, values, out);
+    if (s->is_new) lc_array_init(values[count++]);
+    ok = run_step(s, values);
     for (uint64_t left = s->closes; left; left &= left - 1)
       lc_array_close(&made[__builtin_ctzll(left)]);
   }
-  for (int value = first; !ok && value < count; value++)
-    if (value != trace->result) lc_array_close(&made[value]);
+  for (int value = first; !ok && value < count; value++) lc_array_close(values[value]);
   context->fusing = !is_outermost;
-  if (ok && !frame->state->nesting.outer) lc_own_if_last(result, serial);
-  return lc_results(
-      ok && (!is_outermost || (lc_claim(result->buffer) && lc_perform_if_eager(context))), 1);
+  for (int i = 0; ok && i < trace->result_count; i++) {
+    lc_array *result = values[trace->results[i]];
+    if (result && !frame->state->nesting.outer) lc_own_if_last(result, serial);
+    ok = !result || !is_outermost || lc_claim(result->buffer);
+  }
+  return lc_results(ok && (!is_outermost || lc_perform_if_eager(context)), trace->result_count);
 }

@@ -35,12 +35,6 @@ static int alloc(lc_frame *frame) {
                     1);
 }
 
-static int alloc_like(lc_frame *frame) {
-  lc_array *out = lc_push_array(frame);
-  const lc_array *model = out ? lc_get_array(frame, 1) : NULL;
-  return lc_results(model && lc_array_like(out, model, lc_dtype_at(frame, 2, model->dtype)), 1);
-}
-
 static int zeros_or_ones(lc_frame *frame) {
   request r;
   lc_value value = lc_integer(frame->function->row.variant);
@@ -148,7 +142,6 @@ void lc_open_creation(lua_State *L) {
   static const lc_definition functions[] = {
       {"cuda.alloc(shape: shape, dtype?: dtype)", alloc, LC_DEVICE_MEMORY},
       {"cuda.pinned(shape: shape, dtype?: dtype)", alloc, LC_PINNED_MEMORY},
-      {"alloc_like(a: array, dtype?: dtype)", alloc_like},
       {"cuda.zeros(shape: shape, dtype?: dtype)", zeros_or_ones, 0},
       {"cuda.ones(shape: shape, dtype?: dtype)", zeros_or_ones, 1},
       {"cuda.full(shape: shape, value: value, dtype?: dtype)", full},

@@ -34,6 +34,18 @@ static int check_rows(lc_frame *frame) {
                     0);
 }
 
+static int longest_row(lc_frame *frame) {
+  const lc_array *j = lc_get_array(frame, 1);
+  if (j) lua_pushinteger(frame->L, j->rows->longest = lc_integer_at(frame, 2, j->rows->longest));
+  return lc_results(j, 1);
+}
+
+static int shares_rows(lc_frame *frame) {
+  const lc_array *a = lc_get_array(frame, 1), *b = a ? lc_get_array(frame, 2) : NULL;
+  if (b) lua_pushboolean(frame->L, a->rows == b->rows);
+  return lc_results(b, 1);
+}
+
 static int promote(lc_frame *frame) {
   lua_pushstring(frame->L,
                  lc_dtype_name(lc_promote(lc_dtype_at(frame, 1, 0), lc_dtype_at(frame, 2, 0))));
@@ -94,6 +106,8 @@ void lc_open_inspect(lua_State *L) {
       {"core.layout(a: array)", layout, .is_pure = true},
       {"core.runs_networks(a: array)", runs_networks, .is_pure = true},
       {"core.check_rows(model: jagged, other: jagged)", check_rows, .takes_tracked = true},
+      {"core.longest_row(j: jagged, measured?: count)", longest_row, .takes_tracked = true},
+      {"core.shares_rows(a: jagged, b: jagged)", shares_rows, .takes_tracked = true},
       {"core.promote(a: dtype, b: dtype)", promote, .is_pure = true},
       {"core.widen_for(dtype: dtype, into: dtype)", widen_for, .is_pure = true},
       {"core.dtype_of(value: any)", .entry = dtype_of_array},

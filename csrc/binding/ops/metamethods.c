@@ -100,8 +100,8 @@ static int enter_index(lua_State *L) {
   lua_pop(L, 2);
   const lc_array *array = array_in(box);
   const char *key = lua_tostring(L, 2);
-  if (array && array->rows && strcmp(key, "values") == 0) return forward(L, "values", 1);
-  if (array && array->rows && strcmp(key, "offsets") == 0) return forward(L, "offsets", 1);
+  if (array && (strcmp(key, "values") == 0 || strcmp(key, "offsets") == 0))
+    return array->rows ? forward(L, key[0] == 'v' ? "values" : "offsets", 1) : 0;
   return array && push_property(L, array, key) ? 1 : lc_enter(L);
 }
 

@@ -44,6 +44,9 @@ local function measure(view, base)
   for i = 2, #order do
     moves = moves or order[i] < order[i - 1]
   end
+  if moves and margins[1] then
+    return nil -- a border of a transposed array would be stored
+  end
   for d, length in ipairs(view.shape) do
     order[#order + 1] = length == 1 and d or nil
   end

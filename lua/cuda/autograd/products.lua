@@ -69,13 +69,6 @@ define.rule("matmul", function(a, b, out, dtype)
   return deliver.exactly(3, out, y)
 end)
 
-define.rule("affine", function(a, b, bias)
-  local y = untracked(core.affine, a, b, bias)
-  link_product(y, a, b)
-  link(y, bias, tape.identity)
-  return y
-end)
-
 -- With the cotangent of the full result, each operand's is its correlation with the other.
 local function pull_convolved(g, margins, other, shape)
   g = g:border(margins)

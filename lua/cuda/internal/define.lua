@@ -11,6 +11,15 @@ function define.composed(signature, body)
   core.define(signature, "fallback", body)
 end
 
+---The same for a step of the module's own, whose recurring calls then need no Lua. Gives it.
+---@param signature string
+---@param body function
+---@return function
+function define.private(signature, body)
+  define.composed("core." .. signature, body)
+  return core[signature:match "^[%w_]+"]
+end
+
 ---A function that is only called, and so may yield.
 ---@param signature string
 ---@param body function

@@ -53,7 +53,7 @@ define.composed(GROUP, function(values, keys, count)
 end)
 
 define.composed(":pad(j: jagged, value: value, width?: count)", function(j, value, width)
-  local values, columns = j.values, width or #j > 0 and j:lengths():max() or 0
+  local values, columns = j.values, width or rows.longest(j)
   local result = cuda.full(shapes.replace(values.shape, 1, #j, columns), value, j.dtype)
   if result.size == 0 then
     return result

@@ -13,6 +13,14 @@ function rows.starts(j)
   return j.offsets:slice(1, -2)
 end
 
+---Waits, the first time for these rows.
+---@param j any
+---@return integer
+function rows.longest(j)
+  local known = core.longest_row(j)
+  return (known > 0 or #j.values == 0) and known or core.longest_row(j, j:lengths():max())
+end
+
 ---For each item, its place among all of them, from 1.
 ---@param j any
 ---@return any

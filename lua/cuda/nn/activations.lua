@@ -13,16 +13,17 @@ local chain, widen = core.chain, dtypes.widen
 ---@param compute fun(x: any, option: any): any which gets halves as float32
 ---@param pull fun(g: any, x: any, option: any): any likewise
 local function define_activation(name, rest, compute, pull)
-  local function body(x, option)
+  define.composed(("nn.%s(x: real array%s)"):format(name, rest), function(x, option)
     return dtypes.cast(compute(dtypes.as_float(x), option), dtypes.fractional(x.dtype))
-  end
-  local function pull_wide(g, x, option)
-    return pull(widen(g), widen(x), option or nil)
-  end
-  define.composed(("nn.%s(x: real array%s)"):format(name, rest), body)
-  define.rule(cuda.nn[name], function(x, option)
-    local y = core.untracked(body, x, option)
-    tape.link(y, x, pull_wide, x, option or false)
+  end)
+  local fn = cuda.nn[name]
+  local pull_wide = define.private(("pull_%s(g: array, x: array%s)"):format(name, rest), function(g, x, option)
+    return dtypes.cast(pull(widen(g), widen(x), option), x.dtype)
+  end)
+  define.rule(fn, function(x, option)
+    local options = option and { [rest:match "{(%a+)"] = option }
+    local y = core.untracked(fn, x, options)
+    tape.link(y, x, pull_wide, x, options)
     return y
   end)
 end

@@ -9,19 +9,19 @@ local arguments = {}
 local LARGEST_SETTING = (1 << 31) - 1
 
 ---The vectors along an array's last axis, as the rows of a matrix.
----@param slot integer
 ---@param x any
----@return any matrix
----@return fun(result: any): any shaped which does the reverse, for a result with as many rows
-function arguments.vectors(slot, x)
-  local values = x.values or x
-  local shape = values.shape
-  check.that(#shape > (x.values and 1 or 0), slot, "%s expected, got %s",
-    x.values and "rows of vectors" or "vectors", x.values and "rows of single values" or "shape {}")
-  return values:reshape { shapes.product(shape, 1, #shape - 1), shape[#shape] }, function(result)
-    shape[#shape] = result.shape[2]
-    return x.values and core.with_rows(result:reshape(shape), x) or result:reshape(shape)
-  end
+---@return any
+function arguments.vectors(x)
+  local shape = x.shape
+  check.that(shape[1], 1, "vectors expected, got shape {}")
+  return #shape == 2 and x or x:reshape { shapes.product(shape, 1, #shape - 1), shape[#shape] }
+end
+
+---@param j any
+---@return any
+function arguments.values_of_vectors(j)
+  check.that(j.ndim > 2, 1, "rows of vectors expected, got rows of single values")
+  return j.values
 end
 
 ---@param slot integer

@@ -34,23 +34,43 @@ local function compose(a, settings)
   return (a.q.values and by_lengths or by_blocks)(a, settings)
 end
 
----@param a cuda.Attention
----@param settings cuda.AttentionSettings
----@return any attended, any statistics
-local function attend(a, settings, is_tracked)
-  local attended, statistics = flash.forward(a, settings, is_tracked)
-  attended = attended or compose(a, settings).q
-  return a.q.values and core.with_rows(attended, a.q) or attended, statistics
-end
+local CALL = "(q: array, k: array, v: array, mask?: dense, scale: number, is_causal?: boolean, "
+  .. "learns_mask: boolean, "
+
+---Gives the result, and what the library's backward pass needs or false.
+local attend = define.private("attend" .. CALL .. "is_tracked: boolean)",
+  function(q, k, v, mask, scale, is_causal, learns_mask, is_tracked)
+    local a = { q = q, k = k, v = v, mask = mask }
+    local settings = { scale = scale, is_causal = is_causal, learns_mask = learns_mask }
+    local attended, statistics = flash.forward(a, settings, is_tracked)
+    attended = attended or compose(a, settings).q
+    return q.values and core.with_rows(attended, q) or attended, statistics or false
+  end)
+
+local pull_attended = define.private("pull_attended" .. CALL .. "g: array, attended?: array, statistics?: dense)",
+  function(q, k, v, mask, scale, is_causal, learns_mask, g, attended, statistics)
+    local a = { q = q, k = k, v = v, mask = mask, g = g }
+    local settings = { scale = scale, is_causal = is_causal, learns_mask = learns_mask }
+    local pulled = statistics and flash.backward(a, settings, attended, statistics) or compose(a, settings)
+    return pulled.q, pulled.k, pulled.v, pulled.mask or false
+  end)
 
 -- Only the composition has a gradient of its own.
-local function pull(gs, settings, q, k, v, mask, attended, statistics)
-  local a = { q = q, k = k, v = v, mask = mask or nil, g = gs[1] }
-  local is_last = not (tracks(q) or tracks(k) or tracks(v) or tracks(a.g))
-  local pulled = is_last and statistics and flash.backward(a, settings, attended, statistics)
-    or compose(a, settings)
-  return { pulled.q, pulled.k, pulled.v, pulled.mask }
+local function pull(gs, q, k, v, mask, scale, is_causal, learns_mask, attended, statistics)
+  local is_last = not (tracks(q) or tracks(k) or tracks(v) or tracks(gs[1]))
+  return {
+    pull_attended(q, k, v, mask or nil, scale, is_causal, learns_mask, gs[1], attended or nil,
+      is_last and statistics or nil),
+  }
 end
+
+define.rule(attend, function(q, k, v, mask, scale, is_causal)
+  local learns_mask = tracks(mask)
+  local attended, statistics = core.untracked(attend, q, k, v, mask, scale, is_causal, learns_mask, true)
+  tape.link_all({ attended }, { q, k, v, mask }, pull, q, k, v, mask or false, scale,
+    is_causal or false, learns_mask, statistics and attended, statistics)
+  return attended
+end)
 
 -- The batch, the heads and the width.
 ---@param slot integer
@@ -104,14 +124,5 @@ define.composed(ATTENTION, function(q, k, v, causal, mask, scale)
   check.that(math.abs(scale) < math.huge, 6, "it must be finite")
   local dtype = arguments.common_float(q, k, v)
   q, k, v = dtypes.cast(q, dtype), dtypes.cast(k, dtype), dtypes.cast(v, dtype)
-  mask = mask and checked_mask(mask, q, k)
-  local a = { q = q, k = k, v = v, mask = mask }
-  local settings = { is_causal = causal, scale = scale, learns_mask = tracks(mask) }
-  if not (tracks(q) or tracks(k) or tracks(v) or settings.learns_mask) then
-    return (attend(a, settings, false))
-  end
-  local attended, statistics = core.untracked(attend, a, settings, true)
-  tape.link_all({ attended }, { q, k, v, mask }, pull, settings, q, k, v, mask or false,
-    statistics and attended or false, statistics or false)
-  return attended
+  return (attend(q, k, v, mask and checked_mask(mask, q, k), scale, causal, false, false))
 end)

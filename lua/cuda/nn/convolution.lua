@@ -88,6 +88,10 @@ define.composed(CONV, function(x, weight, bias, stride, padding, dilation, group
     check.that(reach <= length, 2, "the kernel reaches over %d values, but axis %d has %d with its "
       .. "padding", reach, d + 2, length)
     shape[d + 2] = (length - reach) // stride[d] + 1
+    -- cuDNN's guess for a kernel that skips values is a slow one.
+    if reach == 1 and padding[d] == 0 and stride[d] > 1 then
+      x, stride[d] = x:slice(1, -1, { axis = d + 2, step = stride[d] }), 1
+    end
   end
   return convolve("output", shape, x, weight, bias, stride, padding, dilation)
 end)

@@ -62,7 +62,8 @@ local CROSS_ENTROPY = "nn.cross_entropy(logits: real array, labels: array|list|n
   .. "{ignore: integer, reduce: boolean})"
 
 define.composed(CROSS_ENTROPY, function(logits, labels, ignore, reduce)
-  local vectors, shaped = arguments.vectors(1, logits)
+  local values = logits.values and arguments.values_of_vectors(logits) or logits
+  local vectors = arguments.vectors(values)
   local classes = vectors.shape[2]
   check.that(classes > 0, 1, "there are no classes")
   labels = dtypes.cast(labels_for(logits, labels), "int64")
@@ -74,7 +75,8 @@ define.composed(CROSS_ENTROPY, function(logits, labels, ignore, reduce)
   losses = counts and cuda.where(counts, losses, 0) or losses
   local dtype = dtypes.fractional(logits.dtype)
   if reduce == false then
-    return shaped(dtypes.cast(shapes.flat(losses), dtype))
+    losses = dtypes.cast(losses, dtype):reshape(shapes.replace(values.shape, values.ndim))
+    return logits.values and core.with_rows(losses, logits) or losses
   end
   return dtypes.cast(losses:sum {} / (counts and counts:sum({}):astype(losses.dtype) or #losses), dtype)
 end)

@@ -3,6 +3,7 @@
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
+local rows = require "cuda.jagged.rows"
 local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
@@ -43,35 +44,57 @@ local function takes_dense(a, settings)
     and (settings.causality ~= "last" or queries < keys and not mask)
 end
 
--- Waits. It takes no row in which some query or key has no partner.
+-- It takes no row in which some query or key has no partner. Finding those waits.
+---@param a cuda.Attention
+---@param settings cuda.AttentionSettings
+---@return boolean
+local function has_odd_row(a, settings)
+  local queries, keys = a.q:lengths(), a.k:lengths()
+  local is_odd = queries:eq(0):ne(keys:eq(0))
+  return (settings.is_causal and is_odd | queries:gt(keys) or is_odd):any()
+end
+
 ---@param a cuda.Attention
 ---@param settings cuda.AttentionSettings
 ---@return boolean
 local function takes_rows(a, settings)
-  if #a.q > MOST_ROWS or a.q.shape[4] ~= a.v.shape[4] or a.q.shape[4] % 16 ~= 0 then
+  local count, _, heads, width = table.unpack(a.q.shape)
+  if count > MOST_ROWS or width ~= a.v.shape[4] or width % 16 ~= 0 then
     return false
   end
-  local queries, keys = a.q:lengths(), a.k:lengths()
-  local is_odd = queries:eq(0):ne(keys:eq(0))
-  is_odd = settings.is_causal and is_odd | queries:gt(keys) or is_odd
-  local most = cuda.stack({ queries, keys, is_odd:astype "int64" }):max(2):totable()
+  local queries, keys = rows.longest(a.q), rows.longest(a.k)
+  local items = math.max(#a.q.values, #a.k.values)
   settings.causality = settings.is_causal and "last" or "none"
-  settings.longest = { round_up(#a.q), round_up(math.max(most[1], TILE // 2)), round_up(math.max(most[2], TILE // 2)) }
-  local items, room = math.max(#a.q.values, #a.k.values), #a.q * math.max(most[1], most[2])
-  return most[3] == 0 and room <= MOST_IDLING * items
-    and (items + TILE) * a.q.shape[3] * a.q.shape[4] <= MOST_VALUES
+  settings.longest =
+    { round_up(count), round_up(math.max(queries, TILE // 2)), round_up(math.max(keys, TILE // 2)) }
+  return count * math.max(queries, keys) <= MOST_IDLING * items
+    and (items + TILE) * heads * width <= MOST_VALUES
+    and (core.shares_rows(a.q, a.k) or not has_odd_row(a, settings))
+end
+
+---@param a cuda.Attention
+---@param settings cuda.AttentionSettings
+---@return boolean
+local function takes(a, settings)
+  local function fits(x)
+    return x.size > 0 and x.shape[4] % 8 == 0 and x.shape[4] <= WIDEST
+  end
+  return dtypes.is_half(a.q.dtype) and core.runs_networks(a.q) and fits(a.q) and fits(a.v)
+    and settings.scale > 0 and not settings.learns_mask
+    and (a.q.values and takes_rows or takes_dense)(a, settings)
 end
 
 -- The rows of csrc/device/routine.h, each aligned.
 ---@param a cuda.Attention
----@param rows integer
+---@param count integer of the rows, with those that are added
 ---@return any
-local function packed_places(a, rows)
+local function packed_places(a, count)
   local heads, width = a.q.shape[3], a.q.shape[4]
   local function offsets_of(j)
-    return core.border(j.offsets, 1, 0, rows + 4 - #j, "edge"):astype "int32"
+    return core.border(j.offsets, 1, 0, count + 4 - #j, "edge"):astype "int32"
   end
-  local queries, keys = offsets_of(a.q), offsets_of(a.k)
+  local queries = offsets_of(a.q)
+  local keys = core.shares_rows(a.q, a.k) and queries or offsets_of(a.k)
   local query_starts, key_starts = queries:slice(1, -2), keys:slice(1, -2)
   return cuda.stack {
     queries:slice(2) - query_starts, keys:slice(2) - key_starts, query_starts * (heads * width),
@@ -94,7 +117,7 @@ local function prepare(a, settings)
   local queries, keys, mask = a.q.shape[3], a.k.shape[3], a.mask
   for name, x in pairs(a) do
     if name == "mask" then
-      x = mask.dtype == "bool" and cuda.where(mask, cuda.zeros({}, a.q.dtype), -math.huge) or mask
+      x = mask.dtype == "bool" and mask:astype(a.q.dtype):log() or mask
       x = lengthened(x:broadcast_to(shapes.replace(x.shape, 4, keys)), 4, round_up(keys))
     end
     operands[name] = x.shape[3] > 1 and lengthened(x, 3, round_up(x.shape[3])) or x
@@ -118,19 +141,12 @@ end
 ---@param is_tracked boolean
 ---@return any attended, any statistics for the backward pass
 function flash.forward(a, settings, is_tracked)
-  local q = a.q
-  local function fits(x)
-    return x.size > 0 and x.shape[4] % 8 == 0 and x.shape[4] <= WIDEST
-  end
-  if not (dtypes.is_half(q.dtype) and core.runs_networks(q) and fits(q) and fits(a.v)
-    and settings.scale > 0 and not settings.learns_mask
-    and (q.values and takes_rows or takes_dense)(a, settings)) then
+  if not takes(a, settings) then
     return nil
   end
-  local o, places = prepare(a, settings)
-  local shape = shapes.replace(o.q.shape, o.q.ndim, 1)
-  shape[1] = shape[1] + (q.values and TILE or 0)
-  local statistics = is_tracked and cuda.alloc(shape, "float32") or nil
+  local q, o, places = a.q, prepare(a, settings)
+  local statistics = is_tracked and (q.values and cuda.alloc({ #o.q + TILE, q.shape[3], 1 }, "float32")
+    or shapes.slice(o.q, 4, 1, 1):alloc_like "float32") or nil
   local attended = core.flash_attention(o.q, o.k, o.v, settings.scale, settings.causality, o.mask,
     places, settings.longest, statistics)
   if not attended then
@@ -144,6 +160,9 @@ end
 ---@param settings cuda.AttentionSettings
 ---@return table?
 function flash.backward(a, settings, attended, statistics)
+  if not takes(a, settings) then
+    return nil
+  end
   local axis = a.q.values and 3 or 2
   local sharers = a.q.shape[axis] // a.k.shape[axis]
   local function spread(x)

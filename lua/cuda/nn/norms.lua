@@ -7,25 +7,15 @@ local dtypes = require "cuda.internal.dtypes"
 local shapes = require "cuda.internal.shapes"
 local tape = require "cuda.autograd.tape"
 
+local nn = core.public.nn
 local cast, widen = dtypes.cast, dtypes.widen
 
----@class (private) cuda.Normalization
----@field along { axis: integer[], keep: true }
----@field eps number
----@field is_centred boolean
-
----@class (private) cuda.Statistics
----@field mean any unless it does not centre
----@field variance any
----@field scale any
-
----@param how cuda.Normalization
----@return cuda.Statistics
-local function measure(x, how)
-  local mean = how.is_centred and x:mean(how.along)
+---@return any mean or false, any scale, any variance
+local function measure(x, along, eps, is_centred)
+  local mean = is_centred and x:mean(along)
   local deviation = mean and x - mean or x
-  local variance = (deviation * deviation):mean(how.along)
-  return { mean = mean, variance = variance, scale = 1 / (variance + how.eps):sqrt() }
+  local variance = (deviation * deviation):mean(along)
+  return mean, 1 / (variance + eps):sqrt(), variance
 end
 
 ---@return any
@@ -40,46 +30,50 @@ local function finish(standard, weight, bias, dtype)
   return cast(bias and standard + bias or standard, dtypes.fractional(dtype))
 end
 
----@param how cuda.Normalization
----@return any, cuda.Statistics
-local function compute(x, weight, bias, how)
-  local s = measure(dtypes.as_float(x), how)
-  return finish(standardize(x, s.mean, s.scale), weight, bias, x.dtype), s
-end
+local SETTINGS = "axes: integers, eps: number, is_centred: boolean)"
 
--- The saved statistics are constants, so for a higher derivative they are computed again. The
--- weight's sum goes the other way, in a pass of its own, and so shares no value that would be stored.
----@param how cuda.Normalization
-local function pull(gs, how, x, weight, mean, scale)
+---Gives the result, and then what `measure` does.
+local normalize = define.private("normalize(x: dense, weight?: dense, bias?: dense, " .. SETTINGS,
+  function(x, weight, bias, axes, ...)
+    local mean, scale, variance = measure(dtypes.as_float(x), { axis = axes, keep = true }, ...)
+    return finish(standardize(x, mean, scale), weight, bias, x.dtype), mean, scale, variance
+  end)
+
+-- The weight's sum goes the other way, in a pass of its own, and so shares no value that would be
+-- stored.
+local pull_normalized = define.private(
+  "pull_normalized(g: dense, x: dense, weight?: dense, mean?: dense, scale: dense, axes: integers)",
+  function(g, x, weight, mean, scale, axes)
+    local standard, along = standardize(x, mean, scale), { axis = axes, keep = true }
+    local weighted = weight and widen(g) * weight or widen(g)
+    local rest = mean and weighted - weighted:mean(along) or weighted
+    return cast((rest - standard * (weighted * standard):mean(along)) * scale, g.dtype),
+      weight and g * standardize(x, mean, scale) or false
+  end)
+
+-- The saved statistics are constants, so for a higher derivative they are computed again.
+local function pull(gs, x, weight, mean, scale, axes, eps)
   if tape.tracks(x) then
-    local s = measure(widen(x), how)
-    mean, scale = s.mean, s.scale
+    mean, scale = measure(widen(x), { axis = axes, keep = true }, eps, mean and true)
   end
-  local g, standard = gs[1], standardize(x, mean, scale)
-  local weighted = weight and widen(g) * weight or widen(g)
-  local rest = mean and weighted - weighted:mean(how.along) or weighted
-  return {
-    (rest - standard * (weighted * standard):mean(how.along)) * scale,
-    weight and g * standardize(x, mean, scale), g,
-  }
+  local to_x, to_weight = pull_normalized(gs[1], x, weight or nil, mean or nil, scale, axes)
+  return { to_x, to_weight, gs[1] }
 end
 
----@param how cuda.Normalization
----@return any, cuda.Statistics
-local function normalize(x, weight, bias, how)
-  local y, s = core.untracked(compute, x, weight, bias, how)
-  tape.link_all({ y }, { x, weight or false, bias or false }, pull, how, x, weight or false, s.mean,
-    s.scale)
-  return y, s
-end
+define.rule(normalize, function(x, weight, bias, axes, eps, is_centred)
+  local y, mean, scale, variance = core.untracked(normalize, x, weight, bias, axes, eps, is_centred)
+  tape.link_all({ y }, { x, weight or false, bias or false }, pull, x, weight or false, mean, scale,
+    axes, eps)
+  return y, mean, scale, variance
+end)
 
 ---@return any
 local function normalize_vectors(x, weight, bias, eps, is_centred)
-  local vectors, shaped = arguments.vectors(1, x)
-  arguments.check_vector(2, weight, x, vectors.shape[2], "along the last axis")
-  arguments.check_vector(3, bias, x, vectors.shape[2], "along the last axis")
-  local how = { along = { axis = { 2 }, keep = true }, eps = eps, is_centred = is_centred }
-  return shaped((normalize(vectors, weight, bias, how)))
+  local shape = x.shape
+  check.that(shape[1], 1, "vectors expected, got shape {}")
+  arguments.check_vector(2, weight, x, shape[#shape], "along the last axis")
+  arguments.check_vector(3, bias, x, shape[#shape], "along the last axis")
+  return (normalize(x, weight, bias, #shape, eps, is_centred))
 end
 
 local LAYER_NORM =
@@ -89,12 +83,20 @@ define.composed(LAYER_NORM, function(x, weight, bias, eps)
   return normalize_vectors(x, weight, bias, arguments.not_negative(4, eps, 1e-5), true)
 end)
 
+define.jagged(nn.layer_norm, function(j, weight, bias, eps)
+  return core.with_rows(nn.layer_norm(arguments.values_of_vectors(j), weight, bias, { eps = eps }), j)
+end)
+
 local RMS_NORM = "nn.rms_norm(x: real array, weight?: real vector, {eps: number})"
 
 define.composed(RMS_NORM, function(x, weight, eps)
   local native = dtypes.facts[dtypes.fractional(x.dtype)].native
   eps = arguments.not_negative(3, eps, 2.0 ^ (1 - dtypes.facts[native].digits))
   return normalize_vectors(x, weight, nil, eps, false)
+end)
+
+define.jagged(nn.rms_norm, function(j, weight, eps)
+  return core.with_rows(nn.rms_norm(arguments.values_of_vectors(j), weight, { eps = eps }), j)
 end)
 
 ---@param slot integer
@@ -137,11 +139,10 @@ define.composed(BATCH_NORM, function(x, mean, var, weight, bias, training, momen
     check_running(2, mean)
     check_running(3, var)
   end
-  local how = { along = { axis = axes, keep = true }, eps = eps, is_centred = true }
-  local y, s = normalize(x, by_channel[4], by_channel[5], how)
+  local y, own_mean, _, variance = normalize(x, by_channel[4], by_channel[5], axes, eps, true)
   if mean and count > 0 then
-    move_towards(mean, s.mean, momentum)
-    move_towards(var, s.variance * (count / (count - 1)), momentum)
+    move_towards(mean, own_mean, momentum)
+    move_towards(var, variance * (count / (count - 1)), momentum)
   end
   return y
 end)

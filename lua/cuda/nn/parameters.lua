@@ -92,8 +92,8 @@ function parameters.new_state(list, moments, given)
       "the state has no array '%s', so it is for other parameters or options", key)
     if saved then
       check.that(shapes.same(saved.shape, start.shape) and saved.dtype == start.dtype, 0,
-        "the state's '%s' must be %s of shape %s, but is %s of shape %s", key, start.dtype,
-        shapes.text(start.shape), saved.dtype, shapes.text(saved.shape))
+        "the state is for other parameters: its '%s' is %s of shape %s, not %s of shape %s", key,
+        saved.dtype, shapes.text(saved.shape), start.dtype, shapes.text(start.shape))
       local moved <close> = saved.device ~= start.device and saved:to(start.device) or nil
       start:set(moved or saved)
     end

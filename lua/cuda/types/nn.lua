@@ -38,7 +38,7 @@
 ---@field max_pool fun(x: cuda.Array, size: cuda.Shape, options?: table): cuda.Array
 ---The mean of each window, in which padding counts as zeros.
 ---@field avg_pool fun(x: cuda.Array, size: cuda.Shape, options?: table): cuda.Array
----For `{batch, heads, length, width}`, or jagged `{rows, -1, heads, width}`, which waits. `k` and `v` may
+---For `{batch, heads, length, width}`, or jagged `{rows, -1, heads, width}`, which may wait. `k` and `v` may
 ---have fewer heads. `{causal = true}` aligns the last query with the last key. A dense `{mask =}`
 ---broadcasts to the scores, and is true where a key is seen, or is floats to add. `{scale =}` is by
 ---default one over the width's root. A query that sees no key gives 0.
