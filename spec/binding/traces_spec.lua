@@ -4,16 +4,16 @@ local cuda = require "cuda"
 local define = require "cuda.internal.define"
 
 describe("a composition that recurs", function()
-  local runs = 0
+  -- They are kept, since a new one at an old one's address would count as seen before.
+  local runs, made = 0, {}
 
   local function composed(parameters, body)
     define.composed(("core.sample(%s)"):format(parameters), function(...)
       runs = runs + 1
       return body(...)
     end)
-    local fn = core.sample
-    core.sample = nil
-    return fn
+    made[#made + 1], core.sample = core.sample, nil
+    return made[#made]
   end
 
   local function runs_in(count, fn, ...)
@@ -64,10 +64,42 @@ describe("a composition that recurs", function()
       ["a write"] = function(a) return a:add(1, a) * 2 end,
       ["a write through a view"] = function(a) return a:slice(1, 2):fill(0) * 2 end,
       ["an error"] = function(a) return pcall(a.reshape, a, 7) or a * 2 end,
-      ["two results"] = function(a) return a * 2, a * 3 end,
+      ["a number among the results"] = function(a) return a * 2, 3 end,
+      ["an argument among them"] = function(a) return a * 2, a end,
+      ["one result twice"] = function(a)
+        local b = a * 2
+        return b, b
+      end,
     } do
       assert.equal(5, runs_in(5, composed("a: array", body), cuda.array { 1.0, 2, 3 }), name)
     end
+  end)
+
+  it("may give several arrays, or false, and ask whether one has rows", function()
+    local both = composed("a: array", function(a)
+      local twice = (a.values or a) * 2
+      return twice, false, twice:alloc_like():set(twice + 1)
+    end)
+    assert.equal(2, runs_in(4, both, cuda.array { 1, 2 }))
+    local twice, nothing, more = both(cuda.array { 3, 4 })
+    assert.same({ { 6, 8 }, false, { 7, 9 } }, { twice:totable(), nothing, more:totable() })
+  end)
+
+  it("may be a rule's, on values that were saved, unless it gives a view of one", function()
+    local tape = require "cuda.autograd.tape"
+    local function runs_as_pull(body, expected)
+      local pull = composed("g: array, x: array", body)
+      local gradient = cuda.grad(function(x)
+        local y = core.untracked(x.copy, x)
+        tape.link(y, x, pull, x)
+        return y:sum()
+      end)
+      local count = runs_in(5, gradient, cuda.array { 1.0, 2 })
+      assert.same(expected, gradient(cuda.array { 3.0, 4 }):totable())
+      return count
+    end
+    assert.equal(2, runs_as_pull(function(g, x) return g * x end, { 3, 4 }))
+    assert.equal(5, runs_as_pull(function(_, x) return x:flip() end, { 4, 3 }))
   end)
 
   it("may write to what it made", function()

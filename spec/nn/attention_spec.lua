@@ -66,7 +66,7 @@ describe("attention", function()
     local results = networks.differentiate(function(a, b, c, d)
       return attention(a, b, c, { causal = true, mask = d })
     end, q, k, v, mask)
-    assert.is_true(cuda.memory().peak - before < 2 * 4 * length ^ 2)
+    assert.is_true(cuda.memory().peak - before < 1.5 * 4 * length ^ 2)
     -- Each part of the queries is one block here.
     local g, sums = numbers(q.shape, 9, "float32"), { [3] = 0, [4] = 0, [5] = 0 }
     for first = 1, length, 2050 do

@@ -7,7 +7,7 @@ local shapes = require "cuda.internal.shapes"
 local cuda = core.public
 local cast, turned, where = dtypes.cast, shapes.turned, cuda.where
 
-local MOST_SCORES, FEWEST_QUERIES = 1 << 25, 64
+local MOST_SCORES, FEWEST_QUERIES = 1 << 24, 64
 local EACH = { axis = 4, keep = true }
 
 -- The heads that share their keys become one, with all their queries.

@@ -19,7 +19,7 @@ end
 
 ---@return any
 local function marks(labels, x)
-  return cuda.range(1, x.shape[2], 1, labels.dtype):eq(labels)
+  return cuda.range(1, x.shape[2]):eq(labels)
 end
 
 -- A reduction picks the label's logit, in the pass that finds the top. A gather would have the
@@ -66,12 +66,13 @@ define.composed(CROSS_ENTROPY, function(logits, labels, ignore, reduce)
   local vectors = arguments.vectors(values)
   local classes = vectors.shape[2]
   check.that(classes > 0, 1, "there are no classes")
-  labels = dtypes.cast(labels_for(logits, labels), "int64")
-  local counts = ignore and labels:ne(ignore)
-  labels = counts and cuda.where(counts, labels, 1) or labels
-  labels = core.take_label(cuda.range(1, classes, 1, classes < 1 << 31 and "int32" or "int64"), labels)
+  labels = labels_for(logits, labels)
   local losses, top, total = core.untracked(compute, vectors, labels)
   tape.link(losses, vectors, pull, vectors, labels, top, total)
+  -- A gather checks the labels, apart from the pass over the logits.
+  local counts = ignore and labels:astype("int64"):ne(ignore)
+  local counted = counts and cuda.where(counts, labels, 1) or labels
+  losses = losses * core.take_label(cuda.ones(1, losses.dtype):broadcast_to(classes), counted)
   losses = counts and cuda.where(counts, losses, 0) or losses
   local dtype = dtypes.fractional(logits.dtype)
   if reduce == false then

@@ -18,7 +18,7 @@ local cast, not_negative = dtypes.cast, arguments.not_negative
 ---@field steps any
 ---@field rate any
 ---@field moment_count integer
----@field prepare fun(rate: any, steps: any): any the factors of a step: float64, a column for each
+---@field prepare fun(steps: any, rate: any, dtype: cuda.Dtype): any factors, in a column for each
 ---@field update fun(p: any, g: any, factors: any, ...): ... the next `p` and moments
 ---@field fuse fun(factors: any, arrays: any[], first: integer)? the same for many, in one launch
 
@@ -74,10 +74,9 @@ local function update(o, factors, ...)
 end
 
 ---@param layout cuda.ViewLayout
----@param g any
+---@param own cuda.ViewLayout of the gradient
 ---@return boolean
-local function is_plain(layout, g)
-  local own = layouts.of(g)
+local function is_plain(layout, own)
   return layout.is_contiguous and own.is_contiguous and own.dtype == layout.dtype
     and layout.part == layout.dtype and layout.size > 0
 end
@@ -85,27 +84,30 @@ end
 -- Neighbours of one dtype go together.
 ---@param o cuda.Optimization
 ---@param gs any[]
-local function update_all(o, gs, factors)
-  local list, fuse, in_dtype = o.list, core.runs_networks(factors) and o.fuse, {}
-  local arrays, count, first = {}, 0, 0
+---@param given cuda.ViewLayout[] their layouts
+local function update_all(o, gs, given, rate)
+  local list, fuse, in_dtype = o.list, core.runs_networks(o.steps) and o.fuse, {}
+  local arrays, count, first, factors = {}, 0, 0, nil
   for i, each in ipairs(list) do
     local layout, p, g, state = each.layout, each.array, gs[i], each.state
-    local native = dtypes.facts[layout.dtype].native
-    local is_fused = fuse and g and is_plain(layout, g)
-    in_dtype[native] = in_dtype[native] or cast(factors, native)
+    local is_fused = fuse and g and is_plain(layout, given[i])
+    if count == 0 then
+      local native = dtypes.facts[layout.part].native
+      factors, first = in_dtype[native] or o.prepare(o.steps, rate, native), i - 1
+      in_dtype[native] = factors
+    end
     if g and layout.has_rows then
       p, g = p.values, g.values
     end
     if is_fused then
-      first = count == 0 and i - 1 or first
       arrays[count + 1], arrays[count + 2] = p, g
       table.move(state, 1, #state, count + 3, arrays)
       count = count + 2 + #state
     elseif g then
-      update(o, in_dtype[native]:transpose()[i], p, g, table.unpack(state))
+      update(o, factors:transpose()[i], p, g, table.unpack(state))
     end
     if fuse and count > 0 and not (is_fused and list[i + 1] and list[i + 1].layout.dtype == layout.dtype) then
-      fuse(in_dtype[dtypes.facts[list[first + 1].layout.dtype].native], arrays, first)
+      fuse(factors, arrays, first)
       arrays, count = {}, 0
     end
   end
@@ -128,10 +130,9 @@ end
 define.composed("core.step(optimizer: table, grads: any, {rate: number|dense})", function(self, grads, rate)
   local o = optimizations[self]
   check.that(o, 1, "optimizer expected; write o:step(grads)")
-  local gs, steps = parameters.match(o.list, o.params, grads), o.steps
-  rate = cast(checked_rate(3, rate or o.rate, steps), "float64")
-  update_all(o, gs, o.prepare(rate, steps:astype "float64" + 1))
-  count_steps(steps, gs)
+  local gs, given = parameters.match(o.list, o.params, grads)
+  update_all(o, gs, given, cast(checked_rate(3, rate or o.rate, o.steps), "float64"))
+  count_steps(o.steps, gs)
 end)
 
 ---@param o table the functions of a cuda.Optimization
@@ -147,6 +148,14 @@ local function new_optimizer(o, params, rate, moments, state)
   return optimizer
 end
 
+local adam_factors = define.private(
+  "adam_factors(steps: dense, rate: number|dense, dtype: dtype, first: number, second: number, decay: number)",
+  function(steps, rate, dtype, first, second, decay)
+    steps = steps:reshape { 1, -1 }:astype "float64" + 1
+    return cast(steps * 0 + (1 - rate * decay), dtype), cast(rate / (1 - first ^ steps), dtype),
+      cast((1 - second ^ steps):sqrt(), dtype)
+  end)
+
 local ADAM = "nn.adam(params: array|table, "
   .. "{rate: number|dense, betas: list, eps: number, decay: number, state: table})"
 
@@ -158,10 +167,8 @@ define.plain(ADAM, function(params, rate, betas, eps, decay, state)
     "two numbers expected, from 0 and less than 1")
   eps, decay = not_negative(4, eps, 1e-8), not_negative(5, decay, 0)
   local o = {}
-  function o.prepare(own_rate, steps)
-    return cuda.stack {
-      steps * 0 + (1 - own_rate * decay), own_rate / (1 - first ^ steps), (1 - second ^ steps):sqrt(),
-    }
+  function o.prepare(steps, own_rate, dtype)
+    return cuda.concat { adam_factors(steps, own_rate, dtype, first, second, decay) }
   end
   function o.update(p, g, factors, mean, square)
     local kept, size, correction = table.unpack(factors:unstack())
@@ -180,8 +187,8 @@ local SGD = "nn.sgd(params: array|table, "
 define.plain(SGD, function(params, rate, momentum, decay, state)
   momentum, decay = not_negative(3, momentum, 0), not_negative(4, decay, 0)
   local o = {}
-  function o.prepare(own_rate, steps)
-    return (steps * 0 + own_rate):reshape { 1, -1 }
+  function o.prepare(steps, own_rate, dtype)
+    return cuda.alloc({ 1, #steps }, dtype):set(cast(own_rate, dtype))
   end
   function o.update(p, g, factors, velocity)
     g = decay > 0 and g + p * decay or g

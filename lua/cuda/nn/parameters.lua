@@ -6,9 +6,11 @@ local dtypes = require "cuda.internal.dtypes"
 local layouts = require "cuda.autograd.layouts"
 local shapes = require "cuda.internal.shapes"
 local tables = require "cuda.internal.tables"
+local tape = require "cuda.autograd.tape"
 
 local cuda = core.public
-local is_array, layout_of, path_text = dtypes.is_array, layouts.of, tables.path_text
+local dtype_of, is_array, layout_of = core.dtype_of, dtypes.is_array, layouts.of
+local path_text = tables.path_text
 
 local parameters = {}
 
@@ -149,23 +151,24 @@ end
 ---Gives each parameter's gradient or false, once all have been checked. An array that has taken a
 ---parameter's place is updated from now on.
 ---@param list cuda.Parameter[]
----@return any[]
+---@return any[], cuda.ViewLayout[] layouts of those
 function parameters.match(list, params, grads)
-  local matched = {}
+  local matched, given, is_taping = {}, {}, tape.is_any_open()
   for i, each in ipairs(list) do
     local path = each.paths[1]
     local array, g = follow(params, path), follow(grads, path)
-    if not rawequal(array, each.array) or not is_array(array) then
+    if not rawequal(array, each.array) or not dtype_of(array) then
       local layout = is_array(array) and layout_of(array)
       check.that(layout and suits(layout, each.layout) and layout.dtype == each.layout.dtype, 0,
         "the parameter%s has changed since the optimizer was made: it is %s", place(path), describe(array))
       check_parameter(array, path)
       each.array, each.layout = array, layout
     end
-    if g ~= false and not (is_array(g) and suits(layout_of(g), each.layout)) then
+    given[i] = dtype_of(g) and layout_of(g)
+    if g ~= false and not (given[i] and suits(given[i], each.layout)) then
       check.that(false, 0, "the gradient%s is %s, but the parameter is %s; false freezes it",
         place(path), describe(g), describe(array))
-    elseif g and core.node_of(g) or core.node_of(array) then
+    elseif is_taping and (tape.tracks(g) or tape.tracks(array)) then
       check.that(false, 0, "this call has no rule for a tracked value; %s", check.INSTEAD)
     end
     for other = 2, #each.paths do
@@ -174,7 +177,7 @@ function parameters.match(list, params, grads)
     end
     matched[i] = g
   end
-  return matched
+  return matched, given
 end
 
 return parameters
