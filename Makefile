@@ -1,6 +1,6 @@
 # make [all]    builds the module in build/; CUDA=0 or 1, CUDA_HOME and CUDA_ARCH steer it
 # make setup    installs the system packages that are missing
-# make demo, test, llama, sanitize, race, memcheck, lint, format, docs, bench, rock, release, install, clean
+# make demo, test, models, sanitize, race, memcheck, lint, format, docs, bench, rock, release, install, clean
 
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
@@ -74,7 +74,7 @@ ifeq ($(CUDA),1)
     $(patsubst %,csrc/cuda/jit/%.c,protocol cache_key disk_cache))
 endif
 
-.PHONY: all setup demo programs test llama sanitize race memcheck lint format docs bench rock release \
+.PHONY: all setup demo programs test models sanitize race memcheck lint format docs bench rock release \
   install clean always
 
 all: $(MODULE)
@@ -181,15 +181,15 @@ memcheck: programs
 	  --target-processes application-only --report-api-errors no --error-exitcode 1 \
 	  $(LUA) tools/busted.lua $(SPECS)
 
-MODEL := $(BUILD)/smollm2
-$(MODEL)/%:
-	curl -fsSL --retry 3 --create-dirs -o $@.part \
-	  https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main/$*
+MODELS := $(BUILD)/models
+$(MODELS)/%:
+	curl -fsSL --retry 3 --create-dirs -o $@.part https://huggingface.co/$(*D)/resolve/main/$(*F)
 	@mv $@.part $@
 
-llama: $(MODULE) $(addprefix $(MODEL)/,model.safetensors config.json tokenizer.json)
-	@cd $(MODEL) && sha256sum --check --quiet $(CURDIR)/spec/model/smollm2.sha256
-	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=$${LUA_CUDA_DEVICE:-cpu} $(LUA) spec/model/llama.lua $(MODEL)
+models: $(MODULE) $(addprefix $(MODELS)/,$(filter %.json %.safetensors,$(file <spec/model/files.sha256)))
+	@cd $(MODELS) && sha256sum --check --quiet $(CURDIR)/spec/model/files.sha256
+	@for check in spec/model/*.lua; do $(call with_module,$(BUILD)) \
+	  LUA_CUDA_DEVICE=$${LUA_CUDA_DEVICE:-cpu} $(LUA) $$check $(MODELS) || exit; done
 
 $(BUILD)/bench/per_row_upload: bench/peers/per_row_upload.c $(BUILD)/options
 	@mkdir -p $(@D)

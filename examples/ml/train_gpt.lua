@@ -26,7 +26,8 @@ check(#text > size.length, ("%s: expected more than %d bytes"):format(arg[1], si
 cuda.randomseed(1)
 local params, state, done = gpt.new(size.layers, size.width, size.length), nil, 0
 for key, array in pairs(params) do params[key] = array:astype(size.dtype) end
-if io.open(path) then
+local old <close> = io.open(path)
+if old then
   local saved, notes = check(cuda.load(path))
   check(notes and notes.size == name, ("%s: not a checkpoint of the %s model"):format(path, name))
   for key in pairs(params) do params[key], saved[key] = saved[key], nil end

@@ -1,6 +1,6 @@
--- Compares the Llama example with what spec/oracle/llama.py recorded. `make llama` runs this.
+-- Compares the Llama example with what spec/oracle/llama.py recorded. `make models` runs this.
 --
---   lua5.4 spec/model/llama.lua FOLDER
+--   lua5.4 spec/model/llama.lua MODELS
 package.path = "examples/lib/?.lua;" .. package.path
 
 local checkpoints = require "llama_checkpoint"
@@ -13,7 +13,7 @@ local tokenizers = require "tokenizer"
 -- In bfloat16, transformers' own logits are up to 0.8 off. Small faults show only in float32.
 local TOLERANCES = { bfloat16 = 1.5, float32 = 0.002 }
 
-local folder = assert(arg[1], "which folder?")
+local folder = assert(arg[1], "which folder?") .. "/HuggingFaceTB/SmolLM2-135M-Instruct"
 local recorded = json.decode(assert(io.open "spec/oracle/llama.json"):read "a")
 local tokenizer = assert(tokenizers.open(folder .. "/tokenizer.json"))
 local model = assert(checkpoints.load(folder))

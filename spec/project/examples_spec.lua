@@ -70,6 +70,28 @@ describe("examples", function()
       run("science/muons", "5000"))
   end)
 
+  it("trains a GPT, and resumes from its checkpoint to the same losses", function()
+    local checkpoint = scratch .. ".safetensors"
+    finally(function() os.remove(checkpoint) end)
+    local function train(steps)
+      local losses = {}
+      for loss in run("ml/train_gpt", scratch, checkpoint, steps, "tiny"):gmatch "step %d+: loss ([%d.]+)" do
+        losses[#losses + 1] = tonumber(loss)
+      end
+      return losses
+    end
+    write_scratch(("the quick brown fox jumps over the lazy dog. "):rep(20))
+    local whole = train "40"
+    assert.is_true(#whole == 4 and whole[4] < whole[1] / 2)
+    assert.same({}, train "40")
+    os.remove(checkpoint)
+    assert.equal(2, #train "15")
+    local resumed = train "40"
+    assert.equal(3, #resumed)
+    -- A GPU adds the embeddings' gradients in any order.
+    for i, loss in ipairs(resumed) do assert.near(whole[i + 1], loss, 1e-4) end
+  end)
+
   it("recovers a simulation's parameters", function()
     assert_holds("drift  is 0.2000, and was found as 0.", run "science/inverse")
   end)
