@@ -140,7 +140,7 @@ bool lc_primitive_windows(lc_array *view, const lc_argument *arg) {
   int axis;
   if (!lc_check_axis(lc_errors(view), 3, shape, lc_integer_or(&arg[3], -1), &axis)) return false;
   int64_t step = lc_integer_or(&arg[4], 1);
-  if (step == 0) return lc_fail_argument(lc_errors(view), 4, "it must be 1 or more");
+  if (step == 0) return lc_fail_argument(lc_errors(view), 4, "step is zero");
   if (size > shape->dim[axis])
     return lc_fail_argument(lc_errors(view), 2, "a window of %" PRId64 " does not fit in %" PRId64,
                             size, shape->dim[axis]);

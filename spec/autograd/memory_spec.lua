@@ -153,6 +153,16 @@ describe("a gradient moves little:", function()
     end, grid()) < 30 * 4.2)
   end)
 
+  it("heads that were split off one array are added where they lie", function()
+    local x, g = cuda.ones({ 8, 64, 3, 4, 32 }, "float32"), cuda.ones({ 8, 4, 64, 32 }, "float32")
+    local gradient = cuda.grad(function(all)
+      local heads = all:transpose { 3, 1, 4, 2, 5 }
+      return (heads[1] * g):sum {} + (heads[2] * g):sum {} + (heads[3] * g):sum {}
+    end)
+    assert.is_true(costs(gradient, x).bytes < 6 * x.nbytes)
+    assert.is_true(gradient(x):eq(1):all())
+  end)
+
   it("small reads and writes cost no pass over their array", function()
     for _, mode in ipairs { "add", "max", false } do
       assert.is_true(traffic(function(x)

@@ -11,6 +11,16 @@ local LISTS = { { { 1, 2 }, { 3, 4 } }, {}, { { 5, 6 } } }
 describe("a jagged array with inner dimensions", function()
   data.seed_each(43)
 
+  it("gives its items another shape, with no wait", function()
+    local j = cuda.jagged(LISTS)
+    local columns = j:reshape { 3, -1, -1, 1 }
+    assert.same({ { { { 1 }, { 2 } }, { { 3 }, { 4 } } }, {}, { { { 5 }, { 6 } } } }, columns:totable())
+    assert.same(LISTS, columns:reshape(j.shape):totable())
+    assert.equal(0, costs(j.reshape, j, { 3, -1, 1, 2 }).waits)
+    support.raises("must begin 3, -1", j.reshape, j, { 6 })
+    support.raises("cannot", j.reshape, j, { 3, -1, 3 })
+  end)
+
   it("crosses as nested tables, and knows its shape", function()
     local j = cuda.jagged(LISTS, "int16")
     assert.same(

@@ -174,3 +174,16 @@ describe("matmul", function()
     support.raises("got shape {}", cuda.matmul, cuda.array(1), a)
   end)
 end)
+
+describe("matmul with a dtype", function()
+  it("does not round the sums of halves to halves", function()
+    for _, side in ipairs { 2, 300 } do
+      local a, b = cuda.ones({ side, 257 }, "bfloat16"), cuda.ones({ 257, side }, "bfloat16")
+      local product = a:matmul(b, { dtype = "float32" })
+      assert.same({ "float32", true }, { product.dtype, product:eq(257):all() })
+      assert.equal(256, a:matmul(b):max())
+    end
+    local bytes = cuda.full(2, 100, "int8")
+    assert.equal(20000, bytes:reshape({ 1, 2 }):matmul(bytes, { dtype = "int32" })[1])
+  end)
+end)

@@ -120,6 +120,12 @@ describe("attention", function()
     end
   end)
 
+  it_with_library("on jagged halves waits once for its rows", function()
+    local j = cuda.unflatten(numbers({ 50, 2, 16 }, 1, "float16"), { 20, 30 })
+    assert.equal(1, costs(attention, j, j, j).waits)
+    assert.equal(0, costs(attention, j * 2, j, j).waits)
+  end)
+
   it_with_library("on halves runs in a graph, with its gradient", function()
     local q, k, v = three({ 2, 2, 40, 16 }, "float16")
     local gradient = cuda.grad(function(x) return (causally(x, k, v) * v):sum {} end)

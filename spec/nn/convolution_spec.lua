@@ -78,6 +78,11 @@ describe("conv", function()
     assert_close(both(x * 2, w), (graph(x * 2, w)))
   end)
 
+  it_with_library("does not read what a kernel of one value skips", function()
+    local x, w = numbers({ 2, 8, 32, 32 }, 1, "float32"), numbers({ 1, 8, 1, 1 }, 2, "float32")
+    assert.is_true(costs(nn.conv, x, w, nil, { stride = 4 }).bytes < x.nbytes / 2)
+  end)
+
   it_with_library("on halves, has the layers between two go in one pass", function()
     local x, w = numbers({ 4, 16, 32, 32 }, 1, "float16"), numbers({ 16, 16, 1, 1 }, 2, "float16")
     local ones = cuda.ones(16, "float16")

@@ -71,6 +71,11 @@ describe("the generator's state", function()
     assert.same(expected, cuda.randn(9):totable())
   end)
 
+  it("means what it did when it was first saved", function()
+    cuda.randomstate "philox4x32-10 0000000000000007 0000000000000005"
+    assert.same({ 208725, 577770, 846667 }, cuda.randint(1, 1000000, 3):totable())
+  end)
+
   it("is refused if it is damaged, and in a graph", function()
     local state = cuda.randomstate()
     for _, text in ipairs { "", "7", state:sub(1, -2), state .. "0", (state:gsub("10", "7", 1)) } do

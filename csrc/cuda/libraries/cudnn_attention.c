@@ -68,8 +68,13 @@ static lc_tensor_form form_of(builder *b, int operand) {
   int row = operand == LC_STATISTICS ? LC_STATISTIC_STARTS
             : is_of_keys             ? LC_KEY_STARTS
                                      : LC_QUERY_STARTS;
-  return (lc_tensor_form){operand, operand == LC_STATISTICS ? CUDNN_DATA_FLOAT : b->half,
-                          b->attention->operands[operand],
+  lc_strided layout = b->attention->operands[operand];
+  /* Left to broadcast a bias over the queries itself, cuDNN gives wrong gradients. */
+  if (operand == LC_BIAS && layout.dim[2] == 1) {
+    layout.dim[2] = b->attention->operands[LC_QUERIES].dim[2];
+    layout.stride[2] = 0;
+  }
+  return (lc_tensor_form){operand, operand == LC_STATISTICS ? CUDNN_DATA_FLOAT : b->half, layout,
                           b->attention->is_packed ? places(b, row).descriptor : NULL};
 }
 

@@ -103,6 +103,10 @@ return function(a, settings)
   local each = batch * heads * keys
   local count = math.max(MOST_SCORES // math.max(each, 1), FEWEST_QUERIES)
   local results
+  -- Split heads would take a product for each, where a copy takes one for all.
+  for name, x in pairs(queries >= FEWEST_QUERIES and a or {}) do
+    a[name] = (name == "mask" or core.layout(x)) and x or x:copy()
+  end
   if count >= queries and each * queries > 0 then
     results = compute(a, settings)
   else
@@ -111,7 +115,8 @@ return function(a, settings)
     for _, name in ipairs(a.g and { "k", "v", settings.learns_mask and "mask" or nil } or {}) do
       results[name] = a[name]:zeros_like(native)
     end
-    for first = 1, each > 0 and queries or 0, count do
+    count = -(-queries // math.max(-(-queries // count), 1))
+    for first = 1, each > 0 and queries or 0, math.max(count, 1) do
       local last = math.min(first + count - 1, queries)
       local seen = settings.is_causal and keys - queries + last or keys
       cuda.scope(function()
