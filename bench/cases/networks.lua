@@ -46,7 +46,8 @@ local function compare(results, name, target, kind, dtype, ...)
   if kind ~= "encoder" then
     local graph <close> = cuda.graph(step)
     measure.warm(name .. ", in a graph", repeated(graph))
-    results:versus_peers(name .. ", in a graph", nil, measure.seconds(repeated(graph)) / STEPS, name)
+    results:versus_peers(name .. ", in a graph", nil, measure.seconds(repeated(graph)) / STEPS,
+      name)
   end
 end
 

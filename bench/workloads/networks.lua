@@ -106,7 +106,8 @@ end
 function networks.gpt(dtype)
   local params, batch = gpt_parameters(dtype), on_gpu and 64 or 1
   local adam, gradient = nn.adam(params), cuda.grad(gpt.loss)
-  local texts = (cuda.range(1, batch * 257) ^ 2 // 7 % 256 + 1):astype("int64"):reshape { batch, 257 }
+  local texts =
+    (cuda.range(1, batch * 257) ^ 2 // 7 % 256 + 1):astype("int64"):reshape { batch, 257 }
   return function()
     local grads, loss = gradient(params, texts)
     adam:step(grads)

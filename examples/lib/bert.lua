@@ -1,4 +1,5 @@
--- A sentence encoder: BERT, and the mean of its tokens' vectors. The weights have Hugging Face's names.
+-- A sentence encoder: BERT, and the mean of its tokens' vectors. The weights have Hugging Face's
+-- names.
 local cuda = require "cuda"
 
 local nn = cuda.nn
@@ -16,7 +17,8 @@ return function(config, weights, texts)
     return nn.linear(x, get(name .. ".weight"), get(name .. ".bias"))
   end
   local function normalise(x, name)
-    return nn.layer_norm(x, get(name .. ".weight"), get(name .. ".bias"), { eps = config.layer_norm_eps })
+    return nn.layer_norm(x, get(name .. ".weight"), get(name .. ".bias"),
+      { eps = config.layer_norm_eps })
   end
   local heads = config.num_attention_heads
   local function split(x, name)
@@ -30,7 +32,8 @@ return function(config, weights, texts)
   for i = 0, config.num_hidden_layers - 1 do
     local at = ("encoder.layer.%d."):format(i)
     local own = at .. "attention.self."
-    local mixed = nn.attention(split(x, own .. "query"), split(x, own .. "key"), split(x, own .. "value"))
+    local mixed =
+      nn.attention(split(x, own .. "query"), split(x, own .. "key"), split(x, own .. "value"))
     x = x + linear(mixed:reshape(x.shape), at .. "attention.output.dense")
     x = normalise(x, at .. "attention.output.LayerNorm")
     x = x + linear(nn.gelu(linear(x, at .. "intermediate.dense")), at .. "output.dense")

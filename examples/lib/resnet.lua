@@ -1,4 +1,5 @@
--- A ResNet of basic blocks, such as ResNet-18 or -34. The weights have timm's and torchvision's names.
+-- A ResNet of basic blocks, such as ResNet-18 or -34. The weights have timm's and torchvision's
+-- names.
 local cuda = require "cuda"
 
 local nn = cuda.nn

@@ -69,7 +69,8 @@ local function encode_word(model, word, ids)
   end
 end
 
----Gives a function from UTF-8 to its tokens, in which "[SEP]" is only text; or nil and what is wrong.
+---Gives a function from UTF-8 to its tokens, in which "[SEP]" is only text; or nil and what is
+---wrong.
 ---@param path string
 ---@return (fun(text: string): integer[])?, string?
 return function(path)

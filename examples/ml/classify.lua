@@ -2,8 +2,8 @@
 --
 --   lua5.4 classify.lua WEIGHTS PICTURE [NAMES]
 --
--- WEIGHTS is the model.safetensors of timm/resnet18.a1_in1k. PICTURE is a .npy file of bytes, shaped
--- {height, width, 3}. NAMES has the name of a class on each line.
+-- WEIGHTS is the model.safetensors of timm/resnet18.a1_in1k. PICTURE is a .npy file of bytes,
+-- shaped {height, width, 3}. NAMES has the name of a class on each line.
 package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 
 local check = require "check"
@@ -18,7 +18,8 @@ local weights, picture = check(cuda.load(arg[1])), check(cuda.load(arg[2]))
 check(type(weights) == "table" and not weights["layer1.0.conv3.weight"],
   arg[1] .. ": expected the weights of a ResNet-18 or -34")
 check(cuda.type(picture) == "array" and picture.dtype == "uint8" and picture.ndim == 3
-  and picture.shape[3] == 3 and picture.size > 0, arg[2] .. ": expected bytes of {height, width, 3}")
+  and picture.shape[3] == 3 and picture.size > 0,
+  arg[2] .. ": expected bytes of {height, width, 3}")
 local names = {}
 if arg[3] then
   local file <close> = check(io.open(arg[3]))

@@ -14,7 +14,8 @@ describe("a jagged array with inner dimensions", function()
   it("gives its items another shape, with no wait", function()
     local j = cuda.jagged(LISTS)
     local columns = j:reshape { 3, -1, -1, 1 }
-    assert.same({ { { { 1 }, { 2 } }, { { 3 }, { 4 } } }, {}, { { { 5 }, { 6 } } } }, columns:totable())
+    assert.same({ { { { 1 }, { 2 } }, { { 3 }, { 4 } } }, {}, { { { 5 }, { 6 } } } },
+      columns:totable())
     assert.same(LISTS, columns:reshape(j.shape):totable())
     assert.equal(0, costs(j.reshape, j, { 3, -1, 1, 2 }).waits)
     support.raises("must begin 3, -1", j.reshape, j, { 6 })

@@ -179,8 +179,8 @@ describe("matmul with a dtype", function()
   it("does not round the sums of halves to halves", function()
     for _, side in ipairs { 2, 300 } do
       local a, b = cuda.ones({ side, 257 }, "bfloat16"), cuda.ones({ 257, side }, "bfloat16")
-      local product = a:matmul(b, { dtype = "float32" })
-      assert.same({ "float32", true }, { product.dtype, product:eq(257):all() })
+      local wide = a:matmul(b, { dtype = "float32" })
+      assert.same({ "float32", true }, { wide.dtype, wide:eq(257):all() })
       assert.equal(256, a:matmul(b):max())
     end
     local bytes = cuda.full(2, 100, "int8")

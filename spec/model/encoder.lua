@@ -17,7 +17,8 @@ local encode = assert(wordpiece(folder .. "/tokenizer.json"))
 local rows, expected = {}, {}
 for i, case in ipairs(cases) do
   rows[i], expected[i] = encode(case.text), case.embedding
-  assert(table.concat(rows[i], " ") == table.concat(case.tokens, " "), "other tokens for: " .. case.text)
+  assert(table.concat(rows[i], " ") == table.concat(case.tokens, " "), "other tokens for: "
+    .. case.text)
 end
 
 for dtype, tolerance in pairs { float32 = 2e-5, float16 = 0.002 } do
@@ -28,11 +29,14 @@ for dtype, tolerance in pairs { float32 = 2e-5, float16 = 0.002 } do
   local got = bert(config, weights, cuda.jagged(rows) + 1):slice(1, -1, { axis = 2, step = 16 })
   local worst = (got - cuda.array(expected)):abs():max()
   assert(worst < tolerance, ("an embedding is %g off in %s"):format(worst, dtype))
-  print(("The encoder in %s on %s matches on %d texts, within %.1g"):format(dtype, cuda.device(), #rows, worst))
+  print(("The encoder in %s on %s matches on %d texts, within %.1g"):format(dtype, cuda.device(),
+    #rows, worst))
 end
 
 local path = os.tmpname()
-assert(io.open(path, "wb")):write("\u{FEFF}A kitten sleeps.\r\n\r\nPrices rose.\r\nIt rains."):close()
-local output = shell.run { os.getenv "LUA" or "lua5.4", "examples/ml/search.lua", folder, path, "a napping cat" }
+assert(io.open(path,
+  "wb")):write("\u{FEFF}A kitten sleeps.\r\n\r\nPrices rose.\r\nIt rains."):close()
+local output =
+  shell.run { os.getenv "LUA" or "lua5.4", "examples/ml/search.lua", folder, path, "a napping cat" }
 os.remove(path)
 assert(output:find "^0%.[5-9]%d%d  A kitten sleeps%.\n[^\n]+\n[^\n]+\n$", output)

@@ -1,4 +1,5 @@
--- Compares examples/ml/classify.lua with what spec/oracle/models.py recorded. `make models` runs this.
+-- Compares examples/ml/classify.lua with what spec/oracle/models.py recorded. `make models` runs
+-- this.
 --
 --   lua5.4 spec/model/resnet.lua MODELS
 local cuda = require "cuda"
@@ -13,12 +14,14 @@ for _, case in ipairs(cases) do
     cuda.range(1, 3), { indexing = "ij" })
   local path = os.tmpname()
   assert(cuda.save(path, (((x * x + y * y) // (40 * colour) + x * y // 50) % 256):astype "uint8"))
-  local output = shell.run { os.getenv "LUA" or "lua5.4", "examples/ml/classify.lua", weights, path }
+  local output =
+    shell.run { os.getenv "LUA" or "lua5.4", "examples/ml/classify.lua", weights, path }
   os.remove(path)
   local rank = 0
   for logit, class in output:gmatch "logit (%S+)  class (%d+)" do
     rank = rank + 1
-    assert(tonumber(class) == case.classes[rank] and math.abs(logit - case.logits[rank]) < 0.002, output)
+    assert(tonumber(class) == case.classes[rank] and math.abs(logit - case.logits[rank]) < 0.002,
+      output)
   end
   assert(rank == 5, output)
 end

@@ -17,7 +17,8 @@ describe("attention", function()
   it("has a second derivative, with a mask that learns and in jagged rows", function()
     math.randomseed(1)
     local q, k, v = three { 2, 2, 3, 2 }
-    gradients.check(function(p) return attention(p[1], p[2], p[3], { mask = p[4], causal = true }) end,
+    gradients.check(
+      function(p) return attention(p[1], p[2], p[3], { mask = p[4], causal = true }) end,
       { q, k, v, numbers({ 3, 3 }, 4) })
     gradients.check(function(p)
       return causally(cuda.unflatten(p[1], { 3, 0, 4 }), cuda.unflatten(p[2], { 2, 1, 4 }),
@@ -38,7 +39,8 @@ describe("attention", function()
     for _, dtype in ipairs { "float32", "float16" } do
       local some, none = cuda.ones({ 1, 2, 16, 8 }, dtype), cuda.ones({ 1, 2, 0, 8 }, dtype)
       local results = networks.differentiate(attention, some, none, none)
-      assert.same({ some.shape, 0, 0 }, { results[1].shape, results[1]:abs():sum(), results[2]:abs():sum() })
+      assert.same({ some.shape, 0, 0 },
+        { results[1].shape, results[1]:abs():sum(), results[2]:abs():sum() })
       results = networks.differentiate(attention, none, some, some)
       assert.same({ none.shape, 0 }, { results[1].shape, results[4]:abs():sum() })
       local empty = cuda.unflatten(cuda.ones({ 0, 2, 16 }, dtype), { 0, 0 })

@@ -9,7 +9,8 @@ local it_with_library = support.it_if(networks.has_library, "needs cuDNN")
 describe("conv", function()
   it("takes any memory order, and gives rows", function()
     for _, dtype in ipairs { "float32", "bfloat16" } do
-      local x = numbers({ 2, 7, 5, 9 }, 1, dtype):slice(2, -1, { axis = 4 }):transpose { 1, 4, 2, 3 }
+      local x = numbers({ 2, 7, 5, 9 }, 1, dtype):slice(2, -1, { axis = 4 }):transpose { 1, 4, 2,
+        3 }
       local w = numbers({ 3, 3, 8, 4 }, 2, dtype):transpose():flip(3)
       local y = nn.conv(x, w)
       assert_close(nn.conv(x:astype "float64", w:astype "float64"), y)
@@ -46,12 +47,14 @@ describe("conv", function()
     support.raises("needs a stride of 1", nn.conv, x, w, { padding = "same", stride = 2 })
     support.raises("'same' or 'valid'", nn.conv, x, w, { padding = "full" })
     support.raises("the weight takes 6", nn.conv_transpose, x, w)
-    support.raises("less than the stride", nn.conv_transpose, x, w:moveaxis(1, 2), { output_padding = 1 })
+    support.raises("less than the stride", nn.conv_transpose, x, w:moveaxis(1, 2),
+      { output_padding = 1 })
     support.raises("more than half a window", nn.max_pool, x, 3, { padding = 2 })
     support.raises("does not fit in axis 4", nn.avg_pool, x, 6)
   end)
 
-  support.it_if(support.device == "cpu", "needs the CPU")("unfolds a large batch in parts", function()
+  support.it_if(support.device == "cpu", "needs the CPU")("unfolds a large batch in parts",
+    function()
     local x, w = numbers({ 7, 1, 260, 260 }, 1, "float32"), numbers({ 1, 1, 11, 11 }, 2, "float32")
     local function loss(arrays) return (nn.conv(arrays[1], arrays[2]) ^ 2):sum() end
     collectgarbage()
@@ -70,7 +73,8 @@ describe("conv", function()
   it_with_library("is one launch for each of its three forms, in a graph too", function()
     local x, w = numbers({ 2, 8, 16, 16 }, 1, "float32"), numbers({ 8, 8, 3, 3 }, 2, "float32")
     local function both(a, b)
-      local pull, y = cuda.vjp(function(p) return nn.conv(p[1], p[2], { padding = 1 }) end, { a, b })
+      local pull, y =
+        cuda.vjp(function(p) return nn.conv(p[1], p[2], { padding = 1 }) end, { a, b })
       return table.unpack(pull(y))
     end
     assert.equal(3, costs(both, x, w).launches)
@@ -98,7 +102,8 @@ describe("conv", function()
       cuda.ones { 99, 99 }:matmul(cuda.ones { 99, 99 }):sum()
       require("cuda.delayed").hide_libraries()
       local x = cuda.ones({ 1, 1, 16, 16 }, "float16")
-      print(cuda.nn.conv(x, x):item(), cuda.nn.attention(x, x, x):sum(), select(2, require("cuda.delayed").plans()))]]
+      print(cuda.nn.conv(x, x):item(), cuda.nn.attention(x, x, x):sum(),
+        select(2, require("cuda.delayed").plans()))]]
     assert.equal("256.0\t256.0\t0\n", output)
   end)
 end)
@@ -106,7 +111,8 @@ end)
 describe("max_pool", function()
   it("keeps integers and NaN, and lets no padding win", function()
     assert.same({ { { -5, -5, -7 } } },
-      nn.max_pool(cuda.array({ { { -5, -9, -7 } } }, "int8"), 3, { stride = 1, padding = 1 }):totable())
+      nn.max_pool(cuda.array({ { { -5, -9, -7 } } }, "int8"), 3,
+        { stride = 1, padding = 1 }):totable())
     for _, size in ipairs { 2, 6 } do
       local x = cuda.array { { { 1, 0 / 0, 3, 4, 5, 6 } } }
       local g, _, y = cuda.grad(function(own)

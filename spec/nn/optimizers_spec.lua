@@ -62,7 +62,8 @@ for name, options in pairs { adam = { rate = 0.1 }, sgd = { rate = 0.05, momentu
       train(resumed, new(resumed), 3)
       assert(cuda.save(path .. ".npz", optimizer.state))
       local state = assert(cuda.load(path .. ".npz"))
-      assert.same(bytes_of(train(params, optimizer, 3)), bytes_of(train(resumed, new(resumed, state), 3)))
+      assert.same(bytes_of(train(params, optimizer, 3)),
+        bytes_of(train(resumed, new(resumed, state), 3)))
       assert.equal(3, state.steps:max())
       support.raises("is for other parameters", new, { params.embed }, state)
       state.steps = cuda.zeros(1, "int64")
@@ -72,7 +73,9 @@ for name, options in pairs { adam = { rate = 0.1 }, sgd = { rate = 0.05, momentu
     it("works in a graph and in scopes, with a rate that is an array", function()
       local params, expected, rate = model(), model(), cuda.zeros {}
       local optimizer, plain = new(params), new(expected)
-      local graph <close> = cuda.graph(function() optimizer:step(slope(params), { rate = rate }) end)
+      local graph <close> = cuda.graph(function()
+        optimizer:step(slope(params), { rate = rate })
+      end)
       for step = 1, 4 do
         rate:fill(0.1 / step)
         graph()
@@ -96,7 +99,8 @@ for name, options in pairs { adam = { rate = 0.1 }, sgd = { rate = 0.05, momentu
       local optimizer, before, g = new(params), bytes_of(params), slope(params)
       g.layers, g.rows, params.gain = false, false, cuda.full({}, 2, "float16")
       optimizer:step(g)
-      assert.same({ before.layers, before.rows }, { bytes_of(params).layers, bytes_of(params).rows })
+      assert.same({ before.layers, before.rows },
+        { bytes_of(params).layers, bytes_of(params).rows })
       assert.same({ 4, true }, { optimizer.state.steps:sum(), params.gain:item() < 2 })
     end)
 
@@ -164,7 +168,8 @@ end)
 describe("clip_norm", function()
   it("scales all together, with a shared array counted once", function()
     local shared = cuda.array({ 2, 4 }, "float16")
-    local grads = { a = shared, b = { shared, cuda.jagged({ { 2.0 }, {} }, "float32"), 1.0 }, c = false }
+    local grads =
+      { a = shared, b = { shared, cuda.jagged({ { 2.0 }, {} }, "float32"), 1.0 }, c = false }
     local scaled, norm = nn.clip_norm(grads, 2.5)
     assert.same({ {}, "float32", 5 }, { norm.shape, norm.dtype, norm:item() })
     assert.same({ { 1, 2 }, "float16", false }, { scaled.a:totable(), scaled.a.dtype, scaled.c })

@@ -94,7 +94,8 @@ describe("choice", function()
       local drawn = cuda.choice(weights, 20000)
       for line, list in ipairs(lists) do
         for i, weight in ipairs(list) do
-          assert.near(weight / cuda.array(list):sum(), drawn[line]:eq(i):mean(), weight > 0 and 0.015 or 0)
+          assert.near(weight / cuda.array(list):sum(), drawn[line]:eq(i):mean(), weight > 0
+            and 0.015 or 0)
         end
       end
     end

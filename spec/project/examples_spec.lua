@@ -75,7 +75,8 @@ describe("examples", function()
     finally(function() os.remove(checkpoint) end)
     local function train(steps)
       local losses = {}
-      for loss in run("ml/train_gpt", scratch, checkpoint, steps, "tiny"):gmatch "step %d+: loss ([%d.]+)" do
+      for loss in run("ml/train_gpt", scratch, checkpoint, steps,
+        "tiny"):gmatch "step %d+: loss ([%d.]+)" do
         losses[#losses + 1] = tonumber(loss)
       end
       return losses

@@ -460,7 +460,8 @@ local function waves(shape, dtype)
   end
 end
 
-local pictures, heads, wide_heads = waves { 2, 3, 4 }, waves { 1, 2, 3, 2 }, waves({ 1, 1, 17, 8 }, "float16")
+local pictures, heads, wide_heads = waves { 2, 3, 4 }, waves { 1, 2, 3, 2 },
+  waves({ 1, 1, 17, 8 }, "float16")
 
 local function rows_of_heads(dtype)
   return function()
@@ -482,7 +483,8 @@ sample("layer_norm", { waves { 2, 3 }, vector, vector, { eps = 0.1 } }, { vector
 sample("rms_norm", { matrix, vector, { eps = 0.1 } })
 sample("batch_norm", { pictures, vector, vector, vector, vector, { eps = 0.1 } })
 sample("conv", { pictures, pictures, waves { 2 }, { padding = 1, stride = { 2 } } })
-sample("conv_transpose", { pictures, waves({ 3, 1, 2 }, "float16"), { stride = 2, output_padding = 1 } })
+sample("conv_transpose",
+  { pictures, waves({ 3, 1, 2 }, "float16"), { stride = 2, output_padding = 1 } })
 sample("max_pool avg_pool", { pictures, 3, { stride = 2, padding = 1 } }, { waves { 1, 1, 7 }, 5 })
 sample("attention", { heads, heads, heads, { mask = matrix, scale = 0.5 } },
   { wide_heads, wide_heads, wide_heads, { causal = true } },
@@ -533,7 +535,8 @@ end
 
 -- Every function once, as {name, key, fn}, in a fixed order.
 function calls.functions()
-  local owners, found, seen = { cuda = cuda, linalg = cuda.linalg, fft = cuda.fft, nn = cuda.nn }, {}, {}
+  local owners, found, seen = { cuda = cuda, linalg = cuda.linalg, fft = cuda.fft, nn = cuda.nn },
+    {}, {}
   for type_name, table_of_methods in pairs(methods) do
     owners[type_name] = table_of_methods
   end

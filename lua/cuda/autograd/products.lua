@@ -64,7 +64,8 @@ define.link("matmul", link_product)
 
 define.rule("matmul", function(a, b, out, dtype)
   local is_cast = out and out.dtype ~= dtypes.common(a, b)
-  local y = untracked(cuda.matmul, a, b, { out = is_cast and out:alloc_like() or nil, dtype = dtype })
+  local y = untracked(cuda.matmul, a, b,
+    { out = is_cast and out:alloc_like() or nil, dtype = dtype })
   link_product(y, a, b)
   return deliver.exactly(3, out, y)
 end)

@@ -21,7 +21,8 @@ define.jagged("flip", function(j, axis)
 end)
 
 define.jagged("reshape", function(j, shape)
-  check.that(shape[1] == #j and shape[2] == -1, 2, "the rows stay, so the shape must begin %d, -1", #j)
+  check.that(shape[1] == #j and shape[2] == -1, 2,
+    "the rows stay, so the shape must begin %d, -1", #j)
   return rows.on_values(j, j.values.reshape, { #j.values, table.unpack(shape, 3) })
 end)
 

@@ -17,7 +17,8 @@ local function define_activation(name, rest, compute, pull)
     return dtypes.cast(compute(dtypes.as_float(x), option), dtypes.fractional(x.dtype))
   end)
   local fn = cuda.nn[name]
-  local pull_wide = define.private(("pull_%s(g: array, x: array%s)"):format(name, rest), function(g, x, option)
+  local signature = ("pull_%s(g: array, x: array%s)"):format(name, rest)
+  local pull_wide = define.private(signature, function(g, x, option)
     return dtypes.cast(pull(widen(g), widen(x), option), x.dtype)
   end)
   define.rule(fn, function(x, option)
@@ -44,9 +45,9 @@ define.rule(cuda.nn.relu, function(x)
 end)
 
 define_activation("silu", "", function(x)
-  return x / ((-x):exp() + 1)
+  return x / (cuda.exp(-x) + 1)
 end, function(g, x)
-  local open = 1 / ((-x):exp() + 1)
+  local open = 1 / (cuda.exp(-x) + 1)
   return chain(g, open * (x * (1 - open) + 1))
 end)
 
@@ -65,7 +66,8 @@ define_activation("gelu", ", {approximate: 'none'|'tanh'}", function(x, approxim
   return x * 0.5 * (signed_share(x, approximate) + 1)
 end, function(g, x, approximate)
   local share = signed_share(x, approximate)
-  local rise = approximate == "tanh" and chain(1 - share * share, x * x * (3 * CUBIC * SLOPE) + SLOPE)
+  local rise = approximate == "tanh"
+    and chain(1 - share * share, x * x * (3 * CUBIC * SLOPE) + SLOPE)
     or (x * x * -0.5):exp() * SLOPE
   return chain(g, (share + 1 + x * rise) * 0.5)
 end)

@@ -47,11 +47,13 @@ local attend = define.private("attend" .. CALL .. "is_tracked: boolean)",
     return q.values and core.with_rows(attended, q) or attended, statistics or false
   end)
 
-local pull_attended = define.private("pull_attended" .. CALL .. "g: array, attended?: array, statistics?: dense)",
+local pull_attended = define.private(
+  "pull_attended" .. CALL .. "g: array, attended?: array, statistics?: dense)",
   function(q, k, v, mask, scale, is_causal, learns_mask, g, attended, statistics)
     local a = { q = q, k = k, v = v, mask = mask, g = g }
     local settings = { scale = scale, is_causal = is_causal, learns_mask = learns_mask }
-    local pulled = statistics and flash.backward(a, settings, attended, statistics) or compose(a, settings)
+    local pulled = statistics and flash.backward(a, settings, attended, statistics)
+      or compose(a, settings)
     return pulled.q, pulled.k, pulled.v, pulled.mask or false
   end)
 
@@ -66,7 +68,8 @@ end
 
 define.rule(attend, function(q, k, v, mask, scale, is_causal)
   local learns_mask = tracks(mask)
-  local attended, statistics = core.untracked(attend, q, k, v, mask, scale, is_causal, learns_mask, true)
+  local attended, statistics =
+    core.untracked(attend, q, k, v, mask, scale, is_causal, learns_mask, true)
   tape.link_all({ attended }, { q, k, v, mask }, pull, q, k, v, mask or false, scale,
     is_causal or false, learns_mask, statistics and attended, statistics)
   return attended
@@ -88,12 +91,14 @@ local function check_shapes(q, k, v)
   local batch, heads, width = measure(1, q, q)
   local key_batch, key_heads, key_width = measure(2, k, q)
   check.that(key_batch == batch and key_width == width, 2,
-    "the batch and the width of q expected, %d and %d, got %d and %d", batch, width, key_batch, key_width)
+    "the batch and the width of q expected, %d and %d, got %d and %d",
+    batch, width, key_batch, key_width)
   check.that(key_heads > 0 and heads % key_heads == 0, 2,
     "the %d heads of q cannot be shared among %d", heads, key_heads)
   measure(3, v, q)
   check.that(shapes.same(shapes.replace(v.shape, 4), shapes.replace(k.shape, 4)), 3,
-    "the shape of k expected, %s, but for the width; got %s", shapes.text(k.shape), shapes.text(v.shape))
+    "the shape of k expected, %s, but for the width; got %s",
+    shapes.text(k.shape), shapes.text(v.shape))
   if q.values then
     core.check_rows(k, v)
   end
@@ -110,7 +115,8 @@ local function checked_mask(mask, q, k)
   end
   for d, length in ipairs(shape) do
     check.that(#shape == 4 and (length == 1 or length == scores[d]), 5,
-      "shape %s does not broadcast to that of the scores, %s", shapes.text(mask.shape), shapes.text(scores))
+      "shape %s does not broadcast to that of the scores, %s",
+      shapes.text(mask.shape), shapes.text(scores))
   end
   return mask:reshape(shape)
 end
@@ -120,7 +126,7 @@ local ATTENTION = "nn.attention(q: real array, k: real array, v: real array, "
 
 define.composed(ATTENTION, function(q, k, v, causal, mask, scale)
   check_shapes(q, k, v)
-  scale = scale or 1 / math.sqrt(math.max(q.shape[4], 1))
+  scale = scale or (1 / math.sqrt(math.max(q.shape[4], 1)))
   check.that(math.abs(scale) < math.huge, 6, "it must be finite")
   local dtype = arguments.common_float(q, k, v)
   q, k, v = dtypes.cast(q, dtype), dtypes.cast(k, dtype), dtypes.cast(v, dtype)

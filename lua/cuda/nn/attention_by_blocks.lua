@@ -1,5 +1,5 @@
--- What defines attention and its gradients. A block of queries goes at a time, and the backward pass
--- computes its scores again, so memory is in proportion to the length.
+-- What defines attention and its gradients. A block of queries goes at a time, and the backward
+-- pass computes its scores again, so memory is in proportion to the length.
 local core = require "cuda.core"
 local dtypes = require "cuda.internal.dtypes"
 local shapes = require "cuda.internal.shapes"
@@ -37,7 +37,8 @@ local function weigh(a, settings)
   local scores, mask = for_each_query(a.q, turned(a.k), a) * settings.scale, a.mask
   local shape = scores.shape
   if mask then
-    scores = mask.dtype == "bool" and where(mask, scores, -math.huge) or scores + cast(mask, scores.dtype)
+    scores = mask.dtype == "bool" and where(mask, scores, -math.huge)
+      or scores + cast(mask, scores.dtype)
   end
   if settings.is_causal and shape[3] > 1 then
     local last_seen = cuda.range(shape[4] - shape[3] + 1, shape[4], 1, "int32"):reshape { -1, 1 }
@@ -111,7 +112,8 @@ return function(a, settings)
     results = compute(a, settings)
   else
     local native = dtypes.facts[dtype].native
-    results = { q = cuda.zeros(a.g and a.q.shape or shapes.replace(a.q.shape, 4, a.v.shape[4]), native) }
+    local shape = a.g and a.q.shape or shapes.replace(a.q.shape, 4, a.v.shape[4])
+    results = { q = cuda.zeros(shape, native) }
     for _, name in ipairs(a.g and { "k", "v", settings.learns_mask and "mask" or nil } or {}) do
       results[name] = a[name]:zeros_like(native)
     end

@@ -37,7 +37,8 @@ define.plain("nn.clip_norm(grads: array|table, most: number)", function(grads, m
     end
     return true
   end, { is_plain = true, is_sorted = true })
-  local norm = (norms[1] and core.wide_norm(cuda.stack(norms)) or cuda.zeros({}, "float64")):hypot(of_numbers)
+  local of_arrays = norms[1] and core.wide_norm(cuda.stack(norms)) or cuda.zeros({}, "float64")
+  local norm = of_arrays:hypot(of_numbers)
   local factor = (most / (norm + 1e-6)):minimum(1)
   return tables.map(grads, function(leaf)
     return math.type(leaf) == "float" and leaf * factor:item()

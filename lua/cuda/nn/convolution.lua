@@ -21,8 +21,10 @@ local OPERANDS = { "output", "input", "weight", output = 1, input = 2, weight = 
 ---@param made integer which one `g` is for
 ---@param other any the third
 local function pull(g, own, shape, made, other, ...)
-  local is_first = made < 6 - own - made
-  return core.convolution(OPERANDS[own], shape, is_first and g or other, is_first and other or g, ...)
+  if made < 6 - own - made then
+    return core.convolution(OPERANDS[own], shape, g, other, ...)
+  end
+  return core.convolution(OPERANDS[own], shape, other, g, ...)
 end
 
 define.rule("convolution", function(wanted, shape, a, b, ...)
@@ -32,7 +34,7 @@ define.rule("convolution", function(wanted, shape, a, b, ...)
   return y
 end)
 
----@return integer rank, integer[] reaches of the kernel, integer[] stride, integer[] dilation
+---@return integer rank, integer[] reaches, integer[] stride, integer[] dilation
 local function geometry(x, weight, stride, dilation, groups)
   local rank, reaches = arguments.spatial_rank(x), {}
   check.same_device(2, x, weight)
@@ -77,7 +79,8 @@ define.composed(CONV, function(x, weight, bias, stride, padding, dilation, group
   groups = groups or 1
   rank, reaches, stride, dilation = geometry(x, weight, stride, dilation, groups)
   check.that(x.shape[2] % groups == 0 and x.shape[2] // groups == weight.shape[2], 2,
-    "x has %d channels, but the weight takes %d in each of %d groups", x.shape[2], weight.shape[2], groups)
+    "x has %d channels, but the weight takes %d in each of %d groups",
+    x.shape[2], weight.shape[2], groups)
   if type(padding) == "string" and check.value(5, padding, "'same'|'valid'") == "same" then
     x, padding = pad_to_same(x, reaches, stride)
   end
@@ -104,7 +107,8 @@ define.composed(CONV_TRANSPOSE, function(x, weight, bias, stride, padding, dilat
   local rank, reaches
   groups = groups or 1
   rank, reaches, stride, dilation = geometry(x, weight, stride, dilation, groups)
-  check.that(x.shape[2] == #weight, 2, "x has %d channels, but the weight takes %d", x.shape[2], #weight)
+  check.that(x.shape[2] == #weight, 2, "x has %d channels, but the weight takes %d", x.shape[2],
+    #weight)
   padding, extra = for_each_axis(5, padding, rank, 0), for_each_axis(8, extra, rank, 0)
   local shape = { #x, weight.shape[2] * groups }
   for d, reach in ipairs(reaches) do

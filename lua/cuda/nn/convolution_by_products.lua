@@ -53,7 +53,8 @@ local function fold(columns, count, c)
   shape[rank + 2] = count
   local x = columns:reshape(table.move(output, 3, rank + 2, rank + 3, shape))
   for d = 1, rank do
-    -- The first axis of taps that is left gives way, and its axis of places is this far from the end.
+    -- The first axis of taps that is left gives way, and its axis of places is this far from the
+    -- end.
     local taps, axis = x:moveaxis(2, 1), d - rank - 1
     shape = taps[1].shape
     shape[#shape + 1 + axis] = input[d + 2] + 2 * c.padding[d]
@@ -61,7 +62,8 @@ local function fold(columns, count, c)
     for tap = 1, #taps do
       local first = (tap - 1) * c.dilation[d] + 1
       local places <close> =
-        x:slice(first, first + (output[d + 2] - 1) * c.stride[d], { axis = axis, step = c.stride[d] })
+        x:slice(first, first + (output[d + 2] - 1) * c.stride[d],
+          { axis = axis, step = c.stride[d] })
       places:add(taps[tap], places)
     end
     x = shapes.slice(x, axis, c.padding[d] + 1, c.padding[d] + input[d + 2])
@@ -110,7 +112,8 @@ return function(wanted, shape, a, b, stride, padding, dilation)
   for first = 1, #a, count do
     cuda.scope(function()
       local last = first + count - 1
-      local part = compute[wanted](a:slice(first, last), is_sum and b:slice(first, last) or b, c, wide)
+      local part = compute[wanted](a:slice(first, last), is_sum and b:slice(first, last) or b, c,
+        wide)
       local _ = is_sum and result:add(part, result) or result:slice(first, last):set(part)
     end)
   end

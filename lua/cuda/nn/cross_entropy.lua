@@ -79,5 +79,6 @@ define.composed(CROSS_ENTROPY, function(logits, labels, ignore, reduce)
     losses = dtypes.cast(losses, dtype):reshape(shapes.replace(values.shape, values.ndim))
     return logits.values and core.with_rows(losses, logits) or losses
   end
-  return dtypes.cast(losses:sum {} / (counts and counts:sum({}):astype(losses.dtype) or #losses), dtype)
+  local count = counts and counts:sum({}):astype(losses.dtype) or #losses
+  return dtypes.cast(losses:sum {} / count, dtype)
 end)

@@ -1,5 +1,6 @@
--- Attention on halves by a library's kernels, which store no scores. It compiles one for each shape,
--- so lengths are rounded up to powers of two, and a table of places says how much of each counts.
+-- Attention on halves by a library's kernels, which store no scores. It compiles one for each
+-- shape, so lengths are rounded up to powers of two, and a table of places says how much of each
+-- counts.
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
@@ -126,13 +127,15 @@ local function prepare(a, settings)
     return operands, nil
   end
   local pitch = round_up(#a.q)
-  return operands, cuda.stack { cuda.full(pitch, queries, "int32"), cuda.full(pitch, keys, "int32") }
+  return operands,
+    cuda.stack { cuda.full(pitch, queries, "int32"), cuda.full(pitch, keys, "int32") }
 end
 
 -- Without what was added to the length of its model.
 ---@return any
 local function shortened(x, model)
-  return (model.values or x.shape[3] == model.shape[3]) and x or shapes.slice(x, 3, 1, model.shape[3]):copy()
+  return (model.values or x.shape[3] == model.shape[3]) and x
+    or shapes.slice(x, 3, 1, model.shape[3]):copy()
 end
 
 ---Gives nothing for a call that it does not take.
@@ -145,8 +148,11 @@ function flash.forward(a, settings, is_tracked)
     return nil
   end
   local q, o, places = a.q, prepare(a, settings)
-  local statistics = is_tracked and (q.values and cuda.alloc({ #o.q + TILE, q.shape[3], 1 }, "float32")
-    or shapes.slice(o.q, 4, 1, 1):alloc_like "float32") or nil
+  local statistics
+  if is_tracked then
+    statistics = q.values and cuda.alloc({ #o.q + TILE, q.shape[3], 1 }, "float32")
+      or shapes.slice(o.q, 4, 1, 1):alloc_like "float32"
+  end
   local attended = core.flash_attention(o.q, o.k, o.v, settings.scale, settings.causality, o.mask,
     places, settings.longest, statistics)
   if not attended then
@@ -171,7 +177,8 @@ function flash.backward(a, settings, attended, statistics)
   end
   local function gathered(x)
     x = shortened(x, a.k)
-    return sharers > 1 and x:reshape(shapes.replace(x.shape, 2, x.shape[2] // sharers, sharers)):sum(3) or x
+    return sharers > 1
+      and x:reshape(shapes.replace(x.shape, 2, x.shape[2] // sharers, sharers)):sum(3) or x
   end
   -- A query that sees no key must give its scores the weight 0, and not NaN.
   statistics = a.mask and cuda.where(statistics:eq(-math.huge), 0, statistics) or statistics
@@ -180,8 +187,8 @@ function flash.backward(a, settings, attended, statistics)
     statistics = statistics,
   }, settings)
   local to_k, to_v = o.k:alloc_like(), o.v:alloc_like()
-  local to_q = core.flash_attention(o.q, o.k, o.v, settings.scale, settings.causality, o.mask, places,
-    settings.longest, o.statistics, o.attended, o.g, to_k, to_v)
+  local to_q = core.flash_attention(o.q, o.k, o.v, settings.scale, settings.causality, o.mask,
+    places, settings.longest, o.statistics, o.attended, o.g, to_k, to_v)
   return to_q and { q = shortened(to_q, a.q), k = gathered(to_k), v = gathered(to_v) }
 end
 

@@ -10,7 +10,8 @@ local tape = require "cuda.autograd.tape"
 local nn = core.public.nn
 local cast, widen = dtypes.cast, dtypes.widen
 
----@return any mean or false, any scale, any variance
+-- The mean is false unless it centres.
+---@return any mean, any scale, any variance
 local function measure(x, along, eps, is_centred)
   local mean = is_centred and x:mean(along)
   local deviation = mean and x - mean or x
@@ -84,7 +85,8 @@ define.composed(LAYER_NORM, function(x, weight, bias, eps)
 end)
 
 define.jagged(nn.layer_norm, function(j, weight, bias, eps)
-  return core.with_rows(nn.layer_norm(arguments.values_of_vectors(j), weight, bias, { eps = eps }), j)
+  local y = nn.layer_norm(arguments.values_of_vectors(j), weight, bias, { eps = eps })
+  return core.with_rows(y, j)
 end)
 
 local RMS_NORM = "nn.rms_norm(x: real array, weight?: real vector, {eps: number})"

@@ -106,7 +106,8 @@ local function update_all(o, gs, given, rate)
     elseif g then
       update(o, factors:transpose()[i], p, g, table.unpack(state))
     end
-    if fuse and count > 0 and not (is_fused and list[i + 1] and list[i + 1].layout.dtype == layout.dtype) then
+    if fuse and count > 0
+      and not (is_fused and list[i + 1] and list[i + 1].layout.dtype == layout.dtype) then
       fuse(factors, arrays, first)
       arrays, count = {}, 0
     end
@@ -127,7 +128,9 @@ local function count_steps(steps, gs)
   end
 end
 
-define.composed("core.step(optimizer: table, grads: any, {rate: number|dense})", function(self, grads, rate)
+local STEP = "core.step(optimizer: table, grads: any, {rate: number|dense})"
+
+define.composed(STEP, function(self, grads, rate)
   local o = optimizations[self]
   check.that(o, 1, "optimizer expected; write o:step(grads)")
   local gs, given = parameters.match(o.list, o.params, grads)
@@ -149,7 +152,8 @@ local function new_optimizer(o, params, rate, moments, state)
 end
 
 local adam_factors = define.private(
-  "adam_factors(steps: dense, rate: number|dense, dtype: dtype, first: number, second: number, decay: number)",
+  "adam_factors(steps: dense, rate: number|dense, dtype: dtype, "
+    .. "first: number, second: number, decay: number)",
   function(steps, rate, dtype, first, second, decay)
     steps = steps:reshape { 1, -1 }:astype "float64" + 1
     return cast(steps * 0 + (1 - rate * decay), dtype), cast(rate / (1 - first ^ steps), dtype),

@@ -29,7 +29,8 @@ end
 
 ---@param path any[]
 local function check_parameter(array, path)
-  check.that(not core.node_of(array), 0, "the parameter%s is tracked; %s", place(path), check.INSTEAD)
+  check.that(not core.node_of(array), 0, "the parameter%s is tracked; %s", place(path),
+    check.INSTEAD)
   check.that(not select(2, core.layout(array)), 0, "the parameter%s is read-only; give its copy()",
     place(path))
 end
@@ -52,8 +53,9 @@ end
 function parameters.list(params)
   local list, found, named = {}, {}, {}
   tables.map(params, function(leaf, path)
-    check.that(not math.type(leaf), 0, "the parameter%s is a Lua number, which cannot be updated in "
-      .. "place; make it an array of shape {}, or keep it elsewhere", place(path))
+    check.that(not math.type(leaf), 0,
+      "the parameter%s is a Lua number, which cannot be updated in place; "
+        .. "make it an array of shape {}, or keep it elsewhere", place(path))
     check.that(cuda.type(leaf) ~= "freed", 0, "the parameter%s has been freed", place(path))
     if not (is_array(leaf) and layout_of(leaf).part) then
       return
@@ -104,7 +106,8 @@ function parameters.new_state(list, moments, given)
   end
   add("steps", core.no_steps(list[1].array, #list))
   for _, each in ipairs(list) do
-    local values, suffix = each.array.values or each.array, each.name ~= "" and "." .. each.name or ""
+    local values = each.array.values or each.array
+    local suffix = each.name ~= "" and "." .. each.name or ""
     local is_half = dtypes.is_half(values.dtype)
     for i, moment in ipairs(moments) do
       each.state[i] = add(moment .. suffix, values:zeros_like(is_half and "float32" or nil))
@@ -112,7 +115,8 @@ function parameters.new_state(list, moments, given)
     each.state[#moments + 1] = is_half and add("master" .. suffix, values:astype "float32") or nil
   end
   for key in next, given or {} do
-    check.that(state[key], 0, "the state has '%s' too, so it is for other parameters or options", key)
+    check.that(state[key], 0, "the state has '%s' too, so it is for other parameters or options",
+      key)
   end
   return state
 end
@@ -134,7 +138,8 @@ end
 ---@return string
 local function describe(value)
   if not is_array(value) then
-    return value == nil and "missing" or cuda.type(value) == "freed" and "freed" or "a " .. type(value)
+    return value == nil and "missing" or cuda.type(value) == "freed" and "freed"
+      or "a " .. type(value)
   end
   return ("%s of shape %s on %s"):format(value.dtype, shapes.text(value.shape), value.device)
 end
@@ -160,9 +165,10 @@ function parameters.match(list, params, grads)
     if not rawequal(array, each.array) or not dtype_of(array) then
       local layout = is_array(array) and layout_of(array)
       check.that(layout and suits(layout, each.layout) and layout.dtype == each.layout.dtype, 0,
-        "the parameter%s has changed since the optimizer was made: it is %s", place(path), describe(array))
+        "the parameter%s has changed since the optimizer was made: it is %s",
+        place(path), describe(array))
       check_parameter(array, path)
-      each.array, each.layout = array, layout
+      each.array, each.layout = array, layout_of(array)
     end
     given[i] = dtype_of(g) and layout_of(g)
     if g ~= false and not (given[i] and suits(given[i], each.layout)) then
@@ -173,7 +179,8 @@ function parameters.match(list, params, grads)
     end
     for other = 2, #each.paths do
       check.that(not follow(grads, each.paths[other]) == not g, 0,
-        "one array is the parameter%s and%s, but only one has a gradient", place(path), place(each.paths[other]))
+        "one array is the parameter%s and%s, but only one has a gradient",
+        place(path), place(each.paths[other]))
     end
     matched[i] = g
   end

@@ -45,7 +45,8 @@ local function pool(how, x, size, stride, padding)
   padding = arguments.for_each_axis(4, padding, rank, 0)
   for d = rank, 1, -1 do
     local length = x.shape[d + 2]
-    check.that(padding[d] <= size[d] // 2, 4, "%d is more than half a window of %d", padding[d], size[d])
+    check.that(padding[d] <= size[d] // 2, 4, "%d is more than half a window of %d", padding[d],
+      size[d])
     check.that(length > 0 and size[d] <= length + 2 * padding[d], 2,
       "a window of %d does not fit in axis %d, of %d", size[d], d + 2, length)
     x = pool_along(how, x, d + 2, size[d], stride[d], padding[d])
@@ -53,8 +54,8 @@ local function pool(how, x, size, stride, padding)
   return x, shapes.product(size, 1, rank)
 end
 
--- A window that has padding also has the value at the edge. Under `grad` one value has to win, where
--- `max` would share.
+-- A window that has padding also has the value at the edge. Under `grad` one value has to win,
+-- where `max` would share.
 ---@type cuda.Pooling
 local GREATEST = {
   border = "edge",

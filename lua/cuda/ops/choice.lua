@@ -20,7 +20,8 @@ local function draw(lines, starts, count)
   local ticks = (shares * 2 ^ math.min(52, 61 - math.log(lines.size + 1, 2) // 1)):astype "int64"
   local totals = ticks:sum(2):reshape { -1, 1 }
   local is_sound = (totals:gt(0) & shares:isfinite():all(2):reshape { -1, 1 }):astype "int64"
-  local drawn = (cuda.random({ #lines, count }, "float64") * totals):astype("int64"):minimum(totals - 1)
+  local drawn =
+    (cuda.random({ #lines, count }, "float64") * totals):astype("int64"):minimum(totals - 1)
   local ends = shapes.flat(ticks.values or ticks):cumsum()
   local places = ends:searchsorted(totals:cumsum(1) - totals + drawn, { side = "right" })
   return (places - starts:reshape { -1, 1 }) * core.take_choice(cuda.ones(1, "int64"), is_sound)

@@ -43,7 +43,8 @@
 ---Gives the generator's state as a line of text, or restores one. A graph cannot record it.
 ---@field randomstate fun(state?: string): string
 ---Indices from 1, drawn by the weights along the last axis or in jagged rows: one for each line, or
----`n`, with replacement. Weights that are negative, not finite or all 0 are an error, as an index is.
+---`n`, with replacement. Weights that are negative, not finite or all 0 are an error, as an index
+---is.
 ---@field choice fun(weights: cuda.Array|cuda.Jagged, n?: integer): cuda.Array
 ---Joins arrays along an axis, by default the first. Of jagged ones, axis 1 appends rows, and axis 2
 ---joins row `r` to row `r`.

@@ -2,8 +2,8 @@
 
 --# Neural networks
 -- The functions of `cuda.nn`, which [Networks](../networks.md) introduces. Layouts and defaults are
--- PyTorch's. Halves are computed in `float32`, and integers as `float64`. An absent weight or bias is
--- nil. Those that work along the last axis take jagged rows of vectors too.
+-- PyTorch's. Halves are computed in `float32`, and integers as `float64`. An absent weight or bias
+-- is nil. Those that work along the last axis take jagged rows of vectors too.
 
 ---@class cuda.Networks
 ---`x` times the transpose of `weight`, which is `{out, in}`, plus the bias.
@@ -12,12 +12,13 @@
 ---@field relu fun(x: any): any
 ---`x` times its sigmoid.
 ---@field silu fun(x: any): any
----`x` times the normal distribution's share below it, or with `{approximate = "tanh"}`, nearly that.
+---`x` times the normal distribution's share below it, or with `{approximate = "tanh"}`, nearly
+---that.
 ---@field gelu fun(x: any, options?: { approximate: "none"|"tanh"? }): any
 ---The logarithm of `softmax`, with its default axis: the last, or within jagged rows.
 ---@field log_softmax fun(x: any, axis?: cuda.Axis): any
----Gives each vector a mean of 0 and a variance of 1, and then the weight and the bias. `{eps =}`, by
----default 1e-5, is added to the variance. The norms keep `x`'s dtype.
+---Gives each vector a mean of 0 and a variance of 1, and then the weight and the bias. `{eps =}`,
+---by default 1e-5, is added to the variance. The norms keep `x`'s dtype.
 ---@field layer_norm fun(x: any, weight?: cuda.Array, bias?: cuda.Array, options?: table): any
 ---Divides each vector by the root of its mean square plus `{eps =}`, by default 2^-23, or 2^-52 for
 ---`float64`.
@@ -27,30 +28,31 @@
 ---towards them by `{momentum =}`, by default 0.1.
 ---@field batch_norm fun(x: cuda.Array, mean?: cuda.Array, var?: cuda.Array, weight?: cuda.Array, bias?: cuda.Array, options?: table): cuda.Array
 ---Correlates `{batch, channels, ...}`, with 1 to 3 more axes, with `{out, channels / groups, ...}`.
----`{stride =, padding =, dilation =}` are each one integer or a list, and `padding` may be `"same"` or
----`"valid"`. `{groups =}` is 1 by default.
+---`{stride =, padding =, dilation =}` are each one integer or a list, and `padding` may be `"same"`
+---or `"valid"`. `{groups =}` is 1 by default.
 ---@field conv fun(x: cuda.Array, weight: cuda.Array, bias?: cuda.Array, options?: table): cuda.Array
 ---The adjoint of `conv`, with a weight of `{channels, out / groups, ...}`. It takes
 ---`{output_padding =}` too, and only integers for `padding`.
 ---@field conv_transpose fun(x: cuda.Array, weight: cuda.Array, bias?: cuda.Array, options?: table): cuda.Array
----The greatest of each window, in any dtype. `{stride =}` is by default the size, and `{padding =}` at
----most half of it. Of equal values the first gets the gradient.
+---The greatest of each window, in any dtype. `{stride =}` is by default the size, and `{padding =}`
+---at most half of it. Of equal values the first gets the gradient.
 ---@field max_pool fun(x: cuda.Array, size: cuda.Shape, options?: table): cuda.Array
 ---The mean of each window, in which padding counts as zeros.
 ---@field avg_pool fun(x: cuda.Array, size: cuda.Shape, options?: table): cuda.Array
----For `{batch, heads, length, width}`, or jagged `{rows, -1, heads, width}`, which may wait. `k` and `v` may
----have fewer heads. `{causal = true}` aligns the last query with the last key. A dense `{mask =}`
----broadcasts to the scores, and is true where a key is seen, or is floats to add. `{scale =}` is by
----default one over the width's root. A query that sees no key gives 0.
----@field attention fun(q: any, k: any, v: any, options?: { causal: boolean?, mask: cuda.Array?, scale: number? }): any
----The mean loss, as an array of shape `{}`, for classes along the last axis and labels from 1. A label
----out of range is an error, as an index is, but that `{ignore =}` does not count.
+---For `{batch, heads, length, width}`, or jagged `{rows, -1, heads, width}`, which may wait. `k`
+---and `v` may have fewer heads. `{causal = true}` aligns the last query with the last key. A dense
+---`{mask =}` broadcasts to the scores, and is true where a key is seen, or is floats to add.
+---`{scale =}` is by default one over the width's root. A query that sees no key gives 0.
+---@field attention fun(q: any, k: any, v: any, options?: table): any
+---The mean loss, as an array of shape `{}`, for classes along the last axis and labels from 1. A
+---label out of range is an error, as an index is, but that `{ignore =}` does not count.
 ---`{reduce = false}` gives each loss.
----@field cross_entropy fun(logits: any, labels: any, options?: { ignore: integer?, reduce: boolean? }): any
+---@field cross_entropy fun(logits: any, labels: any, options?: table): any
 ---Zeroes each value with probability `p`, and divides the rest by `1 - p`.
 ---@field dropout fun(x: any, p: number): any
----AdamW, for an array or nested tables of them on one device. The options are `rate` (0.001), `betas`
----(`{ 0.9, 0.999 }`), `eps` (1e-8), `decay` (0), and a `state` to resume from, which is copied.
+---AdamW, for an array or nested tables of them on one device. The options are `rate` (0.001),
+---`betas` (`{ 0.9, 0.999 }`), `eps` (1e-8), `decay` (0), and a `state` to resume from, which is
+---copied.
 ---@field adam fun(params: any, options?: table): cuda.Optimizer
 ---Gradient descent, with `rate` (0.001), `momentum` (0), `decay` (0) and `state`.
 ---@field sgd fun(params: any, options?: table): cuda.Optimizer
@@ -61,8 +63,8 @@
 --# Optimizers
 
 ---@class cuda.Optimizer
----Updates the parameters in place. Each needs a gradient of its shape, or `false` to freeze it or all
----in its table. `{rate =}` is for this step. A rate may be an array of shape `{}`.
+---Updates the parameters in place. Each needs a gradient of its shape, or `false` to freeze it or
+---all in its table. `{rate =}` is for this step. A rate may be an array of shape `{}`.
 ---@field step fun(self, grads: any, options?: { rate: number|cuda.Array? })
 ---A flat table of arrays, [to save](../networks.md#checkpoints).
 ---@field state table<string, cuda.Array>
