@@ -1,6 +1,5 @@
 -- What the functions of cuda.nn ask of their arguments.
 local check = require "cuda.internal.check"
-local core = require "cuda.core"
 local dtypes = require "cuda.internal.dtypes"
 local shapes = require "cuda.internal.shapes"
 

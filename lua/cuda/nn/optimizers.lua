@@ -4,7 +4,6 @@ local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
-local layouts = require "cuda.autograd.layouts"
 local parameters = require "cuda.nn.parameters"
 local parts = require "cuda.complex.parts"
 
