@@ -8,6 +8,7 @@ package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 
 local check = require "check"
 local cuda = require "cuda"
+local read_file = require "read_file"
 local resnet = require "resnet"
 
 local SIDE = 224
@@ -15,16 +16,17 @@ local MEAN, DEVIATION = { 0.485, 0.456, 0.406 }, { 0.229, 0.224, 0.225 }
 
 check(arg[2] and not arg[4], "usage: classify.lua WEIGHTS PICTURE [NAMES]")
 local weights, picture = check(cuda.load(arg[1])), check(cuda.load(arg[2]))
-check(type(weights) == "table" and not weights["layer1.0.conv3.weight"],
+check(type(weights) == "table" and weights["fc.bias"] and not weights["layer1.0.conv3.weight"],
   arg[1] .. ": expected the weights of a ResNet-18 or -34")
 check(cuda.type(picture) == "array" and picture.dtype == "uint8" and picture.ndim == 3
   and picture.shape[3] == 3 and picture.size > 0,
   arg[2] .. ": expected bytes of {height, width, 3}")
 local names = {}
-if arg[3] then
-  local file <close> = check(io.open(arg[3]))
-  for line in file:lines() do table.insert(names, line:match "^\u{FEFF}(.*)" or line) end
+for line in (arg[3] and read_file(arg[3]) or ""):gsub("^\u{FEFF}", ""):gmatch "[^\r\n]+" do
+  table.insert(names, line)
 end
+local count = #weights["fc.bias"]
+check(not arg[3] or #names == count, ("%s: %d names for %d classes"):format(arg[3], #names, count))
 
 -- A matrix that resamples the middle `span` of so many pixels, each new one from those about it.
 local function resampler(length, span)
@@ -44,5 +46,5 @@ local logits = resnet(weights, planes:expand_dims(1))[1]
 local shares, classes = logits:softmax():topk(5)
 for rank, class in ipairs(classes:totable()) do
   print(("%5.1f%%  logit %.3f  %s"):format(100 * shares[rank], logits[class],
-    names[class] and names[class]:match "^[^\r]*" or "class " .. class))
+    names[class] or "class " .. class))
 end

@@ -10,6 +10,7 @@ package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 local bert = require "bert"
 local check = require "check"
 local cuda = require "cuda"
+local read_file = require "read_file"
 local read_json = require "json_file"
 local wordpiece = require "wordpiece"
 
@@ -38,8 +39,7 @@ local function embed(rows)
   return bert(config, weights, cuda.jagged(rows) + 1)
 end
 
-local file <close> = check(io.open(arg[2], "rb"))
-local text = check(file:read "a"):gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n")
+local text = read_file(arg[2]):gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n")
 local lines, rows, number = {}, {}, 0
 for line in text:gmatch "[^\n]*" do
   number = number + 1

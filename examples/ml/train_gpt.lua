@@ -8,6 +8,7 @@ package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 local check = require "check"
 local cuda = require "cuda"
 local gpt = require "gpt"
+local read_file = require "read_file"
 
 local SIZES = {
   tiny = { layers = 2, width = 64, length = 32, batch = 16, rate = 3e-3, dtype = "float32" },
@@ -17,10 +18,9 @@ local REPORT, SAVE, WARM_UP = 10, 500, 20
 
 local path, steps = arg[2], math.tointeger(tonumber(arg[3] or 1000))
 local name = arg[4] or cuda.device() == "cpu" and "tiny" or "small"
-local size = check(path and path:find "%.safetensors$" and steps and not arg[5] and SIZES[name],
+local size = check(path and path:find "%.safetensors$" and (steps or -1) >= 0 and SIZES[name],
   "usage: train_gpt.lua TEXT CHECKPOINT.safetensors [steps] [tiny|small]")
-local file <close> = check(io.open(arg[1], "rb"))
-local text = cuda.frombytes(check(file:read "a"), "uint8")
+local text = cuda.frombytes(read_file(arg[1]), "uint8")
 check(#text > size.length, ("%s: expected more than %d bytes"):format(arg[1], size.length))
 
 cuda.randomseed(1)
@@ -29,9 +29,10 @@ for key, array in pairs(params) do params[key] = array:astype(size.dtype) end
 local old <close> = io.open(path)
 if old then
   local saved, notes = check(cuda.load(path))
-  check(notes and notes.size == name, ("%s: not a checkpoint of the %s model"):format(path, name))
-  for key in pairs(params) do params[key], saved[key] = saved[key], nil end
-  state, done = saved, tonumber(notes.steps)
+  local problem = ("%s: not a checkpoint of the %s model"):format(path, name)
+  check(notes and notes.size == name and notes.random, problem)
+  for key in pairs(params) do params[key], saved[key] = check(saved[key], problem), nil end
+  state, done = saved, check(tonumber(notes.steps or ""), problem)
   cuda.randomstate(notes.random)
 end
 local adam = cuda.nn.adam(params, { betas = { 0.9, 0.99 }, decay = 0.1, state = state })
@@ -55,6 +56,7 @@ local function train(first, last)
   return loss:item()
 end
 
+save(done) -- now is the time to learn that it cannot
 while done < steps do
   local last = math.min(steps, done - done % REPORT + REPORT)
   local seconds, loss = cuda.time(train, done + 1, last)

@@ -1,6 +1,7 @@
 -- cuda.scope. The binding adds each new array to the set that `scopes` has for its thread.
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
+local tables = require "cuda.internal.tables"
 
 local WEAK_KEYS = { __mode = "k" }
 local MAY_HOLD_ARRAYS = { table = true, userdata = true }
@@ -35,6 +36,7 @@ local function keep(scope, ...)
       seen[value] = true
       if type(value) == "table" then
         waiting[#waiting + 1] = value
+        waiting[#waiting + 1] = tables.private[value]
       elseif core.public.type(value) == "graph" then
         waiting[#waiting + 1] = core.graph_results(value)
       end

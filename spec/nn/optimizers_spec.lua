@@ -124,6 +124,49 @@ for name, options in pairs { adam = { rate = 0.1 }, sgd = { rate = 0.05, momentu
       assert.same({ before, 0 }, { bytes_of(params), optimizer.state.steps:sum() })
     end)
 
+    it("refuses tables that have gained, lost, tied or untied a parameter", function()
+      for _, change in ipairs {
+        function(p) p.more = cuda.ones(2) end,
+        function(p) p.gain = nil end,
+        function(p) p.head = p.head:copy() end,
+        function(p) p.layers[1] = { w = cuda.ones(99) } end,
+      } do
+        local params = model()
+        local optimizer, g = new(params), slope(params)
+        change(params)
+        support.raises("has changed since the optimizer was made", optimizer.step, optimizer, g)
+        assert.equal(0, optimizer.state.steps:sum())
+      end
+      local params = { a = cuda.ones(2), b = cuda.ones(2) }
+      local optimizer = new(params)
+      params.b = params.a
+      support.raises("at .a has changed", optimizer.step, optimizer, params)
+      optimizer = new(params)
+      optimizer.state.steps = cuda.ones(1, "int64")
+      support.raises("the state's table has changed", optimizer.step, optimizer, params)
+    end)
+
+    it("takes views of one array only if they are apart, and rows only if they agree", function()
+      local w = cuda.ones { 4, 4 }
+      support.raises("share memory", new, { w, w:transpose() })
+      support.raises("share memory", new, { w:slice(1, 3), w:flip(1):slice(1, 2) })
+      local halves = { w:slice(1, 2, { axis = 2 }), w:slice(3, 4, { axis = 2 }) }
+      new(halves):step(halves)
+      assert.is_true(w:lt(1):all() and w:max() == w:min())
+      local optimizer = new(cuda.jagged { { 1.0, 2 }, { 3 } })
+      support.raises("row lengths", optimizer.step, optimizer, cuda.jagged { { 1.0 }, { 2, 3 } })
+    end)
+
+    it("outlives the scope that returns it, and stays on its parameters' device", function()
+      local optimizer, params = cuda.scope(function()
+        local own = { w = cuda.ones(2):to "cpu" }
+        return new(own), own
+      end)
+      optimizer:step(params)
+      assert.is_true(params.w:lt(1):all())
+      support.raises("write o:step((", optimizer.step, optimizer, params, 0.5)
+    end)
+
     it("refuses what it cannot update", function()
       support.raises("at .bias is a Lua number", new, { bias = 1.0 })
       support.raises("read-only", new, { cuda.ones(1):broadcast_to(2) })

@@ -1,6 +1,10 @@
 -- Nested tables of arrays, as functions take and give them. All is read raw.
 local tables = {}
 
+---What an object of the module's holds out of sight. A scope keeps that with the object.
+---@type table<table, table>
+tables.private = setmetatable({}, { __mode = "k" })
+
 ---Gives a copy the metatable of its original, but not its finalizer.
 ---@param copy table
 ---@param original table
@@ -68,6 +72,35 @@ function tables.map(root, fn, options)
     return done[value]
   end
   return visit(root), done
+end
+
+---Gives a function that tells whether any of these tables, or any within them, has changed since.
+---@param ... any
+---@return fun(): boolean
+function tables.watch(...)
+  local copies, counts = {}, {}
+  local function visit(t)
+    if type(t) == "table" and not copies[t] then
+      copies[t], counts[t] = {}, 0
+      for key, value in next, t do
+        copies[t][key], counts[t] = value, counts[t] + 1
+        visit(value)
+      end
+    end
+  end
+  visit { ... }
+  return function()
+    for t, copy in next, copies do
+      local count = counts[t]
+      for key, value in next, t do
+        count = copy[key] == value and count - 1 or -1
+      end
+      if count ~= 0 then
+        return true
+      end
+    end
+    return false
+  end
 end
 
 ---Keys as Lua would write them, such as ".layers[2]".

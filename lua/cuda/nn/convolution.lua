@@ -38,6 +38,9 @@ end)
 local function geometry(x, weight, stride, dilation, groups)
   local rank, reaches = arguments.spatial_rank(x), {}
   check.same_device(2, x, weight)
+  check.that(weight.ndim ~= x.ndim + 1, 1,
+    "it has fewer dimensions than the weight; is the batch's "
+    .. "axis missing?")
   check.that(weight.ndim == x.ndim and shapes.product(weight.shape, 3, x.ndim) > 0, 2,
     "%d dimensions expected, with a kernel in the last %d, got shape %s", x.ndim, rank,
     shapes.text(weight.shape))

@@ -4,8 +4,10 @@ local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
+local new_state = require "cuda.nn.optimizer_state"
 local parameters = require "cuda.nn.parameters"
 local parts = require "cuda.complex.parts"
+local tables = require "cuda.internal.tables"
 
 local cuda = core.public
 local cast, not_negative = dtypes.cast, arguments.not_negative
@@ -14,6 +16,8 @@ local cast, not_negative = dtypes.cast, arguments.not_negative
 ---@field params any
 ---@field list cuda.Parameter[]
 ---@field state table<string, any>
+---@field has_changed fun(): boolean the table of parameters
+---@field has_other_state fun(): boolean
 ---@field steps any
 ---@field rate any
 ---@field moment_count integer
@@ -21,13 +25,20 @@ local cast, not_negative = dtypes.cast, arguments.not_negative
 ---@field update fun(p: any, g: any, factors: any, ...): ... the next `p` and moments
 ---@field fuse fun(factors: any, arrays: any[], first: integer)? the same for many, in one launch
 
----@type table<table, cuda.Optimization>
-local optimizations = setmetatable({}, { __mode = "k" })
+local optimizations = tables.private --[[@as table<table, cuda.Optimization>]]
+
+local function step(self, grads, options, ...)
+  if options ~= nil and type(options) ~= "table" then
+    error("bad argument #2 to 'step' (table of options expected; to pass only a call's first "
+      .. "result, write o:step((gradient(params))))", 2)
+  end
+  return core.step(self, grads, options, ...)
+end
 
 local Optimizer = { __name = "cuda.optimizer" }
 
 function Optimizer:__index(key)
-  return key == "step" and core.step or key == "state" and optimizations[self].state or nil
+  return key == "step" and step or key == "state" and optimizations[self].state or nil
 end
 
 function Optimizer.__newindex()
@@ -132,7 +143,13 @@ local STEP = "core.step(optimizer: table, grads: any, {rate: number|dense})"
 define.composed(STEP, function(self, grads, rate)
   local o = optimizations[self]
   check.that(o, 1, "optimizer expected; write o:step(grads)")
-  local gs, given = parameters.match(o.list, o.params, grads)
+  check.that(not o.has_other_state(), 0,
+    "the state's table has changed; write to its arrays with set, or give it to a new optimizer")
+  if o.has_changed() then
+    parameters.renew(o.list, o.params)
+    o.has_changed = tables.watch(o.params)
+  end
+  local gs, given = parameters.match(o.list, grads)
   update_all(o, gs, given, cast(checked_rate(3, rate or o.rate, o.steps), "float64"))
   count_steps(o.steps, gs)
 end)
@@ -143,8 +160,9 @@ end)
 local function new_optimizer(o, params, rate, moments, state)
   o.params, o.list, o.moment_count = params, parameters.list(params), #moments
   o.rate = checked_rate(2, rate, o.list[1].array)
-  o.state = parameters.new_state(o.list, moments, state)
+  o.state = new_state(o.list, moments, state)
   o.steps = o.state.steps
+  o.has_changed, o.has_other_state = tables.watch(params), tables.watch(o.state)
   local optimizer = setmetatable({}, Optimizer)
   optimizations[optimizer] = o
   return optimizer
@@ -191,7 +209,7 @@ define.plain(SGD, function(params, rate, momentum, decay, state)
   momentum, decay = not_negative(3, momentum, 0), not_negative(4, decay, 0)
   local o = {}
   function o.prepare(steps, own_rate, dtype)
-    return cuda.alloc({ 1, #steps }, dtype):set(cast(own_rate, dtype))
+    return steps:reshape({ 1, -1 }):alloc_like(dtype):set(cast(own_rate, dtype))
   end
   function o.update(p, g, factors, velocity)
     g = decay > 0 and g + p * decay or g

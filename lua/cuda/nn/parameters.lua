@@ -1,7 +1,6 @@
--- An optimizer's view of its tables: the arrays that it updates, their state, and their gradients.
+-- An optimizer's view of its tables: the arrays that it updates, and their gradients.
 local check = require "cuda.internal.check"
 local core = require "cuda.core"
-local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
 local layouts = require "cuda.autograd.layouts"
 local shapes = require "cuda.internal.shapes"
@@ -47,6 +46,32 @@ local function precedes(a, b)
   return (x:byte(i) or -1) < (y:byte(i) or -1)
 end
 
+-- Views of one buffer overlap if they have more bytes than there are from the first to the last.
+---@param list cuda.Parameter[]
+local function check_apart(list)
+  local spans = {}
+  for i, each in ipairs(list) do
+    local layout, buffer = layout_of(each.array)
+    local width, first, last = dtypes.facts[layout.dtype].width, layout.offset, layout.offset
+    for d, stride in ipairs(layout.strides) do
+      local reach = stride * width * math.max(layout.shape[d] - 1, 0)
+      first, last = first + math.min(reach, 0), last + math.max(reach, 0)
+    end
+    spans[i] = { each.paths[1], buffer, first, last + width, layout.size * width }
+  end
+  table.sort(spans, function(a, b)
+    return a[2] < b[2] or a[2] == b[2] and a[3] < b[3]
+  end)
+  local run = {}
+  for _, span in ipairs(spans) do
+    local joins = span[2] == run[2] and span[3] < run[4]
+    run = joins and { run[1], run[2], run[3], math.max(run[4], span[4]), run[5] + span[5] } or span
+    check.that(run[5] <= run[4] - run[3], 0, "the parameters%s and%s share memory; to tie them, "
+      .. "put one array in both places, and take its view where it is used",
+      place(run[1]), place(span[1]))
+  end
+end
+
 ---By dtype and name, which is the order of the state's `steps`.
 ---@param params any
 ---@return cuda.Parameter[]
@@ -76,49 +101,8 @@ function parameters.list(params)
   end, { is_plain = true, is_sorted = true, repeats = true })
   check.that(list[1], 0, "there is no array of floats among the parameters")
   table.sort(list, precedes)
+  check_apart(list)
   return list
-end
-
-define.composed("core.no_steps(beside: array, count: count)", function(_, count)
-  return cuda.zeros(count, "int64")
-end)
-
----Makes all the state, as a flat table. What is given is copied.
----@param list cuda.Parameter[]
----@param moments string[]
----@param given table?
----@return table<string, any>
-function parameters.new_state(list, moments, given)
-  local state = {}
-  local function add(key, start)
-    local saved = given and rawget(given, key)
-    check.that(not given or cuda.type(saved) == "array", 0,
-      "the state has no array '%s', so it is for other parameters or options", key)
-    if saved then
-      check.that(shapes.same(saved.shape, start.shape) and saved.dtype == start.dtype, 0,
-        "the state is for other parameters: its '%s' is %s of shape %s, not %s of shape %s", key,
-        saved.dtype, shapes.text(saved.shape), start.dtype, shapes.text(start.shape))
-      local moved <close> = saved.device ~= start.device and saved:to(start.device) or nil
-      start:set(moved or saved)
-    end
-    state[key] = start
-    return start
-  end
-  add("steps", core.no_steps(list[1].array, #list))
-  for _, each in ipairs(list) do
-    local values = each.array.values or each.array
-    local suffix = each.name ~= "" and "." .. each.name or ""
-    local is_half = dtypes.is_half(values.dtype)
-    for i, moment in ipairs(moments) do
-      each.state[i] = add(moment .. suffix, values:zeros_like(is_half and "float32" or nil))
-    end
-    each.state[#moments + 1] = is_half and add("master" .. suffix, values:astype "float32") or nil
-  end
-  for key in next, given or {} do
-    check.that(state[key], 0, "the state has '%s' too, so it is for other parameters or options",
-      key)
-  end
-  return state
 end
 
 -- A `false` on the way stands for all that is beneath it.
@@ -141,7 +125,9 @@ local function describe(value)
     return value == nil and "missing" or cuda.type(value) == "freed" and "freed"
       or "a " .. type(value)
   end
-  return ("%s of shape %s on %s"):format(value.dtype, shapes.text(value.shape), value.device)
+  local shape = shapes.text(value.shape)
+    .. (value.values and (" (%d items)"):format(#value.values) or "")
+  return ("%s of shape %s on %s"):format(value.dtype, shape, value.device)
 end
 
 ---@param layout cuda.ViewLayout
@@ -153,22 +139,33 @@ local function suits(layout, model)
     and (layout.part == layout.dtype) == (model.part == model.dtype)
 end
 
----Gives each parameter's gradient or false, once all have been checked. An array that has taken a
----parameter's place is updated from now on.
+---For tables that have changed. An array that has taken a parameter's place is updated from now on.
+---@param list cuda.Parameter[]
+function parameters.renew(list, params)
+  local now = parameters.list(params)
+  for i = 1, math.max(#list, #now) do
+    local old, new = list[i], now[i]
+    local first = (not old or new and precedes(new, old)) and new or old
+    check.that(old and new and old.name == new.name and #old.paths == #new.paths
+      and suits(new.layout, old.layout) and new.layout.dtype == old.layout.dtype, 0,
+      "the parameter%s has changed since the optimizer was made, in its shape, its dtype or the "
+        .. "places that have it; make a new optimizer", place(first.paths[1]))
+  end
+  for i, each in ipairs(list) do
+    each.array, each.layout, each.paths = now[i].array, now[i].layout, now[i].paths
+  end
+end
+
+---Gives each parameter's gradient or false, once all have been checked.
 ---@param list cuda.Parameter[]
 ---@return any[], cuda.ViewLayout[] layouts of those
-function parameters.match(list, params, grads)
+function parameters.match(list, grads)
   local matched, given, is_taping = {}, {}, tape.is_any_open()
   for i, each in ipairs(list) do
-    local path = each.paths[1]
-    local array, g = follow(params, path), follow(grads, path)
-    if not rawequal(array, each.array) or not dtype_of(array) then
-      local layout = is_array(array) and layout_of(array)
-      check.that(layout and suits(layout, each.layout) and layout.dtype == each.layout.dtype, 0,
-        "the parameter%s has changed since the optimizer was made: it is %s",
-        place(path), describe(array))
-      check_parameter(array, path)
-      each.array, each.layout = array, layout_of(array)
+    local path, array = each.paths[1], each.array
+    local g = follow(grads, path)
+    if not dtype_of(array) then
+      check.that(false, 0, "the parameter%s has been freed", place(path))
     end
     given[i] = dtype_of(g) and layout_of(g)
     if g ~= false and not (given[i] and suits(given[i], each.layout)) then
@@ -176,6 +173,8 @@ function parameters.match(list, params, grads)
         place(path), describe(g), describe(array))
     elseif is_taping and (tape.tracks(g) or tape.tracks(array)) then
       check.that(false, 0, "this call has no rule for a tracked value; %s", check.INSTEAD)
+    elseif g and each.layout.has_rows then
+      core.check_rows(array, g)
     end
     for other = 2, #each.paths do
       check.that(not follow(grads, each.paths[other]) == not g, 0,

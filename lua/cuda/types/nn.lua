@@ -8,7 +8,7 @@
 ---@class cuda.Networks
 ---`x` times the transpose of `weight`, which is `{out, in}`, plus the bias.
 ---@field linear fun(x: any, weight: cuda.Array, bias?: cuda.Array): any
----`x`, or 0 where that is less. It keeps any dtype, and its slope at 0 is 0.
+---`x`, or 0 where that is less. It keeps integers, and its slope at 0 is 0.
 ---@field relu fun(x: any): any
 ---`x` times its sigmoid.
 ---@field silu fun(x: any): any
