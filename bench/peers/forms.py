@@ -79,13 +79,15 @@ def work(prepare, device, sizes, names, barrier, turn):
     except BaseException:
         barrier.abort()
         raise
-    with turn:
-        for peer, name, form, by_steps, steps, call in ready * ROUNDS:
-            seconds = measure.seconds(lambda: float(call()), peer.wait) / steps
-            measure.record(name, form, seconds)
-            if by_steps:
-                measure.record(name + ", a step to a call", form, seconds)
-    barrier.wait()
+    try:
+        with turn:
+            for peer, name, form, by_steps, steps, call in ready * ROUNDS:
+                seconds = measure.seconds(lambda: float(call()), peer.wait) / steps
+                measure.record(name, form, seconds)
+                if by_steps:
+                    measure.record(name + ", a step to a call", form, seconds)
+    finally:
+        barrier.wait()
 
 
 def run(device, sizes, names, prepare=prepare_program):

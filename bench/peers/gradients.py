@@ -114,7 +114,8 @@ def in_torch(torch, program, places):
     graph = api.cuda.CUDAGraph()
     with api.cuda.graph(graph, stream=stream):
         results = call()
-    yield "torch.compile, graph", lambda: graph.replay() or results, peak
+    # A graph does not keep its inputs alive, but the call does.
+    yield "torch.compile, graph", lambda _=call: graph.replay() or results, peak
 
 
 def in_jax(peer, program, places):

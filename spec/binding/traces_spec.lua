@@ -54,7 +54,7 @@ describe("a composition that recurs", function()
   end)
 
   it("stays in Lua if it looks at values, or has effects", function()
-    local other = cuda.ones(3)
+    local other <close> = cuda.ones(3)
     for name, body in pairs {
       ["a sum"] = function(a) return a * a:sum() end,
       ["an element"] = function(a) return a * a[1] end,

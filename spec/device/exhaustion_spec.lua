@@ -102,8 +102,10 @@ describe("a library on the CPU", function()
       passes(within(700000, ([[
         local function call() return %s end
         for _ = 1, 2 do
-          local held = {}
+          local held, for_lua = {}, { ("x"):rep(1 << 20) }
           while pcall(function() held[#held + 1] = cuda.alloc(2 << 20, "uint8") end) do end
+          for_lua[1] = nil
+          collectgarbage()
           repeat
             table.remove(held):free()
             local ok, result = pcall(call)
