@@ -15,11 +15,13 @@ extern "C" {
 #include <lua.h>
 
 /* Later versions only add functions to the end of the table. */
-#define LUA_CUDA_API_VERSION 1
+#define LUA_CUDA_API_VERSION 2
 #define LUA_CUDA_API_KEY "lua-cuda api"
 #define LUA_CUDA_MAX_DIMS 8
 
 struct DLManagedTensorVersioned;
+struct ArrowSchema;
+struct ArrowArray;
 
 typedef struct {
   void *data;         /* of the first element; may be null if there is none */
@@ -56,6 +58,15 @@ typedef struct {
   const char *(*to_dlpack)(lua_State *L, int index, void *stream,
                            struct DLManagedTensorVersioned **tensor);
   const char *(*from_dlpack)(lua_State *L, struct DLManagedTensorVersioned *tensor, void *stream);
+
+  /* Pushes a copy, on the current device, of a column of Arrow's C data interface: numbers, or
+     lists of them. The column stays yours. */
+  const char *(*push_arrow)(lua_State *L, const struct ArrowSchema *schema,
+                            const struct ArrowArray *array);
+  /* Copies the dense or jagged array at `index` to the host, and waits for that. You release both,
+     on any thread. */
+  const char *(*to_arrow)(lua_State *L, int index, struct ArrowSchema *schema,
+                          struct ArrowArray *array);
 } lua_cuda_api;
 
 /* Null until the state has required "cuda", and for a module that is older than this header. */

@@ -1,41 +1,7 @@
 -- Writes the reference, from lua/cuda/types/. To `require`, it gives the pages by path instead.
+package.path = ... and package.path or "lua/?.lua;" .. package.path
 
-local TOPICS = {
-  "module", "making", "elementwise", "reductions", "dense", "linalg", "fft", "nn", "objects",
-  "jagged",
-}
-
--- What stands before a class's methods and its other fields.
-local PREFIXES = {
-  cuda = "cuda.", ["cuda.Making"] = "cuda.",
-  ["cuda.Linalg"] = "linalg.", ["cuda.Fourier"] = "fft.", ["cuda.Networks"] = "nn.",
-  ["cuda.Common"] = "a", ["cuda.Array"] = "a", ["cuda.Jagged"] = "j",
-  ["cuda.Pointers"] = "p", ["cuda.Fused"] = "f", ["cuda.Kernel"] = "k", ["cuda.Graph"] = "g",
-  ["cuda.Module"] = "m", ["cuda.Event"] = "e", ["cuda.Communicator"] = "c",
-  ["cuda.Optimizer"] = "o",
-}
-
-local aliases, prefix, description = {}, nil, nil ---@type table<string, string>, string?, string?
-
--- The field as a script would write it.
----@param name string
----@param type_text string
----@return string
-local function usage(name, type_text)
-  local parameters = (aliases[type_text] or type_text):match "^fun(%b())"
-  local owner = prefix or ""
-  if #owner == 1 then
-    owner = owner .. (parameters and ":" or ".")
-  end
-  local plain = (parameters or ""):gsub("%b{}", ""):gsub("fun%b()", "")
-    :gsub(":[^,)]*", ""):gsub("^%(self,? ?", "(")
-  return owner .. name .. plain
-end
-
-for line in io.lines "lua/cuda/types/aliases.lua" do
-  local name, rest = line:match "^%-%-%-@alias ([%w_.]+) (.*)"
-  aliases[name or ""] = rest
-end
+local reference = require "cuda.internal.reference"
 
 local index = { [[
 # Reference
@@ -49,29 +15,25 @@ A `?` marks what may be left out, and an integral float serves wherever an integ
 ---@return string
 local function page_for(topic)
   local page, link = {}, nil
-  for line in io.lines(("lua/cuda/types/%s.lua"):format(topic)) do
-    local tag, name, rest = line:match "^%-%-%-@(%a+) ([%w_.]+):? ?(.*)"
-    if tag == "class" then
-      prefix = PREFIXES[name]
+  for _, item in ipairs(reference.read(topic)) do
+    if item.class then
       page[#page + 1] = "\n| name | meaning |\n| --- | --- |\n"
-    elseif tag == "field" then
-      local text = assert(description, name):gsub("|", "\\|"):gsub("Waits%.$", "**Waits.**")
-      page[#page + 1] = ("| `%s` | %s |\n"):format(usage(name, rest), text)
-      index[#index + 1], link, description = (link or "") .. (" `%s`"):format(name), nil, nil
-    elseif line:find "^%-%-# " then
-      page[#page + 1] = (page[1] and "\n#" or "") .. line:sub(3) .. "\n\n"
-      link = ("\n- [%s](reference/%s.md):"):format(line:sub(5), topic)
-    elseif line:find "^%-%-%-[^@]" then
-      description = (description and description .. " " or "") .. line:sub(4)
-    elseif line:find "^%-%-%f[ \0]" then
-      page[#page + 1] = line:sub(4) .. "\n"
+    elseif item.name then
+      local text = item.text:gsub("|", "\\|"):gsub("Waits%.$", "**Waits.**")
+      page[#page + 1] = ("| `%s` | %s |\n"):format(item.usage, text)
+      index[#index + 1], link = (link or "") .. (" `%s`"):format(item.name), nil
+    elseif item.heading then
+      page[#page + 1] = (page[1] and "\n## " or "# ") .. item.heading .. "\n\n"
+      link = ("\n- [%s](reference/%s.md):"):format(item.heading, topic)
+    else
+      page[#page + 1] = item.introduction .. "\n"
     end
   end
   return (table.concat(page):gsub("\n\n\n", "\n\n"))
 end
 
 local pages = {}
-for _, topic in ipairs(TOPICS) do
+for _, topic in ipairs(reference.TOPICS) do
   pages[("docs/reference/%s.md"):format(topic)] = page_for(topic)
 end
 pages["docs/reference.md"] = table.concat(index) .. "\n"

@@ -26,6 +26,10 @@ void lc_report_library(const lc_library *library, char *text, size_t size);
 #define LC_DECLARE_FUNCTION(name) __typeof__(name) *name;
 #define LC_FUNCTION_NAME(name) LC_QUOTE(name),
 #define LC_FUNCTION_NAMES(LIST) ((const char *const[]){LIST(LC_FUNCTION_NAME) NULL})
+/* The same for X(name, result, parameters), where the library's header need not be installed. */
+#define LC_DECLARE_TYPED_FUNCTION(name, result, parameters) result(*name) parameters;
+#define LC_TYPED_FUNCTION_NAME(name, ...) #name,
+#define LC_TYPED_FUNCTION_NAMES(LIST) ((const char *const[]){LIST(LC_TYPED_FUNCTION_NAME) NULL})
 
 #define LC_FROM_TOOLKIT(package) \
   "the CUDA Toolkit's " package ", or add its folder to LD_LIBRARY_PATH"

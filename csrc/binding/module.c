@@ -58,6 +58,10 @@ static void define_all(lua_State *L) {
   lc_open_files(L);
   lc_open_drafts(L);
   lc_open_json(L);
+  lc_open_pictures(L);
+  lc_open_databases(L);
+  lc_open_row_writer(L);
+  lc_open_csv(L);
   lc_open_totable(L);
   lc_open_access(L);
   lc_open_fuse(L);

@@ -24,12 +24,16 @@
    (op) == LC_CLAMP ? lc_has_both_bounds : NULL},
 
 #define REDUCED "(a: real array, axis?: reduced, {axis, keep: boolean, out: real out"
+#define CAN_SKIP_NAN(outcome) ((outcome) == LC_GIVES_MEAN || (outcome) == LC_GIVES_ELEMENT)
 #define REDUCTION(id, name, outcome, ...) \
   {LC_REDUCTION, \
-   (outcome) == LC_GIVES_TOTAL  ? name REDUCED ", dtype: dtype})" \
-   : (outcome) == LC_GIVES_ROOT ? "core." name REDUCED "})" \
-                                : name REDUCED "})", \
-   lc_primitive_reduce, id, (outcome) == LC_GIVES_TOTAL ? lc_is_plain_total : lc_has_plain_axes},
+   (id) == LC_SUM                ? name REDUCED ", dtype: dtype, skipnan: boolean})" \
+   : (outcome) == LC_GIVES_TOTAL ? name REDUCED ", dtype: dtype})" \
+   : (outcome) == LC_GIVES_ROOT  ? "core." name REDUCED "})" \
+   : CAN_SKIP_NAN(outcome)       ? name REDUCED ", skipnan: boolean})" \
+                                 : name REDUCED "})", \
+   lc_primitive_reduce, id, \
+   (outcome) == LC_GIVES_TOTAL || CAN_SKIP_NAN(outcome) ? lc_is_plain_reduction : lc_has_plain_axes},
 
 #define INDICES "indices: array|index_list|number"
 

@@ -89,7 +89,7 @@ lc_implementation lc_primitive_adam, lc_primitive_attention, lc_primitive_convol
 lc_predicate lc_has_attention, lc_has_convolution;
 /* reduce.c */
 lc_implementation lc_primitive_reduce;
-lc_predicate lc_has_plain_axes, lc_is_plain_total;
+lc_predicate lc_has_plain_axes, lc_is_plain_reduction;
 /* roll_border.c */
 lc_implementation lc_primitive_roll, lc_primitive_border;
 lc_predicate lc_rolls_one_axis;

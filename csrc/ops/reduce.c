@@ -44,7 +44,10 @@ bool lc_has_plain_axes(const lc_argument *arg) {
   return !arg[2].is_true || arg[2].list.ndim == 1 || (arg[2].list.ndim > 1 && !arg[1].array->rows);
 }
 
-bool lc_is_plain_total(const lc_argument *arg) { return lc_has_plain_axes(arg) && !arg[5].given; }
+/* With neither a dtype nor `skipnan`. Only a sum can have both. */
+bool lc_is_plain_reduction(const lc_argument *arg) {
+  return lc_has_plain_axes(arg) && !arg[5].given && !(arg->integer == LC_SUM && arg[6].given);
+}
 
 bool lc_primitive_reduce(lc_array *out, const lc_argument *arg) {
   lc_reduction reduction = (lc_reduction)arg->integer;

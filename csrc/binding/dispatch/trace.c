@@ -203,8 +203,9 @@ void lc_keep_trace(lc_frame *frame) {
   lc_trace *trace = lua_touserdata(L, 1);
   uint64_t results = find_results(trace, frame);
   trace->is_spoiled |= trace->waits != count_waits(frame->context);
-  for (int value = 1 + frame->function->signature.count; value < trace->value_count; value++)
-    step_at(trace, trace->last_read[value])->closes |= (uint64_t)1 << value & ~results;
+  for (int value = 0; value < trace->value_count; value++)
+    if (value > frame->function->signature.count)
+      step_at(trace, trace->last_read[value])->closes |= (uint64_t)1 << value & ~results;
   lua_getiuservalue(L, lua_upvalueindex(2), LC_TRACES);
   if (((lc_function *)frame->function)->traces++ % TRACES_FOR_A_FUNCTION == 0 || lua_isnil(L, -1)) {
     lua_pop(L, 1);
@@ -254,7 +255,8 @@ int lc_run_trace(lc_frame *frame) {
   for (int value = first; !ok && value < count; value++) lc_array_close(values[value]);
   context->fusing = !is_outermost;
   for (int i = 0; ok && i < trace->result_count; i++) {
-    lc_array *result = values[trace->results[i]];
+    lc_array *result =
+        values[trace->results[i]]; // NOLINT(clang-analyzer-core.uninitialized.Assign)
     if (result && !frame->state->nesting.outer) lc_own_if_last(result, serial);
     ok = !result || !is_outermost || lc_claim(result->buffer);
   }

@@ -6,6 +6,7 @@
 #include "binding/args/read_argument.h"
 #include "binding/interop/dlpack.h"
 #include "binding/interop/foreign_array.h"
+#include "binding/io/database.h"
 #include "binding/openers.h"
 #include "binding/runtime/collector.h"
 #include "device/queue.h"
@@ -19,6 +20,8 @@ typedef struct {
   void *argument, *stream;
   lc_tensor *tensor;
   lc_state *state;
+  lc_arrow_schema *schema;
+  lc_arrow_array *column;
 } request;
 
 static request *request_of(const lc_frame *frame) { return lua_touserdata(frame->L, 2); }
@@ -114,6 +117,30 @@ static int from_dlpack(lc_frame *frame) {
   return ok ? count_shared(frame, array) : LC_FAILED;
 }
 
+/* lua/cuda/io/tabular/columns.lua makes one array of these parts. */
+static int read_arrow(lc_frame *frame) {
+  const request *asked = request_of(frame);
+  lc_arrow_column column = {asked->schema, (const lc_arrow_array *const[]){asked->column}, 1};
+  if (!asked->schema->release || !asked->column->release)
+    return lc_results(lc_fail(frame->error, "the column has been released"), 0);
+  return lc_measure_arrow(frame->error, &column) ? lc_push_arrow_column(frame, &column) : LC_FAILED;
+}
+
+static int to_arrow(lc_frame *frame) {
+  const lc_array *array = lc_get_array(frame, 1);
+  lc_arrow_schema schema = {0};
+  lc_arrow_array column = {0};
+  if (array && lc_describe_as_arrow(array, true, "", &schema) &&
+      lc_to_arrow(array, true, 0, lc_outward_shape(array).dim[0], &column)) {
+    *request_of(frame)->schema = schema;
+    *request_of(frame)->column = column;
+    return 0;
+  }
+  LC_RELEASE_ARROW(&schema);
+  LC_RELEASE_ARROW(&column);
+  return LC_FAILED;
+}
+
 static int dispatch(lua_State *L) {
   request *asked = lua_touserdata(L, 2);
   lua_getfield(L, LUA_REGISTRYINDEX, LC_STATE_KEY);
@@ -186,10 +213,22 @@ static const char *host_from_dlpack(lua_State *L, lc_tensor *tensor, void *their
   return perform(L, &(request){"host_from_dlpack", .stream = theirs, .tensor = tensor}, 0, 1);
 }
 
+static const char *host_push_arrow(lua_State *L, const lc_arrow_schema *schema,
+                                   const lc_arrow_array *column) {
+  request asked = {"host_push_arrow", .schema = (lc_arrow_schema *)schema,
+                   (lc_arrow_array *)column};
+  return perform(L, &asked, 0, 1);
+}
+
+static const char *host_to_arrow(lua_State *L, int index, lc_arrow_schema *schema,
+                                 lc_arrow_array *column) {
+  return perform(L, &(request){"host_to_arrow", .schema = schema, column}, index, 0);
+}
+
 void lc_open_hosting(lua_State *L) {
-  static const lua_cuda_api api = {LUA_CUDA_API_VERSION, host_get,        host_push_new,
-                                   host_push_wrapped,    host_stream,     host_synchronize,
-                                   host_to_dlpack,       host_from_dlpack};
+  static const lua_cuda_api api = {
+      LUA_CUDA_API_VERSION, host_get,       host_push_new,    host_push_wrapped, host_stream,
+      host_synchronize,     host_to_dlpack, host_from_dlpack, host_push_arrow,   host_to_arrow};
 #define FOR_HOSTS(name, type) \
   { "core.host_" #name "(a" type ", request: address)", name, true }
   static const lc_definition functions[] = {
@@ -202,6 +241,8 @@ void lc_open_hosting(lua_State *L) {
       FOR_HOSTS(synchronize, ": any"),
       FOR_HOSTS(to_dlpack, ": dense"),
       FOR_HOSTS(from_dlpack, ": any"),
+      FOR_HOSTS(read_arrow, ": any"),
+      FOR_HOSTS(to_arrow, ": array"),
   };
   LC_DEFINE(L, functions);
   lua_pushlightuserdata(L, (void *)&api);

@@ -1,9 +1,12 @@
-/* What cuda.load and cuda.save cannot do in Lua. As in the io library, a file's failure is returned
-   as nil and a message. */
-#include "binding/args/read_argument.h"
-#include "binding/openers.h"
+/* The entries of .npy files and archives. */
+#include <string.h>
+
+#include "binding/io/files.h"
+#include "io/parallel_read.h"
 #include "io/zip_stream.h"
 #include "ops/host_copy.h"
+
+#define LONG_READ (4 << 20)
 
 /* Nothing may raise while a zip is open. */
 typedef struct {
@@ -16,9 +19,8 @@ typedef struct {
 static entry get_entry(lua_State *L, bool to_read) {
   static const char *const methods[] = {
       [LC_BARE] = "bare", [LC_STORED] = "stored", [LC_DEFLATED] = "deflated", NULL};
-  const luaL_Stream *handle = luaL_checkudata(L, 1, LUA_FILEHANDLE);
-  luaL_argcheck(L, handle->closef, 1, "closed file");
-  return (entry){handle->f, luaL_checkinteger(L, 2), to_read ? luaL_checkinteger(L, 4) : 0,
+  return (entry){lc_check_file(L, 1), luaL_checkinteger(L, 2),
+                 to_read ? luaL_checkinteger(L, 4) : 0,
                  (lc_method)luaL_checkoption(L, 3, NULL, methods),
                  to_read ? (uint32_t)luaL_checkinteger(L, 5) : 0};
 }
@@ -67,12 +69,15 @@ static void reverse(char *low, char *high) {
 
 typedef struct {
   lc_zip_stream zip;
-  int swapped_width; /* of numbers whose bytes are in the other order, or 0 */
+  int swapped_width;   /* of numbers whose bytes are in the other order, or 0 */
+  lc_readers *readers; /* or null */
 } source;
 
 static bool read_piece(void *self, void *piece, int64_t at, int64_t bytes) {
   source *from = self;
-  if (!lc_zip_read(&from->zip, piece, bytes)) return false;
+  int failure = from->readers ? lc_read_together(from->readers, piece, bytes) : 0;
+  if (failure) from->zip.failure = failure < 0 ? "truncated" : strerror(failure);
+  if (failure || !(from->readers || lc_zip_read(&from->zip, piece, bytes))) return false;
   for (int64_t i = 0, width = from->swapped_width; width > 0 && i < bytes; i += width)
     reverse((char *)piece + i, (char *)piece + i + width - 1);
   return true;
@@ -91,8 +96,14 @@ static int read_array(lc_frame *frame) {
   source from;
   from.swapped_width = lua_toboolean(L, 9) ? lc_width(lc_part_dtype(dtype)) : 0;
   open_entry(&from.zip, given);
+  lc_readers readers;
+  bool is_long = given.method == LC_BARE && lc_nbytes(out) >= LONG_READ && !getenv("ALONE") &&
+                 lc_nbytes(out) <= given.packed - skipped;
+  if ((from.readers = is_long ? &readers : NULL))
+    lc_start_readers(&readers, fileno(given.file), given.position + skipped);
   bool ok = skip(&from.zip, skipped) && lc_upload_pieces(out, read_piece, &from) &&
             lc_zip_finish_reading(&from.zip, given.sum);
+  if (is_long) lc_stop_readers(&readers);
   lc_zip_close(&from.zip);
   if (!from.zip.failure) return lc_results(ok, 1);
   lc_close_box(frame->made);

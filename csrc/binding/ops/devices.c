@@ -2,6 +2,8 @@
 #include "binding/args/read_argument.h"
 #include "binding/openers.h"
 #include "device/queue.h"
+#include "io/duckdb.h"
+#include "io/picture.h"
 
 static void set_string(lua_State *L, const char *key, const char *text) {
   lua_pushstring(L, text[0] ? text : NULL);
@@ -66,7 +68,7 @@ static int now(lc_frame *frame) {
   return 1;
 }
 
-/* What each back end has to say in a bug report. */
+/* What each back end has to say in a bug report, and which libraries for files there are. */
 static int report(lc_frame *frame) {
   lua_pushliteral(frame->L, "compiler: " __VERSION__ "\n");
   for (const lc_backend *const *backend = lc_backends; *backend; backend++) {
@@ -75,6 +77,12 @@ static int report(lc_frame *frame) {
     lua_pushstring(frame->L, text);
     lua_concat(frame->L, 2);
   }
+  char text[4096] = "";
+  lc_report_library(&lc_png_library, text, sizeof text);
+  lc_report_library(&lc_jpeg_library, text, sizeof text);
+  lc_report_library(&lc_duckdb_library, text, sizeof text);
+  lua_pushstring(frame->L, text);
+  lua_concat(frame->L, 2);
   return 1;
 }
 

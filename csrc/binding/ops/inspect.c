@@ -46,6 +46,11 @@ static int shares_rows(lc_frame *frame) {
   return lc_results(b, 1);
 }
 
+static int printable(lc_frame *frame) {
+  lc_push_user_value(frame->L, LC_PRINTABLE);
+  return 1;
+}
+
 static int promote(lc_frame *frame) {
   lua_pushstring(frame->L,
                  lc_dtype_name(lc_promote(lc_dtype_at(frame, 1, 0), lc_dtype_at(frame, 2, 0))));
@@ -112,6 +117,7 @@ void lc_open_inspect(lua_State *L) {
       {"core.widen_for(dtype: dtype, into: dtype)", widen_for, .is_pure = true},
       {"core.dtype_of(value: any)", .entry = dtype_of_array},
       {"core.dtypes()", dtypes},
+      {"core.printable()", printable},
   };
   LC_DEFINE(L, functions);
 }

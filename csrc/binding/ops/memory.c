@@ -18,6 +18,7 @@ static lc_device *settled_device(lc_frame *frame) {
 static int memory(lc_frame *frame) {
   lua_State *L = frame->L;
   lua_createtable(L, 0, 7);
+  lc_make_printable(L);
   lc_device *device = settled_device(frame);
   size_t available, total;
   if (!device || !device->backend->memory(device->self, &available, &total)) return LC_FAILED;
@@ -36,6 +37,7 @@ static int memory(lc_frame *frame) {
 static int counters(lc_frame *frame) {
   lua_State *L = frame->L;
   lua_createtable(L, 0, 4);
+  lc_make_printable(L);
   const lc_device *device = lc_current_device(frame->context);
   if (!device) return LC_FAILED;
   lc_backend_env env = device->env;

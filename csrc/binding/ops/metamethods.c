@@ -19,7 +19,8 @@ static int64_t length_of(const lc_array *array) {
 static bool push_property(lua_State *L, const lc_array *array, const char *key) {
   if (strcmp(key, "dtype") == 0) lua_pushstring(L, lc_dtype_name(array->dtype));
   else if (strcmp(key, "device") == 0) lua_pushstring(L, lc_device_of(array)->name);
-  else if (strcmp(key, "shape") == 0) lc_push_shape(L, lc_outward_shape(array));
+  else if (strcmp(key, "shape") == 0)
+    lc_push_shape(L, lc_outward_shape(array)), lc_make_printable(L);
   else if (strcmp(key, "ndim") == 0) lua_pushinteger(L, lc_outward_ndim(array));
   else if (strcmp(key, "size") == 0) lua_pushinteger(L, lc_size(&array->shape));
   else if (strcmp(key, "nbytes") == 0) lua_pushinteger(L, lc_nbytes(array));
@@ -48,11 +49,9 @@ static int push_first_value(lc_frame *frame, const lc_array *array) {
   return 1;
 }
 
-/* Nil would be a misleading answer to NumPy's a[mask]. */
-static bool check_not_indices(lc_frame *frame, const char *instead) {
-  return !(lua_istable(frame->L, 2) || lc_to_box(frame, 2)) ||
-         lc_fail(frame->error, "an index is one integer, not %s; use %s for a mask",
-                 lua_istable(frame->L, 2) ? "a table" : "an array", instead);
+/* A table or an array, which lua/cuda/ops/subscripts.lua takes. */
+static bool is_subscript(lua_State *L) {
+  return lua_istable(L, 2) || lua_type(L, 2) == LUA_TUSERDATA;
 }
 
 /* For a key that gives no array. */
@@ -60,13 +59,13 @@ static int get(lc_frame *frame) {
   const lc_array *array = lc_get_array(frame, 1);
   if (!array) return LC_FAILED;
   int64_t place = place_of(frame->L, array);
-  if (place < 0) return lc_results(check_not_indices(frame, "take, or filter"), 0);
+  if (place < 0) return 0;
   lc_array element = *array;
   lc_select(&element, place);
   return push_first_value(frame, &element);
 }
 
-/* Hands the first so many arguments to a private primitive. An assignment has three. */
+/* Hands the first so many arguments to a private function. An assignment has three. */
 static int forward(lua_State *L, const char *name, int count) {
   lua_settop(L, count);
   lc_push_user_value(L, LC_CORE_TABLE);
@@ -91,6 +90,7 @@ static int enter_index(lua_State *L) {
   const lc_box *box = indexed_box(L);
   if (!box || lua_type(L, 2) != LUA_TSTRING) {
     const lc_array *array = array_in(box);
+    if (array && is_subscript(L)) return forward(L, "get_at", 2);
     bool is_view = array && place_of(L, array) >= 0 && lc_outward_ndim(array) > 1;
     return is_view ? forward(L, "select", 2) : lc_enter(L);
   }
@@ -107,6 +107,7 @@ static int enter_index(lua_State *L) {
 
 static int enter_newindex(lua_State *L) {
   const lc_array *array = array_in(indexed_box(L));
+  if (array && is_subscript(L)) return forward(L, "set_at", 3);
   return array && place_of(L, array) >= 0 ? forward(L, "set_entry", 3) : lc_enter(L);
 }
 
@@ -116,8 +117,7 @@ static int refuse_key(lc_frame *frame) {
   const lc_array *array = lc_get_array(frame, 1);
   if (array && lua_type(L, 2) == LUA_TSTRING)
     lc_fail(frame->error, "cannot set field '%.40s' of an array", lua_tostring(L, 2));
-  else if (array && check_not_indices(frame, "put, with nonzero") &&
-           lc_check_type(frame, 2, 2, "integer", &key))
+  else if (array && lc_check_type(frame, 2, 2, "integer", &key))
     lc_fail(frame->error, "index %" PRId64 " is out of range 1..%" PRId64, key.integer,
             length_of(array));
   return LC_FAILED;

@@ -66,9 +66,10 @@ typedef struct {
 enum {
   LC_CORE_TABLE = 1,
   LC_SCOPES,
-  LC_LOOPS,   /* lists of translations, by their function's fingerprint */
-  LC_TRACKED, /* the tapes' nodes, by the serial of a buffer or the key of a snapshot */
-  LC_LAYOUTS, /* by the string that binding/ops/tape.c packs one into */
+  LC_LOOPS,     /* lists of translations, by their function's fingerprint */
+  LC_TRACKED,   /* the tapes' nodes, by the serial of a buffer or the key of a snapshot */
+  LC_LAYOUTS,   /* by the string that binding/ops/tape.c packs one into */
+  LC_PRINTABLE, /* the metatable of the plain tables that print their contents */
   LC_METATABLES,
   LC_METHODS = LC_METATABLES + LC_TYPE_COUNT,
   LC_USER_VALUES = LC_METHODS + LC_TYPE_COUNT - 1
@@ -145,6 +146,11 @@ static inline int lc_results(bool ok, int count) { return ok ? count : LC_FAILED
 
 static inline void lc_push_user_value(lua_State *L, int which) {
   lua_getiuservalue(L, lua_upvalueindex(1), which);
+}
+
+static inline void lc_make_printable(lua_State *L) {
+  lc_push_user_value(L, LC_PRINTABLE);
+  lua_setmetatable(L, -2);
 }
 
 #endif

@@ -49,7 +49,8 @@ void lc_close_handles(lc_state *state);
 /* Comes before its array is closed. */
 static inline void lc_unmark(lc_handle *handle) {
   if (handle->key) lc_snapshot_leave(&handle->snapshot);
-  if (handle->holds) handle->array.buffer->awaited -= !handle->key, handle->holds = 0;
+  if (handle->holds && handle->array.buffer) handle->array.buffer->awaited -= !handle->key;
+  handle->holds = 0;
 }
 
 /* Leaves the handle to the collector. */

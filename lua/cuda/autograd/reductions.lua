@@ -8,10 +8,13 @@ local merge_axes = require "cuda.internal.merge_axes"
 local numbers = require "cuda.autograd.numbers"
 local operands = require "cuda.autograd.operands"
 local rows = require "cuda.jagged.rows"
+local reductions = require "cuda.internal.reduce"
 local shapes = require "cuda.internal.shapes"
 local tape = require "cuda.autograd.tape"
+local without_nan = require "cuda.ops.without_nan"
 
 local cuda = core.public
+local call, keep_axes = reductions.call, reductions.keep_axes
 local chain, divisor, link, untracked = core.chain, operands.divisor, tape.link, core.untracked
 local conjugate, where, widen = dtypes.conjugate, cuda.where, dtypes.widen
 
@@ -81,7 +84,13 @@ end
 ---@param option string? the name of one more
 local function define_rule(name, reduce, option)
   local fn = define.named(name)
-  define.rule(name, function(a, axes, keep, out, value)
+  define.rule(name, function(a, axes, keep, out, value, skipnan)
+    if not option then
+      value, skipnan = nil, value
+    end
+    if skipnan then
+      return call(2, keep_axes, without_nan[name], a, axes, keep, out, value)
+    end
     local gives_value = axes == nil and keep == nil and out == nil
     local options = { axis = axes or nil, keep = keep, [option or "out"] = value }
     local y
@@ -254,9 +263,16 @@ end)
 
 define.link("argsort", tape.identity)
 
+local function pull_weights(g, x, edges)
+  x = dtypes.cast(x, edges.dtype)
+  local bins = (edges:searchsorted(x, { side = "right" }) - 1):clamp(1, #g)
+  return cuda.where(x:ge(edges:min {}) & x:le(edges:max {}), g:take(bins), 0)
+end
+
 -- The edges move with the least and the greatest value, unless those are given.
-define.rule("histogram", function(a, bins, low, high)
-  local counts, edges = untracked(cuda.histogram, a, bins, { low = low, high = high })
+define.rule("histogram", function(a, bins, low, high, weights)
+  local counts, edges = untracked(cuda.histogram, a, bins, { low = low, high = high, weights = weights })
+  link(counts, weights, pull_weights, weights and a:detach(), weights and edges:detach())
   for name, is_given in pairs { min = low ~= nil, max = high ~= nil } do
     link(edges, not is_given and a.size > 0 and cuda[name](a, {}), function(g)
       local share = cuda.linspace(0, 1, bins + 1, g.dtype)

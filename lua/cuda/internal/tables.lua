@@ -20,11 +20,14 @@ function tables.liken(copy, original)
   return copy
 end
 
----Like `next`, by the keys' types and then their values.
+---The order that a table's keys had in the file that it came from.
+---@type table<table, any[]>
+tables.orders = setmetatable({}, { __mode = "k" })
+
 ---@param t table
----@return function
-local function sorted_next(t)
-  local keys, place = {}, 0
+---@return any[]
+local function sorted_keys(t)
+  local keys = {}
   for key in next, t do
     keys[#keys + 1] = key
   end
@@ -34,6 +37,29 @@ local function sorted_next(t)
     end
     return (math.type(a) and a or tostring(a)) < (math.type(b) and b or tostring(b))
   end)
+  return keys
+end
+
+---In that order, and any others by their types and then their values.
+---@param t table
+---@return any[]
+function tables.keys(t)
+  local keys, is_listed = {}, {}
+  for _, list in ipairs { tables.orders[t] or {}, sorted_keys(t) } do
+    for i = 1, #list do
+      if rawget(t, list[i]) ~= nil and not is_listed[list[i]] then
+        keys[#keys + 1], is_listed[list[i]] = list[i], true
+      end
+    end
+  end
+  return keys
+end
+
+---Like `next`, in order.
+---@param t table
+---@return function
+local function sorted_next(t)
+  local keys, place = sorted_keys(t), 0
   return function()
     place = place + 1
     return keys[place], rawget(t, keys[place])

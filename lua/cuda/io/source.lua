@@ -23,18 +23,23 @@ function source.checked(prefix, result, ...)
   return result, ...
 end
 
----Calls `fn`, and gives its results, or nil and why it gave up. Other errors pass through.
 ---@param path string
----@param fn function
----@return any, any
-function source.attempt(path, fn, ...)
-  local ok, result, second = pcall(fn, ...)
+---@return any ...
+local function outcome(path, ok, result, ...)
   if ok then
-    return result, second
+    return result, ...
   elseif getmetatable(result) ~= Problem then
     error(result, 0)
   end
   return nil, ("%s: %s"):format(path, result.cause)
+end
+
+---Calls `fn`, and gives its results, or nil and why it gave up. Other errors pass through.
+---@param path string
+---@param fn function
+---@return any ...
+function source.attempt(path, fn, ...)
+  return outcome(path, pcall(fn, ...))
 end
 
 ---@param text string

@@ -127,9 +127,11 @@ local function range_for(x, low, high)
   return low - margin, high + margin
 end
 
-local HISTOGRAM = "histogram(a: real dense, bins: count, {low: number, high: number})"
+local HISTOGRAM = "histogram(a: real dense, bins: count, {low: number, high: number, weights: dense})"
 
-define.composed(HISTOGRAM, function(a, bins, low, high)
+define.composed(HISTOGRAM, function(a, bins, low, high, weights)
+  check.that(not weights or shapes.same(weights.shape, a.shape), 5, "shape %s expected",
+    shapes.text(a.shape))
   check.that(bins > 0 and bins < 1 << 30, 2, "%d bins are too few or too many", bins)
   local x = dtypes.as_float(shapes.flat(a))
   low, high = range_for(x, low, high)
@@ -142,7 +144,31 @@ define.composed(HISTOGRAM, function(a, bins, low, high)
   -- One more bin takes what lies outside.
   keys = cuda.where(x:ge(low) & x:le(high), keys, bins + 1)
   keys = keys:astype(bins < 255 and "uint8" or bins < 65535 and "uint16" or "int32")
-  return count(keys, bins + 1):slice(1, bins):astype "int64", edges
+  local totals = cuda.bincount(keys, bins + 1, { weights = weights and shapes.flat(weights) })
+  return totals:slice(1, bins):copy(), edges
+end)
+
+local INTERP = "cuda.interp(x: real operand|list, xs: real dense|list, ys: dense|list, "
+  .. "{left: operand, right: operand})"
+
+define.composed(INTERP, function(given, xs, ys, left, right)
+  xs, ys = check.value(2, as_array(xs), "real vector"), check.value(3, as_array(ys), "vector")
+  check.that(#xs > 0, 2, "there are no points")
+  check.that(#ys == #xs, 3, "%d values expected, one for each point, got %d", #xs, #ys)
+  local x = check.value(1, as_array(given, xs), "real array")
+  local dtype = dtypes.fractional(dtypes.common(dtypes.is_value(given) and 0.0 or x, xs, ys))
+  local real = dtypes.facts[dtype].native
+  x, xs, ys = dtypes.cast(x, real), dtypes.cast(xs, real), dtypes.widen(dtypes.cast(ys, dtype))
+  local first = (search(xs:detach(), x:detach(), true) - 1):clamp(1, math.max(#xs - 1, 1))
+  local second = (first + 1):minimum(#xs)
+  local x0, x1, y0, y1 = xs:take(first), xs:take(second), ys:take(first), ys:take(second)
+  local y = y0 + (y1 - y0) * ((x - x0) / (x1 - x0))
+  -- An infinite end makes that NaN, and so does a point that is there twice.
+  local plain = cuda.where(x:eq(x1), y1, cuda.where(x:eq(x0), y0, y0 + y1))
+  y = cuda.where(y:isnan() & ~x:isnan() | x:eq(x1), plain, y)
+  y = cuda.where(x:lt(xs:slice(1, 1):reshape {}), left or ys:slice(1, 1):reshape {}, y)
+  y = cuda.where(x:gt(xs:slice(-1):reshape {}), right or ys:slice(-1):reshape {}, y)
+  return dtypes.is_value(given) and core.to_value(y) or dtypes.cast(y, dtype)
 end)
 
 -- Complex numbers go by their real parts, and then their imaginary ones.

@@ -1,13 +1,16 @@
--- tostring for arrays and jagged arrays.
+-- tostring for arrays and jagged arrays, and cuda.set_print.
+local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
 
 local SHOWN_WHOLE = 1000 -- values; past this, only each axis's ends are fetched
-local EDGE = 3
 local LINE_WIDTH = 100
 local GAP = "..."
 local FORMATS = { float32 = "%.7g", float64 = "%.14g", complex64 = "%.7g", complex128 = "%.14g" }
+
+---@type { digits: integer?, edge: integer }
+local settings = { edge = 3 }
 
 -- The fewest digits that tell a half from its neighbours, since 0.1 would else read 0.09998.
 ---@param value number
@@ -35,7 +38,8 @@ local function value_text(value, dtype)
     return "nan"
   elseif math.type(value) == "float" then
     local whole = value % 1 == 0 and math.abs(value) < 1e14 or math.abs(value) == math.huge
-    local format = whole and "%.14g" or FORMATS[dtype]
+    local format = whole and "%.14g" or settings.digits and ("%%.%dg"):format(settings.digits)
+      or FORMATS[dtype]
     return format and format:format(value) or half_text(value, dtype)
   elseif dtype == "uint64" and value < 0 then
     local tens = (value >> 1) // 5
@@ -51,13 +55,13 @@ local function ends_of(array)
   if not core.public.type(array) then
     return array
   end
-  local length, list = #array, {}
-  local cut = length > 2 * EDGE
-  for place = 1, cut and 2 * EDGE + 1 or length do
-    if cut and place == EDGE + 1 then
+  local length, list, edge = #array, {}, settings.edge
+  local cut = length > 2 * edge
+  for place = 1, cut and 2 * edge + 1 or length do
+    if cut and place == edge + 1 then
       list[place] = GAP
     else
-      local entry = array[cut and place > EDGE and length + place - 2 * EDGE - 1 or place]
+      local entry = array[cut and place > edge and length + place - 2 * edge - 1 or place]
       list[place] = ends_of(entry)
       core.close(entry)
     end
@@ -115,28 +119,30 @@ local function add_rows(lines, list, ndim, width)
   end
 end
 
+---The first line, and how many values and rows there are to show.
 ---@param array any
----@return string
-local function to_string(array)
+---@return string, integer
+local function heading(array)
   local kind = core.public.type(array)
   if kind == "freed" then
-    return "array (freed)"
+    return "array (freed)", 0
   end
-  local dtype, ndim, size = array.dtype, array.ndim, array.size
-  local extent
+  local size, extent = array.size, array.ndim == 0 and "{}" or table.concat(array.shape, "x")
   if kind == "jagged" then
     local values <close> = array.values
     size = #array + math.max(#values, size)
-    extent = ("%d row%s, %s"):format(
-      #array,
-      #array == 1 and "" or "s",
-      table.concat(values.shape, "x")
-    )
-  else
-    extent = ndim == 0 and "{}" or table.concat(array.shape, "x")
+    extent = ("%d row%s, %s"):format(#array, #array == 1 and "" or "s", table.concat(values.shape, "x"))
   end
-  local lines = { ("%s %s %s on %s"):format(kind, extent, dtype, array.device) }
+  return ("%s %s %s on %s"):format(kind, extent, array.dtype, array.device), size
+end
+
+---@param array any
+---@return string
+local function to_string(array)
+  local first, size = heading(array)
+  local lines = { first }
   if size > 0 then
+    local dtype, ndim = array.dtype, array.ndim
     local list = size > SHOWN_WHOLE and ends_of(array) or array:totable()
     list = ndim == 0 and { list } or list
     local width = to_text(list, dtype)
@@ -157,3 +163,13 @@ define.plain(":__tostring(a: array|freed)", function(array)
   end
   return core.untracked(to_string, array)
 end)
+
+define.plain("cuda.set_print({digits: count, edge: count})", function(digits, edge)
+  check.that(not digits or digits >= 1 and digits <= 17, 0, "option 'digits' must be from 1 to 17")
+  check.that(not edge or edge >= 1 and edge <= 1000, 0, "option 'edge' must be from 1 to 1000")
+  local before = settings
+  settings = { digits = digits, edge = edge or 3 }
+  return before
+end)
+
+return { heading = heading }

@@ -1,0 +1,244 @@
+-- CSV. DuckDB splits it into cells. A first pass reads those as numbers and tallies their kinds, and a
+-- second reads the columns that turn out to be text.
+local check = require "cuda.internal.check"
+local columns = require "cuda.io.tabular.columns"
+local core = require "cuda.core"
+local csv_dialect = require "cuda.io.tabular.csv_dialect"
+local csv_types = require "cuda.io.tabular.csv_types"
+local database = require "cuda.io.tabular.database"
+local dtypes = require "cuda.internal.dtypes"
+local source = require "cuda.io.source"
+local tables = require "cuda.internal.tables"
+local write = require "cuda.io.tabular.write"
+
+local csv = {}
+
+-- What a spreadsheet would run. One more apostrophe goes before any that there are.
+local FORMULA = "^'*[=+%-@\t\r]"
+
+---@param text string
+---@return string
+local function unguarded(text)
+  return text:byte() == 39 and text:find(FORMULA) and text:sub(2) or text
+end
+
+---@param message string DuckDB's
+---@return string?
+local function explain(message)
+  local line = message:match "CSV Error on Line: (%d+)"
+  local expected, found = message:match "Expected Number of Columns: (%d+) Found: (%d+)"
+  if expected then
+    return ("line %s has %s cells than the first, which has %s; if a title or a header does not fit, give "
+      .. "skip, and for other causes separator, decimal or comment"):format(line, found + 0 > expected + 0 and "more" or "fewer", expected)
+  end
+  return message:find "Invalid unicode" and ('line %s is not UTF-8; give the option encoding, as "windows-1252"'):format(line)
+    or message:find "unterminated quote" and ("line %s has a quote that does not end its cell"):format(line)
+    or message:find "Maximum line size" and ("a line is longer than %d bytes"):format(csv_dialect.LONGEST_LINE)
+    or message:find "state machine" and "its lines end in different ways, or a quote is out of place; save it again"
+    or nil
+end
+
+-- The SQL for the file's cells, as columns c1, c2 and so on.
+---@param db cuda.Database
+---@return fun(has_header: boolean): string, integer count, string separator
+local function describe(db, file, options)
+  local separator, count, skipped = csv_dialect.read(file, options)
+  local types = {}
+  for i = 1, count do
+    types[i] = ("c%d: 'VARCHAR'"):format(i)
+  end
+  return function(has_header)
+    return (" FROM read_csv(%s, auto_detect = false, hive_partitioning = false, compression = 'none', delim = %s, quote = '\"', "
+      .. "escape = '\"', comment = %s, skip = %d, header = %s, strict_mode = true, allow_quoted_nulls = false, "
+      .. "max_line_size = %d, buffer_size = %d, columns = { %s })"):format(db.file, database.literal(separator),
+      database.literal(options.comment or ""), skipped, has_header, csv_dialect.LONGEST_LINE,
+      2 * csv_dialect.LONGEST_LINE, table.concat(types, ", "))
+  end, count, separator
+end
+
+-- Unnamed columns at the end come from a separator after each line's last cell.
+---@param header (string|false)[][]?
+---@return cuda.CsvColumn[] named, cuda.CsvColumn[] unnamed
+local function name_columns(header, count, is_sure)
+  local named, unnamed, has_word = {}, {}, not header or is_sure
+  for place = 1, count do
+    local name = header and unguarded(header[place][1] or "") or place
+    local list = name == "" and place > 1 and unnamed or named
+    list[#list + 1] = { name = name, place = place, tallies = {}, digits = 0, parts = {} }
+    has_word = has_word or not (name == "" or name == "NA" or tostring(name):lower():find "^%s*[+-]?nan%s*$"
+      or tonumber((tostring(name):gsub(",", "."))) or tostring(name):find "^%d%d%d%d%-%d%d%-%d%d")
+  end
+  source.require(has_word, "its header has nothing but numbers, such as '%s'; give header = false if there is "
+    .. "none, or true if those are names", source.shown(tostring(named[#named].name)))
+  return named, unnamed
+end
+
+---@param column cuda.CsvColumn
+---@param before integer rows
+local function add_batch(column, before, tallies, digits, values, missing, nanoseconds)
+  for kind, tally in pairs(tallies) do
+    local all = column.tallies[kind] or { count = 0, row = before + tally.row, text = tally.text }
+    column.tallies[kind], all.count = all, all.count + tally.count
+  end
+  column.digits, column.parts = math.max(column.digits, digits), values and column.parts or nil
+  if column.parts then
+    table.insert(column.parts, { values = values, missing = missing, nanoseconds = nanoseconds })
+  end
+end
+
+-- Gives how many rows there are, and the first and the count of those that have only empty cells.
+---@param db cuda.Database
+---@param scanned cuda.CsvColumn[]
+---@param na string[]
+---@return integer, integer?, integer
+local function scan(db, scanned, count, from, na)
+  local selected, cells, room = {}, {}, {}
+  for i, column in ipairs(scanned) do
+    selected[i] = "c" .. column.place
+  end
+  for place = 1, count do
+    cells[place] = "c" .. place
+  end
+  selected[#selected + 1] = ("coalesce(%s) IS NULL"):format(table.concat(cells, ", "))
+  db:query("SELECT " .. table.concat(selected, ", ") .. from)
+  local total, first_empty, empties = 0, nil, 0
+  repeat
+    local rows, may_be_empty = db:fetch(), true
+    for i, column in ipairs((rows or total == 0) and scanned or {}) do
+      local blanks = csv_types.count(column, "blank")
+      add_batch(column, total, core.read_cells(db.handle, i, na, room))
+      may_be_empty = may_be_empty and csv_types.count(column, "blank") > blanks
+    end
+    local is_empty = rows and may_be_empty and core.read_column(db.handle, #selected)
+    if is_empty and is_empty:any() then
+      first_empty, empties = first_empty or total + is_empty:argmax(), empties + is_empty:sum()
+    end
+    total = total + (rows or 0)
+  until not rows
+  return total, first_empty, empties
+end
+
+-- Only a column that the script asks for as text keeps NA and NaN.
+---@param column cuda.CsvColumn
+---@param texts (string|false)[]
+---@param na string[]
+---@return (string|false)[]
+local function tidy_texts(column, texts, na)
+  local is_missing = { [""] = true, [false] = true, NA = not column.dtype, NaN = not column.dtype }
+  for _, word in ipairs(na) do
+    is_missing[word] = true
+  end
+  for i = 1, #texts do
+    texts[i] = not is_missing[texts[i]] and unguarded(texts[i] --[[@as string]])
+  end
+  return columns.fill_texts(column, texts)
+end
+
+---@return string[], boolean whether one of them is empty
+local function missing_words(given)
+  local na, has_empty = type(given) == "table" and check.list(12, given) or { given }, false
+  for i = 1, #na do
+    check.that(type(na[i]) == "string", 12, "a string or a list of them expected")
+    has_empty = has_empty or na[i] == ""
+  end
+  return na, has_empty
+end
+
+---@param original file*
+---@param options table
+---@return table, table
+function csv.read(original, options)
+  local decimal, na, keeps_empty = options.decimal, missing_words(options.na)
+  check.that(not decimal or decimal == "." or decimal == ",", 8, '"." or "," expected')
+  local copy <close> = csv_dialect.as_utf8(original, options.encoding)
+  local db <close> = database.open(copy or original, false, explain)
+  local from, count, separator = describe(db, copy or original, options)
+  local header = options.header ~= false and db:texts("SELECT *" .. from(false) .. " LIMIT 1") or nil
+  local named, unnamed = name_columns(header, count, options.header)
+  local picked, rows = columns.pick(named, options), options.rows
+  local scanned = table.move(unnamed, 1, options.names and 0 or #unnamed, #picked + 1, { table.unpack(picked) })
+  local total, first_empty, empties = scan(db, scanned, count, from(header ~= nil) .. database.limit(rows), na)
+  for _, column in ipairs(options.names and {} or unnamed) do
+    source.require(csv_types.count(column, "blank") == total, "column %d has no name; if a title stands above "
+      .. "the header, give skip, or else header = false or names", column.place)
+  end
+  -- In a file of one column, a blank line is a row. Those at the end are none.
+  if first_empty and not keeps_empty then
+    local row = first_empty + (rows and rows[1] - 1 or 0)
+    source.require(count == 1 and first_empty + empties > total, 'row %d is empty; give na = "" to keep '
+      .. "it as missing values, or if the table ends there, rows = { 1, %d }", row, row - 1)
+    options.rows = { rows and rows[1] or 1, row - 1 }
+    return csv.read(original, options)
+  end
+  decimal = decimal or csv_types.find_decimal(picked, separator)
+  local values, metadata, of_text, selected = {}, {}, {}, {}
+  for _, column in ipairs(picked) do
+    local kind, part = csv_types.decide(column, decimal), nil
+    if kind == "text" then
+      local text = column.tallies.text
+      source.require(count > 1 or options.separator or column.dtype or not (text and text.text:find "^%s*[%d.eE+-]*%d%s[%s%d.eE+-]*%d%s*$"),
+        'it seems to have spaces between its numbers; give separator = " "')
+      of_text[#of_text + 1], selected[#of_text + 1] = column, "c" .. column.place
+    elseif kind == "time" then
+      part, metadata[column.name .. ".unit"] = csv_types.times(column)
+    elseif kind == "boolean" then
+      part = columns.join(column, column.parts)
+      part.values = part.values:ne(0)
+    else
+      part = csv_types.numbers(column)
+    end
+    values[column], column.parts = part and columns.settle(column, part), nil
+  end
+  local sql = "SELECT " .. table.concat(selected, ", ") .. from(header ~= nil) .. database.limit(rows)
+  for i, texts in ipairs(of_text[1] and db:texts(sql) or {}) do
+    values[of_text[i]] = tidy_texts(of_text[i], texts, na)
+  end
+  return columns.collect(picked, values), metadata
+end
+
+---Types come from every row, so this reads them all.
+---@param file file*
+---@param options table
+---@return table[], table
+function csv.list(file, options)
+  local rows, values, metadata = {}, csv.read(file, options)
+  for i, name in ipairs(tables.keys(values)) do
+    rows[i] = { name = name, dtype = values[name].dtype or "string", shape = { #values[name] } }
+  end
+  return rows, metadata
+end
+
+---@param texts (string|false)[]
+local function guard(texts)
+  for i = 1, #texts do
+    texts[i] = texts[i] and (texts[i] --[[@as string]]):gsub(FORMULA, "'%0")
+  end
+end
+
+---Checks the value, and gives what writes it.
+---@param options table
+---@return fun(file: file*)
+function csv.prepare(given, options)
+  csv_dialect.check_character(7, options.separator)
+  local t, units, has_header = write.gather(given, options), {}, options.header
+  for i, column in ipairs(t.columns) do
+    local about, format = columns.about(t.names[i]), t.formats[i]
+    source.require(format ~= "Z", "%sit is not UTF-8 text; Parquet holds bytes", about)
+    if format ~= "U" then
+      source.require(column.ndim == 1 and dtypes.kind(column) ~= "complex",
+        "%sCSV holds one real value in each row; Parquet holds more", about)
+      t.columns[i], units[t.names[i] .. ".unit"] = dtypes.widen(column), format
+    elseif not options.formulas then
+      guard(column)
+    end
+    has_header = has_header or has_header == nil and rawget(given, t.names[i]) ~= nil or options.header
+  end
+  for key in next, options.metadata or {} do
+    check.that(units[key], 3, "CSV has no place for '%s', only for the unit of an int64 column", key)
+  end
+  guard(options.formulas and {} or t.names)
+  return write.writer(t, ("FORMAT csv, COMPRESSION none, NULLSTR 'NA', HEADER %s, DELIMITER %s")
+    :format(has_header or false, database.literal(options.separator or ",")))
+end
+
+return csv

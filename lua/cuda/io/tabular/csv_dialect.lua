@@ -1,0 +1,119 @@
+-- How a CSV file is laid out, from its first lines. DuckDB's sniffer would pass over lines that do not
+-- fit, and so lose them.
+local check = require "cuda.internal.check"
+local core = require "cuda.core"
+local source = require "cuda.io.source"
+
+local csv_dialect = {}
+
+csv_dialect.LONGEST_LINE = 2 << 20
+local MOST_COLUMNS, SAMPLED_LINES = 10000, 30
+local SEPARATORS = { "\t", ";", "|", "," } -- the less likely in a cell, the earlier
+
+---A temporary copy in UTF-8, unless the file is that.
+---@param file file*
+---@param encoding string?
+---@return file*?
+function csv_dialect.as_utf8(file, encoding)
+  local start = source.read(file, 0, 4)
+  check.that(not encoding or encoding:find "^%w[%w_.:-]*$", 13, "the name of an encoding expected")
+  encoding = encoding or (start == "\255\254\0\0" or start == "\0\0\254\255") and "UTF-32"
+    or (start:find "^\255\254" or start:find "^\254\255") and "UTF-16"
+  if not encoding or encoding:lower():find "^utf%-?8$" then
+    return nil
+  end
+  local copy = source.checked("", io.tmpfile())
+  local ok, message = core.convert_to_utf8(file, copy, encoding)
+  source.require(ok or not copy:close(), "%s", message)
+  return copy
+end
+
+---@param text string
+---@param at integer
+---@return integer
+local function next_line(text, at)
+  local last = text:find("[\r\n]", at) or #text
+  return last + (text:sub(last, last + 1) == "\r\n" and 2 or 1)
+end
+
+-- Gives where the next line of cells begins, and how many lines came first.
+---@param comment string?
+---@return integer, integer
+local function pass_blanks(text, at, comment)
+  local count = 0
+  while text:find("^[\r\n]", at) or text:sub(at, at) == comment do
+    at, count = next_line(text, at), count + 1
+  end
+  return at, count
+end
+
+-- Gives where the line ends too.
+---@param separator string
+---@return integer, integer
+local function count_cells(text, at, separator)
+  local stops = "[\r\n" .. separator:gsub("%p", "%%%0") .. "]"
+  local count = 1
+  while true do
+    local quoted = text:match(separator == " " and '^"()' or '^ *"()', at)
+    while quoted do
+      at = (text:find('"', quoted, true) or #text) + 1
+      quoted = text:match('^"()', at)
+    end
+    local stop = text:find(stops, at) or #text + 1
+    if text:sub(stop, stop) ~= separator then
+      return count, stop
+    end
+    at, count = stop + 1, count + 1
+  end
+end
+
+-- How many of the first lines it cuts into equally many cells. The very first settles a tie.
+---@return number
+local function score(text, at, separator, comment)
+  local lines_with, best = {}, 0
+  for line = 1, SAMPLED_LINES do
+    local count, stop = count_cells(text, at, separator)
+    lines_with[count] = (lines_with[count] or 0) + (line == 1 and 1.5 or 1)
+    best = count > 1 and math.max(best, lines_with[count]) or best
+    at = pass_blanks(text, stop, comment)
+  end
+  return best
+end
+
+---@param slot integer
+---@param character string?
+function csv_dialect.check_character(slot, character)
+  check.that(not character or character:find '^[\t -!#-~]$', slot, "one character expected, and no quote")
+end
+
+---@param file file*
+---@param options table
+---@return string separator, integer count of the columns, integer skipped lines
+function csv_dialect.read(file, options)
+  local separator, comment, skipped = options.separator, options.comment, options.skip or 0
+  csv_dialect.check_character(7, separator)
+  csv_dialect.check_character(11, comment)
+  check.that(not comment or comment ~= separator, 11, "it is the separator")
+  local text, at = source.read(file, 0, csv_dialect.LONGEST_LINE):gsub("^\u{FEFF}", ""), 1
+  source.require(not text:sub(1, 256):find "\0", "it is not UTF-8 text; if it is text, give the option "
+    .. 'encoding, as "UTF-16LE"')
+  -- Excel takes this line.
+  local named = text:match '^"?sep=([\t -!#-~])"?[\r\n]'
+  separator, skipped = separator or named, named and math.max(skipped, 1) or skipped
+  for _ = 1, math.min(skipped, #text) do
+    at = at > #text and at or next_line(text, at)
+  end
+  local first, blanks = pass_blanks(text, at, comment)
+  source.require(first <= #text, "it has no line of cells%s", skipped > 0 and " after those that are skipped, within 2 MiB" or "")
+  local best = 0
+  for _, each in ipairs(separator and {} or SEPARATORS) do
+    local own = each ~= options.decimal and each ~= comment and score(text, first, each, comment) or 0
+    separator, best = own > best and each or separator, math.max(own, best)
+  end
+  separator = separator or options.decimal == "," and ";" or ","
+  local count = count_cells(text, first, separator)
+  source.require(count <= MOST_COLUMNS, "more than %d columns", MOST_COLUMNS)
+  return separator, count, skipped + blanks
+end
+
+return csv_dialect
