@@ -41,6 +41,7 @@ void lc_context_close(lc_context *context) {
     close_device(device);
   }
   lc_close_idle_descriptors(context);
+  free(context->callers.messages);
   lc_free_list_clear(&context->free_buffers);
   lc_free_list_clear(&context->free_expressions);
 }

@@ -48,7 +48,9 @@ typedef struct lc_device {
 typedef struct {
   char texts[LC_MAX_TEXTS][64];
   int text_count, chunk_count, name, chunk, line;
-  int cause; /* what a bad index stands for, as an lc_cause */
+  int cause;      /* what a bad index stands for, as an lc_cause */
+  char *messages; /* that kernels in Lua can raise, one after another */
+  size_t message_bytes;
 } lc_callers;
 
 /* The state of the random numbers. */

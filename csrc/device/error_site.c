@@ -2,7 +2,10 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define LONGEST_MESSAGE 1000
 
 typedef union {
   struct {
@@ -44,6 +47,23 @@ int64_t lc_error_site(lc_context *context, lc_cause cause, const char *name, con
   return pack(cause, number_of(callers, name, true), number_of_chunk(callers, chunk, line), line);
 }
 
+bool lc_intern_message(lc_context *context, const char *message, int64_t *number) {
+  lc_callers *callers = &context->callers;
+  size_t at = 0;
+  while (at < callers->message_bytes &&
+         strncmp(callers->messages + at, message, LONGEST_MESSAGE) != 0)
+    at += strlen(callers->messages + at) + 1;
+  *number = (int64_t)at;
+  if (at < callers->message_bytes) return true;
+  size_t size = (size_t)lc_min((int64_t)strlen(message), LONGEST_MESSAGE) + 1;
+  char *larger = realloc(callers->messages, at + size);
+  if (!larger) return lc_fail_host_memory(&context->error);
+  snprintf(larger + at, size, "%s", message);
+  callers->messages = larger;
+  callers->message_bytes += size;
+  return true;
+}
+
 void lc_note_caller(lc_context *context, const char *name, const char *chunk, int line) {
   lc_callers *callers = &context->callers;
   callers->name = number_of(callers, name, true);
@@ -75,6 +95,7 @@ bool lc_check_no_fault(lc_device *device) {
   if (call.cause == LC_BAD_POSITION && fault.index > fault.bound) fault.index -= fault.bound;
   lc_text what;
   snprintf(what.text, sizeof what.text, formats[call.cause], fault.index, fault.bound);
-  return lc_fail(lc_error_of(device), "%s in '%s'%s", what.text, text_of(callers, call.name),
-                 place.text);
+  return lc_fail(lc_error_of(device), "%s in '%s'%s",
+                 call.cause == LC_RAISED ? callers->messages + fault.index : what.text,
+                 text_of(callers, call.name), place.text);
 }
