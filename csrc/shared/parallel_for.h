@@ -5,7 +5,10 @@
 
 #include "shared/arith.h"
 #include "shared/fault.h"
+#include "shared/random.h"
 #include "shared/sort_key.h"
+
+#define LC_MOST_CALLS_BITS 38
 
 /* Only a whole number's result is ever used. */
 #ifdef __CUDA_ARCH__
@@ -39,6 +42,7 @@
   X(bits,      I, false, LC_FROM_FLOAT(uint64_t, R(0))) \
   X(int_bits,  I, false, lc_of_integer(I(0), D(1)).i) \
   X(real_bits, I, false, lc_of_real(R(0), D(1)).i) \
+  X(draw,      I, false, lc_draw_in_call(LC_U(I(0)), LC_U(I(1)), LC_U(I(2)), LC_U(I(3)), LC_U(I(4)))) \
   X(ichoose,   I, false, B(0) ? I(1) : I(2)) \
   X(choose,    R, false, B(0) ? R(1) : R(2)) \
   X(real,      R, false, I(0)) \
@@ -154,6 +158,18 @@ LC_INLINE int lc_exponent_of(double real) {
   int exponent = 0;
   if (fabs(real) < INFINITY) frexp(real, &exponent);
   return exponent;
+}
+
+/* An integer from 0 to `span`, for a call, counted from 0, that has drawn `earlier` ones. The call
+   and that count share Philox's block. What does not fit there goes in the top of the launch's
+   number, which no generator counts up to. */
+LC_INLINE uint64_t lc_draw_in_call(uint64_t seed, uint64_t number, uint64_t call, uint64_t earlier,
+                                   uint64_t span) {
+  lc_draw draw = {seed, number + (earlier >> (64 - LC_MOST_CALLS_BITS) << 48), 0, span};
+  lc_random_block x = lc_philox_counter(&draw, call | earlier << LC_MOST_CALLS_BITS);
+  for (uint32_t round = 0; round < LC_PHILOX_ROUNDS; round++)
+    lc_philox_round(x.bits, x.bits + 1, x.bits + 2, x.bits + 3, seed, round);
+  return lc_random_integer(x, &draw);
 }
 
 LC_INLINE void lc_store_whole(void *element, lc_dtype dtype, int64_t value) {

@@ -126,7 +126,7 @@ bool lc_linspace(lc_array *out, lc_device *device, lc_value first, lc_value last
   return ok;
 }
 
-static lc_generator *generator_for(lc_device *device, const lc_array **base) {
+lc_generator *lc_generator_for(lc_device *device, const lc_array **base) {
   lc_context *context = device->context;
   return context->recording ? lc_graph_generator(context->recording, device, base)
                             : &context->generator;
@@ -135,7 +135,7 @@ static lc_generator *generator_for(lc_device *device, const lc_array **base) {
 /* A call that fails is tried again after a collection, and must then draw the same numbers. */
 static bool keep_draw(lc_device *device, const lc_array *drawn, bool ok) {
   const lc_array *base;
-  if (!ok && lc_size(&drawn->shape) > 0) generator_for(device, &base)->draw--;
+  if (!ok && lc_size(&drawn->shape) > 0) lc_generator_for(device, &base)->draw--;
   return ok;
 }
 
@@ -144,7 +144,7 @@ static bool draw(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtyp
   if (lc_size(&shape) == 0) return lc_array_new(out, device, dtype, shape);
   const lc_array *base = NULL;
   lc_generator *generator = lc_array_declare(out, device, LC_DEVICE_MEMORY, dtype, shape)
-                                ? generator_for(device, &base)
+                                ? lc_generator_for(device, &base)
                                 : NULL;
   if (!generator) return false;
   how.seed = generator->seed;

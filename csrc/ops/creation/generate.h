@@ -13,6 +13,9 @@ bool lc_linspace(lc_array *out, lc_device *device, lc_value first, lc_value last
 bool lc_random(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype, bool normal);
 bool lc_random_integers(lc_array *out, lc_device *device, lc_shape shape, lc_dtype dtype,
                         int64_t low, int64_t high);
+/* The generator that a draw counts on: the context's, or that of the graph being recorded, which
+   may also set `base`, as lc_graph_generator does. Null on failure. */
+lc_generator *lc_generator_for(lc_device *device, const lc_array **base);
 void lc_seed(lc_context *context, uint64_t seed);
 
 #endif
