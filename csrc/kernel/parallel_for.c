@@ -2,6 +2,7 @@
 
 #include "array/operand.h"
 #include "device/queue.h"
+#include "ops/creation/generate.h"
 #include "ops/resolve_call.h"
 
 bool lc_loop_add_array(lc_loop *loop, const lc_array *array, bool written) {
@@ -20,6 +21,28 @@ bool lc_loop_add_array(lc_loop *loop, const lc_array *array, bool written) {
   return true;
 }
 
+lc_buffer *lc_loop_add_list(lc_loop *loop, int64_t length, size_t bytes) {
+  lc_buffer *buffer = lc_buffer_allocated(loop->device, LC_DEVICE_MEMORY, bytes);
+  if (!buffer) return NULL;
+  loop->owned[loop->owned_count++] = buffer;
+  loop->operands[loop->operand_count++] = (lc_operand){buffer};
+  loop->words[loop->word_count++].i = length;
+  return buffer;
+}
+
+bool lc_loop_add_generator(lc_loop *loop, lc_shape counts) {
+  const lc_array *base = NULL;
+  loop->generator = lc_generator_for(loop->device, &base);
+  if (!loop->generator) return false;
+  loop->operands[loop->operand_count++] = base ? lc_as_source(base) : (lc_operand){0};
+  loop->words[loop->word_count++].i = base != NULL;
+  loop->words[loop->word_count++].u = loop->generator->seed;
+  loop->words[loop->word_count++].u = loop->generator->draw;
+  loop->words[loop->word_count++].i = counts.dim[1];
+  loop->words[loop->word_count++].i = counts.dim[2];
+  return true;
+}
+
 static bool interpret(lc_device *device, lc_command *command, const lc_loop_code *code) {
   char *bytes = lc_new(lc_error_of(device), 1, command->byte_count + code->byte_count),
        *end = bytes;
@@ -32,10 +55,16 @@ static bool interpret(lc_device *device, lc_command *command, const lc_loop_code
   return ok;
 }
 
+static bool launch(lc_device *device, lc_command *command, const lc_kernel *kernel) {
+  command->code = lc_module_kernel(kernel->module, device, kernel->symbol);
+  command->code_owner = (lc_counted *)kernel->module;
+  return command->code && lc_enqueue(device, command);
+}
+
+/* A launch that fails may be tried again, and must then draw the same numbers. */
 bool lc_run_loop(lc_loop *loop, lc_shape counts, const lc_loop_code *code,
                  const lc_kernel *kernel) {
   lc_device *device = loop->device;
-  if (lc_size(&counts) == 0) return true;
   device->unchecked = true;
   loop->operands[0] = (lc_operand){.data = (char *)&device->staging->fault};
   lc_command command = {LC_LOOP,
@@ -45,8 +74,11 @@ bool lc_run_loop(lc_loop *loop, lc_shape counts, const lc_loop_code *code,
                         .bytes = loop->words,
                         .byte_count = (size_t)loop->word_count * sizeof(lc_scalar),
                         .as.loop = {loop->word_count, code->constants, code->slots, code->single}};
-  if (!kernel) return interpret(device, &command, code);
-  command.code = lc_module_kernel(kernel->module, device, kernel->symbol);
-  command.code_owner = (lc_counted *)kernel->module;
-  return command.code && lc_enqueue(device, &command);
+  bool ok = kernel ? launch(device, &command, kernel) : interpret(device, &command, code);
+  if (ok && loop->generator) loop->generator->draw++;
+  return ok;
+}
+
+void lc_loop_close(lc_loop *loop) {
+  while (loop->owned_count > 0) lc_buffer_drop(loop->owned[--loop->owned_count]);
 }

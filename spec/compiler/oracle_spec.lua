@@ -30,13 +30,15 @@ local function same_bits(expected, array, source)
   end
 end
 
-local function compare(source)
+local function compare(source, takes_lists)
   local make = assert(load(source, "=random"))
   local whole, real = cuda.zeros({ CALLS, 7 }, "int64"), cuda.zeros { CALLS, 5 }
   local wholes, reals, is_sound = whole:totable(), real:totable(), true
   local plain = make(INTS, REALS, GRID, wholes, reals)
   for i = 1, CALLS do is_sound = pcall(plain, i) and is_sound end
-  local fn = make(cuda.array(INTS), cuda.array(REALS), cuda.array(GRID, "int8"), whole, real)
+  local ints, reals_read = INTS, REALS
+  if not takes_lists then ints, reals_read = cuda.array(INTS), cuda.array(REALS) end
+  local fn = make(ints, reals_read, cuda.array(GRID, "int8"), whole, real)
   local translated, refusal = pcall(cuda.parallel_for, CALLS, fn)
   if not translated then -- it can tell that a constant fails
     assert(refusal:find "where it needs a number", refusal .. "\n" .. source)
@@ -54,7 +56,7 @@ describe("parallel_for", function()
     local count, compared = tonumber(os.getenv "LUA_CUDA_FUZZ") or support.on_gpu and 60 or 150, 0
     for seed = 1, count do
       math.randomseed(seed)
-      compared = compared + (compare(random_source()) and 1 or 0)
+      compared = compared + (compare(random_source(), seed % 4 == 0) and 1 or 0)
     end
     assert.is_true(compared > 0.8 * count)
   end)
@@ -85,6 +87,17 @@ describe("parallel_for", function()
         a[i] = either * either
         cuda.atomic_add(a, math.min(either, 1), either)
       end, dtype ~= "float32")
+    end
+    for single, list in pairs { [false] = { 1, 2.5 }, [true] = { 0.5, 1 } } do
+      local m, integers, floats = cuda.zeros { 2, 2 }, { 1 }, { 0.5 }
+      local assert = _G.assert -- in place of busted's
+      check(function(i)
+        for k, x in ipairs(list) do
+          m[i][k] = x * math.random() + math.random(integers[k], m.shape[k]) + floats[k]
+          assert(math.random(i) > #floats, "too small")
+        end
+        error "too far"
+      end, single)
     end
   end)
 
@@ -124,7 +137,8 @@ describe("parallel_for", function()
       ["out = 1"] = "assigns to an upvalue", ["total = 1"] = "the global total",
       ["out.x = 1"] = "a string", ["local t = out t.x = 1"] = "a string",
       ["out[1] = i .. i"] = "makes a string",
-      ["local t <close> = nil"] = "to-be-closed", ["for _ in out do end"] = "generic 'for'",
+      ["local t <close> = nil"] = "to-be-closed", ["for _ in out do end"] = "calls a 1-D",
+      ["for _ in math.abs, 1, 2, out do end"] = "a value to close",
       ["do local k = 1 out[1] = function() return k end end"] = "makes a function",
       ["out[1] = select(1, ...)"] = "takes '...'", ["local t = { i }"] = "makes a table",
     }

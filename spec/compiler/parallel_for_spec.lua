@@ -1,16 +1,11 @@
 local costs = require "spec.support.costs"
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local kernels = require "spec.support.kernels"
 local lists = require "spec.support.lists"
 local support = require "spec.support"
 
-local parallel_for = cuda.parallel_for
-
-local function translations()
-  local count = 0
-  for _, list in pairs((require("cuda.core").loop_tables())) do count = count + #list end
-  return count
-end
+local parallel_for, translations = cuda.parallel_for, kernels.translations
 
 describe("parallel_for", function()
   data.seed_each(16)
@@ -312,7 +307,7 @@ describe("a kernel in Lua that goes wrong", function()
     freed:free()
     local globals = {
       out = out, m = cuda.zeros { 2, 2 }, list = { 1, 2 }, name = "x", freed = freed, math = math,
-      print = print, ipairs = ipairs, error = error, select = select, cuda = cuda, io = io,
+      print = print, pairs = pairs, error = error, select = select, cuda = cuda, io = io,
       z = cuda.zeros(1, "complex64"), one = cuda.array(1), flags = cuda.zeros(1, "bool"),
       lazy = setmetatable({}, { __index = function(_, key) error("no " .. key, 0) end }),
     }
@@ -320,7 +315,7 @@ describe("a kernel in Lua that goes wrong", function()
     for body, complaint in pairs {
       ["print(i)"] = "uses print, which is written in C; write the values to an array",
       ["io.write(i)"] = "uses io.write, which is written in C; write the values to an array",
-      ["error(i)"] = "write a flag to an array",
+      ["error(i)"] = "gives error a number as its message; write a constant string",
       ["out[i] = cuda.sqrt(i)"] = "use operators and math's functions",
       ["out[i] = select(1, i)"] = "the atomics and math's numeric ones)",
       ["cuda.atomic_add(m, i, i, 1)"] = "write (m[y], x, value)",
@@ -329,15 +324,14 @@ describe("a kernel in Lua that goes wrong", function()
       ["if out[i] > 0 then out[i] = list.rate end"] = "uses nil (list.rate)",
       ["for _ = 1, #out do out[i] = list.rate end"] = "uses nil (list.rate)",
       ["if #out > 1 then out[i] = 2 end out[i] = list.rate"] = "uses nil (list.rate)",
-      ["out[i] = math.random()"] = "take random numbers from an array",
-      ["out[i] = list[i]"] = "make it an array with cuda.array",
-      ["out[i] = #list"] = "the length of a table (list)",
+      ["math.randomseed(i)"] = "call cuda.randomseed before the launch",
+      ["out[i] = #i"] = "takes the length of a number",
       ["out[i] = list.rate"] = "uses nil (list.rate) where it needs a number",
       ["out[i] = missing(i)"] = "calls nil (missing)",
       ["out[i] = name"] = "uses a string (name)",
       ["out[i] = out:sum()"] = "uses 'sum' of an array",
       ["out[i] = m[i] * 2"] = "uses a 1-D array of float64 where it needs a number",
-      ["for k in ipairs(out) do out[k] = 0 end"] = "write 'for i = 1, #a'",
+      ["for k in pairs(list) do out[k] = 0 end"] = "with ipairs, or 'for i = 1, #a'",
       ["total = i"] = "assigns to the global total; declare it local",
       ["m[i] = 0"] = "write each value",
       ["flags[i] = 1"] = "write true or false",

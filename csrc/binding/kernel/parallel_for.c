@@ -5,13 +5,12 @@
 #include "binding/args/read_argument.h"
 #include "binding/dispatch/compose.h"
 #include "binding/kernel/bytecode.h"
+#include "binding/kernel/number_list.h"
 #include "binding/openers.h"
 #include "binding/runtime/fault_report.h"
 #include "binding/runtime/tracking.h"
 #include "device/error_site.h"
 #include "shared/parallel_for.h"
-
-#define MOST_CALLS_BITS 38
 
 /* A translation is a list of these, which lua/cuda/compiler/parallel_for.lua makes. */
 enum { PLAN = 1, KEYS, EXPECTED, CODE, KERNEL };
@@ -24,17 +23,19 @@ enum { PLAN = 1, KEYS, EXPECTED, CODE, KERNEL };
   X(table) \
   X(builtin) \
   X(closure) \
-  X(array)
+  X(array) \
+  X(list)
 #define INPUT_KIND(name) input_##name,
 enum { INPUT_KINDS(INPUT_KIND) };
 
-/* Input 0 is the function itself. Each other is an upvalue or else a field of an earlier one. */
+/* Input 0 is the function itself. Each other is an upvalue or else a field of an earlier one, but
+   for a list, which is an earlier table as a whole. */
 typedef struct {
-  int32_t from, upvalue, kind, dtype, ndim, jagged, written;
+  int32_t from, upvalue, kind, dtype, ndim, jagged, written, number_types;
 } input;
 
 typedef struct {
-  int32_t rank, single, constants, slots, count;
+  int32_t rank, single, constants, slots, draws, count;
   input inputs[];
 } plan;
 
@@ -45,6 +46,7 @@ static bool is_as_expected(lua_State *L, int expected, int place, int kind) {
   case input_boolean: return type == LUA_TBOOLEAN;
   case input_integer: return lua_isinteger(L, -1);
   case input_float: return type == LUA_TNUMBER && !lua_isinteger(L, -1);
+  case input_list:
   case input_table: return type == LUA_TTABLE;
   case input_array: return type == LUA_TUSERDATA;
   default: break;
@@ -64,6 +66,13 @@ static bool is_such_an_array(const lc_array *array, const input *wanted) {
          (array->rows != NULL) == wanted->jagged;
 }
 
+/* A translation for integers and floats together serves for a list of either. */
+static bool is_such_a_list(lua_State *L, int index, const input *wanted) {
+  lc_text flaw;
+  int types;
+  return lc_is_number_list(L, index, &types, &flaw) && (types & ~wanted->number_types) == 0;
+}
+
 /* Pushes the function and then each input, for as long as they have the translation's types. */
 static bool push_inputs(lc_frame *frame, int translation, const plan *p) {
   lua_State *L = frame->L;
@@ -74,7 +83,9 @@ static bool push_inputs(lc_frame *frame, int translation, const plan *p) {
   int base = lua_gettop(L), keys = base - 2, expected = base - 1;
   for (int place = 1; place <= p->count; place++) {
     const input *wanted = &p->inputs[place - 1];
-    if (!wanted->upvalue) {
+    if (wanted->kind == input_list) {
+      lua_pushvalue(L, base + wanted->from);
+    } else if (!wanted->upvalue) {
       lua_rawgeti(L, keys, place);
       lua_gettable(L, base + wanted->from);
     } else if (!lua_getupvalue(L, base + wanted->from, wanted->upvalue)) {
@@ -82,11 +93,13 @@ static bool push_inputs(lc_frame *frame, int translation, const plan *p) {
     }
     if (!is_as_expected(L, expected, place, wanted->kind)) return false;
   }
-  /* Only now is it sure that no finalizer or __index will free one. */
-  for (int place = 1; place <= p->count; place++)
-    if (p->inputs[place - 1].kind == input_array &&
-        !is_such_an_array(lc_to_array(frame, base + place), &p->inputs[place - 1]))
+  /* Only now is it sure that no finalizer or __index will free an array, or change a list. */
+  for (int place = 1; place <= p->count; place++) {
+    const input *wanted = &p->inputs[place - 1];
+    if (wanted->kind == input_array && !is_such_an_array(lc_to_array(frame, base + place), wanted))
       return false;
+    if (wanted->kind == input_list && !is_such_a_list(L, base + place, wanted)) return false;
+  }
   return true;
 }
 
@@ -118,6 +131,15 @@ static void bind_numbers(lua_State *L, int base, const plan *p, lc_loop *loop) {
   }
 }
 
+static bool bind_lists(lua_State *L, int base, const plan *p, lc_loop *loop) {
+  for (int place = 1; place <= p->count; place++) {
+    const input *each = &p->inputs[place - 1];
+    if (each->kind == input_list && !lc_bind_number_list(L, base + place, each->number_types, loop))
+      return false;
+  }
+  return true;
+}
+
 /* What is not in the cache yet is put there by Lua, which then calls the private variant. */
 static int translate(lc_frame *frame) {
   lua_settop(frame->L, frame->function->signature.count);
@@ -132,7 +154,6 @@ static int run(lc_frame *frame, int translation, const plan *p, lc_shape counts)
   lc_loop_init(&loop);
   if (!bind_arrays(frame, base, p, &loop)) return LC_FAILED;
   if (!loop.device && !(loop.device = lc_current_device(frame->context))) return LC_FAILED;
-  bind_numbers(L, base, p, &loop);
   lua_rawgeti(L, translation, KERNEL);
   const lc_box *box = lc_runs_kernels(loop.device) ? lc_to_box(frame, -1) : NULL;
   if (lc_runs_kernels(loop.device) && !(box && box->handle)) {
@@ -144,8 +165,13 @@ static int run(lc_frame *frame, int translation, const plan *p, lc_shape counts)
   lc_loop_code code = {.constants = p->constants, .slots = p->slots, .single = p->single};
   lua_rawgeti(L, translation, CODE);
   code.bytes = lua_tolstring(L, -1, &code.byte_count);
+  if (lc_size(&counts) == 0) return 0;
   lc_watch_faults(frame->state);
-  return lc_results(lc_run_loop(&loop, counts, &code, box ? box->handle->kernel : NULL), 0);
+  bind_numbers(L, base, p, &loop);
+  bool ok = bind_lists(L, base, p, &loop) && (!p->draws || lc_loop_add_generator(&loop, counts)) &&
+            lc_run_loop(&loop, counts, &code, box ? box->handle->kernel : NULL);
+  lc_loop_close(&loop);
+  return lc_results(ok, 0);
 }
 
 /* As with `for`, a count below 1 means no calls. */
@@ -158,8 +184,8 @@ static bool get_counts(lc_frame *frame, lc_shape *counts, int *rank) {
   for (int d = 0; d < given.ndim; d++)
     calls *= (double)(counts->dim[3 - given.ndim + d] = lc_max(given.dim[d], 0));
   if (calls == 0) *counts = (lc_shape){3};
-  return calls <= (double)((int64_t)1 << MOST_CALLS_BITS) ||
-         lc_refuse(frame, 1, "more than 2^%d calls", MOST_CALLS_BITS);
+  return calls <= (double)((int64_t)1 << LC_MOST_CALLS_BITS) ||
+         lc_refuse(frame, 1, "more than 2^%d calls", LC_MOST_CALLS_BITS);
 }
 
 /* The private variant gives false, the rank and the precision where there is no translation. */
@@ -199,6 +225,23 @@ static int error_site(lc_frame *frame) {
   return 1;
 }
 
+static int intern_message(lc_frame *frame) {
+  int64_t number;
+  if (!lc_intern_message(frame->context, lua_tostring(frame->L, 1), &number)) return LC_FAILED;
+  lua_pushinteger(frame->L, number);
+  return 1;
+}
+
+/* Or else nil, and what keeps the table from being a list of numbers. */
+static int number_types(lc_frame *frame) {
+  lc_text flaw = {""};
+  int types;
+  if (lc_is_number_list(frame->L, 1, &types, &flaw)) lua_pushinteger(frame->L, types);
+  else lua_pushnil(frame->L);
+  lua_pushstring(frame->L, flaw.text);
+  return 2;
+}
+
 static void push_list(lua_State *L, const char *const *texts) {
   lua_newtable(L);
   for (int i = 0; texts[i]; i++) {
@@ -225,6 +268,8 @@ void lc_open_loop(lua_State *L) {
        .hint = "the function reaches data by upvalues"},
       {"core.try_loop(n: integers, fn: function, float?: 'float64'|'float32')", parallel_for, true},
       {"core.error_site(cause: string, chunk: bytes, line: integer)", error_site},
+      {"core.intern_message(message: bytes)", intern_message},
+      {"core.number_types(list: table)", number_types, .takes_tracked = true},
       {"core.loop_tables()", loop_tables},
   };
   LC_DEFINE(L, functions);

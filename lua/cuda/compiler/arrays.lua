@@ -40,11 +40,21 @@ end
 ---@param array cuda.Known
 ---@return cuda.Slot
 function arrays.length(code, array)
-  if not arrays.is_one(array) then
-    values.refuse(code, array, "array", "takes the length of %s; only arrays have one here")
-  end
   values.demand(code, array, "array")
   return array[LENGTH]
+end
+
+---The numbers of `a.shape`, where the second of a jagged array is -1.
+---@param code cuda.Code
+---@param array cuda.Known
+---@return cuda.Slot[]
+function arrays.lengths(code, array)
+  local lengths, is_jagged = { arrays.length(code, array) }, array.form.jagged
+  for axis = 2, array.form.ndim do
+    lengths[axis] = not is_jagged and array[2 * axis]
+      or axis == 2 and code:number(-1) or array[2 * axis - 1]
+  end
+  return lengths
 end
 
 ---@param code cuda.Code
@@ -118,30 +128,46 @@ function arrays.nothing_at(object, key)
   return { truth = Code.FALSE, boolean = Code.FALSE, name = name }
 end
 
+---Gives a sequence's item, which is nil unless `is_inside` holds.
+---@alias cuda.Reader fun(code: cuda.Code, sequence: cuda.Known, index: cuda.Slot,
+---is_inside: cuda.Slot): cuda.Known
+
+---Indexes anything whose keys go from 1 to `length`.
+---@param code cuda.Code
+---@param sequence cuda.Known
+---@param key cuda.Known
+---@param length cuda.Slot
+---@param read cuda.Reader
+---@return cuda.Known
+function arrays.item(code, sequence, key, length, read)
+  if not key.form then
+    return arrays.nothing_at(sequence, key)
+  elseif not values.is_number(key) then
+    code:refuse("indexes %s with %s; use a number",
+      arrays.is_one(sequence) and "an array" or values.describe(sequence), values.describe(key))
+  end
+  local is_present = values.is_present(code, key)
+  local is_whole, index = numbers.to_integer(code, key)
+  local is_inside = code:both(code:both(is_present, is_whole), is_within(code, key, index, length))
+  local item = read(code, sequence, index, is_inside)
+  item.read = { table.unpack(key.read or { { is_present, "number" } }) }
+  table.move({ { is_whole, "integer" }, { is_inside, "index", index, length } }, 1, 2,
+    #item.read + 1, item.read)
+  code:spend(#item.read)
+  return item
+end
+
 ---@param code cuda.Code
 ---@param array cuda.Known
 ---@param key cuda.Known
 ---@return cuda.Known
 function arrays.read(code, array, key)
   if key.text then
-    code:refuse("uses '%s' of an array; arrays have only [ ] and # here, so do that outside",
+    code:refuse("uses '%s' of an array; arrays have only [ ], # and shape here, so do that outside",
       key.text:sub(1, 40))
   end
-  local length = arrays.length(code, array)
-  if not key.form then
-    return arrays.nothing_at(array, key)
-  elseif not values.is_number(key) then
-    code:refuse("indexes an array with %s; use a number", values.describe(key))
-  end
-  local is_present = values.is_present(code, key)
-  local is_whole, index = numbers.to_integer(code, key)
-  local is_inside = code:both(code:both(is_present, is_whole), is_within(code, key, index, length))
-  local item = (array.form.ndim == 1 and read_value or read_row)(code, array, index, is_inside)
-  item.read = { table.unpack(key.read or { { is_present, "number" } }) }
-  table.move({ { is_whole, "integer" }, { is_inside, "index", index, length } }, 1, 2,
-    #item.read + 1, item.read)
-  code:spend(#item.read)
-  return item
+  return arrays.item(code, array, key, arrays.length(code, array),
+    array.form.ndim == 1 and read_value or read_row)
 end
 
 ---@param code cuda.Code

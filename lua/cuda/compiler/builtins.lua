@@ -1,12 +1,14 @@
 -- The functions in C that a kernel may call, as typed code, by the function itself.
 local arrays = require "cuda.compiler.arrays"
 local atomics = require "cuda.compiler.atomics"
-local Code = require "cuda.compiler.code"
+local errors = require "cuda.compiler.errors"
+local generic_for = require "cuda.compiler.generic_for"
 local numbers = require "cuda.compiler.numbers"
 local operators = require "cuda.compiler.operators"
+local random = require "cuda.compiler.random"
 local values = require "cuda.compiler.values"
 
-local NIL = values.NIL
+local NIL, is_absent = values.NIL, values.is_absent
 
 -- Each takes the known values of its arguments, and gives for each result a slot or a known value.
 ---@type table<string, fun(code: cuda.Code, ...): table, table?>
@@ -64,12 +66,6 @@ for _, name in ipairs { "min", "max" } do
   end
 end
 
----@param value cuda.Known
----@return boolean
-local function is_absent(value)
-  return value.truth == Code.FALSE and value.boolean == Code.FALSE
-end
-
 function of.atan(code, y, x)
   return code:emit("atan", numbers.real(code, y),
     is_absent(x) and code:number(1.0) or numbers.real(code, x))
@@ -107,10 +103,15 @@ function of.frexp(code, x)
   return code:emit("mantissa", x), code:emit("exponent", x)
 end
 
----@alias cuda.Builtin fun(code: cuda.Code, arguments: cuda.Known[]): cuda.Known[]
+---Gives the results, or nil if it never returns.
+---@alias cuda.Builtin fun(code: cuda.Code, arguments: cuda.Known[], inputs: cuda.Inputs):
+---cuda.Known[]?
 
 ---@type table<function, cuda.Builtin>
-local builtins = {}
+local builtins = {
+  [assert] = errors.assert, [error] = errors.error, [ipairs] = generic_for.ipairs,
+  [math.random] = random.draw,
+}
 
 ---@param fn function
 ---@param arity integer missing arguments are nil

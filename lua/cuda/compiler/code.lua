@@ -15,7 +15,8 @@ local core = require "cuda.core"
 ---@field place cuda.Place?
 ---@field [any] any
 
----@alias cuda.Place { chunk: string, line: integer? }
+---`caller` is the call that the function at this place will return to.
+---@alias cuda.Place { chunk: string, line: integer?, caller: cuda.Place? }
 
 ---@class (private) cuda.Code
 ---@field steps cuda.Step[] where the next one goes
@@ -167,20 +168,22 @@ end
 ---@param cause string one of LC_CAUSES
 ---@param index cuda.Slot?
 ---@param bound cuda.Slot?
+---@param blamed cuda.Place? by default, the step's own
 ---@return cuda.Step
-function Code:failure(cause, index, bound)
-  local zero = self:number(0)
-  local error_site = self:number(core.error_site(cause, self.place.chunk, self.place.line or 0))
+function Code:failure(cause, index, bound, blamed)
+  local zero, place = self:number(0), blamed or self.place
+  local error_site = self:number(core.error_site(cause, place.chunk, place.line or 0))
   return { name = "fail", place = self.place, error_site, index or zero, bound or zero }
 end
 
 ---Ends the call with an error, unless the condition holds.
 ---@param condition cuda.Slot
 ---@param ... any as for `failure`
+---@return cuda.Step? test
 function Code:check(condition, ...)
-  if condition ~= TRUE then
-    self:add { name = "test", result = { kind = "B" }, failure = self:failure(...), condition }
-  end
+  return condition ~= TRUE
+    and self:add { name = "test", result = { kind = "B" }, failure = self:failure(...), condition }
+    or nil
 end
 
 return Code

@@ -28,6 +28,7 @@ local DEEPEST_CALL, MOST_CALLS = 40, 2 ^ 38
 ---@field input cuda.Input the function
 ---@field arguments cuda.Known[]
 ---@field caller cuda.Walk?
+---@field called_at cuda.Place?
 ---@field depth integer
 ---@field blocks table<integer, cuda.Block> by their start
 ---@field exit cuda.Block whose registers are the results
@@ -152,7 +153,7 @@ function Walk:run_through(block)
       return self:go(place)
     end
     local instruction = instructions[place]
-    code.place = { chunk = self.input.chunk, line = instruction.line }
+    code.place = { chunk = self.input.chunk, line = instruction.line, caller = self.called_at }
     code:spend(4)
     if translate[instruction.op](self, code, instruction) then
       return
@@ -283,8 +284,9 @@ end
 ---Adds the typed code of a call.
 ---@param input cuda.Input
 ---@param arguments cuda.Known[]
+---@param called_at cuda.Place? the call that it returns to
 ---@return cuda.Known[]? results nil if it never returns
-function Walk:inline(input, arguments)
+function Walk:inline(input, arguments, called_at)
   local code, caller = self.code, self
   while caller and caller.input do
     if caller.input.value == input.value and are_same_functions(caller.arguments, arguments) then
@@ -300,6 +302,7 @@ function Walk:inline(input, arguments)
   local walk = setmetatable({
     code = code, inputs = self.inputs, input = input, caller = self, depth = self.depth + 1,
     arguments = arguments, blocks = by_start, exit = new_block(0), block = entry, registers = {},
+    called_at = called_at,
   }, Walk)
   for register = 0, input.instructions.parameters - 1 do
     walk.registers[register] = arguments[register + 1] or values.NIL

@@ -9,12 +9,13 @@ local dtypes = require "cuda.internal.dtypes"
 local opcodes = require "cuda.compiler.opcodes"
 local values = require "cuda.compiler.values"
 
+local LIST = {} -- the key of a table's child that stands for all its items
 local MOST_INPUTS, MOST_WORDS, MOST_ADDRESSES = 2000, 400, 63
 
 ---@class (private) cuda.Input
 ---@field place integer from 0, which is the function itself
 ---@field from cuda.Input?
----@field upvalue integer? or else it is the field `key`
+---@field upvalue integer? or else it is the field `key`, or a table as a list
 ---@field key any
 ---@field kind string one of INPUT_KINDS
 ---@field value any
@@ -29,6 +30,7 @@ local MOST_INPUTS, MOST_WORDS, MOST_ADDRESSES = 2000, 400, 63
 ---@field root cuda.Input
 ---@field words integer
 ---@field addresses integer
+---@field generator cuda.Generator? if the function draws
 ---@field decoded table<string, cuda.Function>
 ---@field [integer] cuda.Input
 local Inputs = {}
@@ -70,8 +72,8 @@ end
 -- What to write in place of a function in C: by the function, or by the library that has it.
 local ADVICE = {
   { "write the values to an array, and print that afterwards", print, warn, tostring, io, string },
-  { "take random numbers from an array", math.random, math.randomseed },
-  { "write a flag to an array, and check that afterwards", assert, error },
+  { "call cuda.randomseed before the launch", math.randomseed },
+  { "go through a list with ipairs, or 'for i = 1, #a'", pairs, next },
   { "call the function itself, since a failure ends the whole call", pcall, xpcall },
   { "test for nil with '== nil', and for a whole number with math.tointeger", type, math.type },
   { "use operators and math's functions on single values, or call it outside", core.public },
@@ -89,7 +91,7 @@ local function advice_on(fn)
       end
     end
   end
-  return "it can call Lua functions, the atomics and math's numeric ones"
+  return "it can call Lua functions, assert, error, ipairs, the atomics and math's numeric ones"
 end
 
 ---@private
@@ -102,8 +104,6 @@ function Inputs:of_function(input)
     input.instructions =
       self.decoded[input.fingerprint] or opcodes.decode(core.bytecode(input.value))
     self.decoded[input.fingerprint] = input.instructions
-  elseif input.value == ipairs or input.value == pairs or input.value == next then
-    self.code:refuse(opcodes.GENERIC_FOR)
   elseif not input.builtin then
     self.code:refuse("uses %s, which is written in C; %s", input.name, advice_on(input.value))
   end
@@ -118,7 +118,10 @@ local SLOT_KINDS = { boolean = "B", integer = "I", float = "R" }
 function Inputs:classify(input)
   local value = input.value
   local kind = math.type(value) or type(value)
-  if SLOT_KINDS[kind] then
+  if input.number_types then
+    input.what = "a list"
+    return "list", values.of(input, new_slot(input.addresses, "P"), new_slot(input.words, "I"))
+  elseif SLOT_KINDS[kind] then
     return kind, values.of_slot(new_slot(input.words, SLOT_KINDS[kind]))
   elseif kind == "nil" then
     return kind, { truth = Code.FALSE, boolean = Code.FALSE }
@@ -136,6 +139,15 @@ function Inputs:classify(input)
   return "array", self:of_array(input)
 end
 
+---Counts what a launch has to pass.
+---@param passed { words: cuda.Slot[], addresses: cuda.Slot[] }
+function Inputs:count(passed)
+  self.words, self.addresses = self.words + #passed.words, self.addresses + #passed.addresses
+  if #self > MOST_INPUTS or self.words > MOST_WORDS or self.addresses > MOST_ADDRESSES then
+    self.code:give_up "reaches too many arrays and numbers; gather some in one array"
+  end
+end
+
 ---@private
 ---@param input table
 ---@return cuda.Input
@@ -143,10 +155,7 @@ function Inputs:add(input)
   input.place, input.children, input.words, input.addresses = #self + 1, {}, {}, {}
   input.kind, input.known = self:classify(input)
   input.known.name, self[#self + 1] = input.name, input
-  self.words, self.addresses = self.words + #input.words, self.addresses + #input.addresses
-  if #self > MOST_INPUTS or self.words > MOST_WORDS or self.addresses > MOST_ADDRESSES then
-    self.code:give_up "reaches too many arrays and numbers; gather some in one array"
-  end
+  self:count(input)
   return input
 end
 
@@ -190,6 +199,18 @@ function Inputs:field(from, key)
     from.children[key] = self:add { from = from, key = key, value = value, name = name }
   end
   return from.children[key].known
+end
+
+---A table as a list of numbers, whose slots are the address and the length of a launch's copy.
+---@param from cuda.Input
+---@return cuda.Known? list, string? flaw which goes on from "it"
+function Inputs:list(from)
+  if not (from.children[LIST] or from.flaw) then
+    local types, flaw = core.number_types(from.value)
+    from.flaw = not types and flaw or nil
+    from.children[LIST] = types and self:add { from = from, number_types = types, name = from.name }
+  end
+  return from.children[LIST] and from.children[LIST].known, from.flaw
 end
 
 return Inputs

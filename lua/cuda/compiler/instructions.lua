@@ -1,6 +1,8 @@
 -- The typed code of each instruction, given what is known of its registers.
 local arrays = require "cuda.compiler.arrays"
 local Code = require "cuda.compiler.code"
+local generic_for = require "cuda.compiler.generic_for"
+local indexing = require "cuda.compiler.indexing"
 local numeric_for = require "cuda.compiler.numeric_for"
 local operators = require "cuda.compiler.operators"
 local values = require "cuda.compiler.values"
@@ -9,7 +11,10 @@ local NIL = values.NIL
 
 ---Each gives true if the next instruction does not follow it.
 ---@type table<string, fun(walk: cuda.Walk, code: cuda.Code, i: cuda.Instruction): boolean?>
-local translate = { ["for"] = numeric_for.start, next = numeric_for.next }
+local translate = {
+  ["for"] = numeric_for.start, next = numeric_for.next,
+  for_in = generic_for.start, next_in = generic_for.next,
+}
 
 function translate.refuse(_, code, i)
   code:refuse("%s", i.complaint)
@@ -36,32 +41,12 @@ end
 
 function translate.operate(walk, code, i)
   local left, right = walk:value(i.left), i.right and walk:value(i.right)
-  local result = i.name == "len" and values.of_slot(arrays.length(code, left))
+  local result = i.name == "len" and values.of_slot(indexing.length(walk.inputs, left))
     or operators.of[i.name](code, left, right)
   if i.name == "len" then
     note_use(walk, i.left)
   end
   walk.registers[i.to] = result
-end
-
----@param walk cuda.Walk
----@param code cuda.Code
----@return cuda.Known
-local function field(walk, code, object, key)
-  if type(object.form) ~= "table" or object.form.kind ~= "table" then
-    values.refuse(code, object, "array", "indexes %s")
-  end
-  if not key.form and key.boolean == Code.FALSE then
-    values.demand(code, object, "array")
-    return arrays.nothing_at(object, key)
-  end
-  local constant = key.text or (key.form == "integer" or key.form == "float") and key[1].constant
-  if not constant or values.is_present(code, key) ~= Code.TRUE then
-    code:refuse("indexes %s with what is not a constant; make it an array with cuda.array",
-      values.describe(object))
-  end
-  values.demand(code, object, "array")
-  return walk.inputs:field(object.form, constant)
 end
 
 function translate.get(walk, code, i)
@@ -70,8 +55,7 @@ function translate.get(walk, code, i)
     values.demand(code, object, "array")
     return true
   end
-  local item =
-    arrays.is_one(object) and arrays.read(code, object, key) or field(walk, code, object, key)
+  local item = indexing.get(walk.inputs, object, key, not math.type(i.key))
   note_use(walk, i.object)
   walk.registers[i.copy or i.to] = object
   walk.registers[i.to] = item
@@ -127,7 +111,14 @@ function translate.call(walk, code, i)
     values.refuse(code, callee, "array", "calls %s")
   end
   values.demand(code, callee, "array")
-  local results = input.builtin and input.builtin(code, arguments) or walk:inline(input, arguments)
+  local results
+  if input.builtin then
+    results = input.builtin(code, arguments, walk.inputs)
+  elseif i.is_tail then
+    results = walk:inline(input, arguments, code.place.caller)
+  else
+    results = walk:inline(input, arguments, code.place)
+  end
   if not results then
     return true
   end

@@ -15,7 +15,7 @@ if IS_55 then
   ORDER = ORDER:gsub("SHRI SHLI", "SHLI SHRI"):gsub("VARARGPREP", "GETVARG ERRNNIL %0")
 end
 
-local opcodes = { NAMES = {}, GENERIC_FOR = "has a generic 'for'; write 'for i = 1, #a'" }
+local opcodes = { NAMES = {} }
 for name in ORDER:gmatch "%S+" do
   table.insert(opcodes.NAMES, name)
 end
@@ -28,7 +28,7 @@ end
 ---@field [any] any
 
 ---The fields of one opcode, with `K` for its function's constants and `pc` for its own place.
----@alias cuda.Decoder fun(i: table): cuda.Instruction?, cuda.Instruction?
+---@alias cuda.Decoder fun(i: table): cuda.Instruction?, ...
 
 ---@type table<string, cuda.Decoder>
 local decode = {}
@@ -81,8 +81,8 @@ local function counted(field)
   return field > 0 and field - 1 or nil
 end
 
-local function call(i, results)
-  return { op = "call", base = i.A, arguments = counted(i.B), results = results }
+local function call(i, results, is_tail)
+  return { op = "call", base = i.A, arguments = counted(i.B), results = results, is_tail = is_tail }
 end
 
 local function give(first, count)
@@ -141,7 +141,7 @@ function decode.TESTSET(i)
 end
 
 function decode.CALL(i) return call(i, counted(i.C)) end
-function decode.TAILCALL(i) return call(i) end -- a RETURN of them all follows
+function decode.TAILCALL(i) return call(i, nil, true) end -- a RETURN of them all follows
 function decode.RETURN(i) return give(i.A, counted(i.B)) end
 function decode.RETURN0() return give(0, 0) end
 function decode.RETURN1(i) return give(i.A, 1) end
@@ -157,6 +157,24 @@ function decode.FORLOOP(i)
   return { op = "next", index = -3 * i.A - 1, again = i.pc - i.Bx, otherwise = i.pc + 1 }
 end
 
+-- A generic loop begins with its iterator, state, control and closing value, of which Lua 5.5 swaps
+-- the last two. It goes to its call, which is followed by the test for another turn.
+local CONTROL, VARIABLES = IS_55 and 3 or 2, IS_55 and 3 or 4
+function decode.TFORPREP(i)
+  return { op = "for_in", closing = i.A + 3 }, move(i.A + CONTROL, i.A + 2), jump(i.pc + 1 + i.Bx)
+end
+function decode.TFORCALL(i)
+  local base = i.A + VARIABLES
+  return move(base + 2, i.A + CONTROL), move(base + 1, i.A + 1), move(base, i.A),
+    { op = "call", base = base, arguments = 2, results = i.C }
+end
+function decode.TFORLOOP(i)
+  return {
+    op = "next_in", first = i.A + VARIABLES, control = i.A + CONTROL, target = i.pc + 1 - i.Bx,
+    otherwise = i.pc + 1,
+  }
+end
+
 -- Metamethods are never reached, and what would need closing is refused.
 for name in ("MMBIN MMBINI MMBINK CLOSE EXTRAARG"):gmatch "%S+" do
   decode[name] = function() end
@@ -167,7 +185,6 @@ for names, complaint in pairs {
   ["NEWTABLE SETLIST"] = "makes a table; use locals, or an array that is made outside",
   CONCAT = "makes a string; compute with numbers, and format them afterwards",
   TBC = "has a to-be-closed variable; use a plain local",
-  ["TFORPREP TFORCALL TFORLOOP"] = opcodes.GENERIC_FOR,
   CLOSURE = "makes a function; define it outside, and pass it what it needs",
   ["VARARG VARARGPREP GETVARG"] = "takes '...'; name the parameters",
   ERRNNIL = "declares a global; use a local",

@@ -95,21 +95,23 @@ local function shorten_jumps(steps)
 end
 
 -- A boolean's own step can branch on it. A check may move up past steps that write nothing, if it
--- needs none of their results.
+-- needs none of their results. An `assert` keeps its order among them, so that its message is the
+-- one that Lua would give.
 ---@param steps cuda.Step[]
 ---@return cuda.Step[]
 local function join_tests(steps)
   local made_at, barrier = {}, 0
   return filter(steps, function(step, place)
     local at = step.name == "test" and made_at[step[1]]
-    local joins = at and at > barrier and not steps[at].target and (step.failure or at == place - 1)
+    local may_move = step.failure and not step.is_assert
+    local joins = at and at > barrier and not steps[at].target and (may_move or at == place - 1)
     for _, slot in ipairs(joins and step.failure or {}) do
       joins = joins and (made_at[slot] or 0) < at
     end
     if joins then
       steps[at].target = step.target
     end
-    if step.name == "label" or writes(step) or step.target and not step.failure then
+    if step.name == "label" or writes(step) or step.target and not may_move then
       barrier = place
     elseif step.result then
       made_at[step.result] = place

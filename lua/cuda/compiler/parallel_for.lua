@@ -21,8 +21,9 @@ end
 local function pack_input(input, written)
   local layout = input.layout or { ndim = 0 }
   local jagged = layout.jagged and 1 or 0
-  return string.pack("iiiiiii", input.from.place, input.upvalue or 0, KINDS[input.kind],
-    DTYPES[layout.dtype] or 0, layout.ndim - jagged, jagged, written and 1 or 0)
+  return string.pack("iiiiiiii", input.from.place, input.upvalue or 0, KINDS[input.kind],
+    DTYPES[layout.dtype] or 0, layout.ndim - jagged, jagged, written and 1 or 0,
+    input.number_types or 0)
 end
 
 -- It holds none of the script's values, but for functions in C.
@@ -31,7 +32,8 @@ end
 local function pack(loop)
   local code, constants, slots = assemble(loop)
   local plan = {
-    string.pack("iiiii", loop.rank, loop.single and 1 or 0, constants, slots, #loop.inputs),
+    string.pack("iiiiii", loop.rank, loop.single and 1 or 0, constants, slots,
+      loop.inputs.generator and 1 or 0, #loop.inputs),
   }
   local keys, expected = {}, {}
   for place, input in ipairs(loop.inputs) do

@@ -3,6 +3,7 @@ local Code = require "cuda.compiler.code"
 local guards = require "cuda.compiler.guards"
 local infer = require "cuda.compiler.infer"
 local Inputs = require "cuda.compiler.inputs"
+local random = require "cuda.compiler.random"
 local tidy = require "cuda.compiler.optimize"
 
 local MOST_STEPS = 10000
@@ -12,20 +13,29 @@ local MOST_STEPS = 10000
 ---@field inputs cuda.Inputs
 ---@field written table<cuda.Input, true>
 ---@field indices cuda.Slot[] three, of which the function gets the last
----@field words cuda.Slot[] of the arrays, and then of the numbers
+---@field words cuda.Slot[] of the arrays, the numbers, the lists and then the generator
 ---@field addresses cuda.Slot[]
 ---@field single boolean
 ---@field rank integer
 
+local GROUPS = { array = 1, boolean = 2, integer = 2, float = 2, list = 3 }
+
+-- In the order in which binding/kernel/parallel_for.c binds them.
 ---@param loop cuda.Translation
 local function list_slots(loop)
-  for _, of_arrays in ipairs { true, false } do
+  local function append(passed)
+    table.move(passed.words, 1, #passed.words, #loop.words + 1, loop.words)
+    table.move(passed.addresses, 1, #passed.addresses, #loop.addresses + 1, loop.addresses)
+  end
+  for group = 1, 3 do
     for _, input in ipairs(loop.inputs) do
-      if (input.kind == "array") == of_arrays then
-        table.move(input.words, 1, #input.words, #loop.words + 1, loop.words)
-        table.move(input.addresses, 1, #input.addresses, #loop.addresses + 1, loop.addresses)
+      if GROUPS[input.kind] == group then
+        append(input)
       end
     end
+  end
+  if loop.inputs.generator then
+    append(loop.inputs.generator)
   end
 end
 
@@ -37,6 +47,10 @@ local function translate(fn, rank, single)
   code.place = start
   infer(inputs, { table.unpack(indices, 4 - rank) })
   guards(code)
+  code.place = start
+  if inputs.generator then
+    random.prepare(code, inputs.generator, indices, rank)
+  end
   local loop = {
     steps = tidy(code.steps), inputs = inputs, written = {}, indices = indices, words = {},
     addresses = {}, single = single, rank = rank,
@@ -50,7 +64,6 @@ local function translate(fn, rank, single)
     end
   end
   if #loop.steps > MOST_STEPS then
-    code.place = start
     code:give_up(Code.TOO_LONG)
   end
   list_slots(loop)

@@ -9,7 +9,7 @@ local TRUE, FALSE = Code.TRUE, Code.FALSE
 ---@field truth cuda.Slot it is neither nil nor false
 ---@field boolean cuda.Slot
 ---@field form any "integer", "float", "number" for either, "mixed", a cuda.Layout, a cuda.Input,
----or nil for nothing else
+---a shape's form, or nil for nothing else
 ---@field low number? with `high`, bounds on it where it is an integer, if floats hold all between
 ---@field high number?
 ---@field text string? of a string, whose form is "string"
@@ -86,6 +86,14 @@ function values.is_number(value)
   return value.form == "integer" or value.form == "float" or value.form == "number"
 end
 
+---The number that it is sure to be, if there is one.
+---@param value cuda.Known
+---@return number?
+function values.constant_number(value)
+  local is_sure = value.truth == TRUE and value.boolean == FALSE
+  return is_sure and (value.form == "integer" or value.form == "float") and value[1].constant or nil
+end
+
 ---@param value cuda.Known
 ---@return string
 function values.describe(value)
@@ -120,6 +128,20 @@ end
 ---@return cuda.Slot
 function values.is_present(code, value)
   return value.form and code:both(value.truth, code:negation(value.boolean)) or FALSE
+end
+
+---Whether it is sure to be nil.
+---@param value cuda.Known
+---@return boolean
+function values.is_absent(value)
+  return value.truth == FALSE and value.boolean == FALSE
+end
+
+---@param code cuda.Code
+---@param value cuda.Known
+---@return cuda.Slot
+function values.is_not_nil(code, value)
+  return code:either(value.truth, value.boolean)
 end
 
 ---Ends the call with an error unless the condition holds, which it does not where the value is nil.
