@@ -6,6 +6,7 @@
 #include "binding/runtime/fault_report.h"
 #include "binding/runtime/handle.h"
 #include "binding/runtime/interrupt.h"
+#include "device/profiler.h"
 #include "fusion/hooks.h"
 
 /* Handles can still be open here: Lua does not finalize what is made while it closes. */
@@ -13,6 +14,7 @@ static int close_state(lua_State *L) {
   lc_state *state = lua_touserdata(L, lua_upvalueindex(1));
   if (state->closed) return 0;
   state->closed = true;
+  lc_close_profiler(lc_stop_profiler(&state->context));
   lc_report_pending_faults(state);
   lc_close_handles(state);
   lc_context_close(&state->context);
@@ -53,6 +55,7 @@ static void define_all(lua_State *L) {
   lc_open_lifetimes(L);
   lc_open_devices(L);
   lc_open_memory(L);
+  lc_open_profiler(L);
   lc_open_creation(L);
   lc_open_bytes(L);
   lc_open_files(L);

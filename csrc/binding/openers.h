@@ -10,6 +10,7 @@ void lc_define(lua_State *L, const lc_definition *rows, size_t count);
 void lc_open_lifetimes(lua_State *L);
 void lc_open_devices(lua_State *L);
 void lc_open_memory(lua_State *L);
+void lc_open_profiler(lua_State *L);
 void lc_open_creation(lua_State *L);
 void lc_open_bytes(lua_State *L);
 void lc_open_files(lua_State *L);

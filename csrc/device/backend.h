@@ -144,6 +144,16 @@ typedef struct lc_backend {
      change. */
   bool (*watch)(void *self, const volatile uint64_t *word, uint64_t unwritten);
 
+  /* For the profiler, where `submit` returns before the work is done. The first marks the end of
+     all that was submitted, or gives null. The third waits for its second one, and after a fault
+     gives 0. */
+  void *(*timestamp)(void *self);
+  bool (*has_passed)(void *self, void *timestamp);
+  double (*seconds_between)(void *self, void *earlier, void *later);
+  void (*drop_timestamp)(void *self, void *timestamp);
+  /* Tells other profilers what the commands are for, until it is called with null. */
+  void (*name_work)(const char *name);
+
   /* Fails once the device is lost for good. */
   bool (*check)(void *self);
 

@@ -96,8 +96,17 @@ typedef struct lc_context {
   } idle_descriptors;
   lc_callers callers;
   bool tracing;
-  char site[LC_SITE_BYTES]; /* the line that is allocating, when tracing */
+  char site[LC_SITE_BYTES];     /* the line that is allocating, when tracing */
+  struct lc_profiler *profiler; /* or null */
+  int line;                     /* the profiler's, that the next command is for */
 } lc_context;
+
+static inline int64_t lc_count_waits(const lc_context *context) {
+  int64_t waits = 0;
+  for (lc_device *device = context->devices; device; device = device->next)
+    waits += device->env.waits;
+  return waits;
+}
 
 static inline lc_error *lc_error_of(const lc_device *device) { return &device->context->error; }
 

@@ -4,6 +4,7 @@
 
 #include "device/bytes_moved.h"
 #include "device/error_site.h"
+#include "device/profiler.h"
 #include "device/send_receive.h"
 
 bool lc_check_has_values(const lc_buffer *buffer) {
@@ -57,7 +58,8 @@ bool lc_enqueue_prepared(lc_device *device, lc_command *command) {
     if (!scratch) return false;
     command->scratch = lc_buffer_address(scratch, 0);
   }
-  bool ok = backend->submit(device->self, command);
+  bool ok = context->profiler ? lc_submit_profiled(device, command)
+                              : backend->submit(device->self, command);
   if (!ok && context->error.interrupted) abandon(device, command);
   device->env.bytes += lc_traffic(command);
   lc_buffer_drop(scratch);

@@ -106,7 +106,12 @@ bool lc_run_members(lc_device *device, lc_expression *const *members, int count,
     device->unchecked |=
         (member->opcode == LC_GATHER || member->opcode == LC_SCATTER) && member->runs == 0;
   }
-  if (!lc_enqueue_prepared(device, command)) return false;
+  /* A program counts for the line of its last operation. */
+  int running = device->context->line;
+  if (count > 0) device->context->line = members[count - 1]->line;
+  bool ok = lc_enqueue_prepared(device, command);
+  device->context->line = running;
+  if (!ok) return false;
   /* Oldest first, so that forgetting one cannot take away another that is still to come. */
   for (int i = 0; i < count; i++) {
     lc_expression *member = members[i];

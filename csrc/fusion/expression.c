@@ -13,6 +13,7 @@ lc_expression *lc_expression_new(lc_device *device, lc_opcode opcode, lc_dtype d
   expression->opcode = opcode;
   expression->dtype = dtype;
   expression->place = -1;
+  expression->line = context->line;
   expression->serial = ++context->serial;
   expression->shape = *shape;
   lc_list_init(&expression->link);

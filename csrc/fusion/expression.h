@@ -35,6 +35,7 @@ typedef struct lc_expression {
   lc_dtype dtype;
   int arity;
   int place; /* in the window, or -1 */
+  int line;  /* the profiler's, that made it */
   lc_operation operation;
   lc_traversal traversal;
   unsigned axes;     /* the dimensions that a fold goes over, as bits */

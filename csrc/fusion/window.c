@@ -332,13 +332,19 @@ bool lc_reclaim(lc_context *context, bool *reclaimed) {
   return true;
 }
 
-/* Goes from the oldest, since storing a value can only take away older ones. */
+/* Goes from the oldest, since storing a value mostly takes away older ones. One that has been back
+   in the window may lie later, and if the next has gone, this begins again. */
 static bool store_unstored(lc_pending *pending) {
-  for (lc_link *link = pending->unstored.previous, *newer; link != &pending->unstored;
-       link = newer) {
-    lc_expression *expression = LC_MEMBER(lc_expression, link, link);
-    newer = link->previous;
-    if (!lc_is_dead(expression->result) && !lc_store_now(expression)) return false;
+  lc_link *list = &pending->unstored;
+  for (lc_link *link = list->previous; link != list;) {
+    lc_expression *expression = LC_MEMBER(lc_expression, link, link),
+                  *next = link->previous == list ? NULL
+                                                 : LC_MEMBER(lc_expression, link, link->previous);
+    if (next) next->pins++;
+    bool ok = lc_is_dead(expression->result) || lc_store_now(expression);
+    link = !next ? list : next->forgotten || next->place >= 0 ? list->previous : &next->link;
+    if (next) lc_unpin(next);
+    if (!ok) return false;
   }
   return true;
 }

@@ -7,6 +7,7 @@
 #include "binding/runtime/collector.h"
 #include "binding/runtime/handle.h"
 #include "binding/runtime/interrupt.h"
+#include "device/profiler.h"
 #include "fusion/window.h"
 
 /* The script did not write its name. */
@@ -54,11 +55,16 @@ static bool find_memory(lc_frame *frame) {
   return lc_reclaim(frame->context, &found) && found;
 }
 
+static void note_site(lc_frame *frame) {
+  lc_context *context = frame->context;
+  lc_name_caller(frame, context->site, sizeof context->site);
+  if (context->profiler) lc_profile_line(context, context->site);
+}
+
 int lc_attempt(lc_frame *frame, lc_body *body) {
   int top = lua_gettop(frame->L);
   for (bool collected = false;; collected = true) {
-    if (frame->context->tracing)
-      lc_name_caller(frame, frame->context->site, sizeof frame->context->site);
+    if (frame->context->tracing || frame->context->profiler) note_site(frame);
     frame->context->fusing = frame->state->nesting.fusing == frame->L ||
                              (frame->has_tracked && frame->context->mode != LC_EAGER);
     int results = body(frame);

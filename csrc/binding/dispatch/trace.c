@@ -99,13 +99,6 @@ static bool find_key(call_key *key, lc_frame *frame, lc_form form) {
   return true;
 }
 
-static int64_t count_waits(const lc_context *context) {
-  int64_t waits = 0;
-  for (lc_device *device = context->devices; device; device = device->next)
-    waits += device->env.waits;
-  return waits;
-}
-
 static uint64_t number_of(const lc_array *array) { return lc_handle_of(array)->number; }
 
 static void push_empty(lc_frame *frame, const call_key *key) {
@@ -115,7 +108,7 @@ static void push_empty(lc_frame *frame, const call_key *key) {
     if (frame->actuals[slot].array) handles[slot] = number_of(frame->actuals[slot].array);
   lc_trace *trace = lua_newuserdatauv(frame->L, sizeof *trace + MOST_BYTES, 0);
   *trace = (lc_trace){*key, .value_count = count, .serial = frame->context->serial,
-                      .waits = count_waits(frame->context)};
+                      .waits = lc_count_waits(frame->context)};
   memcpy(trace->handles, handles, sizeof handles);
 }
 
@@ -202,7 +195,7 @@ void lc_keep_trace(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_trace *trace = lua_touserdata(L, 1);
   uint64_t results = find_results(trace, frame);
-  trace->is_spoiled |= trace->waits != count_waits(frame->context);
+  trace->is_spoiled |= trace->waits != lc_count_waits(frame->context);
   for (int value = 0; value < trace->value_count; value++)
     if (value > frame->function->signature.count)
       step_at(trace, trace->last_read[value])->closes |= (uint64_t)1 << value & ~results;

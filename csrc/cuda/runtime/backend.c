@@ -1,5 +1,6 @@
 /* The CUDA back end's table. Each entry makes the GPU's context current, and then puts back the
    host program's. */
+#include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -277,6 +278,49 @@ static bool watch(void *self, const volatile uint64_t *word, uint64_t unwritten)
   return false;
 }
 
+static void *timestamp(void *self) {
+  lc_gpu *gpu = self;
+  if (!lc_gpu_usable(gpu)) return NULL;
+  cudaEvent_t event = NULL;
+  CUcontext outer = enter(gpu);
+  bool ok = lc_gpu_check(gpu, lc_send_batch(gpu)) && lc_gpu_check(gpu, cudaEventCreate(&event)) &&
+            lc_gpu_check(gpu, cudaEventRecord(event, gpu->stream));
+  if (!ok && event) cudaEventDestroy(event);
+  leave(gpu, outer);
+  return ok ? event : NULL;
+}
+
+static bool has_passed(void *self, void *event) {
+  if (lc_is_forked()) return true;
+  CUcontext outer = enter(self);
+  cudaError_t status = cudaEventQuery(event);
+  cudaGetLastError();
+  leave(self, outer);
+  return status != cudaErrorNotReady;
+}
+
+static double seconds_between(void *self, void *earlier, void *later) {
+  float milliseconds = 0;
+  if (lc_is_forked()) return 0;
+  CUcontext outer = enter(self);
+  if (cudaEventSynchronize(later) || cudaEventElapsedTime(&milliseconds, earlier, later))
+    cudaGetLastError();
+  leave(self, outer);
+  return milliseconds / 1e3;
+}
+
+static void drop_timestamp(void *self, void *event) {
+  if (lc_is_forked()) return;
+  CUcontext outer = enter(self);
+  cudaEventDestroy(event);
+  leave(self, outer);
+}
+
+static void name_work(const char *name) {
+  if (name) nvtxRangePushA(name);
+  else nvtxRangePop();
+}
+
 static bool scratch_bytes(void *self, const lc_command *command, size_t *bytes) {
   if (!lc_gpu_usable(self)) return false;
   CUcontext outer = enter(self);
@@ -376,6 +420,11 @@ const lc_backend lc_cuda_backend = {
     .fold_scratch = lc_fold_scratch,
     .lags = lc_gpu_lags,
     .watch = watch,
+    .timestamp = timestamp,
+    .has_passed = has_passed,
+    .seconds_between = seconds_between,
+    .drop_timestamp = drop_timestamp,
+    .name_work = name_work,
     .check = lc_gpu_usable,
     .drain = drain,
     .reaches = reaches,

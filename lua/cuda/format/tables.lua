@@ -8,12 +8,13 @@ local MOST_LINES, MOST_ITEMS, LONGEST_TEXT, DEEPEST = 60, 10, 40, 8
 local Printable = core.printable()
 
 ---@param value any
+---@param longest integer?
 ---@return string
-local function leaf_text(value)
+local function leaf_text(value, longest)
   if core.dtype_of(value) or core.public.type(value) == "freed" then
     return (arrays.heading(value))
   elseif type(value) == "string" then
-    local last = #value > LONGEST_TEXT and LONGEST_TEXT or #value
+    local last = math.min(#value, longest or LONGEST_TEXT)
     while last < #value and last > 0 and value:byte(last + 1) & 0xC0 == 0x80 do
       last = last - 1
     end
@@ -33,10 +34,12 @@ local function list_text(t)
       return nil
     end
   end
-  for i = 1, math.min(count, MOST_ITEMS) do
-    items[i] = leaf_text(rawget(t, i))
+  local width = 0
+  while #items < count and #items < MOST_ITEMS and (math.type(t[1]) or width < LONGEST_TEXT) do
+    items[#items + 1] = leaf_text(rawget(t, #items + 1))
+    width = width + #items[#items] + 2
   end
-  items[#items + 1] = count > MOST_ITEMS and ("... %d in all"):format(count) or nil
+  items[#items + 1] = count > #items and ("... %d in all"):format(count) or nil
   return count == 0 and "{}" or "{ " .. table.concat(items, ", ") .. " }"
 end
 
@@ -52,7 +55,7 @@ local function add_entries(lines, t, depth)
       lines[#lines + 1] = ("%s... %d more"):format(indent, #keys - place + 1)
       return
     end
-    local name = type(key) == "string" and key:find "^[%a_][%w_]*$" and key or "[" .. leaf_text(key) .. "]"
+    local name = type(key) == "string" and key:find "^[%a_][%w_]*$" and key or "[" .. leaf_text(key, 5 * LONGEST_TEXT) .. "]"
     local text = type(value) ~= "table" and leaf_text(value) or list_text(value)
       or depth == DEEPEST and "{ ... }"
     lines[#lines + 1] = ("%s%s = %s"):format(indent, name, text or "{")
