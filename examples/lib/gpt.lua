@@ -48,8 +48,8 @@ end
 ---@param texts cuda.Array
 ---@return cuda.Array
 function gpt.loss(p, texts)
-  local logits = gpt.logits(p, texts:slice(1, -2, { axis = 2 }))
-  return nn.cross_entropy(logits:astype "float32", texts:slice(2, -1, { axis = 2 }))
+  local logits = gpt.logits(p, texts[{ {}, { 1, -2 } }])
+  return nn.cross_entropy(logits:astype "float32", texts[{ {}, { 2, -1 } }])
 end
 
 return gpt

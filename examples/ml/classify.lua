@@ -2,8 +2,8 @@
 --
 --   lua5.4 classify.lua WEIGHTS PICTURE [NAMES]
 --
--- WEIGHTS is the model.safetensors of timm/resnet18.a1_in1k. PICTURE is a .npy file of bytes,
--- shaped {height, width, 3}. NAMES has the name of a class on each line.
+-- WEIGHTS is the model.safetensors of timm/resnet18.a1_in1k. PICTURE is a JPEG or a PNG. NAMES has
+-- the name of a class on each line.
 package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
 
 local check = require "check"
@@ -18,9 +18,8 @@ check(arg[2] and not arg[4], "usage: classify.lua WEIGHTS PICTURE [NAMES]")
 local weights, picture = check(cuda.load(arg[1])), check(cuda.load(arg[2]))
 check(type(weights) == "table" and weights["fc.bias"] and not weights["layer1.0.conv3.weight"],
   arg[1] .. ": expected the weights of a ResNet-18 or -34")
-check(cuda.type(picture) == "array" and picture.dtype == "uint8" and picture.ndim == 3
-  and picture.shape[3] == 3 and picture.size > 0,
-  arg[2] .. ": expected bytes of {height, width, 3}")
+check(cuda.type(picture) == "array" and picture.dtype:find "^uint" and picture.size > 0
+  and (picture.ndim == 2 or picture.ndim == 3), arg[2] .. ": expected a picture")
 local names = {}
 for line in (arg[3] and read_file(arg[3]) or ""):gsub("^\u{FEFF}", ""):gmatch "[^\r\n]+" do
   table.insert(names, line)
@@ -38,7 +37,9 @@ end
 
 local height, width = table.unpack(picture.shape)
 local span = math.min(height, width)
-local planes = ((picture / 255 - cuda.array(MEAN)) / cuda.array(DEVIATION)):transpose { 3, 1, 2 }
+local channels = picture:reshape { height, width, -1 } / cuda.iinfo(picture).max
+local colours = channels[{ {}, {}, { 1, channels.shape[3] < 3 and 1 or 3 } }] -- with no alpha
+local planes = ((colours - cuda.array(MEAN)) / cuda.array(DEVIATION)):transpose { 3, 1, 2 }
 planes = resampler(height, span):matmul(planes:astype "float32")
 planes = planes:matmul(resampler(width, span):transpose())
 

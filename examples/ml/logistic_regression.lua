@@ -25,7 +25,7 @@ end
 local data = (arg[1] and assert(cuda.load(arg[1])) or load_made_up_data()):astype "float64"
 assert(data.ndim == 2 and #data > 0 and data.shape[2] > 1, "expected a matrix of samples")
 assert(data:abs():max() < math.huge, "the data must hold no NaN or infinity")
-local features, labels = data:slice(1, -2, { axis = 2 }), data:transpose()[data.shape[2]]
+local features, labels = data[{ {}, { 1, -2 } }], data[{ {}, -1 }]
 assert((labels:eq(0) | labels:eq(1)):all(), "the last column must hold only 0 and 1")
 
 -- With every feature on the same scale, one step size suits any data.

@@ -28,21 +28,18 @@ local params, state, done = gpt.new(size.layers, size.width, size.length), nil, 
 for key, array in pairs(params) do params[key] = array:astype(size.dtype) end
 local old <close> = io.open(path)
 if old then
-  local saved, notes = check(cuda.load(path))
-  local problem = ("%s: not a checkpoint of the %s model"):format(path, name)
-  check(notes and notes.size == name and notes.random, problem)
-  for key in pairs(params) do params[key], saved[key] = check(saved[key], problem), nil end
-  state, done = saved, check(tonumber(notes.steps or ""), problem)
-  cuda.randomstate(notes.random)
+  local saved = check(cuda.load(path))
+  check(type(saved) == "table" and saved.size == name and saved.params,
+    ("%s: not a checkpoint of the %s model"):format(path, name))
+  params, state, done = saved.params, saved.adam, saved.steps
+  cuda.randomstate(saved.random)
 end
 local adam = cuda.nn.adam(params, { betas = { 0.9, 0.99 }, decay = 0.1, state = state })
 
 local function save(step)
-  local all = {}
-  for key, array in pairs(params) do all[key] = array end
-  for key, array in pairs(adam.state) do all[key] = array end
-  local notes = { size = name, steps = tostring(step), random = cuda.randomstate() }
-  check(cuda.save(path, all, { metadata = notes }))
+  local random = cuda.randomstate()
+  check(cuda.save(path, { size = name, steps = step, params = params, adam = adam.state,
+    random = random }))
 end
 
 local gradient, offsets = cuda.grad(gpt.loss), cuda.range(0, size.length)
@@ -68,7 +65,7 @@ end
 
 local written = text:slice(1, size.length):astype "int64" + 1
 for _ = 1, 200 do
-  local logits = gpt.logits(params, written:slice(-size.length):expand_dims(1))[1][size.length]
+  local logits = gpt.logits(params, written:slice(-size.length):expand_dims(1))[{ 1, -1 }]
   written = cuda.concat { written, cuda.choice(logits:softmax(), 1) }
 end
 print((written:slice(size.length + 1) - 1):astype("uint8"):tobytes())

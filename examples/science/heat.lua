@@ -1,10 +1,7 @@
 -- Let a hot planet and its moon cool on a plate. Each step of the stencil runs as one kernel.
 --
---   lua5.4 heat.lua [heat.bmp [size]]
-package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
-
+--   lua5.4 heat.lua [heat.png [size]]
 local cuda = require "cuda"
-local picture = require "picture"
 
 local RATE = 0.2
 local size = math.tointeger(tonumber(arg[2] or 512))
@@ -23,7 +20,7 @@ local plate = hot:astype "float64"
 
 -- A view of all but the plate's edge, moved down and to the right. The edge itself stays cold.
 local function inner(down, right)
-  return plate:slice(2 + down, size - 1 + down):slice(2 + right, size - 1 + right, { axis = 2 })
+  return plate[{ { 2 + down, -2 + down }, { 2 + right, -2 + right } }]
 end
 
 local function step()
@@ -40,7 +37,9 @@ local before, steps = spread(), size * size // 1000
 for _ = 1, steps do
   step()
 end
-print(picture.save(arg[1] or "heat.bmp", plate))
+local path = arg[1] or "heat.png"
+assert(cuda.save(path, plate, { heat = true }))
+print("Wrote " .. path)
 
 -- Until the heat reaches the edge, diffusion widens it by 4 * RATE in every step.
 local growth, theory = spread() - before, 4 * RATE * steps

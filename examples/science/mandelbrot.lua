@@ -1,10 +1,7 @@
 -- Draw the Mandelbrot set. The loop is ordinary Lua, and runs on the GPU several steps to a kernel.
 --
---   lua5.4 mandelbrot.lua [mandelbrot.bmp [width]]
-package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
-
+--   lua5.4 mandelbrot.lua [mandelbrot.png [width]]
 local cuda = require "cuda"
-local picture = require "picture"
 
 local STEPS = 100
 local width = math.tointeger(tonumber(arg[2] or 800))
@@ -26,7 +23,9 @@ local real = cuda.linspace(-2.2, 1, width)
 local imaginary = cuda.linspace(1.2, -1.2, height):reshape { height, 1 }
 local counts = steps_to_escape(real, imaginary)
 
-print(picture.save(arg[1] or "mandelbrot.bmp", cuda.sqrt(counts % STEPS / STEPS)))
+local path = arg[1] or "mandelbrot.png"
+assert(cuda.save(path, cuda.sqrt(counts % STEPS), { heat = true }))
+print("Wrote " .. path)
 
 -- One line of the picture again, on Lua's own numbers.
 local line = height // 3

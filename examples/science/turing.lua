@@ -1,10 +1,7 @@
 -- Grow the stripes of the Swift-Hohenberg equation from noise, by a spectral method.
 --
---   lua5.4 turing.lua [turing.bmp [size]]
-package.path = arg[0]:match "^(.-)[^/]*$" .. "../lib/?.lua;" .. package.path
-
+--   lua5.4 turing.lua [turing.png [size]]
 local cuda = require "cuda"
-local picture = require "picture"
 
 local DRIVE, STEP, WAVELENGTH = 0.3, 0.5, 16 -- the last in cells
 local size = math.tointeger(tonumber(arg[2] or 512))
@@ -20,7 +17,9 @@ local u, shape = 0.1 * cuda.randn { size, size }, { s = { size, size } }
 for _ = 1, 300 do
   u = cuda.fft.irfftn(cuda.fft.rfftn(u - STEP * u * u * u) * damping, shape)
 end
-print(picture.save(arg[1] or "turing.bmp", (u - u:min()) / (u:max() - u:min())))
+local path = arg[1] or "turing.png"
+assert(cuda.save(path, u, { heat = true }))
+print("Wrote " .. path)
 
 -- Only waves near the favoured length grow.
 local power = cuda.fft.rfftn(u):abs() ^ 2

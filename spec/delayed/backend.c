@@ -33,6 +33,7 @@ typedef struct {
   size_t used;
   int ordinal;
   bool has_lost_rank;
+  int64_t given, done; /* commands, each of which takes a second by the profiler's clock */
 #ifdef LC_WITH_CUDA
   lc_program_cache *programs;
 #endif
@@ -74,6 +75,7 @@ static void catch_up(device *self, int fence) {
     self->waiting.first = oldest->next;
     run(self, &oldest->command);
     free(oldest);
+    self->done++;
   }
 }
 
@@ -195,6 +197,7 @@ static bool submit(void *opened, const lc_command *command) {
   if (command->kind == LC_PROGRAM) delayed.steps = command->as.program.length;
   self->env->launches += lc_is_pass(command);
   hold(&self->waiting, command);
+  self->given++;
   if (command->kind == LC_DECOMPOSE && is_crowded(self))
     return lc_fail(self->error, "the solver ran out of memory");
   if (command->kind == LC_FENCE) self->fences[command->as.fence]++;
@@ -258,6 +261,23 @@ static bool watch(void *opened, const volatile uint64_t *word, uint64_t unwritte
   return *word != unwritten;
 }
 
+static void *timestamp(void *opened) {
+  device *self = opened;
+  if (inject(self->error)) return NULL;
+  return memcpy(delayed_new(sizeof self->given), &self->given, sizeof self->given);
+}
+
+static bool has_passed(void *opened, void *stamp) {
+  return *(int64_t *)stamp <= ((device *)opened)->done;
+}
+
+static double seconds_between(void *opened, void *earlier, void *later) {
+  if (!has_passed(opened, later)) catch_up(opened, LC_EVERYTHING);
+  return (double)(*(int64_t *)later - *(int64_t *)earlier);
+}
+
+static void drop_timestamp(void *opened, void *stamp) { free(stamp); }
+
 static bool scratch_bytes(void *opened, const lc_command *command, size_t *bytes) {
   return lc_cpu_backend.scratch_bytes(((device *)opened)->cpu, command, bytes);
 }
@@ -317,6 +337,10 @@ static const lc_backend delayed_backend = {
     .unplan = unplan,
     .scratch_bytes = scratch_bytes,
     .watch = watch,
+    .timestamp = timestamp,
+    .has_passed = has_passed,
+    .seconds_between = seconds_between,
+    .drop_timestamp = drop_timestamp,
     .fold_scratch = fold_scratch,
     .lags = lags,
     .sums_products = true,

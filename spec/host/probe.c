@@ -110,6 +110,46 @@ static int from_dlpack(lua_State *L) {
   return give(L, lua_cuda_find(L)->from_dlpack(L, lua_touserdata(L, 1), NULL), 1);
 }
 
+/* As Arrow's C data interface has them. */
+struct ArrowSchema {
+  const char *format, *name, *metadata;
+  int64_t flags, n_children;
+  struct ArrowSchema **children, *dictionary;
+  void (*release)(struct ArrowSchema *);
+  void *private_data;
+};
+
+struct ArrowArray {
+  int64_t length, null_count, offset, n_buffers, n_children;
+  const void **buffers;
+  struct ArrowArray **children, *dictionary;
+  void (*release)(struct ArrowArray *);
+  void *private_data;
+};
+
+/* (array, rows to leave out, validity bits?): out and in again. Gives the formats too. */
+static int through_arrow(lua_State *L) {
+  struct ArrowSchema schema;
+  struct ArrowArray array;
+  const lua_cuda_api *api = lua_cuda_find(L);
+  const char *failure = api->to_arrow(L, 1, &schema, &array), *bits = lua_tostring(L, 3);
+  if (failure) return give(L, failure, 0);
+  struct ArrowArray part = array;
+  const void *buffers[2] = {bits, array.n_buffers > 1 ? array.buffers[1] : NULL};
+  part.offset += lua_tointeger(L, 2);
+  part.length -= lua_tointeger(L, 2);
+  if (bits) part.buffers = buffers, part.null_count = -1;
+  failure = api->push_arrow(L, &schema, &part);
+  char formats[128] = "";
+  for (const struct ArrowSchema *node = &schema; node;
+       node = node->n_children ? node->children[0] : NULL)
+    snprintf(formats + strlen(formats), sizeof formats - strlen(formats), " %s", node->format);
+  schema.release(&schema);
+  array.release(&array);
+  lua_pushstring(L, formats + 1);
+  return give(L, failure, 2);
+}
+
 /* The start of a DLManagedTensorVersioned. */
 typedef struct tensor {
   uint32_t version[2];
@@ -192,6 +232,7 @@ __attribute__((visibility("default"))) int luaopen_probe(lua_State *L) {
                                        {"synchronize", synchronize},
                                        {"to_dlpack", to_dlpack},
                                        {"from_dlpack", from_dlpack},
+                                       {"through_arrow", through_arrow},
                                        {"delete", delete_all},
                                        {"delete_at_exit", delete_at_exit},
                                        {"tensor", new_tensor},

@@ -1,38 +1,32 @@
 local core = require "cuda.core"
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local files = require "spec.support.files"
 local lists = require "spec.support.lists"
 local support = require "spec.support"
 
-local folder
-
-local function listing() return (support.run("env", "LC_ALL=C", "ls", "-A", folder)) end
-
-local function in_a_new_folder()
-  before_each(function() folder = support.run("mktemp", "-d"):match "[^\n]*" .. "/" end)
-  after_each(function() support.run("rm", "-r", folder) end)
-end
+local function listing_of(folder) return (support.run("env", "LC_ALL=C", "ls", "-A", folder())) end
 
 describe("saving", function()
   data.seed_each(23)
-  in_a_new_folder()
+  local folder = files.new_folder_each()
 
   local function raises(text, name, ...)
-    support.raises(text, cuda.save, folder .. name, ...)
-    assert.equal("", listing())
+    support.raises(text, cuda.save, folder(name), ...)
+    assert.equal("", listing_of(folder))
   end
 
   local function refused(text, name, entries, metadata)
-    local saved, message = cuda.save(folder .. name, entries, { metadata = metadata })
+    local saved, message = cuda.save(folder(name), entries, { metadata = metadata })
     assert.is_nil(saved)
     assert.matches(text, message, 1, true)
-    assert.equal("", listing())
+    assert.equal("", listing_of(folder))
   end
 
   it("refuses an extension that names another format", function()
     local a = cuda.ones(2)
-    for extension in ("png JPG csv Parquet json txt h5 pt mat npy.gz mp4 7z"):gmatch "%S+" do
-      local text = ("cannot write .%s files; use .npy"):format(extension:match("%w+$"):lower())
+    for extension in ("gif TIFF xlsx json txt h5 pt mat npy.gz mp4 7z"):gmatch "%S+" do
+      local text = ("cannot write .%s files; there are .npy"):format(extension:match("%w+$"):lower())
       raises(text, "a." .. extension, a)
       raises(text, "a." .. extension, { a = a })
     end
@@ -40,14 +34,14 @@ describe("saving", function()
       raises("put the array in a table", name, a)
       raises("put the array in a table", name, cuda.jagged { { 1 } })
     end
-    raises("ends in .npz or .safetensors", "a.npy", { a = a })
+    raises("ends in .npz, .safetensors, .parquet or .csv", "a.npy", { a = a })
   end)
 
   it("writes one array as .npy under any other name", function()
-    support.run("mkdir", folder .. "b.png")
+    support.run("mkdir", folder "b.png")
     for _, name in ipairs { "a", "png", "a.NPY", "a.png.npy", "a.bin", "a.0001", "b.png/a" } do
-      assert(cuda.save(folder .. name, cuda.range(1, 2), { compress = false, metadata = {} }))
-      assert.same({ 1, 2 }, cuda.load(folder .. name):totable())
+      assert(cuda.save(folder(name), cuda.range(1, 2), { compress = false, metadata = {} }))
+      assert.same({ 1, 2 }, cuda.load(folder(name)):totable())
     end
   end)
 
@@ -73,7 +67,7 @@ describe("saving", function()
       raises("plain table", "a.npz", { a = a }, { metadata = metadata })
     end
     local object = setmetatable({ a = a }, { __index = { class = "Layer", forward = print } })
-    assert(cuda.save(folder .. "a.npz", object, { metadata = setmetatable({}, {}) }))
+    assert(cuda.save(folder "a.npz", object, { metadata = setmetatable({}, {}) }))
   end)
 
   it("refuses names that would not come back", function()
@@ -93,8 +87,8 @@ describe("saving", function()
 
   it("refuses what is past a limit", function()
     local a, many, long = cuda.zeros(0), {}, {}
-    for i = 1, 100001 do many["a" .. i] = a end
-    for i = 1, 260 do long[("n"):rep(65000) .. i] = a end
+    for i = 1, 100001 do many["a" .. i] = a:slice(1) end
+    for i = 1, 260 do long[("n"):rep(65000) .. i] = a:slice(1) end
     refused("more than 100000 entries", "a.npz", many)
     refused("directory is longer than 16777216", "a.npz", long)
     refused("header is longer than 16777216", "a.safetensors", long)
@@ -145,7 +139,7 @@ describe("saving", function()
       if math.random(5) == 1 then
         entries["j.values"], entries["j.offsets"], metadata["j.layout"] = value(), value(), "jagged"
       end
-      local path = folder .. data.choose { "a.npz", "a.safetensors" }
+      local path = folder(data.choose { "a.npz", "a.safetensors" })
       local compress = path:find "npz$" and math.random(2) == 1
       if cuda.save(path, entries, { metadata = metadata, compress = compress }) then
         local loaded, found = assert(cuda.load(path))
@@ -161,7 +155,7 @@ describe("saving", function()
 end)
 
 describe("a save's draft", function()
-  in_a_new_folder()
+  local folder = files.new_folder_each()
 
   -- As on a file system that has no anonymous files.
   local NAMED_ONLY = [[
@@ -181,60 +175,60 @@ describe("a save's draft", function()
         return write(...)
       end
       assert(cuda.save(%q, { new = cuda.ones(100000) }))
-    ]]):format(command, folder .. "a.npz"))
+    ]]):format(command, folder "a.npz"))
   end
 
   local function names_in(path) return cuda.contents(path)[1].name end
 
   local has_anonymous_files <close> = core.open_draft("/tmp/", "anonymous")
   support.it_if(has_anonymous_files, "needs O_TMPFILE")("vanishes with a killed process", function()
-    assert(cuda.save(folder .. "a.npz", { old = cuda.ones(1) }))
+    assert(cuda.save(folder "a.npz", { old = cuda.ones(1) }))
     save_with("", "kill -9 $PPID")
-    assert.same({ "a.npz\n", "old" }, { listing(), names_in(folder .. "a.npz") })
+    assert.same({ "a.npz\n", "old" }, { listing_of(folder), names_in(folder "a.npz") })
   end)
 
   it("that has a name is removed by the next save to the folder, if its writer died", function()
-    assert(cuda.save(folder .. "a.npz", { old = cuda.ones(1) }))
+    assert(cuda.save(folder "a.npz", { old = cuda.ones(1) }))
     save_with(NAMED_ONLY, "kill -9 $PPID")
-    assert.matches("^%.lua%-cuda%-draft%-", listing())
-    assert(cuda.save(folder .. "b.npy", cuda.ones(1)))
-    assert.same({ "a.npz\nb.npy\n", "old" }, { listing(), names_in(folder .. "a.npz") })
+    assert.matches("^%.lua%-cuda%-draft%-", listing_of(folder))
+    assert(cuda.save(folder "b.npy", cuda.ones(1)))
+    assert.same({ "a.npz\nb.npy\n", "old" }, { listing_of(folder), names_in(folder "a.npz") })
   end)
 
   it("is left alone while it is being written, and takes the old file's permissions", function()
-    assert(cuda.save(folder .. "a.npz", { old = cuda.ones(1) }))
-    support.run("chmod", "640", folder .. "a.npz")
-    local other = ("cuda.save([[%sb.npy]], cuda.ones(1))"):format(folder)
+    assert(cuda.save(folder "a.npz", { old = cuda.ones(1) }))
+    support.run("chmod", "640", folder "a.npz")
+    local other = ("cuda.save([[%sb.npy]], cuda.ones(1))"):format(folder())
     save_with(NAMED_ONLY, ("%s -l cuda -e '%s'"):format(support.lua, other))
-    assert.same({ "a.npz\nb.npy\n", "new" }, { listing(), names_in(folder .. "a.npz") })
-    assert.equal("640\n", (support.run("stat", "-c", "%a", folder .. "a.npz")))
+    assert.same({ "a.npz\nb.npy\n", "new" }, { listing_of(folder), names_in(folder "a.npz") })
+    assert.equal("640\n", (support.run("stat", "-c", "%a", folder "a.npz")))
   end)
 
   it("that has a name is removed when the save fails", function()
-    local source = ("io.write(type(cuda.save(%q, { s = '\\0' })))"):format(folder .. "a.npz")
+    local source = ("io.write(type(cuda.save(%q, { s = '\\0' })))"):format(folder "a.npz")
     assert.matches("nil$", (support.child(NAMED_ONLY .. source)))
-    assert.equal("", listing())
+    assert.equal("", listing_of(folder))
   end)
 
   local ELSEWHERE = ".lua-cuda-draft-0123456789abcdef-another.machine"
 
   it("from another machine is removed only after a day", function()
-    support.run("touch", "-d", "2 days ago", folder .. ".lua-cuda-draft-notes")
-    support.run("touch", "-d", "2 hours ago", folder .. ELSEWHERE)
-    assert(cuda.save(folder .. "a.npy", cuda.ones(1)))
-    assert.matches(ELSEWHERE, listing(), 1, true)
-    support.run("touch", "-d", "2 days ago", folder .. ELSEWHERE)
-    assert(cuda.save(folder .. "a.npy", cuda.ones(1)))
-    assert.equal(".lua-cuda-draft-notes\na.npy\n", listing())
+    support.run("touch", "-d", "2 days ago", folder ".lua-cuda-draft-notes")
+    support.run("touch", "-d", "2 hours ago", folder(ELSEWHERE))
+    assert(cuda.save(folder "a.npy", cuda.ones(1)))
+    assert.matches(ELSEWHERE, listing_of(folder), 1, true)
+    support.run("touch", "-d", "2 days ago", folder(ELSEWHERE))
+    assert(cuda.save(folder "a.npy", cuda.ones(1)))
+    assert.equal(".lua-cuda-draft-notes\na.npy\n", listing_of(folder))
   end)
 
   it("is looked for in a large folder only now and then", function()
-    for i = 1, 100 do assert(io.open(folder .. i, "w")):close() end
-    assert(cuda.save(folder .. "a.npy", cuda.ones(1)))
-    support.run("touch", "-d", "2 days ago", folder .. ELSEWHERE)
+    for i = 1, 100 do assert(io.open(folder(i), "w")):close() end
+    assert(cuda.save(folder "a.npy", cuda.ones(1)))
+    support.run("touch", "-d", "2 days ago", folder(ELSEWHERE))
     local is_there = lists.of(4, function()
-      assert(cuda.save(folder .. "a.npy", cuda.ones(1)))
-      return listing():find(ELSEWHERE, 1, true) ~= nil
+      assert(cuda.save(folder "a.npy", cuda.ones(1)))
+      return listing_of(folder):find(ELSEWHERE, 1, true) ~= nil
     end)
     assert.same({ true, true, true, false }, is_there)
   end)

@@ -12,11 +12,12 @@ local cases = json.decode(assert(io.open "spec/oracle/models.json"):read "a").pi
 for _, case in ipairs(cases) do
   local y, x, colour = cuda.meshgrid(cuda.range(1, case.height), cuda.range(1, case.width),
     cuda.range(1, 3), { indexing = "ij" })
-  local path = os.tmpname()
+  local base = os.tmpname()
+  local path = base .. ".png"
   assert(cuda.save(path, (((x * x + y * y) // (40 * colour) + x * y // 50) % 256):astype "uint8"))
   local output =
     shell.run { os.getenv "LUA" or "lua5.4", "examples/ml/classify.lua", weights, path }
-  os.remove(path)
+  assert(os.remove(path) and os.remove(base))
   local rank = 0
   for logit, class in output:gmatch "logit (%S+)  class (%d+)" do
     rank = rank + 1

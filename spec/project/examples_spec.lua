@@ -1,8 +1,6 @@
 local cuda = require "cuda"
+local files = require "spec.support.files"
 local support = require "spec.support"
-
-package.path = "examples/lib/?.lua;" .. package.path
-local edges = require "edges"
 
 -- Runs an example in this process, and returns what it printed.
 local function run(name, ...)
@@ -23,20 +21,14 @@ local function assert_holds(fragment, text)
 end
 
 describe("examples", function()
-  local scratch
+  local folder = files.new_folder_each()
+  local scratch, picture
 
   before_each(function()
-    scratch = os.tmpname()
+    scratch, picture = folder "scratch", folder "a.png"
   end)
 
-  after_each(function()
-    os.remove(scratch)
-  end)
-
-  local function write_scratch(text)
-    local file <close> = assert(io.open(scratch, "wb"))
-    assert(file:write(text))
-  end
+  local function write_scratch(text) files.write(scratch, text) end
 
   it("has a demo that names its device", function()
     assert_holds("Running on " .. support.device, run "demo")
@@ -61,18 +53,26 @@ describe("examples", function()
     assert.equal(run "basics/fill", run "kernels/lua/fill")
     assert.equal(run "basics/pointers", run "kernels/lua/pointers")
     assert.matches("8 +7 +6 +5 +4", run "kernels/lua/rows")
-    assert_holds("64 by 48", run("kernels/lua/raytracer", scratch, "64"))
+    run("kernels/lua/raytracer", picture, "64")
+    assert.same({ 48, 64 }, cuda.load(picture).shape)
   end)
 
-  it("classifies texts, and finds muon pairs", function()
+  it("classifies texts", function()
     assert.matches("^9%d%% of 300 unseen texts", run "ml/text_classifier")
-    assert.matches("^%d%d%d%d? of 5000 events pass.* 45 GeV +%d+ ####",
-      run("science/muons", "5000"))
+  end)
+
+  it("finds muon pairs in a Parquet file", function()
+    local function pair(a, b) return cuda.jagged({ { a, b }, { a, a }, {} }, "float32") end
+    assert(cuda.save(folder "a.parquet", {
+      Muon_pt = pair(45, 45), Muon_eta = pair(0, 0), Muon_phi = pair(0, 3),
+      Muon_charge = pair(1, -1), MET_pt = cuda.array { 20, 40, 60 },
+    }))
+    assert.matches("^1 of 3 events pass.* 30 GeV +1 #", run("science/muons", folder "a.parquet"))
+    assert.matches("^%d%d%d%d%d? of 100000 events pass.* 45 GeV +%d+ ####", run "science/muons")
   end)
 
   it("trains a GPT, and resumes from its checkpoint to the same losses", function()
     local checkpoint = scratch .. ".safetensors"
-    finally(function() os.remove(checkpoint) end)
     local function train(steps)
       local losses = {}
       for loss in run("ml/train_gpt", scratch, checkpoint, steps,
@@ -98,7 +98,7 @@ describe("examples", function()
   end)
 
   it("grows stripes by a spectral method", function()
-    assert_holds("cells apart; theory says 16", run("science/turing", scratch, "96"))
+    assert_holds("cells apart; theory says 16", run("science/turing", picture, "96"))
   end)
 
   it("runs basics/rows", function()
@@ -154,15 +154,18 @@ describe("examples", function()
 
     it("ranks a file's nodes under their own ids", function()
       -- Two nodes link to a dead end. Each has rank r = (0.15 + 0.85 (1 - 2r)) / 3, or 1 / 4.7.
-      write_scratch "from,to\n0,70\n5,70\n"
+      local path = files.write(folder "a.csv", "to;weight;from\n70;0,5;0\n70;1;5\n")
+      assert(cuda.contents(path))
       local expected = "node 70 +%.4f\nnode 0 +%.4f\nnode 5 +%.4f\n$"
-      assert.matches(expected:format(2.7 / 4.7, 1 / 4.7, 1 / 4.7), run("science/pagerank", scratch))
+      assert.matches(expected:format(2.7 / 4.7, 1 / 4.7, 1 / 4.7),
+        run("science/pagerank", path, "from", "to"))
     end)
 
-    it("stops at a line that it cannot read", function()
-      write_scratch "1 2\n3 x\n"
-      local output, status = support.run(support.lua, "examples/science/pagerank.lua", scratch)
-      assert_holds(scratch .. ": line 2: ", output)
+    it("stops at an id that is missing", function()
+      local path = files.write(folder "a.csv", "source,target\n1,2\n3,\n")
+      assert(cuda.contents(path))
+      local output, status = support.run(support.lua, "examples/science/pagerank.lua", path)
+      assert_holds("expected a whole number in each row of 'target'", output)
       assert.equal(1, status)
     end)
   end)
@@ -170,122 +173,25 @@ describe("examples", function()
   describe("pictures", function()
     -- Gives a function from a place, as fractions of the width and height, to its brightness.
     local function read_picture(width, height)
-      local file <close> = assert(io.open(scratch, "rb"))
-      local bytes = file:read "a"
-      local magic, size, _, start, _, columns, rows = string.unpack("<c2I4I4I4I4i4i4", bytes)
-      local stride = (width + 3) // 4 * 4
-      assert.same({ "BM", #bytes, width, -height }, { magic, size, columns, rows })
-      assert.equal(stride * height, size - start)
+      local pixels = assert(cuda.load(picture))
+      assert.same({ height, width, 3 }, pixels.shape)
       return function(x, y)
-        return bytes:byte(start + 1 + y * height // 1 * stride + x * width // 1)
+        return pixels[{ y * height // 1 + 1, x * width // 1 + 1 }]:max()
       end
     end
 
     it("draws the Mandelbrot set black", function()
-      run("science/mandelbrot", scratch, "42")
+      run("science/mandelbrot", picture, "42")
       local brightness = read_picture(42, 31)
       assert.equal(0, brightness(0.65, 0.5))
       assert.is_true(brightness(0.95, 0.5) > 0)
     end)
 
     it("draws a hot planet on a cold plate", function()
-      assert_holds("In 20 steps", run("science/heat", scratch, "142"))
+      assert_holds("In 20 steps", run("science/heat", picture, "142"))
       local brightness = read_picture(142, 142)
       assert.is_true(brightness(0.35, 0.65) > 250)
       assert.equal(0, brightness(0.05, 0.05))
     end)
-  end)
-end)
-
-describe("the PageRank example's reader", function()
-  local BANNER = "%%MatrixMarket matrix coordinate "
-
-  it("takes edge lists as people save them", function()
-    local expected = { nodes = 3, ids = { 0, 7, 30 }, sources = { 1, 2 }, targets = { 2, 3 } }
-    for _, text in ipairs {
-      "0 7\n7 30\n",
-      "0 7\n7 30",
-      "0\t7\r\n7\t30\r\n",
-      "0 7\r7 30\r",
-      "  0   7  \n\n\n7 30\n\n",
-      "# a comment\n% another\n0 7 # and one more\n7 30\n",
-      "\u{FEFF}0,7\n7, 30\n,\n",
-      "0;7;0,5\n7;30;1,5\n",
-      "0 7 0.5\n7 30 1.5\n",
-      '0 7\t0.5\n7 30 {"weight": 3, "c": 1}\n',
-      "0\t\t7\n7\t\t30\n",
-      "0.0e+00 7.0e+00\n7.0e+00 3.0e+01\n",
-      "FromNodeId\tToNodeId\n0\t7\n7\t30\n",
-      '"a","b"\n"0","7"\n"7","30"\n',
-      "weight,Target,Source\n1,7,0\n1,30,7\n",
-      "timestamp,src_id,dst_id\n99,0,7\n98,7,30\n",
-      "src_port,ToNodeId,FromNodeId\n1,7,0\n1,30,7\n",
-      "0.000000000000000000e+00 7.000000000000000000e+00\n7 3.0e1\n",
-      "source_id,source,target\n9,0,7\n9,7,30\n",
-      "unixtime,dstid,source_idx\n9,7,0\n9,30,7\n",
-      "# timestamp,src_id,dst_id\n9,0,7\n9,7,30\n",
-      "#,source,target\n1,0,7\n2,7,30\n",
-      "id_a,id_b,note\n0,7,x\n7,30,y\n",
-      "follower,followee,weight\n0,7,1\n7,3e+01,1\n",
-      "Unnamed: 0,a,b\n0,0,7\n1,7,30\n",
-      ",a,b\n0,0,7\n1,7,30\n",
-    } do
-      assert.same({ expected }, { edges.parse(text) }, text)
-    end
-  end)
-
-  it("keeps a matrix's unlinked nodes, and mirrors a symmetric one off its diagonal", function()
-    local entries = "\r\n% a comment\r\n\r\n4 4 2\r\n2 1 0.5\r\n3 3 -1\r\n"
-    local general = edges.parse(BANNER .. "real general" .. entries)
-    assert.same({ nodes = 4, sources = { 2, 3 }, targets = { 1, 3 } }, general)
-    local symmetric = edges.parse(BANNER .. "real Symmetric" .. entries)
-    assert.same({ nodes = 4, sources = { 2, 1, 3 }, targets = { 1, 2, 3 } }, symmetric)
-  end)
-
-  it("says which line it cannot read, and why", function()
-    local matrix = BANNER .. "pattern general\n"
-    for text, expected in pairs {
-      ["1 2\r\n\r\n3\r\n"] = "line 3: expected two node ids",
-      ["1 x\n2 3\n"] = "line 1: expected two node ids",
-      ["1 2\n2.5 3\n"] = "line 2: expected two node ids",
-      ["1,1.23457E+11\n"] = "a spreadsheet may have dropped digits",
-      ["epoch,sender,receiver\n7,1,2\n"] = "line 1: expected columns called source and target",
-      ["1,9007199254740993.0\n"] = "line 1: expected two node ids",
-      ["1,18446744073709551616\n"] = "line 1: expected two node ids",
-      ["time,a,b\n7,1,2\n"] = "line 1: expected columns called source and target",
-      ["1;12.000\n"] = "line 1: expected two node ids",
-      ["1,2\n#REF!,3\n"] = "line 2: expected two node ids",
-      ["1O 2O\n2 3\n"] = "line 1: expected two node ids",
-      ["id,a,b\n7,1,2\n"] = "line 1: expected columns called source and target",
-      ["Edges\nfrom,to\n1,2\n"] = "if line 1 is a title",
-      ["1,,2\n"] = "line 1: expected two node ids",
-      ["1 2\nfrom to\n"] = "line 2: expected two node ids",
-      ["ann bob\nbob cy\n"] = "line 2: expected two node ids",
-      ["from to\n1 5 6\n"] = "line 2: expected no more columns than the header on line 1",
-      ["# nothing\n"] = "no edges",
-      ["1\0 \0002\0"] = "not plain text",
-      ["%%MatrixMarket matrix array real general\n"] = "line 1: expected a 'matrix coordinate'",
-      [matrix] = "size is missing",
-      [matrix .. "2 3 1\n1 1\n"] = "line 2: expected the rows, columns and entries of a square",
-      [matrix .. "2 2 1\n0 1\n"] = "line 3: expected a row and a column from 1 to 2",
-      [matrix .. "2 2 1\n1 3\n"] = "line 3: expected a row and a column from 1 to 2",
-      [matrix .. "2 2 3\n1 2\n"] = "line 2: promises 3 entries, but 1 follow",
-    } do
-      local graph, message = edges.parse(text)
-      assert.is_nil(graph, text)
-      assert_holds(expected, message)
-    end
-  end)
-
-  it("gets through runs of spaces that a quadratic search would take hours for", function()
-    local gap = (" "):rep(1 << 20)
-    for _, text in ipairs { "1" .. gap .. "2", "1,2,a" .. gap .. "b", gap .. "\n1;2" .. gap } do
-      assert.same({ 1, 2 }, edges.parse(text).ids)
-    end
-  end)
-
-  it("names a file that it cannot open or read", function()
-    assert_holds("examples/absent: No such file", select(2, edges.read "examples/absent"))
-    assert_holds("examples: Is a directory", select(2, edges.read "examples"))
   end)
 end)

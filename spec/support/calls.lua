@@ -114,9 +114,9 @@ local function module()
 end
 
 local function body()
-  local x, j = vector(), rows()
+  local x, j, extra = vector(), rows(), { 1, 2, 3 }
   return function(i)
-    x[i] = #j[i] + (j[i][1] or 0.5)
+    x[i] = #j[i] + (j[i][1] or 0.5) + extra[i] * math.random(1)
   end
 end
 
@@ -175,20 +175,22 @@ local function saved()
   return file[1]
 end
 
-local archive = setmetatable({ file[1] .. ".npz", file[1] .. ".safetensors" }, {
+local archive = setmetatable({}, {
   __gc = function(self)
-    os.remove(self[1])
-    os.remove(self[2])
+    for _, path in ipairs(self) do os.remove(path) end
   end,
 })
-
-local function entries()
-  return { dense = turned(), jagged = rows() }
+for extension in ("npz safetensors png jpg"):gmatch "%S+" do
+  archive[#archive + 1] = file[1] .. "." .. extension
 end
 
-local function archived(which)
+local function entries()
+  return { dense = turned(), jagged = rows(), inner = { vector(), 5 } }
+end
+
+local function archived(which, make)
   return function()
-    assert(cuda.save(archive[which], entries()))
+    assert(cuda.save(archive[which], (make or entries)()))
     return archive[which]
   end
 end
@@ -228,7 +230,9 @@ sample("full", { 3, 7, "int8" })
 sample("array jagged", { { { 1, 2 }, { 3, 4 } }, "int8" }, { { { 1 }, { 0.5 } } })
 sample("frombytes", { "abcd", "int16", { 2, 1 } })
 sample("range linspace", { 1, 9, 2, "int32" }, { 1, 9, 2, "float32" })
-sample("time scope", { callback, vector })
+sample("help", {}, { "sum" })
+sample("set_print", { { edge = 3 } })
+sample("time scope profile", { callback, vector })
 sample("fuse grad", { callback })
 sample("vjp", { callback, vector, vector })
 sample("custom_grad", { callback, callback })
@@ -273,6 +277,10 @@ sample("load", { saved }, { archived(1), { names = { "jagged" } } }, { archived(
 sample("contents", { saved }, { archived(1) })
 sample("save", { saved, turned }, { archive[1], entries, { compress = true } })
 sample("save", { archive[2], entries, { metadata = { by = "a spec" } } })
+sample("save", { archive[3], turned, { heat = true } },
+  { archive[4], turned, { low = 0, high = 9, quality = 50 } })
+sample("load", { archived(3, function() return matrix() / 9 end) },
+  { archived(4, function() return matrix() / 9 end) })
 sample("type totable tobytes copy pointer lengths __len __tostring", table.unpack(each_type))
 sample("free __close __gc", { kernel }, { module }, table.unpack(each_type))
 sample(
@@ -284,6 +292,14 @@ sample(
   { rows, "values" }
 )
 sample("__newindex", { vector, 2, 5 }, { matrix, 2, { 1, 2, 3 } })
+sample("__index", { turned, { { 1, 2 }, -1 } }, { turned, mask }, { turned, integers },
+  { vectors, { {}, { 1, 1 }, 2 } })
+sample("__newindex", { turned, { {}, { 1, -1, 2 } }, 5 }, { turned, mask, vector },
+  { vector, mask, { 7, 8 } }, { turned, integers, 0 }, { rows, mask, 0 })
+sample("sum mean min max var std median", { turned, { axis = 1, skipnan = true } })
+sample("quantile", { turned, { 0.3, 0.6 }, { axis = 1, skipnan = true } })
+sample("histogram", { vector, 2, { low = 0, high = 5, weights = vector } })
+sample("interp", { turned, { 0, 4.5, 20 }, vector, { left = 0 } })
 sample("item", {
   function()
     return cuda.array(5)

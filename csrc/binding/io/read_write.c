@@ -97,7 +97,7 @@ static int read_array(lc_frame *frame) {
   from.swapped_width = lua_toboolean(L, 9) ? lc_width(lc_part_dtype(dtype)) : 0;
   open_entry(&from.zip, given);
   lc_readers readers;
-  bool is_long = given.method == LC_BARE && lc_nbytes(out) >= LONG_READ && !getenv("ALONE") &&
+  bool is_long = given.method == LC_BARE && lc_nbytes(out) >= LONG_READ &&
                  lc_nbytes(out) <= given.packed - skipped;
   if ((from.readers = is_long ? &readers : NULL))
     lc_start_readers(&readers, fileno(given.file), given.position + skipped);

@@ -1,10 +1,7 @@
 -- Trace mirrored spheres on a chequered floor. The kernel is ordinary Lua, with one call a pixel.
 --
---   lua5.4 raytracer.lua [spheres.bmp [width]]
-package.path = arg[0]:match "^(.-)[^/]*$" .. "../../lib/?.lua;" .. package.path
-
+--   lua5.4 raytracer.lua [spheres.png [width]]
 local cuda = require "cuda"
-local picture = require "picture"
 
 local width = math.tointeger(tonumber(arg[2] or 800))
 assert(width and width >= 4, "the width must be a whole number, 4 or more")
@@ -65,7 +62,9 @@ local image, trace = cuda.alloc { height, width }, camera_on(cuda.array(SCENE))
 cuda.parallel_for(image.shape, function(row, column)
   image[row][column] = trace(row, column)
 end)
-print(picture.save(arg[1] or "spheres.bmp", image))
+local path = arg[1] or "spheres.png"
+assert(cuda.save(path, image, { low = 0, high = 1 }))
+print("Wrote " .. path)
 
 -- One line of the picture again, in plain Lua.
 local line, plain = height // 2, camera_on(SCENE)

@@ -33,14 +33,17 @@
 ---@alias cuda.Atomic fun(a: cuda.Array|number[], i: integer, value: number): number
 ---@alias cuda.Axes cuda.Shape|{ axis: cuda.Shape? }
 ---@alias cuda.Merge "add"|"min"|"max"|{ axis: integer?, mode: string? }
----@alias cuda.Bounds { low: number?, high: number? }
+---@alias cuda.Bins { low: number?, high: number?, weights: cuda.Array? }
 ---@alias cuda.ScanOptions { axis: integer?, dtype: cuda.Dtype?, include_initial: boolean? }
 ---@alias cuda.TopOptions { axis: integer?, smallest: boolean? }
 ---@alias cuda.DiffOptions { axis: integer?, n: integer?, prepend: any, append: any }
 ---@alias cuda.SearchOptions { side: "left"|"right"|nil, sorter: cuda.Indices? }
 ---@alias cuda.TakeOptions { axis: integer?, out: cuda.Array? }
 ---@alias cuda.BorderOptions { mode: "constant"|"edge"|"reflect"|"wrap"|nil, value: cuda.Value? }
----@alias cuda.SaveOptions { metadata: table<string, string>?, compress: boolean? }
+---@alias cuda.PrintOptions { digits: integer?, edge: integer? }
+---@alias cuda.LineCosts table<"launches"|"bytes"|"seconds"|"waits", number>|{ where: string }
+---@alias cuda.Profile { [integer]: cuda.LineCosts, elapsed: number }
+---@alias cuda.Ends { left: cuda.Operand?, right: cuda.Operand? }
 ---@alias cuda.Content { name: string?, dtype: string?, shape: integer[]? }
 ---@alias cuda.IntegerLimits { bits: integer, max: integer, min: integer, dtype: cuda.Dtype }
 ---@alias cuda.FloatLimits table<"bits"|"eps"|"max"|"min"|"smallest_normal"|"dtype", any>
@@ -53,3 +56,30 @@
 
 ---@alias cuda.Combination "sum"|"prod"|"min"|"max"|"mean"
 ---@alias cuda.GroupOptions table<"rank"|"size"|"address"|"job"|"timeout", number|string>
+
+---@class cuda.LoadOptions
+---@field names (string|integer)[]?
+---@field format "csv"?
+---@field rows integer[]?
+---@field dtypes table<string|integer, cuda.Dtype|"string">?
+---@field missing number|boolean|table|nil
+---@field separator string?
+---@field decimal "."|","|nil
+---@field header boolean?
+---@field skip integer?
+---@field comment string?
+---@field na string|string[]|nil
+---@field encoding string?
+
+---@class cuda.SaveOptions
+---@field metadata table<string, string>?
+---@field compress boolean?
+---@field format "csv"?
+---@field names (string|integer)[]?
+---@field separator string?
+---@field header boolean?
+---@field formulas boolean?
+---@field low number?
+---@field high number?
+---@field heat boolean?
+---@field quality integer?

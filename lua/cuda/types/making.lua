@@ -28,6 +28,9 @@
 ---A grid of coordinates for each 1-D array. The first two axes are exchanged, unless a last
 ---argument is `{indexing = "ij"}`.
 ---@field meshgrid fun(...): cuda.Array, ...
+---The line through the points `xs`, which rise, and `ys`, at each `x`. Beyond its ends it has their
+---values, or those of `{left =, right =}`. One Lua value waits, and gives one.
+---@field interp fun(x: cuda.Operand|table, xs: any, ys: any, options?: cuda.Ends): any
 ---An uninitialised array in page-locked host memory, which the current device uses in place.
 ---@field pinned cuda.Maker
 ---Uniform floats in [0, 1), or complex numbers with such parts.

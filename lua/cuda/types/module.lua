@@ -23,19 +23,26 @@
 ---@field synchronize fun()
 ---The seconds that `fn` and its device work took, then its results. Waits.
 ---@field time fun(fn: function, ...): number, ...
+---A [report](../speed.md#finding-the-slow-line) of what each line of `fn` cost, then `fn`'s results.
+---Waits.
+---@field profile fun(fn: function, ...): cuda.Profile, ...
+---The reference's entry for a name or a function, or with none, all the names.
+---@field help fun(name?: string|function): string
+---How arrays print: `digits` of a float, and how many items at each `edge` of a long axis. One that
+---is left out has its default, which is by the dtype, and 3. Gives the previous settings.
+---@field set_print fun(options?: cuda.PrintOptions): cuda.PrintOptions
 ---`"array"`, `"jagged"`, `"pointers"`, `"kernel"`, `"module"`, `"graph"`, `"fused"`, `"event"`,
 ---`"communicator"`, `"freed"` or nil.
 ---@field type fun(value: any): string?
----Reads a file by its content. `.npy` gives an array; `.npz` and safetensors give a table of arrays
----by name, and one of metadata. `{names =}` picks entries. A missing or malformed file gives nil
----and a message. A jagged entry makes it wait.
----@field load fun(path: string, options?: { names: string[]? }): any, any
----Each entry's `name`, `dtype` and `shape`, and the metadata, without loading any. A dtype that the
----module lacks is as the file spells it.
----@field contents fun(path: string): cuda.Content[]?, any
----Writes an array as `.npy`, or a table of them by name as `.npz` or `.safetensors`, by the
----extension. Takes `{metadata =, compress =}`. It replaces an old file only once the new one is
----whole. Gives true, or nil and a message. Waits.
+---Reads a [file](../data.md). `.npy` and pictures give an array. Archives, Parquet and CSV give a
+---table by name, and one of metadata. A missing or malformed file gives nil and a message. Waits,
+---unless it has only dense entries.
+---@field load fun(path: string, options?: cuda.LoadOptions): any, any
+---The `name`, `dtype` and `shape` of each entry or column, in order, and the metadata. It reads the
+---values only of CSV and pictures. A dtype that the module lacks is as the file spells it.
+---@field contents fun(path: string, options?: cuda.LoadOptions): cuda.Content[]?, any
+---Writes an array or a table in the [format](../data.md) that the extension names. It replaces an
+---old file only once the new one is whole. Gives true, or nil and a message. Waits.
 ---@field save fun(path: string, a: cuda.Array|table, options?: cuda.SaveOptions): boolean?, string?
 ---A `T **` table over a jagged array, a matrix or a list of 1-D arrays, which it keeps alive. It is
 ---in device memory, or with `{pinned = true}` in pinned memory.

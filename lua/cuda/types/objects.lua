@@ -3,6 +3,12 @@
 --# Arrays and jagged arrays
 -- `tostring(a)` waits, and past 1,000 values and rows fetches only the ends of each axis.
 -- `<close>` frees.
+--
+-- `a[{ y, x }]` has an entry for each of the first axes: an integer, `{first, last, step?}` as for
+-- `slice`, or `{}` for all. A negative integer counts from the end, and one out of range is an error.
+-- It gives a view, or if every axis has an integer a value, which waits. `a[mask]` and `a[indices]`
+-- give what `filter` and `take` do, read-only, and a mask of several axes picks along them all.
+-- Assigning to any of these writes to `a`. Of jagged rows, a part of each is a read-only copy.
 
 ---@class cuda.Common: cuda.Operations
 ---@operator add(any): cuda.Array
@@ -54,7 +60,7 @@
 -- 1-D array a value, which waits. `a[i] = v` takes what `set` takes.
 
 ---@class cuda.Array: cuda.Common, cuda.DenseOperations
----@field [integer] any
+---@field [integer|table|cuda.Any] any
 ---The only element. Waits.
 ---@field item fun(self): any
 ---The elements as row-major bytes in native order. Waits.

@@ -7,6 +7,8 @@
 -- A reduction with no axis covers all values, waits and returns a Lua value. With an axis, or with
 -- `{axis =, keep =, out =}`, it returns an array and does not wait. There `axis` may be a list.
 -- Other options go in that table, or after a bare or nil axis: `a:var(nil, {correction = 1})`.
+-- With `{skipnan = true}`, `sum`, `mean`, `min`, `max`, `var`, `std`, `median` and `quantile` leave
+-- NaN out. Where nothing is left, they give NaN, and `sum` 0.
 
 ---@class cuda.Operations: cuda.Elementwise, cuda.Likeness
 ---The sum, accumulated in 64 bits; integer results are 64-bit too, unless there is a `dtype`
@@ -38,8 +40,9 @@
 ---@field std cuda.Statistic
 ---The middle value, or the mean of the two; NaN if there is one, or no value.
 ---@field median cuda.Statistic
----The value at a fraction `q` of the way through the sorted ones, interpolated linearly.
----@field quantile fun(a: cuda.Any, q: number, axis?: integer|cuda.ReduceOptions): cuda.Array|any
+---The value at a fraction `q` of the way through the sorted ones, interpolated linearly. A list
+---of fractions gives an array, with a first axis for them.
+---@field quantile fun(a: cuda.Any, q: number|number[], axis?: integer|cuda.ReduceOptions): any
 ---`log(sum(exp(a)))`, with no overflow.
 ---@field logsumexp cuda.Statistic
 ---`exp(a)` over its sum, with no overflow, by default along the last axis or within each row.
@@ -83,5 +86,5 @@
 ---@field bincount fun(keys: cuda.Array, n: integer, options?: { weights: cuda.Array? }): cuda.Array
 ---The counts and edges of equal bins from `low` to `high`, which the last bin includes. Values
 ---outside are left out. A bound that is not among the options is the least or greatest value, which
----waits.
----@field histogram fun(a: cuda.Array, bins: integer, options?: cuda.Bounds): cuda.Array, cuda.Array
+---waits. With `{weights =}`, of `a`'s shape, it gives their sums.
+---@field histogram fun(a: cuda.Array, bins: integer, options?: cuda.Bins): cuda.Array, cuda.Array
