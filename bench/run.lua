@@ -15,9 +15,9 @@ local Results = require "bench.harness.results"
 local work = require "bench.workloads.work"
 
 local GROUPS = {
-  "arrays", "transfer", "memory", "maths", "library", "algebra", "llama", "jagged", "events",
-  "kernels", "loops", "programs", "small", "gradients", "networks", "cliffs", "waiting",
-  "distributed", "cpu", "instructions",
+  "arrays", "transfer", "files", "profile", "memory", "maths", "library", "algebra", "llama",
+  "jagged", "events", "kernels", "loops", "programs", "small", "gradients", "networks", "cliffs",
+  "waiting", "distributed", "cpu", "instructions",
 }
 
 -- A shared host's speed changes from second to second, so each side gets several tries.

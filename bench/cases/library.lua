@@ -28,20 +28,7 @@ local function computing(results)
   time("float16 add, large", 0.97, cuda.add, halves(), halves(), halves())
 end
 
-local function loading(results)
-  local path, weights = work.directory .. "/weights.safetensors", {}
-  for i = 1, ENTRIES do
-    weights["layer" .. i] = work.random(work.sizes.weights // ENTRIES)
-  end
-  assert(cuda.save(path, weights))
-  results:versus_peers("safetensors load", 1, measure.seconds(function()
-    for _, array in pairs(assert(cuda.load(path))) do
-      array:free()
-    end
-  end))
-  local bytes = measure.probe("load_memory", path)
-  os.remove(path)
-  results:under("host memory, safetensors load", HOST_LIMIT, bytes, "bytes")
+
 end
 
 ---@param results bench.Results

@@ -13,6 +13,7 @@ import cpu
 import dense
 import distributed
 import events
+import files
 import forms
 import gradients
 import jagged
@@ -27,6 +28,7 @@ from adapters import CuPy, Torch
 GROUPS = {
     "arrays": dense.arrays,
     "transfer": transfer.run,
+    "files": files.run,
     "maths": dense.maths,
     "library": library.run,
     "algebra": algebra.run,

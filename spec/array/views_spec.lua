@@ -36,14 +36,6 @@ describe("indexing", function()
     assert.same(lists.range(1, 6), seen)
   end)
 
-  it("points to take and put when given an array or a list", function()
-    local m = matrix()
-    for _, key in ipairs { { 1 }, cuda.array(1) } do
-      raises("take", getmetatable(m).__index, m, key)
-      raises("put", assign, m, key, 1)
-    end
-  end)
-
   it("refuses writes outside, to properties, or of values that do not fit", function()
     local m = matrix()
     for _, key in ipairs { 0, -1, 3, math.maxinteger } do

@@ -60,7 +60,7 @@ describe("reductions", function()
     a:sum { axis = 1, out = a[2] }
     assert.same({ { 1, 2, 3 }, { 5, 7, 9 } }, a:totable())
     for _, axis in ipairs { 0, 3, -3 } do support.raises("axis", a.sum, a, axis) end
-    support.raises("table of options {axis, keep, out, dtype} expected", a.sum, a, 1, true)
+    support.raises("table of options {axis, keep, out, dtype, skipnan} expected", a.sum, a, 1, true)
     support.raises("table of options", a.cumsum, a, 1, a)
     support.raises("keepdims", a.sum, a, { keepdims = true })
   end)

@@ -43,9 +43,13 @@ static void push_type(lua_State *L, const lc_arrow_schema *schema) {
   }
 }
 
+/* A statement may have run by then, so a lack of memory is no reason for a second try. */
 static int query(lc_frame *frame) {
   lc_database *database = lc_check_database(frame->L);
-  if (!lc_query(frame->error, database, lua_tostring(frame->L, 2))) return lc_give_up(frame);
+  if (!lc_query(frame->error, database, lua_tostring(frame->L, 2))) {
+    frame->error->out_of_memory = false;
+    return lc_give_up(frame);
+  }
   push_type(frame->L, &lc_rows_in(database)->schema);
   return 1;
 }

@@ -10,6 +10,7 @@ enum { COLUMNS = 3, NAMES, COUNT, STEP, FORMATS };
 typedef struct {
   lc_frame *frame;
   int64_t columns, done, rows, step;
+  lc_arrow_schema schema;
   bool has_failed; /* and the reason is in `reason` */
   lc_error reason;
 } source;
@@ -22,16 +23,10 @@ static const char *string_in(lua_State *L, int table, int64_t place, size_t *len
   return text;
 }
 
-static int status_of(source *self, bool ok) {
-  if (!ok) self->reason = *self->frame->error, self->has_failed = true;
-  return ok ? 0 : EIO;
-}
-
 /* A column with a format of its own is a list of texts, or of times. */
-static int get_schema(lc_arrow_stream *stream, lc_arrow_schema *schema) {
-  source *self = stream->private_data;
+static bool describe(source *self) {
   lua_State *L = self->frame->L;
-  *schema = (lc_arrow_schema){0};
+  lc_arrow_schema *schema = &self->schema;
   bool ok = lc_new_arrow_schema(self->frame->error, schema, "+s", "", self->columns);
   for (int64_t i = 0; ok && i < self->columns; i++) {
     const char *name = string_in(L, NAMES, i, NULL), *format = string_in(L, FORMATS, i, NULL);
@@ -42,8 +37,16 @@ static int get_schema(lc_arrow_stream *stream, lc_arrow_schema *schema) {
          : array ? lc_describe_as_arrow(array, false, name, schema->children[i])
                  : lc_fail(self->frame->error, "attempt to use a freed array");
   }
-  if (!ok) LC_RELEASE_ARROW(schema);
-  return status_of(self, ok);
+  return ok;
+}
+
+static void forget_schema(lc_arrow_schema *schema) { schema->release = NULL; }
+
+/* DuckDB does not look at whether this has failed, so it only lends what is there. */
+static int get_schema(lc_arrow_stream *stream, lc_arrow_schema *schema) {
+  *schema = ((source *)stream->private_data)->schema;
+  schema->release = forget_schema;
+  return 0;
 }
 
 /* Of the list on top of the stack. */
@@ -89,8 +92,11 @@ static int get_next(lc_arrow_stream *stream, lc_arrow_array *batch) {
     lua_pop(L, 1);
   }
   self->done += count;
-  if (!ok) LC_RELEASE_ARROW(batch);
-  return status_of(self, ok);
+  if (ok) return 0;
+  LC_RELEASE_ARROW(batch);
+  self->reason = *self->frame->error;
+  self->has_failed = true;
+  return EIO;
 }
 
 static const char *get_last_error(lc_arrow_stream *stream) { return "a column could not be read"; }
@@ -101,7 +107,9 @@ static int write_rows(lc_frame *frame) {
   source self = {frame, (int64_t)lua_rawlen(frame->L, COLUMNS), 0, lc_integer_at(frame, COUNT, 0),
                  lc_integer_at(frame, STEP, 1)};
   lc_arrow_stream stream = {get_schema, get_next, get_last_error, release, &self};
-  bool ok = lc_query_stream(frame->error, database, lua_tostring(frame->L, 2), &stream);
+  bool ok = describe(&self) &&
+            lc_query_stream(frame->error, database, lua_tostring(frame->L, 2), &stream);
+  LC_RELEASE_ARROW(&self.schema);
   if (self.has_failed) *frame->error = self.reason;
   lua_pushboolean(frame->L, true);
   return self.has_failed ? LC_FAILED : ok ? 1 : lc_give_up(frame);

@@ -5,6 +5,8 @@
 --   sTEXT               a string, with %XX for each byte that is not plain
 --   iDIGITS, fBITS      an integer; a float, as 16 hexadecimal digits
 --   a, aN               the array of that place's name; the same one as the Nth of those
+--
+-- An entry that the record does not have belongs to the outermost table.
 local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local dtypes = require "cuda.internal.dtypes"
@@ -53,13 +55,10 @@ local function name_for(parent, key)
   return parent and parent .. "." .. own or own
 end
 
----Gives the entries by name, and a record unless they say all by themselves.
 ---@param root table
----@param holds_strings boolean? whether the format has entries for them
----@return table<string, any>, string?
-function nested.flatten(root, holds_strings)
-  local entries, strings, words, numbers, is_open = {}, {}, { VERSION }, {}, {}
-  local count, bytes, is_flat = 0, 0, true
+---@return table<string, any> entries, string record
+local function describe(root)
+  local entries, words, numbers, is_open, count, bytes = {}, { VERSION }, {}, {}, 0, 0
   local function add(word)
     words[#words + 1], bytes = word, bytes + #word + 1
     source.check_length("the record of its tables", bytes)
@@ -70,13 +69,12 @@ function nested.flatten(root, holds_strings)
       check.that(not is_open[value], 2, "%sa table holds itself", about)
       check.that(depth < DEEPEST, 2, "tables are nested more than %d deep", DEEPEST)
       check.that(not is_proxy(value, dtypes.is_array), 2, "%splain table expected", about)
-      is_open[value], is_flat = true, is_flat and depth == 0
+      is_open[value] = true
       add "{"
       local keys = tables.keys(value)
       for i = 1, #keys do
         check.that(word_for(keys[i]), 2, "%sa %s cannot be a key", about, type(keys[i]))
         add(word_for(keys[i]))
-        is_flat = is_flat and type(keys[i]) == "string"
         visit(rawget(value, keys[i]), name_for(name, keys[i]), depth + 1)
       end
       is_open[value] = nil
@@ -84,22 +82,38 @@ function nested.flatten(root, holds_strings)
     elseif dtypes.is_array(value) then
       source.require(not entries[name], "%stwo places have that name", about)
       add(numbers[value] and "a" .. numbers[value] or "a")
-      is_flat, count = is_flat and not numbers[value], count + (numbers[value] and 0 or 1)
+      count = count + (numbers[value] and 0 or 1)
       entries[name], numbers[value] = value, numbers[value] or count
     else
       local kind = core.public.type(value) or type(value)
-      check.that(kind == "string" or word_for(value), 2, "%sarray, table, number, boolean or string expected, got %s",
-        about, kind == "freed" and "something that was freed" or kind)
+      check.that(kind == "string" or word_for(value), 2,
+        "%sarray, table, number, boolean or string expected, got %s", about,
+        kind == "freed" and "something that was freed" or kind)
       source.check_length("a string", kind == "string" and #value or 0)
       add(word_for(value))
-      is_flat, strings[name] = is_flat and holds_strings and kind == "string", value
     end
   end
   visit(root, nil, 0)
-  for name, text in pairs(is_flat and strings or {}) do
-    entries[name] = text
+  return entries, table.concat(words, " ")
+end
+
+---Gives the entries by name, and a record. That of a flat table has only its shared arrays, if any.
+---@param root table
+---@param holds_strings boolean? whether the format has entries for them
+---@return table<string, any>, string?
+function nested.flatten(root, holds_strings)
+  check.that(not is_proxy(root, dtypes.is_array), 2, "plain table expected")
+  local entries, names, shared = {}, {}, {}
+  for key, value in next, root do
+    local is_array = dtypes.is_array(value)
+    if type(key) ~= "string" or not (is_array or holds_strings and type(value) == "string") then
+      return describe(root)
+    elseif is_array and names[value] then
+      shared[key], shared[names[value]] = value, value
+    end
+    entries[key], names[value] = value, key
   end
-  return entries, not is_flat and table.concat(words, " ") or nil
+  return entries, next(shared) and select(2, describe(shared))
 end
 
 ---Gives the entries that those prefixes need, and what makes the tables once they are loaded.
@@ -158,16 +172,16 @@ function nested.plan(record, prefixes, items)
   source.require(take() == "{", "its record of tables is damaged")
   local root = read_table(nil, 0)
   source.require(not next_word(), "its record of tables is damaged")
+  for _, item in ipairs(items) do
+    local name = item.name
+    if not is_known[name] and is_asked_for(name) then
+      source.require(root[name] == nil, "%sits record of tables has another value there",
+        source.about(name))
+      places[#places + 1], needed[#needed + 1] = { root, name, name }, name
+    end
+  end
   for _, prefix in ipairs(prefixes or {}) do
     source.require(is_found[prefix], "%sthere is none", source.about(prefix))
-  end
-  -- Another program may have added entries, and kept the metadata.
-  for _, item in ipairs(prefixes and {} or items) do
-    source.require(is_known[item.name] or root[item.name] == nil,
-      "%sits record of tables has another value there", source.about(item.name))
-    if not is_known[item.name] then
-      places[#places + 1], needed[#needed + 1] = { root, item.name, item.name }, item.name
-    end
   end
   return needed, function(values)
     for _, place in ipairs(places) do

@@ -13,7 +13,7 @@ local pictures = {}
 local MOST_PIXELS = 1 << 28
 
 -- The axes to flip for each of EXIF's orientations. From 5 on, the axes are exchanged first.
-local FLIPS = { {}, { 2 }, { 1, 2 }, { 1 }, {}, { 2 }, { 1, 2 }, { 1 } }
+local FLIPS = { [2] = 2, [3] = { 1, 2 }, [4] = 1, [6] = 2, [7] = { 1, 2 }, [8] = 1 }
 
 -- Black, purple, red, orange, pale yellow: each is brighter than the last.
 local HEAT = { { 0, 0, 0 }, { 84, 20, 112 }, { 190, 55, 80 }, { 248, 145, 20 }, { 255, 255, 190 } }
@@ -30,7 +30,8 @@ function pictures.read(file, options)
   end
   local orientation = orientation_of(file, options.format)
   if orientation > 1 then
-    pixels = (orientation > 4 and pixels:transpose { 2, 1, 3 } or pixels):flip(FLIPS[orientation]):copy()
+    pixels = orientation > 4 and pixels:transpose { 2, 1, 3 } or pixels
+    pixels = (FLIPS[orientation] and pixels:flip(FLIPS[orientation]) or pixels):copy()
   end
   return pixels.shape[3] == 1 and pixels:squeeze(3) or pixels
 end

@@ -36,22 +36,22 @@ local function next_line(text, at)
   return last + (text:sub(last, last + 1) == "\r\n" and 2 or 1)
 end
 
--- Gives where the next line of cells begins, and how many lines came first.
+-- Gives where the next line of cells begins.
 ---@param comment string?
----@return integer, integer
+---@return integer
 local function pass_blanks(text, at, comment)
-  local count = 0
   while text:find("^[\r\n]", at) or text:sub(at, at) == comment do
-    at, count = next_line(text, at), count + 1
+    at = next_line(text, at)
   end
-  return at, count
+  return at
 end
 
--- Gives where the line ends too.
+-- Gives where they end too.
 ---@param separator string
+---@param comment string?
 ---@return integer, integer
-local function count_cells(text, at, separator)
-  local stops = "[\r\n" .. separator:gsub("%p", "%%%0") .. "]"
+local function count_cells(text, at, separator, comment)
+  local stops = "[\r\n" .. (separator .. (comment or "")):gsub("%p", "%%%0") .. "]"
   local count = 1
   while true do
     local quoted = text:match(separator == " " and '^"()' or '^ *"()', at)
@@ -67,12 +67,25 @@ local function count_cells(text, at, separator)
   end
 end
 
+-- DuckDB skips rows: a quoted cell can have several lines, and a comment's line does not count.
+---@param first integer where the wanted cells begin
+---@return integer
+local function rows_before(text, first, separator, comment)
+  local at, rows = 1, 0
+  while at < first do
+    rows = rows + (text:sub(at, at) == comment and 0 or 1)
+    at = next_line(text, select(2, count_cells(text, at, separator, comment)))
+  end
+  source.require(at == first, "a quote in the lines that are skipped does not end there")
+  return rows
+end
+
 -- How many of the first lines it cuts into equally many cells. The very first settles a tie.
 ---@return number
 local function score(text, at, separator, comment)
   local lines_with, best = {}, 0
   for line = 1, SAMPLED_LINES do
-    local count, stop = count_cells(text, at, separator)
+    local count, stop = count_cells(text, at, separator, comment)
     lines_with[count] = (lines_with[count] or 0) + (line == 1 and 1.5 or 1)
     best = count > 1 and math.max(best, lines_with[count]) or best
     at = pass_blanks(text, stop, comment)
@@ -88,7 +101,7 @@ end
 
 ---@param file file*
 ---@param options table
----@return string separator, integer count of the columns, integer skipped lines
+---@return string separator, integer count of the columns, integer rows to skip
 function csv_dialect.read(file, options)
   local separator, comment, skipped = options.separator, options.comment, options.skip or 0
   csv_dialect.check_character(7, separator)
@@ -103,7 +116,7 @@ function csv_dialect.read(file, options)
   for _ = 1, math.min(skipped, #text) do
     at = at > #text and at or next_line(text, at)
   end
-  local first, blanks = pass_blanks(text, at, comment)
+  local first = pass_blanks(text, at, comment)
   source.require(first <= #text, "it has no line of cells%s", skipped > 0 and " after those that are skipped, within 2 MiB" or "")
   local best = 0
   for _, each in ipairs(separator and {} or SEPARATORS) do
@@ -111,9 +124,9 @@ function csv_dialect.read(file, options)
     separator, best = own > best and each or separator, math.max(own, best)
   end
   separator = separator or options.decimal == "," and ";" or ","
-  local count = count_cells(text, first, separator)
+  local count = count_cells(text, first, separator, comment)
   source.require(count <= MOST_COLUMNS, "more than %d columns", MOST_COLUMNS)
-  return separator, count, skipped + blanks
+  return separator, count, rows_before(text, first, separator, comment)
 end
 
 return csv_dialect

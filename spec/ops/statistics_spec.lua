@@ -1,0 +1,75 @@
+local cuda = require "cuda"
+local data = require "spec.support.data"
+local files = require "spec.support.files"
+local lists = require "spec.support.lists"
+local support = require "spec.support"
+
+local NAN = 0 / 0
+
+describe("skipnan", function()
+  data.seed_each(29)
+
+  it("gives what the other values give, in dense and in jagged rows", function()
+    for _ = 1, 20 do
+      local width = math.random(9)
+      local rows = lists.of(6, function(row)
+        return lists.of(width, function() return math.random(5) < row and NAN or math.random(9) / 2 end)
+      end)
+      local dtype = data.choose(support.floats)
+      local dense, jagged = cuda.array(rows, dtype), cuda.jagged(rows, dtype)
+      local function rest(a) return a[~a:isnan()] end
+      for name in ("sum mean min max var std median"):gmatch "%S+" do
+        local function expected(a) return #rest(a) > 0 and cuda[name](rest(a)) or name == "sum" and 0 or NAN end
+        local each = lists.of(#rows, function(i) return expected(dense[i]) end)
+        for _, a in ipairs { dense, jagged } do
+          data.same(each, cuda[name](a, { axis = 2, skipnan = true }), name, 1e-5)
+          data.same({ expected(dense) }, { cuda[name](a, nil, { skipnan = true }) }, name, 1e-5)
+        end
+        data.same(each, cuda[name](dense:transpose(), 1, { skipnan = true }), name, 1e-5)
+      end
+    end
+  end)
+
+  it("keeps infinities, a correction, and integers as they are", function()
+    local skip = { skipnan = true }
+    assert.equal(-math.huge, cuda.array({ NAN, -math.huge }):max(nil, skip))
+    assert.equal(1e308, cuda.array({ 1e308, NAN, 1e308 }):mean(nil, skip))
+    assert.near(2, cuda.array({ 1, NAN, 3 }):var(nil, { skipnan = true, correction = 1 }), 1e-15)
+    assert.equal(math.maxinteger, cuda.array({ 1, math.maxinteger }):max(nil, skip))
+  end)
+end)
+
+describe("quantile", function()
+  it("takes a list, which becomes the first axis", function()
+    local m = cuda.array { { 4, 1, NAN }, { 2, 8, 5 } }
+    assert.same({ "float64", { { "nan", 2 }, { "nan", 6.5 } } }, files.plain(m:quantile({ 0, 0.75 }, 2)))
+    assert.same({ 1, 4, 8 }, m:quantile({ 0, 0.5, 1 }, nil, { skipnan = true }):totable())
+    support.raises("from 0 to 1", m.quantile, m, { 0.5, 2 })
+    support.raises("the list is empty", m.quantile, m, {})
+  end)
+end)
+
+describe("histogram", function()
+  it("sums weights", function()
+    local a, weights = cuda.array { { 0, 1 }, { 4, 9 } }, cuda.array { { 0.5, 2 }, { -1, 100 } }
+    assert.same({ 2.5, -1 }, a:histogram(2, { low = 0, high = 4, weights = weights }):totable())
+    support.raises("shape 2x2 expected", a.histogram, a, 2, { weights = cuda.ones(4) })
+  end)
+end)
+
+describe("interp", function()
+  local XS, YS = { 0, 1, 1, 3 }, { 10, 20, 30, 0 }
+
+  it("follows the line, and stays level beyond it", function()
+    assert.same({ "float64", { 10, 10, 12.5, 30, 15, 0, 0, "nan" } },
+      files.plain(cuda.interp({ -math.huge, 0, 0.25, 1, 2, 3, 4, NAN }, XS, YS)))
+    assert.same({ -1, -2 }, cuda.interp({ -1, 4 }, XS, YS, { left = -1, right = -2 }):totable())
+    assert.same({ 15, 7 }, { cuda.interp(0.5, XS, YS), cuda.interp(9, { 1 }, { 7 }) })
+    assert.same({ { 15 }, {} }, cuda.interp(cuda.jagged { { 2 }, {} }, XS, YS):totable())
+  end)
+
+  it("refuses points that do not pair", function()
+    support.raises("4 values expected", cuda.interp, 1, XS, { 1 })
+    support.raises("there are no points", cuda.interp, 1, {}, {})
+  end)
+end)
