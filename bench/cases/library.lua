@@ -1,11 +1,10 @@
--- Statistics, searching, halves, and loading a model's weights.
+-- Statistics, searching and halves.
 local cuda = require "cuda"
 local measure = require "bench.harness.measure"
 local work = require "bench.workloads.work"
 
 local LEVEL = 0.95
-local HOST_LIMIT = 64 << 20
-local ROW, BINS, ENTRIES = 1024, 256, 100
+local ROW, BINS = 1024, 256
 
 local function computing(results)
   local time = measure.comparer(results)
@@ -28,11 +27,7 @@ local function computing(results)
   time("float16 add, large", 0.97, cuda.add, halves(), halves(), halves())
 end
 
-
-end
-
 ---@param results bench.Results
 return function(results)
   cuda.scope(computing, results)
-  loading(results)
 end

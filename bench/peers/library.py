@@ -1,12 +1,8 @@
 """The work of bench/cases/library.lua."""
 
-import os
-import tempfile
 from functools import partial
 
-from adapters import Library
-
-ROW, BINS, ENTRIES = 1024, 256, 100
+ROW, BINS = 1024, 256
 
 
 def keys(peer, n, scale=1):
@@ -25,21 +21,6 @@ def add_halves(peer, n):
     return partial(peer.api.add, a, b, out=out)
 
 
-def load(torch, sizes):
-    files = Library("safetensors", "safetensors.torch", "cpu").api
-    with tempfile.TemporaryDirectory(dir=os.environ.get("BUILD", "build")) as folder:
-        path = os.path.join(folder, "weights.safetensors")
-
-        def prepare():
-            layers = {f"layer{i}": torch.random(sizes.weights // ENTRIES) for i in range(ENTRIES)}
-            files.save_file(layers, path)
-            return partial(files.load_file, path, device=torch.device)
-
-        # On the CPU the package only maps the file.
-        if files and torch.on_gpu:
-            torch.compare("safetensors load", prepare, "safetensors")
-
-
 def run(torch, cupy, sizes):
     n, rows = sizes.medium, (sizes.medium // ROW, ROW)
     torch.compare_on_random("softmax by row", lambda a: a.softmax(1), rows)
@@ -55,4 +36,3 @@ def run(torch, cupy, sizes):
         peer.compare("bincount", lambda: partial(api.bincount, keys(peer, n), minlength=n // 64))
         peer.compare("searchsorted", partial(search, peer, n))
         peer.compare("float16 add, large", partial(add_halves, peer, sizes.large))
-    load(torch, sizes)

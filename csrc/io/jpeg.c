@@ -23,7 +23,7 @@
 enum { TJPF_RGB = 0, TJPF_GRAY = 6, TJPF_CMYK = 11 };
 enum { TJCS_GRAY = 2, TJCS_CMYK = 3, TJCS_YCCK = 4 };
 enum { TJSAMP_444 = 0, TJSAMP_420 = 2, TJSAMP_GRAY = 3 };
-enum { TJFLAG_ACCURATEDCT = 4096, TJFLAG_STOPONWARNING = 8192, TJFLAG_LIMITSCANS = 32768 };
+enum { TJFLAG_ACCURATEDCT = 4096, TJFLAG_LIMITSCANS = 32768 };
 
 typedef struct {
   FUNCTIONS(LC_DECLARE_TYPED_FUNCTION)
@@ -43,21 +43,39 @@ static int format_of(const lc_picture *picture) {
   return picture->has_inks ? TJPF_CMYK : picture->channels == 1 ? TJPF_GRAY : TJPF_RGB;
 }
 
-/* To libjpeg, a file that is cut short or damaged is only worth a warning. */
+/* Whether the marker of the end comes after that of the first scan. */
+static bool is_whole(const unsigned char *bytes, size_t size) {
+  size_t at = 2;
+  while (at + 3 < size && !(bytes[at] == 0xFF && bytes[at + 1] == 0xDA))
+    at += bytes[at] == 0xFF && bytes[at + 1] % 0xFF ? 2 + (bytes[at + 2] << 8 | bytes[at + 3]) : 1;
+  while (at + 1 < size && !(bytes[at] == 0xFF && bytes[at + 1] == 0xD9)) at++;
+  return at + 1 < size;
+}
+
+/* To libjpeg, a file that is cut short or damaged is only worth a warning, and it tells only of the
+   first. These few come from cameras, whose pictures are whole. */
+static bool check_decoding(lc_error *error, const session *s, int status,
+                           const unsigned char *bytes, size_t size) {
+  static const char *const harmless[] = {"extraneous bytes before marker", "Invalid SOS parameters",
+                                         "unknown JFIF revision"};
+  for (size_t i = 0; status && i < sizeof harmless / sizeof *harmless; i++)
+    if (strstr(s->tjGetErrorStr2(s->handle), harmless[i]))
+      return is_whole(bytes, size) || lc_fail(error, "it is cut short");
+  return check(error, s, status);
+}
+
 static bool decode(lc_error *error, const session *s, const unsigned char *bytes, size_t size,
                    lc_picture *picture) {
   int width = 0, height = 0, sampling, colours = 0;
-  if (!check(error, s,
-             s->tjDecompressHeader3(s->handle, bytes, size, &width, &height, &sampling, &colours)))
-    return false;
+  int status = s->tjDecompressHeader3(s->handle, bytes, size, &width, &height, &sampling, &colours);
+  if (!check_decoding(error, s, status, bytes, size)) return false;
   bool has_inks = colours == TJCS_CMYK || colours == TJCS_YCCK;
   *picture = (lc_picture){height, width, has_inks ? 4 : colours == TJCS_GRAY ? 1 : 3, 1, has_inks};
-  return (width > 0 || lc_fail(error, "it has no picture")) &&
-         lc_allocate_picture(error, picture) &&
-         check(error, s,
-               s->tjDecompress2(s->handle, bytes, size, picture->pixels, width, 0, height,
-                                format_of(picture),
-                                TJFLAG_ACCURATEDCT | TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS));
+  if (width <= 0) return lc_fail(error, "it has no picture");
+  if (!lc_allocate_picture(error, picture)) return false;
+  status = s->tjDecompress2(s->handle, bytes, size, picture->pixels, width, 0, height,
+                            format_of(picture), TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS);
+  return check_decoding(error, s, status, bytes, size);
 }
 
 bool lc_read_jpeg(lc_error *error, FILE *file, lc_picture *picture) {

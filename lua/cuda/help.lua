@@ -31,11 +31,12 @@ local function read_sections()
   return sections
 end
 
--- Indented lines, without the manual's links.
+-- Indented lines, in which a link names its page.
 ---@param text string
 ---@return string
 local function paragraph(text)
   local lines = { " " }
+  text = text:gsub("%[([^%]]*)%]%(%.%./(%a+%.md)[^)]*%)", "%1 (docs/%2)")
   for word in text:gsub("%[([^%]]*)%]%b()", "%1"):gmatch "%S+" do
     lines[#lines + 1] = #lines[#lines] + #word >= WIDTH and " " or nil
     lines[#lines] = lines[#lines] .. " " .. word

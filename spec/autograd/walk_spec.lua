@@ -18,7 +18,7 @@ local REFUSING = set_of [[
 ]]
 REFUSING["graph metatable.__call"] = true
 -- What these give is no function of the values, or is a constant by design.
-local UNCHECKED = set_of "cuda.time array.alloc_like array.detach"
+local UNCHECKED = set_of "cuda.time cuda.profile array.alloc_like array.detach"
 
 -- Values near the sample's, which keeps a matrix definite; then in the domains of most functions.
 local RANGES = { { -0.2, 0.2, is_near = true }, { 0.1, 0.9 }, { 1.1, 1.9 } }

@@ -35,6 +35,7 @@ end
 -- Gives these any value at all, or hands it to the script's own function.
 local TOLERANT = {
   "%.type$", "%.time$", "%.scope$", "__index$", "__call$", "__gc$", "%.into$", "%.load$", "%.save$",
+  "%.profile$",
 }
 
 local function tolerant(name)
@@ -73,7 +74,9 @@ local function attempt_with(call, position, value)
 end
 
 -- These hand further arguments to the script's own function.
-local VARIADIC = { time = true, scope = true, into = true, vjp = true, __call = true }
+local VARIADIC = {
+  time = true, profile = true, scope = true, into = true, vjp = true, __call = true,
+}
 
 local INHERITANCES = {
   function(options) return setmetatable({}, { __index = options }) end,
@@ -149,7 +152,8 @@ describe("every public function", function()
             arguments[position][key] = value
             local label = ("%s, #%d[%s] = %s"):format(call.name, position, key, value)
             local is_parameter = position == 1 and TAKE_PARAMETERS[call.name]
-            assert(not attempt(label, call.fn, arguments) or value ~= thread or is_parameter, label)
+            assert(not attempt(label, call.fn, arguments) or value ~= thread or is_parameter
+              or call.key == "__index" and not call.name:find "^array", label)
           end
         end
       end

@@ -40,6 +40,7 @@ describe("CSV", function()
       { 'n,x,s\n1,"0,5",é\n20,"-2,25",b c\n', { decimal = ",", separator = "," } },
       { 'n x s\n1 0.5 é\n20 -2.25 "b c"\n', { separator = " " } },
       { "n,x,s\n0,0,a\n1,0.5,é\n20,-2.25,b c\nTotal,,\n", { rows = { 2, 3 } } },
+      { "n,x,s\n1,0.5,é\n\n20,-2.25,b c\nSource: a gauge\n", { rows = { 1, 2 } } },
     } do
       reads(CLEAN, table.unpack(case))
     end
@@ -80,6 +81,11 @@ describe("CSV", function()
       [utf16 "n,x\n1,2\n"] = "UTF-16LE",
       ['n,s\n1,"a\n2,b\n'] = "quote",
       ["n x\n1.5 2.5\n3.5 4.5\n"] = 'separator = " "',
+      ["x y\n1 2\n3 4\n"] = 'separator = " "',
+      [",\na,b\n1,2\n"] = "its header is empty; give skip",
+      ["1,Up,a|b\n2,Go,c|d\n"] = 'could be "|" or ","',
+      ["n\r\n1\n2\r\n"] = "lines end in different ways",
+      ["n\n1\r\n2\n"] = "lines end in different ways",
       ["\n\n"] = "no line of cells",
       [("x,"):rep(10000) .. "x\n"] = "more than 10000 columns",
     } do
@@ -87,6 +93,11 @@ describe("CSV", function()
     end
     refuses("int8 cannot hold", "n\n300\n", { dtypes = { n = "int8" } })
     refuses("column 'm': there is none", "n\n1\n", { names = { "m" } })
+    refuses("line 4 has fewer", "n,x\n\n1,2\n3\n4,5\n", { rows = { 1, 2 } })
+    refuses("'a' in row 4", "n\n1\n2\n3\na\n", { rows = { 2, 4 } })
+    refuses("int64 cannot hold", "n\n9007199254740993.0\n", { dtypes = { n = "int64" } })
+    refuses('decimal = "."', "a\tb\n1.234\t2,5\n", { names = { "a" } })
+    files.refused("option separator", cuda.load(files.write(folder "a.tsv", "x\n1,5\n")))
     refuses("no-such", "n\n1\n", { encoding = "no-such" })
   end)
 
@@ -100,6 +111,8 @@ describe("CSV", function()
     reads({ x = { "007", "12" }, X = { "bool", { true, false } }, [" a'b"] = { "1a", "x" } },
       "x,X, a'b\n007,TRUE,1a\n12,false,x\n")
     reads({ { "int64", { 1, 3 } }, { "a", "b" } }, "1,a\n3,b\n", { header = false })
+    reads({ ["a\n(kg)"] = { "x\ny" }, b = { "z" } }, '"a\n(kg)",b\r\n"x\ny",z\r\n')
+    reads({ { "float64", { 1.5 } }, { "float64", { 2.5 } } }, "1,5;2,5\n", { header = false })
     reads({ ["2020"] = { "int64", { 5 } } }, "2020\n5\n", { header = true })
   end)
 
@@ -153,6 +166,17 @@ describe("CSV", function()
       local listed = cuda.contents(folder(name))
       assert.same(order, lists.of(#listed, function(i) return listed[i].name end))
     end
+  end)
+
+  it("is saved so that its separator is found again", function()
+    for _, t in ipairs {
+      { s = { "a;b", "c;d" } }, { ['a|"b'] = cuda.range(1, 2) }, { ["=a;b"] = { "x;y", "z\tw" } },
+    } do
+      assert(cuda.save(folder "a.csv", t))
+      assert.same(files.plain(t), files.plain(assert(cuda.load(folder "a.csv"))))
+    end
+    assert(cuda.save(folder "a.csv", { s = { "a", "", "b" } }))
+    assert.same({ "a", false, "b" }, cuda.load(folder "a.csv").s)
   end)
 
   it("keeps a spreadsheet from running text", function()

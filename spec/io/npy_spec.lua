@@ -220,6 +220,25 @@ describe(".npy files", function()
     assert.matches("below.npy", message, 1, true)
   end)
 
+  local host, counts <close> = os.getenv "LUA_CUDA_HOST", io.open "/proc/thread-self/io"
+  local it_shares = support.it_if(host and counts and tonumber((support.run "nproc")) > 1,
+    "needs two cores, and Linux's counts of what a thread has read")
+  it_shares("are read by several threads when they are long #threads", function()
+    assert.same({ "", 0 }, { support.run(host, "threads", 1, ([[
+      local function bytes_read()
+        local file <close> = assert(io.open "/proc/thread-self/io")
+        return tonumber(file:read("a"):match "rchar: (%%d+)")
+      end
+      local a, path = cuda.range(1, 1300001), %q
+      assert(cuda.save(path, a))
+      for _ = 1, 500 do
+        local before = bytes_read()
+        assert(cuda.load(path):eq(a):all())
+        if bytes_read() - before < a.nbytes then return end
+      end
+      error "one thread read it all"]]):format(path)) })
+  end)
+
   support.it_on_gpu("load with under 64 MiB of extra host memory", function()
     local size = 256 << 20
     local file = assert(io.open(path, "wb"))

@@ -77,6 +77,7 @@ pq.write_table(pa.table({
   "kind": pa.array(["a", None]).dictionary_encode(), "price": [decimal.Decimal("1.25"), None],
   "at": pa.array([5, 6], pa.timestamp("ns")), "X": [1, 2], "x": [3, 4],
   "uneven": [[[1], [2, 3]], []], "words": [["a"], []],
+  "id": pa.array([2**53 + 1, 5], pa.decimal128(38, 0)), "long": pa.array([1, 2], pa.decimal256(40, 2)),
   "zoned": pa.array([1, 2], pa.timestamp("ns", "UTC")),
 }), sys.argv[1], row_group_size=1)]==], folder "a.parquet")
     local expected = {
@@ -97,6 +98,25 @@ pq.write_table(pa.table({
     files.refused("column 'uneven': its inner lists have different lengths", load "uneven")
     files.refused("column 'words': it holds lists of text", load "words")
     files.refused("would drop its nanoseconds", load "zoned")
+    files.refused("more than 38 digits", load "long")
+    files.refused("float64 would round it", load "id")
+    local ids = cuda.load(folder "a.parquet", { names = { "id" }, dtypes = { id = "int64" } })
+    assert.same({ (1 << 53) + 1, 5 }, ids.id:totable())
+  end)
+
+  it_with_pyarrow("checks the sizes and checksums of the pages that it reads", function()
+    files.python([[
+import sys, pyarrow as pa, pyarrow.parquet as pq
+pq.write_table(pa.table({"a": [b"first", b"other"], "b": [1, 2]}), sys.argv[1], write_page_checksum=True,
+  data_page_version="2.0", use_dictionary=False, write_statistics=False, row_group_size=1)]], folder "a.parquet")
+    local bytes = files.read(folder "a.parquet")
+    local function load(from, to, options)
+      return cuda.load(files.write(folder "a.parquet", (bytes:gsub(from, to, 1))), options)
+    end
+    files.refused("the page at byte 4 is damaged", load("^(PAR1\21\6\21).", "%1\6"))
+    files.refused("checksum", load("other", "otter"))
+    assert.same({ "first" }, load("other", "otter", { rows = { 1, 1 } }).a)
+    assert.equal(3, load("other", "otter", { names = { "b" } }).b:sum())
   end)
 
   it_with_pyarrow("writes what pyarrow reads", function()

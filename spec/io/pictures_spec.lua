@@ -67,6 +67,16 @@ describe("a picture", function()
     files.refused("more than 268435456 pixels", cuda.load(files.write(folder "a.jpg", bytes)))
   end)
 
+  it("loads from a JPEG with a camera's harmless faults, unless it is cut short", function()
+    local expected = round_trip("a.jpg", cuda.random { 40, 40, 3 }):tobytes()
+    local bytes = files.read(folder "a.jpg")
+    for from, to in pairs { ["\255\219"] = "abc\255\219", ["JFIF\0\1"] = "JFIF\0\2", ["\17\0\63\0"] = "\17\0\0\0" } do
+      local odd, count = bytes:gsub(from:gsub("%p", "%%%0"), to, 1)
+      assert.same({ 1, expected }, { count, assert(cuda.load(files.write(folder "a.jpg", odd))):tobytes() })
+      files.refused("cut short", cuda.load(files.write(folder "a.jpg", odd:sub(1, -99))))
+    end
+  end)
+
   it_with_pillow("loads as Pillow shows it, in every mode and orientation", function()
     local names = files.python([[
 import sys, numpy as np

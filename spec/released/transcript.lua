@@ -12,6 +12,7 @@ transcript.programs = {
     "files", "saving", "making", "elementwise", "dtypes", "reductions", "dense", "jagged", "linalg",
     "fft", "loops", "runtime", "kernels",
   },
+  ["0.3.0"] = { "checkpoints", "tables", "pictures" },
 }
 transcript.needs_gpu = { kernels = true }
 

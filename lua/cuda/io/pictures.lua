@@ -93,6 +93,7 @@ end
 ---@return fun(file: file*)
 function pictures.prepare(a, options)
   check.value(2, a, "dense")
+  check.untracked(2, a)
   check.that(dtypes.kind(a) ~= "complex", 2, "real numbers expected, got %s", a.dtype)
   local shape, quality = a.shape, options.quality or 90
   local height, width, channels = shape[1], shape[2], shape[3] or 1

@@ -68,11 +68,11 @@ function columns.pick(all, options)
       "numbers, booleans or strings expected")
     find(name).filler = filler
   end
+  local is_picked = {}
   for _, name in ipairs(options.names or {}) do
-    picked[#picked + 1] = not picked[find(name)] and named[name] or nil
-    picked[named[name]] = true
+    picked[#picked + 1], is_picked[name] = not is_picked[name] and find(name) or nil, true
   end
-  return options.names and table.move(picked, 1, #picked, 1, {}) or all
+  return options.names and picked or all
 end
 
 -- Lets go of the arrays, so that only one column is ever there twice.
@@ -142,13 +142,16 @@ function columns.settle(column, part)
   local about, values, dtype = columns.about(column.name), part.values, column.dtype
   local filler, hint = column.filler, columns.hint("missing", column.name, "VALUE")
   if dtype then
-    values = dtypes.fractional(dtype) == dtype and dtypes.cast(values, dtype) or columns.exactly(values, dtype)
+    -- A float that large may have been rounded in reading.
+    local is_sure = values.dtype ~= "float64" or not values:abs():ge(2 ^ 53):any()
+    values = dtypes.fractional(dtype) == dtype and dtypes.cast(values, dtype)
+      or is_sure and columns.exactly(values, dtype)
     source.require(values, "%s%s cannot hold all its values", about, dtype)
   end
   if not part.missing then
     return values
   elseif filler == nil then
-    filler = 0 / 0
+    filler = math.abs(0 / 0)
   end
   source.require(type(filler) ~= "string", "%sa string cannot stand for its missing values", about)
   if not dtype and math.type(filler) == "float" and dtypes.kind(values) == "integer" and not fits(filler, values.dtype) then

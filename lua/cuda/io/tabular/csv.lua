@@ -28,32 +28,14 @@ local function explain(message)
   local line = message:match "CSV Error on Line: (%d+)"
   local expected, found = message:match "Expected Number of Columns: (%d+) Found: (%d+)"
   if expected then
-    return ("line %s has %s cells than the first, which has %s; if a title or a header does not fit, give "
-      .. "skip, and for other causes separator, decimal or comment"):format(line, found + 0 > expected + 0 and "more" or "fewer", expected)
+    return ("line %s has %s cells than the first, which has %s; for a title give skip, for a footer "
+      .. "rows, and for other causes separator, decimal or comment"):format(line, found + 0 > expected + 0 and "more" or "fewer", expected)
   end
   return message:find "Invalid unicode" and ('line %s is not UTF-8; give the option encoding, as "windows-1252"'):format(line)
     or message:find "unterminated quote" and ("line %s has a quote that does not end its cell"):format(line)
     or message:find "Maximum line size" and ("a line is longer than %d bytes"):format(csv_dialect.LONGEST_LINE)
     or message:find "state machine" and "its lines end in different ways, or a quote is out of place; save it again"
     or nil
-end
-
--- The SQL for the file's cells, as columns c1, c2 and so on.
----@param db cuda.Database
----@return fun(has_header: boolean): string, integer count, string separator
-local function describe(db, file, options)
-  local separator, count, skipped = csv_dialect.read(file, options)
-  local types = {}
-  for i = 1, count do
-    types[i] = ("c%d: 'VARCHAR'"):format(i)
-  end
-  return function(has_header)
-    return (" FROM read_csv(%s, auto_detect = false, hive_partitioning = false, compression = 'none', delim = %s, quote = '\"', "
-      .. "escape = '\"', comment = %s, skip = %d, header = %s, strict_mode = true, allow_quoted_nulls = false, "
-      .. "max_line_size = %d, buffer_size = %d, columns = { %s })"):format(db.file, database.literal(separator),
-      database.literal(options.comment or ""), skipped, has_header, csv_dialect.LONGEST_LINE,
-      2 * csv_dialect.LONGEST_LINE, table.concat(types, ", "))
-  end, count, separator
 end
 
 -- Unnamed columns at the end come from a separator after each line's last cell.
@@ -64,10 +46,11 @@ local function name_columns(header, count, is_sure)
   for place = 1, count do
     local name = header and unguarded(header[place][1] or "") or place
     local list = name == "" and place > 1 and unnamed or named
-    list[#list + 1] = { name = name, place = place, tallies = {}, digits = 0, parts = {} }
+    list[#list + 1] = { name = name, place = place, tallies = {}, digits = 0 }
     has_word = has_word or not (name == "" or name == "NA" or tostring(name):lower():find "^%s*[+-]?nan%s*$"
       or tonumber((tostring(name):gsub(",", "."))) or tostring(name):find "^%d%d%d%d%-%d%d%-%d%d")
   end
+  source.require(has_word or named[#named].name ~= "", "its header is empty; give skip")
   source.require(has_word, "its header has nothing but numbers, such as '%s'; give header = false if there is "
     .. "none, or true if those are names", source.shown(tostring(named[#named].name)))
   return named, unnamed
@@ -91,7 +74,7 @@ end
 ---@param scanned cuda.CsvColumn[]
 ---@param na string[]
 ---@return integer, integer?, integer
-local function scan(db, scanned, count, from, na)
+local function scan(db, scanned, count, from, na, before)
   local selected, cells, room = {}, {}, {}
   for i, column in ipairs(scanned) do
     selected[i] = "c" .. column.place
@@ -106,7 +89,7 @@ local function scan(db, scanned, count, from, na)
     local rows, may_be_empty = db:fetch(), true
     for i, column in ipairs((rows or total == 0) and scanned or {}) do
       local blanks = csv_types.count(column, "blank")
-      add_batch(column, total, core.read_cells(db.handle, i, na, room))
+      add_batch(column, before + total, core.read_cells(db.handle, i, na, room))
       may_be_empty = may_be_empty and csv_types.count(column, "blank") > blanks
     end
     local is_empty = rows and may_be_empty and core.read_column(db.handle, #selected)
@@ -144,20 +127,25 @@ local function missing_words(given)
   return na, has_empty
 end
 
----@param original file*
+---Gives how many rows it has read, too.
+---@param file file*
 ---@param options table
----@return table, table
-function csv.read(original, options)
+---@return table, table, integer
+local function read_table(file, options)
   local decimal, na, keeps_empty = options.decimal, missing_words(options.na)
-  check.that(not decimal or decimal == "." or decimal == ",", 8, '"." or "," expected')
-  local copy <close> = csv_dialect.as_utf8(original, options.encoding)
-  local db <close> = database.open(copy or original, false, explain)
-  local from, count, separator = describe(db, copy or original, options)
+  local db <close> = database.open(file, false, explain)
+  local from, count, separator = csv_dialect.describe(db, file, options)
   local header = options.header ~= false and db:texts("SELECT *" .. from(false) .. " LIMIT 1") or nil
   local named, unnamed = name_columns(header, count, options.header)
   local picked, rows = columns.pick(named, options), options.rows
-  local scanned = table.move(unnamed, 1, options.names and 0 or #unnamed, #picked + 1, { table.unpack(picked) })
-  local total, first_empty, empties = scan(db, scanned, count, from(header ~= nil) .. database.limit(rows), na)
+  -- Any column may show which the decimal mark is.
+  local shown = (decimal or separator == ",") and picked or named
+  local scanned = table.move(unnamed, 1, options.names and 0 or #unnamed, #shown + 1, { table.unpack(shown) })
+  for _, column in ipairs(picked) do
+    column.parts = {}
+  end
+  local total, first_empty, empties =
+    scan(db, scanned, count, from(header ~= nil) .. database.limit(rows), na, rows and rows[1] - 1 or 0)
   for _, column in ipairs(options.names and {} or unnamed) do
     source.require(csv_types.count(column, "blank") == total, "column %d has no name; if a title stands above "
       .. "the header, give skip, or else header = false or names", column.place)
@@ -168,16 +156,16 @@ function csv.read(original, options)
     source.require(count == 1 and first_empty + empties > total, 'row %d is empty; give na = "" to keep '
       .. "it as missing values, or if the table ends there, rows = { 1, %d }", row, row - 1)
     options.rows = { rows and rows[1] or 1, row - 1 }
-    return csv.read(original, options)
+    return read_table(file, options)
   end
-  decimal = decimal or csv_types.find_decimal(picked, separator)
+  decimal = decimal or csv_types.find_decimal(shown, separator)
   local values, metadata, of_text, selected = {}, {}, {}, {}
   for _, column in ipairs(picked) do
+    local odd = count == 1 and not (options.separator or column.dtype) and (column.tallies.text or column.tallies.formatted)
+    source.require(not (odd and odd.text:find "^%s*[%d.eE+-]*%d%s[%s%d.eE+-]*%d%s*$"),
+      'it seems to have spaces between its numbers; give separator = " "')
     local kind, part = csv_types.decide(column, decimal), nil
     if kind == "text" then
-      local text = column.tallies.text
-      source.require(count > 1 or options.separator or column.dtype or not (text and text.text:find "^%s*[%d.eE+-]*%d%s[%s%d.eE+-]*%d%s*$"),
-        'it seems to have spaces between its numbers; give separator = " "')
       of_text[#of_text + 1], selected[#of_text + 1] = column, "c" .. column.place
     elseif kind == "time" then
       part, metadata[column.name .. ".unit"] = csv_types.times(column)
@@ -193,7 +181,28 @@ function csv.read(original, options)
   for i, texts in ipairs(of_text[1] and db:texts(sql) or {}) do
     values[of_text[i]] = tidy_texts(of_text[i], texts, na)
   end
-  return columns.collect(picked, values), metadata
+  return columns.collect(picked, values), metadata, total
+end
+
+---@param original file*
+---@param options table
+---@return table, table
+function csv.read(original, options)
+  local decimal, rows = options.decimal, options.rows
+  check.that(not decimal or decimal == "." or decimal == ",", 8, '"." or "," expected')
+  local copy <close> = csv_dialect.as_utf8(original, options.encoding)
+  local values, metadata = source.attempt("", read_table, copy or original, options)
+  if values then
+    return values, metadata
+  end
+  -- DuckDB reads on past the last row that is wanted, where a footer may be.
+  local cause, total = metadata:sub(3), nil
+  local line = rows and tonumber(cause:match "^line (%d+)")
+  source.require(line and line > rows[2], "%s", cause)
+  local head <close> = csv_dialect.head(copy or original, line - 1)
+  values, metadata, total = read_table(head, options)
+  source.require(total > rows[2] - rows[1], "%s", cause)
+  return values, metadata
 end
 
 ---Types come from every row, so this reads them all.
@@ -215,30 +224,47 @@ local function guard(texts)
   end
 end
 
+-- Without them, a cell could pass for an empty row, or its letters for the separator.
+---@param texts (string|false)[]
+---@return boolean
+local function needs_quotes(texts)
+  for i = 1, #texts do
+    if texts[i] == "" or (texts[i] or ""):find "[\t;|,]" then
+      return true
+    end
+  end
+  return false
+end
+
 ---Checks the value, and gives what writes it.
 ---@param options table
 ---@return fun(file: file*)
 function csv.prepare(given, options)
   csv_dialect.check_character(7, options.separator)
-  local t, units, has_header = write.gather(given, options), {}, options.header
+  local t, units, quoted, has_names = write.gather(given, options), {}, {}, false
   for i, column in ipairs(t.columns) do
     local about, format = columns.about(t.names[i]), t.formats[i]
     source.require(format ~= "Z", "%sit is not UTF-8 text; Parquet holds bytes", about)
     if format ~= "U" then
       source.require(column.ndim == 1 and dtypes.kind(column) ~= "complex",
         "%sCSV holds one real value in each row; Parquet holds more", about)
-      t.columns[i], units[t.names[i] .. ".unit"] = dtypes.widen(column), format
+      column, units[t.names[i] .. ".unit"] = dtypes.widen(column), format
+      t.columns[i] = dtypes.kind(column) == "float" and column:isnan():where(column:abs(), column) or column
     elseif not options.formulas then
       guard(column)
     end
-    has_header = has_header or has_header == nil and rawget(given, t.names[i]) ~= nil or options.header
+    has_names = has_names or rawget(given, t.names[i]) ~= nil
+    t.names[i] = options.formulas and t.names[i] or t.names[i]:gsub(FORMULA, "'%0")
+    if needs_quotes { t.names[i] } or format == "U" and needs_quotes(column) then
+      quoted[#quoted + 1] = '"' .. t.names[i]:gsub('"', '""') .. '"'
+    end
   end
   for key in next, options.metadata or {} do
     check.that(units[key], 3, "CSV has no place for '%s', only for the unit of an int64 column", key)
   end
-  guard(options.formulas and {} or t.names)
-  return write.writer(t, ("FORMAT csv, COMPRESSION none, NULLSTR 'NA', HEADER %s, DELIMITER %s")
-    :format(has_header or false, database.literal(options.separator or ",")))
+  return write.writer(t, ("FORMAT csv, COMPRESSION none, NULLSTR 'NA', HEADER %s, DELIMITER %s%s"):format(
+    options.header or options.header == nil and has_names, database.literal(options.separator or ","),
+    quoted[1] and ", FORCE_QUOTE (" .. table.concat(quoted, ", ") .. ")" or ""))
 end
 
 return csv

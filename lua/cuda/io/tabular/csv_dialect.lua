@@ -2,6 +2,8 @@
 -- fit, and so lose them.
 local check = require "cuda.internal.check"
 local core = require "cuda.core"
+local database = require "cuda.io.tabular.database"
+local extensions = require "cuda.io.extensions"
 local source = require "cuda.io.source"
 
 local csv_dialect = {}
@@ -25,6 +27,20 @@ function csv_dialect.as_utf8(file, encoding)
   local copy = source.checked("", io.tmpfile())
   local ok, message = core.convert_to_utf8(file, copy, encoding)
   source.require(ok or not copy:close(), "%s", message)
+  return copy
+end
+
+---A temporary copy of the first lines.
+---@param file file*
+---@param count integer
+---@return file*
+function csv_dialect.head(file, count)
+  local copy = source.checked("", io.tmpfile())
+  local next_one = file:seek "set" and file:lines "L"
+  for _ = 1, count do
+    copy:write(next_one() or "")
+  end
+  source.checked("", copy:flush())
   return copy
 end
 
@@ -93,16 +109,42 @@ local function score(text, at, separator, comment)
   return best
 end
 
+-- A tab settles a tie, and so does a semicolon beside commas that could all be decimal.
+---@return string?
+local function find_separator(text, first, options)
+  local best, most, rival = nil, 0, nil
+  for _, each in ipairs(SEPARATORS) do
+    local own = each ~= options.decimal and each ~= options.comment and score(text, first, each, options.comment) or 0
+    rival = own == most and best and best ~= "\t" and each or own <= most and rival or nil
+    best, most = own > most and each or best, math.max(own, most)
+  end
+  local sample = text:sub(next_line(text, first), first + 4096)
+  local has_decimals = best == ";" and rival == "," and not (sample:find "%D," or sample:find ",%D")
+  local named = extensions.SEPARATORS[extensions.of(options.path)]
+  rival = named and best ~= named and best and named or not named and not has_decimals and rival
+  source.require(not rival, "its separator could be %q or %q; give the option separator", best, rival)
+  return best
+end
+
 ---@param slot integer
 ---@param character string?
 function csv_dialect.check_character(slot, character)
   check.that(not character or character:find '^[\t -!#-~]$', slot, "one character expected, and no quote")
 end
 
+-- Strict mode is the default. Where it is asked for, DuckDB misreads the ends of lines.
+local READ = " FROM read_csv(%s, auto_detect = false, hive_partitioning = false, "
+  .. "compression = 'none', quote = '\"', escape = '\"', allow_quoted_nulls = false, delim = %s, "
+  .. "comment = %s, skip = %d, new_line = '%s', header = %s, max_line_size = %d, buffer_size = %d, "
+  .. "columns = { %s })"
+local LINE_ENDS = { ["\r\n"] = "\\r\\n", ["\r"] = "\\r" }
+
+---Gives the SQL for the file's cells, as columns c1, c2 and so on.
+---@param db cuda.Database
 ---@param file file*
 ---@param options table
----@return string separator, integer count of the columns, integer rows to skip
-function csv_dialect.read(file, options)
+---@return fun(has_header: boolean): string, integer count, string separator
+function csv_dialect.describe(db, file, options)
   local separator, comment, skipped = options.separator, options.comment, options.skip or 0
   csv_dialect.check_character(7, separator)
   csv_dialect.check_character(11, comment)
@@ -118,15 +160,20 @@ function csv_dialect.read(file, options)
   end
   local first = pass_blanks(text, at, comment)
   source.require(first <= #text, "it has no line of cells%s", skipped > 0 and " after those that are skipped, within 2 MiB" or "")
-  local best = 0
-  for _, each in ipairs(separator and {} or SEPARATORS) do
-    local own = each ~= options.decimal and each ~= comment and score(text, first, each, comment) or 0
-    separator, best = own > best and each or separator, math.max(own, best)
-  end
+  separator = separator or find_separator(text, first, options)
   separator = separator or options.decimal == "," and ";" or ","
-  local count = count_cells(text, first, separator, comment)
+  local count, stop = count_cells(text, first, separator, comment)
   source.require(count <= MOST_COLUMNS, "more than %d columns", MOST_COLUMNS)
-  return separator, count, rows_before(text, first, separator, comment)
+  local types, rows = {}, rows_before(text, first, separator, comment)
+  local line_end = LINE_ENDS[text:match("^[^\r\n]*(\r?\n?)", stop)] or "\\n"
+  for i = 1, count do
+    types[i] = ("c%d: 'VARCHAR'"):format(i)
+  end
+  return function(has_header)
+    return READ:format(db.file, database.literal(separator), database.literal(comment or ""), rows,
+      line_end, has_header, csv_dialect.LONGEST_LINE, 2 * csv_dialect.LONGEST_LINE,
+      table.concat(types, ", "))
+  end, count, separator
 end
 
 return csv_dialect

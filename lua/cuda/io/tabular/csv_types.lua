@@ -79,7 +79,7 @@ function csv_types.decide(column, decimal)
     return "text"
   elseif first == select(2, count(column, foreign)) then
     refuse(column, first, 'is no number with a decimal "%s"; if its mark is decimal, give decimal = "%s", '
-      .. "or else %s", decimal, decimal == "." and "," or ".", as_text)
+      .. "if it groups digits, save it without, or else give %s", decimal, decimal == "." and "," or ".", as_text)
   elseif first == column.tallies.formatted then
     refuse(column, first, "has groups of digits or symbols; save it without them, or give %s", as_text)
   end

@@ -1,5 +1,6 @@
 -- Parquet. A note in the metadata has what the format does not keep of an array: for each such column
 -- its dtype, "dense" or "jagged", and its inner dimensions, with spaces between them.
+local check_pages = require "cuda.io.tabular.parquet_pages"
 local columns = require "cuda.io.tabular.columns"
 local core = require "cuda.core"
 local database = require "cuda.io.tabular.database"
@@ -15,6 +16,9 @@ local cuda = core.public
 local parquet = {}
 
 local NOTES = "lua-cuda.columns"
+-- These describe the columns as they are stored, and would be wrong in another file.
+local SCHEMAS = { [NOTES] = true, ["ARROW:schema"] = true, pandas = true,
+  ["org.apache.spark.sql.parquet.row.metadata"] = true }
 local BYTES_IN_A_GROUP = 32 << 20
 local IN_MICROSECONDS = { s = 1000000, ms = 1000 }
 
@@ -42,7 +46,9 @@ local function read_metadata(db)
     notes[name] = dtypes.facts[dtype] and #inner < source.MAX_DIMS
       and { dtype = dtype, is_jagged = layout == "jagged", inner = inner } or nil
   end
-  metadata[NOTES], metadata["ARROW:schema"] = nil, nil
+  for key in pairs(SCHEMAS) do
+    metadata[key] = nil
+  end
   return metadata, notes
 end
 
@@ -74,12 +80,23 @@ end
 ---@param column cuda.ParquetColumn
 local function check_usable(column)
   local about = columns.about(column.name)
-  source.require(column.is_usable or column.dtype == "string",
+  source.require(column.is_usable or column.dtype == "string" and not column.is_misread,
     "%sit holds %s; to load the others, list them in the option 'names'", about, column.stored)
   source.require(column.stored ~= "string" or (column.dtype or "string") == "string",
     "%sit holds text, not %s", about, column.dtype)
   source.require(not column.drops_digits or column.dtype, "%sDuckDB would drop its nanoseconds; to take "
     .. "microseconds, give %s, or list the others in 'names'", about, columns.hint("dtypes", column.name, '"int64"'))
+end
+
+-- Whole decimals are often identifiers, so they come as integers, and are not rounded unasked.
+---@param column cuda.ParquetColumn
+---@return string
+local function sql_for(column)
+  if column.dtype == "string" and column.stored ~= "string" then
+    return ("(%s)::VARCHAR"):format(column.select "")
+  end
+  local is_whole = column.scale == 0 and not (column.dtype and dtypes.fractional(column.dtype) == column.dtype)
+  return column.select(is_whole and "::BIGINT" or column.scale and "::DOUBLE" or "")
 end
 
 -- Each column's texts, or its parts.
@@ -90,8 +107,7 @@ local function fetch_all(db, picked, from)
   local selected, lists = {}, {}
   for i, column in ipairs(picked) do
     check_usable(column)
-    local is_cast = column.dtype == "string" and column.stored ~= "string"
-    selected[i], lists[column] = is_cast and ("(%s)::VARCHAR"):format(column.sql) or column.sql, {}
+    selected[i], lists[column] = sql_for(column), {}
   end
   db:query("SELECT " .. table.concat(selected, ", ") .. from)
   repeat
@@ -117,7 +133,11 @@ end
 ---@return any
 local function make_array(column, parts, note, metadata)
   local part, key = columns.join(column, parts), column.name .. ".unit"
-  part.values = dtypes.cast(part.values, column.stored --[[@as cuda.Dtype]])
+  if not (column.scale and column.dtype) then
+    part.values = columns.exactly(part.values, column.stored --[[@as cuda.Dtype]])
+    source.require(part.values, "%sfloat64 would round it; give %s", columns.about(column.name),
+      columns.hint("dtypes", column.name, '"int64"'))
+  end
   if note then
     restore(part, note)
   end
@@ -138,6 +158,13 @@ function parquet.read(file, options)
   local db <close> = database.open(file, false)
   local all, from = parquet_schema.read(db)
   local picked, metadata, notes = columns.pick(all, options), read_metadata(db)
+  local is_wanted = {}
+  for _, column in ipairs(picked) do
+    for leaf = column.leaves[1], column.leaves[2] do
+      is_wanted[leaf] = true
+    end
+  end
+  check_pages(db, file, is_wanted, options.rows)
   local values = picked[1] and fetch_all(db, picked, from .. database.limit(options.rows)) or {}
   for _, column in ipairs(picked) do
     values[column] = (column.dtype or column.stored) == "string" and columns.fill_texts(column, values[column])
@@ -189,7 +216,7 @@ function parquet.prepare(given, options)
     end
   end
   for key, text in next, options.metadata or {} do
-    source.require(key ~= NOTES and key ~= "ARROW:schema", "the format keeps the metadata '%s'", key)
+    source.require(not SCHEMAS[key], "the format keeps the metadata '%s'", key)
     pairs_of[#pairs_of + 1] = database.literal(key) .. ": " .. database.literal(text)
   end
   table.sort(pairs_of)

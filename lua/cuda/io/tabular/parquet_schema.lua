@@ -9,9 +9,12 @@ local DTYPES = {
 local UNITS = { D = "days", s = "s", m = "ms", u = "us", n = "ns" }
 
 ---@class (private) cuda.ParquetColumn: cuda.Column
----@field sql string
+---@field select fun(cast: string): string its SQL
+---@field leaves integer[] the first and last of the file's that are read with it
+---@field scale integer? how many decimals it has, if it is of those
 ---@field stored string its dtype, or "string", or else what it is
 ---@field is_usable boolean
+---@field is_misread boolean even as text
 ---@field lists integer how many are around each value
 ---@field unit string?
 ---@field drops_digits boolean? DuckDB keeps only the microseconds
@@ -19,19 +22,21 @@ local UNITS = { D = "days", s = "s", m = "ms", u = "us", n = "ns" }
 -- The file's own names of the columns, which DuckDB may change, and the logical types of their
 -- values.
 ---@param db cuda.Database
----@return { name: string, [integer]: string }[]
+---@return { name: string, leaves: integer[], [integer]: string }[]
 local function read_roots(db)
   local names, counts, types = table.unpack(db:texts(
-    ("SELECT name, num_children::VARCHAR, logical_type FROM parquet_schema(%s)"):format(db.file)))
-  local roots, waiting = {}, 0
+    ("SELECT name, num_children::VARCHAR, CASE WHEN precision > 38 THEN 'Wide' ELSE logical_type END "
+      .. "FROM parquet_schema(%s)"):format(db.file)))
+  local roots, waiting, leaves = {}, 0, 0
   for i = 2, #names do
     if waiting == 0 then
-      roots[#roots + 1], waiting = { name = names[i] }, 1
+      roots[#roots + 1], waiting = { name = names[i], leaves = { leaves } }, 1
     end
     local children = tonumber(counts[i] or "0")
     waiting = waiting - 1 + children
     if children == 0 then
       table.insert(roots[#roots], types[i] or "")
+      roots[#roots].leaves[2], leaves = leaves, leaves + 1
     end
   end
   return roots
@@ -67,12 +72,18 @@ function parquet_schema.read(db)
       local own, stored = logical[1] or "", not format:find "^ti" and DTYPES[letter]
       table.move(logical, count_leaves(node) + 1, #logical + count_leaves(node), 1)
       local unit = letter == "t" and stored and UNITS[format:sub(3, 3)] or nil
-      local cast = letter == "d" and "::DOUBLE" or ""
-      local is_usable = stored and (stored ~= "string" or lists == 0) or false
+      -- DuckDB misreads some wider decimals.
+      local is_usable = stored and (stored ~= "string" or lists == 0) and own ~= "Wide" or false
       all[#all + 1] = {
-        name = name, sql = wrap(value .. cast), lists = lists, unit = unit, is_usable = is_usable,
-        stored = own:find "^Float16" and "float16" or is_usable and stored or stored and "lists of text"
+        name = name, lists = lists, unit = unit, is_usable = is_usable, leaves = logical.leaves,
+        select = function(cast)
+          return wrap(value .. cast)
+        end,
+        scale = tonumber(format:match "^d:%d+,(%d+)" or ""),
+        stored = own:find "^Float16" and "float16" or is_usable and stored
+          or own == "Wide" and "decimals of more than 38 digits" or stored and "lists of text"
           or format == "+m" and "maps" or format:find "^ti" and "intervals" or "Arrow's " .. format,
+        is_misread = own == "Wide",
         drops_digits = unit == "us" and own:find "NANOS=Nano" ~= nil,
       }
     end

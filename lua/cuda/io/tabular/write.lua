@@ -54,7 +54,7 @@ function write.gather(given, options)
     local name, about = tostring(key), columns.about(key)
     -- DuckDB would give it another.
     source.require(name ~= "" and not seen[name:lower()] and database.literal(name),
-      "%sa name must not be empty, or differ from another only in case", about)
+      "%sa name must not be empty, or differ from another only in case; rename it, or leave it out of names", about)
     if type(column) == "table" then
       column, format, bytes = read_texts(about, column)
     else
