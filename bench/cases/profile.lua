@@ -19,7 +19,8 @@ return function(results)
         end
       end)
       results:under("profile's cost, " .. program.name, 0.1, profiled / plain - 1, "share")
-      results:under("profile's error, " .. program.name, 0.1, math.abs(counted / plain - 1), "share")
+      results:under("profile's error, " .. program.name, 0.1, math.abs(counted / plain - 1),
+        "share")
     end
   end
 end

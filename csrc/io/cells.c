@@ -181,14 +181,7 @@ static bool is_formatted(cursor c) {
   return ok && c.at == c.end;
 }
 
-lc_cell lc_read_cell(const char *text, size_t length) {
-  cursor c = {text, text + length};
-  while (take(&c, ' ') || take(&c, '\t')) continue;
-  while (c.at < c.end && (c.end[-1] == ' ' || c.end[-1] == '\t')) c.end--;
-  lc_cell cell;
-  if (c.at == c.end) return (lc_cell){.kind = LC_BLANK_CELL};
-  if (length > LONGEST_NUMBER) return (lc_cell){.kind = LC_TEXT_CELL};
-  if (read_number(c, &cell) || read_time(c, &cell)) return cell;
+static lc_cell read_word(cursor c) {
   if (spells(c, "true") || spells(c, "false"))
     return (lc_cell){{.i = spells(c, "true")}, .kind = LC_BOOLEAN_CELL};
   cursor rest = c;
@@ -199,4 +192,13 @@ lc_cell lc_read_cell(const char *text, size_t length) {
   return (lc_cell){.kind = is_missing        ? LC_MISSING_CELL
                            : is_formatted(c) ? LC_FORMATTED_CELL
                                              : LC_TEXT_CELL};
+}
+
+void lc_read_cell(const char *text, size_t length, lc_cell *cell) {
+  cursor c = {text, text + length};
+  while (take(&c, ' ') || take(&c, '\t')) continue;
+  while (c.at < c.end && (c.end[-1] == ' ' || c.end[-1] == '\t')) c.end--;
+  if (c.at == c.end) *cell = (lc_cell){.kind = LC_BLANK_CELL};
+  else if (length > LONGEST_NUMBER) *cell = (lc_cell){.kind = LC_TEXT_CELL};
+  else if (!read_number(c, cell) && !read_time(c, cell)) *cell = read_word(c);
 }

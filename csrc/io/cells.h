@@ -37,6 +37,6 @@ typedef struct {
   bool is_padded;       /* a number with leading zeros */
 } lc_cell;
 
-lc_cell lc_read_cell(const char *text, size_t length);
+void lc_read_cell(const char *text, size_t length, lc_cell *cell);
 
 #endif

@@ -3,7 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "io/shares.h"
+
 #define VALUES_IN_A_BATCH (1 << 22)
+#define CHUNKS_IN_A_SHARE 4
 
 /* From duckdb.h, which need not be installed. Its handles are pointers, and 0 is success. */
 typedef struct {
@@ -47,7 +50,11 @@ struct lc_database {
   void *database, *connection, *statement, *options;
   result result;
   bool has_ended;
+  int threads;
+  int64_t values_in_a_chunk; /* the most so far */
   lc_batch_of_rows batch;
+  /* For each of its chunks: DuckDB's own, and then why that could not be converted. */
+  void *fetched[LC_MOST_CHUNKS], *failures[LC_MOST_CHUNKS];
 };
 
 const lc_library lc_duckdb_library = {
@@ -70,6 +77,7 @@ static bool check(lc_error *error, const lc_database *self, void *failure) {
 
 static bool connect_to_new(lc_error *error, lc_database *self, int threads) {
   char count[16], *message = NULL;
+  self->threads = threads;
   snprintf(count, sizeof count, "%d", threads);
   const char *const settings[][2] = {{"autoinstall_known_extensions", "false"},
                                      {"autoload_known_extensions", "false"},
@@ -107,6 +115,7 @@ static void end_query(lc_database *self) {
   self->duckdb_destroy_result(&self->result);
   self->duckdb_destroy_prepare(&self->statement);
   self->has_ended = true;
+  self->values_in_a_chunk = 0;
 }
 
 void lc_close_database(lc_database *self) {
@@ -153,20 +162,35 @@ static int64_t count_values(const lc_arrow_array *array) {
   return count;
 }
 
+static void convert_chunks(void *database, int share, int count) {
+  lc_database *self = database;
+  for (int i = share; i < self->batch.count; i += count) {
+    lc_arrow_array *made = memset(&self->batch.chunks[i], 0, sizeof *made);
+    self->failures[i] = self->duckdb_data_chunk_to_arrow(self->options, self->fetched[i], made);
+    self->duckdb_destroy_data_chunk(&self->fetched[i]);
+  }
+}
+
+/* The first batch is one chunk, which shows how large they are. */
 bool lc_fetch_rows(lc_error *error, lc_database *self) {
   lc_batch_of_rows *batch = &self->batch;
+  int64_t wanted =
+      self->values_in_a_chunk ? lc_ceil_div(VALUES_IN_A_BATCH, self->values_in_a_chunk) : 1;
   drop_rows(batch);
-  for (int64_t values = 0;
-       !self->has_ended && values < VALUES_IN_A_BATCH && batch->count < LC_MOST_CHUNKS;) {
-    void *chunk = self->duckdb_fetch_chunk(self->result);
-    if ((self->has_ended = !chunk)) break;
-    lc_arrow_array *made = memset(&batch->chunks[batch->count++], 0, sizeof *made);
-    bool ok = check(error, self, self->duckdb_data_chunk_to_arrow(self->options, chunk, made));
-    self->duckdb_destroy_data_chunk(&chunk);
-    if (!ok) return self->has_ended = true, false;
-    values += count_values(made);
-    batch->rows += made->length;
+  while (!self->has_ended && batch->count < lc_min(wanted, LC_MOST_CHUNKS))
+    if ((self->fetched[batch->count] = self->duckdb_fetch_chunk(self->result))) batch->count++;
+    else self->has_ended = true;
+  batch->shares =
+      (int)lc_min(lc_min(self->threads, LC_MOST_SHARES), batch->count / CHUNKS_IN_A_SHARE + 1);
+  lc_run_shares(batch->shares, convert_chunks, self);
+  bool ok = true;
+  for (int i = 0; i < batch->count; i++) {
+    ok = check(error, self, self->failures[i]) && ok;
+    if (ok)
+      self->values_in_a_chunk = lc_max(self->values_in_a_chunk, count_values(&batch->chunks[i]));
+    batch->rows += batch->chunks[i].length;
   }
+  if (!ok) return self->has_ended = true, false;
   /* An error looks like the end. */
   const char *message = self->has_ended ? self->duckdb_result_error(&self->result) : NULL;
   return !message || fail(error, message);

@@ -17,6 +17,7 @@ typedef struct {
   lc_arrow_schema schema;
   lc_arrow_array chunks[LC_MOST_CHUNKS];
   int count;
+  int shares; /* that work on them is worth */
   int64_t rows;
 } lc_batch_of_rows;
 

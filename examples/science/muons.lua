@@ -1,5 +1,5 @@
--- A query in the manner of the IRIS-HEP ADL benchmarks: the missing energy of the events that have an
--- opposite-charge muon pair with a mass from 60 to 120 GeV.
+-- A query in the manner of the IRIS-HEP ADL benchmarks: the missing energy of the events that have
+-- an opposite-charge muon pair with a mass from 60 to 120 GeV.
 --
 --   lua5.4 muons.lua [events.parquet]
 --

@@ -27,9 +27,9 @@ local function read_edges(path, source, target)
   return edges[source], edges[target]
 end
 
--- The nodes are numbered from 1, whatever their ids.
-local ids, ends = cuda.stack(arg[1] and { read_edges(arg[1], arg[2] or "source", arg[3] or "target") }
-  or { random_edges(5000) }):unique_inverse()
+local edges = arg[1] and { read_edges(arg[1], arg[2] or "source", arg[3] or "target") }
+  or { random_edges(5000) }
+local ids, ends = cuda.stack(edges):unique_inverse() -- the nodes are numbered from 1
 local n, sources, targets = #ids, ends[1], ends[2]
 
 -- Row i of `incoming` lists the nodes that link to node i.

@@ -92,8 +92,9 @@ define.plain("cuda.help(name?: string|function)", function(wanted)
   for _, section in ipairs(sections) do
     for _, item in ipairs(section) do
       if item.name == name and (not is_topic or section.topic == owner) then
+        local common = paragraph(section.heading .. ":" .. section.introduction)
         found[#found + 1] = item.usage .. "\n" .. paragraph(item.text)
-          .. (section.introduction ~= "" and "\n\n" .. paragraph(section.heading .. ":" .. section.introduction) or "")
+          .. (section.introduction ~= "" and "\n\n" .. common or "")
       elseif #name > 2 and item.name:find(name, 1, true) and #near < 8 then
         near[#near + 1] = item.usage:match "^[^(]*"
       end

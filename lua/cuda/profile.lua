@@ -16,15 +16,18 @@ local function bytes_text(bytes)
 end
 
 function Report:__tostring()
-  local lines, busy = { ("%10s %6s %9s %9s %6s  %s"):format("ms", "share", "launches", "bytes", "waits", "where") }, 0
+  local lines, busy = { "        ms  share  launches     bytes  waits  where" }, 0
   for i, line in ipairs(self) do
     busy = busy + line.seconds
-    lines[#lines + 1] = i <= MOST_LINES and ("%10.3f %5.0f%% %9d %9s %6d  %s"):format(1e3 * line.seconds,
-      100 * line.seconds / self.elapsed, line.launches, bytes_text(line.bytes), line.waits, line.where) or nil
+    if i <= MOST_LINES then
+      lines[i + 1] = ("%10.3f %5.0f%% %9d %9s %6d  %s"):format(1e3 * line.seconds,
+        100 * line.seconds / self.elapsed, line.launches, bytes_text(line.bytes), line.waits,
+        line.where)
+    end
   end
   lines[#lines + 1] = #self > MOST_LINES and ("and %d more lines"):format(#self - MOST_LINES) or nil
-  lines[#lines + 1] = ("The device was busy for %.3f of %.3f ms, so the %s was the limit."):format(1e3 * busy,
-    1e3 * self.elapsed, busy >= BUSY * self.elapsed and "device" or "host")
+  lines[#lines + 1] = ("The device was busy for %.3f of %.3f ms, so the %s was the limit.")
+    :format(1e3 * busy, 1e3 * self.elapsed, busy >= BUSY * self.elapsed and "device" or "host")
   return table.concat(lines, "\n")
 end
 

@@ -40,7 +40,9 @@ describe("a table as an index", function()
       local key = lists.of(math.random(0, #shape), function(d)
         local function either(i) return math.random(2) == 1 and i or i - shape[d] - 1 end
         local first = math.random(shape[d])
-        local range = { either(first), either(math.random(first, shape[d])), data.choose { 2, -1, 1 } }
+        local range = {
+          either(first), either(math.random(first, shape[d])), data.choose { 2, -1, 1 },
+        }
         return data.choose { either(first), {}, range }
       end)
       local model, got = a:totable(), a[key]
@@ -52,7 +54,8 @@ describe("a table as an index", function()
 
   it("gives a view, which costs nothing", function()
     local m = matrix()
-    assert.same({ launches = 0, bytes = 0, waits = 0, compilations = 0 }, costs(get, m, { {}, { 2, 3 } }))
+    assert.same({ launches = 0, bytes = 0, waits = 0, compilations = 0 },
+      costs(get, m, { {}, { 2, 3 } }))
     m[{ {}, -1 }]:fill(0)
     assert.same({ { 7, 8, 0 }, { 4, 5, 0 } }, set(m, { 1, { 1, 2 } }, { 7, 8 }))
   end)
@@ -68,9 +71,11 @@ describe("a table as an index", function()
 
   it("refuses what is out of range, or no index", function()
     for cause, key in pairs {
-      ["index 0 is out of range for axis 1"] = { 0 }, ["index -4 is out of range for axis 2"] = { 1, -4 },
+      ["index 0 is out of range for axis 1"] = { 0 },
+      ["index -4 is out of range for axis 2"] = { 1, -4 },
       ["3 indices are too many"] = { 1, 1, 1 }, ["the range for axis 1 must be"] = { { 1 } },
-      ["axis 2 takes an integer or a range, got 1.5"] = { 1, 1.5 }, ["use take"] = { cuda.array { 1 } },
+      ["axis 2 takes an integer or a range, got 1.5"] = { 1, 1.5 },
+      ["use take"] = { cuda.array { 1 } },
     } do
       support.raises(cause, get, matrix(), key)
       support.raises(cause, set, matrix(), key, 0)
@@ -95,7 +100,8 @@ describe("an array as an index", function()
   it("writes to the array", function()
     local mask, second = matrix():gt(3), cuda.array { false, true }
     assert.same({ { 1, 2, 3 }, { 0, 0, 0 } }, set(matrix(), mask, 0))
-    assert.same({ { 1, 7 }, { 2, 8 }, { 3, 9 } }, set(matrix():transpose(), mask:transpose(), { 7, 8, 9 }))
+    assert.same({ { 1, 7 }, { 2, 8 }, { 3, 9 } },
+      set(matrix():transpose(), mask:transpose(), { 7, 8, 9 }))
     assert.same({ { 1, 2, 3 }, { 7, 8, 9 } }, set(matrix(), second, { 7, 8, 9 }))
     assert.same({ { 0, 0, 0 }, { 4, 5, 6 } }, set(matrix(), cuda.array { 1 }, 0))
     assert.same({ { 1, 2, 0 }, { 0 }, { 0, 0 } }, set(rows(), rows():gt(2), 0))

@@ -167,20 +167,24 @@ describe("a column of Arrow's", function()
   it("goes out and comes in, from any row", function()
     local m = cuda.range(1, 60):reshape { 10, 3, 2 }
     for formats, a in pairs {
-      b = (m % 3):eq(0)[{ {}, 1, 1 }]:roll(1) ~ cuda.range(1, 10):gt(4), e = m[{ {}, 2, 1 }]:astype "float16",
+      b = (m % 3):eq(0)[{ {}, 1, 1 }]:roll(1) ~ cuda.range(1, 10):gt(4),
+      e = m[{ {}, 2, 1 }]:astype "float16",
       ["+L L"] = cuda.unflatten(m:reshape(-1):astype "uint64", { 0, 50, 10 }),
       ["+L +w:3 +w:2 l"] = cuda.unflatten(m:flip(), { 1, 2, 0, 7 }):slice(2),
     } do
       for skipped = 0, 2 do
         local back, found = probe.through_arrow(a, skipped)
-        assert.same({ formats, a.dtype, a:slice(skipped + 1):totable() }, { found, back.dtype, back:totable() })
+        assert.same({ formats, a.dtype, a:slice(skipped + 1):totable() },
+          { found, back.dtype, back:totable() })
       end
     end
   end)
 
   it("has NaN for a missing number, and an empty row for a missing list", function()
-    assert.equal("1  nan  3", tostring((probe.through_arrow(cuda.range(1, 3), 0, "\5"))):match "\n *(.*)":gsub("  +", "  "))
-    assert.same({ { 1 }, {}, { 4 } }, probe.through_arrow(cuda.jagged { { 1 }, { 2, 3 }, { 4 } }, 0, "\5"):totable())
+    assert.equal("1  nan  3",
+      tostring((probe.through_arrow(cuda.range(1, 3), 0, "\5"))):match "\n *(.*)":gsub("  +", "  "))
+    assert.same({ { 1 }, {}, { 4 } },
+      probe.through_arrow(cuda.jagged { { 1 }, { 2, 3 }, { 4 } }, 0, "\5"):totable())
     fails("bool has no NaN", probe.through_arrow(cuda.array { true, true }, 0, "\1"))
   end)
 

@@ -79,7 +79,9 @@ end)
 
 describe("the module's tables", function()
   it("print readably", function()
-    assert.same({ "{ 2, 3 }", "{}" }, { tostring(cuda.ones { 2, 3 }.shape), tostring(cuda.array(1).shape) })
+    assert.same({ "{ 2, 3 }", "{}" }, {
+      tostring(cuda.ones { 2, 3 }.shape), tostring(cuda.array(1).shape),
+    })
     assert.matches("^{\n  buffers = %d+\n.*\n  used = %d+\n}$", tostring(cuda.memory()))
     local counters = cuda.counters()
     counters.cycle, counters.long = counters, { ("é"):rep(99) }

@@ -34,7 +34,9 @@ describe("cuda.profile", function()
 
   it("counts work that is left pending for the line that made it", function()
     local report = cuda.profile(chunk "return x + 1", cuda, cuda.zeros(1000):set(cuda.random(1000)))
-    assert.same({ 1, "loop:2", 1, 16000 }, { #report, report[1].where, report[1].launches, report[1].bytes })
+    assert.same({ 1, "loop:2", 1, 16000 }, {
+      #report, report[1].where, report[1].launches, report[1].bytes,
+    })
   end)
 
   support.it_on_delayed("times each command once, however many there are", function()

@@ -8,7 +8,9 @@ describe("CSV", function()
   data.seed_each(29)
   local folder = files.new_folder_each()
 
-  local function load(text, options) return cuda.load(files.write(folder "a.csv", text), options) end
+  local function load(text, options)
+    return cuda.load(files.write(folder "a.csv", text), options)
+  end
 
   local function reads(expected, text, options)
     assert.same(expected, files.plain(assert(load(text, options))), text)
@@ -16,7 +18,9 @@ describe("CSV", function()
 
   local function refuses(cause, text, options) files.refused(cause, load(text, options)) end
 
-  local CLEAN = { n = { "int64", { 1, 20 } }, x = { "float64", { 0.5, -2.25 } }, s = { "é", "b c" } }
+  local CLEAN = {
+    n = { "int64", { 1, 20 } }, x = { "float64", { 0.5, -2.25 } }, s = { "é", "b c" },
+  }
 
   local function utf16(text)
     return (text:gsub(utf8.charpattern, function(c) return ("<I2"):pack(utf8.codepoint(c)) end))
@@ -47,13 +51,19 @@ describe("CSV", function()
   end)
 
   it("begins at the right line, whatever stands above it", function()
-    local LINES = { "Rain", "", "# a", '# "a', 'a 24" b', "p,q,r,s", "t # c", " ", '"a,b"', 'a,"b\nc"' }
+    local LINES = {
+      "Rain", "", "# a", '# "a', 'a 24" b', "p,q,r,s", "t # c", " ", '"a,b"', 'a,"b\nc"',
+    }
     for _ = 1, 60 do
-      local above = table.concat(lists.of(math.random(4), function() return data.choose(LINES) .. "\n" end))
+      local above =
+        table.concat(lists.of(math.random(4), function() return data.choose(LINES) .. "\n" end))
       local comment, header = math.random(2) == 1 and "#" or nil, math.random(2) == 1
       local below = data.choose { "", "\n", comment and "# a\n\n" } or ""
       local text = above .. below .. (header and "n,x\n" or "") .. "1,2\n3,4\n"
-      reads({ [header and "n" or 1] = { "int64", { 1, 3 } }, [header and "x" or 2] = { "int64", { 2, 4 } } },
+      reads({
+        [header and "n" or 1] = { "int64", { 1, 3 } },
+        [header and "x" or 2] = { "int64", { 2, 4 } },
+      },
         (text:gsub("\n", data.choose { "\n", "\r\n" })),
         { skip = select(2, above:gsub("\n", "")), comment = comment, header = header })
     end

@@ -49,10 +49,13 @@ for _, extension in ipairs { "png", "jpg", "parquet", "csv" } do
       local path, bytes = saved()
       local value = (extension == "csv" or extension == "parquet") and "{ x = cuda.random(50000) }"
         or "cuda.random { 500, 500 }"
-      local output = support.run("sh", "-c", 'trap "" XFSZ; ulimit -f 16; exec "$@"', "sh", support.lua,
+      local output =
+        support.run("sh", "-c", 'trap "" XFSZ; ulimit -f 16; exec "$@"', "sh", support.lua,
         "-l", "cuda", "-e", ("print(cuda.save(%q, %s))"):format(path, value))
       assert.matches("^nil\t.*File too large", output)
-      assert.same({ bytes, "a." .. extension .. "\n" }, { files.read(path), (support.run("ls", "-A", folder())) })
+      assert.same({ bytes, "a." .. extension .. "\n" }, {
+        files.read(path), (support.run("ls", "-A", folder())),
+      })
     end)
 
     support.it_on_delayed("gives an error or the right result when a step fails", function()
@@ -76,7 +79,8 @@ for _, extension in ipairs { "png", "jpg", "parquet", "csv" } do
 
     support.it_on_delayed("says how to get a library that is missing", function()
       local path = saved()
-      local output = support.child(("require('cuda.delayed').hide_libraries() print(cuda.load(%q))"):format(path))
+      local output = support.child("require('cuda.delayed').hide_libraries() "
+        .. ("print(cuda.load(%q))"):format(path))
       assert.matches("^nil\t.* was not found.*install", output)
     end)
   end)

@@ -104,7 +104,9 @@ describe("sharded safetensors", function()
   end
 
   it("load as one table, by their index", function()
-    assert.same({ { a = { "int64", { 1 } }, b = { "int64", { 2 } } }, { total_size = "16", k = "v" } },
+    assert.same({
+      { a = { "int64", { 1 } }, b = { "int64", { 2 } } }, { total_size = "16", k = "v" },
+    },
       files.plain { load '"a": "1.safetensors", "b": "2.safetensors"' })
     assert.equal("b", cuda.contents(folder "model.safetensors.index.json")[2].name)
     assert.equal(2, load('"a": "gone", "b": "2.safetensors"', { names = { "b" } }).b[1])

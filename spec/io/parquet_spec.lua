@@ -16,7 +16,9 @@ describe("Parquet", function()
 
   it("gives back every dtype and shape", function()
     local t = { text = { "", false, "é'" }, bytes = { "\255\0", "a", false } }
-    local dtypes = { "float16", "bfloat16", "complex64", "complex128", table.unpack(support.dtypes) }
+    local dtypes = {
+      "float16", "bfloat16", "complex64", "complex128", table.unpack(support.dtypes),
+    }
     for _, dtype in ipairs(dtypes) do
       for i, inner in ipairs { {}, { 2 }, { 1, 3 }, { 0 }, { 2, 0 } } do
         local a = cuda.randint(0, 3, { 3, table.unpack(inner) }):astype(dtype)
@@ -57,7 +59,8 @@ describe("Parquet", function()
     local t = { b = cuda.jagged { { 1 }, {} }, a = cuda.array { 1.0, 300.0 }, c = { "x", "y" } }
     assert(cuda.save(folder "a.parquet", t, { names = { "b", "c", "a" } }))
     assert.same({
-      { name = "b", dtype = "int64", shape = { 2, -1 } }, { name = "c", dtype = "string", shape = { 2 } },
+      { name = "b", dtype = "int64", shape = { 2, -1 } },
+      { name = "c", dtype = "string", shape = { 2 } },
       { name = "a", dtype = "float64", shape = { 2 } },
     }, (cuda.contents(folder "a.parquet")))
     local function load_as(dtype)
@@ -73,11 +76,13 @@ describe("Parquet", function()
 import sys, decimal, pyarrow as pa, pyarrow.parquet as pq
 pq.write_table(pa.table({
   "gaps": pa.array([1, None], pa.int32()), "wide": [2**53 + 1, None], "rows": [None, [1.5, None]],
-  "points": [[{"x": 1, "y": [2, 3]}], []], "outer": [{"inner": {"v": True}}, {"inner": {"v": False}}],
+  "points": [[{"x": 1, "y": [2, 3]}], []],
+  "outer": [{"inner": {"v": True}}, {"inner": {"v": False}}],
   "kind": pa.array(["a", None]).dictionary_encode(), "price": [decimal.Decimal("1.25"), None],
   "at": pa.array([5, 6], pa.timestamp("ns")), "X": [1, 2], "x": [3, 4],
   "uneven": [[[1], [2, 3]], []], "words": [["a"], []],
-  "id": pa.array([2**53 + 1, 5], pa.decimal128(38, 0)), "long": pa.array([1, 2], pa.decimal256(40, 2)),
+  "id": pa.array([2**53 + 1, 5], pa.decimal128(38, 0)),
+  "long": pa.array([1, 2], pa.decimal256(40, 2)),
   "zoned": pa.array([1, 2], pa.timestamp("ns", "UTC")),
 }), sys.argv[1], row_group_size=1)]==], folder "a.parquet")
     local expected = {
@@ -107,8 +112,9 @@ pq.write_table(pa.table({
   it_with_pyarrow("checks the sizes and checksums of the pages that it reads", function()
     files.python([[
 import sys, pyarrow as pa, pyarrow.parquet as pq
-pq.write_table(pa.table({"a": [b"first", b"other"], "b": [1, 2]}), sys.argv[1], write_page_checksum=True,
-  data_page_version="2.0", use_dictionary=False, write_statistics=False, row_group_size=1)]], folder "a.parquet")
+pq.write_table(pa.table({"a": [b"first", b"other"], "b": [1, 2]}), sys.argv[1],
+  write_page_checksum=True, data_page_version="2.0", use_dictionary=False, write_statistics=False,
+  row_group_size=1)]], folder "a.parquet")
     local bytes = files.read(folder "a.parquet")
     local function load(from, to, options)
       return cuda.load(files.write(folder "a.parquet", (bytes:gsub(from, to, 1))), options)
@@ -121,7 +127,8 @@ pq.write_table(pa.table({"a": [b"first", b"other"], "b": [1, 2]}), sys.argv[1], 
 
   it_with_pyarrow("writes what pyarrow reads", function()
     assert(cuda.save(folder "a.parquet", {
-      d = cuda.array { 0, 1 }, j = cuda.jagged({ { 1, 2 }, {} }, "uint8"), m = cuda.eye(2, "float16"),
+      d = cuda.array { 0, 1 }, j = cuda.jagged({ { 1, 2 }, {} }, "uint8"),
+      m = cuda.eye(2, "float16"),
       s = { "é", false },
     }, { metadata = { ["d.unit"] = "days" } }))
     assert.equal("{'d': [datetime.date(1970, 1, 1), datetime.date(1970, 1, 2)], 'j': [[1, 2], []], "

@@ -26,11 +26,13 @@ describe("a picture", function()
 
   it("comes back from a JPEG nearly so, the nearer for a higher quality", function()
     local x = cuda.linspace(0, 1, 33)
-    local a = (x:reshape { -1, 1, 1 } * x:reshape { -1, 1 } * cuda.array { 250, 90, 30 }):astype "uint8"
+    local a =
+      (x:reshape { -1, 1, 1 } * x:reshape { -1, 1 } * cuda.array { 250, 90, 30 }):astype "uint8"
     local function error_at(quality, b)
       return (round_trip("a.jpg", b, { quality = quality }):astype "int32" - b):abs():mean()
     end
-    assert.is_true(error_at(nil, a) < 2 and error_at(10, a) > 2 and error_at(nil, a[{ {}, {}, 1 }]) < 1)
+    assert.is_true(error_at(nil, a) < 2 and error_at(10, a) > 2
+      and error_at(nil, a[{ {}, {}, 1 }]) < 1)
   end)
 
   it("scales floats from 0 to 1, or from low to high", function()
@@ -55,7 +57,8 @@ describe("a picture", function()
     } do
       support.raises(cause, cuda.save, path, a)
     end
-    files.refused("more than 268435456", cuda.save(path, cuda.zeros(1):broadcast_to { 16385, 16384 }))
+    files.refused("more than 268435456",
+      cuda.save(path, cuda.zeros(1):broadcast_to { 16385, 16384 }))
     assert.is_nil(cuda.save(path, cuda.zeros { 1, 70000 }))
     assert.equal("old", files.read(path))
   end)
@@ -70,9 +73,13 @@ describe("a picture", function()
   it("loads from a JPEG with a camera's harmless faults, unless it is cut short", function()
     local expected = round_trip("a.jpg", cuda.random { 40, 40, 3 }):tobytes()
     local bytes = files.read(folder "a.jpg")
-    for from, to in pairs { ["\255\219"] = "abc\255\219", ["JFIF\0\1"] = "JFIF\0\2", ["\17\0\63\0"] = "\17\0\0\0" } do
+    for from, to in pairs {
+      ["\255\219"] = "abc\255\219", ["JFIF\0\1"] = "JFIF\0\2", ["\17\0\63\0"] = "\17\0\0\0",
+    } do
       local odd, count = bytes:gsub(from:gsub("%p", "%%%0"), to, 1)
-      assert.same({ 1, expected }, { count, assert(cuda.load(files.write(folder "a.jpg", odd))):tobytes() })
+      assert.same({ 1, expected }, {
+        count, assert(cuda.load(files.write(folder "a.jpg", odd))):tobytes(),
+      })
       files.refused("cut short", cuda.load(files.write(folder "a.jpg", odd:sub(1, -99))))
     end
   end)
@@ -83,12 +90,14 @@ import sys, numpy as np
 from PIL import Image, ImageOps
 source = Image.fromarray(np.random.default_rng(1).integers(0, 256, (9, 14, 4), np.uint8))
 def case(name, stored, shown, **options):
-    source.convert("RGB" if stored == "P" else stored).convert(stored).save(sys.argv[1] + name, **options)
-    np.save(sys.argv[1] + name, ImageOps.exif_transpose(Image.open(sys.argv[1] + name)).convert(shown))
+    path = sys.argv[1] + name
+    source.convert("RGB" if stored == "P" else stored).convert(stored).save(path, **options)
+    np.save(path, ImageOps.exif_transpose(Image.open(path)).convert(shown))
     print(name)
 case("bits.png", "1", "L"); case("palette.png", "P", "RGB"); case("alpha.png", "LA", "LA")
 case("clear.png", "P", "RGBA", transparency=5)
-case("grey.jpg", "L", "L"); case("inks.jpg", "CMYK", "RGB"); case("scans.jpg", "RGB", "RGB", progressive=True)
+case("grey.jpg", "L", "L"); case("inks.jpg", "CMYK", "RGB")
+case("scans.jpg", "RGB", "RGB", progressive=True)
 for turn in range(1, 9):
     exif = Image.Exif(); exif[0x112] = turn
     case(f"{turn}.jpg", "RGB", "RGB", exif=exif); case(f"{turn}.png", "L", "L", exif=exif)
@@ -96,7 +105,8 @@ for turn in range(1, 9):
     for name in names:gmatch "%S+" do
       local ours, theirs = assert(cuda.load(folder(name))), cuda.load(folder(name .. ".npy"))
       assert.same(theirs.shape, ours.shape, name)
-      assert.is_true((ours:astype "int32" - theirs):abs():max() <= (name:find "jpg" and 2 or 0), name)
+      assert.is_true((ours:astype "int32" - theirs):abs():max() <= (name:find "jpg" and 2 or 0),
+        name)
     end
   end)
 
@@ -105,7 +115,8 @@ for turn in range(1, 9):
     assert(cuda.save(folder "b.png", cuda.array({ { 258, 65535 } }, "uint16")))
     assert(cuda.save(folder "c.jpg", cuda.full({ 1, 1, 3 }, 200, "uint8")))
     assert.equal("[[[1, 2, 3, 4]]] [[258, 65535]] [[[200, 200, 200]]]\n", files.python(
-      "import sys, numpy, PIL.Image as I; print(*(numpy.array(I.open(p)).tolist() for p in sys.argv[1:]))",
+      "import sys, numpy, PIL.Image as I\n"
+        .. "print(*(numpy.array(I.open(p)).tolist() for p in sys.argv[1:]))",
       folder "a.png", folder "b.png", folder "c.jpg"))
   end)
 end)

@@ -26,7 +26,8 @@ describe("saving", function()
   it("refuses an extension that names another format", function()
     local a = cuda.ones(2)
     for extension in ("gif TIFF xlsx json txt h5 pt mat npy.gz mp4 7z"):gmatch "%S+" do
-      local text = ("cannot write .%s files; there are .npy"):format(extension:match("%w+$"):lower())
+      local text =
+        ("cannot write .%s files; there are .npy"):format(extension:match("%w+$"):lower())
       raises(text, "a." .. extension, a)
       raises(text, "a." .. extension, { a = a })
     end

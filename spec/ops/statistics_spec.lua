@@ -13,13 +13,16 @@ describe("skipnan", function()
     for _ = 1, 20 do
       local width = math.random(9)
       local rows = lists.of(6, function(row)
-        return lists.of(width, function() return math.random(5) < row and NAN or math.random(9) / 2 end)
+        return lists.of(width,
+          function() return math.random(5) < row and NAN or math.random(9) / 2 end)
       end)
       local dtype = data.choose(support.floats)
       local dense, jagged = cuda.array(rows, dtype), cuda.jagged(rows, dtype)
       local function rest(a) return a[~a:isnan()] end
       for name in ("sum mean min max var std median"):gmatch "%S+" do
-        local function expected(a) return #rest(a) > 0 and cuda[name](rest(a)) or name == "sum" and 0 or NAN end
+        local function expected(a)
+          return #rest(a) > 0 and cuda[name](rest(a)) or name == "sum" and 0 or NAN
+        end
         local each = lists.of(#rows, function(i) return expected(dense[i]) end)
         for _, a in ipairs { dense, jagged } do
           data.same(each, cuda[name](a, { axis = 2, skipnan = true }), name, 1e-5)
@@ -42,7 +45,8 @@ end)
 describe("quantile", function()
   it("takes a list, which becomes the first axis", function()
     local m = cuda.array { { 4, 1, NAN }, { 2, 8, 5 } }
-    assert.same({ "float64", { { "nan", 2 }, { "nan", 6.5 } } }, files.plain(m:quantile({ 0, 0.75 }, 2)))
+    assert.same({ "float64", { { "nan", 2 }, { "nan", 6.5 } } },
+      files.plain(m:quantile({ 0, 0.75 }, 2)))
     assert.same({ 1, 4, 8 }, m:quantile({ 0, 0.5, 1 }, nil, { skipnan = true }):totable())
     support.raises("from 0 to 1", m.quantile, m, { 0.5, 2 })
     support.raises("the list is empty", m.quantile, m, {})

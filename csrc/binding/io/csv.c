@@ -5,6 +5,7 @@
 
 #include "binding/io/database.h"
 #include "io/cells.h"
+#include "io/shares.h"
 #include "ops/host_copy.h"
 
 #define LONGEST_EXAMPLE 60
@@ -30,30 +31,56 @@ static void note(column_of_cells *self, int what, const char *text, size_t lengt
   if (self->tallies[what].count++ == 0) self->tallies[what] = (tally){1, self->count, text, length};
 }
 
-static bool is_listed(lua_State *L, int list, size_t count, const char *text, size_t length) {
-  for (size_t i = 1, own; i <= count; i++) {
-    lua_rawgeti(L, list, (lua_Integer)i);
-    const char *word = lua_tolstring(L, -1, &own);
-    lua_pop(L, 1);
-    if (own == length && memcmp(word, text, length) == 0) return true;
+/* Each share has some of the chunks, and tallies of its own. */
+typedef struct {
+  const lc_arrow_column *column;
+  const char *na; /* words, each after its length as a size_t */
+  size_t na_bytes;
+  lc_cell *cells;
+  column_of_cells shares[LC_MOST_SHARES];
+} reading;
+
+static bool is_listed(const reading *self, const char *text, size_t length) {
+  for (size_t at = 0, own; at < self->na_bytes; at += sizeof own + own) {
+    memcpy(&own, self->na + at, sizeof own);
+    if (own == length && memcmp(self->na + at + sizeof own, text, length) == 0) return true;
   }
   return false;
 }
 
-static void classify(column_of_cells *self, const lc_arrow_column *column, lua_State *L, int na) {
-  size_t words = lua_rawlen(L, na), length;
-  for (int i = 0; i < column->count; i++)
-    for (int64_t row = 0; row < column->chunks[i]->length; row++) {
+static void classify_share(void *given, int share, int shares) {
+  reading *all = given;
+  const lc_arrow_column *column = all->column;
+  column_of_cells self = {all->cells};
+  int first = column->count * share / shares, end = column->count * (share + 1) / shares;
+  for (int i = 0; i < first; i++) self.count += column->chunks[i]->length;
+  for (int i = first; i < end; i++)
+    for (int64_t row = 0; row < column->chunks[i]->length; row++, self.count++) {
+      size_t length;
       const char *text = lc_text_in(column, column->chunks[i], row, &length);
-      lc_cell cell = !text                                   ? (lc_cell){.kind = LC_BLANK_CELL}
-                     : is_listed(L, na, words, text, length) ? (lc_cell){.kind = LC_MISSING_CELL}
-                                                             : lc_read_cell(text, length);
-      note(self, cell.kind, text, text ? length : 0);
-      if (cell.is_padded) note(self, PADDED, text, length);
-      if (cell.kind <= LC_WIDE_CELL && cell.value.i < 0) note(self, NEGATIVE, text, length);
-      if (cell.digits > self->digits) self->digits = (cell.digits + 2) / 3 * 3;
-      self->cells[self->count++] = cell;
+      lc_cell *cell = &self.cells[self.count];
+      if (!text) *cell = (lc_cell){.kind = LC_BLANK_CELL};
+      else if (is_listed(all, text, length)) *cell = (lc_cell){.kind = LC_MISSING_CELL};
+      else lc_read_cell(text, length, cell);
+      note(&self, cell->kind, text, text ? length : 0);
+      if (cell->is_padded) note(&self, PADDED, text, length);
+      if (cell->kind <= LC_WIDE_CELL && cell->value.i < 0) note(&self, NEGATIVE, text, length);
+      if (cell->digits > self.digits) self.digits = (cell->digits + 2) / 3 * 3;
     }
+  all->shares[share] = self;
+}
+
+static column_of_cells classify(reading *all, int shares) {
+  lc_run_shares(shares, classify_share, all);
+  column_of_cells self = all->shares[0];
+  for (const column_of_cells *later = all->shares + 1; later < all->shares + shares; later++) {
+    self.count = later->count;
+    self.digits = (int)lc_max(self.digits, later->digits);
+    for (int what = 0; what < COUNTED; what++)
+      if (self.tallies[what].count) self.tallies[what].count += later->tallies[what].count;
+      else self.tallies[what] = later->tallies[what];
+  }
+  return self;
 }
 
 static lc_dtype choose_dtype(const tally *tallies) {
@@ -122,15 +149,16 @@ static int read_cells(lc_frame *frame) {
   lua_State *L = frame->L;
   const lc_arrow_array *chunks[LC_MOST_CHUNKS];
   lc_arrow_column column = lc_fetched_column(frame, chunks);
-  size_t bytes = (size_t)lc_rows_in(lc_check_database(L))->rows * sizeof(lc_cell);
+  const lc_batch_of_rows *batch = lc_rows_in(lc_check_database(L));
+  size_t bytes = (size_t)batch->rows * sizeof(lc_cell);
   /* The room is kept from one call to the next, where the collector would keep too many. */
   if (lua_rawgeti(L, 4, 1) != LUA_TUSERDATA || lua_rawlen(L, -1) < bytes) {
     lua_newuserdatauv(L, bytes, 0);
     lua_pushvalue(L, -1);
     lua_rawseti(L, 4, 1);
   }
-  column_of_cells self = {lua_touserdata(L, -1)};
-  classify(&self, &column, L, 3);
+  reading all = {&column, lua_tostring(L, 3), lua_rawlen(L, 3), lua_touserdata(L, -1)};
+  column_of_cells self = classify(&all, batch->shares);
   const tally *tallies = self.tallies;
   bool is_numeric = !tallies[LC_TEXT_CELL].count && !tallies[LC_FORMATTED_CELL].count;
   self.dtype = choose_dtype(tallies);
@@ -180,7 +208,7 @@ static int convert_to_utf8(lc_frame *frame) {
 
 void lc_open_csv(lua_State *L) {
   static const lc_definition functions[] = {
-      {"core.read_cells(database: any, place: count, na: table, room: table)", read_cells},
+      {"core.read_cells(database: any, place: count, na: bytes, room: table)", read_cells},
       {"core.convert_to_utf8(from: any, to: any, encoding: string)", convert_to_utf8},
   };
   LC_DEFINE(L, functions);

@@ -271,7 +271,8 @@ end
 
 -- The edges move with the least and the greatest value, unless those are given.
 define.rule("histogram", function(a, bins, low, high, weights)
-  local counts, edges = untracked(cuda.histogram, a, bins, { low = low, high = high, weights = weights })
+  local counts, edges =
+    untracked(cuda.histogram, a, bins, { low = low, high = high, weights = weights })
   link(counts, weights, pull_weights, weights and a:detach(), weights and edges:detach())
   for name, is_given in pairs { min = low ~= nil, max = high ~= nil } do
     link(edges, not is_given and a.size > 0 and cuda[name](a, {}), function(g)

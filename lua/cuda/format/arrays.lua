@@ -131,7 +131,8 @@ local function heading(array)
   if kind == "jagged" then
     local values <close> = array.values
     size = #array + math.max(#values, size)
-    extent = ("%d row%s, %s"):format(#array, #array == 1 and "" or "s", table.concat(values.shape, "x"))
+    extent =
+      ("%d row%s, %s"):format(#array, #array == 1 and "" or "s", table.concat(values.shape, "x"))
   end
   return ("%s %s %s on %s"):format(kind, extent, array.dtype, array.device), size
 end

@@ -55,7 +55,8 @@ local function add_entries(lines, t, depth)
       lines[#lines + 1] = ("%s... %d more"):format(indent, #keys - place + 1)
       return
     end
-    local name = type(key) == "string" and key:find "^[%a_][%w_]*$" and key or "[" .. leaf_text(key, 5 * LONGEST_TEXT) .. "]"
+    local name = type(key) == "string" and key:find "^[%a_][%w_]*$" and key
+      or "[" .. leaf_text(key, 5 * LONGEST_TEXT) .. "]"
     local text = type(value) ~= "table" and leaf_text(value) or list_text(value)
       or depth == DEEPEST and "{ ... }"
     lines[#lines + 1] = ("%s%s = %s"):format(indent, name, text or "{")

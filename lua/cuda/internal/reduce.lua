@@ -11,7 +11,7 @@ local reduce = {}
 
 reduce.AXES = "axis?: reduced, {axis, keep: boolean, out: out"
 
----@alias (private) cuda.Reducer fun(x: any, along: table, ...): any
+---@alias (private) cuda.Reducer fun(x: any, along: table, ...): any, boolean?
 
 ---The primitives take any axes of a dense array, so those need not be made one.
 ---@param slot integer

@@ -59,7 +59,9 @@ function reference.read(topic)
       items[#items + 1], owner = { class = name }, PREFIXES[name] or ""
     elseif tag == "field" then
       items[#items + 1], text =
-        { name = name, usage = usage(owner, name, aliases[rest] or rest), text = assert(text, name) }, nil
+        {
+          name = name, usage = usage(owner, name, aliases[rest] or rest), text = assert(text, name),
+        }, nil
     elseif line:find "^%-%-# " then
       items[#items + 1] = { heading = line:sub(5) }
     elseif line:find "^%-%-%-[^@]" then

@@ -14,12 +14,16 @@ local CSV_LOADING = "names rows dtypes missing separator decimal header skip com
 
 ---@type table<string, cuda.Format>
 local KNOWN = {
-  npy = { title = "a .npy file or an archive", module = "read_entries", loading = "names", saving = "metadata" },
+  npy = {
+    title = "a .npy file or an archive", module = "read_entries", loading = "names",
+    saving = "metadata",
+  },
   npz = { title = ".npz", module = "read_entries", saving = "metadata compress" },
   safetensors = { title = "safetensors", module = "read_entries", saving = "metadata" },
   shards = { title = "sharded safetensors", module = "shards", loading = "names" },
   parquet = {
-    title = "Parquet", module = "tabular.parquet", loading = "names rows dtypes missing", saving = "metadata names",
+    title = "Parquet", module = "tabular.parquet", loading = "names rows dtypes missing",
+    saving = "metadata names",
   },
   csv = {
     title = "CSV", module = "tabular.csv", loading = CSV_LOADING,
@@ -33,7 +37,7 @@ local KNOWN = {
 ---@param format string
 ---@return table
 function formats.module(format)
-  return require("cuda.io." .. KNOWN[format].module)
+  return (require("cuda.io." .. KNOWN[format].module))
 end
 
 ---Gives a call's options by name, once they suit the format.
@@ -61,11 +65,12 @@ end
 ---@return string[]?
 function formats.check_names(slot, names)
   check.that(not is_proxy(names or {}), slot, "plain table expected")
-  local list = names and check.list(slot, names)
-  for i = 1, list and #list or 0 do
-    check.that(type(list[i]) == "string" or math.type(list[i]) == "integer", slot, "list of strings expected")
+  local list = check.list(slot, names or {})
+  for i = 1, #list do
+    check.that(type(list[i]) == "string" or math.type(list[i]) == "integer", slot,
+      "list of strings expected")
   end
-  return list
+  return names and list
 end
 
 return formats

@@ -53,7 +53,8 @@ function index.read(file)
     return { items = { { entries = { entry } } }, named = {} }
   end
   local format = safetensors.recognises(start) and safetensors or npz
-  source.require(format.recognises(start), 'not .npy, .npz, safetensors, Parquet, PNG or JPEG; for CSV under another name, give { format = "csv" }')
+  source.require(format.recognises(start), "not .npy, .npz, safetensors, Parquet, PNG or JPEG; "
+    .. 'for CSV under another name, give { format = "csv" }')
   source.require(utf8, "archives need Lua's utf8 library")
   return index.of(format.index(file, size))
 end

@@ -1,5 +1,6 @@
--- Nested tables in an archive. Each array is an entry, named by its keys with dots between them. The
--- rest is a record in the metadata: its version, and then these words, with spaces between them.
+-- Nested tables in an archive. Each array is an entry, named by its keys with dots between them.
+-- The rest is a record in the metadata: its version, and then these words, with spaces between
+-- them.
 --
 --   { KEY VALUE ... }   a table          true, false
 --   sTEXT               a string, with %XX for each byte that is not plain

@@ -5,7 +5,9 @@ local npy = require "cuda.io.npy"
 local source = require "cuda.io.source"
 local zip = require "cuda.io.zip"
 
-local npz = { recognises = zip.recognises, LONGEST_METADATA = zip.LONGEST_COMMENT, HOLDS_STRINGS = true }
+local npz = {
+  recognises = zip.recognises, LONGEST_METADATA = zip.LONGEST_COMMENT, HOLDS_STRINGS = true,
+}
 
 -- Folders, and what macOS adds when it makes an archive.
 ---@param name string

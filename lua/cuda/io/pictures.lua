@@ -26,7 +26,8 @@ function pictures.read(file, options)
   local pixels, has_inks = source.checked("", core.read_picture(file, options.format))
   if has_inks then
     local inks = pixels:astype "int32"
-    pixels = ((shapes.slice(inks, 3, 1, 3) * shapes.slice(inks, 3, 4, 4) + 127) // 255):astype "uint8"
+    pixels =
+      ((shapes.slice(inks, 3, 1, 3) * shapes.slice(inks, 3, 4, 4) + 127) // 255):astype "uint8"
   end
   local orientation = orientation_of(file, options.format)
   if orientation > 1 then
@@ -58,12 +59,13 @@ local function heat_map(a, low, high)
   a = dtypes.as_float(a)
   local least = low or cuda.where(a:isfinite(), a, math.huge):min()
   local most = high or cuda.where(a:isfinite(), a, -math.huge):max()
-  if not (low and high) and not (least < most) then -- there is one value, or none
+  if not (low and high) and least >= most then -- there is one value, or none
     local only = low or high or least < math.huge and least or 0
     local reach = math.max(math.abs(only), 1)
     least, most = low or only - reach, high or only + reach
   end
-  local stops, place = cuda.array(HEAT, "float32"), shares(a, least, most):astype "float32" * (#HEAT - 1)
+  local stops = cuda.array(HEAT, "float32")
+  local place = shares(a, least, most):astype "float32" * (#HEAT - 1)
   local below = place:astype("int32"):minimum(#HEAT - 2)
   local from, weight = stops:take(below + 1), (place - below):expand_dims(3)
   local colours = from + (stops:take(below + 2) - from) * weight + 0.5
@@ -84,7 +86,8 @@ local function levels(a, options)
   local least, most = a:min(), a:max()
   check.that(least == least, 2, "NaN has no brightness; { heat = true } draws it grey")
   check.that((low or least >= 0) and (high or most <= 1), 2,
-    "values from 0 to 1 expected, got %g to %g; give the values of black and white as low and high", least, most)
+    "values from 0 to 1 expected, got %g to %g; give the values of black and white as low and high",
+    least, most)
   return (shares(a, low or 0, high or 1) * 255 + 0.5):astype "uint8"
 end
 

@@ -135,7 +135,8 @@ function entries.read(file, options)
     names, nest = nested.plan(metadata[nested.KEY], names, found.items)
     metadata[nested.KEY] = nil
   end
-  return entries.read_items(file, names and entries.pick(found, names) or found.items, {}), metadata, nest
+  return entries.read_items(file, names and entries.pick(found, names) or found.items, {}),
+    metadata, nest
 end
 
 ---@return table[], table

@@ -23,12 +23,13 @@ define.composed(SAVE, function(path, value, metadata, compress, format, ...)
   local extension, named = extensions.of(path)
   check.that(format or named, 1, "cannot write .%s files; there are .npy, .npz, .safetensors, "
     .. ".parquet, .csv, .png and .jpg", extension)
-  check.that(not format or named == format or extension == "txt" or named == "npy" and extension ~= "npy", 1,
-    "its extension names another format")
+  local is_neutral = extension == "txt" or named == "npy" and extension ~= "npy"
+  check.that(not format or named == format or is_neutral, 1, "its extension names another format")
   check.that(not compress or named == "npz", 4,
     "only .npz can be compressed; save a table of arrays under such a name")
   check.that(not is_proxy(metadata or {}), 3, "metadata must be a plain table")
-  local options = formats.options(format or named, "saving", SAVE, 3, metadata, compress, format, ...)
+  local options =
+    formats.options(format or named, "saving", SAVE, 3, metadata, compress, format, ...)
   options.names = formats.check_names(6, options.names)
   options.separator = options.separator or extensions.SEPARATORS[extension]
   local ok, message = source.attempt(path, save, path, value, options)

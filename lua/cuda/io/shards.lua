@@ -8,7 +8,7 @@ local tables = require "cuda.internal.tables"
 local shards = {}
 
 -- Calls `fn` for each file that has some of the names, and gives all the metadata.
----@param fn fun(shard: file*, names: string[])
+---@param fn fun(shard: file*, names: string[]): table?
 ---@return table<string, string>
 local function visit(file, options, fn)
   source.require(utf8, "archives need Lua's utf8 library")

@@ -89,10 +89,12 @@ local function prepare_archive(given, options)
   check.that(format, 1, "a table needs a name that ends in .npz, .safetensors, .parquet or .csv")
   check.that(utf8, 0, "archives need Lua's utf8 library")
   local metadata = copy_metadata(options.metadata or {}, format.LONGEST_METADATA)
-  source.require(not metadata[nested.KEY], "the metadata '%s' is kept for nested tables", nested.KEY)
+  source.require(not metadata[nested.KEY], "the metadata '%s' is kept for nested tables",
+    nested.KEY)
   local entries, record = nested.flatten(given, format.HOLDS_STRINGS)
   source.require(#(record or "") < format.LONGEST_METADATA, "its numbers, strings and keys take "
-    .. "more than %d bytes; make arrays of long lists, or save it as .safetensors", format.LONGEST_METADATA)
+    .. "more than %d bytes; make arrays of long lists, or save it as .safetensors",
+    format.LONGEST_METADATA)
   metadata[nested.KEY] = record
   local items = items_of(entries, metadata)
   check_layouts(items, metadata, entries)

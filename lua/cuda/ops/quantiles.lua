@@ -22,7 +22,8 @@ local function interpolate(low, high, weight)
 end
 
 -- Gives a function from ranks to values, and how many of each line count. NaN is sorted last.
----@return fun(ranks: any): any, any
+---@return fun(ranks: any): any
+---@return any
 local function ranking(x, along, skipnan)
   local axis, sorted = along.axis, x:sort(along.axis)
   local counts = skipnan and dtypes.kind(x) == "float" and x:eq(x):sum(along)

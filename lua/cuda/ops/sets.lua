@@ -127,7 +127,8 @@ local function range_for(x, low, high)
   return low - margin, high + margin
 end
 
-local HISTOGRAM = "histogram(a: real dense, bins: count, {low: number, high: number, weights: dense})"
+local HISTOGRAM =
+  "histogram(a: real dense, bins: count, {low: number, high: number, weights: dense})"
 
 define.composed(HISTOGRAM, function(a, bins, low, high, weights)
   check.that(not weights or shapes.same(weights.shape, a.shape), 5, "shape %s expected",

@@ -18,7 +18,8 @@ local count_along, keep_axes = reduce.count_along, reduce.keep_axes
 local function define_reduction(name, kind, reducer, options)
   local signature = ("%s(a: %s, %s%s})"):format(name, kind, reduce.AXES, options or "")
   define.composed(signature, function(a, axes, keep, out, option, skipnan)
-    return reduce.call(2, keep_axes, skipnan and without_nan[name] or reducer, a, axes, keep, out, option)
+    return reduce.call(2, keep_axes, skipnan and without_nan[name] or reducer, a, axes, keep, out,
+      option)
   end)
 end
 
@@ -34,7 +35,8 @@ for name in ("sum prod mean min max argmin argmax any all"):gmatch "%S+" do
       dtype, skipnan = nil, dtype
     end
     a = name == "prod" and not dtype and dtypes.cast(a, deliver.dtype_for(a.dtype, out)) or a
-    return reduce.call(2, keep_axes, skipnan and without_nan[name] or reducer, a, axes, keep, out, dtype)
+    return reduce.call(2, keep_axes, skipnan and without_nan[name] or reducer, a, axes, keep, out,
+      dtype)
   end)
 end
 

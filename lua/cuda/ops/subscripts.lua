@@ -11,7 +11,8 @@ local cuda = core.public
 -- A write to a copy would be lost.
 ---@return any
 local function read_only(a)
-  return a.values and rows.on_values(a, cuda.broadcast_to, a.values.shape) or a:broadcast_to(a.shape)
+  return a.values and rows.on_values(a, cuda.broadcast_to, a.values.shape)
+    or a:broadcast_to(a.shape)
 end
 
 ---@param value any
@@ -94,7 +95,8 @@ define.composed("core.get_at(a: array, key: any)", function(a, key)
     if is_single then
       return core.to_value(view)
     end
-    return rawequal(view, a) and (a.values and core.with_rows(a.values, a) or a:reshape(a.shape)) or view
+    return rawequal(view, a) and (a.values and core.with_rows(a.values, a) or a:reshape(a.shape))
+      or view
   elseif not is_mask(key) then
     return read_only(a:take(key))
   elseif a.values and key.values and key.ndim > 2 then

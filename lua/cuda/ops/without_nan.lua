@@ -17,7 +17,7 @@ end
 ---@return any, any
 local function counts(x, along, model)
   local dtype, is_nan = dtypes.facts[model.dtype].native, x:isnan()
-  local left = (~is_nan):sum(along)
+  local left = cuda.sum(~is_nan, along)
   return left:astype(dtype), (left + is_nan:sum(along)):astype(dtype)
 end
 

@@ -25,7 +25,8 @@ local columns = {}
 ---@param name string|integer
 ---@return string
 function columns.about(name)
-  return (type(name) == "string" and "column '%s': " or "column %s: "):format(source.shown(tostring(name)))
+  return type(name) == "string" and ("column '%s': "):format(source.shown(name))
+    or ("column %s: "):format(name)
 end
 
 ---How the script would give an option for one column.
@@ -47,9 +48,11 @@ function columns.pick(all, options)
   local fillers = type(options.missing) == "table" and options.missing
   check.that(not rows or #rows == 2 and rows[1] >= 1 and rows[2] >= rows[1] - 1, 4,
     "{ first, last } expected, counting from 1")
-  check.that(not (is_proxy(options.dtypes or {}) or is_proxy(fillers or {})), 0, "plain tables expected")
+  check.that(not (is_proxy(options.dtypes or {}) or is_proxy(fillers or {})), 0,
+    "plain tables expected")
   for _, column in ipairs(all) do
-    source.require(not named[column.name], "%sthere are two of that name", columns.about(column.name))
+    source.require(not named[column.name], "%sthere are two of that name",
+      columns.about(column.name))
     named[column.name] = column
     if not fillers then
       column.filler = options.missing
@@ -60,7 +63,8 @@ function columns.pick(all, options)
     return named[name]
   end
   for name, dtype in next, options.dtypes or {} do
-    check.that(dtype == "string" or dtypes.facts[dtype], 5, "a dtype or 'string' expected, got %s", dtype)
+    check.that(dtype == "string" or dtypes.facts[dtype], 5, "a dtype or 'string' expected, got %s",
+      dtype)
     find(name).dtype = dtype
   end
   for name, filler in next, fillers or {} do
@@ -103,13 +107,17 @@ function columns.join(column, parts)
   end
   for _, part in ipairs(parts) do
     if #part.values > 0 then
-      source.require(table.concat(part.values.shape, " ", 2) == table.concat((values[1] or part.values).shape, " ", 2),
+      local inner = table.concat((values[1] or part.values).shape, " ", 2)
+      source.require(table.concat(part.values.shape, " ", 2) == inner,
         "%sits inner lists have different lengths", columns.about(column.name))
       values[#values + 1] = part.values
       missing[#values] = has_missing and (part.missing or part.values:zeros_like "bool") or nil
     end
   end
-  return { values = concat(values) or parts[1].values, offsets = concat(offsets), missing = concat(missing) }
+  return {
+    values = concat(values) or parts[1].values, offsets = concat(offsets),
+    missing = concat(missing),
+  }
 end
 
 ---Nil if a value would change.
@@ -154,12 +162,14 @@ function columns.settle(column, part)
     filler = math.abs(0 / 0)
   end
   source.require(type(filler) ~= "string", "%sa string cannot stand for its missing values", about)
-  if not dtype and math.type(filler) == "float" and dtypes.kind(values) == "integer" and not fits(filler, values.dtype) then
+  if not dtype and math.type(filler) == "float" and dtypes.kind(values) == "integer"
+    and not fits(filler, values.dtype) then
     values = columns.exactly(values, "float64")
-    source.require(values, "%sit has missing values, and float64 would round the others; give %s", about, hint)
+    source.require(values, "%sit has missing values, and float64 would round the others; give %s",
+      about, hint)
   end
-  source.require(fits(filler, values.dtype), "%sit has missing values, and %s has no %s; give %s", about,
-    values.dtype, filler ~= filler and "NaN" or filler, hint)
+  source.require(fits(filler, values.dtype), "%sit has missing values, and %s has no %s; give %s",
+    about, values.dtype, filler ~= filler and "NaN" or filler, hint)
   if values.dtype == "bool" then
     filler = filler == true or filler == 1
   end
@@ -198,7 +208,8 @@ end
 
 define.composed("core.host_push_arrow(nothing: any, request: address)", function(_, request)
   local values, offsets, missing = core.host_read_arrow(nil, request)
-  local settled, message = source.attempt("", columns.settle, { name = 1 }, { values = values, missing = missing })
+  local settled, message =
+    source.attempt("", columns.settle, { name = 1 }, { values = values, missing = missing })
   check.that(settled, 0, "%s", message and message:match "it has[^;]*")
   return columns.with_rows(settled, offsets)
 end)

@@ -1,41 +1,47 @@
--- CSV. DuckDB splits it into cells. A first pass reads those as numbers and tallies their kinds, and a
--- second reads the columns that turn out to be text.
+-- CSV. DuckDB splits it into cells. A first pass reads those as numbers and tallies their kinds,
+-- and a second reads the columns that turn out to be text.
 local check = require "cuda.internal.check"
 local columns = require "cuda.io.tabular.columns"
 local core = require "cuda.core"
 local csv_dialect = require "cuda.io.tabular.csv_dialect"
 local csv_types = require "cuda.io.tabular.csv_types"
+local csv_write = require "cuda.io.tabular.csv_write"
 local database = require "cuda.io.tabular.database"
-local dtypes = require "cuda.internal.dtypes"
 local source = require "cuda.io.source"
 local tables = require "cuda.internal.tables"
-local write = require "cuda.io.tabular.write"
 
-local csv = {}
+local csv = { prepare = csv_write.prepare }
 
--- What a spreadsheet would run. One more apostrophe goes before any that there are.
-local FORMULA = "^'*[=+%-@\t\r]"
+-- Our words for DuckDB's.
+local CAUSES = {
+  { "Invalid unicode", 'line %s is not UTF-8; give the option encoding, as "windows-1252"' },
+  { "unterminated quote", "line %s has a quote that does not end its cell" },
+  { "Maximum line size", ("a line is longer than %d bytes"):format(csv_dialect.LONGEST_LINE) },
+  { "state machine", "its lines end in different ways, or a quote is out of place" },
+}
 
----@param text string
----@return string
-local function unguarded(text)
-  return text:byte() == 39 and text:find(FORMULA) and text:sub(2) or text
-end
-
----@param message string DuckDB's
+---@param message string
 ---@return string?
 local function explain(message)
   local line = message:match "CSV Error on Line: (%d+)"
   local expected, found = message:match "Expected Number of Columns: (%d+) Found: (%d+)"
   if expected then
-    return ("line %s has %s cells than the first, which has %s; for a title give skip, for a footer "
-      .. "rows, and for other causes separator, decimal or comment"):format(line, found + 0 > expected + 0 and "more" or "fewer", expected)
+    return ("line %s has %s cells than the first, which has %s; for a title give skip, for a "
+      .. "footer rows, and for other causes separator, decimal or comment")
+      :format(line, tonumber(found) > tonumber(expected) and "more" or "fewer", expected)
   end
-  return message:find "Invalid unicode" and ('line %s is not UTF-8; give the option encoding, as "windows-1252"'):format(line)
-    or message:find "unterminated quote" and ("line %s has a quote that does not end its cell"):format(line)
-    or message:find "Maximum line size" and ("a line is longer than %d bytes"):format(csv_dialect.LONGEST_LINE)
-    or message:find "state machine" and "its lines end in different ways, or a quote is out of place; save it again"
-    or nil
+  for _, cause in ipairs(CAUSES) do
+    if message:find(cause[1]) then
+      return cause[2]:format(line)
+    end
+  end
+end
+
+---@param name string
+---@return boolean
+local function is_value(name)
+  return name == "" or name == "NA" or tonumber((name:gsub(",", "."))) ~= nil
+    or name:lower():find "^%s*[+-]?nan%s*$" ~= nil or name:find "^%d%d%d%d%-%d%d%-%d%d" ~= nil
 end
 
 -- Unnamed columns at the end come from a separator after each line's last cell.
@@ -44,15 +50,14 @@ end
 local function name_columns(header, count, is_sure)
   local named, unnamed, has_word = {}, {}, not header or is_sure
   for place = 1, count do
-    local name = header and unguarded(header[place][1] or "") or place
+    local name = header and csv_write.unguarded(header[place][1] or "") or place
     local list = name == "" and place > 1 and unnamed or named
     list[#list + 1] = { name = name, place = place, tallies = {}, digits = 0 }
-    has_word = has_word or not (name == "" or name == "NA" or tostring(name):lower():find "^%s*[+-]?nan%s*$"
-      or tonumber((tostring(name):gsub(",", "."))) or tostring(name):find "^%d%d%d%d%-%d%d%-%d%d")
+    has_word = has_word or not is_value(tostring(name))
   end
   source.require(has_word or named[#named].name ~= "", "its header is empty; give skip")
-  source.require(has_word, "its header has nothing but numbers, such as '%s'; give header = false if there is "
-    .. "none, or true if those are names", source.shown(tostring(named[#named].name)))
+  source.require(has_word, "its header has nothing but numbers, such as '%s'; give header = false "
+    .. "if there is none, or true if those are names", source.shown(tostring(named[#named].name)))
   return named, unnamed
 end
 
@@ -76,6 +81,7 @@ end
 ---@return integer, integer?, integer
 local function scan(db, scanned, count, from, na, before)
   local selected, cells, room = {}, {}, {}
+  local words = ("s"):rep(#na):pack(table.unpack(na))
   for i, column in ipairs(scanned) do
     selected[i] = "c" .. column.place
   end
@@ -89,7 +95,7 @@ local function scan(db, scanned, count, from, na, before)
     local rows, may_be_empty = db:fetch(), true
     for i, column in ipairs((rows or total == 0) and scanned or {}) do
       local blanks = csv_types.count(column, "blank")
-      add_batch(column, before + total, core.read_cells(db.handle, i, na, room))
+      add_batch(column, before + total, core.read_cells(db.handle, i, words, room))
       may_be_empty = may_be_empty and csv_types.count(column, "blank") > blanks
     end
     local is_empty = rows and may_be_empty and core.read_column(db.handle, #selected)
@@ -112,7 +118,7 @@ local function tidy_texts(column, texts, na)
     is_missing[word] = true
   end
   for i = 1, #texts do
-    texts[i] = not is_missing[texts[i]] and unguarded(texts[i] --[[@as string]])
+    texts[i] = not is_missing[texts[i]] and csv_write.unguarded(texts[i] --[[@as string]])
   end
   return columns.fill_texts(column, texts)
 end
@@ -135,33 +141,37 @@ local function read_table(file, options)
   local decimal, na, keeps_empty = options.decimal, missing_words(options.na)
   local db <close> = database.open(file, false, explain)
   local from, count, separator = csv_dialect.describe(db, file, options)
-  local header = options.header ~= false and db:texts("SELECT *" .. from(false) .. " LIMIT 1") or nil
+  local header =
+    options.header ~= false and db:texts("SELECT *" .. from(false) .. " LIMIT 1") or nil
   local named, unnamed = name_columns(header, count, options.header)
   local picked, rows = columns.pick(named, options), options.rows
   -- Any column may show which the decimal mark is.
   local shown = (decimal or separator == ",") and picked or named
-  local scanned = table.move(unnamed, 1, options.names and 0 or #unnamed, #shown + 1, { table.unpack(shown) })
+  local scanned =
+    table.move(unnamed, 1, options.names and 0 or #unnamed, #shown + 1, { table.unpack(shown) })
   for _, column in ipairs(picked) do
     column.parts = {}
   end
-  local total, first_empty, empties =
-    scan(db, scanned, count, from(header ~= nil) .. database.limit(rows), na, rows and rows[1] - 1 or 0)
+  local cells, before = from(header ~= nil) .. database.limit(rows), rows and rows[1] - 1 or 0
+  local total, first_empty, empties = scan(db, scanned, count, cells, na, before)
   for _, column in ipairs(options.names and {} or unnamed) do
-    source.require(csv_types.count(column, "blank") == total, "column %d has no name; if a title stands above "
-      .. "the header, give skip, or else header = false or names", column.place)
+    source.require(csv_types.count(column, "blank") == total, "column %d has no name; if a title "
+      .. "stands above the header, give skip, or else header = false or names", column.place)
   end
   -- In a file of one column, a blank line is a row. Those at the end are none.
   if first_empty and not keeps_empty then
-    local row = first_empty + (rows and rows[1] - 1 or 0)
-    source.require(count == 1 and first_empty + empties > total, 'row %d is empty; give na = "" to keep '
-      .. "it as missing values, or if the table ends there, rows = { 1, %d }", row, row - 1)
-    options.rows = { rows and rows[1] or 1, row - 1 }
+    local row = before + first_empty
+    source.require(count == 1 and first_empty + empties > total,
+      'row %d is empty; give na = "" to keep it as missing values, or if the table ends there, '
+        .. "rows = { 1, %d }", row, row - 1)
+    options.rows = { before + 1, row - 1 }
     return read_table(file, options)
   end
   decimal = decimal or csv_types.find_decimal(shown, separator)
   local values, metadata, of_text, selected = {}, {}, {}, {}
   for _, column in ipairs(picked) do
-    local odd = count == 1 and not (options.separator or column.dtype) and (column.tallies.text or column.tallies.formatted)
+    local odd = count == 1 and not (options.separator or column.dtype)
+      and (column.tallies.text or column.tallies.formatted)
     source.require(not (odd and odd.text:find "^%s*[%d.eE+-]*%d%s[%s%d.eE+-]*%d%s*$"),
       'it seems to have spaces between its numbers; give separator = " "')
     local kind, part = csv_types.decide(column, decimal), nil
@@ -177,7 +187,7 @@ local function read_table(file, options)
     end
     values[column], column.parts = part and columns.settle(column, part), nil
   end
-  local sql = "SELECT " .. table.concat(selected, ", ") .. from(header ~= nil) .. database.limit(rows)
+  local sql = "SELECT " .. table.concat(selected, ", ") .. cells
   for i, texts in ipairs(of_text[1] and db:texts(sql) or {}) do
     values[of_text[i]] = tidy_texts(of_text[i], texts, na)
   end
@@ -196,13 +206,13 @@ function csv.read(original, options)
     return values, metadata
   end
   -- DuckDB reads on past the last row that is wanted, where a footer may be.
-  local cause, total = metadata:sub(3), nil
+  local cause = metadata:sub(3)
   local line = rows and tonumber(cause:match "^line (%d+)")
   source.require(line and line > rows[2], "%s", cause)
   local head <close> = csv_dialect.head(copy or original, line - 1)
-  values, metadata, total = read_table(head, options)
+  local above, units, total = read_table(head, options)
   source.require(total > rows[2] - rows[1], "%s", cause)
-  return values, metadata
+  return above, units
 end
 
 ---Types come from every row, so this reads them all.
@@ -215,56 +225,6 @@ function csv.list(file, options)
     rows[i] = { name = name, dtype = values[name].dtype or "string", shape = { #values[name] } }
   end
   return rows, metadata
-end
-
----@param texts (string|false)[]
-local function guard(texts)
-  for i = 1, #texts do
-    texts[i] = texts[i] and (texts[i] --[[@as string]]):gsub(FORMULA, "'%0")
-  end
-end
-
--- Without them, a cell could pass for an empty row, or its letters for the separator.
----@param texts (string|false)[]
----@return boolean
-local function needs_quotes(texts)
-  for i = 1, #texts do
-    if texts[i] == "" or (texts[i] or ""):find "[\t;|,]" then
-      return true
-    end
-  end
-  return false
-end
-
----Checks the value, and gives what writes it.
----@param options table
----@return fun(file: file*)
-function csv.prepare(given, options)
-  csv_dialect.check_character(7, options.separator)
-  local t, units, quoted, has_names = write.gather(given, options), {}, {}, false
-  for i, column in ipairs(t.columns) do
-    local about, format = columns.about(t.names[i]), t.formats[i]
-    source.require(format ~= "Z", "%sit is not UTF-8 text; Parquet holds bytes", about)
-    if format ~= "U" then
-      source.require(column.ndim == 1 and dtypes.kind(column) ~= "complex",
-        "%sCSV holds one real value in each row; Parquet holds more", about)
-      column, units[t.names[i] .. ".unit"] = dtypes.widen(column), format
-      t.columns[i] = dtypes.kind(column) == "float" and column:isnan():where(column:abs(), column) or column
-    elseif not options.formulas then
-      guard(column)
-    end
-    has_names = has_names or rawget(given, t.names[i]) ~= nil
-    t.names[i] = options.formulas and t.names[i] or t.names[i]:gsub(FORMULA, "'%0")
-    if needs_quotes { t.names[i] } or format == "U" and needs_quotes(column) then
-      quoted[#quoted + 1] = '"' .. t.names[i]:gsub('"', '""') .. '"'
-    end
-  end
-  for key in next, options.metadata or {} do
-    check.that(units[key], 3, "CSV has no place for '%s', only for the unit of an int64 column", key)
-  end
-  return write.writer(t, ("FORMAT csv, COMPRESSION none, NULLSTR 'NA', HEADER %s, DELIMITER %s%s"):format(
-    options.header or options.header == nil and has_names, database.literal(options.separator or ","),
-    quoted[1] and ", FORCE_QUOTE (" .. table.concat(quoted, ", ") .. ")" or ""))
 end
 
 return csv

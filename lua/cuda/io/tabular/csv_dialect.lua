@@ -1,5 +1,5 @@
--- How a CSV file is laid out, from its first lines. DuckDB's sniffer would pass over lines that do not
--- fit, and so lose them.
+-- How a CSV file is laid out, from its first lines. DuckDB's sniffer would pass over lines that do
+-- not fit, and so lose them.
 local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local database = require "cuda.io.tabular.database"
@@ -114,7 +114,8 @@ end
 local function find_separator(text, first, options)
   local best, most, rival = nil, 0, nil
   for _, each in ipairs(SEPARATORS) do
-    local own = each ~= options.decimal and each ~= options.comment and score(text, first, each, options.comment) or 0
+    local own = each ~= options.decimal and each ~= options.comment
+      and score(text, first, each, options.comment) or 0
     rival = own == most and best and best ~= "\t" and each or own <= most and rival or nil
     best, most = own > most and each or best, math.max(own, most)
   end
@@ -122,14 +123,16 @@ local function find_separator(text, first, options)
   local has_decimals = best == ";" and rival == "," and not (sample:find "%D," or sample:find ",%D")
   local named = extensions.SEPARATORS[extensions.of(options.path)]
   rival = named and best ~= named and best and named or not named and not has_decimals and rival
-  source.require(not rival, "its separator could be %q or %q; give the option separator", best, rival)
+  source.require(not rival, "its separator could be %q or %q; give the option separator", best,
+    rival)
   return best
 end
 
 ---@param slot integer
 ---@param character string?
 function csv_dialect.check_character(slot, character)
-  check.that(not character or character:find '^[\t -!#-~]$', slot, "one character expected, and no quote")
+  check.that(not character or character:find '^[\t -!#-~]$', slot,
+    "one character expected, and no quote")
 end
 
 -- Strict mode is the default. Where it is asked for, DuckDB misreads the ends of lines.
@@ -143,15 +146,17 @@ local LINE_ENDS = { ["\r\n"] = "\\r\\n", ["\r"] = "\\r" }
 ---@param db cuda.Database
 ---@param file file*
 ---@param options table
----@return fun(has_header: boolean): string, integer count, string separator
+---@return fun(has_header: boolean): string
+---@return integer count
+---@return string separator
 function csv_dialect.describe(db, file, options)
   local separator, comment, skipped = options.separator, options.comment, options.skip or 0
   csv_dialect.check_character(7, separator)
   csv_dialect.check_character(11, comment)
   check.that(not comment or comment ~= separator, 11, "it is the separator")
   local text, at = source.read(file, 0, csv_dialect.LONGEST_LINE):gsub("^\u{FEFF}", ""), 1
-  source.require(not text:sub(1, 256):find "\0", "it is not UTF-8 text; if it is text, give the option "
-    .. 'encoding, as "UTF-16LE"')
+  source.require(not text:sub(1, 256):find "\0",
+    'it is not UTF-8 text; if it is text, give the option encoding, as "UTF-16LE"')
   -- Excel takes this line.
   local named = text:match '^"?sep=([\t -!#-~])"?[\r\n]'
   separator, skipped = separator or named, named and math.max(skipped, 1) or skipped
@@ -159,7 +164,8 @@ function csv_dialect.describe(db, file, options)
     at = at > #text and at or next_line(text, at)
   end
   local first = pass_blanks(text, at, comment)
-  source.require(first <= #text, "it has no line of cells%s", skipped > 0 and " after those that are skipped, within 2 MiB" or "")
+  source.require(first <= #text, "it has no line of cells%s",
+    skipped > 0 and " after those that are skipped, within 2 MiB" or "")
   separator = separator or find_separator(text, first, options)
   separator = separator or options.decimal == "," and ";" or ","
   local count, stop = count_cells(text, first, separator, comment)

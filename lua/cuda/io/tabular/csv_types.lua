@@ -36,7 +36,8 @@ local count = csv_types.count
 ---@param tally cuda.Tally
 ---@param cause string
 local function refuse(column, tally, cause, ...)
-  source.require(false, "%s'%s' in row %d " .. cause, columns.about(column.name), source.shown(tally.text), tally.row, ...)
+  source.require(false, "%s'%s' in row %d " .. cause, columns.about(column.name),
+    source.shown(tally.text), tally.row, ...)
 end
 
 ---The decimal mark, where the script has given none.
@@ -47,7 +48,8 @@ function csv_types.find_decimal(all, separator)
   local shown = {}
   for _, column in ipairs(all) do
     for _, kind in ipairs { "point", "comma", "point_group" } do
-      shown[kind] = shown[kind] or column.tallies[kind] and count(column, NUMBERS) > count(column, OTHERS) and column
+      shown[kind] = shown[kind]
+        or column.tallies[kind] and count(column, NUMBERS) > count(column, OTHERS) and column
     end
   end
   if separator ~= "," and shown.comma and not shown.point then
@@ -73,18 +75,23 @@ function csv_types.decide(column, decimal)
     return "number"
   elseif numbers == 0 and count(column, "boolean") == others then
     return "boolean"
-  elseif numbers == 0 and (count(column, "date moment") == others or count(column, "time") == others) then
+  elseif numbers == 0
+    and (count(column, "date moment") == others or count(column, "time") == others) then
     return "time"
   elseif numbers <= others and not column.dtype then
     return "text"
   elseif first == select(2, count(column, foreign)) then
-    refuse(column, first, 'is no number with a decimal "%s"; if its mark is decimal, give decimal = "%s", '
-      .. "if it groups digits, save it without, or else give %s", decimal, decimal == "." and "," or ".", as_text)
+    refuse(column, first,
+      'is no number with a decimal "%s"; if its mark is decimal, give decimal = "%s", '
+      .. "if it groups digits, save it without, or else give %s", decimal,
+      decimal == "." and "," or ".", as_text)
   elseif first == column.tallies.formatted then
-    refuse(column, first, "has groups of digits or symbols; save it without them, or give %s", as_text)
+    refuse(column, first, "has groups of digits or symbols; save it without them, or give %s",
+      as_text)
   end
   refuse(column, first, "is no number, though %s. If it stands for a missing one, give na = %q; "
-    .. "if it is the header, skip; to have text, %s", column.dtype and "it must be" or "most are", first.text, as_text)
+    .. "if it is the header, skip; to have text, %s", column.dtype and "it must be" or "most are",
+    first.text, as_text)
   return "text"
 end
 
@@ -92,7 +99,8 @@ end
 ---@return cuda.ColumnPart
 function csv_types.numbers(column)
   local tallies = column.tallies
-  local is_real = count(column, "huge real point comma point_group comma_group") > 0 or tallies.unsigned and tallies.negative
+  local is_real = count(column, "huge real point comma point_group comma_group") > 0
+    or tallies.unsigned and tallies.negative
   local _, rounded = count(column, "wide unsigned huge")
   local takes_rounding = column.dtype and dtypes.fractional(column.dtype) == column.dtype
   if is_real and rounded and not takes_rounding then
@@ -101,7 +109,8 @@ function csv_types.numbers(column)
   end
   local is_empty = count(column, NUMBERS) == 0
   for _, part in ipairs(column.parts) do
-    part.values = dtypes.cast(part.values, (is_real or is_empty) and "float64" or tallies.unsigned and "uint64" or "int64")
+    part.values = dtypes.cast(part.values,
+      (is_real or is_empty) and "float64" or tallies.unsigned and "uint64" or "int64")
   end
   return columns.join(column, column.parts)
 end

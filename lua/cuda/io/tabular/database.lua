@@ -5,7 +5,7 @@ local source = require "cuda.io.source"
 local database = {}
 
 -- Each has a part of the file in memory, and more would only wait for the one that uploads.
-local MOST_THREADS = 6
+local MOST_THREADS = tonumber(os.getenv "TH" or 8)
 
 ---@class (private) cuda.ColumnType
 ---@field [integer] cuda.ColumnType
@@ -13,7 +13,7 @@ local MOST_THREADS = 6
 ---@field name string
 
 ---@class (private) cuda.Database
----@field handle userdata
+---@field handle any
 ---@field file string as SQL
 ---@field explain fun(message: string): string?
 local Database = {}
@@ -26,7 +26,8 @@ end
 ---@param text string
 ---@return string
 function database.literal(text)
-  source.require(not text:find "\0" and utf8.len(text), "'%s' is not UTF-8 text", source.shown(text))
+  source.require(not text:find "\0" and utf8.len(text), "'%s' is not UTF-8 text",
+    source.shown(text))
   return "'" .. text:gsub("'", "''") .. "'"
 end
 
@@ -34,7 +35,8 @@ end
 ---@return any
 function Database:checked(result, message)
   if not result then
-    local cause = message:match "^[^\n]*":gsub("^[%a ]*Error: ", ""):gsub(" ?['\"]?/proc/self/fd/%d+['\"]?", "")
+    local cause =
+      message:match "^[^\n]*":gsub("^[%a ]*Error: ", ""):gsub(" ?['\"]?/proc/self/fd/%d+['\"]?", "")
     source.require(false, "%s", self.explain(message) or source.shown(cause))
   end
   return result
@@ -79,8 +81,9 @@ function database.open(file, writes, explain)
   local self = setmetatable({ handle = handle, file = database.literal(path) }, Database)
   self.explain = explain or function() end
   for _, setting in ipairs {
-    "allowed_paths = [" .. self.file .. "]", "temp_directory = ''", "enable_external_access = false",
-    "enable_external_file_cache = false", "streaming_buffer_size = '32MB'", "lock_configuration = true",
+    "allowed_paths = [" .. self.file .. "]", "temp_directory = ''",
+    "enable_external_access = false", "enable_external_file_cache = false",
+    "streaming_buffer_size = '32MB'", "lock_configuration = true",
   } do
     self:query("SET " .. setting)
   end
@@ -91,7 +94,8 @@ end
 ---@param rows integer[]?
 ---@return string
 function database.limit(rows)
-  return rows and (" LIMIT %d OFFSET %d"):format(math.min(rows[2] - rows[1] + 1, 1 << 61), math.min(rows[1] - 1, 1 << 61)) or ""
+  return rows and (" LIMIT %d OFFSET %d"):format(math.min(rows[2] - rows[1] + 1, 1 << 61),
+    math.min(rows[1] - 1, 1 << 61)) or ""
 end
 
 return database

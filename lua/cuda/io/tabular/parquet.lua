@@ -1,5 +1,5 @@
--- Parquet. A note in the metadata has what the format does not keep of an array: for each such column
--- its dtype, "dense" or "jagged", and its inner dimensions, with spaces between them.
+-- Parquet. A note in the metadata has what the format does not keep of an array: for each such
+-- column its dtype, "dense" or "jagged", and its inner dimensions, with spaces between them.
 local check_pages = require "cuda.io.tabular.parquet_pages"
 local columns = require "cuda.io.tabular.columns"
 local core = require "cuda.core"
@@ -31,7 +31,8 @@ local IN_MICROSECONDS = { s = 1000000, ms = 1000 }
 ---@param db cuda.Database
 ---@return table<string, string> metadata, table<string, cuda.ColumnNote>
 local function read_metadata(db)
-  local keys, texts = table.unpack(db:texts(("SELECT key, value FROM parquet_kv_metadata(%s)"):format(db.file)))
+  local keys, texts =
+    table.unpack(db:texts(("SELECT key, value FROM parquet_kv_metadata(%s)"):format(db.file)))
   local metadata, notes = {}, {}
   for i = 1, #keys do
     metadata[keys[i] or ""] = texts[i] or ""
@@ -84,8 +85,9 @@ local function check_usable(column)
     "%sit holds %s; to load the others, list them in the option 'names'", about, column.stored)
   source.require(column.stored ~= "string" or (column.dtype or "string") == "string",
     "%sit holds text, not %s", about, column.dtype)
-  source.require(not column.drops_digits or column.dtype, "%sDuckDB would drop its nanoseconds; to take "
-    .. "microseconds, give %s, or list the others in 'names'", about, columns.hint("dtypes", column.name, '"int64"'))
+  source.require(not column.drops_digits or column.dtype, "%sDuckDB would drop its nanoseconds; "
+    .. "to take microseconds, give %s, or list the others in 'names'", about,
+    columns.hint("dtypes", column.name, '"int64"'))
 end
 
 -- Whole decimals are often identifiers, so they come as integers, and are not rounded unasked.
@@ -95,7 +97,8 @@ local function sql_for(column)
   if column.dtype == "string" and column.stored ~= "string" then
     return ("(%s)::VARCHAR"):format(column.select "")
   end
-  local is_whole = column.scale == 0 and not (column.dtype and dtypes.fractional(column.dtype) == column.dtype)
+  local is_whole =
+    column.scale == 0 and not (column.dtype and dtypes.fractional(column.dtype) == column.dtype)
   return column.select(is_whole and "::BIGINT" or column.scale and "::DOUBLE" or "")
 end
 
@@ -167,7 +170,8 @@ function parquet.read(file, options)
   check_pages(db, file, is_wanted, options.rows)
   local values = picked[1] and fetch_all(db, picked, from .. database.limit(options.rows)) or {}
   for _, column in ipairs(picked) do
-    values[column] = (column.dtype or column.stored) == "string" and columns.fill_texts(column, values[column])
+    local is_text = (column.dtype or column.stored) == "string"
+    values[column] = is_text and columns.fill_texts(column, values[column])
       or make_array(column, values[column], notes[column.name], metadata)
   end
   return columns.collect(picked, values), metadata
@@ -181,14 +185,19 @@ function parquet.list(file, options)
   local db <close> = database.open(file, false)
   local all, from = parquet_schema.read(db)
   local rows, metadata, notes = {}, read_metadata(db)
-  local count = tonumber(db:texts(("SELECT count(*)::VARCHAR FROM (SELECT 1%s%s)"):format(from, database.limit(options.rows)))[1][1])
+  local sql =
+    ("SELECT count(*)::VARCHAR FROM (SELECT 1%s)"):format(from .. database.limit(options.rows))
+  local count = tonumber(db:texts(sql)[1][1])
   for i, column in ipairs(columns.pick(all, options)) do
     local note, shape, key = notes[column.name], { count }, column.name .. ".unit"
     for d = 1, note and (note.is_jagged and 1 or 0) or column.lists do
       shape[1 + d] = -1
     end
     table.move(note and note.inner or {}, 1, note and #note.inner or 0, #shape + 1, shape)
-    rows[i] = { name = column.name, dtype = column.dtype or note and note.dtype or column.stored, shape = shape }
+    rows[i] = {
+      name = column.name, dtype = column.dtype or note and note.dtype or column.stored,
+      shape = shape,
+    }
     metadata[key] = metadata[key] or column.unit
   end
   return rows, metadata
@@ -198,7 +207,8 @@ end
 ---@return any
 local function storable(array)
   local values = dtypes.widen(array.values or array)
-  values = dtypes.kind(values) == "complex" and cuda.stack({ values:real(), values:imag() }, -1) or values
+  values =
+    dtypes.kind(values) == "complex" and cuda.stack({ values:real(), values:imag() }, -1) or values
   return array.values and core.with_rows(values, array) or values
 end
 
@@ -211,8 +221,9 @@ function parquet.prepare(given, options)
     if not t.formats[i] then
       local values = column.values or column
       t.columns[i] = storable(column)
+      local layout = column.values and "jagged" or "dense"
       notes[t.names[i]] = (values.ndim > 1 or t.columns[i].dtype ~= column.dtype)
-        and table.concat({ column.dtype, column.values and "jagged" or "dense", table.unpack(values.shape, 2) }, " ") or nil
+        and table.concat({ column.dtype, layout, table.unpack(values.shape, 2) }, " ") or nil
     end
   end
   for key, text in next, options.metadata or {} do
@@ -220,9 +231,12 @@ function parquet.prepare(given, options)
     pairs_of[#pairs_of + 1] = database.literal(key) .. ": " .. database.literal(text)
   end
   table.sort(pairs_of)
-  pairs_of[#pairs_of + 1] = next(notes) and ("'%s': %s"):format(NOTES, database.literal(json.encode_strings(notes)))
-  local metadata = pairs_of[1] and (", KV_METADATA { %s }"):format(table.concat(pairs_of, ", ")) or ""
-  return write.writer(t, ("FORMAT parquet, ROW_GROUP_SIZE %d%s"):format(write.rows_in(t, BYTES_IN_A_GROUP), metadata))
+  pairs_of[#pairs_of + 1] =
+    next(notes) and ("'%s': %s"):format(NOTES, database.literal(json.encode_strings(notes)))
+  local metadata =
+    pairs_of[1] and (", KV_METADATA { %s }"):format(table.concat(pairs_of, ", ")) or ""
+  return write.writer(t,
+    ("FORMAT parquet, ROW_GROUP_SIZE %d%s"):format(write.rows_in(t, BYTES_IN_A_GROUP), metadata))
 end
 
 return parquet

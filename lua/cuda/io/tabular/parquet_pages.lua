@@ -3,8 +3,8 @@
 local core = require "cuda.core"
 local source = require "cuda.io.source"
 
-local LONGEST_HEADER, STRUCT = 16 << 20, 12
-local DICTIONARY_PAGE = 2
+local LONGEST_HEADER, DICTIONARY_PAGE = 16 << 20, 2
+local TRUE, FALSE, INT64, BYTES, STRUCT = 1, 2, 6, 8, 12
 
 ---@return integer, integer
 local function read_varint(bytes, at)
@@ -22,21 +22,23 @@ end
 local function read_struct(bytes, at)
   local fields, number = {}, 0
   while bytes:byte(at) ~= 0 do
-    local kind, step, value = bytes:byte(at) & 15, bytes:byte(at) >> 4, nil
+    local kind, step = bytes:byte(at) & 15, bytes:byte(at) >> 4
     number, at = number + step, at + 1
-    assert(step > 0 and (kind == 1 or kind == 2 or kind == 5 or kind == 6 or kind == 8 or kind == STRUCT))
+    assert(step > 0 and (kind <= INT64 or kind == BYTES or kind == STRUCT))
     if kind == STRUCT then
       fields[number], at = read_struct(bytes, at)
-    elseif kind <= 2 then
-      fields[number] = kind == 1
+    elseif kind <= FALSE then
+      fields[number] = kind == TRUE
     else
-      value, at = read_varint(bytes, at)
-      fields[number], at = value >> 1 ~ -(value & 1), at + (kind == 8 and value & 0xFFFFFFFF or 0)
+      local value, after = read_varint(bytes, at)
+      fields[number] = value >> 1 ~ -(value & 1)
+      at = after + (kind == BYTES and value & 0xFFFFFFFF or 0)
     end
   end
   return fields, at + 1
 end
 
+-- The second version of a data page has the lengths of its levels, and whether it is compressed.
 ---@return { length: integer, packed: integer, sum: integer?, values: integer }
 local function read_header(bytes)
   local header, after = read_struct(bytes, 1)
@@ -45,7 +47,10 @@ local function read_header(bytes)
   assert(size >= 0 and packed >= 0 and values >= 0)
   assert(not second or second[5] >= 0 and second[6] >= 0
     and second[5] + second[6] <= math.min(size, packed) and (second[7] ~= false or size == packed))
-  return { length = after - 1, packed = packed, sum = header[4] and header[4] & 0xFFFFFFFF, values = values }
+  return {
+    length = after - 1, packed = packed, sum = header[4] and header[4] & 0xFFFFFFFF,
+    values = values,
+  }
 end
 
 ---@param file file*
@@ -53,7 +58,7 @@ end
 ---@param values integer
 local function check_chunk(file, position, values)
   while values > 0 do
-    local count, ok, page = 16, false, nil
+    local count, ok, page = 16, false, {}
     while not ok and count < LONGEST_HEADER do
       count = count * 32
       ok, page = pcall(read_header, source.read(file, position, count))
@@ -75,7 +80,8 @@ end
 return function(db, file, is_wanted, rows)
   local leaves, counts, values, starts = table.unpack(db:texts(
     "SELECT column_id::VARCHAR, row_group_num_rows::VARCHAR, num_values::VARCHAR, "
-    .. "(CASE WHEN dictionary_page_offset >= 4 THEN dictionary_page_offset ELSE data_page_offset END)::VARCHAR "
+    .. "(CASE WHEN dictionary_page_offset >= 4 THEN dictionary_page_offset "
+    .. "ELSE data_page_offset END)::VARCHAR "
     .. ("FROM parquet_metadata(%s) ORDER BY row_group_id, column_id"):format(db.file)))
   local before, through = 0, 0
   for i, leaf in ipairs(leaves) do
@@ -83,7 +89,8 @@ return function(db, file, is_wanted, rows)
       before, through = through, through + tonumber(counts[i])
     end
     if is_wanted[tonumber(leaf)] and not (rows and (before >= rows[2] or through < rows[1])) then
-      check_chunk(file, tonumber(starts[i]) --[[@as integer]], tonumber(values[i]) --[[@as integer]])
+      check_chunk(file,
+        tonumber(starts[i]) --[[@as integer]], tonumber(values[i]) --[[@as integer]])
     end
   end
 end

@@ -3,8 +3,8 @@ local parquet_schema = {}
 
 local DTYPES = {
   b = "bool", c = "int8", C = "uint8", s = "int16", S = "uint16", i = "int32", I = "uint32",
-  l = "int64", L = "uint64", f = "float32", g = "float64", u = "string", z = "string", d = "float64",
-  t = "int64",
+  l = "int64", L = "uint64", f = "float32", g = "float64", u = "string", z = "string",
+  d = "float64", t = "int64",
 }
 local UNITS = { D = "days", s = "s", m = "ms", u = "us", n = "ns" }
 
@@ -24,9 +24,9 @@ local UNITS = { D = "days", s = "s", m = "ms", u = "us", n = "ns" }
 ---@param db cuda.Database
 ---@return { name: string, leaves: integer[], [integer]: string }[]
 local function read_roots(db)
-  local names, counts, types = table.unpack(db:texts(
-    ("SELECT name, num_children::VARCHAR, CASE WHEN precision > 38 THEN 'Wide' ELSE logical_type END "
-      .. "FROM parquet_schema(%s)"):format(db.file)))
+  local names, counts, types = table.unpack(db:texts("SELECT name, num_children::VARCHAR, "
+    .. "CASE WHEN precision > 38 THEN 'Wide' ELSE logical_type END "
+    .. ("FROM parquet_schema(%s)"):format(db.file)))
   local roots, waiting, leaves = {}, 0, 0
   for i = 2, #names do
     if waiting == 0 then
@@ -61,12 +61,14 @@ function parquet_schema.read(db)
     local format, letter = node.format, node.format:sub(1, 1)
     if format == "+s" then
       for i, field in ipairs(node) do
-        add(field, name .. "." .. field.name, ("struct_extract_at(%s, %d)"):format(value, i), wrap, lists, logical)
+        add(field, name .. "." .. field.name, ("struct_extract_at(%s, %d)"):format(value, i), wrap,
+          lists, logical)
       end
     elseif format:find "^%+[lw]" then
       local item = "x" .. lists
       add(node[1], name, item, function(inner)
-        return wrap(inner == item and value or ("list_transform(%s, lambda %s: %s)"):format(value, item, inner))
+        return wrap(inner == item and value
+          or ("list_transform(%s, lambda %s: %s)"):format(value, item, inner))
       end, lists + 1, logical)
     else
       local own, stored = logical[1] or "", not format:find "^ti" and DTYPES[letter]

@@ -28,7 +28,8 @@ local function read_texts(about, list)
   local texts, format, bytes = check.list(2, list), "U", 0
   for i = 1, #texts do
     check.that(texts[i] == false or type(texts[i]) == "string", 2,
-      "%sstrings or false expected, got a %s at %d; numbers go in an array", about, type(texts[i]), i)
+      "%sstrings or false expected, got a %s at %d; numbers go in an array", about,
+      type(texts[i]), i)
     format, bytes = utf8.len(texts[i] or "") and format or "Z", bytes + #(texts[i] or "") + 8
   end
   return texts, format, bytes
@@ -49,20 +50,25 @@ function write.gather(given, options)
   check.that(#keys > 0, 2, "there are no columns")
   source.require(#keys <= MOST_COLUMNS, "more than %d columns", MOST_COLUMNS)
   for i = 1, #keys do
-    local key, column, format, bytes = keys[i], rawget(given, keys[i]), false, nil
-    check.that(type(key) == "string" or math.type(key) == "integer", 2, "columns go by name or by number")
+    local key, column = keys[i], rawget(given, keys[i])
+    local format, bytes
+    check.that(type(key) == "string" or math.type(key) == "integer", 2,
+      "columns go by name or by number")
     local name, about = tostring(key), columns.about(key)
     -- DuckDB would give it another.
     source.require(name ~= "" and not seen[name:lower()] and database.literal(name),
-      "%sa name must not be empty, or differ from another only in case; rename it, or leave it out of names", about)
+      "%sa name must not be empty, or differ from another only in case; rename it, "
+        .. "or leave it out of names", about)
     if type(column) == "table" then
       column, format, bytes = read_texts(about, column)
     else
       check.that(dtypes.is_array(column) and column.ndim > 0, 2,
         "%san array or a list of strings expected, with an item for each row", about)
       check.untracked(2, column)
-      format = column.dtype == "int64" and column.ndim == 1 and TIMES[metadata[name .. ".unit"]] or false
-      column = format == TIMES.days and columns.exactly(column, "int32") or format ~= TIMES.days and column
+      format =
+        column.dtype == "int64" and column.ndim == 1 and TIMES[metadata[name .. ".unit"]] or false
+      column =
+        format == TIMES.days and columns.exactly(column, "int32") or format ~= TIMES.days and column
       source.require(column, "%sa date is out of range", about)
     end
     t.count, t.bytes = t.count or #column, t.bytes + (bytes or column.nbytes)
@@ -86,7 +92,8 @@ function write.writer(t, settings)
   return function(file)
     local db <close> = database.open(file, true)
     local sql = ("COPY (FROM given) TO %s (USE_TMP_FILE false, %s)"):format(db.file, settings)
-    db:checked(core.write_rows(db.handle, sql, t.columns, t.names, t.count, write.rows_in(t, BYTES_IN_A_BATCH), t.formats))
+    db:checked(core.write_rows(db.handle, sql, t.columns, t.names, t.count,
+      write.rows_in(t, BYTES_IN_A_BATCH), t.formats))
   end
 end
 
