@@ -3,7 +3,11 @@ local cuda = require "cuda"
 local measure = require "bench.harness.measure"
 local programs = require "bench.workloads.programs"
 
-local CHOSEN = { ["option prices"] = true, stencil = true, ["lattice Boltzmann"] = true }
+-- The host nearly limits the last two.
+local CHOSEN = {
+  Adam = true, ["long rows"] = true, ["split step"] = true, stencil = true,
+  ["lattice Boltzmann"] = true,
+}
 
 ---@param results bench.Results
 return function(results)

@@ -5,12 +5,13 @@
 
 #include "device/bytes_moved.h"
 
-static int *slot_for(const lc_profiler *self, const char *where) {
-  uint32_t hash = 0, mask = 2 * (uint32_t)self->room - 1;
-  for (const char *letter = where; *letter; letter++) hash = hash * 31 + (unsigned char)*letter;
-  for (hash *= 2654435761u;; hash++) {
-    int *slot = &self->table[hash & mask];
-    if (!*slot || strcmp(self->lines[*slot - 1].where, where) == 0) return slot;
+static int *slot_for(const lc_profiler *self, const char *source, int length, int number) {
+  for (uint32_t hash = (uint32_t)number * 2654435761u + (uint32_t)length;; hash++) {
+    int *slot = &self->table[hash & (2 * (uint32_t)self->room - 1)];
+    const lc_line_costs *found = *slot ? &self->lines[*slot - 1] : NULL;
+    if (!found || (found->number == number && found->source_length == length &&
+                   memcmp(found->where, source, (size_t)length) == 0))
+      return slot;
   }
 }
 
@@ -23,7 +24,8 @@ static bool grow(lc_profiler *self) {
   free(self->table);
   self->table = table;
   self->room = (int)room;
-  for (int i = 0; i < self->count; i++) *slot_for(self, lines[i].where) = i + 1;
+  for (int i = 0; i < self->count; i++)
+    *slot_for(self, lines[i].where, lines[i].source_length, lines[i].number) = i + 1;
   return true;
 }
 
@@ -34,14 +36,16 @@ static void note_waits(lc_context *context) {
   self->waits = waits;
 }
 
-void lc_profile_line(lc_context *context, const char *where) {
+void lc_profile_line(lc_context *context, const char *source, int number) {
   lc_profiler *self = context->profiler;
   if (self->count > 0) note_waits(context);
   if (self->count == self->room && !grow(self)) return;
-  int *slot = slot_for(self, where);
+  int length = (int)strnlen(source, LC_SITE_BYTES - sizeof ":2147483647");
+  int *slot = slot_for(self, source, length, number);
   if (!*slot) {
-    lc_line_costs *costs = memset(&self->lines[self->count], 0, sizeof *costs);
-    snprintf(costs->where, sizeof costs->where, "%s", where);
+    lc_line_costs *costs = &self->lines[self->count];
+    *costs = (lc_line_costs){.number = number, .source_length = length};
+    if (number) snprintf(costs->where, sizeof costs->where, "%.*s:%d", length, source, number);
     *slot = ++self->count;
   }
   context->line = self->line = *slot - 1;
@@ -54,7 +58,7 @@ bool lc_start_profiler(lc_context *context) {
   if (!grow(self)) return lc_close_profiler(self), lc_fail_host_memory(&context->error);
   self->waits = lc_count_waits(context);
   context->profiler = self;
-  lc_profile_line(context, "");
+  lc_profile_line(context, "", 0);
   return true;
 }
 
@@ -72,6 +76,13 @@ static void read_oldest(lc_profiler *self) {
   drop(self->last_device, self->last_end);
   self->last_end = oldest.end;
   self->last_device = device;
+}
+
+void lc_read_times(lc_device *device) {
+  lc_profiler *self = device->context->profiler;
+  while (self && self->oldest < self->newest &&
+         self->timed[self->oldest % LC_TIMED_COMMANDS].device == device)
+    read_oldest(self);
 }
 
 /* Where the device is still busy with the last command, that one's end is this one's start. */

@@ -6,6 +6,7 @@
 
 typedef struct {
   char where[LC_SITE_BYTES];
+  int number, source_length; /* its two parts */
   int64_t launches, bytes, waits;
   double seconds;
 } lc_line_costs;
@@ -32,9 +33,11 @@ typedef struct lc_profiler {
 
 bool lc_start_profiler(lc_context *context);
 /* Says which line is running. One that there is no memory for counts as the last. */
-void lc_profile_line(lc_context *context, const char *where);
+void lc_profile_line(lc_context *context, const char *source, int number);
 /* In place of the back end's `submit`. */
 bool lc_submit_profiled(lc_device *device, const lc_command *command);
+/* Before a wait for the device, so that its commands' times are read while it is still busy. */
+void lc_read_times(lc_device *device);
 /* Waits for the commands, and gives the profiler, which the caller closes. */
 lc_profiler *lc_stop_profiler(lc_context *context);
 /* Takes null too. */

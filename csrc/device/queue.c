@@ -92,9 +92,9 @@ bool lc_check_so_far(lc_device *device) {
 }
 
 bool lc_wait(lc_device *device) {
-  if (!lc_check_not_recording(device->context, "wait") || !lc_start_work(device) ||
-      !device->backend->wait(device->self, LC_EVERYTHING))
-    return false;
+  if (!lc_check_not_recording(device->context, "wait") || !lc_start_work(device)) return false;
+  lc_read_times(device);
+  if (!device->backend->wait(device->self, LC_EVERYTHING)) return false;
   device->env.waits++;
   device->staged = 0;
   return lc_check_no_fault(device);
@@ -112,6 +112,7 @@ lc_operand lc_result_slot(lc_device *device, lc_dtype dtype) {
 bool lc_wait_for_result(lc_device *device, lc_scalar *result) {
   const lc_backend *backend = device->backend;
   if (!lc_start_work(device)) return false;
+  lc_read_times(device);
   bool seen = backend->watch && !device->unchecked && !device->has_exported_pinned &&
               device->pools[LC_PINNED_MEMORY].used == 0 &&
               backend->watch(device->self, &device->staging->result.u, UNWRITTEN);

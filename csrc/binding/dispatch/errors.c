@@ -57,8 +57,10 @@ static bool find_memory(lc_frame *frame) {
 
 static void note_site(lc_frame *frame) {
   lc_context *context = frame->context;
-  lc_name_caller(frame, context->site, sizeof context->site);
-  if (context->profiler) lc_profile_line(context, context->site);
+  lua_Debug level;
+  if (context->tracing) lc_name_caller(frame, context->site, sizeof context->site);
+  if (context->profiler && lc_find_caller(frame, &level))
+    lc_profile_line(context, level.short_src, level.currentline);
 }
 
 int lc_attempt(lc_frame *frame, lc_body *body) {

@@ -83,7 +83,7 @@ function database.open(file, writes, explain)
   for _, setting in ipairs {
     "allowed_paths = [" .. self.file .. "]", "temp_directory = ''",
     "enable_external_access = false", "enable_external_file_cache = false",
-    "streaming_buffer_size = '32MB'", "lock_configuration = true",
+    "streaming_buffer_size = '" .. (os.getenv "SB" or 32) .. "MB'", "lock_configuration = true",
   } do
     self:query("SET " .. setting)
   end
