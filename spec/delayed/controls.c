@@ -27,6 +27,7 @@ void __real_lc_transfer_tile(const lc_machine *machine, const lc_operand *operan
 bool __real_lc_compose(lc_index *out, const lc_index *outer, const lc_shape *domain,
                        const lc_index *inner, const lc_shape *shape);
 bool __real_lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order);
+void __real_lc_run_shares(int count, void (*run)(void *, int, int), void *argument);
 
 void *__wrap_malloc(size_t bytes) { return delayed_should_fail() ? NULL : __real_malloc(bytes); }
 void *__wrap_calloc(size_t count, size_t size) {
@@ -37,6 +38,10 @@ void *__wrap_realloc(void *block, size_t bytes) {
 }
 void *__wrap_dlopen(const char *name, int flags) {
   return __real_dlopen(delayed.hides_libraries ? "libhidden.so" : name, flags);
+}
+void __wrap_lc_run_shares(int count, void (*run)(void *, int, int), void *argument) {
+  delayed.shared += count > 1;
+  __real_lc_run_shares(count, run, argument);
 }
 void __wrap_lc_run_chain(lc_chain *chain) {
   delayed.links += chain->length;
@@ -97,6 +102,7 @@ static int copied(lua_State *L) {
 }
 
 static int composed(lua_State *L) { return push_count(L, delayed.composed); }
+static int shared(lua_State *L) { return push_count(L, delayed.shared); }
 static int lowered(lua_State *L) { return push_count(L, delayed.lowered); }
 
 /* How the newest program to be compiled goes over its elements. */
@@ -201,6 +207,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"copied", copied},
                                        {"layout", layout},
                                        {"composed", composed},
+                                       {"shared", shared},
                                        {"lowered", lowered},
                                        {"plans", plans},
                                        {"hold_signals", hold_signals},

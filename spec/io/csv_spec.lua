@@ -117,6 +117,15 @@ describe("CSV", function()
       { t.n.dtype, t.n:sum(), t.x.dtype, t.x[40001], t.w.dtype, t.w[40001] })
   end)
 
+  local has_cores = support.on_delayed and tonumber((support.run "nproc")) > 1
+  support.it_if(has_cores, "needs the delayed back end and two cores")("is converted and read on "
+    .. "several threads when it is long", function()
+    local shared, rows = require("cuda.delayed").shared, ("1\n"):rep(15000)
+    local before = shared()
+    refuses("'a' in row 15001", "n\n" .. rows .. "a\n" .. rows .. "b\n")
+    assert.equal(2, shared() - before)
+  end)
+
   it("keeps names exactly, and leading zeros as text", function()
     reads({ x = { "007", "12" }, X = { "bool", { true, false } }, [" a'b"] = { "1a", "x" } },
       "x,X, a'b\n007,TRUE,1a\n12,false,x\n")
