@@ -162,7 +162,7 @@ SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-rec
 sanitize:
 	@$(MAKE) test BUILD=$(BUILD)/sanitized CUDA=0 CFLAGS="-g $(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
 	  SPEC_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so):libstdc++.so.6 LUA_CUDA_SANITIZED=1 \
-	  ASAN_OPTIONS=allocator_may_return_null=1"
+	  ASAN_OPTIONS=allocator_may_return_null=1 CUDA=0"
 
 # Only the specs' child processes get the sanitized module, since a shell crashes under its runtime.
 RACE := $(BUILD)/race

@@ -188,8 +188,8 @@ static void weigh_cuts(int64_t *change, const lc_pending *pending, bool is_mid_s
   bool seen[LC_WINDOW] = {false};
   for (int i = pending->count - 1; i >= 0; i--) {
     const lc_expression *own = pending->window[i];
-    if (own->result && own->result->awaited > 0) change[i + 1] += weight_of(own);
-    else if (is_mid_step && !own->consumed && own->result) change[i + 1] += weight_of(own);
+    if (own->result && (own->result->awaited > 0 || (is_mid_step && !own->consumed)))
+      change[i + 1] += weight_of(own);
     for (int k = 0; k < own->arity; k++) {
       const lc_expression *source = lc_source_of(&own->in[k]);
       if (!source || source->place < 0 || seen[source->place]) continue;

@@ -73,6 +73,7 @@ typedef struct {
 
 static int64_t listed(const query *q, int list) {
   const int32_t *places = (const int32_t *)q->command->operands[LC_PLACES].data;
+  if (!places) abort();
   return places[list * q->command->as.attention.pitch + q->row];
 }
 
@@ -98,6 +99,7 @@ static double dot(const query *q, int a, int b, int64_t key) {
 }
 
 static void add_to(const query *q, int target, double factor, int source, int64_t key) {
+  if (!q->sums[target]) abort();
   for (int64_t i = 0; i < q->attention->operands[source].dim[3]; i++)
     q->sums[target][place_of(q, target, key, i)] += factor * value(q, source, key, i);
 }

@@ -248,8 +248,8 @@ int lc_run_trace(lc_frame *frame) {
   for (int value = first; !ok && value < count; value++) lc_array_close(values[value]);
   context->fusing = !is_outermost;
   for (int i = 0; ok && i < trace->result_count; i++) {
-    lc_array *result =
-        values[trace->results[i]]; // NOLINT(clang-analyzer-core.uninitialized.Assign)
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign)
+    lc_array *result = values[trace->results[i]];
     if (result && !frame->state->nesting.outer) lc_own_if_last(result, serial);
     ok = !result || !is_outermost || lc_claim(result->buffer);
   }

@@ -63,6 +63,7 @@ bool lc_has_convolution(const lc_argument *arg) {
 /* The copy back into rows is deferred, so what follows reads the result as it lies. */
 bool lc_primitive_convolution(lc_array *out, const lc_argument *arg) {
   const lc_array *a = arg[3].array;
+  lc_device *device = lc_device_of(a);
   lc_array operands[LC_CONV_OPERANDS] = {0}, *made = &operands[arg[1].integer];
   lc_routine routine;
   describe(&routine, arg);
@@ -71,7 +72,7 @@ bool lc_primitive_convolution(lc_array *out, const lc_argument *arg) {
     lc_array view = in_memory_order(
         given(arg, i) ? *given(arg, i) : (lc_array){.dtype = a->dtype, .shape = arg[2].list});
     ok = given(arg, i) ? lc_aligned(&operands[i], &view)
-                       : lc_array_new(made, lc_device_of(a), a->dtype, view.shape);
+                       : lc_array_new(made, device, a->dtype, view.shape);
   }
   lc_array result = in_own_order(*made);
   ok = ok &&

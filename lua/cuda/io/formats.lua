@@ -62,13 +62,14 @@ end
 
 ---@param slot integer
 ---@param names table?
+---@param format string in a table's, a column can go by its number
 ---@return string[]?
-function formats.check_names(slot, names)
+function formats.check_names(slot, names, format)
   check.that(not is_proxy(names or {}), slot, "plain table expected")
   local list = check.list(slot, names or {})
   for i = 1, #list do
-    check.that(type(list[i]) == "string" or math.type(list[i]) == "integer", slot,
-      "list of strings expected")
+    local is_number = math.type(list[i]) == "integer" and (format == "csv" or format == "parquet")
+    check.that(type(list[i]) == "string" or is_number, slot, "list of strings expected")
   end
   return names and list
 end

@@ -40,7 +40,7 @@ local function define_reader(name, action)
     end
     local result, second, nest = source.attempt(path, function(...)
       local options = formats.options(format or format_of(file, path), "loading", OPTIONS, 2, ...)
-      options.path, options.names = path, formats.check_names(2, names)
+      options.path, options.names = path, formats.check_names(2, names, options.format)
       return formats.module(options.format)[action](file, options)
     end, names, format, ...)
     return result, second, nest

@@ -30,7 +30,7 @@ define.composed(SAVE, function(path, value, metadata, compress, format, ...)
   check.that(not is_proxy(metadata or {}), 3, "metadata must be a plain table")
   local options =
     formats.options(format or named, "saving", SAVE, 3, metadata, compress, format, ...)
-  options.names = formats.check_names(6, options.names)
+  options.names = formats.check_names(6, options.names, options.format)
   options.separator = options.separator or extensions.SEPARATORS[extension]
   local ok, message = source.attempt(path, save, path, value, options)
   if not ok then
