@@ -2,6 +2,7 @@
 local cuda = require "cuda"
 local measure = require "bench.harness.measure"
 local programs = require "bench.workloads.programs"
+local work = require "bench.workloads.work"
 
 -- The host nearly limits the last two.
 local CHOSEN = {
@@ -11,7 +12,7 @@ local CHOSEN = {
 
 ---@param results bench.Results
 return function(results)
-  for _, program in ipairs(programs) do
+  for _, program in ipairs(work.on_gpu and programs or {}) do
     if CHOSEN[program.name] then
       local run, counted = program.prepare(program.steps), 0
       measure.warm(program.name, run)

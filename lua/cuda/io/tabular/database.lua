@@ -5,7 +5,9 @@ local source = require "cuda.io.source"
 local database = {}
 
 -- Each has a part of the file in memory, and more would only wait for the one that uploads.
-local MOST_THREADS = tonumber(os.getenv "TH" or 8)
+local MOST_THREADS = 8
+-- Rows must come in order, so threads stand still once this much is waiting.
+local READ_AHEAD = "'128MB'"
 
 ---@class (private) cuda.ColumnType
 ---@field [integer] cuda.ColumnType
@@ -83,7 +85,7 @@ function database.open(file, writes, explain)
   for _, setting in ipairs {
     "allowed_paths = [" .. self.file .. "]", "temp_directory = ''",
     "enable_external_access = false", "enable_external_file_cache = false",
-    "streaming_buffer_size = '" .. (os.getenv "SB" or 32) .. "MB'", "lock_configuration = true",
+    "streaming_buffer_size = " .. READ_AHEAD, "lock_configuration = true",
   } do
     self:query("SET " .. setting)
   end
