@@ -180,12 +180,16 @@ local archive = setmetatable({}, {
     for _, path in ipairs(self) do os.remove(path) end
   end,
 })
-for extension in ("npz safetensors png jpg"):gmatch "%S+" do
+for extension in ("npz safetensors png jpg parquet csv"):gmatch "%S+" do
   archive[#archive + 1] = file[1] .. "." .. extension
 end
 
 local function entries()
   return { dense = turned(), jagged = rows(), inner = { vector(), 5 } }
+end
+
+local function columns()
+  return { x = vector(), text = { "a", "b", false } }
 end
 
 local function archived(which, make)
@@ -281,6 +285,10 @@ sample("save", { archive[3], turned, { heat = true } },
   { archive[4], turned, { low = 0, high = 9, quality = 50 } })
 sample("load", { archived(3, function() return matrix() / 9 end) },
   { archived(4, function() return matrix() / 9 end) })
+sample("save", { archive[5], columns, { names = { "x", "text" } } },
+  { archive[6], columns, { separator = "|" } })
+sample("load", { archived(5, columns), { rows = { 1, 2 }, missing = 0 } },
+  { archived(6, columns), { dtypes = { x = "int8" }, na = { "-" }, skip = 0, decimal = "." } })
 sample("type totable tobytes copy pointer lengths __len __tostring", table.unpack(each_type))
 sample("free __close __gc", { kernel }, { module }, table.unpack(each_type))
 sample(
