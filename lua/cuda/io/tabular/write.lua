@@ -70,8 +70,9 @@ function write.gather(given, options)
       column =
         format == TIMES.days and columns.exactly(column, "int32") or format ~= TIMES.days and column
       source.require(column, "%sa date is out of range", about)
+      bytes = rawget(given, key).nbytes
     end
-    t.count, t.bytes = t.count or #column, t.bytes + (bytes or column.nbytes)
+    t.count, t.bytes = t.count or #column, t.bytes + bytes
     check.that(#column == t.count, 2, "%s%d rows expected, got %d", about, t.count, #column)
     t.names[i], t.columns[i], t.formats[i], seen[name:lower()] = name, column, format, true
   end
