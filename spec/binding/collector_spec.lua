@@ -1,5 +1,4 @@
 local cuda = require "cuda"
-local lists = require "spec.support.lists"
 local support = require "spec.support"
 
 local MIB = 1 << 20
@@ -7,36 +6,32 @@ local MIB = 1 << 20
 describe("the collector", function()
   -- Half of the garbage that a device leaves to Lua's own pace.
   local size = support.on_gpu and 256 * MIB or 32 * MIB
-  local original
 
-  before_each(function()
-    original = collectgarbage "incremental"
-  end)
-
-  after_each(function()
-    collectgarbage "restart"
-    collectgarbage(original)
-    collectgarbage()
-    cuda.trim()
-  end)
-
-  -- The most arrays that existed at once, while the last `live` of them were kept.
-  local function peak(count, live, make)
-    local ring, before, most = {}, cuda.memory().buffers, 0
-    for i = 1, count do
-      ring[i % live] = (make or cuda.alloc)(size, "uint8")
-      most = math.max(most, cuda.memory().buffers - before)
-    end
-    return most, ring
+  -- The most arrays that existed at once, while the last `live` of them were kept, and then the
+  -- collector's mode. The pace depends on the size of Lua's heap, so this takes a new process.
+  local function peak(setup, count, live, maker)
+    local output = support.child(([[
+      %s
+      local ring, most = {}, 0
+      for i = 1, %d do
+        ring[i %% %d] = cuda.%s(%d, "uint8")
+        most = math.max(most, cuda.memory().buffers)
+      end
+      print(most, collectgarbage "isrunning" and collectgarbage "incremental" or "stopped")]])
+      :format(setup, count, live, maker or "alloc", size))
+    local most, mode = output:match "^(%d+)\t(%a+)\n$"
+    assert(most, output)
+    return tonumber(most), mode
   end
 
   for _, mode in ipairs { "incremental", "generational" } do
+    local set_mode = ("collectgarbage %q"):format(mode)
+
     it("keeps up with dropped arrays in " .. mode .. " mode, and stays in it", function()
-      collectgarbage(mode)
-      assert.is_true(peak(30, 1) < 8)
-      collectgarbage()
-      assert.is_true(peak(40, 4) < 16)
-      assert.equal(mode, collectgarbage(mode))
+      assert.is_true(peak(set_mode, 30, 1) < 8)
+      local most, last = peak(set_mode, 40, 4)
+      assert.is_true(most < 16)
+      assert.equal(mode, last)
     end)
 
     it("keeps up with many small arrays in " .. mode .. " mode", function()
@@ -52,12 +47,8 @@ describe("the collector", function()
     end)
 
     it("keeps up beside many live tables in " .. mode .. " mode", function()
-      local heap = lists.of(100000, function(i)
-        return { i }
-      end)
-      collectgarbage(mode)
-      assert.is_true(peak(20, 1) < (mode == "generational" and 8 or 16))
-      assert.equal(100000, #heap)
+      local heap = "local heap = {} for i = 1, 100000 do heap[i] = { i } end "
+      assert.is_true(peak(heap .. set_mode, 20, 1) < (mode == "generational" and 8 or 16))
     end)
   end
 
@@ -107,13 +98,11 @@ describe("the collector", function()
   end)
 
   support.it_if(not support.on_gpu, "would pin gigabytes")("keeps up with pinned arrays", function()
-    assert.is_true(peak(20, 1, cuda.pinned) < 8)
+    assert.is_true(peak("", 20, 1, "pinned") < 8)
   end)
 
   it("is not run or restarted once the script has stopped it", function()
-    collectgarbage "stop"
-    assert.equal(6, (peak(6, 1)))
-    assert.is_false(collectgarbage "isrunning")
+    assert.same({ 6, "stopped" }, { peak('collectgarbage "stop"', 6, 1) })
   end)
 
   -- Off the GPU a limit stands in for the device's size, which the host could not spare.
@@ -125,5 +114,7 @@ describe("the collector", function()
       a[#a] = i
       assert.equal(i, a[#a])
     end
+    collectgarbage()
+    cuda.trim()
   end)
 end)
