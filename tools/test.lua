@@ -1,4 +1,4 @@
--- Runs the specs once for each device, and once on the delayed back end, then prints the totals.
+-- Runs the specs once for each device, and meanwhile on the delayed back end, then prints totals.
 --
 --   lua5.4 tools/test.lua BUILD [busted's arguments]
 --
@@ -26,15 +26,22 @@ local function with_pending_counted(output)
 end
 
 ---@param device string
----@param title string
 ---@param cpath string
-local function run(device, title, cpath)
-  print(("== %s (%s)"):format(device, title))
-  local output, status = shell.run {
+---@return fun(): string, integer finish
+local function start(device, cpath)
+  return shell.start {
     "env", "LUA_CUDA_DEVICE=" .. device, "LUA_CPATH=" .. cpath,
     "LUA_CUDA_HOST=" .. build .. "/host",
     os.getenv "LUA", "tools/busted.lua", table.unpack(arg),
   }
+end
+
+---@param device string
+---@param title string
+---@param finish fun(): string, integer
+local function report(device, title, finish)
+  print(("== %s (%s)"):format(device, title))
+  local output, status = finish()
   print(with_pending_counted(output))
   local passed, failures, errors, pending =
     output:match "(%d+) succ%a+ / (%d+) %a+ / (%d+) %a+ / (%d+) pending"
@@ -47,10 +54,12 @@ end
 if (os.getenv "LUA_CUDA_DEVICE" or "") ~= "" then
   cuda.device()
 end
+-- Real devices take turns, since some specs fill a device's memory.
+local delayed = start("delayed:0", build .. "/delayed/?.so;" .. package.cpath)
 for _, device in ipairs(cuda.devices()) do
-  run(device.name, device.model, package.cpath)
+  report(device.name, device.model, start(device.name, package.cpath))
 end
-run("delayed:0", "for the specs only", build .. "/delayed/?.so;" .. package.cpath)
+report("delayed:0", "for the specs only", delayed)
 
 print(("%d passed, %d failed, %d skipped"):format(totals.passed, totals.failed, totals.skipped))
 os.exit(totals.failed == 0)
