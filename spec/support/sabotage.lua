@@ -66,8 +66,9 @@ return function()
   collectgarbage "stop"
   setmetatable({}, tripwire)
   for _, call in ipairs(valid) do
-    -- Calls that format text allocate far more often than they touch their operands.
-    for n = 1, 12 do
+    -- Calls that format text allocate far more often than they touch their operands, and `help`,
+    -- which goes through all the annotations, touches no array.
+    for n = 1, call.name == "cuda.help" and 0 or 12 do
       if not interrupt(call, n) then
         break
       end
