@@ -47,17 +47,19 @@ function files.refused(text, result, message)
   assert.matches(text, message, 1, true)
 end
 
-local python = os.getenv "PYTHON" or "python3"
+local function run_python(...)
+  return support.run("env", "-u", "LD_PRELOAD", os.getenv "PYTHON" or "python3", "-c", ...)
+end
 
 -- An `it` for specs that need those modules of Python's.
 function files.it_with_python(modules)
-  local _, status = support.run(python, "-c", "import " .. modules)
+  local _, status = run_python("import " .. modules)
   return support.it_if(status == 0, "needs Python with " .. modules)
 end
 
 -- Runs a program with the paths in sys.argv.
 function files.python(source, ...)
-  local output, status = support.run("env", "-u", "LD_PRELOAD", python, "-c", source, ...)
+  local output, status = run_python(source, ...)
   assert.equal(0, status, output)
   return output
 end
