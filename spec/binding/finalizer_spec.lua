@@ -8,20 +8,21 @@ describe("a finalizer", function()
     assert.equal(0, status)
   end)
 
+  -- In a new process, whose heap is so small that the table is sure to prompt a collection.
   it("may use the module while a large table is being read back", function()
-    local a, runs, done = cuda.range(1, 600000):reshape { -1, 6 }, 0, false
-    local meddler = {}
-    function meddler.__gc()
-      if not done then
-        runs = runs + #cuda.full(1000, -1):totable() // 1000
-        setmetatable({}, meddler)
+    assert.equal("true\ttrue\n", (support.child [[
+      local a, runs, done = cuda.range(1, 600000):reshape { -1, 6 }, 0, false
+      local meddler = {}
+      function meddler.__gc()
+        if not done then
+          runs = runs + #cuda.full(1000, -1):totable() // 1000
+          setmetatable({}, meddler)
+        end
       end
-    end
-    setmetatable({}, meddler)
-    local back = a:totable()
-    done = true
-    assert.is_true(runs > 0)
-    assert.is_true(cuda.array(back):tobytes() == a:tobytes())
+      setmetatable({}, meddler)
+      local back = a:totable()
+      done = true
+      print(runs > 0, cuda.array(back):tobytes() == a:tobytes())]]))
   end)
 
   it("has its work done at once while a graph is recorded, and not at each replay", function()
