@@ -13,6 +13,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -58,6 +59,7 @@ static void *run_job(void *argument) {
 
 /* Negative if it cannot be read. */
 static long resident_kib(void) {
+  malloc_trim(0); /* Freed pages that malloc keeps come and go by megabytes. */
   FILE *file = fopen("/proc/self/status", "r");
   if (!file) return -1;
   long kib = -1;
