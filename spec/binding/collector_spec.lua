@@ -6,11 +6,23 @@ local MIB = 1 << 20
 describe("the collector", function()
   -- Half of the garbage that a device leaves to Lua's own pace.
   local size = support.on_gpu and 256 * MIB or 32 * MIB
+  local original
+
+  before_each(function()
+    original = collectgarbage "incremental"
+  end)
+
+  after_each(function()
+    collectgarbage(original)
+    collectgarbage()
+    cuda.trim()
+  end)
 
   -- The most arrays that existed at once, while the last `live` of them were kept, and then the
   -- collector's mode. The pace depends on the size of Lua's heap, so this takes a new process.
   local function peak(setup, count, live, maker)
     local output = support.child(([[
+      collectgarbage "incremental"
       %s
       local ring, most = {}, 0
       for i = 1, %d do
@@ -114,7 +126,5 @@ describe("the collector", function()
       a[#a] = i
       assert.equal(i, a[#a])
     end
-    collectgarbage()
-    cuda.trim()
   end)
 end)
