@@ -6,11 +6,14 @@ local transcript = require "spec.released.transcript"
 
 local coverage = {}
 
-local MODULES = { [""] = cuda, cuda = cuda, linalg = cuda.linalg, fft = cuda.fft }
+local MODULES = { [""] = cuda, cuda = cuda, linalg = cuda.linalg, fft = cuda.fft, nn = cuda.nn }
 local TYPES = {
   a = "array", j = "jagged", p = "pointers", f = "fused", k = "kernel", m = "module", g = "graph",
-  e = "event", c = "communicator",
+  e = "event", c = "communicator", o = "optimizer",
 }
+
+-- These call only what others do, and without their libraries they would make the check pending.
+local NEEDLESS = { tables = true, pictures = true }
 
 -- Notes each function that a program calls itself, with the types of its first arguments.
 local function run_noting_calls(release, program, calls)
@@ -28,6 +31,16 @@ local function run_noting_calls(release, program, calls)
   transcript.run(release, program)
 end
 
+-- The names in today's reference, sorted. The manual's specs hold that to what the module has.
+function coverage.public_names()
+  local names = {}
+  for _, page in pairs(require "tools.reference") do
+    for name in page:gmatch "\n| `([%w_.:]+)" do names[#names + 1] = name end
+  end
+  table.sort(names)
+  return names
+end
+
 -- Those of the names that neither this release's programs use, nor an earlier one's. A function
 -- has to be called. A field has to be in the text, as has all that a program for a GPU uses.
 function coverage.unused(release, names)
@@ -39,7 +52,7 @@ function coverage.unused(release, names)
       text = text .. source
       if transcript.needs_gpu[program] then
         gpu_text = gpu_text .. source
-      else
+      elseif not NEEDLESS[program] then
         run_noting_calls(version, program, calls)
       end
     end
@@ -51,6 +64,8 @@ function coverage.unused(release, names)
     local kind, is_used = TYPES[owner]
     if kind == "kernel" or kind == "module" or name == "cuda.kernel" or name == "cuda.module" then
       is_used = gpu_text:find(mark .. key, 1, true)
+    elseif kind == "optimizer" and mark == ":" then
+      is_used = calls[cuda.nn.sgd(cuda.zeros(1))[key]]
     elseif mark == ":" then
       is_used = (calls[core.methods[kind][key]] or {})[kind]
     elseif not kind and type(MODULES[owner][key]) == "function" then

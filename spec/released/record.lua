@@ -2,19 +2,15 @@
 -- in that release's checkout, with its own build, on a GPU:
 --
 --   lua5.4 spec/released/record.lua 0.2.0 [PROGRAM...]
+local coverage = require "spec.released.coverage"
 local cuda = require "cuda"
 local transcript = require "spec.released.transcript"
 
 local release = table.remove(arg, 1)
 assert(cuda._VERSION == "lua-cuda " .. release, "this is another release")
 
-local names = {}
-for _, page in pairs(require "tools.reference") do
-  for name in page:gmatch "\n| `([%w_.:]+)" do names[#names + 1] = name end
-end
-table.sort(names)
 local list <close> = assert(io.open(transcript.path(release, "names"), "w"))
-assert(list:write(table.concat(names, "\n"), "\n"))
+assert(list:write(table.concat(coverage.public_names(), "\n"), "\n"))
 
 for _, program in ipairs(arg[1] and arg or transcript.programs[release]) do
   local texts, labels = transcript.run(release, program)

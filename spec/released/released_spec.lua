@@ -39,12 +39,22 @@ for release, programs in pairs(transcript.programs) do
 end
 
 describe("the programs", function()
-  it("use every public name of 0.2.0, which has all those of 0.1.0", function()
-    assert.same({}, coverage.unused("0.2.0", io.lines(transcript.path("0.2.0", "names"))))
-  end)
+  for _, release in ipairs { "0.2.0", "0.3.0" } do -- 0.2.0 has all the names of 0.1.0
+    it("use every public name of " .. release, function()
+      assert.same({}, coverage.unused(release, io.lines(transcript.path(release, "names"))))
+    end)
+
+    it(("of %s use names that are still public"):format(release), function()
+      local public = "\n" .. table.concat(coverage.public_names(), "\n") .. "\n"
+      for name in io.lines(transcript.path(release, "names")) do
+        assert.is_truthy(public:find("\n" .. name .. "\n", 1, true), name .. " is gone")
+      end
+    end)
+  end
 
   it("of one release are not credited with the names that a later one uses", function()
-    local names = ("cuda.var j:cumprod c.rank a:sum"):gmatch "%S+"
-    assert.same({ "cuda.var", "j:cumprod", "c.rank" }, coverage.unused("0.1.0", names))
+    local later = { "cuda.var", "j:cumprod", "c.rank", "nn.relu", "o:step", "o.state" }
+    local names = (table.concat(later, " ") .. " a:sum"):gmatch "%S+"
+    assert.same(later, coverage.unused("0.1.0", names))
   end)
 end)

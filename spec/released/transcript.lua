@@ -12,7 +12,10 @@ transcript.programs = {
     "files", "saving", "making", "elementwise", "dtypes", "reductions", "dense", "jagged", "linalg",
     "fft", "loops", "runtime", "kernels",
   },
-  ["0.3.0"] = { "checkpoints", "tables", "pictures" },
+  ["0.3.0"] = {
+    "checkpoints", "resuming", "tables", "pictures", "arrays", "random", "gradients", "networks",
+    "runtime",
+  },
 }
 transcript.needs_gpu = { kernels = true }
 

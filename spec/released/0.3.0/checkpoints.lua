@@ -8,3 +8,6 @@ for _, file in ipairs { "nested.npz", "nested.safetensors" } do
   cuda.randomstate(t.random)
   pin("numbers after " .. file, cuda.randint(1, 1000, 4))
 end
+
+pin("a prefix", (cuda.load("spec/released/0.3.0/nested.safetensors", { names = { "layers.1" } })))
+pin("shards", cuda.load "spec/released/0.3.0/sharded.safetensors.index.json")
