@@ -8,6 +8,7 @@ local index = { [[
 
 Every public name. Work is queued and runs in order; only the calls marked **Waits** stop for it.
 A `?` marks what may be left out, and an integral float serves wherever an integer does.
+Options go in a last table, and count even if that table inherits them.
 `make docs` writes these pages from [lua/cuda/types/](../lua/cuda/types/).
 ]] }
 

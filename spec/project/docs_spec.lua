@@ -34,6 +34,24 @@ describe("the manual", function()
     end
   end
 
+  it("links only to files and headings that exist", function()
+    local linking = { "CHANGELOG.md", table.unpack(pages) }
+    for path in pairs(require "tools.reference") do
+      linking[#linking + 1] = path
+    end
+    for _, page in ipairs(linking) do
+      local prose = read(page):gsub("```.-```", ""):gsub("`.-`", "")
+      for file, anchor in prose:gmatch "%]%(([%w_./-]*)#?([%w_-]*)%)" do
+        local path = file == "" and page or page:gsub("[^/]*$", file, 1)
+        local text, anchors = read(path) or "", { [""] = true } -- a folder has no text
+        for heading in text:gmatch "\n#+ ([^\n]*)" do
+          anchors[heading:lower():gsub("[^%w_ -]", ""):gsub(" ", "-")] = true
+        end
+        assert.is_true(anchors[anchor], ("%s links to %s#%s"):format(page, path, anchor))
+      end
+    end
+  end)
+
   it("has a reference that is up to date with the types", function()
     for path, text in pairs(require "tools.reference") do
       assert.equal(text, read(path))

@@ -22,15 +22,14 @@
 ---an array of them for each axis. Waits.
 ---@field nonzero fun(mask: cuda.Array, options?: { split: boolean? }): cuda.Array|any
 ---The product of matrices or vectors. Axes before the last two are a batch, and broadcast. Halves
----are summed in `float32`, `float32` never in less, and integers wrap, with up to 7 dimensions.
----`{dtype =}` is as if both were of that dtype, though halves are not copied for `float32`.
+---are summed in `float32`, and `float32` never in less. Integers wrap, and may have up to 7
+---dimensions. `{dtype =}` computes as if both had that dtype, with no copy of halves for `float32`.
 ---@field matmul fun(a: cuda.Array, b: cuda.Array, out?: cuda.Array|table): cuda.Array
----As in `scipy.signal`: both have the same 1 to 3 dimensions, there are zeros outside `a`, and
----integers wrap in their own dtype. `{mode =}` is `"full"` by default, `"same"` for `a`'s shape, or
----`"valid"` for where one covers the other. A result's error depends only on the values that it
----covers: floats with more than 512 on both sides go by `cuda.fft` where that holds, and tap by tap
----elsewhere, such as where a signal has faded. `{method = "direct"}` never uses it. `"fft"` always
----does, which is at least twice as fast, with errors that scale with the largest value.
+---As in `scipy.signal`, for two arrays with the same 1 to 3 dimensions. There are zeros outside
+---`a`, and integers wrap. `{mode =}` is `"full"` (the default), `"same"` or `"valid"`. A result's
+---error depends only on the values that it covers: floats with more than 512 on both sides use an
+---FFT where that holds, and direct sums elsewhere. `{method = "direct"}` never uses an FFT. `"fft"`
+---always does, which is at least twice as fast, with errors that scale with the largest value.
 ---@field convolve cuda.Filter
 ---The same with the kernel conjugated and not reversed.
 ---@field correlate cuda.Filter
@@ -55,16 +54,17 @@
 ---@field matrix_transpose fun(a: cuda.Array): cuda.Array
 ---A list of up to 2^20 views, one for each place along the axis, by default the first.
 ---@field unstack fun(a: cuda.Array, axis?: cuda.Axis): cuda.Array[]
----A read-only view of every run of `size` along the axis, by default the last, as a new last axis.
----With `{step =}`, of those that begin so far apart.
+---A read-only view of the sliding windows of `size` along the axis, by default the last, as a new
+---last axis. `{step =}` is the distance between them.
 ---@field windows fun(a: cuda.Array, size: integer, axis?: cuda.Axis): cuda.Array
----The whole array again, so many times along each of the last axes.
+---The whole array, repeated this many times along each of the last axes.
 ---@field tile fun(a: cuda.Array, repetitions: cuda.Shape): cuda.Array
----Each item so many times; with no axis, each value. A count for each item waits.
+---Repeats each item along the axis, or with no axis each value. `repeats` may have a count for
+---each, which waits.
 ---@field repeat_each fun(a: cuda.Array, repeats: cuda.Indices, axis?: cuda.Axis): cuda.Array
 ---Moves items forward, and the last ones round to the front; with no axis, in row-major order.
 ---@field roll fun(a: cuda.Array, shift: cuda.Shape, axis?: cuda.Axes): cuda.Array
----Extends each axis by one width, or by a list with a number or a pair for each. The `mode` is
+---Pads each axis by one width, or by a list with a number or a pair for each. The `mode` is
 ---`"constant"`, with a `value` that is 0 by default, `"edge"`, `"reflect"` or `"wrap"`.
 ---@field border fun(a: cuda.Array, width: integer|table, options?: cuda.BorderOptions): cuda.Array
 ---A copy with 0 above the diagonal that is `k` to the right of the main one, in the last two axes.

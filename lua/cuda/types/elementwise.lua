@@ -2,12 +2,17 @@
 
 --# Elementwise operations
 -- Each is a function, `cuda.add(a, b)`, and a method of arrays and jagged arrays, `a:add(b)`. They
--- broadcast, and return a new array or `out`; with Lua values alone and no `out`, they return a Lua
--- value. Jagged operands that do not share their row lengths wait, to compare. Those that order,
--- floor or divide with a remainder refuse complex numbers.
+-- broadcast, and return a new array or `out`. With only Lua values and no `out`, they return a Lua
+-- value. Those that order, floor or take a remainder refuse complex numbers.
 --
--- `{out = c}` serves for `out`. In `atan`, `log`, `maximum`, `minimum` and `hypot`, where Lua or
--- Python would take another operand, a bare `out` must be one of the operands.
+-- `out`, or `{out = c}`, receives the result as if every input had been read first. Its dtype may
+-- be of the same kind or a higher one (bool < integer < float < complex). A wider one widens the
+-- arithmetic too, here and in reductions and `matmul`: `int8` 100 times 100 into `int64` is 10000.
+-- Sums of 64-bit integers still wrap. In `atan`, `log`, `maximum`, `minimum` and `hypot`, a bare
+-- `out` must be one of the operands, since Lua or Python would read it as another operand.
+--
+-- Beside `uint64`, a negative Lua integer is a bit pattern to add, subtract, multiply, mask or test
+-- for equality, and otherwise an error.
 
 ---@class cuda.Elementwise
 ---`a + b`. Integers wrap.

@@ -3,15 +3,19 @@
 --# Jagged arrays
 -- Axis 1 counts the rows, axis 2 runs within a row, and any inner axes follow; -1 is the last of
 -- them all. `#j` is the number of rows, and `j[i]` a view of one, which waits. Reducing axis 2
--- gives a dense array, and reducing an inner axis a jagged one. Scans, sorts and `softmax` work
--- within rows by default.
+-- gives a dense array. Reducing an inner axis gives a jagged one, in which `keep = true` leaves
+-- that axis to broadcast along. Scans, sorts and `softmax` work within rows by default.
 --
--- Arithmetic takes a Lua value, a jagged array of the same row lengths, or a dense array. One of
--- exactly the shape `{#j, inner...}` has an item for each row; any other broadcasts against
+-- Arithmetic takes a Lua value, a jagged array of the same row lengths, or a dense array. A dense
+-- one of exactly the shape `{#j, inner...}` has an item for each row; any other broadcasts against
 -- `{#j, 1, inner...}`. The inner dimensions of two jagged arrays broadcast.
 --
--- A graph refuses a call that makes new rows, and a reduction over both axis 2 and an inner axis.
--- `prod` and `cumprod` of complex rows wait.
+-- A result shares its operand's offsets if it has the same rows. An operation on two jagged arrays
+-- with separate offsets waits, to compare them. `j:copy():set(other)` copies `other` onto `j`'s
+-- offsets, which avoids later waits.
+--
+-- A graph cannot record a call that makes new rows, or a reduction over both axis 2 and an inner
+-- axis. `prod` and `cumprod` of complex rows wait.
 
 ---@class cuda.Jagged: cuda.Common
 ---@field [integer] cuda.Array

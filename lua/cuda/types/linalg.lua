@@ -5,16 +5,15 @@
 -- always arrays. Integers are taken as `float64`, and halves are computed in `float32` and rounded
 -- once.
 --
--- All that factorises a matrix calls cuSOLVER and cuBLAS, or on the CPU, LAPACK, and is refused
--- while a graph is being recorded. Such a matrix has at most 2^25 on a side and 2^30 values. What
--- rests on eigenvalues or singular values takes 2^28, and raises an error for a NaN or an infinity;
--- `solve`, `inv`, `det` and `qr` pass them on. An error names the first matrix of the batch that is
--- at fault.
+-- Factorisations use cuSOLVER and cuBLAS, or LAPACK on the CPU, and a graph cannot record them. Their
+-- matrix may have 2^25 on a side and 2^30 values, or 2^28 for eigenvalues and singular values. For
+-- those two a NaN or an infinity is an error; `solve`, `inv`, `det` and `qr` pass it on. An error
+-- names the first matrix of the batch that is at fault.
 --
--- A GPU takes a batch at once if its matrices have up to 512 on a side, or for singular values 32.
--- Otherwise, and in `qr` and `eig`, it takes them one by one.
--- Singular values found that way in less than double precision are found again in it, for the whole
--- batch, if some matrix is ill-conditioned.
+-- A GPU works on a whole batch at once if its matrices have up to 512 on a side, or 32 for singular
+-- values. Otherwise, and in `qr` and `eig`, it takes them one by one. If some matrix is
+-- ill-conditioned, singular values found that way in less than double precision are found again in
+-- double, for the whole batch.
 
 ---@class cuda.Linalg
 ---The `x` for which `a:matmul(x)` is `b`, where `b` is one vector, or matrices whose batch

@@ -4,6 +4,11 @@
 -- The dtypes are `bool`, `int8` to `int64`, `uint8` to `uint64`, `float16`, `bfloat16`, `float32`,
 -- `float64`, `complex64` and `complex128`. A shape is an integer or a list of up to 8, and `{}`
 -- holds one value. A dtype that is left out is `float64`, unless the entry says otherwise.
+--
+-- Tables are read raw. A hole, or a value that does not fit the dtype, is an error that gives its
+-- path, such as `[3][7]`. So is a table with only named keys, or only `__len` or `__index`. Named
+-- keys beside a list are ignored, unless they name an option. Floats round to the dtype, and
+-- `uint64` values pass to and from Lua as bit patterns, as in `string.pack("J")`.
 
 ---@class cuda.Making
 ---An array that is not initialised.
@@ -14,8 +19,8 @@
 ---@field ones cuda.Maker
 ---An array of one value, by default of that value's own type.
 ---@field full fun(shape: cuda.Shape, value: cuda.Value, dtype?: cuda.Dtype): cuda.Array
----From a nested rectangular table, read raw, or one value. By default integers give `int64`, any
----float `float64` and booleans `bool`.
+---From a nested rectangular table, or one value. By default integers give `int64`, any float
+---`float64` and booleans `bool`.
 ---@field array fun(value: table|cuda.Value, dtype?: cuda.Dtype): cuda.Array
 ---From row-major bytes in native order; 1-D by default.
 ---@field frombytes fun(bytes: string, dtype: cuda.Dtype, shape?: cuda.Shape): cuda.Array
@@ -28,8 +33,9 @@
 ---A grid of coordinates for each 1-D array. The first two axes are exchanged, unless a last
 ---argument is `{indexing = "ij"}`.
 ---@field meshgrid fun(...): cuda.Array, ...
----The line through the points `xs`, which rise, and `ys`, at each `x`. Beyond its ends it has their
----values, or those of `{left =, right =}`. One Lua value waits, and gives one.
+---Linear interpolation at each `x`, between the points with increasing `xs` and values `ys`.
+---Outside them it gives the end values, or `{left =, right =}`. For a Lua number it waits, and
+---returns one.
 ---@field interp fun(x: cuda.Operand|table, xs: any, ys: any, options?: cuda.Ends): any
 ---An uninitialised array in page-locked host memory, which the current device uses in place.
 ---@field pinned cuda.Maker
@@ -45,9 +51,8 @@
 ---@field randomseed fun(seed: integer)
 ---Gives the generator's state as a line of text, or restores one. A graph cannot record it.
 ---@field randomstate fun(state?: string): string
----Indices from 1, drawn by the weights along the last axis or in jagged rows: one for each line, or
----`n`, with replacement. Weights that are negative, not finite or all 0 are an error, as an index
----is.
+---Random indices, weighted along the last axis or within jagged rows: one for each row, or `n` with
+---replacement. Weights that are negative, not finite or all 0 are an error at the next wait.
 ---@field choice fun(weights: cuda.Array|cuda.Jagged, n?: integer): cuda.Array
 ---Joins arrays along an axis, by default the first. Of jagged ones, axis 1 appends rows, and axis 2
 ---joins row `r` to row `r`.
@@ -57,11 +62,12 @@
 ---From a list of rows, whose items are values or lists of one shape. The dtype is chosen as by
 ---`cuda.array`.
 ---@field jagged fun(rows: table[], dtype?: cuda.Dtype): cuda.Jagged
----Rows along the first axis, sharing its memory. The lengths are checked and copied. Waits.
+---A jagged array that splits the first axis into rows of these lengths, and shares the memory of
+---`values`. Waits.
 ---@field unflatten fun(values: cuda.Array, lengths: cuda.Array|integer[]): cuda.Jagged
 ---The same from CSR or Arrow offsets, which rise from 0 to `#values`. Waits.
 ---@field from_offsets fun(values: cuda.Array, offsets: cuda.Array|integer[]): cuda.Jagged
----The inverse of `pad`: a copy of so many items of each row. Waits.
+---The inverse of `pad`: a jagged copy of the first `lengths[r]` items of each row `r`. Waits.
 ---@field unpad fun(matrix: cuda.Array, lengths: cuda.Array|integer[]): cuda.Jagged
 ---Row `k` holds the items whose key is `k`, in order. Waits.
 ---@field group fun(values: cuda.Array, keys: cuda.Array|integer[], nrows: integer): cuda.Jagged
@@ -85,8 +91,8 @@
 ---@field full_like fun(a: cuda.Any, value: cuda.Value, dtype?: cuda.Dtype): cuda.Array
 ---A copy that is a constant [under `grad`](../gradients.md). A Lua value is given as it is.
 ---@field detach fun(a: cuda.Operand): cuda.Array
----A view of the same bytes. For another width, the last axis must be contiguous, and scales.
----Nothing becomes `bool`.
+---A view of the same bytes as another dtype, except `bool`. If the width differs, the last axis
+---must be contiguous, and its length changes.
 ---@field reinterpret fun(a: cuda.Any, dtype: cuda.Dtype): cuda.Array
 ---The dtype that arithmetic on these arrays, dtypes and Lua values has.
 ---@field result_type fun(...): cuda.Dtype

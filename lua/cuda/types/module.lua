@@ -28,8 +28,8 @@
 ---@field profile fun(fn: function, ...): cuda.Profile, ...
 ---The reference's entry for a name or a function, or with none, all the names.
 ---@field help fun(name?: string|function): string
----How arrays print: `digits` of a float, and how many items at each `edge` of a long axis. One that
----is left out has its default, which is by the dtype, and 3. Gives the previous settings.
+---Sets how arrays print: the `digits` of a float (by default, by its dtype) and the items at each
+---`edge` of a long axis (3). An option that is left out is reset. Returns the previous settings.
 ---@field set_print fun(options?: cuda.PrintOptions): cuda.PrintOptions
 ---`"array"`, `"jagged"`, `"pointers"`, `"kernel"`, `"module"`, `"graph"`, `"fused"`, `"event"`,
 ---`"communicator"`, `"freed"` or nil.
@@ -63,14 +63,14 @@
 ---@field set_memory_limit fun(bytes: integer?)
 ---A callable object that runs `fn`, whose intermediate arrays take no memory.
 ---@field fuse fun(fn: function): cuda.Fused
----A function with `fn`'s arguments. It gives the [gradient](../gradients.md) of `fn`'s first
----result, one real value, with respect to the first argument; then all `fn`'s results.
+---A function that takes `fn`'s arguments. It returns the [gradient](../gradients.md) of `fn`'s
+---first result, one real value, with respect to the first argument; then all `fn`'s results.
 ---@field grad fun(fn: function): function
----A function, then the results of `fn(x, ...)`. The function takes a cotangent like the first
----result, and gives the gradient for `x`. It may be called again.
+---A function, then the results of `fn(x, ...)`. The function takes a cotangent shaped like the
+---first result, and returns the vector-Jacobian product for `x`. It may be called again.
 ---@field vjp fun(fn: function, x: any, ...): function, ...
----`fn`, with a rule of its own. `backward(g, result, ...)` gets the arguments too, and gives for
----each nil or a gradient of its shape.
+---`fn`, with [its own gradient rule](../gradients.md#your-own-rule). `backward(g, result, ...)`
+---also receives the arguments, and returns a gradient of the same shape, or nil, for each.
 ---@field custom_grad fun(fn: function, backward: function): function
 ---Compiles CUDA C. `name` may be left out where there is one kernel; `flags` go to NVRTC.
 ---@field kernel fun(source: string, name?: string, options?: cuda.KernelOptions): cuda.Kernel
@@ -119,20 +119,21 @@
 ---@field buffers integer
 ---As set by `cuda.set_memory_limit`.
 ---@field limit integer?
----What the driver has left.
+---What the driver has left; on the CPU, the machine or its cgroups.
 ---@field free integer
----What the device has.
+---What the device has, likewise.
 ---@field total integer
 
 --# What `cuda.counters` returns
 -- Each counts from the device's first use.
 
 ---@class cuda.Counters
----Kernels, batches, graphs and libraries' calls that were started; on the CPU, passes over arrays.
+---Kernels and libraries' calls that were started. A batch or a graph counts as one. On the CPU,
+---passes over arrays.
 ---@field launches integer
----Read and written by built-in operations, with each element of an operand counted once.
+---Read and written by built-in operations. An element that one kernel reads twice counts once.
 ---@field bytes integer
----Programs that compiled code has taken over.
+---Fused kernels that were compiled, or found in the disk cache, and put to use.
 ---@field compilations integer
 ---How often the script waited for the device.
 ---@field waits integer

@@ -12,24 +12,24 @@
 ---@field relu fun(x: any): any
 ---`x` times its sigmoid.
 ---@field silu fun(x: any): any
----`x` times the normal distribution's share below it, or with `{approximate = "tanh"}`, nearly
----that.
+---The Gaussian error linear unit. `{approximate = "tanh"}` uses that approximation.
 ---@field gelu fun(x: any, options?: { approximate: "none"|"tanh"? }): any
 ---The logarithm of `softmax`, with its default axis: the last, or within jagged rows.
 ---@field log_softmax fun(x: any, axis?: cuda.Axis): any
----Gives each vector a mean of 0 and a variance of 1, and then the weight and the bias. `{eps =}`,
----by default 1e-5, is added to the variance. The norms keep `x`'s dtype.
+---Normalizes the last axis to mean 0 and variance 1, then applies the weight and the bias.
+---`{eps =}`, by default 1e-5, is added to the variance. The norms keep `x`'s dtype.
 ---@field layer_norm fun(x: any, weight?: cuda.Array, bias?: cuda.Array, options?: table): any
 ---Divides each vector by the root of its mean square plus `{eps =}`, by default 2^-23, or 2^-52 for
 ---`float64`.
 ---@field rms_norm fun(x: any, weight?: cuda.Array, options?: table): any
----Normalizes each channel of `{batch, channels, ...}` by `mean` and `var`, with `{eps =}` as above.
----`{training = true}` uses the batch's own, and moves those two, which may be nil but not tracked,
----towards them by `{momentum =}`, by default 0.1.
+---Normalizes each channel of `{batch, channels, ...}` by `mean` and `var`, with `{eps =}` 1e-5 by
+---default. `{training = true}` uses the batch's statistics, and updates `mean` and `var` in place
+---by `{momentum =}`, by default 0.1. They may then be nil, and must not be tracked.
 ---@field batch_norm fun(x: cuda.Array, mean?: cuda.Array, var?: cuda.Array, weight?: cuda.Array, bias?: cuda.Array, options?: table): cuda.Array
----Correlates `{batch, channels, ...}`, with 1 to 3 more axes, with `{out, channels / groups, ...}`.
----`{stride =, padding =, dilation =}` are each one integer or a list, and `padding` may be `"same"`
----or `"valid"`. `{groups =}` is 1 by default.
+---Convolves `{batch, channels, ...}`, with 1 to 3 spatial axes, by a weight of
+---`{out, channels / groups, ...}`, which is not flipped. `{stride =, padding =, dilation =}` are
+---each one integer or a list, and `padding` may be `"same"` or `"valid"`. `{groups =}` is 1 by
+---default.
 ---@field conv fun(x: cuda.Array, weight: cuda.Array, bias?: cuda.Array, options?: table): cuda.Array
 ---The adjoint of `conv`, with a weight of `{channels, out / groups, ...}`. It takes
 ---`{output_padding =}` too, and only integers for `padding`.
@@ -39,13 +39,14 @@
 ---@field max_pool fun(x: cuda.Array, size: cuda.Shape, options?: table): cuda.Array
 ---The mean of each window, in which padding counts as zeros.
 ---@field avg_pool fun(x: cuda.Array, size: cuda.Shape, options?: table): cuda.Array
----For `{batch, heads, length, width}`, or jagged `{rows, -1, heads, width}`, which may wait. `k`
----and `v` may have fewer heads. `{causal = true}` aligns the last query with the last key. A dense
----`{mask =}` broadcasts to the scores, and is true where a key is seen, or is floats to add.
----`{scale =}` is by default one over the width's root. A query that sees no key gives 0.
+---Scaled dot-product [attention](../networks.md#attention) on `{batch, heads, length, width}`, or
+---on jagged `{rows, -1, heads, width}`, which may wait. `k` and `v` may have fewer heads.
+---`{causal = true}` aligns the last query with the last key. A dense `{mask =}` broadcasts to the
+---scores, and is true where a key is seen, or is floats to add. `{scale =}` is `1 / sqrt(width)` by
+---default. A query that sees no key gives 0.
 ---@field attention fun(q: any, k: any, v: any, options?: table): any
----The mean loss, as an array of shape `{}`, for classes along the last axis and labels from 1. A
----label out of range is an error, as an index is, but that `{ignore =}` does not count.
+---The mean loss, as an array of shape `{}`, for classes along the last axis and labels from 1. The
+---label `{ignore =}` is left out, and any other that is out of range is an error at the next wait.
 ---`{reduce = false}` gives each loss.
 ---@field cross_entropy fun(logits: any, labels: any, options?: table): any
 ---Zeroes each value with probability `p`, and divides the rest by `1 - p`.
@@ -56,8 +57,8 @@
 ---@field adam fun(params: any, options?: table): cuda.Optimizer
 ---Gradient descent, with `rate` (0.001), `momentum` (0), `decay` (0) and `state`.
 ---@field sgd fun(params: any, options?: table): cuda.Optimizer
----New gradients, scaled so that their norm together is at most `most`; and their norm before, as an
----array. It waits if there is a Lua number among them.
+---The gradients, scaled so that their total norm is at most `most`; and their norm before that, as
+---an array. It waits if one is a Lua number.
 ---@field clip_norm fun(grads: any, most: number): any, cuda.Array
 
 --# Optimizers

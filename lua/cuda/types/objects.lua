@@ -1,14 +1,13 @@
 ---@meta _
 
 --# Arrays and jagged arrays
--- `tostring(a)` waits, and past 1,000 values and rows fetches only the ends of each axis.
--- `<close>` frees.
+-- `tostring(a)` waits, and shows only the ends of each axis past 1,000 values and rows. `<close>`
+-- frees.
 --
--- `a[{ y, x }]` has an entry for each of the first axes: an integer, `{first, last, step?}` as for
--- `slice`, or `{}` for all. A negative integer counts from the end, and one out of range is an error.
--- It gives a view, or if every axis has an integer a value, which waits. `a[mask]` and `a[indices]`
--- give what `filter` and `take` do, read-only, and a mask of several axes picks along them all.
--- Assigning to any of these writes to `a`. Of jagged rows, a part of each is a read-only copy.
+-- `a[{ y, x }]` is [indexing](../guide.md#indexing) along several axes, where a range is as for
+-- `slice` and an integer out of range is an error. `a[mask]` and `a[indices]` are read-only results
+-- of `filter` and `take`, and a mask with several axes picks along them all. Taking part of every
+-- jagged row gives a read-only copy.
 
 ---@class cuda.Common: cuda.Operations
 ---@operator add(any): cuda.Array
@@ -65,11 +64,11 @@
 ---@field item fun(self): any
 ---The elements as row-major bytes in native order. Waits.
 ---@field tobytes fun(self): string
----A view, with the bounds of `string.sub`. The options are `axis` and `step`; a negative step walks
----the same range backwards, and bounds that are the wrong way round for that are an error.
+---A view, with bounds as in `string.sub`. The options are `axis` and `step`. A negative step walks
+---the same range backwards, so `first` still comes before `last`.
 ---@field slice fun(self, first: integer, last?: integer, options?: cuda.SliceOptions): cuda.Array
----A view of another shape, in which one dimension may be -1. Where there is none, as for a
----transposed matrix made flat, it gives a read-only snapshot.
+---A view of another shape, in which one dimension may be -1. Where no view is possible, as in
+---flattening a transposed matrix, it is a read-only copy.
 ---@field reshape fun(self, shape: cuda.Shape): cuda.Array
 ---A view with the axes in this order, by default reversed.
 ---@field transpose fun(self, axes?: integer[]): cuda.Array
@@ -103,9 +102,8 @@
 -- `<close>` frees.
 
 ---@class cuda.Kernel
----Queues the kernel. `size` is a least number of threads, or
----`{grid =, block =, shared =, cooperative =}`. One that synchronises its grid is always
----cooperative.
+---Queues the [kernel](../kernels.md). `size` is the least number of threads, or
+---`{grid =, block =, shared =, cooperative =}`.
 ---@field launch fun(self, size: integer|cuda.Launch, ...)
 ---Writes an array or a string of bytes to the start of a `__constant__` or `__device__` variable.
 ---@field set fun(self, name: string, value: cuda.Array|string)
