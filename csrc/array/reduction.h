@@ -18,15 +18,15 @@ typedef enum {
    the order is reversed, result for no values). The norm is private, and takes only floats. */
 // clang-format off
 #define LC_REDUCTIONS(X) \
-  X(LC_SUM,    "sum",    LC_GIVES_TOTAL,   LC_SUM_SINGLE,   LC_SUM_DOUBLE,   LC_SUM_INTEGER,    false, 0) \
-  X(LC_PROD,   "prod",   LC_GIVES_TOTAL,   LC_PROD_FLOAT,   LC_PROD_FLOAT,   LC_PROD_INTEGER,   false, 1) \
-  X(LC_MEAN,   "mean",   LC_GIVES_MEAN,    LC_SUM_SINGLE,   LC_SUM_DOUBLE,   LC_SUM_INTEGER,    false, NAN) \
-  X(LC_MIN,    "min",    LC_GIVES_ELEMENT, LC_MAX_FLOAT,    LC_MAX_FLOAT,    LC_MAX_INTEGER,    true,  INFINITY) \
-  X(LC_MAX,    "max",    LC_GIVES_ELEMENT, LC_MAX_FLOAT,    LC_MAX_FLOAT,    LC_MAX_INTEGER,    false, -INFINITY) \
-  X(LC_ARGMIN, "argmin", LC_GIVES_INDEX,   LC_ARGMAX_FLOAT, LC_ARGMAX_FLOAT, LC_ARGMAX_INTEGER, true,  0) \
-  X(LC_ARGMAX, "argmax", LC_GIVES_INDEX,   LC_ARGMAX_FLOAT, LC_ARGMAX_FLOAT, LC_ARGMAX_INTEGER, false, 0) \
-  X(LC_ANY,    "any",    LC_GIVES_TRUTH,   LC_MAX_FLOAT,    LC_MAX_FLOAT,    LC_MAX_INTEGER,    false, 0) \
-  X(LC_ALL,    "all",    LC_GIVES_TRUTH,   LC_MAX_FLOAT,    LC_MAX_FLOAT,    LC_MAX_INTEGER,    true,  1) \
+  X(LC_SUM,    "sum",    LC_GIVES_TOTAL,   LC_SUM_SINGLE,     LC_SUM_DOUBLE,     LC_SUM_INTEGER,    false, 0) \
+  X(LC_PROD,   "prod",   LC_GIVES_TOTAL,   LC_PROD_SINGLE,    LC_PROD_DOUBLE,    LC_PROD_INTEGER,   false, 1) \
+  X(LC_MEAN,   "mean",   LC_GIVES_MEAN,    LC_SUM_SINGLE,     LC_SUM_DOUBLE,     LC_SUM_INTEGER,    false, NAN) \
+  X(LC_MIN,    "min",    LC_GIVES_ELEMENT, LC_MAX_SINGLE,     LC_MAX_DOUBLE,     LC_MAX_INTEGER,    true,  INFINITY) \
+  X(LC_MAX,    "max",    LC_GIVES_ELEMENT, LC_MAX_SINGLE,     LC_MAX_DOUBLE,     LC_MAX_INTEGER,    false, -INFINITY) \
+  X(LC_ARGMIN, "argmin", LC_GIVES_INDEX,   LC_ARGMAX_SINGLE,  LC_ARGMAX_DOUBLE,  LC_ARGMAX_INTEGER, true,  0) \
+  X(LC_ARGMAX, "argmax", LC_GIVES_INDEX,   LC_ARGMAX_SINGLE,  LC_ARGMAX_DOUBLE,  LC_ARGMAX_INTEGER, false, 0) \
+  X(LC_ANY,    "any",    LC_GIVES_TRUTH,   LC_MAX_SINGLE,     LC_MAX_DOUBLE,     LC_MAX_INTEGER,    false, 0) \
+  X(LC_ALL,    "all",    LC_GIVES_TRUTH,   LC_MAX_SINGLE,     LC_MAX_DOUBLE,     LC_MAX_INTEGER,    true,  1) \
   X(LC_NORM,   "norm",   LC_GIVES_ROOT,    LC_SQUARES_SINGLE, LC_SQUARES_DOUBLE, LC_SQUARES_DOUBLE, false, 0)
 // clang-format on
 typedef enum { LC_REDUCTIONS(LC_ENUMERATOR) } lc_reduction;

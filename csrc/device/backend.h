@@ -77,7 +77,8 @@ typedef struct lc_backend_env {
   bool (*trim)(struct lc_backend_env *);
   bool (*has_room)(struct lc_backend_env *, size_t bytes);
   /* The back end sets these on opening. */
-  bool overcommits; /* like the host, it may allocate what it has no room for */
+  bool overcommits;        /* like the host, it may allocate what it has no room for */
+  bool is_slow_at_doubles; /* and so sums float32 as shared/pair.h does */
   int slots;
   int64_t longest_line;  /* whose fold can be used within the same program */
   int64_t large_program; /* the fewest elements for which `lags` is asked, or 0 */

@@ -54,8 +54,10 @@ bool lc_primitive_reduce(lc_array *out, const lc_argument *arg) {
   const lc_array *array = arg[1].array;
   bool could_wrap =
       reduction == LC_PROD && !lc_is_float(array->dtype) && out->buffer && lc_is_float(out->dtype);
-  lc_folding folding = {lc_fold_for(reduction, could_wrap ? LC_FLOAT64 : array->dtype),
-                        LC_ALONG_LINES};
+  bool wants_doubles = out->buffer && out->dtype == LC_FLOAT64 && lc_is_float(array->dtype);
+  lc_folding folding = {
+      lc_fold_for(reduction, could_wrap || wants_doubles ? LC_FLOAT64 : array->dtype),
+      LC_ALONG_LINES};
   /* A total is rounded only once, to the dtype that it goes into. */
   if (out->buffer && lc_is_float(folding.fold.to) && lc_is_float(out->dtype))
     folding.fold.to = out->dtype;

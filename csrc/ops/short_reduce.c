@@ -35,44 +35,89 @@ static lc_array term_at(const lc_array *array, unsigned axes, const lc_shape *sh
   return term;
 }
 
-/* The total so far takes no memory, as if the script had let go of it. */
-static bool go_on(lc_array *total, lc_call call) {
+/* What is made on the way takes no memory, as if the script had let go of it. */
+static bool make(lc_array *next, lc_call call) {
   lc_context *context = call.device->context;
-  lc_array next = {0};
   bool fusing = context->fusing;
   context->fusing = true;
-  bool ok = lc_perform(&call, &next);
+  bool ok = lc_perform(&call, next);
   context->fusing = fusing;
-  if (total->buffer && total->buffer->expression && ok)
-    total->buffer->expression->transient = fusing;
-  lc_array_close(total);
+  return ok;
+}
+
+static void let_go(lc_array *used, bool ok) {
+  if (ok && used->buffer && used->buffer->expression)
+    used->buffer->expression->transient = lc_device_of(used)->context->fusing;
+  lc_array_close(used);
+}
+
+static bool go_on(lc_array *total, lc_call call) {
+  lc_array next = {0};
+  bool ok = make(&next, call);
+  let_go(total, ok);
   lc_array_move(total, &next);
+  return ok;
+}
+
+static bool fold_terms(lc_array *total, lc_op op, const lc_shape *shape, const lc_folding *folding,
+                       const lc_array *array) {
+  lc_dtype dtype = op != LC_ADD ? lc_native_dtype(array->dtype) : lc_wide_dtype(folding->fold.to);
+  int64_t terms = lc_lines_along(&array->shape, folding->axes).dim[1];
+  lc_array first = term_at(array, folding->axes, shape, 0);
+  lc_call call = {{op, dtype}, dtype, 2, .device = lc_device_of(array), *shape};
+  bool ok = true;
+  for (int64_t i = op != LC_ADD; ok && i < terms; i++) {
+    lc_array term = term_at(array, folding->axes, shape, i);
+    call.in[0] = total->buffer  ? lc_of(total)
+                 : op == LC_ADD ? lc_of_value((lc_value){dtype})
+                                : lc_of(&first);
+    call.in[1] = lc_of(&term);
+    ok = go_on(total, call);
+  }
+  call.operation.op = LC_DIV;
+  call.in[0] = lc_of(total);
+  call.in[1] = lc_of_value(lc_real((double)terms));
+  return ok && (!folding->fold.mean || go_on(total, call));
+}
+
+/* A term is copied, so that both parts' need of it counts as one use of the array. */
+static bool sum_in_pairs(lc_array *high, const lc_shape *shape, const lc_folding *folding,
+                         const lc_array *array) {
+  int64_t terms = lc_lines_along(&array->shape, folding->axes).dim[1];
+  lc_array first = term_at(array, folding->axes, shape, 0), low = {0};
+  lc_call call = {{LC_PAIR_LOW, LC_FLOAT32}, LC_FLOAT32, 3, .device = lc_device_of(array), *shape};
+  call.in[0] = lc_of(high);
+  call.in[1] = lc_of_value((lc_value){LC_FLOAT32});
+  bool ok = make(high, lc_cast_call(&first, LC_FLOAT32));
+  for (int64_t i = 1; ok && i < terms; i++) {
+    lc_array view = term_at(array, folding->axes, shape, i), term = {0}, next_low = {0};
+    call.in[2] = lc_of(&term);
+    call.operation.op = LC_PAIR_LOW;
+    ok = make(&term, lc_cast_call(&view, LC_FLOAT32)) && make(&next_low, call);
+    call.operation.op = LC_PAIR_HIGH;
+    ok = ok && go_on(high, call);
+    let_go(&term, ok);
+    let_go(&low, ok);
+    lc_array_move(&low, &next_low);
+    call.in[1] = lc_of(&low);
+  }
+  int64_t count = (folding->fold.mean ? terms : 1) * (lc_is_half(folding->fold.to) ? -1 : 1);
+  call.operation.op = LC_PAIR_MEAN;
+  call.in[2] = lc_of_value(lc_cast_value(lc_integer(count), LC_FLOAT32));
+  ok = ok && go_on(high, call);
+  let_go(&low, ok);
   return ok;
 }
 
 bool lc_reduce_by_slices(lc_array *out, const lc_shape *shape, lc_reduction reduction,
                          const lc_folding *folding, const lc_array *array) {
   lc_op op = reduction == LC_MIN ? LC_MINIMUM : reduction == LC_MAX ? LC_MAXIMUM : LC_ADD;
-  lc_dtype dtype = op != LC_ADD ? lc_native_dtype(array->dtype) : lc_wide_dtype(folding->fold.to);
-  int64_t terms = lc_lines_along(&array->shape, folding->axes).dim[1];
-  lc_array total = {0}, first = term_at(array, folding->axes, shape, 0);
-  lc_call call = {{op, dtype}, dtype, 2, .device = lc_device_of(array), *shape};
-  bool ok = true;
-  for (int64_t i = op != LC_ADD; ok && i < terms; i++) {
-    lc_array term = term_at(array, folding->axes, shape, i);
-    call.in[0] = total.buffer   ? lc_of(&total)
-                 : op == LC_ADD ? lc_of_value((lc_value){dtype})
-                                : lc_of(&first);
-    call.in[1] = lc_of(&term);
-    ok = go_on(&total, call);
-  }
-  call.operation.op = LC_DIV;
-  call.in[0] = lc_of(&total);
-  call.in[1] = lc_of_value(lc_real((double)terms));
-  ok = ok && (!folding->fold.mean || go_on(&total, call)) &&
-       lc_astype(out, &total, folding->fold.to);
-  if (ok && total.buffer && total.buffer->expression)
-    total.buffer->expression->transient = call.device->context->fusing;
-  lc_array_close(&total);
+  bool in_pairs =
+      folding->fold.kind == LC_SUM_SINGLE && lc_device_of(array)->env.is_slow_at_doubles;
+  lc_array total = {0};
+  bool ok = (in_pairs ? sum_in_pairs(&total, shape, folding, array)
+                      : fold_terms(&total, op, shape, folding, array)) &&
+            lc_astype(out, &total, folding->fold.to);
+  let_go(&total, ok);
   return ok;
 }

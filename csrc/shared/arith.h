@@ -3,7 +3,7 @@
 #ifndef LC_ARITH_H
 #define LC_ARITH_H
 
-#include "shared/dtype.h"
+#include "shared/pair.h"
 
 #ifdef __cplusplus
 #include <math.h>
@@ -60,7 +60,9 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
 
 /* X(enumerator, name, operands, domain, form, cost, whether it has GPU kernels of its own, how it
    treats integers, result for integers and bool, result for floats), over the operands a, b and c
-   of type T. LC_COPY serves fill, set and astype. LC_CHAIN is a cotangent times a derivative. */
+   of type T. LC_COPY serves fill, set and astype. LC_CHAIN is a cotangent times a derivative. The
+   three before it take the parts of an lc_pair, and a term to add or a count to divide by; a
+   negative count rounds to odd. */
 // clang-format off
 #define LC_OPS(X) \
   X(LC_ADD,     "add",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_MODULAR,   LC_U(a) + LC_U(b), a + b) \
@@ -122,6 +124,9 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
   X(LC_GT,      "gt",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a > b, a > b) \
   X(LC_GE,      "ge",      2, LC_ANY_KIND, LC_TEST,       LC_LIGHT,          true,  0,            a >= b, a >= b) \
   X(LC_SCALE_FOR, "scale_for", 1, LC_FLOATS, LC_PRIVATE_OP, LC_LIGHT,        false, 0,            0, sizeof(T) == 4 ? lc_single_scale((float)a) : lc_double_scale(a)) \
+  X(LC_PAIR_HIGH, "pair_high", 3, LC_FLOATS, LC_PRIVATE_OP, LC_LIGHT,        false, 0,            0, lc_add_pairs(lc_pair_of(a, b), lc_term(c)).high) \
+  X(LC_PAIR_LOW, "pair_low", 3, LC_FLOATS, LC_PRIVATE_OP, LC_LIGHT,        false, 0,            0, lc_add_pairs(lc_pair_of(a, b), lc_term(c)).low) \
+  X(LC_PAIR_MEAN, "pair_mean", 3, LC_FLOATS, LC_PRIVATE_OP, LC_LIGHT,        false, 0,            0, lc_mean_of_pair(lc_pair_of(a, b), (int)fabs(c), c < 0)) \
   X(LC_CHAIN,   "chain",   2, LC_FLOATS,   LC_PRIVATE_OP, LC_LIGHT,          false, 0,            0, a * (a == 0 && !(fabs(b) < INFINITY) ? (T)0 : b)) \
   X(LC_COPY,    "copy",    1, LC_ANY_KIND, LC_PRIVATE_OP, LC_LIGHT,          true,  LC_SIGNLESS,  a, a)
 // clang-format on
@@ -143,27 +148,32 @@ LC_INLINE uint64_t lc_imod(uint64_t a, uint64_t b, bool is_signed) {
 }
 
 /* Turns the remainder of a truncating division into that of a division that rounds down. */
-LC_INLINE double lc_floor_remainder(double remainder, double divisor) {
-  return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
-}
+#define LC_FLOOR_REMAINDER(T) \
+  LC_INLINE T lc_floor_remainder(T remainder, T divisor) { \
+    return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder; \
+  }
+LC_FLOOR_REMAINDER(double)
+#ifdef __cplusplus
+LC_FLOOR_REMAINDER(float)
+#endif
 
 #ifdef __CUDACC__
 /* A number to twice the precision of T. */
-template <class T> struct lc_pair {
+template <class T> struct lc_extended {
   T high, low;
-  __device__ lc_pair operator*(lc_pair other) const {
+  __device__ lc_extended operator*(lc_extended other) const {
     T product = high * other.high;
     return {product, fma(high, other.low, fma(low, other.high, fma(high, other.high, -product)))};
   }
 };
 
 /* A GPU's pow is slow, and misses even (-3)^1. So whole exponents go by squaring, and halves of
-   them by squaring the root, unless that leaves the range in which pairs are accurate. */
+   them by squaring the root, unless that leaves the range in which that is accurate. */
 template <class T> LC_INLINE T lc_power(T base, T exponent) {
   const T least = sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022;
   if (!(fabs(exponent) <= 1024) || 2 * exponent != rint(2 * exponent)) return pow(base, exponent);
   int bits = (int)fabs(2 * exponent);
-  lc_pair<T> square = {base, 0}, power = {1, 0};
+  lc_extended<T> square = {base, 0}, power = {1, 0};
   if (bits & 1) {
     T root = sqrt(base);
     power = {root, fma(-root, root, base) * (T)0.5 * rsqrt(base)};

@@ -124,13 +124,14 @@ typedef union {
 #define LC_INTEGER_MAX(T) (LC_ALL_BITS(T) >> LC_IS_SIGNED(T))
 #define LC_INTEGER_MIN(T) (LC_IS_SIGNED(T) ? -(int64_t)(LC_ALL_BITS(T) >> 1) - 1 : 0)
 
-/* A float as a T. C leaves out-of-range integers undefined; here they saturate, with NaN as 0. */
+/* A float as a T. C leaves out-of-range integers undefined; here they saturate, with NaN as 0. The
+   bounds are powers of two, which a float holds. */
 #define LC_FROM_FLOAT(T, x) \
-  (LC_IS_FLOAT(T) || LC_IS_BOOL(T)    ? (T)(x) \
-   : (x) != (x)                       ? (T)0 \
-   : (x) <= (double)LC_INTEGER_MIN(T) ? (T)LC_INTEGER_MIN(T) \
-   : (x) >= (double)LC_INTEGER_MAX(T) ? (T)LC_INTEGER_MAX(T) \
-                                      : (T)(x))
+  (LC_IS_FLOAT(T) || LC_IS_BOOL(T)                 ? (T)(x) \
+   : (x) != (x)                                    ? (T)0 \
+   : (x) <= (float)LC_INTEGER_MIN(T)               ? (T)LC_INTEGER_MIN(T) \
+   : (x) >= 2 * (float)(LC_INTEGER_MAX(T) / 2 + 1) ? (T)LC_INTEGER_MAX(T) \
+                                                   : (T)(x))
 
 #define LC_CASE_LOAD_INTEGER(id, name, T, ...) \
   case id: return (int64_t)((const T *)data)[index];
@@ -159,11 +160,17 @@ LC_INLINE void lc_store_integer(void *data, lc_dtype dtype, int64_t index, int64
   }
 }
 
+/* As float32 or a half. */
+LC_INLINE void lc_store_single(void *data, lc_dtype dtype, int64_t index, float value) {
+  if (dtype == LC_FLOAT32) ((float *)data)[index] = value;
+  else if (dtype == LC_FLOAT16) ((lc_float16 *)data)[index] = lc_to_float16(value);
+  else ((lc_bfloat16 *)data)[index] = lc_to_bfloat16(value);
+}
+
 LC_INLINE void lc_store_float(void *data, lc_dtype dtype, int64_t index, double value) {
   if (dtype == LC_FLOAT32) ((float *)data)[index] = (float)value;
   else if (dtype == LC_FLOAT64) ((double *)data)[index] = value;
-  else if (dtype == LC_FLOAT16) ((lc_float16 *)data)[index] = lc_to_float16(lc_round_to_odd(value));
-  else ((lc_bfloat16 *)data)[index] = lc_to_bfloat16(lc_round_to_odd(value));
+  else lc_store_single(data, dtype, index, lc_round_to_odd(value));
 }
 
 LC_INLINE int64_t lc_min(int64_t a, int64_t b) { return a < b ? a : b; }

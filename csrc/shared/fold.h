@@ -10,7 +10,7 @@
 
 #include "shared/dtype.h"
 
-enum { LC_OF_INTEGERS, LC_OF_SINGLES, LC_OF_DOUBLES, LC_OF_FLOATS };
+enum { LC_OF_INTEGERS, LC_OF_SINGLES, LC_OF_DOUBLES };
 enum { LC_VALUE_ALONE, LC_WITH_INDEX, LC_WITH_EXPONENT };
 
 /* X(enumerator, its inputs, what it accumulates, the field of an lc_scalar that has the value, the
@@ -20,9 +20,12 @@ enum { LC_VALUE_ALONE, LC_WITH_INDEX, LC_WITH_EXPONENT };
   X(LC_SUM_DOUBLE, LC_OF_DOUBLES, LC_WITH_EXPONENT, f, 0) \
   X(LC_SQUARES_SINGLE, LC_OF_SINGLES, LC_VALUE_ALONE, f, 0) \
   X(LC_SQUARES_DOUBLE, LC_OF_DOUBLES, LC_WITH_EXPONENT, f, 0) \
-  X(LC_PROD_FLOAT, LC_OF_FLOATS, LC_WITH_EXPONENT, f, 1) \
-  X(LC_MAX_FLOAT, LC_OF_FLOATS, LC_VALUE_ALONE, f, -INFINITY) \
-  X(LC_ARGMAX_FLOAT, LC_OF_FLOATS, LC_WITH_INDEX, f, -INFINITY) \
+  X(LC_MAX_SINGLE, LC_OF_SINGLES, LC_VALUE_ALONE, f, -INFINITY) \
+  X(LC_MAX_DOUBLE, LC_OF_DOUBLES, LC_VALUE_ALONE, f, -INFINITY) \
+  X(LC_PROD_SINGLE, LC_OF_SINGLES, LC_WITH_EXPONENT, f, 1) \
+  X(LC_PROD_DOUBLE, LC_OF_DOUBLES, LC_WITH_EXPONENT, f, 1) \
+  X(LC_ARGMAX_SINGLE, LC_OF_SINGLES, LC_WITH_INDEX, f, -INFINITY) \
+  X(LC_ARGMAX_DOUBLE, LC_OF_DOUBLES, LC_WITH_INDEX, f, -INFINITY) \
   X(LC_SUM_INTEGER, LC_OF_INTEGERS, LC_VALUE_ALONE, i, 0) \
   X(LC_PROD_INTEGER, LC_OF_INTEGERS, LC_VALUE_ALONE, i, 1) \
   X(LC_MAX_INTEGER, LC_OF_INTEGERS, LC_VALUE_ALONE, i, INT64_MIN) \
@@ -41,6 +44,13 @@ enum {
 #define LC_TOTAL_OF(kind) (LC_FOLD_TOTALS >> 2 * (kind)&3)
 #define LC_FOLDS_FLOATS(kind) (LC_INPUTS_OF(kind) != LC_OF_INTEGERS)
 #define LC_FOLDS_INDEX(kind) (LC_TOTAL_OF(kind) == LC_WITH_INDEX)
+#define LC_IS_FLOAT_MAX(kind) ((kind) == LC_MAX_SINGLE || (kind) == LC_MAX_DOUBLE)
+#define LC_IS_FLOAT_PROD(kind) ((kind) == LC_PROD_SINGLE || (kind) == LC_PROD_DOUBLE)
+
+/* NaN is greatest and ties go to the earlier place, so the two may come in either order. */
+#define LC_STAYS_GREATEST(x, x_place, y, y_place) \
+  ((x) != (x) ? (y) == (y) || (x_place) <= (y_place) \
+              : (y) < (x) || ((y) == (x) && (x_place) < (y_place)))
 
 typedef struct {
   lc_fold_kind kind;
@@ -49,7 +59,7 @@ typedef struct {
   bool mean, from_signed;
 } lc_fold;
 
-/* Every dtype accumulates as a double or an int64_t. */
+/* Every dtype accumulates as a double or an int64_t, unless a GPU has a total of its own for it. */
 typedef struct {
   lc_scalar value;
   int64_t tag; /* where the maximum stands, or the value's exponent to the base LC_RADIX */
@@ -127,13 +137,12 @@ LC_INLINE lc_accumulator lc_fold_lift(lc_fold_kind kind, const lc_fold *fold, lc
   lc_accumulator lifted = {value, LC_FOLDS_INDEX(kind) ? at : 0};
   if (kind == LC_SQUARES_DOUBLE) return lc_square(value.f);
   if (kind == LC_SQUARES_SINGLE) lifted.value.f *= value.f;
-  if (kind == LC_PROD_FLOAT) return lc_factor(value.f, 0);
-  if (kind == LC_MAX_FLOAT || kind == LC_MAX_INTEGER || LC_FOLDS_INDEX(kind))
+  if (LC_IS_FLOAT_PROD(kind)) return lc_factor(value.f, 0);
+  if (LC_IS_FLOAT_MAX(kind) || kind == LC_MAX_INTEGER || LC_FOLDS_INDEX(kind))
     lifted.value.u ^= fold->flip;
   return lifted;
 }
 
-/* NaN is greatest and ties go to the earlier index, so the operands may come in either order. */
 LC_INLINE lc_accumulator lc_fold_combine(lc_fold_kind kind, lc_accumulator a, lc_accumulator b) {
   lc_scalar x = a.value, y = b.value;
   switch (kind) {
@@ -142,13 +151,14 @@ LC_INLINE lc_accumulator lc_fold_combine(lc_fold_kind kind, lc_accumulator a, lc
   case LC_SUM_DOUBLE:
   case LC_SQUARES_DOUBLE: return lc_add_scaled(a, b);
   case LC_SUM_INTEGER: a.value.u = x.u + y.u; return a;
-  case LC_PROD_FLOAT: return lc_factor(x.f * y.f, a.tag + b.tag);
+  case LC_PROD_SINGLE:
+  case LC_PROD_DOUBLE: return lc_factor(x.f * y.f, a.tag + b.tag);
   case LC_PROD_INTEGER: a.value.u = x.u * y.u; return a;
-  case LC_MAX_FLOAT: a.value.f = y.f > x.f || y.f != y.f ? y.f : x.f; return a;
+  case LC_MAX_SINGLE:
+  case LC_MAX_DOUBLE: a.value.f = y.f > x.f || y.f != y.f ? y.f : x.f; return a;
   case LC_MAX_INTEGER: a.value.i = lc_max(x.i, y.i); return a;
-  case LC_ARGMAX_FLOAT:
-    if (x.f != x.f) return y.f != y.f && b.tag < a.tag ? b : a;
-    return y.f < x.f || (y.f == x.f && a.tag < b.tag) ? a : b;
+  case LC_ARGMAX_SINGLE:
+  case LC_ARGMAX_DOUBLE: return LC_STAYS_GREATEST(x.f, a.tag, y.f, b.tag) ? a : b;
   case LC_ARGMAX_INTEGER: return y.i < x.i || (y.i == x.i && a.tag < b.tag) ? a : b;
   }
   __builtin_unreachable();

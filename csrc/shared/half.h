@@ -11,6 +11,13 @@
 #define LC_INLINE static inline
 #endif
 
+/* On a GPU it is called, which keeps the loops around it short. */
+#ifdef __CUDA_ARCH__
+#define LC_RARE [[maybe_unused]] static __host__ __device__ __noinline__
+#else
+#define LC_RARE LC_INLINE
+#endif
+
 typedef struct {
   uint16_t bits;
 } lc_float16;
@@ -48,6 +55,15 @@ LC_INLINE double lc_integer_to_odd(uint64_t bits, bool is_signed) {
   if ((is_signed && (int64_t)bits < 0 ? ~bits : bits) >> 53)
     bits = (bits | ((bits & 0x7ff) + 0x7ff)) & ~(uint64_t)0x7ff;
   return is_signed ? (double)(int64_t)bits : (double)bits;
+}
+
+/* The same on its way through a float. */
+LC_INLINE float lc_integer_to_odd_single(uint64_t bits, bool is_signed) {
+  bool is_negative = is_signed && (int64_t)bits < 0;
+  uint64_t size = is_negative ? 0 - bits : bits, dropped = size >> 24;
+  for (int shift = 1; shift < 64; shift *= 2) dropped |= dropped >> shift;
+  float odd = (float)((size | ((size & dropped) + dropped)) & ~dropped);
+  return is_negative ? -odd : odd;
 }
 
 LC_INLINE float lc_from_bfloat16(lc_bfloat16 x) { return lc_single_of((uint32_t)x.bits << 16); }

@@ -18,8 +18,9 @@ LC_INLINE void lc_store_range(const lc_range *range, int64_t size, void *out, lc
                                       (uint64_t)i / (uint64_t)(size - 1));
   int64_t value = (int64_t)(range->first.u + (uint64_t)i * range->step.u + carried);
   if (dtype == LC_FLOAT64) lc_store_float(out, dtype, i, (double)value);
-  else if (lc_is_float(dtype))
-    lc_store_float(out, dtype, i, lc_integer_to_odd((uint64_t)value, true));
+  else if (dtype == LC_FLOAT32) lc_store_single(out, dtype, i, (float)value);
+  else if (lc_is_half(dtype))
+    lc_store_single(out, dtype, i, lc_integer_to_odd_single((uint64_t)value, true));
   else lc_store_integer(out, dtype, i, value);
 }
 

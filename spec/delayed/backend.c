@@ -97,6 +97,7 @@ static void *open_device(lc_backend_env *env, int ordinal) {
   self->ordinal = ordinal;
   env->overcommits = delayed.overcommits;
   self->cpu = lc_cpu_backend.open(&self->unseen, 0);
+  env->is_slow_at_doubles = delayed.capability && LC_IS_SLOW_AT_DOUBLES(delayed.capability);
   env->slots = FEWEST_SLOTS;
   env->longest_line = self->unseen.longest_line;
   env->large_program = 1;

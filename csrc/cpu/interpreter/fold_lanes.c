@@ -6,13 +6,13 @@
 #define FOR_ITS_KIND(lanes, CALL) \
   switch ((lanes)->fold->kind) { LC_FOLD_KINDS(CALL) }
 
-static bool seeks_greatest(const lc_fold *fold, lc_dtype dtype) {
-  return dtype == LC_FLOAT32 && (fold->kind == LC_MAX_FLOAT || fold->kind == LC_ARGMAX_FLOAT);
+static bool seeks_greatest(const lc_fold *fold) {
+  return fold->kind == LC_MAX_SINGLE || fold->kind == LC_ARGMAX_SINGLE;
 }
 
 lc_lanes lc_lanes_in(char *room, const lc_fold *fold, lc_dtype dtype, int64_t width,
                      int64_t groups) {
-  if (width == 1 && seeks_greatest(fold, dtype)) groups = 1;
+  if (width == 1 && seeks_greatest(fold)) groups = 1;
   return (lc_lanes){fold,
                     dtype,
                     width,
@@ -89,11 +89,11 @@ LC_WITHIN_LOOPS int64_t add_floats(lc_fold_kind kind, bool is_single, bool wary,
     value = wary && is_outlier(kind, value) ? 0 : value;
     if (kind == LC_SUM_SINGLE || kind == LC_SUM_DOUBLE) totals[i] = held + value;
     if (kind == LC_SQUARES_SINGLE || kind == LC_SQUARES_DOUBLE) totals[i] = held + value * value;
-    if (kind == LC_PROD_FLOAT)
+    if (LC_IS_FLOAT_PROD(kind))
       totals[i] =
           lc_normalize(held * (is_single ? value : lc_normalize(value, &tags[i])), &tags[i]);
-    if (kind == LC_MAX_FLOAT) totals[i] = ((turned > held) | (turned != turned)) ? turned : held;
-    if (kind != LC_ARGMAX_FLOAT) continue;
+    if (LC_IS_FLOAT_MAX(kind)) totals[i] = ((turned > held) | (turned != turned)) ? turned : held;
+    if (!LC_FOLDS_INDEX(kind)) continue;
     bool stays = (turned <= held) | (held != held);
     totals[i] = stays ? held : turned;
     tags[i] ^= (tags[i] ^ row) & (stays ? 0 : -1);
@@ -168,13 +168,11 @@ LC_WITHIN_LOOPS int64_t add_rows(lc_fold_kind kind, bool is_single, lc_lanes lan
 }
 
 LC_WIDELY_VECTORIZED static int64_t add_rows_of_any(const lc_lanes *lanes, const void *values,
-                                                    bool is_single, int64_t pitch,
-                                                    int64_t first_row, int64_t count) {
+                                                    int64_t pitch, int64_t first_row,
+                                                    int64_t count) {
 #define ADD_ROWS(kind, inputs, ...) \
   case kind: \
-    if ((inputs) == LC_OF_SINGLES || ((inputs) == LC_OF_FLOATS && is_single)) \
-      return add_rows(kind, true, *lanes, values, pitch, first_row, count); \
-    return add_rows(kind, false, *lanes, values, pitch, first_row, count);
+    return add_rows(kind, (inputs) == LC_OF_SINGLES, *lanes, values, pitch, first_row, count);
   FOR_ITS_KIND(lanes, ADD_ROWS)
   __builtin_unreachable();
 }
@@ -183,17 +181,16 @@ static void add_greatest(const lc_lanes *lanes, const float *values, int64_t fir
   int place = lc_find_greatest(values, count, lanes->fold->flip, (float)lanes->totals->f);
   if (place < 0) return;
   lanes->totals->f = values[place] * (lanes->fold->flip ? -1.0F : 1.0F);
-  if (lanes->fold->kind == LC_ARGMAX_FLOAT) *lanes->tags = first_row + place;
+  if (lanes->fold->kind == LC_ARGMAX_SINGLE) *lanes->tags = first_row + place;
 }
 
 void lc_add_rows(const lc_lanes *lanes, const void *values, int64_t pitch, int64_t first_row,
                  int64_t count) {
-  if (pitch == 1 && seeks_greatest(lanes->fold, lanes->dtype)) {
+  if (pitch == 1 && seeks_greatest(lanes->fold)) {
     add_greatest(lanes, values, first_row, (int)count);
     return;
   }
-  int64_t done =
-      add_rows_of_any(lanes, values, lanes->dtype == LC_FLOAT32, pitch, first_row, count);
+  int64_t done = add_rows_of_any(lanes, values, pitch, first_row, count);
   if (done < count) add_outliers(lanes, (const double *)values + done * pitch, pitch, count - done);
 }
 

@@ -69,10 +69,11 @@ template <class To, class From> LC_DEVICE To lc_cast_one(From x) {
   if constexpr (lc_same<To, From>) return x;
   else if constexpr (lc_same<From, lc_float16>) return lc_cast_one<To>(lc_from_float16(x));
   else if constexpr (lc_same<From, lc_bfloat16>) return lc_cast_one<To>(lc_from_bfloat16(x));
-  else if constexpr (lc_stores_half<To> && sizeof(From) == 8 && !lc_same<From, double>)
-    return lc_cast_one<To>(lc_integer_to_odd((uint64_t)x, LC_IS_SIGNED(From)));
+  else if constexpr (lc_stores_half<To> && lc_same<From, double>)
+    return lc_cast_one<To>(lc_round_to_odd(x));
   else if constexpr (lc_stores_half<To> && !lc_same<From, float>)
-    return lc_cast_one<To>(lc_round_to_odd((double)x));
+    return lc_cast_one<To>(
+        sizeof x < 4 ? (float)x : lc_integer_to_odd_single((uint64_t)x, LC_IS_SIGNED(From)));
   else if constexpr (lc_same<To, lc_float16>) return lc_to_float16(x);
   else if constexpr (lc_same<To, lc_bfloat16>) return lc_to_bfloat16(x);
   else if constexpr (LC_IS_FLOAT(From)) return LC_FROM_FLOAT(To, x);

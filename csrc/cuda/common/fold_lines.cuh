@@ -2,7 +2,7 @@
 #ifndef LC_FOLD_LINES_CUH
 #define LC_FOLD_LINES_CUH
 
-#include "cuda/common/accumulator.cuh"
+#include "cuda/common/single_totals.cuh"
 
 /* One thread's share: vec4s from `start` up to `end`, with the other lanes' in between. */
 struct lc_lane {
@@ -69,14 +69,14 @@ LC_DEVICE lc_total<Kind> lc_add_vec4(lc_total<Kind> sum, const lc_fold &fold, lc
   return sum;
 }
 
-/* Widening is slow, and a maximum is the same without most of it. */
-LC_DEVICE lc_total<LC_MAX_FLOAT> lc_add_vec4(lc_total<LC_MAX_FLOAT> sum, const lc_fold &fold,
-                                             lc_vec4<float> values, int64_t position, int count) {
-  float sign = fold.flip ? -1 : 1, most = -INFINITY;
+/* The last pass is over the totals of parts. */
+template <lc_fold_kind Kind>
+LC_DEVICE lc_total<Kind> lc_add_vec4(lc_total<Kind> sum, const lc_fold &,
+                                     lc_vec4<lc_total<Kind>> totals, int64_t, int count) {
 #pragma unroll
   for (int k = 0; k < LC_VEC4; k++)
-    if (k < count) most = LC_GREATER(most, sign * values.at[k]);
-  return sum + lc_total<LC_MAX_FLOAT>::lift(fold, sign * most, position);
+    if (k < count) sum = sum + totals.at[k];
+  return sum;
 }
 
 /* A plain sum that is finite has not overflowed on the way, so one test serves the whole vec4. */
@@ -91,13 +91,11 @@ LC_DEVICE lc_total<LC_SUM_DOUBLE> lc_add_vec4(lc_total<LC_SUM_DOUBLE> sum, const
 }
 
 /* The total of each run of so many threads, in the first of them. The whole warp calls it. */
-template <lc_fold_kind Kind> LC_DEVICE lc_total<Kind> lc_join_warp(lc_total<Kind> sum, int lanes) {
-  if constexpr (Kind == LC_SUM_DOUBLE) {
+template <class Total> LC_DEVICE Total lc_join_warp(Total sum, int lanes) {
+  if constexpr (lc_same<Total, lc_total<LC_SUM_DOUBLE>>) {
     lc_accumulator own = sum.full();
-    if (__all_sync(~0u, own.tag == 0 && fabs(own.value.f) < 0x1p1000)) {
-      own.value = lc_join_warp(lc_total<LC_SUM_SINGLE>::from(own), lanes).full().value;
-      return sum.from(own);
-    }
+    if (__all_sync(~0u, own.tag == 0 && fabs(own.value.f) < 0x1p1000))
+      return sum.from(lc_float_total(lc_join_warp(own.value.f, lanes), 0));
   }
   for (int step = lanes / 2; step > 0; step /= 2)
     sum = sum +
@@ -141,8 +139,7 @@ template <lc_fold_kind Kind>
 LC_DEVICE void lc_deliver(const lc_lines &lines, const lc_lane &lane, const lc_fold &fold,
                           lc_total<Kind> total, int64_t length, void *results, void *totals) {
   if (lane.number > 0 || !lane.exists) return;
-  if (lc_has_one_part(lines))
-    return lc_fold_store(Kind, &fold, total.full(), 0, length, results, lane.line);
+  if (lc_has_one_part(lines)) return total.store(fold, 0, length, results, lane.line);
   lc_int matrix = lane.line, column = lc_divide(matrix, lines.inner);
   ((lc_total<Kind> *)totals)[(matrix * lines.parts + lane.part) * lines.inner + column] = total;
 }
@@ -151,7 +148,7 @@ LC_DEVICE void lc_deliver(const lc_lines &lines, const lc_lane &lane, const lc_f
 template <lc_fold_kind Kind>
 LC_DEVICE lc_scalar lc_result_of(const lc_fold &fold, lc_total<Kind> total, int64_t length) {
   lc_scalar result = {0};
-  lc_fold_store(Kind, &fold, total.full(), 0, length, &result, 0);
+  total.store(fold, 0, length, &result, 0);
   return result;
 }
 

@@ -7,7 +7,7 @@
 #ifndef LC_FOLD_ROWS_CUH
 #define LC_FOLD_ROWS_CUH
 
-#include "cuda/common/accumulator.cuh"
+#include "cuda/common/single_totals.cuh"
 
 /* The total since the last row ended, over a segment of values. */
 template <lc_fold_kind Kind> struct lc_segment {
@@ -53,7 +53,7 @@ LC_DEVICE void lc_finish_row(const lc_tiling &work, int64_t rank, lc_total<Kind>
     start = lc_row_start(&work.index, row);
     count = lc_row_start(&work.index, row + 1) - start;
   }
-  lc_fold_store(Kind, &work.fold, total.full(), start, count, work.out, row * inner + column);
+  total.store(work.fold, start, count, work.out, row * inner + column);
 }
 
 LC_DEVICE int64_t lc_first_of_thread(unsigned tile) {

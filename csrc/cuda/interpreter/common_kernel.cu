@@ -9,7 +9,8 @@ struct nothing_else {
   LC_DEVICE void finish(const lc_job &job, unsigned number, const lc_lane &lane) {
     const lc_step &step = step_of(job, number);
     switch (step.op) {
-    case LC_MAX_FLOAT: return finish_line<LC_MAX_FLOAT>(job, step, lane);
+    case LC_MAX_SINGLE: return finish_line<LC_MAX_SINGLE>(job, step, lane);
+    case LC_MAX_DOUBLE: return finish_line<LC_MAX_DOUBLE>(job, step, lane);
     case LC_SUM_SINGLE: return finish_line<LC_SUM_SINGLE>(job, step, lane);
     case LC_SUM_DOUBLE: return finish_line<LC_SUM_DOUBLE>(job, step, lane);
     case LC_SQUARES_SINGLE: return finish_line<LC_SQUARES_SINGLE>(job, step, lane);

@@ -103,8 +103,8 @@ LC_DEVICE bool run_common(const lc_job &job, unsigned number, const instruction 
     case LC_SUM_8: add<LC_SUM_DOUBLE, double>(it, chunk); break;
     case LC_SQUARES_4: add<LC_SQUARES_SINGLE, float>(it, chunk); break;
     case LC_SQUARES_8: add<LC_SQUARES_DOUBLE, double>(it, chunk); break;
-    case LC_MAX_4: add<LC_MAX_FLOAT, float>(it, chunk); break;
-    case LC_MAX_8: add<LC_MAX_FLOAT, double>(it, chunk); break;
+    case LC_MAX_4: add<LC_MAX_SINGLE, float>(it, chunk); break;
+    case LC_MAX_8: add<LC_MAX_DOUBLE, double>(it, chunk); break;
     default: return false;
     }
   return true;

@@ -135,23 +135,16 @@ LC_DEVICE void access_any(const lc_job &job, const lc_step &step, const thread_c
   });
 }
 
-/* Calls body with the fold's kind as a type. */
-template <class Body> LC_DEVICE void with_kind(unsigned kind, Body body) {
-#define WITH_KIND(id, ...) \
-  case id: return body(std::integral_constant<lc_fold_kind, id>());
-  switch (kind) { LC_FOLD_KINDS(WITH_KIND) }
-}
+template <lc_fold_kind Kind>
+using term_type =
+    std::conditional_t<!LC_FOLDS_FLOATS(Kind), int64_t,
+                       std::conditional_t<LC_INPUTS_OF(Kind) == LC_OF_SINGLES, float, double>>;
 
 template <lc_fold_kind Kind>
-using wide_type = std::conditional_t<LC_FOLDS_FLOATS(Kind), double, int64_t>;
-
-template <lc_fold_kind Kind>
-LC_DEVICE lc_vec4<wide_type<Kind>> widened(const lc_job &job, const lc_step &step, unsigned u) {
+LC_DEVICE lc_vec4<term_type<Kind>> terms(const lc_job &job, const lc_step &step, unsigned u) {
   lc_register values = fetch(job, step, 0, u);
-  return lc_as<wide_type<Kind>>(
-      step.from[0] == LC_FLOAT32
-          ? lc_widened<float>(values)
-          : lc_recast(values, step.from[0], LC_FOLDS_FLOATS(Kind) ? LC_FLOAT64 : LC_INT64));
+  return lc_as<term_type<Kind>>(LC_FOLDS_FLOATS(Kind) ? values
+                                                      : lc_recast(values, step.from[0], LC_INT64));
 }
 
 LC_DEVICE void add_any(const lc_job &job, const lc_step &step, int64_t position,
@@ -159,18 +152,18 @@ LC_DEVICE void add_any(const lc_job &job, const lc_step &step, int64_t position,
   with_kind(step.op, [&](auto kind) {
     auto &sum = total_in<kind.value>(location_of(job, step.slot));
     EACH_IN(chunk)
-    sum = lc_add_vec4(sum, detail_of(job, step).fold, widened<kind.value>(job, step, u),
+    sum = lc_add_vec4(sum, detail_of(job, step).fold, terms<kind.value>(job, step, u),
                       position + u * chunk.gap, chunk.count(u));
   });
 }
 
 template <lc_fold_kind Kind>
-LC_DEVICE lc_pack<wide_type<Kind>, LC_PER_THREAD> whole_chunk(const lc_job &job,
+LC_DEVICE lc_pack<term_type<Kind>, LC_PER_THREAD> whole_chunk(const lc_job &job,
                                                               const lc_step &step) {
-  lc_pack<wide_type<Kind>, LC_PER_THREAD> values;
+  lc_pack<term_type<Kind>, LC_PER_THREAD> values;
 #pragma unroll
   for (int u = 0; u < LC_PER_THREAD / LC_VEC4; u++)
-    (lc_vec4<wide_type<Kind>> &)values.at[u * LC_VEC4] = widened<Kind>(job, step, u);
+    (lc_vec4<term_type<Kind>> &)values.at[u * LC_VEC4] = terms<Kind>(job, step, u);
   return values;
 }
 

@@ -23,12 +23,14 @@ enum {
   LC_UNCOMMON
 };
 
-static_assert(LC_SUM_SINGLE == 0 && LC_SUM_4 + LC_SQUARES_DOUBLE == LC_SQUARES_8, "one order");
+static_assert(LC_SUM_SINGLE == 0 && LC_SUM_4 + LC_MAX_DOUBLE == LC_MAX_8, "one order");
 static_assert(LC_OP_COUNT <= 64, "sets of operations are bits");
 
 /* The operations that have handlers of their own, as bits. The rest take long anyway. */
 #define LC_COMMON_BIT(id, name, arity, domain, form, cost, ...) \
-  | (uint64_t)((cost) == LC_LIGHT && LC_COMPUTES_IN(domain, float) && (id) != LC_CLAMP) << (id)
+  | (uint64_t)((cost) == LC_LIGHT && LC_COMPUTES_IN(domain, float) && \
+               ((arity) < 3 || (id) == LC_WHERE)) \
+          << (id)
 #define LC_BIT(op) ((uint64_t)1 << (op))
 #define LC_COMMON_ON_FLOAT64 (LC_BIT(LC_DIV) | LC_BIT(LC_SQRT) LC_OPS(LC_COMMON_BIT))
 #define LC_COMMON_ON_FLOAT32 \
@@ -54,18 +56,15 @@ LC_INLINE unsigned lc_handler_for_operation(const lc_step *step) {
 }
 
 LC_INLINE unsigned lc_handler_for(const lc_step *step, unsigned traversal) {
-  bool wide = lc_has_width(step->opcode == LC_FOLD ? step->from[0] : step->dtype, 8),
-       is_words = wide || lc_has_width(step->dtype, 4);
+  bool wide = lc_has_width(step->dtype, 8), is_words = wide || lc_has_width(step->dtype, 4);
   switch (step->opcode) {
   case LC_APPLY: return lc_handler_for_operation(step);
   case LC_LOAD: return is_words ? LC_LOAD_4 + wide : LC_UNCOMMON;
   case LC_STORE: return is_words && step->from[0] == step->dtype ? LC_STORE_4 + wide : LC_UNCOMMON;
   case LC_SPREAD: return LC_SPREAD_4 + wide;
   case LC_FOLD:
-    if (traversal != LC_ALONG_LINES) return LC_UNCOMMON;
-    return step->op <= LC_SQUARES_DOUBLE ? LC_SUM_4 + step->op
-           : step->op == LC_MAX_FLOAT    ? LC_MAX_4 + wide
-                                         : LC_UNCOMMON;
+    return traversal == LC_ALONG_LINES && step->op <= LC_MAX_DOUBLE ? LC_SUM_4 + step->op
+                                                                    : LC_UNCOMMON;
   default: return LC_UNCOMMON;
   }
 }

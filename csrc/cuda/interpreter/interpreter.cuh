@@ -58,8 +58,9 @@ LC_DEVICE void run_block(const lc_job &job, const decoded_program &decoded, unsi
   for (unsigned sweep = 0; sweep < (job.sweeps & ~LC_PER_LINE); sweep++) {
     if (has_lines)
       for_steps(decoded, sweeps[sweep].folds, job.length, [](unsigned, const instruction &it) {
-        at_address<lc_accumulator>(location{it.out}.cell(0)) =
-            lc_fold_identity((lc_fold_kind)it.mode);
+        with_kind(it.mode, [&](auto kind) {
+          total_in<kind.value>({it.out}) = lc_total<kind.value>::identity();
+        });
       });
     for (int64_t position = lane.start;;) {
       thread_chunk chunk;

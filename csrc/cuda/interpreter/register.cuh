@@ -29,24 +29,36 @@ template <class Body> LC_DEVICE auto lc_by_width(unsigned dtype, Body body) {
   return lc_has_width(dtype, 1) ? body(uint8_t()) : body(uint16_t());
 }
 
-template <class T> LC_DEVICE lc_register lc_widened(const lc_register &bits) {
-  if constexpr (lc_stores_half<T> || std::is_floating_point_v<T>)
-    return lc_bits(lc_cast<double>(lc_as<T>(bits)));
-  else return lc_cast<uint64_t>(lc_as<T>(bits));
+/* Casts pass through a type that holds the value exactly. It has 64 bits only if it must, since
+   most GPUs are slow to convert those. */
+template <class T> LC_DEVICE lc_register lc_widened(const lc_register &bits, lc_dtype &source) {
+  auto through = [&](auto zero, lc_dtype dtype) {
+    source = dtype;
+    return lc_bits(lc_cast<decltype(zero)>(lc_as<T>(bits)));
+  };
+  if constexpr (lc_stores_half<T> || lc_same<T, float>) return through(float(), LC_FLOAT32);
+  else if constexpr (lc_same<T, double>) return through(double(), LC_FLOAT64);
+  else if constexpr (lc_same<T, uint64_t>) return through(uint64_t(), LC_UINT64);
+  else if constexpr (sizeof(T) < 4 || lc_same<T, int32_t>) return through(int32_t(), LC_INT32);
+  else return through(int64_t(), LC_INT64);
 }
 
 template <class T> LC_DEVICE lc_register lc_narrowed(const lc_register &wide, lc_dtype source) {
-  if (source == LC_FLOAT64) return lc_bits(lc_cast<T>(lc_as<double>(wide)));
-  return lc_bits(source == LC_UINT64 ? lc_cast<T>(wide) : lc_cast<T>(lc_as<int64_t>(wide)));
+  switch (source) {
+  case LC_FLOAT32: return lc_bits(lc_cast<T>(lc_as<float>(wide)));
+  case LC_FLOAT64: return lc_bits(lc_cast<T>(lc_as<double>(wide)));
+  case LC_INT32: return lc_bits(lc_cast<T>(lc_as<int32_t>(wide)));
+  case LC_INT64: return lc_bits(lc_cast<T>(lc_as<int64_t>(wide)));
+  default: return lc_bits(lc_cast<T>(wide));
+  }
 }
 
-/* Casts pass through a 64-bit type that holds the value exactly, as lc_convert's do. */
 static __device__ __noinline__ lc_register lc_converted(lc_register bits, lc_dtype from,
                                                         lc_dtype to) {
   lc_dtype source = LC_INT64;
 #define LC_CASE_WIDEN(id, name, T, ...) \
   case id: \
-    bits = lc_widened<T>(bits), source = lc_wide_dtype(id); \
+    bits = lc_widened<T>(bits, source); \
     break;
 #define LC_CASE_NARROW(id, name, T, ...) \
   case id: return lc_narrowed<T>(bits, source);

@@ -2,7 +2,7 @@
 #ifndef LC_SHARED_MEMORY_CUH
 #define LC_SHARED_MEMORY_CUH
 
-#include "cuda/common/accumulator.cuh"
+#include "cuda/common/single_totals.cuh"
 #include "cuda/interpreter/job.h"
 #include "cuda/interpreter/register.cuh"
 
@@ -93,6 +93,13 @@ struct thread_chunk {
     return {first.column + u * gap, first.second, first.rest, count(u)};
   }
 };
+
+/* Calls body with the fold's kind as a type. */
+template <class Body> LC_DEVICE void with_kind(unsigned kind, Body body) {
+#define WITH_KIND(id, ...) \
+  case id: return body(std::integral_constant<lc_fold_kind, id>());
+  switch (kind) { LC_FOLD_KINDS(WITH_KIND) }
+}
 
 /* A line's total so far is in the fold's own slot. */
 template <lc_fold_kind Kind> LC_DEVICE lc_total<Kind> &total_in(location slot) {

@@ -256,6 +256,7 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
   find_sources(&w);
   if (key->narrow) fputs("#define LC_NARROW\n", file);
   if (key->traversal == LC_ALONG_LINES) fprintf(file, "#define LC_ONE_PART %d\n", key->one_part);
+  fprintf(file, "#define LC_FOLDS_IN_PAIRS %d\n", key->folds_in_pairs);
   fprintf(file,
           "#include \"cuda/common/%s.cuh\"\n"
           "#include \"cuda/common/piecewise.cuh\"\n"

@@ -105,6 +105,7 @@ lc_cached_program *lc_find_program(lc_program_cache *cache, const lc_job *job, d
   lc_program_key key;
   if (cache->added > MOST_COLD) drop_programs(cache, NULL);
   lc_program_key_of(&key, job);
+  key.folds_in_pairs = cache->env->is_slow_at_doubles;
   lc_cached_program *general = find(cache, &key), *exact;
   double large = *cache->env->mode == LC_COMPILED ? LARGE_IN_SPECS : LC_LARGE_PROGRAM;
   if (!general || lc_elements_of(job) < large || !lc_gains_by_being_exact(job)) return general;

@@ -15,6 +15,7 @@ typedef struct {
   bool narrow;   /* coordinates and offsets fit 32 bits */
   bool full;     /* every vec4 that any thread takes has four elements */
   bool is_in_memory;
+  bool folds_in_pairs;
   lc_layout layout;
   lc_sections at;
   uint16_t geometry; /* if it is exact: how many bytes of the job follow the last step */

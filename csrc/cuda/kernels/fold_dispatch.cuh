@@ -2,7 +2,7 @@
 #ifndef LC_FOLD_DISPATCH_CUH
 #define LC_FOLD_DISPATCH_CUH
 
-#include "cuda/common/accumulator.cuh"
+#include "cuda/common/single_totals.cuh"
 #include "cuda/kernels/launch.cuh"
 
 template <lc_fold_kind Kind> using lc_kind_tag = std::integral_constant<lc_fold_kind, Kind>;
@@ -14,11 +14,7 @@ static cudaError_t lc_with_input(lc_dtype dtype, Body body) {
     return lc_with_width(lc_width(dtype), [&](auto tag) { return body(lc_kind_tag<Kind>(), tag); });
   else if constexpr (LC_INPUTS_OF(Kind) == LC_OF_SINGLES)
     return body(lc_kind_tag<Kind>(), lc_tag<float>());
-  else if constexpr (LC_INPUTS_OF(Kind) == LC_OF_DOUBLES)
-    return body(lc_kind_tag<Kind>(), lc_tag<double>());
-  else
-    return dtype == LC_FLOAT32 ? body(lc_kind_tag<Kind>(), lc_tag<float>())
-                               : body(lc_kind_tag<Kind>(), lc_tag<double>());
+  else return body(lc_kind_tag<Kind>(), lc_tag<double>());
 }
 
 template <class Body> static cudaError_t lc_with_fold(const lc_fold &fold, Body body) {

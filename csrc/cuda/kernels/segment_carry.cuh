@@ -11,7 +11,8 @@
 /* Strips are `length` long, and their summaries `pitch` apart. The first one's lead is finished. */
 template <class Total, class Finish>
 __global__ void lc_join_strips(lc_row_index index, lc_edges<Total> *edges, int64_t inner,
-                               int64_t length, int64_t pitch, Finish finish) {
+                               int64_t length, int64_t pitch,
+                               const __grid_constant__ Finish finish) {
   int64_t group = lc_thread_number(), column = lc_divide(group, inner),
           start = group * LC_FAN_IN * length;
   lc_await_predecessor();

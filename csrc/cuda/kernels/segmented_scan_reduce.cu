@@ -9,7 +9,7 @@
 #define CARRY_THREADS 512
 #define MAX_CARRY_BLOCKS 128
 
-static_assert(sizeof(lc_summary<LC_ARGMAX_FLOAT>) == 3 * sizeof(lc_accumulator),
+static_assert(sizeof(lc_summary<LC_ARGMAX_DOUBLE>) == 3 * sizeof(lc_accumulator),
               "see lc_fold_scratch");
 
 struct combine {
@@ -91,13 +91,14 @@ __global__ void __launch_bounds__(LC_TILE_THREADS)
     if (ends >> k == 0) own.open = own.open + total::lift(work.fold, values.at[k], 0);
   segment_scan<Kind, LC_TILE_THREADS>().ExclusiveScan(own, before, before, combine());
 
+  constexpr lc_dtype OUT = !LC_IS_FLOAT(In) ? LC_INT64 : sizeof(In) == 4 ? LC_FLOAT32 : LC_FLOAT64;
+  const lc_fold running = {Kind, work.fold.from, OUT};
   Out sums[LC_PER_THREAD];
   total open = before.open;
 #pragma unroll
   for (int k = 0; k < LC_PER_THREAD; k++) {
     open = open + total::lift(work.fold, values.at[k], 0);
-    lc_scalar sum = lc_fold_value(Kind, open.full());
-    sums[k] = LC_IS_FLOAT(In) ? (Out)sum.f : (Out)sum.i;
+    open.store(running, 0, 0, sums, k);
     if (ends >> k & 1) open = total::identity();
   }
   cub::BlockStore<Out, LC_TILE_THREADS, LC_PER_THREAD, cub::BLOCK_STORE_WARP_TRANSPOSE>().Store(
@@ -146,7 +147,8 @@ cudaError_t lc_gpu_scan_rows(lc_gpu *gpu, const lc_command *command) {
   switch (work.fold.kind) {
   case LC_SUM_SINGLE: return lc_with_input<LC_SUM_SINGLE>(from, scan);
   case LC_SUM_DOUBLE: return lc_with_input<LC_SUM_DOUBLE>(from, scan);
-  case LC_PROD_FLOAT: return lc_with_input<LC_PROD_FLOAT>(from, scan);
+  case LC_PROD_SINGLE: return lc_with_input<LC_PROD_SINGLE>(from, scan);
+  case LC_PROD_DOUBLE: return lc_with_input<LC_PROD_DOUBLE>(from, scan);
   case LC_PROD_INTEGER: return lc_with_input<LC_PROD_INTEGER>(from, scan);
   default: return lc_with_input<LC_SUM_INTEGER>(from, scan);
   }

@@ -3,7 +3,7 @@
 #include "cuda/kernels/fold_dispatch.cuh"
 #include "cuda/kernels/segment_carry.cuh"
 
-static_assert(sizeof(lc_edges<lc_total<LC_ARGMAX_FLOAT>>) == 2 * sizeof(lc_accumulator),
+static_assert(sizeof(lc_edges<lc_total<LC_ARGMAX_DOUBLE>>) == 2 * sizeof(lc_accumulator),
               "see lc_fold_scratch");
 
 struct strips {
@@ -70,17 +70,22 @@ cudaError_t lc_gpu_fold_vectors(lc_gpu *gpu, const lc_folding_job *folding,
                      lc_strip_blocks(&folding->three), LC_TILE_THREADS, job);
   };
   lc_dtype from = folding->fold.from;
-  return folding->fold.kind == LC_SUM_SINGLE   ? lc_with_input<LC_SUM_SINGLE>(from, launch)
-         : folding->fold.kind == LC_SUM_DOUBLE ? lc_with_input<LC_SUM_DOUBLE>(from, launch)
-                                               : lc_with_input<LC_MAX_FLOAT>(from, launch);
+  switch (folding->fold.kind) {
+  case LC_SUM_SINGLE: return lc_with_input<LC_SUM_SINGLE>(from, launch);
+  case LC_SUM_DOUBLE: return lc_with_input<LC_SUM_DOUBLE>(from, launch);
+  case LC_MAX_SINGLE: return lc_with_input<LC_MAX_SINGLE>(from, launch);
+  default: return lc_with_input<LC_MAX_DOUBLE>(from, launch);
+  }
 }
 
 struct store_row {
   lc_tiling work;
   int64_t inner;
 
+  /* Copies of it would make up half of this file's code. */
   template <lc_fold_kind Kind>
-  __device__ void operator()(int64_t rank, int64_t column, lc_total<Kind> total) const {
+  __device__ __noinline__ void operator()(int64_t rank, int64_t column,
+                                          lc_total<Kind> total) const {
     lc_finish_row(work, rank, total, inner, column);
   }
 };

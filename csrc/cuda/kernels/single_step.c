@@ -64,7 +64,7 @@ static bool is_common_fold_of_vectors(const lc_command *command) {
                  (load->dtype == LC_INT32 || load->dtype == LC_INT64);
   return program->traversal == LC_ALONG_ROWS && command->shape.ndim == 2 &&
          load->opcode == LC_LOAD && (gathers || program->length == 2) && fold->opcode == LC_FOLD &&
-         (fold->op == LC_SUM_SINGLE || fold->op == LC_SUM_DOUBLE || fold->op == LC_MAX_FLOAT);
+         (fold->op == LC_SUM_SINGLE || fold->op == LC_SUM_DOUBLE || LC_IS_FLOAT_MAX(fold->op));
 }
 
 /* A load of contiguous indices, a gather of entries of at most one dimension, and a store. */

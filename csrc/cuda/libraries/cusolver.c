@@ -209,20 +209,22 @@ static bool svd_of_many(task *t, lc_problem p) {
 }
 
 /* The polar method is several times faster than QR iteration, but perturbs a matrix that is nearly
-   singular. Such a matrix is done again from a copy, unless more digits may yet save it. */
+   singular. Such a matrix is done again by QR iteration, or else in float64 where that is quicker.
+ */
 static bool svd(task *t, lc_problem p) {
   int64_t m = p.rows, n = p.columns, bytes = m * n * lc_width(p.dtype);
   int thin = p.left_columns <= n;
   signed char extent = (signed char)(!p.left ? 'N' : thin ? 'S' : 'A');
   void *u = or_scratch(t, p.left, m, n), *v = or_scratch(t, p.right, n, n), *copy = take(t, bytes);
   double perturbation = 0;
+  bool prefers_doubles = t->real == CUDA_R_32F && !t->gpu->env->is_slow_at_doubles;
 #define ARGUMENTS(a, v) m, n, t->type, a, m, t->real, p.list, t->type, u, m, t->type, v, n, t->type
 #define POLAR job(p), thin, ARGUMENTS(copy, v)
 #define QR extent, extent, ARGUMENTS(p.a, copy)
   if (!t->scratch) {
     size_t work_bytes = 0, host_bytes = 0;
     bool ok = lc_open_cublas(t->gpu) && CALL(Xgesvdp_bufferSize, POLAR, SIZES) &&
-              (t->real == CUDA_R_32F || CALL(Xgesvd_bufferSize, QR, &work_bytes, &host_bytes));
+              (prefers_doubles || CALL(Xgesvd_bufferSize, QR, &work_bytes, &host_bytes));
     if (work_bytes > t->work_bytes) t->work_bytes = work_bytes;
     if (host_bytes > t->host_bytes) t->host_bytes = host_bytes;
     return ok;
@@ -232,7 +234,7 @@ static bool svd(task *t, lc_problem p) {
       !CALL(Xgesvdp, POLAR, WORK, &perturbation))
     return false;
   if (perturbation == 0) return true;
-  if (t->real == CUDA_R_32F)
+  if (prefers_doubles)
     return lc_gpu_check(t->gpu, cudaMemsetAsync(p.status, -1, sizeof *p.status, t->gpu->stream));
   return CALL(Xgesvd, QR, WORK) &&
          (!p.right || lc_gpu_conjugate_transpose(t->gpu, p.dtype, p.columns, v, copy));

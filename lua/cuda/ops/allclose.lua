@@ -15,6 +15,12 @@ local function as_double(x)
   return cuda.mul(x, 1.0)
 end
 
+---@param x any
+---@return boolean
+local function is_narrow(x)
+  return dtypes.is_array(x) and dtypes.facts[x.dtype].native == "float32"
+end
+
 -- A double holds all of an integer but its last 11 bits.
 ---@return any
 local function gap_between_integers(a, b)
@@ -33,7 +39,9 @@ local ALLCLOSE = "allclose(a: operand, b: operand, {rtol: number, atol: number})
 define.composed(ALLCLOSE, function(a, b, rtol, atol)
   rtol, atol = rtol or 1e-5, atol or 1e-8
   check.that(rtol >= 0 and atol >= 0, rtol >= 0 and 4 or 3, "a tolerance cannot be negative or NaN")
-  local x, y = as_double(a), as_double(b)
+  local convert = is_narrow(a) and is_narrow(b) and rtol <= 1 and atol <= 1 and dtypes.widen
+    or as_double
+  local x, y = convert(a), convert(b)
   local are_whole = dtypes.kind(a) == "integer" and dtypes.kind(b) == "integer"
   local gap = are_whole and gap_between_integers(a, b) or cuda.sub(x, y)
   local close = cuda.le(cuda.abs(gap) - rtol * cuda.abs(y), atol)

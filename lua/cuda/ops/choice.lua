@@ -2,6 +2,7 @@
 local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
+local dtypes = require "cuda.internal.dtypes"
 local rows = require "cuda.jagged.rows"
 local shapes = require "cuda.internal.shapes"
 
@@ -15,7 +16,7 @@ local EACH = { axis = 2, keep = true }
 ---@param starts any how many weights come before each line
 ---@return any
 local function draw(lines, starts, count)
-  local weights = lines:astype "float64"
+  local weights = dtypes.as_float(lines)
   local shares = weights / cuda.where(weights:ge(0), weights, 0 / 0):max(EACH)
   local ticks = (shares * 2 ^ math.min(52, 61 - math.log(lines.size + 1, 2) // 1)):astype "int64"
   local totals = ticks:sum(2):reshape { -1, 1 }

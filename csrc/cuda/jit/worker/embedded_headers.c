@@ -5,6 +5,7 @@
   X(half, "shared/half.h") \
   X(dtype, "shared/dtype.h") \
   X(fault, "shared/fault.h") \
+  X(pair, "shared/pair.h") \
   X(arith, "shared/arith.h") \
   X(breakpoint, "shared/breakpoint.h") \
   X(row_index, "shared/row_index.h") \
@@ -18,7 +19,8 @@
   X(element, "cuda/common/element.cuh") \
   X(vec4, "cuda/common/vec4.cuh") \
   X(piecewise, "cuda/common/piecewise.cuh") \
-  X(total, "cuda/common/accumulator.cuh") \
+  X(total, "cuda/common/total.cuh") \
+  X(single_totals, "cuda/common/single_totals.cuh") \
   X(lines, "cuda/common/fold_lines.cuh") \
   X(tiles, "cuda/common/fold_rows.cuh") \
   X(strips, "cuda/common/fold_vectors.cuh") \

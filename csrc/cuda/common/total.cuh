@@ -1,12 +1,12 @@
-/* What the kernels that fold share. nvcc and NVRTC both compile this header. */
-#ifndef LC_ACCUMULATOR_CUH
-#define LC_ACCUMULATOR_CUH
+/* A fold's total so far. nvcc and NVRTC both compile this header. */
+#ifndef LC_TOTAL_CUH
+#define LC_TOTAL_CUH
 
 #include "cuda/common/vec4.cuh"
 #include "shared/fold.h"
 
 /* An lc_accumulator without the part that its kind does not use, which saves registers, shuffles
-   and memory. */
+   and memory. single_totals.cuh has others, of no greater size, for float32. */
 template <lc_fold_kind Kind> constexpr int lc_words = LC_TOTAL_OF(Kind) == LC_VALUE_ALONE ? 1 : 2;
 template <lc_fold_kind Kind> struct alignas(8 * lc_words<Kind>) lc_total {
   uint64_t words[lc_words<Kind>];
@@ -41,7 +41,10 @@ template <lc_fold_kind Kind> struct alignas(8 * lc_words<Kind>) lc_total {
     return from(lc_fold_lift(Kind, &fold, wide, at));
   }
 
-  LC_DEVICE lc_total lift(const lc_fold &, lc_total partial, int64_t) { return partial; }
+  __device__ void store(const lc_fold &fold, int64_t start, int64_t count, void *out,
+                        int64_t index) const {
+    lc_fold_store(Kind, &fold, full(), start, count, out, index);
+  }
 };
 
 /* Passes any record of whole words between the threads of a warp. */
