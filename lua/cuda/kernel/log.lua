@@ -21,7 +21,9 @@ end
 ---@return string
 function log.explain(message)
   local line, header = missing_header(message)
-  if message:find "/thrust/" and not message:find "/cub/" or (header or ""):find "^thrust/" then
+  -- A recent Thrust goes on to include CUB's host code, which ends the log with an #error.
+  local earlier = message:gsub("[^\n]*#error directive.*", "")
+  if earlier:find "/thrust/" and not earlier:find "/cub/" or (header or ""):find "^thrust/" then
     return "cannot compile the kernel: Thrust is for host code; use arrays, or CUB within a kernel"
   elseif line then
     return ("cannot compile the kernel: line %s includes %s, which was not found; remove it if it "
