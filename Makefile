@@ -1,7 +1,8 @@
 # make [all]    builds the module in build/; CUDA=0 or 1, CUDA_HOME and CUDA_ARCH steer it
-# make setup    installs the system packages that are missing
+# make setup    installs the system packages that are missing, and fetches a toolkit if need be
 # make demo, test, models, sanitize, race, memcheck, lint, format, docs, bench, rock, release, install, clean
 
+DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
 # LuaRocks passes a variable that it lacks as empty, so emptiness counts as unset.
@@ -9,14 +10,33 @@ override BUILD := $(or $(BUILD),build)
 override LUA := $(or $(LUA),lua5.4)
 override LUA_INCDIR := $(or $(LUA_INCDIR),/usr/include/lua5.4)
 LUA_LINK ?= -llua5.4
-override CUDA_HOME := $(or $(ROCK_CUDA_HOME),$(CUDA_HOME),\
-  $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),/usr/local/cuda)
-NVCC := $(CUDA_HOME)/bin/nvcc
-override CUDA := $(or $(ROCK_CUDA),$(CUDA),$(if $(wildcard $(NVCC)),1,0))
+SYSTEM_TOOLKIT := /usr/local/cuda
+PATH_TOOLKIT := $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc)))
+override CUDA_HOME := $(or $(ROCK_CUDA_HOME),$(CUDA_HOME),$(PATH_TOOLKIT),$(SYSTEM_TOOLKIT))
+override CUDA := $(or $(ROCK_CUDA),$(CUDA))
+WHY_NO_CUDA := $(if $(filter 0,$(CUDA)),CUDA=0,there is no $(CUDA_HOME)/bin/nvcc)
 
-ifeq ($(filter 0 1,$(CUDA)),)
+ifneq ($(filter-out 0 1,$(CUDA)),)
   $(error CUDA is 0 or 1, not "$(CUDA)"; the toolkit goes in CUDA_HOME)
 endif
+
+# A machine without a toolkit gets one from NVIDIA's wheels, which all its builds share.
+WHEELS := build/wheels
+ifneq ($(CUDA),0)
+  ifneq ($(word 2,$(CUDA_HOME)),)
+    $(error the toolkit's path, "$(CUDA_HOME)", has a space; set CUDA_HOME to a link to it)
+  endif
+  ifeq ($(wildcard $(addsuffix /bin/nvcc,$(CUDA_HOME) $(PATH_TOOLKIT) $(SYSTEM_TOOLKIT))),)
+    override CUDA_HOME := $(WHEELS)
+  endif
+  ifeq ($(abspath $(CUDA_HOME)),$(abspath $(WHEELS)))
+    USES_WHEELS := yes
+    COMPILES := $(filter-out clean docs format release rock sanitize,$(or $(MAKECMDGOALS),all))
+    TO_FETCH := $(if $(DRY_RUN)$(wildcard $(WHEELS)/bin/nvcc),,$(if $(COMPILES),$(shell tools/wheels choose)))
+  endif
+endif
+NVCC := $(CUDA_HOME)/bin/nvcc
+override CUDA := $(or $(CUDA),$(if $(wildcard $(NVCC)),1,0))
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
 # Results must not depend on the compiler's choice to fuse a multiply and an add.
@@ -33,14 +53,17 @@ BACKENDS := $(call objects,csrc/backends.c)
 DELAYED := $(call objects,spec/delayed/*.c)
 MODULE := $(BUILD)/cuda/core.so
 
-ifeq ($(CUDA),1)
+ifneq ($(TO_FETCH),)
+  # make makes an included file first, then starts again and finds the toolkit.
+  include $(WHEELS)/fetched.mk
+else ifeq ($(CUDA),1)
   ifeq ($(wildcard $(NVCC)),)
-    $(error CUDA=1, but there is no $(NVCC); install the CUDA Toolkit or set CUDA_HOME)
+    $(error CUDA=1, but $(WHY_NO_CUDA); install the CUDA Toolkit or set CUDA_HOME)
   endif
   TOOLKIT_VERSION := $(shell $(NVCC) --version | sed -n 's/.*release \([0-9.]*\).*/\1/p')
   ifneq ($(shell printf '%s\n' 12.8 "$(TOOLKIT_VERSION)" | sort -V | head -1),12.8)
     $(error the CUDA Toolkit in $(CUDA_HOME) is $(or $(TOOLKIT_VERSION),broken), and 12.8 or later \
-      is needed; set CUDA_HOME to another, or CUDA=0 for the CPU only)
+      is needed; set CUDA_HOME to another, or to $(WHEELS) to fetch one, or CUDA=0 for the CPU only)
   endif
   # conda-forge keeps headers and libraries under targets/.
   TOOLKIT := $(patsubst %/include/cuda.h,%,$(firstword \
@@ -57,21 +80,28 @@ ifeq ($(CUDA),1)
   ARCHITECTURES := $(filter $(KNOWN) $(KNOWN:%=%a) $(KNOWN:%=%f),$(WANTED))
   $(foreach arch,$(filter-out $(ARCHITECTURES),$(WANTED)),$(info leaving out sm_$(arch): toolkit \
     $(TOOLKIT_VERSION) builds for $(KNOWN); a newer GPU runs the PTX, and an older one is not used))
-  C_OPTIONS += -isystem $(TOOLKIT)/include -DLC_WITH_CUDA -DLC_CUDA_HOME='"$(CUDA_HOME)"' \
-    -DLC_CUDA_INCLUDE='"$(TOOLKIT)/include"' \
+  # Where headers and libraries are at run time. The wheels' are beside the module, and move with it.
+  ifdef USES_WHEELS
+    C_OPTIONS += -DLC_CUDA_HOME='"toolkit"' -DLC_CUDA_INCLUDE='"toolkit/include"'
+    RPATH := $$ORIGIN/toolkit/lib
+  else
+    C_OPTIONS += -DLC_CUDA_HOME='"$(abspath $(CUDA_HOME))"' -DLC_CUDA_INCLUDE='"$(abspath $(TOOLKIT))/include"'
+    RPATH := $(abspath $(TOOLKIT))/lib64:$(abspath $(TOOLKIT))/lib
+  endif
+  C_OPTIONS += -isystem $(TOOLKIT)/include -DLC_WITH_CUDA \
     -DLC_ARCHITECTURES='"$(strip $(ARCHITECTURES:%=sm_%) compute_75)"'
   # CUB's profiler marks hang in a child of a process that is under compute-sanitizer.
   NVCC_OPTIONS := -std=c++17 -O3 -Icsrc --fmad=false -DNVTX_DISABLE -Xcompiler -fPIC,-fvisibility=hidden \
     $(foreach arch,$(ARCHITECTURES),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     -gencode arch=compute_75,code=compute_75
   CUDA_RUNTIME := -L$(TOOLKIT)/lib64 -L$(TOOLKIT)/lib -lcudart_static -lstdc++ -lrt -lpthread
-  # The toolkit's other libraries are looked for there at run time.
-  TOOLKIT_PATH := -Wl,--disable-new-dtags,-rpath,$(TOOLKIT)/lib64:$(TOOLKIT)/lib
+  # The older tag also serves what those libraries open in turn.
+  TOOLKIT_PATH := '-Wl,--disable-new-dtags,-rpath,$(RPATH)'
   BACKENDS := $(call objects,csrc/cuda/*/*.cu csrc/cuda/*/*.c) $(BACKENDS)
   DELAYED += $(call objects,csrc/cuda/jit/*.c csrc/cuda/interpreter/job.c csrc/cuda/common/partition.c)
   WORKER := $(BUILD)/cuda/nvrtc-worker
   WORKER_OBJECTS := $(call objects,csrc/cuda/jit/worker/*.c csrc/base/*.c \
-    $(patsubst %,csrc/cuda/jit/%.c,protocol cache_key disk_cache))
+    $(patsubst %,csrc/cuda/jit/%.c,protocol cache_key disk_cache paths))
 endif
 
 .PHONY: all setup demo programs test models sanitize race memcheck lint format docs bench rock release \
@@ -82,11 +112,16 @@ all: $(MODULE)
 $(MODULE): $(BACKENDS) $(COMMON) | $(WORKER)
 	@mkdir -p $(@D)
 	@$(CC) $(LINK_OPTIONS) $(TOOLKIT_PATH) $(LDFLAGS) -o $@ $^ $(CUDA_RUNTIME) $(LIBRARIES)
-	@echo "built $@ $(if $(CUDA_RUNTIME),with CUDA,for the CPU only: $(if $(wildcard $(NVCC)),CUDA=0,there is no $(NVCC)))"
+	@echo "built $@ $(if $(CUDA_RUNTIME),with CUDA,for the CPU only: $(WHY_NO_CUDA))"
 
 $(BUILD)/cuda/nvrtc-worker: $(WORKER_OBJECTS)
 	@mkdir -p $(@D)
 	@$(CC) $(TOOLKIT_PATH) $(LDFLAGS) -o $@ $^ -lstdc++ $(LIBRARIES)
+	@$(if $(USES_WHEELS),ln -sfnr $(WHEELS) $(@D)/toolkit)
+
+$(WHEELS)/fetched.mk: | $(filter setup,$(MAKECMDGOALS))
+	@tools/wheels fetch $(TO_FETCH) $(WHEELS)
+	@touch $@
 
 # Changes when the options do, which rebuilds all that was made with the old ones.
 $(BUILD)/options: export OPTIONS := $(CC) $(C_OPTIONS) $(CFLAGS) $(NVCC_OPTIONS) $(NVCCFLAGS)
@@ -115,6 +150,7 @@ install: $(MODULE)
 	$(if $(and $(INST_LIBDIR),$(INST_LUADIR)),,$(error use luarocks, or set INST_LIBDIR and INST_LUADIR))
 	install -D $(MODULE) "$(INST_LIBDIR)/cuda/core.so"
 	$(if $(WORKER),install $(WORKER) "$(INST_LIBDIR)/cuda")
+	$(if $(and $(WORKER),$(USES_WHEELS)),tools/wheels install $(WHEELS) "$(INST_LIBDIR)/cuda/toolkit")
 	for folder in $$(cd lua && find cuda -type d); do \
 	  install -D -m 644 -t "$(INST_LUADIR)/$$folder" lua/$$folder/*.lua || exit; done
 
@@ -127,7 +163,7 @@ with_module = LUA=$(LUA) LUA_PATH="lua/?.lua;lua/?/init.lua;./?.lua;./?/init.lua
   LUA_CPATH="$(1)/?.so;$${LUA_CPATH:-;}" LUA_CUDA_CACHE="$${LUA_CUDA_CACHE:-$(abspath $(BUILD))/cache}"
 
 setup:
-	@tools/setup
+	@tools/setup $(if $(TO_FETCH),$$(python3 -m pip --version >/dev/null 2>&1 || echo python3-pip))
 
 demo: $(MODULE)
 	@$(call with_module,$(BUILD)) $(LUA) $(or $(SCRIPT),examples/demo.lua)
@@ -139,6 +175,7 @@ $(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON) | $(WORKER)
 	@mkdir -p $(@D)
 	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(LIBRARIES)
 	@$(if $(WORKER),ln -sf ../../cuda/nvrtc-worker $(@D))
+	@$(if $(and $(WORKER),$(USES_WHEELS)),ln -sfn ../../cuda/toolkit $(@D)/toolkit)
 	@ln -sf core.so $(@D)/delayed.so
 
 $(BUILD)/host: spec/host/host.c $(BUILD)/options
@@ -210,7 +247,7 @@ rock:
 	cd $(BUILD) && luarocks --lua-version 5.4 pack lua-cuda-dev-1.rockspec
 
 # The same for a git URL that is to be published. The rock holds this repository at the release's tag.
-VERSION := 0.2.0
+VERSION := 0.3.0
 release:
 	$(if $(filter git+%,$(URL)),,$(error give the source's git URL, as URL=git+https://HOST/lua-cuda))
 	@mkdir -p $(BUILD)
@@ -240,7 +277,7 @@ lint: $(addprefix tidy/,$(TIDY_FILES))
 	@$(LUA) tools/layers.lua $(filter-out csrc/backends.c,$(CSRC))
 	luacheck -q .
 	pyflakes3 bench spec
-	shellcheck .ci/run tools/setup tools/try-rock tools/with-lua-5.5
+	shellcheck .ci/run tools/setup tools/try-rock tools/wheels tools/with-lua-5.5
 	lua-language-server --check lua --configpath $(CURDIR)/.luarc.json --logpath $(BUILD)/log
 	@$(MAKE) -s BUILD=$(BUILD)/strict CFLAGS=-Werror NVCCFLAGS="-Werror all-warnings" programs
 

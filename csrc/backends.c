@@ -10,8 +10,8 @@ static int count_none(lc_error *error) { return lc_fail(error, "built without CU
 
 static void report(char *text, size_t size) {
   snprintf(text, size,
-           "CUDA: built without it; for a GPU, install the CUDA Toolkit 12.8 or later and build "
-           "again\n");
+           "CUDA: built without it; for a GPU, build again with the CUDA Toolkit 12.8 or later, or "
+           "with NVIDIA's driver 580 or later, for which the build fetches one\n");
 }
 
 static const lc_backend lc_cuda_backend = {

@@ -2,7 +2,7 @@
 local core = require "cuda.core"
 local define = require "cuda.internal.define"
 
-core.public._VERSION = "lua-cuda 0.2.0"
+core.public._VERSION = "lua-cuda 0.3.0"
 
 ---@param device cuda.Device
 ---@return string

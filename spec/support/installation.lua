@@ -14,6 +14,7 @@ function installation.new()
   local built = package.searchpath("cuda.core", package.cpath):match "^.*/"
   support.run("cp", "-rP", built, root .. "/cuda")
   support.run("cp", "--remove-destination", built .. "nvrtc-worker", root .. "/cuda")
+  support.run("ln", "-sfnr", built .. "toolkit", root .. "/cuda/toolkit")
   return setmetatable({
     root = root, cache = root .. "/cache", worker = root .. "/cuda/nvrtc-worker",
   }, installation)

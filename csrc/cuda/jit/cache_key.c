@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cuda/jit/paths.h"
+
 #define MOST_FILES 1024
 #define MOST_BYTES (16 << 20)
 
@@ -154,22 +156,23 @@ static bool add_files(search *s) {
 }
 
 /* A package that is installed or upgraded changes the folder that it has headers in. */
-static long long time_of(const char *folder) {
+static long long time_of(const char *headers, const char *folder) {
+  char path[PATH_MAX];
   struct stat status = {0};
-  stat(folder, &status);
+  if (snprintf(path, sizeof path, "%s/%s", headers, folder) < (int)sizeof path) stat(path, &status);
   return status.st_mtime;
 }
 
 /* LD_LIBRARY_PATH may lead to another NVRTC. */
 bool lc_cache_key(const lc_request *request, lc_bytes encoded, lc_bytes *key) {
-  const char *libraries = getenv("LD_LIBRARY_PATH");
+  const char *libraries = getenv("LD_LIBRARY_PATH"), *headers = lc_get_paths()->headers;
   search s;
   s.key = open_memstream(&key->data, &key->size);
   s.source = &request->source;
   s.count = 0;
   if (!s.key) return false;
-  fprintf(s.key, "%s%c" LC_CUDA_INCLUDE " %lld %lld%c", libraries ? libraries : "", 0,
-          time_of(LC_CUDA_INCLUDE), time_of(LC_CUDA_INCLUDE "/cccl/cuda"), 0);
+  fprintf(s.key, "%s%c%s %lld %lld%c", libraries ? libraries : "", 0, headers,
+          time_of(headers, "."), time_of(headers, "cccl/cuda"), 0);
   fwrite(encoded.data, 1, encoded.size + 1, s.key);
   bool is_known = request->kind == LC_ASK_MODULE ? add_files(&s) : request->kind != LC_ASK_VERSION;
   return lc_end_bytes(s.key, key) && is_known;

@@ -1,10 +1,8 @@
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for dladdr and clone's flags
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for clone's flags
 #include "cuda/jit/spawn.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -15,25 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cuda/jit/paths.h"
 #include "cuda/jit/protocol.h"
 
-#define PROGRAM "nvrtc-worker"
 #define STACK_BYTES ((size_t)64 << 10)
-
-static char program[PATH_MAX + sizeof PROGRAM] = PROGRAM;
-
-static void locate_program(void) {
-  Dl_info module;
-  char path[PATH_MAX];
-  if (dladdr(program, &module) && realpath(module.dli_fname, path))
-    snprintf(program, sizeof program, "%.*s/" PROGRAM, (int)(strrchr(path, '/') - path), path);
-}
-
-/* On loading, since the module's path may be relative to a folder that the script then leaves. */
-__attribute__((constructor)) static void find_program(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, locate_program);
-}
 
 /* ThreadSanitizer takes any call of `clone` itself for a fork. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier): glibc chooses this name.
@@ -41,6 +24,7 @@ int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
 
 typedef struct {
   char stacks[2][STACK_BYTES];
+  const char *program;
   int socket, failure;
   pid_t process;
   char *environment[];
@@ -57,7 +41,7 @@ static int become_worker(void *argument) {
     syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
   }
   syscall(SYS_setsid);
-  syscall(SYS_execve, program, (char *[]){program, NULL}, how->environment);
+  syscall(SYS_execve, how->program, (const char *[]){how->program, NULL}, how->environment);
   return how->failure = errno;
 }
 
@@ -80,6 +64,7 @@ static launch *new_launch(int socket) {
   for (size_t i = 0; i < count; i++)
     if (strstr(environ[i], "LD_PRELOAD=") != environ[i]) *end++ = environ[i];
   *end = NULL;
+  how->program = lc_get_paths()->worker;
   how->socket = socket;
   how->failure = 0;
   return how;
@@ -104,7 +89,7 @@ static int spawn_on(int socket, pid_t *process) {
 
 bool lc_spawn_worker(lc_error *error, lc_worker_process *worker) {
   int ends[2];
-  find_program(); /* ThreadSanitizer cannot see that loading has ordered that */
+  const char *program = lc_get_paths()->worker;
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
     return lc_fail(error, "cannot start %s: %s", program, strerror(errno));
   int failure = spawn_on(ends[1], &worker->process);

@@ -7,6 +7,7 @@
 
 #include "cuda/interpreter/batch.h"
 #include "cuda/jit/compiler.h"
+#include "cuda/jit/paths.h"
 #include "cuda/jit/program_cache.h"
 #include "cuda/libraries/cublas.h"
 #include "cuda/libraries/cublas_lt.h"
@@ -386,9 +387,9 @@ static void report(char *text, size_t size) {
     lc_fail(&gpus, "supports CUDA %d.%d", driver / 1000, driver % 1000 / 10);
   if (lc_find_nvrtc(&nvrtc, &version)) lc_fail(&nvrtc, "found, %s", version.text);
   snprintf(text, size,
-           "CUDA: built with toolkit %d.%d in " LC_CUDA_HOME ", for " LC_ARCHITECTURES
+           "CUDA: built with toolkit %d.%d in %.300s, for " LC_ARCHITECTURES
            "\ndriver: %.300s%s\nNVRTC: %.500s\n",
-           CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, gpus.message,
+           CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, lc_get_paths()->toolkit, gpus.message,
            driver ? "" : "; check that nvidia-smi lists a GPU, and CUDA_VISIBLE_DEVICES",
            nvrtc.message);
   lc_report_library(&lc_cublas_library, text, size);

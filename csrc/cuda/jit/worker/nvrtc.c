@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <nvrtc.h>
 
+#include "cuda/jit/paths.h"
 #include "cuda/jit/worker/embedded_headers.h"
 
 #define FUNCTIONS(X) \
@@ -96,11 +97,13 @@ static bool take_image(compiler *nvrtc, lc_bytes *image) {
 /* A cubin, because the driver may be too old for this compiler's PTX. A GPU that is newer than the
    compiler gets PTX, which its driver is new enough for. */
 static bool build(compiler *nvrtc, int capability, const char *const *flags, int flag_count) {
+  char headers[sizeof "-I" + PATH_MAX], cccl[sizeof headers + sizeof "/cccl"];
+  snprintf(headers, sizeof headers, "-I%s", lc_get_paths()->headers);
+  snprintf(cccl, sizeof cccl, "%s/cccl", headers);
   /* Warning 47 is for macros that the toolkit's headers define again. */
   enum { OWN = 4 };
   const char *options[OWN + LC_MAX_FLAGS + 2] = {
-      "--diag-suppress=47", "--pre-include=cuda/jit/include/prelude.cuh", "-I" LC_CUDA_INCLUDE,
-      "-I" LC_CUDA_INCLUDE "/cccl"};
+      "--diag-suppress=47", "--pre-include=cuda/jit/include/prelude.cuh", headers, cccl};
   int count = OWN, nearest = nearest_known(nvrtc, capability);
   bool is_chosen = false;
   for (int i = 0; i < flag_count; i++) is_chosen |= names_architecture(options[count++] = flags[i]);

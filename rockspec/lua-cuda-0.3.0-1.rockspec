@@ -1,15 +1,16 @@
 rockspec_format = "3.0"
 package = "lua-cuda"
-version = "0.2.0-1"
+version = "0.3.0-1"
 
 -- `make release URL=...` fills in the URL.
-source = { url = "git+https://example.org/lua-cuda", tag = "v0.2.0" }
+source = { url = "git+https://example.org/lua-cuda", tag = "v0.3.0" }
 
 description = {
   summary = "GPU arrays for Lua 5.4 and 5.5",
   detailed = [[
 Dense and jagged arrays on NVIDIA GPUs, with garbage collection, automatic fusion, linear algebra,
-and kernels in Lua or CUDA C. Without the CUDA Toolkit or a GPU, programs run on the CPU.]],
+and kernels in Lua or CUDA C. Without a GPU, programs run on the CPU. Where there is an NVIDIA driver
+and no CUDA Toolkit, the build fetches one of about 1.7 GB from NVIDIA's wheels, unless CUDA=0.]],
   license = "MIT",
   labels = { "cuda", "gpu", "array", "math" },
 }
