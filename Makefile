@@ -1,6 +1,6 @@
 # make [all]    builds the module in build/; CUDA=0 or 1, CUDA_HOME and CUDA_ARCH steer it
 # make setup    installs the system packages that are missing, and fetches a toolkit if need be
-# make demo, test, models, sanitize, race, memcheck, lint, format, docs, bench, rock, release, install, clean
+# make demo, test, models, sanitize, race, desktop, memcheck, lint, format, docs, bench, rock, release, install, clean
 
 DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
@@ -104,7 +104,7 @@ else ifeq ($(CUDA),1)
     $(patsubst %,csrc/cuda/jit/%.c,protocol cache_key disk_cache paths))
 endif
 
-.PHONY: all setup demo programs test models sanitize race memcheck lint format docs bench rock release \
+.PHONY: all setup demo programs test models sanitize race desktop memcheck lint format docs bench rock release \
   install clean always
 
 all: $(MODULE)
@@ -212,6 +212,16 @@ race: $(BUILD)/delayed/cuda/core.so $(BUILD)/probe.so
 	@$(call race_on,delayed:0) --tags=threads spec
 	@$(call race_on,cpu) --tags=threads spec
 
+# What can be shown of desktop GPUs without one. It needs the toolkit's cuobjdump and nvdisasm.
+STRICT := BUILD=$(BUILD)/strict CFLAGS=-Werror NVCCFLAGS="-Werror all-warnings" CUDA_ARCH=75,86,120
+desktop:
+	@$(MAKE) -s $(STRICT) programs
+	@$(call with_module,$(BUILD)/strict) $(LUA) spec/desktop/kernels.lua $(BUILD)/strict/cuda/core.so
+	@rm -rf $(BUILD)/strict/cache
+	@for capability in 75 86 120; do LUA_CUDA_CACHE=$(BUILD)/strict/cache/$$capability; \
+	  $(call with_module,$(BUILD)/strict/delayed) LUA_CUDA_DEVICE=delayed:0 \
+	  $(LUA) spec/desktop/programs.lua $$capability || exit; done
+
 # Specs that provoke a failing CUDA call are no finding, so API errors are not reported.
 memcheck: programs
 	@$(call with_module,$(BUILD)) LUA_CUDA_DEVICE=cuda LUA_CUDA_HOST=$(BUILD)/host LUA_CUDA_STRIDE=23 \
@@ -279,7 +289,7 @@ lint: $(addprefix tidy/,$(TIDY_FILES))
 	pyflakes3 bench spec
 	shellcheck .ci/run tools/setup tools/try-rock tools/wheels tools/with-lua-5.5
 	lua-language-server --check lua --configpath $(CURDIR)/.luarc.json --logpath $(BUILD)/log
-	@$(MAKE) -s BUILD=$(BUILD)/strict CFLAGS=-Werror NVCCFLAGS="-Werror all-warnings" programs
+	@$(MAKE) -s $(STRICT) programs
 
 tidy/%: always
 	@clang-tidy --quiet $* -- $(C_OPTIONS) -fno-caret-diagnostics

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cpu/interpreter/tile.h"
+#include "cuda/interpreter/job.h"
 #include "delayed.h"
 
 #ifdef LC_WITH_CUDA
@@ -11,8 +12,7 @@
 
 #define MEMORY ((size_t)1 << 30)
 #define POISONED_BYTES ((size_t)1 << 20)
-#define FEWEST_SLOTS 9 /* as on the oldest GPU */
-#define HEADER 256     /* keeps a block's size in front of it, and the block aligned */
+#define HEADER 256 /* keeps a block's size in front of it, and the block aligned */
 
 typedef struct held {
   struct held *next;
@@ -42,6 +42,9 @@ typedef struct {
 static int capability(int ordinal) {
   return delayed.capability ? delayed.capability : LC_OLDEST_CAPABILITY;
 }
+
+/* The most that a block can have, on the desktop GPUs of each generation. */
+static int shared_bytes(void) { return (capability(0) > 75 ? 99 : 64) << 10; }
 
 static bool inject(lc_error *error) {
   return delayed_should_fail() && !lc_fail(error, "injected failure");
@@ -98,7 +101,7 @@ static void *open_device(lc_backend_env *env, int ordinal) {
   env->overcommits = delayed.overcommits;
   self->cpu = lc_cpu_backend.open(&self->unseen, 0);
   env->is_slow_at_doubles = delayed.capability && LC_IS_SLOW_AT_DOUBLES(delayed.capability);
-  env->slots = FEWEST_SLOTS;
+  env->slots = lc_slots_within(shared_bytes());
   env->longest_line = self->unseen.longest_line;
   env->large_program = 1;
   if (self->cpu) return self;
@@ -151,8 +154,17 @@ static void *load_program(void *self, const char *image, const lc_program_key *k
 
 static void unload_program(void *code) {}
 
+static bool check_fit(device *self, const lc_command *command) {
+  lc_packed_job job;
+  lc_pack_job(&job, command);
+  lc_choose_unroll(&job.header, shared_bytes());
+  return lc_shared_bytes_of(&job.header) + LC_INTERPRETER_BYTES <= (size_t)shared_bytes() ||
+         lc_fail(self->error, "the interpreter would need more shared memory than the GPU has");
+}
+
 /* The real cache and NVRTC get to see the programs, though the CPU runs them. */
 static bool compile_program(device *self, const lc_command *command) {
+  if (!check_fit(self, command)) return false;
   if (*self->env->mode != LC_COMPILED && !delayed.compiles_in_background) return true;
   lc_packed_job job;
   lc_program_key key;
@@ -187,6 +199,16 @@ static void close_device(void *opened) {
   free(self);
 }
 
+/* Work on a single value is no inner loop. */
+static void count_doubles(const lc_command *command) {
+  const lc_program *program = &command->as.program;
+  for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
+    bool is_double = lc_is_operation(step) && step->compute == LC_FLOAT64;
+    for (int k = 0; k < lc_input_count(step); k++) is_double |= step->from[k] == LC_FLOAT64;
+    delayed.doubles += is_double && lc_size(&command->shape) > 1 && !(step->sweeps & LC_PER_LINE);
+  }
+}
+
 static bool submit(void *opened, const lc_command *command) {
   device *self = opened;
   if (inject(self->error)) return false;
@@ -196,6 +218,7 @@ static bool submit(void *opened, const lc_command *command) {
   }
   if (command->kind == LC_PROGRAM && !compile_program(self, command)) return false;
   if (command->kind == LC_PROGRAM) delayed.steps = command->as.program.length;
+  if (command->kind == LC_PROGRAM) count_doubles(command);
   self->env->launches += lc_is_pass(command);
   hold(&self->waiting, command);
   self->given++;

@@ -125,6 +125,12 @@ static int plans(lua_State *L) {
   return 2;
 }
 
+/* How many steps of programs have worked on float64. */
+static int doubles(lua_State *L) {
+  lua_pushinteger(L, delayed.doubles);
+  return 1;
+}
+
 static int pretend_capability(lua_State *L) {
   delayed.capability = (int)luaL_checkinteger(L, 1);
   return 0;
@@ -212,6 +218,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"plans", plans},
                                        {"hold_signals", hold_signals},
                                        {"pretend_capability", pretend_capability},
+                                       {"doubles", doubles},
                                        {"hide_libraries", hide_libraries},
                                        {"lag", lag},
                                        {"compiled_steps", compiled_steps},

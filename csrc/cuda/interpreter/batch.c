@@ -9,7 +9,6 @@
    once. */
 #define FULL_GRID 1024
 #define MOST_SHARES 8
-#define SYSTEM_BYTES 1024 /* of shared memory, for each block */
 
 void lc_empty_batch(lc_batch *batch) {
   batch->used = sizeof batch->packet.teams;
@@ -61,19 +60,30 @@ void lc_add_to_batch(lc_batch *batch, const lc_command *command, const lc_job *j
   if (batch->first_is_single) batch->first = lc_copy_command(command, batch->first_parts);
 }
 
+static const void *interpreter(bool is_common) {
+  return is_common ? lc_gpu_common_interpreter() : lc_gpu_general_interpreter();
+}
+
+/* This loads the interpreter, which a script may never need. A small GPU may have no room for a
+   whole cluster. */
+static cudaError_t prepare(lc_gpu *gpu, bool is_common) {
+  if (gpu->largest_teams[is_common]) return cudaSuccess;
+  int bytes = gpu->shared_bytes - LC_INTERPRETER_BYTES, largest = 1;
+  cudaLaunchConfig_t fullest = {{CLUSTER, 1, 1}, {LC_BLOCK, 1, 1}, (size_t)bytes};
+  lc_gpu_prepare_to_load(gpu);
+  cudaError_t status = cudaFuncSetAttribute(interpreter(is_common),
+                                            cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+  if (!status && gpu->overlaps)
+    status = cudaOccupancyMaxPotentialClusterSize(&largest, interpreter(is_common), &fullest);
+  if (!status) gpu->largest_teams[is_common] = (unsigned)lc_max(1, lc_min(largest, CLUSTER));
+  return status;
+}
+
 static cudaError_t launch(lc_gpu *gpu, bool is_common, unsigned blocks, unsigned threads,
                           size_t shared_bytes, unsigned cluster) {
-  const void *kernel = is_common ? lc_gpu_common_interpreter() : lc_gpu_general_interpreter();
-  /* Asking loads the interpreter, which a script may never need. */
-  if (!gpu->interpreter_is_ready[is_common]) {
-    lc_gpu_prepare_to_load(gpu);
-    cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                              gpu->shared_bytes - LC_INTERPRETER_BYTES);
-    if (status) return status;
-    gpu->interpreter_is_ready[is_common] = true;
-  }
   lc_launch_size size = {{blocks, 1, 1}, {threads, 1, 1}, shared_bytes};
-  return lc_gpu_launch_built_in(gpu, kernel, &size, (void *[]){&gpu->batch->packet}, cluster);
+  return lc_gpu_launch_built_in(gpu, interpreter(is_common), &size, (void *[]){&gpu->batch->packet},
+                                cluster);
 }
 
 /* Jobs that follow each other with no need to wait go to different blocks. */
@@ -111,9 +121,12 @@ cudaError_t lc_interpret_teams(lc_gpu *gpu, int first, int end) {
   for (int place = first; place < end; place++) {
     const lc_job *job = lc_job_at(batch, place);
     is_common = is_common && lc_is_common(job);
-    if (job->blocks > 1 && gpu->overlaps) size = CLUSTER;
+    if (job->blocks > 1) size = CLUSTER;
     if (lc_shared_bytes_of(job) > shared_bytes) shared_bytes = lc_shared_bytes_of(job);
   }
+  cudaError_t status = prepare(gpu, is_common);
+  if (status) return status;
+  size = (unsigned)lc_min(size, gpu->largest_teams[is_common]);
   form_teams(batch, first, end, team_of);
   for (int place = first; place < end; place++) {
     if (__builtin_ctz(team_of[place]) != place) continue;
@@ -132,8 +145,9 @@ cudaError_t lc_interpret_alone(lc_gpu *gpu, const lc_job *given) {
   batch->packet.teams.first[0] = batch->at[0] = (uint16_t)batch->used;
   lc_job *job = memcpy(lc_job_at(batch, 0), given, given->size);
   bool is_common = lc_is_common(job);
-  int share = gpu->shared_bytes / (is_common ? LC_COMMON_BLOCKS : LC_GENERAL_BLOCKS);
-  lc_choose_unroll(job, (size_t)(share - LC_INTERPRETER_BYTES - SYSTEM_BYTES));
+  cudaError_t status = prepare(gpu, is_common);
+  if (status) return status;
+  lc_choose_unroll(job, gpu->shared_bytes);
   int64_t blocks = lc_max(lc_min(job->blocks, FULL_GRID), job->blocks / MOST_SHARES);
   return launch(gpu, is_common, (unsigned)blocks, lc_threads_of(job), lc_shared_bytes_of(job), 1);
 }

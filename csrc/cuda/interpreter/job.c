@@ -6,6 +6,7 @@
 _Static_assert(sizeof((lc_packet *)0)->teams + LC_LARGEST_JOB <= LC_PACKET_BYTES,
                "a program may not fit its packet");
 
+#define SYSTEM_BYTES 1024 /* of shared memory, for each block */
 #define MOST_UNROLL 8
 #define FEW_BLOCKS 256
 
@@ -155,12 +156,14 @@ static void shorten_rows(lc_job *job, int64_t unroll) {
   job->blocks = (uint32_t)(walk->layout.patched ? walk->count : lc_ceil_div(walk->count, LC_BLOCK));
 }
 
-void lc_choose_unroll(lc_job *job, size_t shared_bytes) {
+void lc_choose_unroll(lc_job *job, int shared_bytes) {
   if (job->traversal > LC_ALONG_LINES || job->walk.layout.folded > 1) return;
   const lc_step *steps = steps_of(job);
   for (const lc_step *step = steps; step < steps + job->length; step++)
     if (lc_is_of_lines(step) && step->opcode != LC_STORE) job->line_slots += lc_slots_for(step);
-  int64_t planes = (int64_t)(shared_bytes - LC_CONSTANT_BYTES) / LC_PLANE_BYTES / LC_BLOCK,
+  int share = shared_bytes / (lc_is_common(job) ? LC_COMMON_BLOCKS : LC_GENERAL_BLOCKS) -
+              LC_INTERPRETER_BYTES - SYSTEM_BYTES;
+  int64_t planes = (share - (int64_t)LC_CONSTANT_BYTES) / LC_PLANE_BYTES / LC_BLOCK,
           unroll = lc_min((planes - (job->traversal == LC_ALONG_LINES) - job->line_slots) /
                               lc_max(job->slots - job->line_slots, 1),
                           MOST_UNROLL);

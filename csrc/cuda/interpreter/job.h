@@ -77,9 +77,20 @@ void lc_pack_job(lc_packed_job *job, const lc_command *command);
 bool lc_is_common(const lc_job *job);
 /* Whether the built-in kernels would run its steps sooner, one by one. */
 bool lc_is_slow_to_interpret(const lc_job *job);
-/* Gives each thread as many vec4s as fit a block's `shared_bytes`, and still leave enough
-   blocks. */
-void lc_choose_unroll(lc_job *job, size_t shared_bytes);
+/* Gives each thread as many vec4s as leave room for enough blocks, on a GPU where one can have
+   `shared_bytes`. */
+void lc_choose_unroll(lc_job *job, int shared_bytes);
+
+/* How many blocks of each interpreter are to fit a multiprocessor. */
+#define LC_COMMON_BLOCKS 3
+#define LC_GENERAL_BLOCKS 2
+
+/* The most that a program may have there. */
+static inline int lc_slots_within(int shared_bytes) {
+  int64_t left = shared_bytes - LC_INTERPRETER_BYTES - (int64_t)LC_CONSTANT_BYTES -
+                 (int64_t)LC_ROW_PLANES * LC_PLANE_BYTES * LC_TILE_THREADS;
+  return (int)lc_min(left / LC_PLANE_BYTES / LC_BLOCK, LC_MAX_SLOTS);
+}
 
 #define LC_GOES_BY_STRIPS(traversal, layout) ((traversal) == LC_ALONG_ROWS && (layout).ndim > 1)
 

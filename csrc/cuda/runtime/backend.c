@@ -98,9 +98,7 @@ static cudaError_t start(lc_gpu *gpu) {
   gpu->capability = capability(gpu->ordinal);
   gpu->overlaps = built_for >= 90;
   gpu->env->is_slow_at_doubles = LC_IS_SLOW_AT_DOUBLES(built_for);
-  int64_t left = gpu->shared_bytes - LC_INTERPRETER_BYTES - (int64_t)LC_CONSTANT_BYTES -
-                 (int64_t)LC_ROW_PLANES * LC_PLANE_BYTES * LC_TILE_THREADS;
-  gpu->env->slots = (int)lc_min(left / LC_PLANE_BYTES / LC_BLOCK, LC_MAX_SLOTS);
+  gpu->env->slots = lc_slots_within(gpu->shared_bytes);
   gpu->env->longest_line = LC_LONGEST_LINE;
   gpu->env->large_program = LC_LARGE_PROGRAM;
   /* This is how WSL2 reaches the driver of Windows, which pages a full GPU to the host. */

@@ -39,7 +39,8 @@ typedef struct {
   bool overlaps;    /* the built-in kernels were compiled for dependent launch */
   bool may_have_printed; /* since the last wait, which is when CUDA shows it */
   bool went_backwards;   /* the last kernel that filled the cache */
-  bool flushes_at_exit, interpreter_is_ready[2];
+  bool flushes_at_exit;
+  unsigned largest_teams[2]; /* of each interpreter, or 0 until it is ready */
   struct lc_loaded *capturing;
   lc_backend_env *env;
   struct lc_cublas *cublas;
@@ -83,11 +84,9 @@ bool lc_gpu_turn_round(lc_gpu *gpu, int64_t elements);
 /* The architecture whose code the built-in kernels run here: 90 for sm_90. */
 cudaError_t lc_gpu_built_for(int *capability);
 
-/* The kernels that take an lc_packet, and how many blocks of each are to fit a multiprocessor. */
+/* The kernels that take an lc_packet. */
 const void *lc_gpu_common_interpreter(void);
 const void *lc_gpu_general_interpreter(void);
-#define LC_COMMON_BLOCKS 3
-#define LC_GENERAL_BLOCKS 2
 
 /* packet.cu. The job of a product is in the GPU's memory. */
 cudaError_t lc_gpu_load_packet_kernels(lc_gpu *gpu);
