@@ -152,7 +152,8 @@ describe("a gradient agrees with differences, to the second order,", function()
       linalg.vector_norm(v, { ord = -1.5 })
     linalg.vector_norm(m, { ord = 1 }), linalg.vector_norm(m, { ord = math.huge }),
       linalg.matrix_norm(t, { ord = 1 })
-    long:histogram(4), long:histogram(3, { high = 2 })
+    long:histogram(4)
+    long:histogram(3, { high = 2 })
   ]])
 
   cases("through gathers and joins", [[

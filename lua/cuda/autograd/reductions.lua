@@ -269,16 +269,18 @@ local function pull_weights(g, x, edges)
   return cuda.where(x:ge(edges:min {}) & x:le(edges:max {}), g:take(bins), 0)
 end
 
+local function pull_end(g, first_share, last_share)
+  return g * cuda.linspace(first_share, last_share, #g, g.dtype)
+end
+
 -- The edges move with the least and the greatest value, unless those are given.
 define.rule("histogram", function(a, bins, low, high, weights)
   local counts, edges =
     untracked(cuda.histogram, a, bins, { low = low, high = high, weights = weights })
   link(counts, weights, pull_weights, weights and a:detach(), weights and edges:detach())
-  for name, is_given in pairs { min = low ~= nil, max = high ~= nil } do
-    link(edges, not is_given and a.size > 0 and cuda[name](a, {}), function(g)
-      local share = cuda.linspace(0, 1, bins + 1, g.dtype)
-      return g * (name == "min" and 1 - share or share)
-    end)
-  end
+  local least = low == nil and a.size > 0 and a:min {}
+  local greatest = high == nil and a.size > 0 and a:max {}
+  link(edges, least, pull_end, 1, 0)
+  link(edges, greatest, pull_end, 0, 1)
   return counts, edges
 end)
