@@ -120,6 +120,20 @@ describe("a gradient's memory", function()
   end)
 end)
 
+describe("the tape", function()
+  it("takes few of Lua's instructions for an elementwise call", function()
+    local STEPS, count, x = 200, 0, cuda.ones(4)
+    local gradient = cuda.grad(function(y)
+      for _ = 1, STEPS do y = y * 0.5 + y end
+      return y:sum {}
+    end)
+    debug.sethook(function() count = count + 1 end, "", 1)
+    gradient(x)
+    debug.sethook()
+    assert.is_true(count / (2 * STEPS) < 130, count / (2 * STEPS))
+  end)
+end)
+
 describe("a gradient moves little:", function()
   local function grid() return cuda.random({ SIDE, SIDE }, "float32") end
 

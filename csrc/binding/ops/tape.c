@@ -5,6 +5,7 @@
 #include "binding/dispatch/compose.h"
 #include "binding/dispatch/errors.h"
 #include "binding/openers.h"
+#include "binding/ops/tape.h"
 #include "binding/runtime/tracking.h"
 #include "fusion/recompute.h"
 
@@ -30,13 +31,6 @@ static int count_tapes(lc_frame *frame) {
 }
 
 /* Most of these run at every tracked call, so they skip the checker. */
-static lc_state *state_of(lua_State *L) { return lua_touserdata(L, lua_upvalueindex(1)); }
-
-static lc_handle *handle_at(lua_State *L, int index) {
-  const lc_array *array = lc_to_array(&(lc_frame){L, state_of(L)}, index);
-  return array ? lc_handle_of(array) : NULL;
-}
-
 static int enter_unchecked(lua_State *L) {
   lc_frame frame = lc_frame_of(L);
   return lc_attempt(&frame, frame.function->row.body);
@@ -50,7 +44,7 @@ static char *pack(char *end, int64_t number) {
   return end;
 }
 
-static void push_layout(lua_State *L, const lc_array *array) {
+void lc_push_layout(lua_State *L, const lc_array *array) {
   const lc_device *device = lc_device_of(array);
   char text[2 * sizeof device->name + 10 * (size_t)(3 + 2 * LC_MAX_DIMS)];
   char *end = stpcpy(stpcpy(text, lc_dtype_name(array->dtype)) + 1, device->name) + 1;
@@ -65,28 +59,28 @@ static void push_layout(lua_State *L, const lc_array *array) {
 
 /* An array's layout, and the key under which it would be tracked. */
 static int layout_of(lua_State *L) {
-  const lc_handle *handle = handle_at(L, 1);
+  const lc_handle *handle = lc_array_handle_at(L, 1);
   if (!handle) return luaL_error(L, "attempt to use a freed array");
   int64_t key = lc_key_of(handle);
-  push_layout(L, &handle->array);
+  lc_push_layout(L, &handle->array);
   lua_pushinteger(L, key);
   return 2;
 }
 
 /* A tracked array's node, and if asked its layout; or false. */
 static int node_of(lua_State *L) {
-  const lc_handle *handle = handle_at(L, 1);
+  const lc_handle *handle = lc_array_handle_at(L, 1);
   bool wants_layout = lua_toboolean(L, 2);
   lc_push_user_value(L, LC_TRACKED);
   if (!handle || lua_rawgeti(L, -1, lc_key_of(handle)) != LUA_TTABLE)
     return lua_pushboolean(L, false), 1;
-  if (wants_layout) push_layout(L, &handle->array);
+  if (wants_layout) lc_push_layout(L, &handle->array);
   return 1 + wants_layout;
 }
 
 /* Whether a cotangent is all of a buffer that nothing else can see, in row-major order. */
 static int is_sole(lua_State *L) {
-  const lc_handle *handle = handle_at(L, 1);
+  const lc_handle *handle = lc_array_handle_at(L, 1);
   const lc_array *array = handle ? &handle->array : NULL;
   lua_pushboolean(L, array && handle->is_intermediate && handle->holds == 1 &&
                          array->buffer->references == 1 && !array->readonly &&
@@ -95,20 +89,21 @@ static int is_sole(lua_State *L) {
   return 1;
 }
 
-/* Makes the first array a cotangent, in place of the second. Either may be nil. A snapshot does not
-   count as awaited, since it may change its buffer. */
-static int hold(lua_State *L) {
-  lc_handle *made = handle_at(L, 1), *old = handle_at(L, 2);
+/* A snapshot does not count as awaited, since it may change its buffer. */
+void lc_hold(lc_handle *made, lc_handle *old) {
   if (made && made->holds++ == 0) made->array.buffer->awaited += !made->key;
-  if (!old || --old->holds > 0) return 0;
+  if (!old || --old->holds > 0) return;
   old->array.buffer->awaited -= !old->key;
   if (old->is_intermediate || old->is_held) lc_close_array_of(old);
-  return 0;
+}
+
+static int hold(lua_State *L) {
+  return lc_hold(lc_array_handle_at(L, 1), lc_array_handle_at(L, 2)), 0;
 }
 
 /* Closes the intermediates since a mark, and gives the next. */
 static int sweep(lua_State *L) {
-  lc_state *state = state_of(L);
+  lc_state *state = lc_state_of(L);
   if (lua_isinteger(L, 1)) lc_close_intermediates(state, (uint64_t)lua_tointeger(L, 1), UINT64_MAX);
   lua_pushinteger(L, (lua_Integer)state->handles_made);
   return 1;
@@ -116,7 +111,7 @@ static int sweep(lua_State *L) {
 
 /* Calls a function as if nothing were tracked. */
 static int untracked(lua_State *L) {
-  lc_nesting *nesting = &state_of(L)->nesting;
+  lc_nesting *nesting = &lc_state_of(L)->nesting;
   bool before = nesting->ignores_tapes;
   nesting->ignores_tapes = true;
   int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
@@ -222,4 +217,5 @@ void lc_open_tape(lua_State *L) {
        .entry = lc_enter_directly},
   };
   LC_DEFINE(L, functions);
+  lc_open_tape_edges(L);
 }

@@ -6,8 +6,8 @@ local new_cotangents = require "cuda.autograd.cotangents"
 local tape = require "cuda.autograd.tape"
 
 local cuda = core.public
-local identity, is_on, pop = tape.identity, tape.is_on, tape.pop
-local sweep, unpack = core.sweep, table.unpack
+local is_on, pop = tape.is_on, tape.pop
+local pull_edges, sweep, unpack = core.pull_edges, core.sweep, table.unpack
 
 ---@class (private) cuda.Backward
 ---@field tape cuda.Tape
@@ -28,27 +28,6 @@ local function of_result(node, cotangents)
   return node.rows and core.with_rows(g, node.rows) or g
 end
 
----@param node cuda.Node
----@param cotangents cuda.Cotangents
----@param own cuda.Tape
-local function pull_edges(node, cotangents, own)
-  local edge, is_plain = node.edge, not (node.region or node.rows)
-  local g = is_plain and cotangents[node] or of_result(node, cotangents)
-  while edge do
-    if edge.node.tapes == own.alone or is_on(edge.node, own) then
-      local pull, layout = edge.pull, edge.layout
-      if pull == identity and layout == node.layout and layout == edge.node.layout and is_plain then
-        cotangents:add_whole(edge.node, g)
-      elseif edge.adds then
-        cotangents:scatter(edge, pull, g, unpack(edge))
-      else
-        cotangents:add(edge, pull(g, unpack(edge)))
-      end
-    end
-    edge = edge.next
-  end
-end
-
 -- The cotangent passes to the previous version with no copy, so a loop of small writes is linear.
 ---@param node cuda.Node
 ---@param write cuda.Write
@@ -60,8 +39,8 @@ local function pull_write(node, write, cotangents, own)
   if clear then
     cotangents:writable(node)
   end
-  local g, edge = of_result(node, cotangents), node.edge
-  local pulled = edge and is_on(edge.node, own) and edge.pull(g, unpack(edge))
+  local g, source, layout, pull = of_result(node, cotangents), unpack(node, 1, 3)
+  local pulled = source and is_on(source, own) and pull(g, unpack(node, 4, #node - 1))
   if clear then
     pulled = rawequal(pulled, g) and g:copy() or pulled
     clear(g, unpack(write))
@@ -71,8 +50,8 @@ local function pull_write(node, write, cotangents, own)
     core.close(not rawequal(g, cotangents[node]) and g)
     cotangents:set(node, nil)
   end
-  if edge and pulled then
-    cotangents:add(edge, pulled)
+  if pulled then
+    cotangents:add(source, layout, pulled)
   end
 end
 
@@ -97,7 +76,7 @@ local function add_all(edges, gs, pass)
   end
   for i, edge in ipairs(gs and edges or {}) do
     if gs and gs[i] and edge and is_on(edge.node, pass.tape) then
-      pass.cotangents:add(edge, gs[i])
+      pass.cotangents:add(edge.node, edge.layout, gs[i])
     end
   end
   for _, g in pairs(gs or {}) do
@@ -145,8 +124,10 @@ define.composed("core.grad(pass: any, edges: any, gs: any)", function(pass, edge
       add_all(joint.inputs, pull_all(joint, cotangents), pass)
     elseif g and node.write and is_on(node.write.previous, own) then
       pull_write(node, node.write, cotangents, own)
+    elseif g and (node.region or node.rows) then
+      pull_edges(cotangents, node, of_result(node, cotangents), own)
     elseif g then
-      pull_edges(node, cotangents, own)
+      pull_edges(cotangents, node, g, own, node.layout)
     end
     if g then
       cotangents:set(node, nil)

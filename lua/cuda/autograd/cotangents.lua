@@ -16,7 +16,9 @@ Cotangents.__index = Cotangents
 
 function Cotangents:__close()
   for _, g in next, self do
-    hold(nil, g)
+    if g then
+      hold(nil, g)
+    end
   end
 end
 
@@ -38,14 +40,9 @@ function Cotangents:writable(node)
   return self[node]
 end
 
----@param node cuda.Node
----@param g any with the node's shape and dtype
-local function add_whole(self, node, g)
-  local old = self[node]
-  g = old and old + g or g
-  self[node] = g
-  hold(g, old)
-end
+---For a `g` with the node's shape and dtype.
+---@type fun(self: cuda.Cotangents, node: cuda.Node, g: any)
+local add_whole = core.add_whole
 Cotangents.add_whole = add_whole
 
 -- Undoes a broadcast.
@@ -62,11 +59,11 @@ end
 
 -- The same from jagged rows, for an operand that had rows itself, an item for each row, or neither.
 ---@param g any
----@param edge cuda.TapeEdge
+---@param layout cuda.ViewLayout
 ---@return any
-local function sum_rows_to(g, edge)
-  local shape, ndim = edge.layout.shape, g.ndim
-  if edge.layout.has_rows then
+local function sum_rows_to(g, layout)
+  local shape, ndim = layout.shape, g.ndim
+  if layout.has_rows then
     while #shape < ndim - 1 do
       shape = shapes.replace(shape, 1, shape[1], 1)
     end
@@ -78,17 +75,17 @@ end
 
 -- What a pull gave, with the input's shape, dtype and device.
 ---@param g any
----@param edge cuda.TapeEdge
+---@param layout cuda.ViewLayout
 ---@return any
-local function fit(g, edge)
-  local layout, own = edge.layout, layout_of(g)
+local function fit(g, layout)
+  local own = layout_of(g)
   local has_rows = own.has_rows
   if own.dtype ~= own.part and layout.dtype == layout.part then
     g = cuda.real(g)
   end
   if has_rows or own.shape_text ~= layout.shape_text then
     g = own.part == layout.part and g or dtypes.widen(g)
-    g = (has_rows and sum_rows_to(g, edge) or sum_to(g, layout.shape)):reshape(layout.shape)
+    g = (has_rows and sum_rows_to(g, layout) or sum_to(g, layout.shape)):reshape(layout.shape)
   end
   g = own.device == layout.device and g or g:to(layout.device)
   return own.dtype == layout.dtype and g or dtypes.cast(g, layout.dtype)
@@ -156,32 +153,33 @@ function Cotangents:outside_region(node)
   return box and cuda.where(boxes.pad(box, cuda.ones(region.shape, "bool")), 0, self[node])
 end
 
----Adds what a pull gave to the cotangent of an edge's node.
----@param edge cuda.TapeEdge
+---Adds what a pull gave for an input to the cotangent of its node.
+---@param node cuda.Node
+---@param layout cuda.ViewLayout
 ---@param g any
-function Cotangents:add(edge, g)
-  local node, layout = edge.node, edge.layout
+function Cotangents:add(node, layout, g)
   if layout == node.layout then
-    add_whole(self, node, layout_of(g) == layout and not layout.has_rows and g or fit(g, edge))
+    add_whole(self, node, fit(g, layout))
   elseif layout.is_contiguous and layout.size == node.layout.size
     and layout.dtype == node.layout.dtype then
-    add_whole(self, node, fit(g, edge):reshape(node.layout.shape))
+    add_whole(self, node, fit(g, layout):reshape(node.layout.shape))
   elseif layout.size > 0 then
-    self:add_to_view(node, layout, fit(g, edge))
+    self:add_to_view(node, layout, fit(g, layout))
   end
 end
 
----Has `add` add to the cotangent of an edge's input, in place.
----@param edge cuda.TapeEdge
----@param add fun(g: any, total: any, ...)
+---Has a pull add to the cotangent of an input, in place.
+---@param node cuda.Node
+---@param layout cuda.ViewLayout
+---@param pull { add: fun(g: any, total: any, ...) }
 ---@param g any
-function Cotangents:scatter(edge, add, g, ...)
-  local is_direct = edge.layout.size > 0 and not layouts.repeating_axis(edge.layout)
-  local total = is_direct and layouts.view(self:writable(edge.node), edge.layout, edge.node.layout)
-    or layouts.zeros(edge.layout)
-  add(g, total, ...)
+function Cotangents:scatter(node, layout, pull, g, ...)
+  local is_direct = layout.size > 0 and not layouts.repeating_axis(layout)
+  local total = is_direct and layouts.view(self:writable(node), layout, node.layout)
+    or layouts.zeros(layout)
+  pull.add(g, total, ...)
   if not is_direct then
-    return self:add(edge, total)
+    return self:add(node, layout, total)
   end
   core.close(total)
 end

@@ -77,31 +77,22 @@ define.rule("linspace", function(first, last, n, dtype)
     :astype(dtype or values.dtype)
 end)
 
-local function add_at(g, total, indices, axis)
-  total:put(indices, g, { axis = axis or nil, mode = "add" })
-end
-
----@param y any
----@param a any
----@param indices any
----@param axis integer?
-local function link_take(y, a, indices, axis)
-  local edge = link(y, a, add_at, indices, axis or false)
-  if edge then
-    edge.adds = true
-  end
-end
+local AT_INDICES = {
+  add = function(g, total, indices, axis)
+    total:put(indices, g, { axis = axis or nil, mode = "add" })
+  end,
+}
 
 define.rule("take", function(a, indices, out, axis)
   indices = dtypes.is_array(indices) and indices or check.indices(2, indices)
   local y = untracked(cuda.take, a, indices, { axis = axis })
-  link_take(y, a, indices, axis)
+  link(y, a, AT_INDICES, indices, axis or false)
   return deliver.exactly(3, out, y)
 end)
 
 define.rule("take_in_rows", function(a, indices)
   local y = untracked(core.take_in_rows, a, indices)
-  link_take(y, a, indices)
+  link(y, a, AT_INDICES, indices, false)
   return y
 end)
 

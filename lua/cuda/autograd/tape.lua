@@ -20,19 +20,22 @@ local hold_snapshot, layout_of, node_of = core.hold_snapshot, layouts.of, core.n
 ---@field mark integer after which arrays were made under it
 ---@field spare table made ahead, since closing must not fail
 
+---An array as the tape knows it.
 ---@class (private) cuda.TapeEdge
----@field [integer] any what was saved for the pull
 ---@field node cuda.Node
----@field layout cuda.ViewLayout of the input
----@field pull function
----@field next cuda.TapeEdge?
----@field adds boolean? `pull` gets the input's cotangent too, and adds to that
+---@field layout cuda.ViewLayout
 
+---It may give more than the input's shape and dtype, as a result that the input was broadcast and
+---promoted to has. One that is in a table gets the input's cotangent too, and adds to that.
+---@alias (private) cuda.Pull (fun(g: any, ...): any)|{ add: fun(g: any, total: any, ...) }
+
+---Its list has for each edge the input's node and layout, the pull, the saved values, and their
+---count. csrc/binding/ops/tape_edges.c writes and reads that.
 ---@class (private) cuda.Node
+---@field [integer] any
 ---@field key integer of its buffer
 ---@field tapes cuda.Tape[] never changed, so that nodes can share it
 ---@field layout cuda.ViewLayout of its cotangent
----@field edge cuda.TapeEdge? the first
 ---@field id integer? the key of its snapshots
 ---@field holders integer? how many of several tapes still need what it saved
 ---@field region cuda.ViewLayout? what it computed, if that is not all
@@ -123,12 +126,19 @@ local function save(array, stays_tracked)
 end
 tape.save = save
 
--- Replaces the arrays in a list. Only another tape could follow what a pull does with them.
+-- Only another tape could follow what a pull does with it.
+---@param array any
+---@return any
+local function save_for_pull(array)
+  return (save(array, open_count > 1))
+end
+
+-- Replaces the arrays in a list.
 ---@param list any[]
 local function save_all(list)
   for i = 1, #list do
     if type(list[i]) == "userdata" then
-      list[i] = save(list[i], open_count > 1)
+      list[i] = save_for_pull(list[i])
     end
   end
 end
@@ -158,7 +168,7 @@ function tape.edge_to(value)
   if node then
     check_view(node, layout)
   end
-  return node and { node = node, layout = layout, pull = tape.identity } or nil
+  return node and { node = node, layout = layout } or nil
 end
 
 ---Starts to track a new array, if it is of floats.
@@ -170,7 +180,7 @@ local function track(array, tapes)
   if not layout.part then
     return nil
   end
-  local node = { key = key, tapes = NO_TAPES, layout = layout, edge = nil }
+  local node = { key = key, tapes = NO_TAPES, layout = layout }
   if tapes[2] then
     join(node, tapes)
   else
@@ -188,34 +198,23 @@ local function track(array, tapes)
 end
 
 ---Says that a new array depends on a value, if that is tracked and the array is of floats.
----@param result any
----@param input any
----@param pull fun(g: any, ...): any gets the saved values too. It may give more than the input's
----shape and dtype, as a result that the input was broadcast and promoted to has.
----@param ... any those values, of which none is nil
----@return cuda.TapeEdge?
-function tape.link(result, input, pull, ...)
-  local source, layout = node_of(input, true)
-  if not source then
-    return nil
-  elseif layout ~= source.layout then
-    check_view(source, layout)
-  end
-  local node = node_of(result) or track(result, source.tapes)
-  if not node then
-    return nil
-  elseif node.tapes ~= source.tapes then
-    join(node, source.tapes)
-  end
-  local edge = { node = source, layout = layout, pull = pull, next = node.edge, ... }
-  if edge[1] ~= nil then
-    save_all(edge)
-  end
-  node.edge = edge
-  return edge
+---The pull gets the values that follow it. All of a result's inputs have to be made before
+---its first link.
+---@type fun(result: any, input: any, pull: cuda.Pull, ...: any)
+tape.link = core.make_link(check_view, track, join, save_for_pull)
+
+-- Gives a node its only edge.
+---@param node cuda.Node
+---@param edge cuda.TapeEdge
+---@param pull function
+local function set_edge(node, edge, pull, ...)
+  local count = select("#", ...)
+  join(node, edge.node.tapes)
+  table.move({ edge.node, edge.layout, pull, ... }, 1, 3 + count, 1, node)[4 + count] = count
+  save_all(node)
 end
 
----The same for several of each, with one pull. That gets a list with each result's cotangent or
+---Links several results and inputs, with one pull. That gets a list with each result's cotangent or
 ---nil, and gives one for the inputs.
 ---@param results any[]
 ---@param inputs any[]
@@ -264,10 +263,7 @@ function tape.rewrite(target, source, how, ...)
     node.write = write
   end
   if given then
-    local edge = { node = given.node, layout = given.layout, pull = how.pull, ... }
-    join(node, given.node.tapes)
-    save_all(edge)
-    node.edge = edge
+    set_edge(node, given, how.pull, ...)
   end
   if node.tapes[1] then
     node.rows = region.has_rows and tape.rows_of(target) or nil
@@ -323,8 +319,10 @@ function tape.stand_in(own, array)
   last_id = last_id - 1
   local stand_in = snapshot_or_copy(copy or array, last_id)
   local node = assert(track(stand_in, own.alone))
-  node.id, node.edge = node.key, edge
-  join(node, edge and edge.node.tapes or NO_TAPES)
+  node.id = node.key
+  if edge then
+    set_edge(node, edge, tape.identity)
+  end
   return stand_in
 end
 
@@ -374,14 +372,7 @@ function tape.close(own, kept)
   core.close_tracked(own.mark, keys, kept)
 end
 
-local close = core.close
-
----@param saved any[]
-local function close_all(saved)
-  for i = 1, #saved do
-    close(saved[i])
-  end
-end
+local close, close_all = core.close, core.close_all
 
 ---Takes the last node off a tape that will not be gone through again.
 ---@param own cuda.Tape
@@ -395,13 +386,7 @@ function tape.pop(own)
       return
     end
   end
-  local edge = node.edge
-  while edge do
-    if edge[1] ~= nil then
-      close_all(edge)
-    end
-    edge = edge.next
-  end
+  close_all(node)
   if node.write or node.joint or node.rows then
     close_all(node.write or node.joint or NO_TAPES)
     close(node.rows)
