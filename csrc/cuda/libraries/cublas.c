@@ -1,6 +1,8 @@
 #include "cuda/libraries/cublas.h"
 
 #include <cublas_v2.h>
+#include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define FUNCTIONS(X) \
@@ -33,6 +35,16 @@ cudaDataType lc_cuda_dtype(lc_dtype dtype) {
   return types[dtype];
 }
 
+/* These libraries may open NVRTC, which then looks for its built-ins neither in its own folder nor
+   in the module's run path. It does find them if they are loaded. */
+bool lc_open_toolkit_library(lc_gpu *gpu, const lc_library *library, void *table) {
+  char builtins[48];
+  snprintf(builtins, sizeof builtins, "libnvrtc-builtins.so.%d.%d", CUDART_VERSION / 1000,
+           CUDART_VERSION % 1000 / 10);
+  dlopen(builtins, RTLD_LAZY);
+  return lc_open_library(gpu->error, library, table);
+}
+
 /* The libraries report most failed allocations as something else, such as an internal error. So any
    failure is worth a second try with more memory, and on a GPU that is nearly full is put down to
    that. */
@@ -61,7 +73,7 @@ static bool check(lc_gpu *gpu, cublasStatus_t status) {
 bool lc_open_cublas(lc_gpu *gpu) {
   if (gpu->cublas) return true;
   lc_cublas *cublas = gpu->cublas = lc_new(gpu->error, 1, sizeof *cublas);
-  if (cublas && lc_open_library(gpu->error, &lc_cublas_library, cublas) &&
+  if (cublas && lc_open_toolkit_library(gpu, &lc_cublas_library, cublas) &&
       check(gpu, cublas->cublasCreate(&cublas->handle)) &&
       check(gpu, cublas->cublasSetStream(cublas->handle, gpu->stream)) &&
       check(gpu, cublas->cublasSetMathMode(cublas->handle,

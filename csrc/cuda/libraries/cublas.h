@@ -21,6 +21,7 @@ extern const lc_library lc_cublas_library;
   X(prefix##Z##complex)
 
 cudaDataType lc_cuda_dtype(lc_dtype dtype);
+bool lc_open_toolkit_library(lc_gpu *gpu, const lc_library *library, void *table);
 /* Reports a library's failure, unless it only shows the fault of an earlier kernel. */
 bool lc_library_failed(lc_gpu *gpu, const lc_library *library, bool for_memory, const char *status);
 

@@ -35,7 +35,7 @@ static bool check(lc_gpu *gpu, cublasStatus_t status) {
 bool lc_open_cublas_lt(lc_gpu *gpu) {
   if (gpu->cublas_lt) return true;
   lc_cublas_lt *lt = gpu->cublas_lt = lc_new(gpu->error, 1, sizeof *lt);
-  if (lt && lc_open_library(gpu->error, &library, lt) &&
+  if (lt && lc_open_toolkit_library(gpu, &library, lt) &&
       check(gpu, lt->cublasLtCreate(&lt->handle)))
     return true;
   lc_close_cublas_lt(gpu, true);

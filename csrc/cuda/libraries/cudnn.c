@@ -54,7 +54,7 @@ static bool open_cudnn(lc_gpu *gpu) {
   if (gpu->cudnn) return true;
   lc_cudnn *cudnn = gpu->cudnn = lc_new(gpu->error, 1, sizeof *cudnn);
   if (!cudnn) return false;
-  bool is_there = lc_open_library(gpu->error, &lc_cudnn_library, cudnn);
+  bool is_there = lc_open_toolkit_library(gpu, &lc_cudnn_library, cudnn);
   if (is_there ? cudnn->cudnnGetVersion() < OLDEST_VERSION : !gpu->error->out_of_memory)
     return true;
   if (is_there && check(gpu, cudnn->cudnnCreate(&cudnn->handle)) &&

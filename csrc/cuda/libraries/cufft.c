@@ -51,7 +51,7 @@ static bool make(lc_gpu *gpu, plan *self, const lc_transform *transform, size_t 
 
 void *lc_gpu_plan(lc_gpu *gpu, const lc_transform *transform, size_t *scratch_bytes) {
   plan *self = lc_new(gpu->error, 1, sizeof *self);
-  if (self && lc_gpu_keep_reserve(gpu) && lc_open_library(gpu->error, &lc_cufft_library, self) &&
+  if (self && lc_gpu_keep_reserve(gpu) && lc_open_toolkit_library(gpu, &lc_cufft_library, self) &&
       check(gpu, self->cufftCreate(&self->handle))) {
     if (make(gpu, self, transform, scratch_bytes)) return self;
     self->cufftDestroy(self->handle);

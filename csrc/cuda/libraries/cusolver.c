@@ -57,7 +57,7 @@ static bool check(lc_gpu *gpu, cusolverStatus_t status) {
 static bool open_cusolver(lc_gpu *gpu) {
   if (gpu->cusolver) return true;
   lc_cusolver *solver = gpu->cusolver = lc_new(gpu->error, 1, sizeof *solver);
-  if (solver && lc_open_library(gpu->error, &lc_cusolver_library, solver) &&
+  if (solver && lc_open_toolkit_library(gpu, &lc_cusolver_library, solver) &&
       check(gpu, solver->cusolverDnCreate(&solver->handle)) &&
       check(gpu, solver->cusolverDnSetStream(solver->handle, gpu->stream)) &&
       check(gpu, solver->cusolverDnCreateParams(&solver->defaults)) &&
