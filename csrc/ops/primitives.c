@@ -53,6 +53,7 @@ const lc_primitive lc_primitives[] = {
    lc_primitive_slice},
   {LC_VIEW, ":reshape(a: array, shape: integers)", lc_primitive_reshape},
   {LC_VIEW, ":transpose(a: dense, axes?: integers)", lc_primitive_transpose},
+  {LC_VIEW, "matrix_transpose(a: matrix)", lc_primitive_matrix_transpose},
   {LC_VIEW, "broadcast_to(a: dense, shape: shape)", lc_primitive_broadcast_to},
   {LC_VIEW, "windows(a: dense, size: count, axis?: integer, {axis, step: count})",
    lc_primitive_windows},

@@ -99,8 +99,9 @@ lc_implementation lc_primitive_scan, lc_primitive_softmax_rows, lc_primitive_sor
 lc_predicate lc_is_plain_scan;
 /* views.c */
 lc_implementation lc_primitive_select, lc_primitive_slice, lc_primitive_reshape,
-    lc_primitive_transpose, lc_primitive_broadcast_to, lc_primitive_windows, lc_primitive_diagonal,
-    lc_primitive_span, lc_primitive_restride, lc_primitive_reinterpret, lc_primitive_part;
+    lc_primitive_transpose, lc_primitive_matrix_transpose, lc_primitive_broadcast_to,
+    lc_primitive_windows, lc_primitive_diagonal, lc_primitive_span, lc_primitive_restride,
+    lc_primitive_reinterpret, lc_primitive_part;
 // clang-format on
 
 #endif

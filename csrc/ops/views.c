@@ -118,6 +118,11 @@ bool lc_primitive_transpose(lc_array *view, const lc_argument *arg) {
   return true;
 }
 
+bool lc_primitive_matrix_transpose(lc_array *view, const lc_argument *arg) {
+  lc_swap_axes(view, view->shape.ndim - 2, view->shape.ndim - 1);
+  return true;
+}
+
 /* These two are read-only, since elements repeat. */
 bool lc_primitive_broadcast_to(lc_array *view, const lc_argument *arg) {
   lc_shape shape = arg[2].list;

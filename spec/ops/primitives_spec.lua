@@ -34,6 +34,7 @@ describe("a primitive", function()
 
   it("is not a composed operation, or any other function", function()
     assert.equal("elementwise", core.primitive_kind(cuda.add))
+    assert.equal("view", core.primitive_kind(cuda.matrix_transpose))
     for _, other in ipairs { cuda.softmax, cuda.zeros, print, is_array, 1 } do
       assert.is_nil(core.primitive_kind(other))
     end

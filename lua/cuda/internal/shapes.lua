@@ -42,15 +42,8 @@ function shapes.slice(a, axis, first, last)
 end
 
 ---A view with the last two axes exchanged.
----@param a any
----@return any
-function shapes.turned(a)
-  local order, ndim = {}, a.ndim
-  for d = 1, ndim do
-    order[d] = d < ndim - 1 and d or 2 * ndim - 1 - d
-  end
-  return a:transpose(order)
-end
+---@type fun(a: any): any
+shapes.turned = core.public.matrix_transpose
 
 ---A vector, laid along one axis of so many.
 ---@param vector any

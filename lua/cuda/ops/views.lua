@@ -52,8 +52,6 @@ define.composed(MOVEAXIS, function(a, source, destination)
   return a:transpose(order)
 end)
 
-define.composed("matrix_transpose(a: matrix)", shapes.turned)
-
 local MOST_PARTS = 1 << 20
 
 define.composed("unstack(a: dense, axis?: integer, {axis})", function(a, axis)
