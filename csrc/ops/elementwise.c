@@ -4,14 +4,25 @@
 #include "device/context.h"
 #include "ops/jagged/broadcast.h"
 
-bool lc_apply_to_values(lc_context *context, const lc_argument *arg, lc_value *result) {
+static lc_op read_inputs(lc_input *inputs, const lc_argument *arg) {
   lc_op op = (lc_op)arg->integer;
-  lc_input inputs[LC_MAX_ARITY];
   for (int i = 0; i < lc_op_describe(op)->arity; i++) inputs[i] = lc_input_of(&arg[i + 1]);
+  return op;
+}
+
+bool lc_apply_to_values(lc_context *context, const lc_argument *arg, lc_value *result) {
+  lc_input inputs[LC_MAX_ARITY];
+  lc_op op = read_inputs(inputs, arg);
   lc_call call;
   if (!lc_resolve_dtypes(&context->error, &call, op, inputs, LC_ANY_DTYPE)) return false;
   lc_device *host = lc_host_device(context);
   return host && lc_perform_on_values(host, &call, result);
+}
+
+bool lc_resolve_arguments(lc_context *context, lc_call *call, const lc_argument *arg) {
+  lc_input inputs[LC_MAX_ARITY];
+  lc_op op = read_inputs(inputs, arg);
+  return lc_resolve(context, call, op, inputs, &(lc_array){0});
 }
 
 typedef bool performer(const lc_call *call, lc_array *out);

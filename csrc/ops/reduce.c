@@ -66,18 +66,19 @@ bool lc_primitive_reduce(lc_array *out, const lc_argument *arg) {
     return false;
   if (!out->buffer && lc_is_short(reduction, &folding, array, arg[3].is_true))
     return lc_reduce_by_slices(out, &result.shape, reduction, &folding, array);
+  int64_t size = lc_size(&array->shape);
   bool some_empty = folding.traversal == LC_ALONG_ROWS
                         ? array->rows->ranked != NULL
-                        : lc_lines_along(&array->shape, folding.axes).dim[1] == 0;
+                        : size == 0 && lc_lines_along(&array->shape, folding.axes).dim[1] == 0;
   bool covers_rows = array->rows && !result.rows;
   if (some_empty && !covers_rows && !check_has_values(reduction, array)) return false;
 
-  lc_array target = {0};
+  lc_array target;
+  lc_array_init(&target);
   bool ok =
       lc_open_target(&target, &result, out, 2) &&
       (!some_empty || lc_assign(&target, lc_of_value(lc_empty_result(reduction, result.dtype)))) &&
-      (lc_size(&array->shape) == 0 ||
-       lc_perform_fold(&target, target.buffer != out->buffer, &folding, array)) &&
+      (size == 0 || lc_perform_fold(&target, target.buffer != out->buffer, &folding, array)) &&
       lc_deliver(out, &target);
   if (ok && folding.traversal == LC_ALONG_ROWS && array->shape.ndim == 1)
     out->per_row_of = array->rows->id;

@@ -2,6 +2,7 @@ local calls = require "spec.support.calls"
 local core = require "cuda.core"
 local cuda = require "cuda"
 local define = require "cuda.internal.define"
+local support = require "spec.support"
 
 describe("a composition that recurs", function()
   -- They are kept, since a new one at an old one's address would count as seen before.
@@ -34,6 +35,18 @@ describe("a composition that recurs", function()
       x:set(cuda.random(x.shape))
       assert.same((x * by):transpose(axes):softmax():totable(), scaled(x, by, axes):totable())
     end
+  end)
+
+  support.it_on_delayed("promotes and broadcasts only until it has a trace", function()
+    local delayed = require "cuda.delayed"
+    local function body(a, b) return cuda.where(a:gt(b), a * 2.5, 1 - b) end
+    local mixed = composed("a: array, b: array", body)
+    runs_in(2, mixed, cuda.ones({ 2, 1 }, "int8"), cuda.ones(3, "float32"))
+    local a, b = cuda.array({ { 1 }, { 5 } }, "int8"), cuda.array({ 0, 2, 7 }, "float32")
+    local expected, before = body(a, b), delayed.resolved()
+    local result = mixed(a, b)
+    assert.equal(before, delayed.resolved())
+    assert.same({ expected.dtype, expected:totable() }, { result.dtype, result:totable() })
   end)
 
   it("knows an empty table of options from none", function()

@@ -6,6 +6,7 @@
 #include "cpu/interpreter/load_store.h"
 #include "delayed.h"
 #include "fusion/lowering/lower.h"
+#include "ops/resolve_call.h"
 
 _Thread_local delayed_controls delayed __attribute__((tls_model("initial-exec")));
 
@@ -27,6 +28,8 @@ void __real_lc_transfer_tile(const lc_machine *machine, const lc_operand *operan
 bool __real_lc_compose(lc_index *out, const lc_index *outer, const lc_shape *domain,
                        const lc_index *inner, const lc_shape *shape);
 bool __real_lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order);
+bool __real_lc_resolve(lc_context *context, lc_call *call, lc_op op, const lc_input *inputs,
+                       const lc_array *out);
 void __real_lc_run_shares(int count, void (*run)(void *, int, int), void *argument);
 
 void *__wrap_malloc(size_t bytes) { return delayed_should_fail() ? NULL : __real_malloc(bytes); }
@@ -66,6 +69,11 @@ bool __wrap_lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const 
   delayed.lowered++;
   return __real_lc_lower(out, cone, order);
 }
+bool __wrap_lc_resolve(lc_context *context, lc_call *call, lc_op op, const lc_input *inputs,
+                       const lc_array *out) {
+  delayed.resolved++;
+  return __real_lc_resolve(context, call, op, inputs, out);
+}
 // NOLINTEND(bugprone-reserved-identifier)
 
 void *delayed_new(size_t bytes) {
@@ -104,6 +112,7 @@ static int copied(lua_State *L) {
 static int composed(lua_State *L) { return push_count(L, delayed.composed); }
 static int shared(lua_State *L) { return push_count(L, delayed.shared); }
 static int lowered(lua_State *L) { return push_count(L, delayed.lowered); }
+static int resolved(lua_State *L) { return push_count(L, delayed.resolved); }
 
 /* How the newest program to be compiled goes over its elements. */
 static int layout(lua_State *L) {
@@ -215,6 +224,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"composed", composed},
                                        {"shared", shared},
                                        {"lowered", lowered},
+                                       {"resolved", resolved},
                                        {"plans", plans},
                                        {"hold_signals", hold_signals},
                                        {"pretend_capability", pretend_capability},

@@ -12,7 +12,7 @@
 
 typedef struct {
   long long countdown, submitted, blocks, steps, compiled_steps, links, searched, copied, copies,
-      composed, lowered, shared, plans, plans_made, looks, doubles;
+      composed, lowered, resolved, shared, plans, plans_made, looks, doubles;
   lc_layout layout;
   int capability; /* or 0 for the oldest that works */
   bool fired, compiles_in_background, prefers_cache, hides_libraries, holds_signals, overcommits,

@@ -134,7 +134,6 @@ LC_WITHIN_LOOPS bool check_value(lc_frame *frame, int slot, int index, const lc_
                                  lc_argument *actual) {
   int class = class_of(frame, index, formal->classes, actual);
   actual->class = (uint8_t) class;
-  frame->has_objects |= actual->object != NULL;
   if (!(formal->classes & LC_ON(class)) && !stands_for_value(frame, formal, actual))
     return lc_expected_for(frame, slot, index, lc_type_text(formal).text);
   if (formal->ruled & LC_ON(class) && !check_rule(frame, slot, index, formal, actual)) return false;
@@ -208,6 +207,7 @@ bool lc_check_arguments(lc_frame *frame) {
         !signature->has_rest)
       memset(actual, 0, offsetof(lc_argument, integer)), actual->class = LC_NIL_CLASS;
     else if (!check_value(frame, slot, slot, &signature->formals[slot - 1], actual)) return false;
+    else if (actual->object) frame->last_object = slot;
   }
   const lc_formal *rest = &signature->formals[count];
   if (signature->has_rest && !(rest->classes & LC_ON(LC_FOREIGN_CLASS)))

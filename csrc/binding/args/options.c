@@ -45,15 +45,15 @@ static bool refuse_key(lc_frame *frame, const char *key) {
                           known.text, lc_hint_for_option(key).text);
 }
 
-/* Pops the value into the slot, unless a nearer table has given that one. */
-static bool take_option(lc_frame *frame, int slot) {
+/* Pops the value, which is not nil, into the slot, unless a nearer table has given that one. */
+static inline bool take_option(lc_frame *frame, int slot) {
   lua_State *L = frame->L;
-  if (frame->named >> slot & 1 || lua_isnil(L, -1)) {
+  if (frame->named >> slot & 1) {
     lua_pop(L, 1);
     return true;
   }
   lc_words name = frame->function->signature.formals[slot - 1].name;
-  if (!lua_isnil(L, slot))
+  if (slot <= frame->function->signature.positional && !lua_isnil(L, slot))
     return lc_fail_argument(frame->error, lc_options_position(frame), "the %.*s is given twice",
                             name.length, name.start);
   frame->named |= 1U << slot;
@@ -101,7 +101,8 @@ static bool ask_for_each(lc_frame *frame, int table) {
       return lc_fail_argument(frame->error, lc_options_position(frame),
                               "__index failed on option '%.*s': %.200s", name.length, name.start,
                               lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "?");
-    if (!take_option(frame, slot)) return false;
+    if (lua_isnil(L, -1)) lua_pop(L, 1);
+    else if (!take_option(frame, slot)) return false;
   }
   return true;
 }

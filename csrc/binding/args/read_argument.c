@@ -146,7 +146,7 @@ void lc_push_shape(lua_State *L, lc_shape shape) {
 }
 
 bool lc_fetch_arrays(lc_frame *frame) {
-  for (int slot = 1; slot <= frame->function->signature.count; slot++) {
+  for (int slot = 1; slot <= frame->last_object; slot++) {
     const lc_box *box = frame->actuals[slot].object;
     if (box && !lc_is_open(box)) return lc_expected(frame, slot, "array");
   }

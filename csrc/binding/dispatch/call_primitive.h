@@ -10,7 +10,7 @@ int lc_call_primitive(lc_frame *frame);
 
 /* Whether the result is a Lua value. */
 static inline bool lc_gives_value(const lc_frame *frame, lc_primitive_kind kind) {
-  if (kind != LC_REDUCTION) return kind == LC_ELEMENTWISE && !frame->has_objects;
+  if (kind != LC_REDUCTION) return kind == LC_ELEMENTWISE && !frame->last_object;
   for (int slot = 2; slot <= frame->function->signature.count; slot++)
     if (frame->actuals[slot].given) return false;
   return true;

@@ -3,11 +3,12 @@
 #include "binding/args/read_argument.h"
 #include "binding/dispatch/results.h"
 #include "fusion/window.h"
+#include "ops/elementwise.h"
 
 #define MOST_VALUES 64 /* arrays: the arguments by slot, and then the steps' results */
 #define MOST_RESULTS 4
 #define MOST_KEY_WORDS 128
-#define MOST_BYTES (32 << 10)
+#define MOST_BYTES (48 << 10)
 #define TRACES_FOR_A_FUNCTION 128 /* after which it starts afresh */
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
   uint8_t sources[1 + LC_MAX_FORMALS]; /* the value in each, or 0; first the one that it writes */
   bool is_new;
   uint64_t closes; /* the values that no later step reads, as bits */
+  lc_call call;    /* of a new elementwise result, whose arity is otherwise 0 */
   lc_argument arguments[];
 } step;
 
@@ -87,7 +89,7 @@ static uint64_t *put_argument(uint64_t *end, const lc_frame *frame, int slot) {
 static bool find_key(call_key *key, lc_frame *frame, lc_form form) {
   const lc_signature *signature = &frame->function->signature;
   uint64_t *end = key->words;
-  if (!frame->has_objects || signature->has_rest || !lc_fetch_arrays(frame)) return false;
+  if (!frame->last_object || signature->has_rest || !lc_fetch_arrays(frame)) return false;
   *end++ = form;
   for (int slot = 1; slot <= signature->count; slot++)
     if (end - key->words > MOST_KEY_WORDS - 3 - 2 * LC_MAX_DIMS ||
@@ -162,6 +164,10 @@ static bool add_step(lc_trace *trace, const lc_frame *frame, const lc_array *out
     if (!(added->sources[slot] = (uint8_t)value_of(trace, actual->array))) return false;
     trace->last_read[added->sources[slot]] = trace->bytes;
   }
+  /* The key fixes every dtype and shape, so promoting and broadcasting are done once. */
+  if (!written && added->primitive->run == lc_primitive_elementwise &&
+      !lc_resolve_arguments(frame->context, &added->call, frame->actuals))
+    return false;
   if (!written) trace->last_read[trace->value_count] = trace->bytes;
   if (!written) trace->handles[trace->value_count++] = number_of(out);
   added->sources[0] = written ? added->sources[written] : (uint8_t)(trace->value_count - 1);
@@ -214,6 +220,8 @@ void lc_keep_trace(lc_frame *frame) {
 
 static bool run_step(step *s, lc_array *const *values) {
   lc_array *out = values[s->sources[0]];
+  for (int i = 0; i < s->call.arity; i++) s->call.in[i].array = values[s->sources[i + 1]];
+  if (s->call.arity > 0) return lc_perform(&s->call, out);
   for (int slot = 1; slot <= s->count; slot++) s->arguments[slot].array = values[s->sources[slot]];
   if (s->primitive->kind == LC_VIEW) lc_array_share(out, s->arguments[1].array);
   return s->primitive->run(out, s->arguments);

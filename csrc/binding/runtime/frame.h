@@ -128,7 +128,8 @@ struct lc_frame {
   int options_at;       /* the place of the table, or 0 */
   unsigned named;       /* a bit for each slot that it filled */
   int left_out;         /* the slot that a dtype came early for, or 0 */
-  bool is_operator, has_objects, has_tracked;
+  int last_object;      /* the last slot that has a userdata of the module's, or 0 */
+  bool is_operator, has_tracked;
   int complex_slot; /* the first real one that has something complex, or 0 */
 };
 

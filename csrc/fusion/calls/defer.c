@@ -163,11 +163,10 @@ bool lc_perform_product(const lc_array *out, lc_command *command, const lc_array
 }
 
 /* Scratch memory is had now, so that running out of it is this call's error. */
-static bool add_scratch(lc_expression *fold) {
+static bool add_scratch(lc_expression *fold, const lc_shape *three) {
   lc_device *device = fold->device;
-  lc_shape three = lc_lines_along(&fold->shape, fold->axes);
   size_t bytes =
-      device->backend->fold_scratch ? device->backend->fold_scratch(fold->traversal, &three) : 0;
+      device->backend->fold_scratch ? device->backend->fold_scratch(fold->traversal, three) : 0;
   if (bytes == 0) return true;
   device->pending->holds_dead = true;
   return (fold->scratch = lc_buffer_allocated(device, LC_DEVICE_MEMORY, bytes)) != NULL;
@@ -175,12 +174,12 @@ static bool add_scratch(lc_expression *fold) {
 
 /* A GPU has a block's registers for one line, or for a warp's worth that lie side by side. It takes
    a line of several dimensions there only in whole vec4s. */
-static bool fits_on_chip(const lc_device *device, const lc_shape *shape, unsigned axes) {
+static bool fits_on_chip(const lc_expression *fold, const lc_shape *three) {
   enum { SIDE_BY_SIDE = 32, VEC4 = 4 };
-  lc_shape three = lc_lines_along(shape, axes);
-  return three.dim[1] > 1 &&
-         three.dim[1] <= device->env.longest_line / (three.dim[2] > 1 ? SIDE_BY_SIDE : 1) &&
-         (!(axes & (axes - 1)) || shape->dim[31 - __builtin_clz(axes)] % VEC4 == 0);
+  unsigned axes = fold->axes;
+  return three->dim[1] > 1 &&
+         three->dim[1] <= fold->device->env.longest_line / (three->dim[2] > 1 ? SIDE_BY_SIDE : 1) &&
+         (!(axes & (axes - 1)) || fold->shape.dim[31 - __builtin_clz(axes)] % VEC4 == 0);
 }
 
 /* Exactly one of `out` and `target` is given. */
@@ -198,13 +197,14 @@ static bool fold_array(const lc_array *out, const lc_operand *target, const lc_f
   fold->target = target;
   fold->signature = lc_mix(folding->fold.flip + folding->fold.mean,
                            (uint64_t)folding->fold.kind << 8 | folding->axes);
+  lc_shape three = lc_lines_along(shape, fold->axes);
   if (folding->traversal == LC_ALONG_ROWS) lc_go_by_rows(fold, array->rows);
-  else if (fits_on_chip(device, shape, fold->axes)) {
+  else if (fits_on_chip(fold, &three)) {
     fold->line_axes = fold->axes;
-    fold->line_length = (int)lc_lines_along(shape, fold->axes).dim[1];
+    fold->line_length = (int)three.dim[1];
   }
   lc_input_operand(&fold->in[0].operand, &(lc_input){.array = array}, shape);
-  bool ok = lc_add_input(fold, array) && add_scratch(fold);
+  bool ok = lc_add_input(fold, array) && add_scratch(fold, &three);
   return out ? lc_finish_expression(fold, out, ok) : lc_run_writes(&fold, 1, ok, &(bool){false});
 }
 
