@@ -106,11 +106,10 @@ static lc_expression *beneath_light_step(lc_expression *value) {
     return value;
   for (const lc_use *use = value->in; use < value->in + value->arity; use++) {
     if (!use->operand.buffer) continue;
-    if (only || !lc_is_inlined(use)) return value;
-    only = lc_source_of(use);
+    if (only || !(only = lc_source_of(use)) || !lc_can_expand(use, only)) return value;
   }
-  if (!only || only->opcode != LC_APPLY || only->kept || only->breakpoint_count > 0 ||
-      lc_width(only->dtype) > lc_width(value->dtype))
+  if (!only || only->kept || only->breakpoint_count > 0 ||
+      only->result->bytes >= 2 * value->result->bytes)
     return value;
   value->excess = value->price = 0;
   return only;
@@ -127,7 +126,7 @@ static lc_expression *choose(const lc_use *use, lc_expression *source) {
   uint64_t pass = ++source->device->pending->pass;
   int count =
       list_charges(charges, &expansion, lowered.steps, (double)lc_size(&use->reader->shape), pass);
-  if (count > 0 && is_too_costly_to_pad(use, charges)) return source;
+  if (count > 0 && is_too_costly_to_pad(use, charges)) return beneath_light_step(source);
   for (int i = 0; i < count; i++)
     if (settle(&charges[i], charges, use, pass)) return beneath_light_step(charges[i].value);
   for (int i = 0; i < count; i++) {

@@ -67,3 +67,12 @@ void lc_note_saved(lc_buffer *buffer) {
   if (lc_size(&value->shape) <= FEW_ELEMENTS) lc_keep(value);
   else buffer->device->pending->has_saved = true;
 }
+
+void lc_make_transient(lc_expression *value, uint64_t serial) {
+  if (!value || value->place < 0 || value->transient || lc_is_required(value) ||
+      value->opcode == LC_DRAW || value->result->serial <= serial || value->result->holds > 0)
+    return;
+  value->transient = true;
+  lc_buffer_release(value->result);
+  for (int k = 0; k < value->arity; k++) lc_make_transient(lc_source_of(&value->in[k]), serial);
+}

@@ -18,4 +18,8 @@ static inline bool lc_make_room_for(lc_device *device, const lc_input *inputs, i
 /* Says that a value is to be read again much later. */
 void lc_note_saved(lc_buffer *buffer);
 
+/* Takes the blocks of a value that a transient one has read, and of those beneath it, if they are
+   newer than the serial and need not be stored. They are transient from then on. */
+void lc_make_transient(lc_expression *value, uint64_t serial);
+
 #endif

@@ -6,6 +6,8 @@ local support = require "spec.support"
 
 local SIDE = 320 -- past the size at which saved values are simply stored
 
+local it_on_cpu = support.it_if(support.device == "cpu", "needs the CPU's slots")
+
 local function is_tracking() return next((core.tape_tables())) ~= nil end
 
 local function without_collector(fn, ...)
@@ -55,6 +57,26 @@ describe("a gradient's memory", function()
       end)(x)
       assert.is_true(used - before < 5 * x.nbytes, (used - before) / x.nbytes)
     end)
+  end)
+
+  it_on_cpu("is not taken by the constants that the function computes", function()
+    local x, c, kept = cuda.random { SIDE, SIDE }, cuda.full({ SIDE, SIDE }, 4.0) + 0, nil
+    local function steps(y)
+      for i = 1, 8 do
+        kept = (c:sqrt() * i):exp()
+        y = y:gt(0.5):where(y * kept, y) + c:log()
+      end
+      return y:sum {}
+    end
+    without_collector(function()
+      cuda.synchronize()
+      local before = cuda.memory({ reset = true }).used
+      cuda.grad(steps)(x)
+      local peak = (cuda.memory().peak - before) / x.nbytes
+      assert.is_true(peak < 6, peak)
+    end)
+    c:fill(0)
+    assert.near(1, kept:mean() / math.exp(16), 1e-12)
   end)
 
   it("is left as it was by an error in either pass, and no tape stays", function()
@@ -146,7 +168,6 @@ describe("a gradient moves little:", function()
     end, grid()) < 3.1)
   end)
 
-  local it_on_cpu = support.it_if(support.device == "cpu", "needs the CPU's slots")
   it_on_cpu("a long formula is cut at few values", function()
     assert.is_true(traffic(function(x)
       for _ = 1, 12 do
@@ -165,6 +186,27 @@ describe("a gradient moves little:", function()
       end
       return (u * u):sum {}
     end, grid()) < 30 * 4.2)
+  end)
+
+  it("a stencil on slices stores one cotangent at each step", function()
+    assert.is_true(traffic(function(start)
+      local u = start:copy()
+      local function part(down, right)
+        return u[{ { 2 + down, down - 2 }, { 2 + right, right - 2 } }]
+      end
+      for _ = 1, 20 do
+        part(0, 0):set(0.25 * (part(-1, 0) + part(1, 0) + part(0, -1) + part(0, 1)))
+      end
+      return u:sum {}
+    end, grid()) < 20 * 4.5)
+  end)
+
+  it("a mask is computed again, and not saved", function()
+    assert.is_true(traffic(function(x)
+      local total = (x * x):gt(0.25):where(x:sin(), x):sum {}
+      cuda.synchronize()
+      return total
+    end, grid()) < 3.1)
   end)
 
   it("heads that were split off one array are added where they lie", function()

@@ -25,7 +25,9 @@ static int tape_tables(lc_frame *frame) {
 
 /* Gives a mark for close_tracked. */
 static int count_tapes(lc_frame *frame) {
-  frame->state->open_tapes += (int)lc_integer_at(frame, 1, 0);
+  int change = (int)lc_integer_at(frame, 1, 0);
+  frame->state->open_tapes += change;
+  if (change > 0) frame->state->serial_at_tape = frame->context->serial;
   lua_pushinteger(frame->L, (lua_Integer)frame->state->handles_made);
   return 1;
 }
@@ -144,6 +146,7 @@ static int snapshot(lc_frame *frame) {
   handle->key = lua_tointeger(frame->L, 2);
   lc_snapshot_join(&handle->snapshot);
   if (is_held) lc_note_saved(array->buffer);
+  if (is_held) lc_make_transient(array->buffer->expression, frame->state->serial_at_tape);
   return 1;
 }
 

@@ -5,6 +5,7 @@
 #include "binding/openers.h"
 #include "binding/ops/tape.h"
 #include "binding/runtime/tracking.h"
+#include "fusion/recompute.h"
 
 /* An edge's entries, but for its saved values. */
 #define EDGE_LENGTH 4
@@ -72,7 +73,11 @@ static int tape_link(lua_State *L) {
   int last = lua_gettop(L), tracked = last + 1, source = last + 2, layout = last + 3,
       tapes = last + 4, node = last + 5;
   lc_push_user_value(L, LC_TRACKED);
-  if (lua_rawgeti(L, tracked, lc_key_of(input)) != LUA_TTABLE) return 0;
+  if (lua_rawgeti(L, tracked, lc_key_of(input)) != LUA_TTABLE) {
+    /* A constant that the function has made is an intermediate like any other. */
+    lc_make_transient(input->array.buffer->expression, lc_state_of(L)->serial_at_tape);
+    return 0;
+  }
   const lc_handle *result = lc_array_handle_at(L, RESULT);
   if (!result) return luaL_error(L, "attempt to use a freed array");
   int64_t key = lc_key_of(result);

@@ -50,7 +50,8 @@ typedef struct {
   bool has_scopes; /* until the first cuda.scope, new arrays need not look for one */
   lc_nesting nesting;
   uint64_t handles_made;
-  int open_tapes; /* while there is none, no array is tracked */
+  int open_tapes;          /* while there is none, no array is tracked */
+  uint64_t serial_at_tape; /* the context's, when the last was opened */
   struct {
     uint64_t handles_made;
     int open_tapes;
