@@ -24,6 +24,7 @@ local function compare(results, objective, target)
   local row = results:versus_peers(name, target, measure.seconds(once))
   results:answer(name, "ours", once(true))
   collectgarbage()
+  cuda.trim() -- or garbage would fill whatever earlier work has left in the cache
   local before = cuda.memory({ reset = true }).used
   cuda.time(once)
   results:versus_memory(name .. ", memory", 1 / 1.3, cuda.memory().peak - before, row)
