@@ -22,7 +22,10 @@ void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *block, size_t bytes);
 void *__real_dlopen(const char *name, int flags);
 void __real_lc_run_chain(lc_chain *chain);
-int __real_lc_find_greatest(const float *values, int count, bool negated, float held);
+int __real_lc_find_greatest(const void *values, lc_dtype dtype, int count, bool negated,
+                            double held);
+bool __real_lc_apply_maths(const lc_maths *maths, lc_op op, lc_dtype dtype, void *out,
+                           const void *in, int64_t count);
 void __real_lc_transfer_tile(const lc_machine *machine, const lc_operand *operand,
                              const lc_tile *tile, char *values);
 bool __real_lc_compose(lc_index *out, const lc_index *outer, const lc_shape *domain,
@@ -50,9 +53,15 @@ void __wrap_lc_run_chain(lc_chain *chain) {
   delayed.links += chain->length;
   __real_lc_run_chain(chain);
 }
-int __wrap_lc_find_greatest(const float *values, int count, bool negated, float held) {
+int __wrap_lc_find_greatest(const void *values, lc_dtype dtype, int count, bool negated,
+                            double held) {
   delayed.searched += count;
-  return __real_lc_find_greatest(values, count, negated, held);
+  return __real_lc_find_greatest(values, dtype, count, negated, held);
+}
+bool __wrap_lc_apply_maths(const lc_maths *maths, lc_op op, lc_dtype dtype, void *out,
+                           const void *in, int64_t count) {
+  delayed.sines += op == LC_SIN ? count : 0;
+  return __real_lc_apply_maths(maths, op, dtype, out, in, count);
 }
 void __wrap_lc_transfer_tile(const lc_machine *machine, const lc_operand *operand,
                              const lc_tile *tile, char *values) {
@@ -100,9 +109,11 @@ static int blocks(lua_State *L) { return push_count(L, delayed.blocks); }
 /* Of the newest program. */
 static int steps(lua_State *L) { return push_count(L, delayed.steps); }
 
-/* What this thread has run of the CPU's chains, and has searched for a float32 maximum. */
+/* What this thread has run of the CPU's chains, has searched for a maximum, and has given to the
+ * vector sine. */
 static int links(lua_State *L) { return push_count(L, delayed.links); }
 static int searched(lua_State *L) { return push_count(L, delayed.searched); }
+static int sines(lua_State *L) { return push_count(L, delayed.sines); }
 
 /* The elements that it has copied to or from the CPU's tiles, and in how many copies. */
 static int copied(lua_State *L) {
@@ -219,6 +230,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"steps", steps},
                                        {"links", links},
                                        {"searched", searched},
+                                       {"sines", sines},
                                        {"copied", copied},
                                        {"layout", layout},
                                        {"composed", composed},

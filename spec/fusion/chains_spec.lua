@@ -65,17 +65,38 @@ describe("the CPU", function()
     assert.equal(0, counted("links", function() (a + a):sum() end))
   end)
 
-  support.it_on_delayed("finds the extremes of float32 without widening it", function()
-    local a = cuda.ones({ 3, 100 }, "float32")
-    for _, name in ipairs { "max", "min", "argmax", "argmin" } do
-      assert.equal(300, counted("searched", function() a[name](a, 2):tobytes() end))
+  support.it_on_delayed("finds the extremes of floats by a search", function()
+    for _, a in ipairs { cuda.ones({ 3, 100 }, "float32"), cuda.ones { 3, 100 } } do
+      for _, name in ipairs { "max", "min", "argmax", "argmin" } do
+        assert.equal(300, counted("searched", function() a[name](a, 2):tobytes() end))
+      end
     end
+  end)
+
+  it("finds the first extreme, or the first NaN, at any place of a line", function()
+    for _, dtype in ipairs { "float32", "float64" } do
+      for _, length in ipairs { 32, 33, 47, 100, 4099 } do
+        local places = cuda.range(math.max(1, length - 99), length)
+        local is_past = cuda.range(1, length):ge(places:reshape { -1, 1 })
+        local low, expected = cuda.random(length, dtype) - 2, places:totable()
+        for _, top in ipairs { -0.5, math.huge, 0 / 0, cuda.randn(length, dtype) * 0 } do
+          local a = is_past:where(top, low)
+          assert.same({ expected, expected }, { a:argmax(2):totable(), (-a):argmin(2):totable() })
+        end
+      end
+    end
+  end)
+
+  support.it_if(support.on_delayed and cuda.info():find "vector maths: libmvec",
+    "needs the delayed back end, and libmvec")("draws normal numbers by whole vectors", function()
+    assert.equal(500, counted("sines", function() cuda.randn(1000):tobytes() end))
+    assert.equal(0, counted("sines", function() cuda.ones(1000):sin():tobytes() end))
   end)
 end)
 
 describe("on the CPU, a stencil", function()
-  local function copied(dtype, fn)
-    local a, delayed = cuda.random({ 64, 512 }):astype(dtype), require "cuda.delayed"
+  local function copied(dtype, fn, shape)
+    local a, delayed = cuda.random(shape or { 64, 512 }):astype(dtype), require "cuda.delayed"
     cuda.synchronize()
     local elements, copies = delayed.copied()
     local result = fn(a)
@@ -91,7 +112,51 @@ describe("on the CPU, a stencil", function()
     end) < 0.05)
   end)
 
-  support.it_on_delayed("takes many rows of bytes at once", function()
+  support.it_on_delayed("reads short rows in place too, with the gaps between them", function()
+    assert.equal(0, (copied("float32", function(a)
+      local rows = a:reshape { 8, 64, 64 }:slice(2, -2, { axis = 2 })
+      return rows:slice(3, -1, { axis = 3 }) + rows:slice(1, -3, { axis = 3 })
+    end)))
+    assert.is_true(copied("uint8", function(a)
+      return a:roll({ 1, 1 }, { 1, 2 }) + a:roll({ -1, -1 }, { 1, 2 })
+    end, { 256, 256 }) < 0.05)
+  end)
+
+  support.it_on_delayed("takes more elements at once where they are narrow", function()
+    for dtype, tiles in pairs { uint8 = 4, float32 = 8, float64 = 16 } do
+      local _, copies = copied(dtype, function(a) return a:flip() + a end, { 1 << 15 })
+      assert.equal(tiles, copies)
+    end
     assert.is_true(select(2, copied("uint8", function(a) return a:roll(1, 1):flip(2) end)) <= 4)
+  end)
+
+  it("writes nothing in the gaps between rows", function()
+    math.randomseed(1)
+    for _, dtype in ipairs { "uint8", "int32", "float32", "float64" } do
+      for _, shape in ipairs { { 1, 1, 12 }, { 3, 5, 20 }, { 2, 131, 70 }, { 1, 30, 300 } } do
+        local a = cuda.randint(0, 9, shape):astype(dtype)
+        local out, given, gap = a:copy(), a:totable(), math.random(2)
+        local function inside(b, from) return b:slice(from, from - gap - 2, { axis = 3 }) end
+        inside(out, 2):set(inside(a, 1) * 2 + inside(a, gap + 1))
+        local expected = a:totable()
+        for i, matrix in ipairs(given) do
+          for j, row in ipairs(matrix) do
+            for k = 1, #row - gap do expected[i][j][k + 1] = row[k] * 2 + row[k + gap] end
+          end
+        end
+        assert.is_true(out:eq(cuda.array(expected, dtype)):all())
+      end
+    end
+  end)
+
+  it("wraps round a large grid in both directions", function()
+    local n = 300
+    local i, j = cuda.range(0, n - 1):reshape { n, 1 }, cuda.range(0, n - 1)
+    local function at(down, right) return (i - down) % n * n + (j - right) % n end
+    local a = at(0, 0):astype "int32"
+    cuda.synchronize()
+    local moved = a:roll({ 1, -2 }, { 1, 2 }) - 2 * a:roll({ -3, 1 }, { 1, 2 })
+    cuda.synchronize()
+    assert.is_true(moved:eq(at(1, -2) - 2 * at(-3, 1)):all())
   end)
 end)

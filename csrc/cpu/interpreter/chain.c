@@ -73,8 +73,9 @@ void lc_extend_chain(lc_chain *chain, const lc_step *step, lc_role role, char *o
 #define EACH_REGISTER _Pragma("GCC unroll 8") for (int r = 0; r < registers; r++)
 #define CASES(name, result) \
   case name: \
+    own = (vector *)(link->data + at); \
     EACH_REGISTER { \
-      vector a = held[r], b = ((const vector *)(link->data + at))[r]; \
+      vector a = held[r], b = own[r]; \
       (void)a; \
       held[r] = result; \
     } \
@@ -94,7 +95,7 @@ void lc_extend_chain(lc_chain *chain, const lc_step *step, lc_role role, char *o
     typedef Type T; \
     typedef T vector __attribute__((vector_size(sizeof(T) * (lanes)), aligned(sizeof(T)))); \
     enum { registers = (how_many) }; \
-    vector held[registers] = {0}; \
+    vector held[registers] = {0}, *own; \
     for (const struct lc_chain_link *link = chain->links; link < last; link++) { \
       switch (link->kind) { \
         LINKS(CASES) \
@@ -105,7 +106,10 @@ void lc_extend_chain(lc_chain *chain, const lc_step *step, lc_role role, char *o
           held[r] = root; \
         } \
         break; \
-      case GIVE: EACH_REGISTER((vector *)(link->data + at))[r] = held[r]; break; \
+      case GIVE: \
+        own = (vector *)(link->data + at); \
+        EACH_REGISTER own[r] = held[r]; \
+        break; \
       default: __builtin_unreachable(); \
       } \
     } \

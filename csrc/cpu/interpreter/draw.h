@@ -2,9 +2,10 @@
 #ifndef LC_CPU_DRAW_H
 #define LC_CPU_DRAW_H
 
-#include "device/command.h"
+#include "cpu/interpreter/vector_math.h"
 
 /* The numbers of a step, from the place `first` on. */
-void lc_draw_run(char *out, const lc_step *step, const lc_draw *draw, int64_t first, int64_t count);
+void lc_draw_run(const lc_maths *maths, char *out, const lc_step *step, const lc_draw *draw,
+                 int64_t first, int64_t count);
 
 #endif

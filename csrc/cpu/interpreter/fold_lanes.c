@@ -7,7 +7,7 @@
   switch ((lanes)->fold->kind) { LC_FOLD_KINDS(CALL) }
 
 static bool seeks_greatest(const lc_fold *fold) {
-  return fold->kind == LC_MAX_SINGLE || fold->kind == LC_ARGMAX_SINGLE;
+  return LC_IS_FLOAT_MAX(fold->kind) || (LC_FOLDS_FLOATS(fold->kind) && LC_FOLDS_INDEX(fold->kind));
 }
 
 lc_lanes lc_lanes_in(char *room, const lc_fold *fold, lc_dtype dtype, int64_t width,
@@ -177,11 +177,11 @@ LC_WIDELY_VECTORIZED static int64_t add_rows_of_any(const lc_lanes *lanes, const
   __builtin_unreachable();
 }
 
-static void add_greatest(const lc_lanes *lanes, const float *values, int64_t first_row, int count) {
-  int place = lc_find_greatest(values, count, lanes->fold->flip, (float)lanes->totals->f);
+static void add_greatest(const lc_lanes *lanes, const void *values, int64_t first_row, int count) {
+  int place = lc_find_greatest(values, lanes->dtype, count, lanes->fold->flip, lanes->totals->f);
   if (place < 0) return;
-  lanes->totals->f = values[place] * (lanes->fold->flip ? -1.0F : 1.0F);
-  if (lanes->fold->kind == LC_ARGMAX_SINGLE) *lanes->tags = first_row + place;
+  lanes->totals->f = lc_load_float(values, lanes->dtype, place) * (lanes->fold->flip ? -1 : 1);
+  if (LC_FOLDS_INDEX(lanes->fold->kind)) *lanes->tags = first_row + place;
 }
 
 void lc_add_rows(const lc_lanes *lanes, const void *values, int64_t pitch, int64_t first_row,

@@ -190,7 +190,7 @@ static void fold_part(lc_machine *machine, const strip *s, rows part, char *room
   }
   const lc_program *program = &machine->command->as.program;
   int64_t pitch = s->run->inner,
-          most = s->width == pitch ? LC_TILE / (pitch * s->groups) * s->groups : 1;
+          most = s->width == pitch ? s->run->survey->tile / (pitch * s->groups) * s->groups : 1;
   for (int64_t row = part.first, end = row + part.count, count; row < end; row += count) {
     count = lc_min(most, end - row);
     lc_tile tile = tile_of(&machine->command->shape, s->start + row * pitch, count * s->width);
@@ -281,7 +281,7 @@ static void share_strip(lc_thread_pool *pool, strip s) {
 static void run_lines(lc_thread_pool *pool, run *r) {
   int64_t size = r->length * r->inner, strips = r->outer * lc_ceil_div(r->inner, LC_MOST_LANES);
   if (size <= LC_LARGEST_TILE) {
-    r->at_once = size > 2 * (int64_t)LC_LONG_ROW ? 1 : LC_TILE / size;
+    r->at_once = size > 2 * (int64_t)LC_LONG_ROW ? 1 : lc_min(r->survey->tile / size, LC_TILE);
     lc_run_in_parallel(pool, run_small_matrices, r, lc_ceil_div(r->outer, r->at_once),
                        (double)(r->at_once * size) * r->survey->nanoseconds);
     return;

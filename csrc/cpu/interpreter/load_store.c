@@ -328,6 +328,8 @@ void lc_draw_tile(const lc_machine *machine, const lc_step *step, const lc_tile 
   cursor c;
   begin(&c, places, tile);
   c.offset += places->offset / lc_width(places->dtype);
-  do lc_draw_run(out + c.done * lc_width(step->dtype), step, &draw, c.offset, c.count);
+  do
+    lc_draw_run(machine->maths, out + c.done * lc_width(step->dtype), step, &draw, c.offset,
+                c.count);
   while (advance(&c));
 }

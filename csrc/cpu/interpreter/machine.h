@@ -5,7 +5,7 @@
 #include "cpu/interpreter/chain.h"
 #include "cpu/interpreter/vector_math.h"
 
-#define LC_TILE 2048
+#define LC_TILE 2048 /* elements of 8 bytes; a tile has more of narrower ones */
 #define LC_LONG_ROW \
   256 /* is worth a tile of its own, which reads a slice or a broadcast in place */
 /* A tile grows to this, so as to hold a whole line. */
@@ -35,7 +35,8 @@ typedef struct {
   const lc_command *command;
   const lc_maths *maths;
   double nanoseconds; /* for each element */
-  bool has_only_bytes;
+  int64_t tile;
+  bool checks_indices;
   uint8_t roles[LC_MAX_STEPS];
 } lc_survey;
 
@@ -54,11 +55,11 @@ typedef struct {
 } lc_machine;
 
 static inline void lc_start_machine(lc_machine *machine, const lc_survey *survey, lc_worker *worker,
-                                    int64_t tile) {
+                                    int64_t line) {
   machine->command = survey->command;
   machine->maths = survey->maths;
   machine->worker = worker;
-  machine->slot_bytes = 8 * lc_ceil_div(lc_max(LC_TILE, tile), 16) * 16;
+  machine->slot_bytes = 8 * lc_ceil_div(lc_max(survey->tile, line), 16) * 16;
   machine->roles = survey->roles;
   machine->sweeps = ~(unsigned)LC_PER_LINE;
   machine->chain.dtype = LC_FLOAT32;

@@ -79,7 +79,8 @@ static void apply(lc_machine *machine, const lc_step *step, char *out, int64_t c
   }
   /* Halves are computed where their first input was widened. */
   char *wide = lc_is_half(step->dtype) ? lc_slot(machine, machine->command->as.program.slots) : out;
-  if (!lc_apply_maths(machine->maths, step->op, step->compute, wide, in[0], count))
+  if (step->op == LC_SIN || step->op == LC_COS ||
+      !lc_apply_maths(machine->maths, step->op, step->compute, wide, in[0], count))
     lc_cpu_apply(step->op, step->compute, wide, in, constants, count);
   if (wide != out) lc_convert(out, step->dtype, 1, wide, step->compute, 1, count);
 }

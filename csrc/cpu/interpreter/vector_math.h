@@ -5,7 +5,7 @@
 #include "device/backend.h"
 
 /* X(operation, name in C). Those left out would miss results that a script expects to be exact,
-   such as cos(0) and log2(8). */
+   such as log2(8). So do the last two, at cos(0), and they serve only for random numbers. */
 #define LC_VECTOR_FUNCTIONS(X) \
   X(LC_EXP, exp) \
   X(LC_LOG, log) \
@@ -13,7 +13,9 @@
   X(LC_EXPM1, expm1) \
   X(LC_LOG1P, log1p) \
   X(LC_ERF, erf) \
-  X(LC_ERFC, erfc)
+  X(LC_ERFC, erfc) \
+  X(LC_SIN, sin) \
+  X(LC_COS, cos)
 
 typedef struct {
 #define LC_VECTOR_PAIR(op, name) void (*name##_of[2])(void); /* float, then double */
