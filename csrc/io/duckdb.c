@@ -5,7 +5,7 @@
 
 #include "io/shares.h"
 
-#define VALUES_IN_A_BATCH (1 << 22)
+#define VALUES_FOR_A_THREAD (1 << 19) /* in a batch; more would leave the cache */
 #define CHUNKS_IN_A_SHARE 4
 
 /* From duckdb.h, which need not be installed. Its handles are pointers, and 0 is success. */
@@ -174,8 +174,8 @@ static void convert_chunks(void *database, int share, int count) {
 /* The first batch is one chunk, which shows how large they are. */
 bool lc_fetch_rows(lc_error *error, lc_database *self) {
   lc_batch_of_rows *batch = &self->batch;
-  int64_t wanted =
-      self->values_in_a_chunk ? lc_ceil_div(VALUES_IN_A_BATCH, self->values_in_a_chunk) : 1;
+  int64_t values = (int64_t)VALUES_FOR_A_THREAD * self->threads,
+          wanted = self->values_in_a_chunk ? lc_ceil_div(values, self->values_in_a_chunk) : 1;
   drop_rows(batch);
   while (!self->has_ended && batch->count < lc_min(wanted, LC_MOST_CHUNKS))
     if ((self->fetched[batch->count] = self->duckdb_fetch_chunk(self->result))) batch->count++;

@@ -126,6 +126,16 @@ describe("CSV", function()
     assert.equal(2, shared() - before)
   end)
 
+  it("is fetched in batches of 2^19 values for each thread", function()
+    local core = require "cuda.core"
+    local file <close> = assert(io.tmpfile())
+    local handle <close> = assert(core.open_database(file, 1))
+    assert(core.query(handle, "SELECT range, range, range FROM range(1000000)"))
+    core.fetch_rows(handle)
+    -- A row counts as a value too.
+    assert.equal((1 << 19) // 4, core.fetch_rows(handle))
+  end)
+
   it("keeps names exactly, and leading zeros as text", function()
     reads({ x = { "007", "12" }, X = { "bool", { true, false } }, [" a'b"] = { "1a", "x" } },
       "x,X, a'b\n007,TRUE,1a\n12,false,x\n")

@@ -12,15 +12,18 @@ static int close_database(lua_State *L) {
   return 0;
 }
 
-/* Gives the path that stands for the file too. Unlike its own, that can be no pattern or URL. */
+/* Also gives a path that stands for the file, and the count of threads. Unlike the file's own, that
+   path can be no pattern or URL. */
 static int open_database(lc_frame *frame) {
   lua_State *L = frame->L;
   lc_database **box = lua_newuserdatauv(L, sizeof(lc_database *), 0);
   *box = NULL;
   luaL_setmetatable(L, DATABASE);
   lua_pushfstring(L, "/proc/self/fd/%d", fileno(lc_check_file(L, 1)));
-  *box = lc_open_database(frame->error, (int)lc_min(lc_integer_at(frame, 2, 1), lc_count_cores()));
-  return *box ? 2 : lc_give_up(frame);
+  int threads = (int)lc_min(lc_integer_at(frame, 2, 1), lc_count_cores());
+  lua_pushinteger(L, threads);
+  *box = lc_open_database(frame->error, threads);
+  return *box ? 3 : lc_give_up(frame);
 }
 
 lc_database *lc_check_database(lua_State *L) {

@@ -6,8 +6,8 @@ local database = {}
 
 -- Each has a part of the file in memory, and more would only wait for the one that uploads.
 local MOST_THREADS = 8
--- Rows must come in order, so threads stand still once this much is waiting.
-local READ_AHEAD = "'128MB'"
+-- Rows must come in order, so threads stand still once so many MB are waiting for each.
+local READ_AHEAD = 16
 
 ---@class (private) cuda.ColumnType
 ---@field [integer] cuda.ColumnType
@@ -79,13 +79,14 @@ end
 ---@return cuda.Database
 function database.open(file, writes, explain)
   source.require(utf8, "tables need Lua's utf8 library")
-  local handle, path = source.checked("", core.open_database(file, writes and 1 or MOST_THREADS))
+  local handle, path, threads =
+    source.checked("", core.open_database(file, writes and 1 or MOST_THREADS))
   local self = setmetatable({ handle = handle, file = database.literal(path) }, Database)
   self.explain = explain or function() end
   for _, setting in ipairs {
     "allowed_paths = [" .. self.file .. "]", "temp_directory = ''",
     "enable_external_access = false", "enable_external_file_cache = false",
-    "streaming_buffer_size = " .. READ_AHEAD, "lock_configuration = true",
+    ("streaming_buffer_size = '%dMB'"):format(READ_AHEAD * threads), "lock_configuration = true",
   } do
     self:query("SET " .. setting)
   end
