@@ -170,7 +170,7 @@ demo: $(MODULE)
 
 # One library holds both cuda.core and cuda.delayed, which stands in for some functions.
 WRAPPED := malloc calloc realloc dlopen lc_run_chain lc_find_greatest lc_transfer_tile lc_compose \
-  lc_apply_maths lc_lower lc_resolve lc_run_shares
+  lc_apply_maths lc_cpu_apply lc_lower lc_resolve lc_run_shares
 $(BUILD)/delayed/cuda/core.so: $(DELAYED) $(COMMON) | $(WORKER)
 	@mkdir -p $(@D)
 	@$(CC) $(LINK_OPTIONS) $(LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(LIBRARIES)

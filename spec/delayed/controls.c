@@ -26,6 +26,8 @@ int __real_lc_find_greatest(const void *values, lc_dtype dtype, int count, bool 
                             double held);
 bool __real_lc_apply_maths(const lc_maths *maths, lc_op op, lc_dtype dtype, void *out,
                            const void *in, int64_t count);
+void __real_lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in,
+                         unsigned constants, int64_t count);
 void __real_lc_transfer_tile(const lc_machine *machine, const lc_operand *operand,
                              const lc_tile *tile, char *values);
 bool __real_lc_compose(lc_index *out, const lc_index *outer, const lc_shape *domain,
@@ -62,6 +64,11 @@ bool __wrap_lc_apply_maths(const lc_maths *maths, lc_op op, lc_dtype dtype, void
                            const void *in, int64_t count) {
   delayed.sines += op == LC_SIN ? count : 0;
   return __real_lc_apply_maths(maths, op, dtype, out, in, count);
+}
+void __wrap_lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in,
+                         unsigned constants, int64_t count) {
+  delayed.added += op == LC_ADD ? count : 0;
+  __real_lc_cpu_apply(op, dtype, out, in, constants, count);
 }
 void __wrap_lc_transfer_tile(const lc_machine *machine, const lc_operand *operand,
                              const lc_tile *tile, char *values) {
@@ -114,6 +121,8 @@ static int steps(lua_State *L) { return push_count(L, delayed.steps); }
 static int links(lua_State *L) { return push_count(L, delayed.links); }
 static int searched(lua_State *L) { return push_count(L, delayed.searched); }
 static int sines(lua_State *L) { return push_count(L, delayed.sines); }
+/* What it has added in the contiguous loops. */
+static int added(lua_State *L) { return push_count(L, delayed.added); }
 
 /* The elements that it has copied to or from the CPU's tiles, and in how many copies. */
 static int copied(lua_State *L) {
@@ -231,6 +240,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"links", links},
                                        {"searched", searched},
                                        {"sines", sines},
+                                       {"added", added},
                                        {"copied", copied},
                                        {"layout", layout},
                                        {"composed", composed},

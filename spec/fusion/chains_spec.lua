@@ -87,6 +87,12 @@ describe("the CPU", function()
     end
   end)
 
+  support.it_on_delayed("adds whole rows at a time in put", function()
+    local sums, rows = cuda.zeros { 2, 10 }, cuda.ones { 3, 10 }
+    assert.equal(30, counted("added", function() sums:put(cuda.array { 1, 2, 1 }, rows, "add") end))
+    assert.same({ 20, 10 }, sums:sum(2):totable())
+  end)
+
   support.it_if(support.on_delayed and cuda.info():find "vector maths: libmvec",
     "needs the delayed back end, and libmvec")("draws normal numbers by whole vectors", function()
     assert.equal(500, counted("sines", function() cuda.randn(1000):tobytes() end))

@@ -30,8 +30,11 @@ static void move_entry(const lc_command *command, char *entry, char *other) {
     for (int64_t d = last - 1, rest = run; d >= 0; rest /= shape->dim[d--])
       first += rest % shape->dim[d] * table->stride[d] * width;
     if (command->kind == LC_TAKE) lc_convert(other, dtype, 1, first, dtype, step, length);
-    for (int64_t k = 0; command->kind == LC_PUT && k < length; k++)
-      merge_one(first + k * step * width, other + k * spacing, dtype, command->as.pick.merge);
+    else if (command->as.pick.merge == LC_ADD_TO && step == 1 && spacing)
+      lc_cpu_apply(LC_ADD, dtype, first, (const void *[]){first, other, other}, 0, length);
+    else
+      for (int64_t k = 0; k < length; k++)
+        merge_one(first + k * step * width, other + k * spacing, dtype, command->as.pick.merge);
   }
 }
 
