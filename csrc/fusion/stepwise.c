@@ -76,10 +76,13 @@ static lc_expression *sole_write(const lc_expression *update) {
 
 static bool store(lc_expression *expression);
 
-/* A fused function has been promised that its intermediates take no memory. */
+/* A fused function has been promised that its intermediates take no memory. Its joins do in eager
+   mode too, and a single value is next to none. */
 static bool store_source(const lc_use *use) {
   lc_expression *source = lc_source_of(use);
-  return !source || (!source->transient && store(source));
+  return !source ||
+         ((!source->transient || source->breakpoint_count > 0 || lc_size(&source->shape) == 1) &&
+          store(source));
 }
 
 static bool store_sources(const lc_expression *reader) {

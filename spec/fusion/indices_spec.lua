@@ -338,6 +338,13 @@ describe("a program that is slow until it is compiled", function()
     takes(eager.launches, eager.bytes / u.nbytes, diffuse, u)
   end)
 
+  it_lags("does so through a border on several axes", function()
+    local _ <close> = support.lagging()
+    local u = random(SIDE, SIDE)
+    local function smooth() return laplacian(u:border(1)) end
+    assert.is_true(costs(smooth).bytes >= 0.9 * eagerly(costs, smooth).bytes)
+  end)
+
   it_lags("runs as it is if its steps are to take no memory", function()
     local _ <close> = support.lagging()
     takes(1, 2, cuda.fuse(function(a) return (a * 2 + 1) * a end))

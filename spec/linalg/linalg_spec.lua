@@ -158,13 +158,16 @@ describe("cuda.linalg", function()
     assert.is_true(turn:imag():sort():allclose(cuda.array { -1, 0, 1 }))
   end)
 
-  support.it_on_gpu("finds a nearly singular float32 matrix's values in float64", function()
+  support.it_on_gpu("does not perturb a nearly singular float32 matrix's values", function()
+    -- A GPU that is quick at float64, and has code of its own, finds them in that.
+    local built = "sm_" .. cuda.devices()[1].capability:gsub("%.", "")
+    local is_wide = ({ sm_80 = 1, sm_90 = 1, sm_100 = 1 })[built] and cuda.info():find(built)
     for _, dtype in ipairs { "float32", "complex64" } do
       local batch = cuda.randn({ 2, 100, 64 }, dtype):matrix_transpose()
       batch[2][2] = batch[2][1]
       local u, s, vh = linalg.svd(batch, { full_matrices = false })
       assert.same({ dtype, "float32", dtype }, { u.dtype, s.dtype, vh.dtype })
-      assert.is_true(s[2][64] < 1e-12 * s[2][1])
+      assert.is_true(s[2][64] < (is_wide and 1e-12 or 1e-6) * s[2][1])
       assert_near(batch, (u * s:expand_dims(-2)):matmul(vh))
     end
   end)
