@@ -50,6 +50,13 @@ static inline bool runs_through(const lc_operand *operand, const lc_shape *shape
          (size_t)(size * lc_width(operand->dtype)) == operand->buffer->bytes;
 }
 
+bool lc_is_plain_copy(const lc_expression *value) {
+  const lc_operand *from = &value->in->operand;
+  return value->opcode == LC_APPLY && value->operation.op == LC_COPY && from->buffer &&
+         !from->buffer->expression && from->dtype == value->dtype &&
+         runs_through(from, &value->shape, 0);
+}
+
 static lc_dependency dependency_of(const lc_use *use, const lc_expression *source, bool is_whole) {
   const lc_expression *reader = use->reader;
   const lc_shape *shape = &reader->shape;

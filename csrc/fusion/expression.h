@@ -119,6 +119,9 @@ void lc_forget(lc_expression *expression);
 void lc_unpin(lc_expression *expression);
 bool lc_still_needs(lc_buffer *buffer);
 
+/* Whether it is all of a stored array, as that is. */
+bool lc_is_plain_copy(const lc_expression *value);
+
 /* It is no longer required, since something reads it. */
 void lc_consume(lc_expression *expression);
 /* Sees to it that the value has memory, and will be stored. */

@@ -185,9 +185,9 @@ describe("a value that follows from its index", function()
   end)
 
   it("can be written without storing what else is pending", function()
-    takes(3, 1.375, function(a)
+    takes(3, 1.3125, function(a)
       local e, counts = a:exp(), cuda.zeros(SIDE * SIDE, "uint8")
-      counts:slice(1, -1, { step = 2 }):fill(1)
+      counts:slice(1, -1, { step = 4 }):fill(1)
       return e:sum(2)
     end)
   end)
@@ -224,6 +224,36 @@ describe("a write to an array that is not computed yet", function()
       below:sub(pull, below)
       force[1] = 0
       return a + force
+    end)
+  end)
+
+  it("is so through a subscript or a mask too", function()
+    takes(1, 2, function(a)
+      local b = a:zeros_like()
+      b[{ { 2, -2 }, { 2, -2 } }] = laplacian(a)
+      return b
+    end)
+    takes(2, 2, function(a)
+      local b = a * 2
+      b[b:gt(1)] = 1
+      return b
+    end)
+  end)
+
+  it("is so for each colour of a picture", function()
+    takes(1, 2, function(a)
+      local b = a:zeros_like()
+      for c = 1, 3 do b[{ {}, {}, c }] = a[{ {}, {}, c }] - a[{ {}, {}, c % 3 + 1 }] end
+      return b
+    end, random(SIDE, SIDE, 3))
+  end)
+
+  it("is so for every second element", function()
+    takes(1, 2, function(a)
+      local b, odd, even = a * 2, { {}, { 1, -1, 2 } }, { {}, { 2, -1, 2 } }
+      b[even] = b[even] - b[odd]
+      b[odd] = b[odd] + 0.5 * b[even]
+      return b
     end)
   end)
 
@@ -283,6 +313,81 @@ describe("a write to an array that is not computed yet", function()
   end
 
   agrees_with_eager(run, 250)
+
+  describe("in planes", function()
+    agrees_with_eager(function(seed)
+      math.randomseed(seed)
+      local pick = math.random
+      local dtype = ({ "float32", "float64", "int16", "float16" })[pick(4)]
+      local source = (cuda.range(1, 1200) % 97):astype(dtype):reshape { 20, 60 }
+      if seed % 2 == 0 then source:tobytes() end
+      local function plane(of, step) return of[{ {}, { pick(step), -1, step } }] end
+      local usual, seen = pick(2, 3), {}
+      local a = pick(3) > 1 and source * 3
+        or cuda.stack({ plane(source, 2), plane(source + 1, 2) }, -1):reshape { 20, 60 }
+      for i = 1, pick(8) do
+        local step, kind = pick(6) > 1 and usual or pick(4), pick(6)
+        local to, from = plane(a, step), plane(pick(2) == 1 and a or source + i, step)
+        if kind == 1 then to:set(from) end
+        if kind == 2 then to:fill(i) end
+        if kind == 3 then to:sub(from[1], to) end
+        if kind == 4 then to:set(from:roll(1, 2):maximum(to)) end
+        if kind == 5 then to:set(from:max { axis = 2, keep = true }) end
+        if kind == 6 and pick(3) == 1 then source:add(1, source) end
+        seen[#seen + 1] = pick(3) == 1 and (pick(2) == 1 and a or to) + 1 or nil
+        if pick(5) == 1 then a:tobytes() end
+        if pick(8) == 1 then collectgarbage "step" end
+      end
+      seen[#seen + 1] = a
+      for i, each in ipairs(seen) do seen[i] = each:tobytes() end
+      return table.concat(seen)
+    end, 250)
+  end)
+end)
+
+describe("writes to the planes of a stored array that is being read", function()
+  it("share a pass", function()
+    local points, x, y = random(SIDE * SIDE, 2), { {}, 1 }, { {}, 2 }
+    local function shear(p)
+      p[x] = p[x] + 0.5 * p[y]
+      p[y] = p[y] - 0.5 * p[x]
+      return p
+    end
+    local expected = eagerly(shear, eagerly(points.copy, points))
+    local spent = costs(shear, points)
+    assert.same({ 1, 2 * points.nbytes }, { spent.launches, spent.bytes })
+    assert.is_true(points:tobytes() == expected:tobytes())
+  end)
+
+  it("leave the bits of the other planes, whatever dtype those had", function()
+    for dtype, other in pairs { int32 = "float32", int16 = "float16" } do
+      local bits = cuda.randint(-100, 0, { SIDE * SIDE, 2 }, dtype)
+      local expected, view = bits[{ {}, 2 }]:tobytes(), bits:reinterpret(other)
+      view[{ {}, 1 }] = view[{ {}, 2 }]:eq(0):astype(other)
+      assert.is_true(bits[{ {}, 2 }]:tobytes() == expected)
+    end
+  end)
+end)
+
+describe("a copy", function()
+  it("is not stored for being read after a write", function()
+    local u, v = random(SIDE, SIDE), random(SIDE, SIDE)
+    local spent = costs(function()
+      local old_u, old_v = u:copy(), v:copy()
+      tap(u, 0, 0):set(laplacian(old_u) * tap(old_v, 0, 0))
+      tap(v, 0, 0):set(laplacian(old_v) * tap(old_u, 0, 0))
+    end)
+    assert.near(6, spent.bytes / u.nbytes, 0.1)
+  end)
+
+  it("is stored if it keeps being read", function()
+    local a = random(SIDE, SIDE)
+    cuda.synchronize()
+    local total, copy = a:sum(), a:copy()
+    for _ = 1, 12 do assert.equal(total, copy:sum()) end
+    assert.is_true(costs(function() a[1] = 0 end).bytes < a.nbytes)
+    assert.equal(total, copy:sum())
+  end)
 end)
 
 describe("a value is stored", function()

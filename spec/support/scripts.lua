@@ -174,6 +174,31 @@ function pure.stencil(self)
 end
 pure.another_stencil = pure.stencil
 
+function pure.written_in_parts(self)
+  local count, combine = random(2, 3), cuda[choose(BINARY)]
+  local first, second, inside = random(count), random(count), { { 2, -2 } }
+  return function(a, b)
+    local result = a:copy()
+    result[inside] = a[inside]:flip()
+    local points = combine(result, b):reshape { -1, count }
+    points[{ {}, first }] = (points[{ {}, second }] + 1):astype(points.dtype)
+    local before = points[{ {}, first }]:copy()
+    points[{ {}, second }] = 1
+    return points, before, result
+  end, self:any "array", self:operand()
+end
+
+function pure.copy_read_twice(self)
+  return function(a)
+    local new = a:copy()
+    new[1] = a[#a]
+    local old = new:copy()
+    new[{ { 2, -1 } }] = old[{ { 1, -2 } }]
+    new[{ { 1, -2 } }] = old[{ { 2, -1 } }]
+    return new, old + old:flip()
+  end, self:any "array"
+end
+
 function pure.complex(self)
   local combine, move = cuda[choose { "add", "mul", "div" }], choose { moves.roll, moves.other }()
   return function(a, b)
@@ -266,6 +291,13 @@ function effects.shift(self)
   local a, options = self:any "array", { axis = choose { 1, -1 } }
   local before, after = a:slice(1, -2, options), a:slice(2, -1, options)
   return after.set, after, (before + after):astype(a.dtype)
+end
+
+function effects.plane(self)
+  local a = self:any "array"
+  local from, to = { { random(2), -1, 2 } }, { { random(2), -1, 2 } }
+  local flat = a:reshape(-1)
+  return flat.set, flat[to], (flat[from] + 1):astype(a.dtype)
 end
 
 function effects.into(self)

@@ -81,15 +81,24 @@ static bool is_worth_a_mask(const lc_call *call, const box *b) {
   return size >= whole - whole / 4 && lc_split(b->shape, last, LC_MAX_DIMS).dim[1] >= LONG_RUN;
 }
 
+/* A value that has come back into the window could be stored along with an input of the call's. */
+static bool may_update(const lc_call *call, const lc_array *out) {
+  const lc_expression *old = out->buffer->expression;
+  if (old && (old->place < 0 || old->transient || old->recalls > 0 || old->rows || old->line_axes ||
+              old->updates == MOST_UPDATES || old->dtype != out->dtype))
+    return false;
+  for (int i = 0; i < call->arity; i++)
+    if (call->in[i].array && lc_is_exposed(call->in[i].array->buffer)) return false;
+  return call->result == out->dtype && !call->rows && lc_may_write_later(out->buffer) &&
+         (int64_t)out->buffer->bytes / lc_width(out->dtype) >= FEW_ELEMENTS;
+}
+
 /* An earlier write can go on only while nothing has read it. One that the new write hides would
    never be computed, which timings would show. */
-static bool may_update(const lc_call *call, const lc_array *out, box *b) {
+static bool may_update_box(const lc_call *call, const lc_array *out, box *b) {
   const lc_expression *old = out->buffer->expression;
-  if (!old || old->place < 0 || old->opcode != LC_APPLY || old->transient ||
-      (old->kept && !(old->overwrites && !lc_is_used(out->buffer))) || old->rows ||
-      old->line_axes || old->updates == MOST_UPDATES || old->dtype != out->dtype ||
-      call->result != out->dtype || call->rows || call->device->context->fusing ||
-      lc_size(&old->shape) < FEW_ELEMENTS || !lc_may_write_later(out->buffer) ||
+  if (!old || old->opcode != LC_APPLY ||
+      (old->kept && !(old->overwrites && !lc_is_used(out->buffer))) ||
       !find_box(b, out, &old->shape))
     return false;
   int others = 0;
@@ -99,12 +108,34 @@ static bool may_update(const lc_call *call, const lc_array *out, box *b) {
     bool is_itself = array && lc_same_elements(array, out) && array->dtype == out->dtype;
     reads_itself |= is_itself;
     if (!array || is_itself) continue;
-    if (array->buffer == out->buffer || lc_is_exposed(array->buffer)) return false;
+    if (array->buffer == out->buffer) return false;
     others++;
   }
   if (b->margins == 0) return reads_itself || (old->consumed && !old->kept);
   return !old->kept && b->margins <= MOST_MARGINS && b->margins * others <= LC_OWN_BREAKPOINTS &&
          is_worth_a_mask(call, b);
+}
+
+/* How many planes the array has, if the view is every second or third of its elements, as one
+   coordinate of points or one colour of a picture is. Otherwise 0. */
+static int count_planes(const lc_array *view) {
+  int64_t count = (int64_t)view->buffer->bytes / lc_nbytes(view), stride = count;
+  if (count < 2 || count > LC_MAX_ARITY) return 0;
+  for (int d = view->shape.ndim - 1; d >= 0; stride *= view->shape.dim[d--])
+    if (view->shape.dim[d] > 1 && view->stride[d] != stride) return 0;
+  return (size_t)(stride * lc_width(view->dtype)) == view->buffer->bytes ? (int)count : 0;
+}
+
+/* Writing one plane goes through the memory of all. So it costs no more to make a stored array
+   anew, which looks after its readers too. Its bytes may be those of another dtype, though, and
+   only some dtypes are sure to pass them on as they are. */
+static bool may_update_plane(const lc_array *out, int count) {
+  const lc_expression *old = out->buffer->expression;
+  if (!old)
+    return lc_is_used(out->buffer) && lc_device_of(out)->context->mode != LC_EAGER &&
+           out->dtype != LC_BOOL && !lc_is_half(out->dtype);
+  if (old->kept) return lc_is_used(out->buffer) && !old->overwrites && !lc_is_reduction(old);
+  return old->opcode == LC_APPLY || (old->opcode == LC_STORE && old->arity == count);
 }
 
 static bool add_as_it_is(lc_expression *reader, const lc_array *array) {
@@ -144,6 +175,16 @@ static bool add_choice(lc_expression *choice, const lc_array *whole, const lc_ar
   return lc_add_input(choice, NULL) && add_as_it_is(choice, whole) && add_as_it_is(choice, written);
 }
 
+/* The other planes are as they were. */
+static bool add_planes(lc_expression *all, int count, const lc_array *out, lc_buffer *written) {
+  lc_array plane = *out, own = {written, .dtype = out->dtype};
+  lc_set_row_major(&own, out->shape);
+  bool ok = true;
+  for (plane.offset = 0; ok && all->arity < count; plane.offset += lc_width(out->dtype))
+    ok = add_as_it_is(all, plane.offset == out->offset ? &own : &plane);
+  return ok;
+}
+
 static void hand_over_write(lc_expression *old, lc_expression *written) {
   written->kept = written->overwrites = true;
   old->kept = old->overwrites = old->consumed = false;
@@ -154,39 +195,70 @@ static void attach(lc_expression *expression, lc_buffer *result) {
   result->expression = expression;
 }
 
-/* The old expression and its readers go to a buffer that the script cannot see. */
-bool lc_update_deferred(const lc_call *call, const lc_array *out) {
-  box b;
-  if (!may_update(call, out, &b)) return false;
-  lc_buffer *buffer = out->buffer;
-  lc_expression *old = buffer->expression, *written = lc_begin_call(call), *choice = NULL;
-  lc_array whole = {buffer, .dtype = out->dtype};
+/* The old expression or block goes, with its readers, to a buffer that the script cannot see.
+   `merged` is null if the write is to all of the array. */
+static bool replace(lc_buffer *buffer, lc_expression *written, lc_expression *merged) {
+  lc_expression *old = buffer->expression;
+  lc_buffer *before = lc_buffer_new(buffer->device, LC_DEVICE_MEMORY, buffer->bytes);
+  bool ok = before && ((old && (!old->kept || old->overwrites)) || lc_buffer_allocate(before));
+  if (ok) {
+    (old ? lc_move_uses : lc_move_readers)(buffer, before);
+    if (old && old->overwrites) hand_over_write(old, written);
+    if (old) attach(old, before), lc_consume(old);
+    attach(merged ? merged : written, buffer);
+    lc_join_window(written);
+    if (merged) lc_join_window(merged);
+  }
+  lc_buffer_drop(before);
+  return ok;
+}
+
+/* Gives back what it has, if the update has failed. */
+static bool finish(lc_buffer *buffer, lc_expression *written, lc_expression *merged,
+                   lc_buffer *after, bool ok) {
+  ok = ok && replace(buffer, written, merged);
+  if (!ok && merged) lc_forget(merged);
+  if (!ok && written) lc_forget(written);
+  lc_buffer_drop(after);
+  return ok;
+}
+
+static bool update_box(const lc_call *call, const lc_array *out, const box *b) {
+  lc_expression *old = out->buffer->expression, *written = lc_begin_call(call), *choice = NULL;
+  lc_array whole = {out->buffer, .dtype = out->dtype};
   lc_set_row_major(&whole, old->shape);
-  lc_array before = whole, after = whole;
-  before.buffer = lc_buffer_new(call->device, LC_DEVICE_MEMORY, buffer->bytes);
-  after.buffer = lc_buffer_new(call->device, LC_DEVICE_MEMORY, buffer->bytes);
-  bool ok = written && before.buffer && after.buffer;
-  if (ok) written->updates = old->updates + (b.margins > 0);
-  ok = ok && add_call(written, call, out, &whole, &b);
-  if (ok && b.margins > 0) {
+  lc_array after = whole;
+  after.buffer = lc_buffer_new(call->device, LC_DEVICE_MEMORY, out->buffer->bytes);
+  if (written) written->updates = old->updates + (b->margins > 0);
+  bool ok = written && after.buffer && add_call(written, call, out, &whole, b);
+  if (ok && b->margins > 0) {
     attach(written, after.buffer);
     choice = lc_expression_new(call->device, LC_APPLY, out->dtype, &whole.shape);
-    ok = choice && add_choice(choice, &whole, &after, &b);
+    ok = choice && add_choice(choice, &whole, &after, b);
+    if (ok) choice->updates = written->updates;
   }
-  if (ok && (!old->kept || old->overwrites || lc_buffer_allocate(before.buffer))) {
-    if (old->overwrites) hand_over_write(old, written);
-    lc_move_uses(buffer, before.buffer);
-    attach(old, before.buffer);
-    lc_consume(old);
-    attach(choice ? choice : written, buffer);
-    lc_join_window(written);
-    if (choice) choice->updates = written->updates, lc_join_window(choice);
-  } else {
-    ok = false;
-    if (choice) lc_forget(choice);
-    if (written) lc_forget(written);
+  return finish(out->buffer, written, choice, after.buffer, ok);
+}
+
+/* The array becomes what `stack` would have made, so each element is still computed once. */
+static bool update_plane(const lc_call *call, const lc_array *out, int count) {
+  lc_expression *written = lc_begin_call(call), *all = NULL;
+  lc_buffer *after = lc_buffer_new(call->device, LC_DEVICE_MEMORY, (size_t)lc_nbytes(out));
+  bool ok = written && after && lc_add_inputs(written, call);
+  if (ok) {
+    attach(written, after);
+    all = lc_expression_new(call->device, LC_STORE, out->dtype, &out->shape);
+    ok = all && add_planes(all, count, out, after);
   }
-  lc_buffer_drop(before.buffer);
-  lc_buffer_drop(after.buffer);
-  return ok;
+  const lc_expression *old = out->buffer->expression;
+  if (ok) all->updates = old && !old->kept ? old->updates + 1 : 1;
+  return finish(out->buffer, written, all, after, ok);
+}
+
+bool lc_update_deferred(const lc_call *call, const lc_array *out) {
+  if (!may_update(call, out)) return false;
+  int planes = count_planes(out);
+  if (planes > 0) return may_update_plane(out, planes) && update_plane(call, out, planes);
+  box b;
+  return may_update_box(call, out, &b) && update_box(call, out, &b);
 }

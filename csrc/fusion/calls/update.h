@@ -1,4 +1,5 @@
-/* A write to an array that is yet to be computed. It changes what the array is to be. */
+/* A write that changes what an array is to be: to one that is yet to be computed, or to a plane of
+   one that deferred work reads. */
 #ifndef LC_UPDATE_H
 #define LC_UPDATE_H
 

@@ -121,7 +121,8 @@ bool lc_write(const lc_call *call, const lc_array *out) {
   if (!lc_protect_snapshots(out->buffer)) return false;
   if (lc_is_complex(out->dtype)) return write_parts(call, out);
   if (lc_size(&call->shape) == 0) return true;
-  if (out->buffer->expression && !lc_make_room(call->device, 2)) return false;
-  return lc_update_deferred(call, out) ||
+  bool is_pending = out->buffer->expression || lc_is_used(out->buffer);
+  if (is_pending && !lc_make_room(call->device, 2)) return false;
+  return (is_pending && lc_update_deferred(call, out)) ||
          (may_write_later(call, out) ? write_whole : write_protected)(call, out);
 }
