@@ -10,6 +10,8 @@
 /* A small value is stored in less time than the host would take to write out more of its steps. */
 #define FEW_ELEMENTS (1 << 12)
 #define FEW_STEPS 16
+/* In a graph the host takes no time, and storing a small value costs a kernel of its own. */
+#define RECORDED_TRIP (3 * ROUND_TRIP)
 #define LONG_RUN 8
 
 static int price_of_operation(lc_op op) {
@@ -32,8 +34,9 @@ static const lc_use *use_at(const lc_link *link) {
 /* A join is never worth it: what it joins is as large, and has plainer indices. */
 static bool is_worth_storing(const lc_expression *value, int price, double excess, bool in_place) {
   double size = (double)lc_size(&value->shape);
+  int trip = size <= FEW_ELEMENTS && value->device->context->recording ? RECORDED_TRIP : ROUND_TRIP;
   return (value->breakpoint_count == 0 || value->updates > 0) &&
-         excess + (in_place ? size * (price - LOAD) : 0) > size * (price + ROUND_TRIP);
+         excess + (in_place ? size * (price - LOAD) : 0) > size * (price + trip);
 }
 
 /* A program computes the value once for both. */

@@ -1,3 +1,4 @@
+local costs = require "spec.support.costs"
 local cuda = require "cuda"
 local data = require "spec.support.data"
 local support = require "spec.support"
@@ -17,6 +18,21 @@ describe("a graph", function()
     end
     assert.equal(1, calls)
     assert.equal("only", cuda.graph(function() return "only" end)())
+  end)
+
+  it("computes a small value again sooner than give it a kernel", function()
+    local start = cuda.random(1024, "float32")
+    local g <close> = cuda.graph(function()
+      local x, v = start, start
+      for _ = 1, 20 do
+        local stretch = x:roll(-1) - x
+        local tension = stretch + 0.1 * stretch * stretch * stretch
+        v = v + 0.05 * (tension - tension:roll(1))
+        x = x + 0.05 * v
+      end
+      return x + v
+    end)
+    assert.is_true(costs(g).bytes < 20 * 5 * start.nbytes)
   end)
 
   it("fixes its Lua numbers, and reads its arrays afresh", function()
