@@ -20,7 +20,7 @@ local function compare(results, objective, target)
     end
     return answer
   end
-  measure.warm(name, once, 2)
+  measure.warm(name, once)
   local row = results:versus_peers(name, target, measure.seconds(once))
   results:answer(name, "ours", once(true))
   collectgarbage()
@@ -33,7 +33,7 @@ local function compare(results, objective, target)
       return cuda.full({}, fn(p))
     end)(point)
   end)
-  measure.warm(name .. ", in a graph", graph, 2)
+  measure.warm(name .. ", in a graph", graph)
   return row, results:versus_peers(name .. ", in a graph", nil, measure.seconds(graph), name)
 end
 

@@ -35,7 +35,7 @@ local function compare(results, name, target, kind, dtype, ...)
   local step = networks[kind](dtype, ...)
   local answer = step():astype("float32"):abs():sum()
   results:answer(name, "ours", answer, dtype == "bfloat16" and 0.02 or nil)
-  measure.warm(name, repeated(step), 2)
+  measure.warm(name, repeated(step))
   local row = results:versus_peers(name, target, measure.seconds(repeated(step)) / STEPS)
   if kind == "gpt" then
     collectgarbage()

@@ -9,7 +9,7 @@ return function(results)
   local best, by_steps = {}, {}
   for i, program in ipairs(programs) do
     local run = program.prepare(program.steps)
-    measure.warm(program.name, run, 2)
+    measure.warm(program.name, run)
     local seconds = measure.seconds(run) / program.steps
     best[i] = results:versus_peers(program.name, 0.7, seconds)
     by_steps[i] = results:versus_peers(program.name .. ", a step to a call", nil, seconds)

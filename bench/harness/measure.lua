@@ -33,17 +33,23 @@ end
 
 local warmed = {}
 
----Calls `fn` until there has been no new compilation for a while, the first time that it is named.
+local function is_compiling()
+  local _, status = shell.run { "sh", "-c", "grep -qs '(nvrtc-worker) [RD]' /proc/[0-9]*/stat" }
+  return status == 0
+end
+
+---Calls `fn` until nothing more is being compiled, the first time that it is named.
 ---@param name string
 ---@param fn function
----@param seconds number? how long, by default 1; it has to outlast a compilation
-function measure.warm(name, fn, seconds)
-  local quiet, compilations = 0, cuda.counters().compilations
-  while not warmed[name] and cuda.device() ~= "cpu" and quiet < (seconds or 1) do
-    quiet = quiet + cuda.time(fn)
-    if cuda.counters().compilations > compilations then
-      quiet, compilations = 0, cuda.counters().compilations
+function measure.warm(name, fn)
+  local quiet_rounds = 0
+  while not warmed[name] and cuda.device() ~= "cpu" and quiet_rounds < 3 do
+    local seconds, compilations = 0, cuda.counters().compilations
+    while seconds < 0.08 do
+      seconds = seconds + cuda.time(fn)
     end
+    local is_quiet = cuda.counters().compilations == compilations and not is_compiling()
+    quiet_rounds = is_quiet and quiet_rounds + 1 or 0
   end
   warmed[name] = true
 end
