@@ -27,6 +27,8 @@ ifneq ($(CUDA),0)
     $(error the toolkit's path, "$(CUDA_HOME)", has a space; set CUDA_HOME to a link to it)
   endif
   ifeq ($(wildcard $(addsuffix /bin/nvcc,$(CUDA_HOME) $(PATH_TOOLKIT) $(SYSTEM_TOOLKIT))),)
+    $(if $(filter-out $(SYSTEM_TOOLKIT) $(WHEELS) $(abspath $(WHEELS)),$(CUDA_HOME)),\
+      $(info there is no $(CUDA_HOME)/bin/nvcc, so CUDA_HOME is ignored))
     override CUDA_HOME := $(WHEELS)
   endif
   ifeq ($(abspath $(CUDA_HOME)),$(abspath $(WHEELS)))

@@ -127,11 +127,11 @@ typedef union {
 /* A float as a T. C leaves out-of-range integers undefined; here they saturate, with NaN as 0. The
    bounds are powers of two, which a float holds. */
 #define LC_FROM_FLOAT(T, x) \
-  (LC_IS_FLOAT(T) || LC_IS_BOOL(T)                 ? (T)(x) \
-   : (x) != (x)                                    ? (T)0 \
-   : (x) <= (float)LC_INTEGER_MIN(T)               ? (T)LC_INTEGER_MIN(T) \
-   : (x) >= 2 * (float)(LC_INTEGER_MAX(T) / 2 + 1) ? (T)LC_INTEGER_MAX(T) \
-                                                   : (T)(x))
+  (LC_IS_FLOAT(T) || LC_IS_BOOL(T)                    ? (T)(x) \
+   : (x) != (x)                                       ? (T)0 \
+   : (x) <= (float)LC_INTEGER_MIN(T)                  ? (T)LC_INTEGER_MIN(T) \
+   : (x) >= 2 * (float)((LC_INTEGER_MAX(T) >> 1) + 1) ? (T)LC_INTEGER_MAX(T) \
+                                                      : (T)(x))
 
 #define LC_CASE_LOAD_INTEGER(id, name, T, ...) \
   case id: return (int64_t)((const T *)data)[index];
