@@ -9,8 +9,8 @@ description = {
   summary = "GPU arrays for Lua 5.4 and 5.5",
   detailed = [[
 Dense and jagged arrays on NVIDIA GPUs, with garbage collection, automatic fusion, linear algebra,
-and kernels in Lua or CUDA C. Without a GPU, programs run on the CPU. Where there is an NVIDIA driver
-and no CUDA Toolkit, the build fetches one of about 1.7 GB from NVIDIA's wheels, unless CUDA=0.]],
+and kernels in Lua or CUDA C. Without a GPU, programs run on the CPU. Where there is an NVIDIA
+driver and no CUDA Toolkit, the build fetches one of 1.7 GB from NVIDIA's wheels, unless CUDA=0.]],
   license = "MIT",
   labels = { "cuda", "gpu", "array", "math" },
 }

@@ -7,6 +7,7 @@
 #include "fusion/index_cache.h"
 
 #define LC_WINDOW 192
+#define LC_MAX_WRITES 32 /* that join it together */
 #define LC_REUSE_COUNTS 1024
 #define LC_OWN_BREAKPOINTS 12 /* of one expression */
 

@@ -61,6 +61,17 @@ bool lc_recall_inputs(lc_device *device, const lc_input *inputs, int count) {
   return true;
 }
 
+bool lc_recall_copy(lc_expression *value) {
+  if (value->transient || value->kept || value->recalls == MOST_RECALLS ||
+      value->device->pending->count + LC_MAX_WRITES >= LC_WINDOW || !lc_is_plain_copy(value))
+    return false;
+  lc_list_leave(&value->link);
+  value->recalls++;
+  value->runs = 0;
+  lc_join_window(value);
+  return true;
+}
+
 void lc_note_saved(lc_buffer *buffer) {
   lc_expression *value = buffer->expression;
   if (!value || value->place < 0 || value->kept) return;

@@ -15,6 +15,10 @@ static inline bool lc_make_room_for(lc_device *device, const lc_input *inputs, i
          (!device->pending->may_recall || lc_recall_inputs(device, inputs, count));
 }
 
+/* A copy comes back too, since reading its original costs no more than reading it would. Says
+   whether it did. The caller keeps the room that it has made in the window. */
+bool lc_recall_copy(lc_expression *value);
+
 /* Says that a value is to be read again much later. */
 void lc_note_saved(lc_buffer *buffer);
 

@@ -1,30 +1,13 @@
 #include "fusion/calls/construct.h"
 
 #include "device/queue.h"
-#include "fusion/calls/write.h"
 #include "fusion/cost_model.h"
 #include "fusion/evaluate.h"
 #include "fusion/recompute.h"
 
-/* A copy that keeps being read is stored after all, so that its original can go. */
-#define MOST_RECALLS 8
-
-/* Reading what a copy copies costs no more than reading the copy would, so it goes back into the
-   window unstored. The caller keeps the room that it has made there. */
-static bool recall_copy(lc_expression *value) {
-  if (value->transient || value->kept || value->recalls == MOST_RECALLS ||
-      value->device->pending->count + LC_MAX_WRITES >= LC_WINDOW || !lc_is_plain_copy(value))
-    return false;
-  lc_list_leave(&value->link);
-  value->recalls++;
-  value->runs = 0;
-  lc_join_window(value);
-  return true;
-}
-
 bool lc_prepare_input(const lc_array *array) {
   lc_expression *source = array ? array->buffer->expression : NULL;
-  if (!array || (source && (source->place >= 0 || recall_copy(source)))) return true;
+  if (!array || (source && (source->place >= 0 || lc_recall_copy(source)))) return true;
   return lc_check_has_values(array->buffer) && lc_prepare_read(array->buffer);
 }
 

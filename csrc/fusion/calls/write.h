@@ -3,8 +3,7 @@
 #define LC_WRITE_H
 
 #include "array/call.h"
-
-#define LC_MAX_WRITES 32
+#include "fusion/expression.h"
 
 /* The inputs may overlap `out`. */
 bool lc_write(const lc_call *call, const lc_array *out);
