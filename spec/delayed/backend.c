@@ -216,9 +216,11 @@ static bool submit(void *opened, const lc_command *command) {
     catch_up(self, LC_EVERYTHING);
     return delayed_communicate(self->error, command, &self->has_lost_rank);
   }
-  if (command->kind == LC_PROGRAM && !compile_program(self, command)) return false;
-  if (command->kind == LC_PROGRAM) delayed.steps = command->as.program.length;
-  if (command->kind == LC_PROGRAM) count_doubles(command);
+  if (command->kind == LC_PROGRAM) {
+    if (!compile_program(self, command)) return false;
+    delayed.steps = command->as.program.length;
+    count_doubles(command);
+  }
   self->env->launches += lc_is_pass(command);
   hold(&self->waiting, command);
   self->given++;

@@ -115,6 +115,8 @@ static int submitted(lua_State *L) { return push_count(L, delayed.submitted); }
 static int blocks(lua_State *L) { return push_count(L, delayed.blocks); }
 /* Of the newest program. */
 static int steps(lua_State *L) { return push_count(L, delayed.steps); }
+/* How many steps of programs have worked on float64. */
+static int doubles(lua_State *L) { return push_count(L, delayed.doubles); }
 
 /* What this thread has run of the CPU's chains, has searched for a maximum, and has given to the
  * vector sine. */
@@ -152,12 +154,6 @@ static int plans(lua_State *L) {
   lua_pushinteger(L, delayed.plans);
   lua_pushinteger(L, delayed.plans_made);
   return 2;
-}
-
-/* How many steps of programs have worked on float64. */
-static int doubles(lua_State *L) {
-  lua_pushinteger(L, delayed.doubles);
-  return 1;
 }
 
 static int pretend_capability(lua_State *L) {

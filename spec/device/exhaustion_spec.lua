@@ -31,7 +31,7 @@ describe("the host's memory", function()
 
   -- The total and the available MiB of a machine with 1,000 and 600, and these further files.
   local function seen(files)
-    local root = support.run("mktemp", "-d"):match "[^\n]+"
+    local root = support.new_folder()
     files["proc/meminfo"] = files["proc/meminfo"]
       or "MemTotal: 1024000 kB\nMemFree: 1 kB\nMemAvailable: 614400 kB\nSwapFree: 0 kB\n"
     for path, text in pairs(files) do

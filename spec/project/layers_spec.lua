@@ -3,7 +3,7 @@ local support = require "spec.support"
 describe("the check of layers", function()
   -- Runs it on a tree whose files each have one include.
   local function check(includes)
-    local root, paths = support.run("mktemp", "-d"):match "[^\n]*", {}
+    local root, paths = support.new_folder(), {}
     finally(function() support.run("rm", "-r", root) end)
     for name, header in pairs(includes) do
       paths[#paths + 1] = root .. "/csrc/" .. name

@@ -46,7 +46,7 @@ function machine:make(...)
 end
 
 local function new_machine(banner, gpus)
-  local root = support.run("mktemp", "-d"):match "[^\n]*"
+  local root = support.new_folder()
   local self = setmetatable({
     root = root, checkout = root .. "/a checkout",
     banner = banner or "CUDA Version: 13.0", gpus = gpus or "9.0",

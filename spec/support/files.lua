@@ -9,7 +9,7 @@ local files = {}
 -- Each spec of the enclosing block gets an empty folder. Gives a function from a name to its path.
 function files.new_folder_each()
   local folder
-  busted.before_each(function() folder = support.run("mktemp", "-d"):match "[^\n]*" .. "/" end)
+  busted.before_each(function() folder = support.new_folder() .. "/" end)
   busted.after_each(function() support.run("rm", "-r", folder) end)
   return function(name) return folder .. (name or "") end
 end

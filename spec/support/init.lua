@@ -61,6 +61,11 @@ function support.start(...)
   return shell.start { ... }
 end
 
+--- The path of a new, empty folder, which the caller removes.
+function support.new_folder()
+  return support.run("mktemp", "-d"):match "[^\n]+"
+end
+
 support.lua = os.getenv "LUA" or "lua5.4"
 
 -- Runs a chunk in a child process, where the global `cuda` is loaded, with any "NAME=value"s.

@@ -10,7 +10,7 @@ installation.__index = installation
 installation.has_nvrtc = core.compile("", {}, {}) ~= nil
 
 function installation.new()
-  local root = support.run("mktemp", "-d"):match "[^\n]*"
+  local root = support.new_folder()
   local built = package.searchpath("cuda.core", package.cpath):match "^.*/"
   support.run("cp", "-rP", built, root .. "/cuda")
   support.run("cp", "--remove-destination", built .. "nvrtc-worker", root .. "/cuda")
