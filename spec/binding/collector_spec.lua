@@ -109,6 +109,22 @@ describe("the collector", function()
     assert.equal("01", (support.child(source:format(size // 4, heap_kib))))
   end)
 
+  -- Each witness is old when it is dropped, so they count the full collections.
+  it("does not collect fully again and again for an input that deferred work keeps", function()
+    local source = [[
+      local size, witnesses, full = %d, {}, 0
+      collectgarbage "generational"
+      local counter = { __gc = function() full, witnesses[#witnesses] = full + 1, nil end }
+      for i = 1, 100 do witnesses[i] = setmetatable({}, counter) end
+      local y = cuda.random(size // 4, "float32")
+      local x = y:copy()
+      collectgarbage()
+      witnesses[#witnesses] = nil
+      for _ = 1, 450 do x = x + y end
+      print(full)]]
+    assert.is_true(tonumber((support.child(source:format(size)))) < 10)
+  end)
+
   support.it_if(not support.on_gpu, "would pin gigabytes")("keeps up with pinned arrays", function()
     assert.is_true(peak("", 20, 1, "pinned") < 8)
   end)

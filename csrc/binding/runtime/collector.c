@@ -38,8 +38,10 @@ bool lc_collect(lc_frame *frame) {
   lua_gc(frame->L, LUA_GCCOLLECT);
   frame->state->heap_at_collection = heap_bytes(frame->L);
   frame->state->shared_bytes = 0;
-  for (lc_pool *pool = NULL; (pool = next_pool(frame->context, pool));)
-    pool->after_step = pool->after_collection = in_use(pool);
+  for (lc_pool *pool = NULL; (pool = next_pool(frame->context, pool));) {
+    pool->after_step = in_use(pool);
+    pool->after_collection = pool->used; /* dead inputs too, which another would not free either */
+  }
   return true;
 }
 
