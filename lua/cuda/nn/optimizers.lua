@@ -91,36 +91,48 @@ local function is_plain(layout, own)
     and layout.part == layout.dtype and layout.size > 0
 end
 
--- Neighbours of one dtype go together.
+-- Updates the parameters from `first` on that one launch can take, and gives the next.
+---@param o cuda.Optimization
+---@param gs any[]
+---@param given cuda.ViewLayout[]
+---@param first integer
+---@return integer
+local function update_together(o, factors, gs, given, first)
+  local list, dtype, width = o.list, o.list[first].layout.dtype, 2 + #o.list[first].state
+  local arrays, count = {}, 0
+  for i = first, #list do
+    local each, g = list[i], gs[i]
+    local layout, p, state = each.layout, each.array, each.state
+    if not (g and layout.dtype == dtype and is_plain(layout, given[i])) then
+      break
+    elseif layout.has_rows then
+      p, g = p.values, g.values
+    end
+    arrays[count + 1], arrays[count + 2] = p, g
+    arrays[count + 3], arrays[count + 4], arrays[count + 5] = state[1], state[2], state[3]
+    count = count + width
+  end
+  if count > 0 then
+    o.fuse(factors, arrays, first - 1)
+  end
+  return first + count // width
+end
+
 ---@param o cuda.Optimization
 ---@param gs any[]
 ---@param given cuda.ViewLayout[] their layouts
 local function update_all(o, gs, given, rate)
-  local list, fuse, in_dtype = o.list, core.runs_networks(o.steps) and o.fuse, {}
-  local arrays, count, first, factors = {}, 0, 0, nil
-  for i, each in ipairs(list) do
-    local layout, p, g, state = each.layout, each.array, gs[i], each.state
-    local is_fused = fuse and g and is_plain(layout, given[i])
-    if count == 0 then
-      local native = dtypes.facts[layout.part].native
-      factors, first = in_dtype[native] or o.prepare(o.steps, rate, native), i - 1
-      in_dtype[native] = factors
+  local fuses, in_dtype, i = o.fuse and core.runs_networks(o.steps), {}, 1
+  while i <= #o.list do
+    local each, g = o.list[i], gs[i]
+    local native, has_rows = dtypes.facts[each.layout.part].native, each.layout.has_rows
+    local factors = in_dtype[native] or o.prepare(o.steps, rate, native)
+    local after = fuses and update_together(o, factors, gs, given, i) or i
+    if after == i and g then
+      update(o, factors:transpose()[i], has_rows and each.array.values or each.array,
+        has_rows and g.values or g, table.unpack(each.state))
     end
-    if g and layout.has_rows then
-      p, g = p.values, g.values
-    end
-    if is_fused then
-      arrays[count + 1], arrays[count + 2] = p, g
-      table.move(state, 1, #state, count + 3, arrays)
-      count = count + 2 + #state
-    elseif g then
-      update(o, factors:transpose()[i], p, g, table.unpack(state))
-    end
-    if fuse and count > 0
-      and not (is_fused and list[i + 1] and list[i + 1].layout.dtype == layout.dtype) then
-      fuse(factors, arrays, first)
-      arrays, count = {}, 0
-    end
+    in_dtype[native], i = factors, math.max(after, i + 1)
   end
 end
 

@@ -156,32 +156,42 @@ function parameters.renew(list, params)
   end
 end
 
+---@param each cuda.Parameter
+---@param layout cuda.ViewLayout? of the gradient
+local function check_gradient(each, g, layout, grads)
+  local path, array = each.paths[1], each.array
+  if not dtype_of(array) then
+    check.that(false, 0, "the parameter%s has been freed", place(path))
+  elseif g ~= false and not (layout and suits(layout, each.layout)) then
+    check.that(false, 0, "the gradient%s is %s, but the parameter is %s; false freezes it",
+      place(path), describe(g), describe(array))
+  elseif tape.is_any_open() and (tape.tracks(g) or tape.tracks(array)) then
+    check.that(false, 0, "this call has no rule for a tracked value; %s", check.INSTEAD)
+  elseif g and each.layout.has_rows then
+    core.check_rows(array, g)
+  end
+  for other = 2, #each.paths do
+    check.that(not follow(grads, each.paths[other]) == not g, 0,
+      "one array is the parameter%s and%s, but only one has a gradient",
+      place(path), place(each.paths[other]))
+  end
+end
+
 ---Gives each parameter's gradient or false, once all have been checked.
 ---@param list cuda.Parameter[]
 ---@return any[], cuda.ViewLayout[] layouts of those
 function parameters.match(list, grads)
   local matched, given, is_taping = {}, {}, tape.is_any_open()
-  for i, each in ipairs(list) do
-    local path, array = each.paths[1], each.array
-    local g = follow(grads, path)
-    if not dtype_of(array) then
-      check.that(false, 0, "the parameter%s has been freed", place(path))
+  for i = 1, #list do
+    local each = list[i]
+    local paths, g = each.paths, follow(grads, each.paths[1])
+    local layout = dtype_of(g) and layout_of(g) or false
+    -- Nearly every gradient is dense and laid out as its parameter is.
+    if layout ~= each.layout or layout.has_rows or paths[2] or is_taping
+      or not dtype_of(each.array) then
+      check_gradient(each, g, layout or nil, grads)
     end
-    given[i] = dtype_of(g) and layout_of(g)
-    if g ~= false and not (given[i] and suits(given[i], each.layout)) then
-      check.that(false, 0, "the gradient%s is %s, but the parameter is %s; false freezes it",
-        place(path), describe(g), describe(array))
-    elseif is_taping and (tape.tracks(g) or tape.tracks(array)) then
-      check.that(false, 0, "this call has no rule for a tracked value; %s", check.INSTEAD)
-    elseif g and each.layout.has_rows then
-      core.check_rows(array, g)
-    end
-    for other = 2, #each.paths do
-      check.that(not follow(grads, each.paths[other]) == not g, 0,
-        "one array is the parameter%s and%s, but only one has a gradient",
-        place(path), place(each.paths[other]))
-    end
-    matched[i] = g
+    matched[i], given[i] = g, layout
   end
   return matched, given
 end
