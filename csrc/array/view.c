@@ -1,12 +1,20 @@
 #include "array/view.h"
 
-void lc_select(lc_array *view, int64_t index) {
-  lc_narrow(view, 0, index, 1, 1);
+void lc_select(lc_array *view, int axis, int64_t index) {
+  lc_narrow(view, axis, index, 1, 1);
   view->shape.ndim--;
-  for (int d = 0; d < view->shape.ndim; d++) {
+  for (int d = axis; d < view->shape.ndim; d++) {
     view->shape.dim[d] = view->shape.dim[d + 1];
     view->stride[d] = view->stride[d + 1];
   }
+}
+
+void lc_slice(lc_array *view, int axis, int64_t first, int64_t last, int64_t step) {
+  int64_t length = view->shape.dim[axis], count = 0;
+  first = lc_max(first < 0 ? length + first + 1 : first, 1);
+  last = lc_min(last < 0 ? length + last + 1 : last, length);
+  if (first <= last) count = (step > 0 ? (last - first) / step : -((last - first) / step)) + 1;
+  lc_narrow(view, axis, count == 0 ? 0 : (step > 0 ? first : last) - 1, count, step);
 }
 
 void lc_narrow(lc_array *view, int axis, int64_t start, int64_t count, int64_t step) {

@@ -4,7 +4,9 @@
 
 #include "array/array.h"
 
-void lc_select(lc_array *view, int64_t index);
+void lc_select(lc_array *view, int axis, int64_t index);
+/* Bounds are as in string.sub. A negative step walks that range backwards. */
+void lc_slice(lc_array *view, int axis, int64_t first, int64_t last, int64_t step);
 void lc_narrow(lc_array *view, int axis, int64_t start, int64_t count, int64_t step);
 void lc_swap_axes(lc_array *view, int a, int b);
 

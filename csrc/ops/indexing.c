@@ -36,7 +36,7 @@ static bool pick(lc_command_kind kind, const lc_array *table, const lc_array *pi
   int64_t count = lc_size(&indices->shape);
   if (count == 0) return true;
   lc_array entry = *table;
-  lc_select(&entry, 0);
+  lc_select(&entry, 0, 0);
   lc_array moved = entry;
   lc_set_row_major(&moved, entry.shape);
   lc_operand both[] = {lc_as_target(&moved), lc_as_source(&entry)};

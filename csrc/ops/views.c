@@ -9,11 +9,10 @@
 /* The index is in range. */
 bool lc_primitive_select(lc_array *view, const lc_argument *arg) {
   if (view->rows) return lc_select_row(view, arg[2].integer - 1);
-  lc_select(view, arg[2].integer - 1);
+  lc_select(view, 0, arg[2].integer - 1);
   return true;
 }
 
-/* Bounds are as in string.sub. */
 bool lc_primitive_slice(lc_array *view, const lc_argument *arg) {
   int axis;
   if (!lc_check_axis(lc_errors(view), 4, &view->shape, lc_integer_or(&arg[4], 1), &axis))
@@ -29,11 +28,7 @@ bool lc_primitive_slice(lc_array *view, const lc_argument *arg) {
                             "the bounds are the wrong way round; a negative step walks the same "
                             "range backwards, so write slice(%" PRId64 ", %" PRId64 ", ...)",
                             last, first);
-  first = lc_max(from, 1);
-  last = lc_min(to, length);
-  int64_t count = 0;
-  if (first <= last) count = (step > 0 ? (last - first) / step : -((last - first) / step)) + 1;
-  lc_narrow(view, axis, count == 0 ? 0 : (step > 0 ? first : last) - 1, count, step);
+  lc_slice(view, axis, first, last, step);
   return true;
 }
 

@@ -60,6 +60,14 @@ describe("a table as an index", function()
     assert.same({ { 7, 8, 0 }, { 4, 5, 0 } }, set(m, { 1, { 1, 2 } }, { 7, 8 }))
   end)
 
+  it("runs no Lua for a usual key", function()
+    local m, key, lines, sethook = matrix(), { -1, { 1, -1, 2 } }, 0, debug.sethook
+    sethook(function() lines = lines + 1 end, "l")
+    local view = m[key]
+    sethook()
+    assert.same({ 2, { 4, 6 } }, { lines, view:totable() })
+  end)
+
   it("picks within jagged rows", function()
     local j = rows()
     assert.same({ { 3, 4, 6 }, { { 2, 3 }, {} }, 6 },
@@ -75,7 +83,8 @@ describe("a table as an index", function()
       ["index -4 is out of range for axis 2"] = { 1, -4 },
       ["3 indices are too many"] = { 1, 1, 1 }, ["the range for axis 1 must be"] = { { 1 } },
       ["axis 2 takes an integer or a range, got 1.5"] = { 1, 1.5 },
-      ["use take"] = { cuda.array { 1 } },
+      ["use take"] = { cuda.array { 1 } }, ["step is zero"] = { { 1, 2, 0 } },
+      ["no holes or named keys"] = { { 1, 2, step = 2 } },
     } do
       support.raises(cause, get, matrix(), key)
       support.raises(cause, set, matrix(), key, 0)

@@ -8,6 +8,8 @@
 #include "binding/dispatch/compose.h"
 #include "binding/interop/foreign_array.h"
 #include "binding/openers.h"
+#include "binding/ops/subscripts.h"
+#include "binding/runtime/tracking.h"
 #include "device/queue.h"
 #include "ops/host_copy.h"
 
@@ -61,8 +63,20 @@ static int get(lc_frame *frame) {
   int64_t place = place_of(frame->L, array);
   if (place < 0) return 0;
   lc_array element = *array;
-  lc_select(&element, place);
+  lc_select(&element, 0, place);
   return push_first_value(frame, &element);
+}
+
+/* Gives nothing for a key that is not of the usual kind. */
+static int view_at(lc_frame *frame) {
+  lc_array *view = lc_push_array(frame);
+  const lc_array *array = view ? lc_get_array(frame, 1) : NULL;
+  if (!array) return LC_FAILED;
+  lc_array narrowed = *array;
+  if (!lc_find_subscripted(frame->L, 2, &narrowed)) return 0;
+  lc_array_share(view, &narrowed);
+  lc_pass_on_marks(lc_handle_of(view), lc_handle_of(array));
+  return 1;
 }
 
 /* Hands the first so many arguments to a private function. An assignment has three. */
@@ -76,8 +90,8 @@ static int forward(lua_State *L, const char *name, int count) {
   return count < 3;
 }
 
-static const lc_box *indexed_box(lua_State *L) {
-  const lc_box *box = lc_to_box(&(lc_frame){L, lua_touserdata(L, lua_upvalueindex(1))}, 1);
+static const lc_box *box_at(lua_State *L, int slot) {
+  const lc_box *box = lc_to_box(&(lc_frame){L, lua_touserdata(L, lua_upvalueindex(1))}, slot);
   return box && !box->state->closed ? box : NULL;
 }
 
@@ -85,12 +99,24 @@ static const lc_array *array_in(const lc_box *box) {
   return box && box->type == LC_ARRAY && lc_is_open(box) ? &box->handle->array : NULL;
 }
 
+/* A single value is not given as a view. */
+static bool push_usual_view(lua_State *L) {
+  if (!lua_istable(L, 2)) return false;
+  lc_push_user_value(L, LC_CORE_TABLE);
+  lua_getfield(L, -1, "view_at");
+  lua_pushvalue(L, 1);
+  lua_pushvalue(L, 2);
+  lua_call(L, 2, 1);
+  const lc_array *view = array_in(box_at(L, -1));
+  return view && view->shape.ndim > 0;
+}
+
 /* Finding a method or a property is no call of the module, and has to be quick. */
 static int enter_index(lua_State *L) {
-  const lc_box *box = indexed_box(L);
+  const lc_box *box = box_at(L, 1);
   if (!box || lua_type(L, 2) != LUA_TSTRING) {
     const lc_array *array = array_in(box);
-    if (array && is_subscript(L)) return forward(L, "get_at", 2);
+    if (array && is_subscript(L)) return push_usual_view(L) ? 1 : forward(L, "get_at", 2);
     bool is_view = array && place_of(L, array) >= 0 && lc_outward_ndim(array) > 1;
     return is_view ? forward(L, "select", 2) : lc_enter(L);
   }
@@ -106,7 +132,7 @@ static int enter_index(lua_State *L) {
 }
 
 static int enter_newindex(lua_State *L) {
-  const lc_array *array = array_in(indexed_box(L));
+  const lc_array *array = array_in(box_at(L, 1));
   if (array && is_subscript(L)) return forward(L, "set_at", 3);
   return array && place_of(L, array) >= 0 ? forward(L, "set_entry", 3) : lc_enter(L);
 }
@@ -175,6 +201,7 @@ void lc_open_access(lua_State *L) {
       {":__len(a: array|pointers, again: any)", length, .is_pure = true},
       {":__lt(a: array|value|table, b: any)", compare, .takes_tracked = true},
       {":__le(a: array|value|table, b: any)", compare, .takes_tracked = true},
+      {"core.view_at(a: array, key: any)", view_at, .takes_tracked = true},
       {":item(a: dense)", item},
       {"core.to_value(a: dense)", item}, /* which has a rule */
       {":address(a: dense)", pointer, true},

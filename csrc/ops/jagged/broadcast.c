@@ -10,7 +10,7 @@ static bool widen(lc_shape *whole, lc_rows **rows, const lc_array *array, int ar
   if (!array || !array->rows) return true;
   if (!*rows) *rows = array->rows;
   lc_array item = *array;
-  lc_select(&item, 0);
+  lc_select(&item, 0, 0);
   lc_shape before = *whole;
   return lc_broadcast(whole, &item.shape) ||
          lc_fail_argument(lc_errors(array), argument, "inner shapes %s and %s do not broadcast",
@@ -69,7 +69,7 @@ static bool line_up_dense(lc_array *made, const lc_array *array, int argument, l
         lc_shape_text(&by_row).text, lc_shape_text(&whole).text, lc_shape_text(&view.shape).text);
   if (view.shape.ndim == whole.ndim) {
     lc_swap_axes(&view, 0, 1);
-    lc_select(&view, 0);
+    lc_select(&view, 0, 0);
     if (view.shape.dim[0] != 1) return spread_over(made, &view, rows);
   }
   lc_array_share(made, &view);

@@ -11,11 +11,16 @@ local check = {}
 ---@param condition any
 ---@param slot integer or 0 to name none
 ---@param cause string a format
----@param ... any
+---@param ... any of which a table is a shape, and is written out only if need be
 function check.that(condition, slot, cause, ...)
-  if not condition then
-    core.refuse(slot, cause:format(...))
+  if condition then
+    return
   end
+  local values = table.pack(...)
+  for i = 1, values.n do
+    values[i] = type(values[i]) == "table" and shapes.text(values[i]) or values[i]
+  end
+  core.refuse(slot, cause:format(table.unpack(values, 1, values.n)))
 end
 
 ---Checks a value against a type of a signature, and gives it as a body would get it.
@@ -60,7 +65,7 @@ function check.mask(slot, mask, count)
   check.that(mask.dtype == "bool", slot, "bool expected, got %s", mask.dtype)
   check.that(mask.ndim == 1 and #mask == count, slot,
     "%d values expected, one for each item along axis 1, got shape %s", count,
-    shapes.text(mask.shape))
+    mask.shape)
   return mask
 end
 

@@ -59,7 +59,7 @@ end
 local function view_of(a, key)
   local entries, d = check.list(0, key), 1
   check.that(#entries <= a.ndim, 0, "%d indices are too many for shape %s; for a list of places, "
-    .. "write a[cuda.array(list)]", #entries, shapes.text(a.shape))
+    .. "write a[cuda.array(list)]", #entries, a.shape)
   for axis, entry in ipairs(entries) do
     if type(entry) == "table" then
       local first, last, step = range_of(entry, axis)
@@ -85,7 +85,7 @@ end
 local function covered(a, mask)
   local shape = mask.shape
   check.that(not mask.values and shapes.same(shape, table.move(a.shape, 1, #shape, 1, {})), 0,
-    "a mask of shape %s does not fit shape %s", shapes.text(shape), shapes.text(a.shape))
+    "a mask of shape %s does not fit shape %s", shape, a.shape)
   return #shape
 end
 
@@ -129,7 +129,7 @@ end
 
 define.composed("core.set_at(a: array, key: any, source: operand|list)", function(a, key, source)
   if type(key) == "table" then
-    view_of(a, key):set(source)
+    (core.view_at(a, key) or view_of(a, key)):set(source)
   elseif not is_mask(key) then
     check.that(not a.values, 0, "jagged rows are written one at a time, or through a mask")
     a:put(key, source)
