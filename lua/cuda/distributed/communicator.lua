@@ -5,7 +5,6 @@ local define = require "cuda.internal.define"
 local dtypes = require "cuda.internal.dtypes"
 local place_in_group = require "cuda.distributed.launchers"
 local rows = require "cuda.jagged.rows"
-local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 
@@ -128,7 +127,7 @@ end)
 method("reduce_scatter", COMBINED, function(c, size, a, op)
   local shape = a.shape
   check.that(shape[1] == size, 2, "the first axis must have one item for each of %d ranks, got "
-    .. "shape %s", size, shapes.text(shape))
+    .. "shape %s", size, shape)
   local combination = checked_combination(a, op)
   table.remove(shape, 1)
   if size == 1 then

@@ -55,7 +55,7 @@ end
 
 ---@return any
 local function heat_map(a, low, high)
-  check.that(a.ndim == 2, 12, "it takes a matrix, got shape %s", shapes.text(a.shape))
+  check.that(a.ndim == 2, 12, "it takes a matrix, got shape %s", a.shape)
   a = dtypes.as_float(a)
   local least = low or cuda.where(a:isfinite(), a, math.huge):min()
   local most = high or cuda.where(a:isfinite(), a, -math.huge):max()
@@ -101,7 +101,7 @@ function pictures.prepare(a, options)
   local shape, quality = a.shape, options.quality or 90
   local height, width, channels = shape[1], shape[2], shape[3] or 1
   check.that(width and #shape <= 3 and channels <= 4 and a.size > 0, 2, "{height, width} or "
-    .. "{height, width, channels} with 1 to 4 channels expected, got shape %s", shapes.text(shape))
+    .. "{height, width, channels} with 1 to 4 channels expected, got shape %s", shape)
   check.that(options.format == "png" or channels % 2 == 1, 2, "JPEG has no alpha; use PNG")
   check.that(quality >= 1 and quality <= 100, 13, "it must be from 1 to 100")
   source.require(height * width <= MOST_PIXELS, "it has more than %d pixels", MOST_PIXELS)

@@ -59,7 +59,7 @@ define.jagged("matmul", function(j, m, out, given)
     2,
     "vectors of %d cannot multiply shape %s",
     shape[#shape],
-    shapes.text(m.shape)
+    m.shape
   )
   local vectors = j.values:reshape { shapes.product(shape, 1, #shape - 1), shape[#shape] }
   local dtype = deliver.dtype_for(dtypes.common(j, m), out)

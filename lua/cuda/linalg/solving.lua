@@ -77,7 +77,7 @@ local function with_sides(solver)
     local rows, is_vector = routines.sides(a), b.ndim == 1
     check.that((b.shape[b.ndim - 1] or b.shape[1]) == rows, 2,
       "a vector of %d, or matrices of as many rows, expected, got shape %s", rows,
-      shapes.text(b.shape))
+      b.shape)
     b = is_vector and b:expand_dims(2) or b
     local shape = cuda.broadcast_shapes(batch, routines.batch(b))
     table.move({ routines.sides(b) }, 1, 2, #shape + 1, shape)

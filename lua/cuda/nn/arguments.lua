@@ -41,7 +41,7 @@ end
 ---@return integer
 function arguments.spatial_rank(x)
   check.that(x.ndim >= 3 and x.ndim <= 5, 1,
-    "{batch, channels, ...} with 1 to 3 more axes expected, got shape %s", shapes.text(x.shape))
+    "{batch, channels, ...} with 1 to 3 more axes expected, got shape %s", x.shape)
   return x.ndim - 2
 end
 

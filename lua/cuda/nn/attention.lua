@@ -83,7 +83,7 @@ local function measure(slot, x, q)
   check.same_device(slot, q, x)
   check.that(#shape == 4 and (x.values ~= nil) == has_rows, slot, "%s expected, got %s %s",
     has_rows and "jagged {rows, -1, heads, width}" or "{batch, heads, length, width}",
-    x.values and "jagged" or "shape", shapes.text(shape))
+    x.values and "jagged" or "shape", shape)
   return shape[1], shape[has_rows and 3 or 2], shape[4]
 end
 
@@ -98,7 +98,7 @@ local function check_shapes(q, k, v)
   measure(3, v, q)
   check.that(shapes.same(shapes.replace(v.shape, 4), shapes.replace(k.shape, 4)), 3,
     "the shape of k expected, %s, but for the width; got %s",
-    shapes.text(k.shape), shapes.text(v.shape))
+    k.shape, v.shape)
   if q.values then
     core.check_rows(k, v)
   end
@@ -116,7 +116,7 @@ local function checked_mask(mask, q, k)
   for d, length in ipairs(shape) do
     check.that(#shape == 4 and (length == 1 or length == scores[d]), 5,
       "shape %s does not broadcast to that of the scores, %s",
-      shapes.text(mask.shape), shapes.text(scores))
+      mask.shape, scores)
   end
   return mask:reshape(shape)
 end

@@ -43,7 +43,7 @@ local function geometry(x, weight, stride, dilation, groups)
     .. "axis missing?")
   check.that(weight.ndim == x.ndim and shapes.product(weight.shape, 3, x.ndim) > 0, 2,
     "%d dimensions expected, with a kernel in the last %d, got shape %s", x.ndim, rank,
-    shapes.text(weight.shape))
+    weight.shape)
   check.that(groups > 0 and #weight % groups == 0, 7, "the weight's first axis, of %d, does not "
     .. "divide into %d groups", #weight, groups)
   dilation = for_each_axis(6, dilation, rank, 1)

@@ -22,7 +22,7 @@ define.composed(LINEAR, function(x, weight, bias)
   local width = vectors.shape[2]
   check.same_device(2, x, weight)
   check.that(weight.ndim == 2 and weight.shape[2] == width, 2, "shape {out, %d} expected, got %s",
-    width, shapes.text(weight.shape))
+    width, weight.shape)
   arguments.check_vector(3, bias, x, #weight, "row of the weight")
   vectors, weight = cast(vectors, dtype), cast(weight, dtype):transpose()
   local y = bias and core.affine(vectors, weight, cast(bias, dtype)) or vectors:matmul(weight)

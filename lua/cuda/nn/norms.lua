@@ -117,7 +117,7 @@ local BATCH_NORM = "nn.batch_norm(x: real dense, mean?: real vector, var?: real 
   .. "weight?: real vector, bias?: real vector, {training: boolean, momentum: number, eps: number})"
 
 define.composed(BATCH_NORM, function(x, mean, var, weight, bias, training, momentum, eps)
-  check.that(x.ndim >= 2, 1, "{batch, channels, ...} expected, got shape %s", shapes.text(x.shape))
+  check.that(x.ndim >= 2, 1, "{batch, channels, ...} expected, got shape %s", x.shape)
   check.that(mean and var or training and not (mean or var), mean and 3 or 2,
     "only training can do without the mean and the variance, and then without both")
   momentum, eps = momentum or 0.1, arguments.not_negative(8, eps, 1e-5)

@@ -25,7 +25,7 @@ return function(list, moments, given)
     if saved then
       check.that(shapes.same(saved.shape, start.shape) and saved.dtype == start.dtype, 0,
         "the state is for other parameters: its '%s' is %s of shape %s, not %s of shape %s", key,
-        saved.dtype, shapes.text(saved.shape), start.dtype, shapes.text(start.shape))
+        saved.dtype, saved.shape, start.dtype, start.shape)
       local moved <close> = saved.device ~= start.device and saved:to(start.device) or nil
       start:set(moved or saved)
     end

@@ -127,7 +127,7 @@ local function kept_part(a, kernel, mode)
   end
   check.that(mode ~= "valid" or not (wider and narrower), 2,
     "in mode 'valid', one of the shapes %s and %s has to cover the other",
-    shapes.text(a.shape), shapes.text(kernel.shape))
+    a.shape, kernel.shape)
   return offsets, shape
 end
 

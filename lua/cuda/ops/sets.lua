@@ -132,7 +132,7 @@ local HISTOGRAM =
 
 define.composed(HISTOGRAM, function(a, bins, low, high, weights)
   check.that(not weights or shapes.same(weights.shape, a.shape), 5, "shape %s expected",
-    shapes.text(a.shape))
+    a.shape)
   check.that(bins > 0 and bins < 1 << 30, 2, "%d bins are too few or too many", bins)
   local x = dtypes.as_float(shapes.flat(a))
   low, high = range_for(x, low, high)

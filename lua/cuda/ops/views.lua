@@ -77,7 +77,7 @@ local function broadcast_shapes(...)
     for d, length in ipairs(shape) do
       local place = d + #common - #shape
       check.that(length == common[place] or length == 1 or common[place] == 1, slot,
-        "shapes %s and %s do not broadcast", shapes.text(before), shapes.text(shape))
+        "shapes %s and %s do not broadcast", before, shape)
       common[place] = length == 1 and common[place] or length
     end
   end
