@@ -2,9 +2,10 @@
 
 #include "array/shape.h"
 
-static uint64_t hash_of(uint64_t hash, const lc_index *index, int ndim) {
+static uint64_t hash_of(uint64_t hash, const lc_index *index, const lc_shape *shape) {
   hash = hash * 31 + (uint64_t)index->offset;
-  for (int d = 0; d < ndim; d++) hash = hash * 31 + (uint64_t)index->stride[d];
+  for (int d = 0; d < shape->ndim; d++)
+    hash = (hash * 31 + (uint64_t)index->stride[d]) * 31 + (uint64_t)shape->dim[d];
   for (int i = 0; i < index->count; i++)
     hash = hash * 31 + (uint64_t)index->breakpoints[i].start +
            (uint64_t)index->breakpoints[i].jump * 7;
@@ -18,7 +19,7 @@ static bool are_same(const lc_index *a, const lc_index *b) {
 /* A pair of places spares most collisions. The newer of the two is the first. */
 bool lc_compose_again(lc_index_cache *cache, lc_index *out, const lc_index *outer,
                       const lc_shape *domain, const lc_index *inner, const lc_shape *shape) {
-  uint64_t hash = hash_of(hash_of(0, outer, domain->ndim), inner, shape->ndim);
+  uint64_t hash = hash_of(hash_of(0, outer, domain), inner, shape);
   __typeof__(**cache->entries) *pair = cache->entries[(hash >> 40) % LC_CACHED_INDICES],
                                *entry = pair;
   while (entry < pair + 2 &&
