@@ -9,16 +9,27 @@ template <class T> LC_DEVICE T multiply_add(T a, T b, T c) {
   else return a * b + c;
 }
 
-/* A tap that is not finite must not meet the zeros outside the array. */
-template <class T>
-LC_DEVICE void add_products(T *sums, const T *weights, int count, const T *values,
-                            unsigned inside) {
+/* Adds so many taps of each of `columns` columns. A tap that is not finite must not meet the zeros
+   outside the array, but most runs lie `Within` it, and need not ask. */
+template <bool Within, class T>
+LC_DEVICE void add_products(T *sums, const lc_correlation &c, const T *in, const T *taps, int count,
+                            int64_t columns, unsigned inside) {
+  for (int64_t dx = 0; dx < columns; dx++) {
+    const T *value = in + dx, *tap = taps + dx;
+    T values[RUN + TAPS - 1], weights[TAPS];
 #pragma unroll
-  for (int k = 0; k < TAPS; k++) {
-    if (k >= count) break;
+    for (int i = 0; i < RUN + TAPS - 1; i++, value += c.in[2])
+      values[i] = (Within && i < RUN) || inside >> i & 1 ? *value : 0;
 #pragma unroll
-    for (int i = 0; i < RUN; i++)
-      if (inside >> (k + i) & 1) sums[i] = multiply_add(weights[k], values[k + i], sums[i]);
+    for (int k = 0; k < TAPS; k++, tap += c.taps[2]) weights[k] = k < count ? *tap : 0;
+#pragma unroll
+    for (int k = 0; k < TAPS; k++) {
+      if (k >= count) break;
+#pragma unroll
+      for (int i = 0; i < RUN; i++)
+        if (Within || inside >> (k + i) & 1)
+          sums[i] = multiply_add(weights[k], values[k + i], sums[i]);
+    }
   }
 }
 
@@ -42,20 +53,12 @@ __global__ void correlate(T *out, const T *in, const T *taps, const bool *wanted
           first = (int)lc_min(lc_max(-top - dy, 0), RUN + TAPS),
           end = (int)lc_max(lc_min(c.in[1] - top - dy, RUN + count - 1), 0);
       unsigned inside = ((1u << end) - 1) >> first << first;
-      const T *column = in + ((front + dz) * c.in[1] + top + dy) * c.in[2] + left,
-              *column_of_taps = taps + (dz * c.taps[1] + dy) * c.taps[2];
-      for (int64_t dx = lc_max(0, -left), stop = lc_min(c.taps[2], c.in[2] - left); dx < stop;
-           dx++) {
-        const T *value = column + dx, *tap = column_of_taps + dx;
-        T values[RUN + TAPS - 1], weights[TAPS];
-#pragma unroll
-        for (int i = 0; i < RUN + TAPS - 1; i++, value += c.in[2])
-          values[i] = inside >> i & 1 ? *value : 0;
-#pragma unroll
-        for (int k = 0; k < TAPS; k++, tap += c.taps[2]) weights[k] = k < count ? *tap : 0;
-        if (first == 0 && end == RUN + count - 1) add_products(sums, weights, count, values, ~0u);
-        else add_products(sums, weights, count, values, inside);
-      }
+      int64_t dx = lc_max(0, -left), columns = lc_min(c.taps[2], c.in[2] - left) - dx;
+      const T *column = in + ((front + dz) * c.in[1] + top + dy) * c.in[2] + left + dx,
+              *column_of_taps = taps + (dz * c.taps[1] + dy) * c.taps[2] + dx;
+      if (first == 0 && end == RUN + count - 1)
+        add_products<true>(sums, c, column, column_of_taps, count, columns, inside);
+      else add_products<false>(sums, c, column, column_of_taps, count, columns, inside);
     }
   }
 #pragma unroll
