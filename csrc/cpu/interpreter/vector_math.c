@@ -16,16 +16,26 @@ void lc_open_maths(lc_maths *maths) {
     maths->vector_bytes = is_wide ? 64 : 32;
 }
 
-/* Floats and doubles travel in the same registers. */
+/* What is under `least` gives 0. The library would find that out one value at a time. */
+#define CALL_ON(T, size) \
+  { \
+    typedef T vector __attribute__((vector_size(size), aligned(sizeof(T)))); \
+    for (int64_t at = 0; at < bytes; at += (size)) { \
+      vector x = *(const vector *)(in + at); \
+      __auto_type stays = ~(x < (T)least); \
+      x = ((vector(*)(vector))function)((vector)((__typeof__(stays))x & stays)); \
+      *(vector *)(out + at) = (vector)((__typeof__(stays))x & stays); \
+    } \
+  }
 #define DEFINE_CALLS(name, instructions, size) \
-  __attribute__((target(instructions))) static void name(void (*function)(void), char *out, \
-                                                         const char *in, int64_t bytes) { \
-    typedef float vector __attribute__((vector_size(size), aligned(4))); \
-    for (int64_t at = 0; at < bytes; at += (size)) \
-      *(vector *)(out + at) = ((vector(*)(vector))function)(*(const vector *)(in + at)); \
+  __attribute__((target(instructions))) static void name(void (*function)(void), lc_dtype dtype, \
+                                                         double least, char *out, const char *in, \
+                                                         int64_t bytes) { \
+    if (dtype == LC_FLOAT32) CALL_ON(float, size) \
+    else CALL_ON(double, size) \
   }
 DEFINE_CALLS(call_with_avx2, "avx2", 32)
-DEFINE_CALLS(call_with_avx512, "avx512f", 64)
+DEFINE_CALLS(call_with_avx512, "avx512dq", 64)
 
 /* The last few values fill a vector too, since the scalar functions round in another way. */
 bool lc_apply_maths(const lc_maths *maths, lc_op op, lc_dtype dtype, void *out, const void *in,
@@ -33,15 +43,15 @@ bool lc_apply_maths(const lc_maths *maths, lc_op op, lc_dtype dtype, void *out, 
 #define CHOOSE(id, name) op == (id) ? maths->name##_of[dtype == LC_FLOAT64]:
   void (*function)(void) = maths->vector_bytes ? LC_VECTOR_FUNCTIONS(CHOOSE) NULL : NULL;
   if (!function) return false;
-  void (*call)(void (*)(void), char *, const char *, int64_t) =
-      maths->vector_bytes == 64 ? call_with_avx512 : call_with_avx2;
+  double least = op != LC_EXP ? -INFINITY : dtype == LC_FLOAT32 ? -104 : -746;
+  __auto_type call = maths->vector_bytes == 64 ? call_with_avx512 : call_with_avx2;
   int64_t bytes = count * lc_width(dtype), rest = bytes % maths->vector_bytes, whole = bytes - rest;
-  call(function, out, in, whole);
+  call(function, dtype, least, out, in, whole);
   if (rest == 0) return true;
   _Alignas(8) char last[64];
   lc_convert(last, dtype, 1, (const char *)in + whole, dtype, 0, 64 / lc_width(dtype));
   memcpy(last, (const char *)in + whole, (size_t)rest);
-  call(function, last, last, maths->vector_bytes);
+  call(function, dtype, least, last, last, maths->vector_bytes);
   memcpy((char *)out + whole, last, (size_t)rest);
   return true;
 }

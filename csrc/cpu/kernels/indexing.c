@@ -38,6 +38,27 @@ static void move_entry(const lc_command *command, char *entry, char *other) {
   }
 }
 
+/* As bincount and histogram do. Returns false for other dtypes. */
+static bool add_values(const lc_command *command, const lc_index_check *check, int64_t first,
+                       int64_t end) {
+  const lc_operand *table = command->operands, *added = table + 1, *indices = table + 2;
+  int64_t pitch = command->as.pick.pitch, spacing = !command->as.pick.repeats;
+  if (indices->dtype != LC_INT32 && indices->dtype != LC_INT64) return false;
+#define ADD_VALUES(T) \
+  for (int64_t i = first; i < end; i++) { \
+    int64_t index = indices->dtype == LC_INT32 ? ((const int32_t *)indices->data)[i] \
+                                               : ((const int64_t *)indices->data)[i]; \
+    if (lc_check_index(check, index)) \
+      ((T *)table->data)[(index - 1) * pitch] += ((const T *)added->data)[i * spacing]; \
+  }
+  switch (table->dtype) {
+  case LC_FLOAT32: ADD_VALUES(float) return true;
+  case LC_FLOAT64: ADD_VALUES(double) return true;
+  case LC_INT64: ADD_VALUES(uint64_t) return true;
+  default: return false;
+  }
+}
+
 static void pick(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
   const lc_command *command = argument;
   lc_index_check check = command->as.pick.check;
@@ -49,6 +70,8 @@ static void pick(const void *argument, lc_worker *worker, int64_t first, int64_t
           pitch = command->as.pick.pitch * lc_width(table->dtype);
   bool packed = command->shape.ndim == 1 && (size == 1 || table->stride[0] == 1) &&
                 command->as.pick.merge == LC_REPLACE && !command->as.pick.repeats;
+  if (size == 1 && command->as.pick.merge == LC_ADD_TO && add_values(command, &check, first, end))
+    return;
   for (int64_t i = first; i < end; i++) {
     int64_t index = lc_load_integer(indices->data, indices->dtype, i);
     if (!lc_check_index(&check, index) || size == 0) continue;
