@@ -17,6 +17,7 @@ bool lc_is_short(lc_reduction reduction, const lc_folding *folding, const lc_arr
          lc_size(&array->shape) > FEW_ELEMENTS && !array->rows &&
          lc_device_of(array)->context->mode != LC_EAGER && !lc_is_exposed(array->buffer) &&
          (kind == LC_SUM_SINGLE || (kind == LC_SUM_INTEGER && reduction == LC_SUM) ||
+          (kind == LC_SQUARES_SINGLE && !lc_device_of(array)->env.is_slow_at_doubles) ||
           reduction == LC_MIN || reduction == LC_MAX);
 }
 
@@ -80,6 +81,27 @@ static bool fold_terms(lc_array *total, lc_op op, const lc_shape *shape, const l
   return ok && (!folding->fold.mean || go_on(total, call));
 }
 
+/* Squares of float32 are exact in float64. */
+static bool find_norm(lc_array *total, const lc_shape *shape, const lc_folding *folding,
+                      const lc_array *array) {
+  lc_call call = {{LC_MUL, LC_FLOAT64}, LC_FLOAT64, 2, .device = lc_device_of(array), *shape},
+          add = call;
+  add.operation.op = LC_ADD;
+  bool ok = true;
+  for (int64_t i = 0; ok && i < lc_lines_along(&array->shape, folding->axes).dim[1]; i++) {
+    lc_array term = term_at(array, folding->axes, shape, i), square = {0};
+    call.in[0] = call.in[1] = lc_of(&term);
+    add.in[0] = lc_of(total);
+    add.in[1] = lc_of(&square);
+    ok = i == 0 ? make(total, call) : make(&square, call) && go_on(total, add);
+    let_go(&square, ok);
+  }
+  call.operation.op = LC_SQRT;
+  call.arity = 1;
+  call.in[0] = lc_of(total);
+  return ok && go_on(total, call);
+}
+
 /* A term is copied, so that both parts' need of it counts as one use of the array. */
 static bool sum_in_pairs(lc_array *high, const lc_shape *shape, const lc_folding *folding,
                          const lc_array *array) {
@@ -115,8 +137,9 @@ bool lc_reduce_by_slices(lc_array *out, const lc_shape *shape, lc_reduction redu
   bool in_pairs =
       folding->fold.kind == LC_SUM_SINGLE && lc_device_of(array)->env.is_slow_at_doubles;
   lc_array total = {0};
-  bool ok = (in_pairs ? sum_in_pairs(&total, shape, folding, array)
-                      : fold_terms(&total, op, shape, folding, array)) &&
+  bool ok = (in_pairs               ? sum_in_pairs(&total, shape, folding, array)
+             : reduction == LC_NORM ? find_norm(&total, shape, folding, array)
+                                    : fold_terms(&total, op, shape, folding, array)) &&
             lc_astype(out, &total, folding->fold.to);
   let_go(&total, ok);
   return ok;

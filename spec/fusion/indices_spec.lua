@@ -495,6 +495,8 @@ describe("a reduction with work on both sides", function()
       return (gaps * gaps):sum({ axis = 3, keep = true }):max(2)
     end, a)
     takes(1, 1.04, function() return (a:max(3) + 1):sum(2) end, a)
+    local norm = cuda.linalg.vector_norm
+    takes(1, 1.33, function() return norm(a + 1, 3) + a[{ {}, {}, 2 }] - (a * 2):max(3) end, a)
     a = random(2, SIDE, SIDE)
     takes(1, 1.5, function() return a:mean(1):roll(1, 2) * 2 end, a)
   end)
@@ -503,10 +505,10 @@ describe("a reduction with work on both sides", function()
     local odd = cuda.array { -0.0, 0, 0 / 0, 3e38, -3e38, 1e-45, 1, 1e8, -255, 0.1 }
     for dtype in ("float32 bfloat16 float16 uint8 int64 uint64 bool"):gmatch "%S+" do
       local values = odd:take(cuda.randint(1, #odd, { 2, 1100, 2, 4 })):astype(dtype)
-      for _, name in ipairs { "sum", "mean", "min", "max" } do
+      for _, name in ipairs { "sum", "mean", "min", "max", "vector_norm" } do
         for _, case in ipairs { { values, 4 }, { values, { 1, 3 } }, { values:flip(), 1 } } do
           local function bytes()
-            local result = cuda[name](case[1], { axis = case[2] })
+            local result = (cuda[name] or cuda.linalg[name])(case[1], { axis = case[2] })
             return result:isnan():where(result:ones_like(), result):tobytes()
           end
           assert.is_true(bytes() == eagerly(bytes), dtype .. " " .. name)
