@@ -33,6 +33,7 @@ static int64_t elements_of_step(const lc_command *command, const lc_step *step) 
   case LC_INDEX:
   case LC_APPLY:
   case LC_COMPARE:
+  case LC_SCAN:
   case LC_MULTIPLY:
   case LC_SPREAD: break;
   }

@@ -12,10 +12,13 @@
 /* These keep a program within the 4 KiB of a kernel's parameters. */
 #define LC_MAX_STEPS 160
 #define LC_MAX_CONSTANTS 80
-#define LC_MAX_DETAILS 8
+#define LC_MAX_FOLDS 8
+#define LC_MAX_DETAILS 24
 #define LC_MAX_OPERANDS 32
 #define LC_MAX_BREAKPOINTS 16
-#define LC_MAX_OPERAND_WORDS 120 /* an address and a stride for each dimension; and breakpoints */
+/* For operands, which take an address and a stride for each dimension; for breakpoints; and for
+   details beyond as many as there may be folds. */
+#define LC_MAX_OPERAND_WORDS 120
 #define LC_MAX_SLOTS 48
 #define LC_MAX_SWEEPS 5
 
@@ -33,9 +36,10 @@ typedef enum {
   LC_GATHER,  /* the entry of the operand that the input picks, or 0 if there is none */
   LC_APPLY,   /* `op`, on inputs that are cast to `compute` */
   LC_COMPARE, /* the same, consulting lc_residue on a tie */
-  LC_FOLD,    /* of the input along each line, into the operand; the next operand is scratch */
-  LC_SPREAD,  /* a line's value, for each of its elements */
-  LC_STORE,   /* casts the input into the operand, unless that has no memory */
+  LC_SCAN,   /* the running sum along each line, which fits on the chip; `op` is its kind of fold */
+  LC_FOLD,   /* of the input along each line, into the operand; the next operand is scratch */
+  LC_SPREAD, /* a line's value, for each of its elements */
+  LC_STORE,  /* casts the input into the operand, unless that has no memory */
   LC_SCATTER, /* adds the input, of floats, to the entry of the operand that the next operand picks;
                  that one's dtype is from[1]. A program with one has no fold */
   LC_MULTIPLY /* no step: an expression that is a matrix product, and a command of its own */
@@ -43,6 +47,7 @@ typedef enum {
 
 #define LC_OPERAND_AT 1
 #define LC_DETAIL_AT 2
+#define LC_TOTAL_AT 1 /* a scan has a slot of a line's for its sum so far */
 /* A power whose exponent is a constant, of whole or half steps up to this, has twice that as its
  * detail. */
 #define LC_MOST_KNOWN_POWER 8
@@ -75,8 +80,8 @@ typedef union {
 } lc_detail;
 
 typedef enum {
-  LC_EACH_ELEMENT, /* there is no fold */
-  LC_ALONG_LINES,  /* folds go over the dimensions from `first` up to `end` */
+  LC_EACH_ELEMENT, /* there is no fold or scan */
+  LC_ALONG_LINES,  /* they go over the dimensions from `first` up to `end` */
   LC_ALONG_ROWS /* one fold goes over the first dimension by the index's rows, but no empty ones */
 } lc_traversal;
 

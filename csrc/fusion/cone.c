@@ -71,6 +71,11 @@ static lc_expression *add(lc_cone *cone, lc_expression *expression) {
                                                                           : NULL;
     if (missing) return missing;
   }
+  if (expression->opcode == LC_SCAN) {
+    if (!lc_same_shape(&expression->shape, &cone->model->shape)) return expression;
+    if (cone->scan && !lc_fold_alike(cone->scan, expression)) return cone->scan;
+    cone->scan = expression;
+  }
   expression->pass = cone->pass;
   if (expression->runs + 1 + (expression->place < 0 && is_costly(expression)) >= MOST_RUNS)
     expect(expression);
@@ -87,7 +92,7 @@ static lc_expression *add(lc_cone *cone, lc_expression *expression) {
 
 lc_expression *lc_collect_cone(lc_cone *cone, lc_expression *const *outputs, int count) {
   cone->model = outputs[0];
-  cone->fold = NULL;
+  cone->fold = cone->scan = NULL;
   cone->rows = NULL;
   cone->count = cone->scatters = 0;
   cone->pass = ++outputs[0]->device->pending->pass;
@@ -95,7 +100,9 @@ lc_expression *lc_collect_cone(lc_cone *cone, lc_expression *const *outputs, int
     lc_expression *missing = fits(cone, outputs[i]) ? add(cone, outputs[i]) : NULL;
     if (missing) return missing;
   }
-  return NULL;
+  bool has_other_way =
+      cone->fold ? cone->scan && !lc_fold_alike(cone->scan, cone->fold) : cone->scatters;
+  return has_other_way ? cone->scan : NULL;
 }
 
 bool lc_run_members(lc_device *device, lc_expression *const *members, int count,

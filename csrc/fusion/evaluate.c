@@ -104,11 +104,9 @@ static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int
                                               bool may_step, prerequisites *first) {
   lc_cone cone;
   lc_lowered lowered;
-  if ((*first->items = lc_collect_cone(&cone, outputs, count))) {
-    first->count = 1;
-    return lc_keep(*first->items);
-  }
-  bool fits = lc_lower(&lowered, &cone, cone.members) || lc_lower(&lowered, &cone, cone.by_depth);
+  lc_expression *missing = *first->items = lc_collect_cone(&cone, outputs, count);
+  bool fits = !missing &&
+              (lc_lower(&lowered, &cone, cone.members) || lc_lower(&lowered, &cone, cone.by_depth));
   if (fits && draws_in_step(&lowered.command)) {
     bool lags = may_step && lc_would_lag(cone.model->device, &lowered.command);
     lc_note_program(cone.model->device->pending->draft, lags ? NULL : &cone, &lowered);
@@ -119,7 +117,8 @@ static __attribute__((noinline)) bool attempt(lc_expression *const *outputs, int
   lc_pool *pool = &outputs[0]->device->pools[LC_DEVICE_MEMORY];
   size_t limit = pool->limit;
   pool->limit = SIZE_MAX;
-  first->count = fits             ? keep_a_draw(&cone, first->items)
+  first->count = missing          ? lc_keep(missing)
+                 : fits           ? keep_a_draw(&cone, first->items)
                  : cone.count > 1 ? halve(&cone, first->items)
                                   : keep_a_source(cone.model, first->items);
   pool->limit = limit;

@@ -66,7 +66,7 @@ static lc_dependency dependency_of(const lc_use *use, const lc_expression *sourc
       reader->opcode == LC_MULTIPLY ||
       (reader->rows && source->rows && reader->rows != source->rows) ||
       ((reader->opcode == LC_GATHER || reader->opcode == LC_SCATTER) && use == &reader->in[1]) ||
-      (reader->opcode == LC_FOLD && source->scattered))
+      (reader->axes && source->scattered))
     return LC_IN_MEMORY;
   if (is_whole && (folds ? axes && lc_counts_lines(shape, &source->shape, axes)
                          : lc_same_shape(shape, &source->shape)))

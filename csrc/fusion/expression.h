@@ -30,8 +30,8 @@ typedef struct {
 
 typedef struct lc_expression {
   lc_device *device;
-  /* LC_APPLY, LC_GATHER, LC_DRAW, LC_FOLD, LC_SCATTER, LC_MULTIPLY, or LC_STORE to interleave its
-   * inputs. */
+  /* LC_APPLY, LC_GATHER, LC_DRAW, LC_SCAN, LC_FOLD, LC_SCATTER, LC_MULTIPLY, or LC_STORE to
+   * interleave its inputs. */
   lc_opcode opcode;
   lc_dtype dtype;
   int arity;
@@ -39,7 +39,7 @@ typedef struct lc_expression {
   int line;  /* the profiler's, that made it */
   lc_operation operation;
   lc_traversal traversal;
-  unsigned axes;     /* the dimensions that a fold goes over, as bits */
+  unsigned axes;     /* the dimensions that a fold or scan goes over, as bits */
   lc_rows *rows;     /* if it, or what is computed within it, goes by row */
   lc_buffer *result; /* null for a write, which has a `target` */
   const lc_operand *target;
@@ -155,6 +155,12 @@ static inline bool lc_is_inlined(const lc_use *use) {
 
 static inline bool lc_is_reduction(const lc_expression *expression) {
   return expression->opcode == LC_FOLD || expression->opcode == LC_MULTIPLY;
+}
+
+/* Any other may have to be stored for its reader's sake, when there is no asking for memory. */
+static inline bool lc_may_be_transient(const lc_expression *expression) {
+  return !lc_is_reduction(expression) && expression->opcode != LC_DRAW &&
+         expression->opcode != LC_SCAN;
 }
 
 static inline bool lc_is_required(const lc_expression *expression) {

@@ -81,7 +81,7 @@ void lc_note_saved(lc_buffer *buffer) {
 
 void lc_make_transient(lc_expression *value, uint64_t serial) {
   if (!value || value->place < 0 || value->transient || lc_is_required(value) ||
-      value->opcode == LC_DRAW || value->result->serial <= serial || value->result->holds > 0)
+      !lc_may_be_transient(value) || value->result->serial <= serial || value->result->holds > 0)
     return;
   value->transient = true;
   lc_buffer_release(value->result);

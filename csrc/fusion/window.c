@@ -53,7 +53,7 @@ static inline void weigh(lc_pending *pending, lc_expression *expression, bool is
     pending->line_folds += expression->opcode == LC_FOLD && expression->line_length;
   }
   if ((expression->sweep = sweep) > 1)
-    pending->outgrown |= sweep >= LC_MAX_SWEEPS || pending->line_folds > LC_MAX_DETAILS;
+    pending->outgrown |= sweep >= LC_MAX_SWEEPS || pending->line_folds > LC_MAX_FOLDS;
 }
 
 void lc_consume_inputs(const lc_expression *expression) {

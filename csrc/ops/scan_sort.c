@@ -70,11 +70,20 @@ static bool over_repeated_rows(lc_array *out, const lc_array *values, lc_rows *r
   return ok;
 }
 
+static bool is_fusable(const lc_command *command, const lc_array *array, int axis) {
+  lc_fold_kind kind = command->as.fold.kind;
+  return command->kind == LC_SCAN_ROWS &&
+         (kind == LC_SUM_SINGLE || kind == LC_SUM_DOUBLE || kind == LC_SUM_INTEGER) &&
+         !array->rows && lc_size(&array->shape) > 0 && lc_fits_on_chip(array, 1u << axis);
+}
+
 static bool along(lc_array *out, const lc_array *array, lc_axis axis, lc_command command,
                   lc_dtype dtype) {
   int last = array->shape.ndim - 1, chosen;
   if (!lc_check_own_axis(array, 2, axis.given ? axis.number : array->rows ? 2 : -1, &chosen))
     return false;
+  if (is_fusable(&command, array, chosen))
+    return lc_perform_scan(out, command.as.fold, chosen, array);
   if (chosen == last && !lc_has_inner(array)) return over_rows(out, array, command, dtype);
 
   lc_array turned = lc_values(array), result = {0};

@@ -72,6 +72,26 @@ describe("plain code", function()
     end)
   end)
 
+  it("takes running sums along with the work on both sides", function()
+    local x, weights = random(ROWS, 400), random(400)
+    takes(1, 2 * x.nbytes, function() return (x * 2):cumsum(2):exp() end)
+    takes(1, 2 * x.nbytes, function() return x:cumsum(1):cumsum(1) + x end)
+    takes(1, x.nbytes + weights.nbytes + 2 * 4 * ROWS, function()
+      local paths = (x * weights):cumsum(2):exp()
+      return paths:max(2), paths:mean(2)
+    end)
+    takes(2, 3 * x.nbytes + weights.nbytes, function() return x:cumsum(2):max(1) end)
+  end)
+
+  it("takes a dozen gathers in one pass", function()
+    local values, indices = random(1000), cuda.randint(1, 900, ROWS * 400)
+    takes(1, indices.nbytes + 13 * 4 * #indices, function()
+      local total = 0
+      for i = 1, 12 do total = total + values:take(indices + i) end
+      return total
+    end)
+  end)
+
   it("takes several reductions from one read", function()
     local x = random(ROWS, 303)
     takes(1, x.nbytes + 3 * 4 * ROWS, function() return x:min(2), x:max(2), (x * x):sum(2) end)

@@ -46,6 +46,30 @@ describe("cumsum", function()
     end
   end)
 
+  it("has the same bits by itself as amid other work, for lines of every reach", function()
+    for _, shape in ipairs {
+      { 300, 2 }, { 70, 7 }, { 301, 256 }, { 256, 1100 }, { 5, 200, 3 }, { 67, 1030 }, { 9, 8192 },
+    } do
+      local x = cuda.randn(shape, data.choose { "float32", "float64" })
+      for axis = 1, #shape do
+        local along = { axis = axis, keep = true }
+        local function work()
+          local sums = (x - x:mean(along)):cumsum(axis)
+          local again = (sums / sums:abs():max(along) + x:cumsum(axis)):cumsum(axis)
+          return again:tobytes() .. (x * 9):astype("int8"):cumsum(axis):sum(1):tobytes()
+        end
+        local function seen(mode)
+          local _ <close> = support.mode(mode)
+          return work()
+        end
+        local expected, label = seen "eager", data.label(shape, x.dtype, "axis", axis)
+        for _, mode in ipairs(support.on_gpu and { "interpreted", "compiled" } or { "automatic" }) do
+          assert.is_true(expected == seen(mode), label)
+        end
+      end
+    end
+  end)
+
   it("runs along the last axis by default, and keeps NaN within its row", function()
     data.same({ 1, nan, nan, 4, inf, inf }, cuda.array({ { 1, nan, 3 }, { 4, inf, 6 } }):cumsum())
     assert.same({ 2, 0 }, cuda.zeros({ 2, 0 }):cumsum().shape)

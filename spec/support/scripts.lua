@@ -260,6 +260,14 @@ end
 
 function pure.scan(self) return cuda.cumsum, self:any() end
 
+function pure.scans_among_folds(self)
+  local reduction, axes = cuda[choose(REDUCTIONS)], { choose { 1, -1 }, choose { 1, -1 } }
+  return function(a)
+    local sums = (a - a:max { axis = axes[1], keep = true }):cumsum(axes[2])
+    return reduction(sums + a:cumsum(axes[1]), axes[1]), sums:cumsum(axes[2]):sum(-1):cumsum()
+  end, self:any "array"
+end
+
 local function in_order(set)
   local names = {}
   for name in pairs(set) do names[#names + 1] = name end

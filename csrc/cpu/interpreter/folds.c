@@ -1,13 +1,14 @@
 #include "cpu/interpreter/folds.h"
 
 #include "cpu/interpreter/fold_lanes.h"
+#include "cpu/interpreter/scan_lines.h"
 
 #define SHORT_LINE 32  /* is folded in order */
 #define LANE_DEPTH 128 /* the most values that a lane takes before halves are joined */
 
 /* After the slots, a worker's room has the lanes of each level of halving. The first worker's then
    has those of a line's parts, where several workers share one line. */
-#define LEVELS_BYTES ((size_t)32 * LC_MAX_DETAILS * LC_MOST_LANES * 16)
+#define LEVELS_BYTES ((size_t)32 * LC_MAX_FOLDS * LC_MOST_LANES * 16)
 #define PARTS_BYTES (LC_WORKSPACE_BYTES - LC_SLOTS_BYTES - LEVELS_BYTES)
 
 typedef struct {
@@ -16,9 +17,10 @@ typedef struct {
   int64_t outer, length, inner;
   lc_shape lines;  /* the command's, with one element for each line */
   int64_t at_once; /* matrices in a tile */
-  bool uses_lines; /* it goes on with its folds' results */
+  bool uses_lines; /* it scans, or goes on with its folds' results */
   int fold_count;
-  const lc_step *folds[LC_MAX_DETAILS];
+  const lc_step *folds[LC_MAX_FOLDS];
+  uint8_t numbers[LC_MAX_DETAILS]; /* among those, of the fold that has each detail */
 } run;
 
 static lc_tile tile_of(const lc_shape *shape, int64_t first, int64_t count) {
@@ -96,10 +98,10 @@ static void run_whole(lc_machine *machine, const run *r, lc_tile elements, int64
   machine->lines = of_lines.count;
   machine->side_by_side = r->inner;
   for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
-    if (step->opcode != LC_FOLD) {
+    if (step->opcode == LC_SCAN) lc_scan_tile(machine, step, &elements, r->length, r->inner, true);
+    else if (step->opcode != LC_FOLD)
       lc_run_step(machine, step, step->sweeps & LC_PER_LINE ? &of_lines : &elements);
-      continue;
-    }
+    if (step->opcode != LC_FOLD) continue;
     const char *values = lc_fetch(machine, step, 0, lane_dtype(step), elements.count);
     const lc_fold *fold = fold_of(command, step);
     bool at_once = !offsets && r->inner == 1 && r->length < SHORT_LINE &&
@@ -151,12 +153,12 @@ static strip strip_of(const run *r, int64_t start, int64_t length, int64_t numbe
   return (strip){r,      start + column,
                  length, width,
                  groups, number * r->inner + column,
-                 bytes,  bytes * (size_t)r->command->as.program.detail_count};
+                 bytes,  bytes * (size_t)r->fold_count};
 }
 
 static lc_lanes lanes_of(const strip *s, const lc_step *step, char *room) {
-  return lc_lanes_in(room + step->in[LC_DETAIL_AT] * s->fold_bytes, fold_of(s->run->command, step),
-                     lane_dtype(step), s->width, s->groups);
+  return lc_lanes_in(room + s->run->numbers[step->in[LC_DETAIL_AT]] * s->fold_bytes,
+                     fold_of(s->run->command, step), lane_dtype(step), s->width, s->groups);
 }
 
 static void join_parts(const strip *s, unsigned sweeps, char *earlier, char *later) {
@@ -196,10 +198,9 @@ static void fold_part(lc_machine *machine, const strip *s, rows part, char *room
     lc_tile tile = tile_of(&machine->command->shape, s->start + row * pitch, count * s->width);
     for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
       if (step->sweeps & LC_PER_LINE || !(step->sweeps & machine->sweeps)) continue;
-      if (step->opcode != LC_FOLD) {
-        lc_run_step(machine, step, &tile);
-        continue;
-      }
+      if (step->opcode == LC_SCAN) lc_scan_tile(machine, step, &tile, count, s->width, row == 0);
+      else if (step->opcode != LC_FOLD) lc_run_step(machine, step, &tile);
+      if (step->opcode != LC_FOLD) continue;
       lc_lanes lanes = lanes_of(s, step, room);
       if (row == part.first) lc_clear_lanes(&lanes, row);
       lc_add_rows(&lanes, lc_fetch(machine, step, 0, lanes.dtype, tile.count), pitch, row, count);
@@ -315,8 +316,11 @@ void lc_run_folds(lc_thread_pool *pool, const lc_survey *survey) {
   const lc_program *program = &command->as.program;
   run r = {command, survey};
   for (const lc_step *step = program->steps; step < program->steps + program->length; step++) {
-    if (step->opcode == LC_FOLD) r.folds[r.fold_count++] = step;
-    r.uses_lines |= step->sweeps & LC_PER_LINE || step->opcode == LC_SPREAD;
+    r.uses_lines |=
+        step->sweeps & LC_PER_LINE || step->opcode == LC_SPREAD || step->opcode == LC_SCAN;
+    if (step->opcode != LC_FOLD) continue;
+    r.numbers[step->in[LC_DETAIL_AT]] = (uint8_t)r.fold_count;
+    r.folds[r.fold_count++] = step;
   }
   if (program->traversal == LC_ALONG_ROWS) {
     r.inner = lc_size(&command->shape) / command->index.size;

@@ -16,9 +16,9 @@ void lc_cpu_run_program(lc_thread_pool *pool, lc_maths *maths, const lc_command 
     if (cost >= LC_TRANSCENDENTAL || step->opcode == LC_DRAW) lc_open_maths(maths);
     survey.tile = lc_min(survey.tile, 8 * LC_TILE / lc_width(step->dtype));
     survey.checks_indices |= step->opcode == LC_GATHER || step->opcode == LC_SCATTER;
-    survey.nanoseconds += step->opcode == LC_DRAW     ? 5
-                          : step->opcode == LC_GATHER ? 1
-                                                      : by_effort[cost];
+    survey.nanoseconds += step->opcode == LC_DRAW                                ? 5
+                          : step->opcode == LC_GATHER || step->opcode == LC_SCAN ? 1
+                                                                                 : by_effort[cost];
     scatters |= step->opcode == LC_SCATTER;
   }
   /* Threads would race to add, so this seems too quick to share. */

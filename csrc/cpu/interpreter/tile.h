@@ -1,4 +1,5 @@
-/* Runs a program's steps, other than its folds, over a tile of elements that stays in the cache. */
+/* Runs a program's steps, other than its folds and scans, over a tile of elements that stays in the
+ * cache. */
 #ifndef LC_TILE_H
 #define LC_TILE_H
 

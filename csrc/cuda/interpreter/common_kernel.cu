@@ -2,7 +2,7 @@
 #include "cuda/interpreter/interpreter.cuh"
 
 struct nothing_else {
-  static constexpr bool folds_rows = false;
+  static constexpr bool is_general = false;
 
   LC_DEVICE void run(const lc_job &, unsigned, const thread_chunk &, int64_t, bool) {}
 

@@ -10,7 +10,7 @@ static __device__ __noinline__ void finish_any(unsigned job_address, unsigned nu
 }
 
 struct the_rest {
-  static constexpr bool folds_rows = true;
+  static constexpr bool is_general = true;
 
   LC_DEVICE void run(const lc_job &job, unsigned number, const thread_chunk &chunk,
                      int64_t position, bool may_store) {

@@ -5,9 +5,9 @@
 #include <type_traits>
 
 #include "cuda/common/draw.cuh"
-#include "cuda/common/fold_lines.cuh"
 #include "cuda/common/fold_vectors.cuh"
 #include "cuda/common/piecewise.cuh"
+#include "cuda/common/scan_lines.cuh"
 #include "cuda/common/scatter.cuh"
 #include "cuda/interpreter/shared_memory.cuh"
 
@@ -158,6 +158,27 @@ LC_DEVICE void add_any(const lc_job &job, const lc_step &step, int64_t position,
 }
 
 template <lc_fold_kind Kind>
+LC_DEVICE void scan(const lc_job &job, const lc_step &step, int64_t position,
+                    const thread_chunk &chunk) {
+  const lc_lines &lines = section<lc_lines>(job, job.at.lines);
+  auto &kept = total_in<Kind>(location_of(job, step.in[LC_TOTAL_AT]));
+  auto so_far = position < chunk.gap ? lc_total<Kind>::identity() : kept;
+  EACH_IN(chunk)
+  location_of(job, step.slot)
+      .write(u, lc_scan_vec4(so_far, lc_as<term_type<Kind>>(fetch(job, step, 0, u)),
+                             lines.inner > 1, lines.lane_bits,
+                             &at_address<uint4>(location_of(job, job.slots).address)));
+  kept = so_far;
+}
+
+LC_DEVICE void scan_any(const lc_job &job, const lc_step &step, int64_t position,
+                        const thread_chunk &chunk) {
+  if (step.op == LC_SUM_SINGLE) scan<LC_SUM_SINGLE>(job, step, position, chunk);
+  else if (step.op == LC_SUM_DOUBLE) scan<LC_SUM_DOUBLE>(job, step, position, chunk);
+  else scan<LC_SUM_INTEGER>(job, step, position, chunk);
+}
+
+template <lc_fold_kind Kind>
 LC_DEVICE lc_pack<term_type<Kind>, LC_PER_THREAD> whole_chunk(const lc_job &job,
                                                               const lc_step &step) {
   lc_pack<term_type<Kind>, LC_PER_THREAD> values;
@@ -212,6 +233,7 @@ static __device__ __noinline__ void run_uncommon(unsigned job_address, unsigned 
   else if (step.opcode == LC_FOLD && job.traversal == LC_ALONG_ROWS)
     fold_tile(job, step, (unsigned)position);
   else if (step.opcode == LC_FOLD) add_any(job, step, position, chunk);
+  else if (step.opcode == LC_SCAN) scan_any(job, step, position, chunk);
   else if (step.opcode == LC_LOAD_PIECEWISE || step.opcode == LC_INDEX)
     follow_pieces(job, step, chunk);
   else if (step.opcode == LC_DRAW) draw_any(job, step, chunk);

@@ -49,12 +49,14 @@ LC_DEVICE void run_block(const lc_job &job, const decoded_program &decoded, unsi
   const bool has_lines = job.traversal == LC_ALONG_LINES;
   lc_lane lane = {0, block}; /* without lines, the position is the number of a tile */
   if (has_lines) lane = lc_lane_of(lines, lines.inner > 1, lines.lane_bits, block);
-  const bool has_strips = Rest::folds_rows && LC_GOES_BY_STRIPS(job.traversal, walk.layout);
+  const bool has_strips = Rest::is_general && LC_GOES_BY_STRIPS(job.traversal, walk.layout);
   if (has_strips) {
     lc_strip_column own_column = lc_strip_column_of(walk, block);
     if (own_column.start >= own_column.end) return;
     lane = {own_column.column, own_column.start, own_column.end};
   }
+  /* A scan needs all of the block at each turn. */
+  const bool in_step = Rest::is_general && has_lines && lines.parts == 1 && walk.layout.folded < 2;
   for (unsigned sweep = 0; sweep < (job.sweeps & ~LC_PER_LINE); sweep++) {
     if (has_lines)
       for_steps(decoded, sweeps[sweep].folds, job.length, [](unsigned, const instruction &it) {
@@ -64,7 +66,8 @@ LC_DEVICE void run_block(const lc_job &job, const decoded_program &decoded, unsi
       });
     for (int64_t position = lane.start;;) {
       thread_chunk chunk;
-      bool per_line = has_lines && !__any_sync(~0u, position < lane.end);
+      bool per_line = in_step ? position - lane.start >= lines.length
+                              : has_lines && !__any_sync(~0u, position < lane.end);
       if (has_strips) {
         chunk = chunk_at(job, lc_place_at(walk, walk.layout, position, lane.line, true), LC_VEC4,
                          INT64_MAX);
@@ -86,8 +89,9 @@ LC_DEVICE void run_block(const lc_job &job, const decoded_program &decoded, unsi
                     Rest::run(job, number, chunk, position, may_store);
                 });
       if (has_strips ? position + LC_PER_THREAD >= lane.end : !has_lines || per_line) break;
-      position = chunk.size > 1 ? position + chunk.size * chunk.gap
-                                : lc_next_position(position, chunk.first.count, lines.lane_bits);
+      position = chunk.size > 1 || in_step
+                     ? position + chunk.size * chunk.gap
+                     : lc_next_position(position, chunk.first.count, lines.lane_bits);
     }
   }
 }

@@ -133,6 +133,7 @@ bool lc_is_slow_to_interpret(const lc_job *job) {
                    (lc_handler_for(step, job->traversal) == LC_UNCOMMON ? UNCOMMON : COMMON);
     if (step->opcode == LC_LOAD_PIECEWISE || step->opcode == LC_DRAW)
       alone += 2 * lc_width(step->dtype);
+    if (step->opcode == LC_SCAN) alone += UNCOMMON + 2 * COMMON;
     if (!lc_is_operation(step) && step->opcode != LC_FOLD) continue;
     alone += step->opcode == LC_FOLD ? 0 : lc_width(step->dtype);
     for (int k = 0; k < lc_input_count(step); k++)
@@ -159,8 +160,10 @@ static void shorten_rows(lc_job *job, int64_t unroll) {
 void lc_choose_unroll(lc_job *job, int shared_bytes) {
   if (job->traversal > LC_ALONG_LINES || job->walk.layout.folded > 1) return;
   const lc_step *steps = steps_of(job);
-  for (const lc_step *step = steps; step < steps + job->length; step++)
+  for (const lc_step *step = steps; step < steps + job->length; step++) {
     if (lc_is_of_lines(step) && step->opcode != LC_STORE) job->line_slots += lc_slots_for(step);
+    job->line_slots += step->opcode == LC_SCAN;
+  }
   int share = shared_bytes / (lc_is_common(job) ? LC_COMMON_BLOCKS : LC_GENERAL_BLOCKS) -
               LC_INTERPRETER_BYTES - SYSTEM_BYTES;
   int64_t planes = (share - (int64_t)LC_CONSTANT_BYTES) / LC_PLANE_BYTES / LC_BLOCK,

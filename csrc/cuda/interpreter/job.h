@@ -35,7 +35,7 @@ typedef struct {
 #define LC_LARGEST_JOB \
   (sizeof(lc_job) + sizeof(lc_lines) + sizeof(lc_row_index) + \
    sizeof(int64_t) * (LC_MAX_OPERAND_WORDS + LC_MAX_CONSTANTS) + \
-   sizeof(lc_detail) * LC_MAX_DETAILS + sizeof(lc_step) * LC_MAX_STEPS)
+   sizeof(lc_detail) * LC_MAX_FOLDS + sizeof(lc_step) * LC_MAX_STEPS)
 
 typedef union {
   lc_job header;

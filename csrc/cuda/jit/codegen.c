@@ -98,6 +98,8 @@ static void write_value(const writer *w, int i, const char *place) {
             "AT(int64_t, %d), %s);\n",
             type, accessor, step->op, place, detail,
             detail + (int)offsetof(lc_detail, gather.pitch), input(w, i, 0).text);
+  else if (step->opcode == LC_SCAN)
+    fprintf(w->file, "lc_scan_vec4(sum%d, %s, ACROSS, BITS, room);\n", i, input(w, i, 0).text);
   else if (step->opcode == LC_SPREAD) fprintf(w->file, "%s;\n", input(w, i, 0).text);
   else if (is_on_singles(step, LC_DIV) && !is_per_line(step))
     fprintf(w->file, "lc_quotients<%d>(%s, %s);\n", elements, input(w, i, 0).text,
@@ -249,7 +251,7 @@ static void write_places(const writer *w) {
 
 void lc_generate_source(FILE *file, const lc_program_key *key) {
   static const char *const headers[] = {[LC_EACH_ELEMENT] = "vec4",
-                                        [LC_ALONG_LINES] = "fold_lines",
+                                        [LC_ALONG_LINES] = "scan_lines",
                                         [LC_ALONG_ROWS] = "fold_vectors"};
   writer w = {file, key};
   lc_layout layout = key->layout;
@@ -291,8 +293,12 @@ void lc_generate_source(FILE *file, const lc_program_key *key) {
               "const unsigned share = block * layout.turns + turn;\n"
               "if (turn > 0 && share >= lines.parts * lines.groups) break;\n",
         file);
-  for (int i = 0; i < key->length; i++)
-    if (key->steps[i].opcode == LC_FOLD) begin_fold(&w, i);
+  for (int i = 0; i < key->length; i++) {
+    const lc_step *step = &key->steps[i];
+    if (step->opcode == LC_FOLD) begin_fold(&w, i);
+    if (step->opcode == LC_SCAN)
+      fprintf(file, "auto sum%d = lc_total<(lc_fold_kind)%d>::identity();\n", i, step->op);
+  }
   write_places(&w);
   if (key->sweeps == 1) write_one_sweep(&w);
   for (int i = 0; key->sweeps > 1 && i < key->length; i++) {

@@ -6,14 +6,15 @@
 
 #define MOST_NARROW 0x1.8p30
 
-/* A line that is used again stays in registers. Otherwise a few loads in flight are enough. */
-static int unroll_for(const lc_job *job, int loads) {
+/* A line that is used again or scanned stays in registers. Otherwise a few loads in flight are
+ * enough. */
+static int unroll_for(const lc_job *job, int loads, bool scans) {
   const lc_lines *lines = lc_lines_of(job);
   lc_layout layout = job->walk.layout;
-  int most = (job->sweeps & ~LC_PER_LINE) > 1 ? LC_LONGEST_LINE
-             : loads <= 3                     ? 4
-             : loads <= 6                     ? 2
-                                              : 1,
+  int most = (job->sweeps & ~LC_PER_LINE) > 1 || scans ? LC_LONGEST_LINE
+             : loads <= 3                              ? 4
+             : loads <= 6                              ? 2
+                                                       : 1,
       unroll = 1;
   if (layout.folded > 1 && !layout.whole) return 1;
   while (unroll < most && ((int64_t)unroll * LC_VEC4 << lines->lane_bits) < lines->part_length)
@@ -59,11 +60,13 @@ static uint8_t kind_of(const lc_breakpoint *point, lc_layout layout) {
 void lc_program_key_of(lc_program_key *key, const lc_job *job) {
   const lc_detail *details = (const lc_detail *)((const char *)job + job->at.details);
   int loads = 0;
+  bool scans = false;
   memset(key, 0, offsetof(lc_program_key, steps));
   memcpy(key->steps, (const char *)job + job->at.steps, job->length * sizeof(lc_step));
   for (const lc_step *step = key->steps; step < key->steps + job->length; step++) {
     loads += (lc_is_load(step) && step->op != LC_UNIFORM) +
              2 * (step->opcode == LC_GATHER || step->opcode == LC_DRAW);
+    scans |= step->opcode == LC_SCAN;
     if (step->opcode != LC_FOLD) continue;
     key->means[step->in[LC_DETAIL_AT]] = details[step->in[LC_DETAIL_AT]].fold.mean;
     key->flips[step->in[LC_DETAIL_AT]] = details[step->in[LC_DETAIL_AT]].fold.flip;
@@ -85,7 +88,7 @@ void lc_program_key_of(lc_program_key *key, const lc_job *job) {
               lc_elements_of(job) == (double)lc_compiled_blocks(&job->walk, job->blocks) *
                                          key->unroll * LC_BLOCK * LC_VEC4;
   if (job->traversal != LC_ALONG_LINES) return;
-  key->unroll = (uint8_t)unroll_for(job, loads);
+  key->unroll = (uint8_t)unroll_for(job, loads, scans);
   const lc_lines *lines = lc_lines_of(job);
   int64_t turn = (int64_t)key->unroll * LC_VEC4 << lines->lane_bits;
   key->lane_bits = (uint8_t)lines->lane_bits;

@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(LC_BLOCK)
 /* The grid has a row for each of a program's folds. */
 template <bool Across>
 __global__ void __launch_bounds__(LC_BLOCK)
-    finish_lines(const __grid_constant__ lc_several<pass, LC_MAX_DETAILS> jobs) {
+    finish_lines(const __grid_constant__ lc_several<pass, LC_MAX_FOLDS> jobs) {
   __shared__ uint4 room[Across ? LC_BLOCK : LC_BLOCK / LC_WARP];
   const pass &job = jobs.at[blockIdx.y];
 #define FINISH(kind, ...) \
@@ -82,7 +82,7 @@ cudaError_t lc_gpu_finish_lines(lc_gpu *gpu, const lc_folding_job *jobs, int cou
   lc_shape totals = jobs->three;
   totals.dim[1] = lc_plan_lines(&jobs->three, false).parts;
   lc_lines lines = lc_plan_lines(&totals, true);
-  lc_several<pass, LC_MAX_DETAILS> last = {};
+  lc_several<pass, LC_MAX_FOLDS> last = {};
   for (int i = 0; i < count; i++)
     last.at[i] = {jobs[i].fold, lines, jobs->three.dim[1], jobs[i].results, jobs[i].scratch};
   return lc_launch(gpu, lines.inner > 1 ? finish_lines<true> : finish_lines<false>,

@@ -164,7 +164,7 @@ cudaError_t lc_launch_single(lc_gpu *gpu, const lc_command *command) {
 
 cudaError_t lc_finish_folds(lc_gpu *gpu, const lc_command *command) {
   const lc_program *program = &command->as.program;
-  lc_folding_job jobs[LC_MAX_DETAILS];
+  lc_folding_job jobs[LC_MAX_FOLDS];
   int count = 0;
   if (command->kind != LC_PROGRAM || program->traversal == LC_EACH_ELEMENT) return cudaSuccess;
   for (const lc_step *step = program->steps; step < program->steps + program->length; step++)

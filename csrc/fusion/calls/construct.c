@@ -52,8 +52,8 @@ bool lc_finish_expression(lc_expression *expression, const lc_array *out, bool o
   lc_buffer *result = out->buffer;
   bool later = expression->transient || may_defer(expression);
   expression->scattered &= !expression->transient;
-  expression->transient |= later && expression->device->context->fusing &&
-                           !lc_is_reduction(expression) && expression->opcode != LC_DRAW;
+  expression->transient |=
+      later && expression->device->context->fusing && lc_may_be_transient(expression);
   ok = ok && (expression->transient || lc_buffer_allocate(result));
   if (!ok || !later) {
     lc_operand target = lc_as_target(out);

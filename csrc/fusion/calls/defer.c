@@ -174,12 +174,13 @@ static bool add_scratch(lc_expression *fold, const lc_shape *three) {
 
 /* A GPU has a block's registers for one line, or for a warp's worth that lie side by side. It takes
    a line of several dimensions there only in whole vec4s. */
-static bool fits_on_chip(const lc_expression *fold, const lc_shape *three) {
+bool lc_fits_on_chip(const lc_array *array, unsigned axes) {
   enum { SIDE_BY_SIDE = 32, VEC4 = 4 };
-  unsigned axes = fold->axes;
-  return three->dim[1] > 1 &&
-         three->dim[1] <= fold->device->env.longest_line / (three->dim[2] > 1 ? SIDE_BY_SIDE : 1) &&
-         (!(axes & (axes - 1)) || fold->shape.dim[31 - __builtin_clz(axes)] % VEC4 == 0);
+  lc_shape three = lc_lines_along(&array->shape, axes);
+  return three.dim[1] > 1 &&
+         three.dim[1] <=
+             lc_device_of(array)->env.longest_line / (three.dim[2] > 1 ? SIDE_BY_SIDE : 1) &&
+         (!(axes & (axes - 1)) || array->shape.dim[31 - __builtin_clz(axes)] % VEC4 == 0);
 }
 
 /* Exactly one of `out` and `target` is given. */
@@ -199,7 +200,7 @@ static bool fold_array(const lc_array *out, const lc_operand *target, const lc_f
                            (uint64_t)folding->fold.kind << 8 | folding->axes);
   lc_shape three = lc_lines_along(shape, fold->axes);
   if (folding->traversal == LC_ALONG_ROWS) lc_go_by_rows(fold, array->rows);
-  else if (fits_on_chip(fold, &three)) {
+  else if (lc_fits_on_chip(array, fold->axes)) {
     fold->line_axes = fold->axes;
     fold->line_length = (int)three.dim[1];
   }
@@ -208,12 +209,16 @@ static bool fold_array(const lc_array *out, const lc_operand *target, const lc_f
   return out ? lc_finish_expression(fold, out, ok) : lc_run_writes(&fold, 1, ok, &(bool){false});
 }
 
-/* A copy goes by patches, so it gets through a transposed array much faster than a fold would. */
+/* A copy goes by patches, so it gets through such an array much faster than a fold or scan would.
+ */
+static bool is_transposed(const lc_array *array) {
+  int last = array->shape.ndim - 1;
+  return last > 0 && array->shape.dim[last] > 1 && llabs(array->stride[last]) > 2;
+}
+
 static bool fold_in_order(const lc_array *out, const lc_operand *target, const lc_folding *folding,
                           const lc_array *array) {
-  int last = array->shape.ndim - 1;
-  if (last < 1 || array->shape.dim[last] == 1 || llabs(array->stride[last]) <= 2)
-    return fold_array(out, target, folding, array);
+  if (!is_transposed(array)) return fold_array(out, target, folding, array);
   lc_array copy = {0};
   bool ok = lc_astype(&copy, array, array->dtype) && fold_array(out, target, folding, &copy);
   lc_array_close(&copy);
@@ -225,6 +230,30 @@ bool lc_perform_fold(const lc_array *out, bool is_new, const lc_folding *folding
   if (is_new) return fold_in_order(out, NULL, folding, array);
   lc_operand target = lc_as_target(out);
   return lc_prepare_write_to(out) && fold_in_order(NULL, &target, folding, array);
+}
+
+static bool scan_array(lc_array *out, lc_fold fold, int axis, const lc_array *array) {
+  lc_device *device = lc_device_of(array);
+  lc_expression *scan = lc_array_declare(out, device, LC_DEVICE_MEMORY, fold.to, array->shape) &&
+                                lc_make_room_for(device, &(lc_input){array}, 1) &&
+                                lc_prepare_input(array)
+                            ? lc_expression_new(device, LC_SCAN, fold.to, &array->shape)
+                            : NULL;
+  if (!scan) return false;
+  scan->detail.fold = fold;
+  scan->traversal = LC_ALONG_LINES;
+  scan->axes = 1u << axis;
+  scan->signature = lc_mix((uint64_t)(LC_OP_COUNT + 5) << 8 | fold.to, scan->axes);
+  lc_input_operand(&scan->in->operand, &(lc_input){array}, &array->shape);
+  return lc_finish_expression(scan, out, lc_add_input(scan, array));
+}
+
+bool lc_perform_scan(lc_array *out, lc_fold fold, int axis, const lc_array *array) {
+  if (!is_transposed(array)) return scan_array(out, fold, axis, array);
+  lc_array copy = {0};
+  bool ok = lc_astype(&copy, array, array->dtype) && scan_array(out, fold, axis, &copy);
+  lc_array_close(&copy);
+  return ok;
 }
 
 bool lc_fold_to_value(lc_fold fold, const lc_array *array, lc_value *value) {

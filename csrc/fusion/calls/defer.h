@@ -37,6 +37,10 @@ typedef struct {
    later. */
 bool lc_perform_fold(const lc_array *out, bool is_new, const lc_folding *folding,
                      const lc_array *array);
+/* Whether a program can have a whole line along those axes at once. */
+bool lc_fits_on_chip(const lc_array *array, unsigned axes);
+/* Makes `out` of running sums along such lines. The array is dense, and not empty. */
+bool lc_perform_scan(lc_array *out, lc_fold fold, int axis, const lc_array *array);
 #define LC_MOST_DEFERRED_TERMS (1 << 24)
 /* Makes `out`, which is new, by a product of those arrays. The command has their operands. */
 bool lc_perform_product(const lc_array *out, lc_command *command, const lc_array *a,

@@ -12,7 +12,7 @@ typedef struct {
   lc_expansion *expansion;
   const lc_shape *shape; /* of the member being written */
   int words;             /* that are left for operands and breakpoints */
-  int most_steps;
+  int most_steps, folds_and_draws;
   bool full;
   uint8_t per_line; /* LC_PER_LINE while the member being written has one value for each line */
   int16_t loaded_as[LC_MAX_OPERANDS];
@@ -72,6 +72,10 @@ static lc_operand *add_operand(writer *w, const lc_operand *operand, lc_step *st
 
 static void add_detail(writer *w, const lc_expression *expression, lc_step *step) {
   int place = claim(w, &w->program->detail_count, LC_MAX_DETAILS);
+  /* More draws would take too long to compile. */
+  if (step->opcode == LC_FOLD || step->opcode == LC_DRAW)
+    claim(w, &w->folds_and_draws, LC_MAX_FOLDS);
+  if (place >= LC_MAX_FOLDS) spend_words(w, sizeof(lc_detail) / sizeof(int64_t));
   step->in[LC_DETAIL_AT] = (uint8_t)place;
   w->out->details[place] = lc_detail_of(expression);
   w->out->detailed[place] = expression;
@@ -191,7 +195,7 @@ static value cast(writer *w, value from, lc_dtype dtype) {
   return from.dtype == dtype ? from : copy(w, from, dtype);
 }
 
-/* Folds and gathers take no constants. */
+/* Folds, scans and gathers take no constants. */
 static value in_slot(writer *w, value from, lc_dtype dtype) {
   return (from.number < LC_FIRST_CONSTANT ? cast : copy)(w, from, dtype);
 }
@@ -327,6 +331,13 @@ static value fold(writer *w, const lc_expression *expression) {
   return emit(w, step);
 }
 
+static value scan(writer *w, const lc_expression *expression) {
+  lc_dtype dtype = expression->dtype;
+  lc_step step = step_on(LC_SCAN, dtype, in_slot(w, input(w, expression->in, NULL), dtype));
+  step.op = (uint8_t)expression->detail.fold.kind;
+  return emit(w, step);
+}
+
 /* The result is new, and so contiguous. */
 static void interleave(writer *w, const lc_expression *expression) {
   lc_operand part = whole_of(expression);
@@ -351,6 +362,7 @@ static void write_member(writer *w, lc_expression *member) {
   value result = member->opcode == LC_APPLY ? apply(w, member, NULL)
                                             : (member->opcode == LC_GATHER ? gather
                                                : member->opcode == LC_DRAW ? draw
+                                               : member->opcode == LC_SCAN ? scan
                                                                            : fold)(w, member);
   member->value = result.number;
   if (member->opcode == LC_FOLD || !lc_is_output(member)) return;
@@ -397,9 +409,10 @@ bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order)
   for (int i = 0; i < cone->count && !w.full; i++) write_member(&w, order[i]);
   if (w.full || !lc_assign_slots(w.program, out->steps, cone->model->device->env.slots))
     return false;
-  if (cone->fold) {
-    w.program->traversal = cone->fold->traversal;
-    lc_simplify_lines(command, cone->fold->axes);
+  const lc_expression *leader = cone->fold ? cone->fold : cone->scan;
+  if (leader) {
+    w.program->traversal = leader->traversal;
+    lc_simplify_lines(command, leader->axes);
   } else {
     lc_simplify(command);
   }

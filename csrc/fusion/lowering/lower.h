@@ -13,6 +13,7 @@
 typedef struct {
   const lc_expression *model;
   const lc_expression *fold; /* one of its folds, which all go the same way */
+  lc_expression *scan;       /* one of its scans, which go that way too */
   lc_rows *rows;
   uint64_t pass; /* marks the members */
   bool scatters;
@@ -55,7 +56,7 @@ static inline bool lc_is_output(const lc_expression *expression) {
   return lc_is_required(expression) || expression->expected;
 }
 
-/* Whether two folds over one shape can be in one program. */
+/* Whether two folds or scans over one shape can be in one program. */
 static inline bool lc_fold_alike(const lc_expression *a, const lc_expression *b) {
   return a->traversal == LC_ALONG_LINES && b->traversal == LC_ALONG_LINES && a->axes == b->axes;
 }

@@ -37,6 +37,13 @@ static bool take_slot(lc_program *program, lc_step *step, uint64_t *taken, int m
   return program->slots <= most;
 }
 
+static bool take_total(lc_program *program, lc_step *scan, uint64_t *taken, int most) {
+  lc_step total = {.dtype = LC_FLOAT32};
+  bool ok = take_slot(program, &total, taken, most);
+  scan->in[LC_TOTAL_AT] = total.slot;
+  return ok;
+}
+
 bool lc_assign_slots(lc_program *program, lc_step *steps, int most) {
   uint8_t last_use[LC_MAX_STEPS];
   uint64_t taken = 0;
@@ -46,6 +53,7 @@ bool lc_assign_slots(lc_program *program, lc_step *steps, int most) {
     for (int k = 0, count = lc_input_count(&steps[i]); k < count; k++)
       if (steps[i].in[k] < LC_FIRST_CONSTANT) last_use[steps[i].in[k]] = (uint8_t)i;
     folds |= steps[i].opcode == LC_FOLD;
+    if (steps[i].opcode == LC_SCAN && !take_total(program, &steps[i], &taken, most)) return false;
     if (lc_is_of_lines(&steps[i]) && steps[i].opcode != LC_STORE &&
         !take_slot(program, &steps[i], &taken, most))
       return false;

@@ -201,7 +201,7 @@ static node *root_of(node *nodes, int place) {
 }
 
 static bool can_share(const node *a, const node *b) {
-  if (a->stage != b->stage || a->folds + b->folds > LC_MAX_DETAILS) return false;
+  if (a->stage != b->stage || a->folds + b->folds > LC_MAX_FOLDS) return false;
   if (a->expression->opcode == LC_MULTIPLY || b->expression->opcode == LC_MULTIPLY ||
       (a->model && b->model && !lc_same_shape(&a->model->shape, &b->model->shape)))
     return false;
@@ -286,7 +286,7 @@ static void form_groups(node *nodes, int count, uint64_t pass) {
     if (!n->needed) continue;
     n->model = n->per_line ? NULL : n->expression;
     n->folds = n->expression->opcode == LC_FOLD;
-    n->fold = n->folds ? n->expression : NULL;
+    n->fold = n->folds || n->expression->opcode == LC_SCAN ? n->expression : NULL;
     n->unread = n->expression->consumed ? 0 : filter_of(n->expression->signature);
     for (int k = 0; k < LC_MAX_ARITY; k++)
       if (n->joins[k]) unite(nodes, n->sources[k], i);

@@ -49,7 +49,7 @@ static uint64_t *put_use(lc_window_key *key, uint64_t *end, const lc_use *use, u
 
 static uint64_t *put_seldom_used(lc_window_key *key, uint64_t *end, const lc_expression *e) {
   const lc_fold *fold = &e->detail.fold;
-  if (e->opcode == LC_FOLD)
+  if (e->opcode == LC_FOLD || e->opcode == LC_SCAN)
     *end++ = fold->kind | fold->from << 8 | e->axes << 16 | e->traversal << 24 |
              (uint64_t)(e->scratch != NULL) << 32;
   if (e->scratch) add_binding(key, e->scratch, 0);
@@ -73,7 +73,8 @@ static uint64_t *put_expression(lc_window_key *key, uint64_t *end, const lc_expr
            e->opcode << 8 | (unsigned)e->arity << 4 | (unsigned)e->shape.ndim;
   end = put_list(end, e->shape.dim, e->shape.ndim);
   if (is_special) *end++ = e->in[1].operand.value.u;
-  if (e->opcode == LC_FOLD || e->target || e->breakpoint_count) end = put_seldom_used(key, end, e);
+  if (e->opcode == LC_FOLD || e->opcode == LC_SCAN || e->target || e->breakpoint_count)
+    end = put_seldom_used(key, end, e);
   for (int k = 0; end && k < e->arity; k++) end = put_use(key, end, &e->in[k], pass);
   return end;
 }

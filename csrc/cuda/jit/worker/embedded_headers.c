@@ -22,6 +22,7 @@
   X(total, "cuda/common/total.cuh") \
   X(single_totals, "cuda/common/single_totals.cuh") \
   X(lines, "cuda/common/fold_lines.cuh") \
+  X(scans, "cuda/common/scan_lines.cuh") \
   X(tiles, "cuda/common/fold_rows.cuh") \
   X(strips, "cuda/common/fold_vectors.cuh") \
   X(atomic, "cuda/common/atomic.cuh") \
