@@ -28,6 +28,8 @@ local PROGRAMS = {
   { "short sums", function()
     return (points * points):sum(2):sqrt(), half:reshape { -1, 4 }:mean(2)
   end },
+  { "running sums", function() return (x * 2):cumsum(2):exp(), (points + 1):cumsum(2) end },
+  { "short norms", function() return cuda.linalg.vector_norm(points * 2, 2) + 1 end },
   { "jagged rows", function() return (rows * rows):sum(2), (-rows):max(2), rows:exp():mean(2) end },
   { "jagged vectors", function() return (vectors * 2):sum(2), (vectors * 3):argmin(2) end },
   { "powers", function() return x ^ 3 + x ^ -2 + x ^ 0.5 + x ^ x + x % 0.3 + x // 0.3 end },
