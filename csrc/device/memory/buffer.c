@@ -56,7 +56,7 @@ lc_buffer *lc_buffer_allocated(lc_device *device, lc_space space, size_t bytes) 
 }
 
 void lc_join_dead(lc_buffer *buffer, lc_link *list) {
-  if (!lc_list_empty(&buffer->among_dead)) return;
+  if (!buffer->has_memory || !lc_list_empty(&buffer->among_dead)) return;
   lc_list_push(list, &buffer->among_dead);
   buffer->device->pools[buffer->space].dead += buffer->bytes;
 }
