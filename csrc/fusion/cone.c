@@ -73,7 +73,8 @@ static lc_expression *add(lc_cone *cone, lc_expression *expression) {
   }
   if (expression->opcode == LC_SCAN) {
     if (!lc_same_shape(&expression->shape, &cone->model->shape)) return expression;
-    if (cone->scan && !lc_fold_alike(cone->scan, expression)) return cone->scan;
+    if (cone->scan && !lc_fold_alike(cone->scan, expression))
+      return expression->kept && expression != cone->model ? expression : cone->scan;
     cone->scan = expression;
   }
   expression->pass = cone->pass;

@@ -44,6 +44,7 @@ typedef struct lc_expression {
   lc_buffer *result; /* null for a write, which has a `target` */
   const lc_operand *target;
   lc_buffer *scratch;
+  unsigned scan_axes; /* of the scans that may be computed within it, unless they are kept */
   unsigned line_axes; /* of a fold whose lines fit on the chip, if it has one value for each */
   int line_length;
   int sweep; /* how many folds along lines must end before it, one after another, in the window */

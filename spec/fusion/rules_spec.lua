@@ -166,6 +166,26 @@ describe("deferred work", function()
     assert.is_true(tonumber(output) <= 5)
   end)
 
+  it("keeps a loop of running sums that go different ways to a few blocks", function()
+    for _, other in ipairs {
+      function(x) return x:cumsum(1) end, function(_, sums) return sums:max(1) end,
+    } do
+      collectgarbage()
+      local x = cuda.random({ 256, 1024 }, "float32")
+      local total, before = x * 1, cuda.memory({ reset = true }).used
+      cuda.set_memory_limit(before + 6 * x.nbytes)
+      for _ = 1, 60 do
+        local old <close> = total
+        local across <close> = old:cumsum(2)
+        local down <close> = other(x, across)
+        total = across + down
+      end
+      cuda.synchronize()
+      assert.is_true(cuda.memory().peak - before <= 6 * x.nbytes)
+      cuda.set_memory_limit(nil)
+    end
+  end)
+
   it("keeps a loop that consumes new inputs to a few blocks", function()
     local output = support.child [[
       local total = cuda.zeros((cuda.device():find "^cuda" and 128 or 16) << 17)
@@ -222,6 +242,19 @@ describe("a graph of deferred work", function()
       error "stop"
     end))
     assert.equal("freed", cuda.type(escaped))
+  end)
+
+  it("loses no memory to a failure amid values that have none", function()
+    local x, places = cuda.ones({ 4, 4 }, "complex64"), cuda.array { 4, 3, 2, 1 }
+    collectgarbage()
+    local before = cuda.memory().used
+    support.raises("stop", cuda.graph, function(a)
+      a:copy():put(places, (a * 2):copy(), "add")
+      error "stop"
+    end, x)
+    cuda.memory()
+    collectgarbage()
+    assert.equal(before, cuda.memory().used)
   end)
 
   it("collects once or twice, however many fused calls it has", function()

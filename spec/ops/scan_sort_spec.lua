@@ -70,6 +70,10 @@ describe("cumsum", function()
     end
   end)
 
+  it("does not pile up the roundings of a long line", function()
+    assert.near(819.2, cuda.full(8192, 0.1):cumsum()[8192], 1e-11)
+  end)
+
   it("runs along the last axis by default, and keeps NaN within its row", function()
     data.same({ 1, nan, nan, 4, inf, inf }, cuda.array({ { 1, nan, 3 }, { 4, inf, 6 } }):cumsum())
     assert.same({ 2, 0 }, cuda.zeros({ 2, 0 }):cumsum().shape)

@@ -80,10 +80,33 @@ lc_expression *lc_begin_call(const lc_call *call) {
   return expression;
 }
 
+static bool keep_scans(lc_expression *value) {
+  if (!value->scan_axes) return true;
+  for (const lc_use *use = value->in; use < value->in + value->arity; use++)
+    if (lc_is_inlined(use) && !keep_scans(lc_source_of(use))) return false;
+  if (value->opcode == LC_SCAN && !lc_keep(value)) return false;
+  value->scan_axes = 0;
+  return true;
+}
+
+/* A program goes along one kind of line. Scans that it cannot take need memory, which they may not
+   get once the script has let go of them. */
+static bool take_scans(lc_expression *reader, lc_expression *source) {
+  unsigned own = reader->axes ? reader->axes : reader->scan_axes;
+  if (reader->opcode == LC_SCATTER || reader->traversal == LC_ALONG_ROWS ||
+      (own && own != source->scan_axes))
+    return keep_scans(source);
+  if (reader->opcode != LC_FOLD) reader->scan_axes = source->scan_axes;
+  return true;
+}
+
 bool lc_add_input(lc_expression *reader, const lc_array *array) {
   const lc_use *use = &reader->in[reader->arity];
   lc_add_use(reader, array);
-  return !lc_source_of(use) || lc_plan_use(use, lc_source_of(use));
+  lc_expression *source = lc_source_of(use);
+  if (source && source->scan_axes && lc_is_inlined(use) && !take_scans(reader, source))
+    return false;
+  return !source || lc_plan_use(use, source);
 }
 
 bool lc_add_inputs(lc_expression *expression, const lc_call *call) {

@@ -209,8 +209,7 @@ static bool fold_array(const lc_array *out, const lc_operand *target, const lc_f
   return out ? lc_finish_expression(fold, out, ok) : lc_run_writes(&fold, 1, ok, &(bool){false});
 }
 
-/* A copy goes by patches, so it gets through such an array much faster than a fold or scan would.
- */
+/* A copy goes by patches, so it gets through such an array much faster than a fold or scan. */
 static bool is_transposed(const lc_array *array) {
   int last = array->shape.ndim - 1;
   return last > 0 && array->shape.dim[last] > 1 && llabs(array->stride[last]) > 2;
@@ -242,7 +241,7 @@ static bool scan_array(lc_array *out, lc_fold fold, int axis, const lc_array *ar
   if (!scan) return false;
   scan->detail.fold = fold;
   scan->traversal = LC_ALONG_LINES;
-  scan->axes = 1u << axis;
+  scan->axes = scan->scan_axes = 1u << axis;
   scan->signature = lc_mix((uint64_t)(LC_OP_COUNT + 5) << 8 | fold.to, scan->axes);
   lc_input_operand(&scan->in->operand, &(lc_input){array}, &array->shape);
   return lc_finish_expression(scan, out, lc_add_input(scan, array));

@@ -52,8 +52,7 @@ local function labels_for(logits, labels)
   local values = check.indices(2, logits.values and labels.values or labels)
   local given = logits.values and labels.shape or values.shape
   check.that(shapes.same(shape, given), 2,
-    "shape %s expected, with a label for each vector of logits, got %s", shape,
-    given)
+    "shape %s expected, with a label for each vector of logits, got %s", shape, given)
   check.same_device(2, logits, values)
   return values:reshape { values.size, 1 }
 end

@@ -108,6 +108,7 @@ local function update_together(o, factors, gs, given, first)
     elseif layout.has_rows then
       p, g = p.values, g.values
     end
+    -- Adam has two or three arrays of state, and a call of table.move would show in its time.
     arrays[count + 1], arrays[count + 2] = p, g
     arrays[count + 3], arrays[count + 4], arrays[count + 5] = state[1], state[2], state[3]
     count = count + width

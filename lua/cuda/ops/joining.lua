@@ -17,8 +17,7 @@ define.composed("cuda.stack(list: list, axis?: integer, {axis})", function(list,
   for i, part in ipairs(parts) do
     local own = check.value(1, part, "dense").shape
     if not shapes.same(own, shape) then
-      check.that(false, 1, "at [%d]: shape %s expected, got %s", i, shape,
-        own)
+      check.that(false, 1, "at [%d]: shape %s expected, got %s", i, shape, own)
     end
     parts[i] = part:reshape(stacked)
   end
