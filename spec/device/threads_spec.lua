@@ -126,7 +126,8 @@ describe("the CPU #threads", function()
 
   it("keeps exp's subnormal results, and has 0 below them", function()
     for dtype, edge in pairs { float32 = -103.9, float64 = -745.1 } do
-      local got = cuda.array({ edge, edge - 1, -math.huge, 0, 0 / 0 }, dtype):tile(9):exp():totable()
+      local x = cuda.array({ edge, edge - 1, -math.huge, 0, 0 / 0 }, dtype)
+      local got = x:tile(9):exp():totable()
       assert.same({ true, 0, 0, 1, true }, { got[1] > 0, got[2], got[3], got[4], got[5] ~= got[5] })
     end
   end)

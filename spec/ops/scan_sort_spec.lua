@@ -47,6 +47,7 @@ describe("cumsum", function()
   end)
 
   it("has the same bits by itself as amid other work, for lines of every reach", function()
+    local modes = support.on_gpu and { "interpreted", "compiled" } or { "automatic" }
     for _, shape in ipairs {
       { 300, 2 }, { 70, 7 }, { 301, 256 }, { 256, 1100 }, { 5, 200, 3 }, { 67, 1030 }, { 9, 8192 },
     } do
@@ -63,7 +64,7 @@ describe("cumsum", function()
           return work()
         end
         local expected, label = seen "eager", data.label(shape, x.dtype, "axis", axis)
-        for _, mode in ipairs(support.on_gpu and { "interpreted", "compiled" } or { "automatic" }) do
+        for _, mode in ipairs(modes) do
           assert.is_true(expected == seen(mode), label)
         end
       end

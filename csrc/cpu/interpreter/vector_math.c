@@ -22,9 +22,10 @@ void lc_open_maths(lc_maths *maths) {
     typedef T vector __attribute__((vector_size(size), aligned(sizeof(T)))); \
     for (int64_t at = 0; at < bytes; at += (size)) { \
       vector x = *(const vector *)(in + at); \
-      __auto_type stays = ~(x < (T)least); \
-      x = ((vector(*)(vector))function)((vector)((__typeof__(stays))x & stays)); \
-      *(vector *)(out + at) = (vector)((__typeof__(stays))x & stays); \
+      typedef __typeof__(x < x) mask; \
+      mask stays = ~(x < (T)least); \
+      x = ((vector(*)(vector))function)((vector)((mask)x & stays)); \
+      *(vector *)(out + at) = (vector)((mask)x & stays); \
     } \
   }
 #define DEFINE_CALLS(name, instructions, size) \
@@ -44,7 +45,7 @@ bool lc_apply_maths(const lc_maths *maths, lc_op op, lc_dtype dtype, void *out, 
   void (*function)(void) = maths->vector_bytes ? LC_VECTOR_FUNCTIONS(CHOOSE) NULL : NULL;
   if (!function) return false;
   double least = op != LC_EXP ? -INFINITY : dtype == LC_FLOAT32 ? -104 : -746;
-  __auto_type call = maths->vector_bytes == 64 ? call_with_avx512 : call_with_avx2;
+  __typeof__(&call_with_avx2) call = maths->vector_bytes == 64 ? call_with_avx512 : call_with_avx2;
   int64_t bytes = count * lc_width(dtype), rest = bytes % maths->vector_bytes, whole = bytes - rest;
   call(function, dtype, least, out, in, whole);
   if (rest == 0) return true;
