@@ -126,7 +126,9 @@ describe("the CPU #threads", function()
 
   it("keeps exp's subnormal results, and has 0 below them", function()
     for dtype, edge in pairs { float32 = -103.9, float64 = -745.1 } do
-      local x = cuda.array({ edge, edge - 1, -math.huge, 0, 0 / 0 }, dtype)
+      -- At the edge the result is half a unit, and CUDA's exp may be off by two.
+      local least = support.on_gpu and edge + 3 or edge
+      local x = cuda.array({ least, edge - 1, -math.huge, 0, 0 / 0 }, dtype)
       local got = x:tile(9):exp():totable()
       assert.same({ true, 0, 0, 1, true }, { got[1] > 0, got[2], got[3], got[4], got[5] ~= got[5] })
     end

@@ -66,7 +66,10 @@ for name, options in pairs { adam = { rate = 0.1 }, sgd = { rate = 0.05, momentu
         bytes_of(train(resumed, new(resumed, state), 3)))
       assert.equal(3, state.steps:max())
       support.raises("is for other parameters", new, { params.embed }, state)
-      state.steps = cuda.zeros(1, "int64")
+      local odd = { {} }
+      state[odd] = true
+      support.raises("the state has 'table", new, params, state)
+      state[odd], state.steps = nil, cuda.zeros(1, "int64")
       support.raises("not int64 of shape 7", new, params, state)
     end)
 

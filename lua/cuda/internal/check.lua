@@ -11,7 +11,7 @@ local check = {}
 ---@param condition any
 ---@param slot integer or 0 to name none
 ---@param cause string a format
----@param ... any of which a table is a shape, and is written out only if need be
+---@param ... any of which a table is a shape; a value that is still unchecked needs `tostring`
 function check.that(condition, slot, cause, ...)
   if condition then
     return

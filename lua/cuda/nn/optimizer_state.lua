@@ -43,7 +43,7 @@ return function(list, moments, given)
   end
   for key in next, given or {} do
     check.that(state[key] or key == "steps", 0,
-      "the state has '%s' too, so it is for other parameters or options", key)
+      "the state has '%s' too, so it is for other parameters or options", tostring(key))
   end
   add("steps", core.no_steps(list[1].array, #list))
   return state

@@ -64,7 +64,7 @@ function columns.pick(all, options)
   end
   for name, dtype in next, options.dtypes or {} do
     check.that(dtype == "string" or dtypes.facts[dtype], 5, "a dtype or 'string' expected, got %s",
-      dtype)
+      tostring(dtype))
     find(name).dtype = dtype
   end
   for name, filler in next, fillers or {} do
