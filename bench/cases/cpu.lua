@@ -7,22 +7,22 @@ local TARGETS = { sort = 0.25, ["sort, against a stable one"] = 1 }
 
 ---@param threads integer
 ---@param ... string
----@return fun(): string?, string?, string? lines the kind, name and value of each
+---@return fun(): string?, string?, string?, string? lines each kind, name, value and tolerance
 local function measured(threads, ...)
   local output, ok = measure.run {
     "env", "LUA_CUDA_DEVICE=cpu", "OPENBLAS_NUM_THREADS=1", "LUA_CUDA_THREADS=" .. threads,
     os.getenv "LUA" or "lua5.4", "bench/workloads/cpu.lua", ...
   }
-  return assert(ok and output, output):gmatch "(%a+)\t([^\t]+)\t(%S+)"
+  return assert(ok and output, output):gmatch "(%a+)\t([^\t]+)\t(%S+)\t?(%S*)"
 end
 
 ---@param results bench.Results
 return function(results)
   local programs, alone = {}, {}
-  for kind, work, text in measured(1) do
+  for kind, work, text, tolerance in measured(1) do
     local name, value = "CPU: " .. work, tonumber(text) --[[@as number]]
     if kind == "answer" then
-      results:answer(name, "ours", value)
+      results:answer(name, "ours", value, tonumber(tolerance))
     elseif kind == "program" then
       alone[work], programs[#programs + 1] = value, results:versus_peers(name, 0.7, value)
       if #programs <= WITH_NUMEXPR then

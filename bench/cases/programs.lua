@@ -13,7 +13,7 @@ return function(results)
     local seconds = measure.seconds(run) / program.steps
     best[i] = results:versus_peers(program.name, 0.7, seconds)
     by_steps[i] = results:versus_peers(program.name .. ", a step to a call", nil, seconds)
-    results:answer(program.name, "ours", run())
+    results:answer(program.name, "ours", run(), program.tolerance)
     collectgarbage()
   end
   results:mean_of("the programs, geometric mean", 1, best)

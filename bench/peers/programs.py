@@ -15,6 +15,10 @@ def is_torch(xp):
     return xp.__name__ == "torch"
 
 
+def is_numpy(xp):
+    return xp.__name__ == "numpy"
+
+
 def total(first, *_):
     return first.sum()
 
@@ -32,6 +36,27 @@ def softmax(xp, x):
         return x.softmax(1)
     e = xp.exp(x - x.max(1, keepdims=True))
     return e / e.sum(1, keepdims=True)
+
+
+def constant(xp, numbers, values):
+    """An array of these float32 values, on the device that `numbers` uses."""
+    if is_torch(xp):
+        return xp.tensor(values, dtype=xp.float32, device=numbers(0, 0, 0, 1).device)
+    return xp.asarray(values, dtype="float32")
+
+
+def arange(xp, numbers, n):
+    """The int32 values from 0 to n - 1, likewise."""
+    if is_torch(xp):
+        return xp.arange(n, dtype=xp.int32, device=numbers(0, 0, 0, 1).device)
+    return xp.arange(n, dtype="int32")
+
+
+def add_at(xp, totals, indices, values):
+    """`totals` must be new, since it may be overwritten."""
+    if is_numpy(xp):
+        return xp.add.at(totals, indices, values) or totals
+    return totals.index_add_(0, indices, values) if is_torch(xp) else totals.at[indices].add(values)
 
 
 def option_prices(xp, numbers, sizes):
@@ -246,7 +271,7 @@ def random_walks(xp, numbers, sizes):
 
     if is_torch(xp):
         return Program(20, (), start, lambda x: (walk(x, xp.randn_like(x)),), total)
-    if xp.__name__ == "numpy":
+    if is_numpy(xp):
         normal = xp.random.default_rng(1).standard_normal
         return Program(20, (), start, lambda x: (walk(x, normal(x.shape, "float32")),), total)
     from jax import random
@@ -306,15 +331,10 @@ def split_step(xp, numbers, sizes):
 
 
 def k_means(xp, numbers, sizes):
-    def add_at(totals, indices, values):
-        if xp.__name__ == "numpy":
-            return xp.add.at(totals, indices, values) or totals
-        return totals.index_add(0, indices, values) if is_torch(xp) else totals.at[indices].add(values)
-
     def step(data, centres):
         nearest = ((centres * centres).sum(1) - 2 * (data @ centres.T)).argmin(1)
-        counts = add_at(xp.zeros_like(centres[:, :1]), nearest, xp.ones_like(data[:, :1]))
-        return (add_at(xp.zeros_like(centres), nearest, data) / counts.clip(min=1),)
+        counts = add_at(xp, xp.zeros_like(centres[:, :1]), nearest, xp.ones_like(data[:, :1]))
+        return (add_at(xp, xp.zeros_like(centres), nearest, data) / counts.clip(min=1),)
 
     data = numbers(1, 0, 1, sizes.program // 64, 32)
     return Program(10, (data,), (data[:64] + 0,), step, total)
@@ -368,6 +388,202 @@ def softmax_regression(xp, numbers, sizes):
     return Program(100, batch, (numbers(3, -0.2, 0.2, 20, 10), numbers(4, 0, 0.1, 10)), step, squares)
 
 
+def bilateral_filter(xp, numbers, sizes):
+    n = sizes.grid // 2
+
+    def step(image):
+        if is_torch(xp):
+            padded = xp.nn.functional.pad(image[None], (2, 2, 2, 2), "reflect")[0]
+        else:
+            padded = xp.pad(image, 2, "reflect")
+        summed = weights = 0
+        for i in range(-2, 3):
+            for j in range(-2, 3):
+                other = padded[2 + i:n + 2 + i, 2 + j:n + 2 + j]
+                weight = math.exp(-(i * i + j * j) / 4.5) * xp.exp(-(other - image) ** 2 / 0.02)
+                summed, weights = summed + weight * other, weights + weight
+        return (summed / weights,)
+
+    start = numbers(1, 0, 1, n, n)
+    return Program(10, (), (start,), step, lambda image: squares(image - start))
+
+
+def shallow_water(xp, numbers, sizes):
+    n, g, dt = sizes.grid // 2, 9.81, 0.04
+
+    def outflow(h, along, across, axis):
+        u = along / h
+        speed = abs(u) + xp.sqrt(g * h)
+        speed = xp.maximum(speed, xp.roll(speed, -1, axis))
+
+        def net(q, flux):
+            face = 0.5 * (flux + xp.roll(flux, -1, axis) - speed * (xp.roll(q, -1, axis) - q))
+            return face - xp.roll(face, 1, axis)
+
+        return net(h, along), net(along, along * u + 0.5 * g * h * h), net(across, across * u)
+
+    def step(h, hu, hv):
+        h_x, hu_x, hv_x = outflow(h, hu, hv, 1)
+        h_y, hv_y, hu_y = outflow(h, hv, hu, 0)
+        return h - dt * (h_x + h_y), hu - dt * (hu_x + hu_y), hv - dt * (hv_x + hv_y)
+
+    x = (cast(xp, arange(xp, numbers, n), "float32") + 1 - n / 2) / n
+    dam = cast(xp, x**2 + x[:, None] ** 2 < 0.05, "float32")
+    start = numbers(1, 1, 1.1, n, n) + dam, numbers(2, 0, 0, n, n), numbers(3, 0, 0, n, n)
+    return Program(20, (), start, step, lambda h, hu, hv: ((hu * hu + hv * hv) / h).sum())
+
+
+def cloth(xp, numbers, sizes):
+    side, dt = sizes.grid // 4, 0.02
+
+    def norm(d):
+        return xp.sqrt((d * d).sum(1))[:, None]
+
+    def step(first, second, rest, free, gravity, v, x):
+        d = x[second] - x[first]
+        length = norm(d)
+        direction = d / length
+        parting = ((v[second] - v[first]) * direction).sum(1)[:, None]
+        pull = (100 * (length - rest) + 0.5 * parting) * direction
+        force = add_at(xp, add_at(xp, xp.zeros_like(x), first, pull), second, -pull)
+        v = (v + dt * (force + gravity)) * free
+        return v, x + dt * v
+
+    index = arange(xp, numbers, side * side)
+    grid = index.reshape(side, side)
+    first = xp.concatenate([part.reshape(-1) for part in (grid[:, :-1], grid[:-1], grid[:-1, :-1])])
+    second = xp.concatenate([part.reshape(-1) for part in (grid[:, 1:], grid[1:], grid[1:, 1:])])
+    flat = cast(xp, xp.stack((index // side, index % side, index * 0), 1), "float32")
+    inputs = (first, second, norm(flat[second] - flat[first]), cast(xp, index >= side, "float32")[:, None],
+              constant(xp, numbers, (0, 0, -1)))
+    start = xp.zeros_like(flat), flat + numbers(1, -0.2, 0.2, side * side, 3)
+    return Program(20, inputs, start, step, squares)
+
+
+def particle_filter(xp, numbers, sizes):
+    import numpy
+
+    n = sizes.program // 4
+    how = {} if is_numpy(xp) else {"out_int32": True} if is_torch(xp) else {"method": "scan_unrolled"}
+
+    # The time is on the device, so that a new one causes no compilation.
+    def step(noise, marks, estimates, x, t):
+        seen = 1.7 + 0.5 * xp.sin(t)
+        x = 1 + 0.5 * (x - 1) + noise
+        likelihood = -0.5 * (x + seen * seen * xp.exp(-x))
+        # Not torch.softmax, which gives one long row to one block.
+        weights = xp.exp(likelihood - likelihood.max())
+        running = xp.cumsum(weights / weights.sum(), 0)
+        x = x[xp.searchsorted(running, marks, **how).clip(max=n - 1)]
+        return estimates + x.mean(), x, t + 1
+
+    slot, prime = numpy.arange(1, n + 1, dtype="int64"), 16777213
+    hashed = constant(xp, numbers, (slot * slot % prime * 10368889 % prime / prime - 0.5) / 2)
+    marks = (cast(xp, arange(xp, numbers, n), "float32") + 0.5) / n
+    start = numbers(0, 0, 0, 1), numbers(1, 0, 2, n), numbers(0, 1, 1, 1)
+    return Program(20, (hashed, marks), start, step, total)
+
+
+def colour_transfer(xp, numbers, sizes):
+    n = sizes.program // 8
+
+    def step(turn, palette, colours, basis):
+        projected = basis @ colours
+        if is_torch(xp):
+            matched = xp.empty_like(projected).scatter_(1, projected.argsort(1), (basis @ palette).sort(1).values)
+        elif is_numpy(xp):
+            matched = xp.empty_like(projected)
+            xp.put_along_axis(matched, projected.argsort(1), xp.sort(basis @ palette, 1), 1)
+        else:
+            matched = xp.zeros_like(projected).at[xp.arange(3)[:, None], projected.argsort(1)].set(
+                xp.sort(basis @ palette, 1), unique_indices=True, mode="promise_in_bounds")
+        return colours + 0.5 * (basis.T @ (matched - projected)), turn @ basis
+
+    turn = constant(xp, numbers, ((15, 0, 20), (16, 15, -12), (-12, 20, 9))) / 25
+    start = numbers(1, 0, 1, 3, n)
+    return Program(10, (turn, numbers(2, 0.4, 1.2, 3, n) ** 2), (start, turn + 0), step,
+                   lambda colours, _: squares(colours - start))
+
+
+def sigma_clipping(xp, numbers, sizes):
+    # A mask does the work of the NaNs, since PyTorch has no nanstd.
+    def step(frames, centre, spread):
+        kept = abs(frames - centre) <= 2 * spread
+        count = cast(xp, kept, "float32").sum(0)
+        centre = xp.where(kept, frames, 0).sum(0) / count
+        return centre, xp.sqrt(xp.where(kept, (frames - centre) ** 2, 0).sum(0) / count)
+
+    shape = 32, sizes.grid // 4, sizes.grid // 8
+    frames = numbers(1, 1, 2, *shape) + 20 * numbers(2, 0, 1, *shape) ** 8
+    start = frames.mean(0), xp.std(frames, 0, correction=0)
+    return Program(10, (frames,), start, step, lambda centre, spread: (centre + spread).sum())
+
+
+def multidimensional_scaling(xp, numbers, sizes):
+    n = sizes.grid
+
+    # Guttman's transform as sums along rows, which the compilers can fuse, unlike a matrix product.
+    def step(wanted, x, y):
+        dx, dy = x[:, None] - x, y[:, None] - y
+        d = xp.sqrt(dx * dx + dy * dy)
+        ratio = xp.where(d > 0, wanted / d, 0)
+        return (ratio * dx).sum(1) / n, (ratio * dy).sum(1) / n
+
+    axes = numbers(1, 0, 3, n), numbers(20, 0, 2, n), numbers(300, 0, 1, n)
+    wanted, moved = xp.sqrt(sum((a[:, None] - a) ** 2 for a in axes)), numbers(4, -1, 1, n, 2)
+    start = axes[0] + moved[:, 0], axes[1] + moved[:, 1]
+    return Program(20, (wanted,), start, step, lambda x, y: (x * x + y * y).sum())
+
+
+def american_options(xp, numbers, sizes):
+    n, rate, dt, dx = sizes.program // 256, 0.05, 0.002, 0.025
+
+    # A new array, which the compilers can write in one pass.
+    def step(strike, price, up, level, down, value):
+        held = math.exp(-rate * dt) * (up * value[:, 2:] + level * value[:, 1:-1] + down * value[:, :-2])
+        return (xp.concatenate((value[:, :1], xp.maximum(held, strike - price[1:-1]), value[:, -1:]), 1),)
+
+    strike, volatility = numbers(1, 80, 120, n, 1), numbers(2, 0.1, 0.4, n, 1)
+    price = 100 * xp.exp((cast(xp, arange(xp, numbers, 256), "float32") - 127) * dx)
+    spread, drift = volatility**2 * dt / dx**2, (rate - volatility**2 / 2) * dt / dx
+    inputs = strike, price, (spread + drift) / 2, 1 - spread, (spread - drift) / 2
+    return Program(40, inputs, ((strike - price).clip(min=0),), step, lambda value: value[:, 127].sum())
+
+
+def epidemic(xp, numbers, sizes):
+    n, dt = 64, 0.25
+
+    # A sum of products, which the compilers can fuse, stands for the small matrix product.
+    def slope(contacts, y):
+        infected, ill, recovered = y[0] * (contacts * y[2]).sum(1), 0.2 * y[1], 0.1 * y[2]
+        return xp.stack((-infected, infected - ill, ill - recovered, recovered))
+
+    def step(contacts, y):
+        k1 = slope(contacts, y)
+        k2 = slope(contacts, y + dt / 2 * k1)
+        k3 = slope(contacts, y + dt / 2 * k2)
+        k4 = slope(contacts, y + dt * k3)
+        return (y + dt / 6 * (k1 + 2 * k2 + 2 * k3 + k4),)
+
+    seeded = numbers(2, 0, 0.01, n)
+    start = xp.stack((1 - seeded, 0 * seeded, seeded, 0 * seeded))
+    return Program(100, (numbers(1, 0, 1 / n, n, n),), (start,), step, lambda y: y[3].sum())
+
+
+def burgers(xp, numbers, sizes):
+    n, dt, viscosity = sizes.small, 0.002, 0.05
+
+    def step(derivative, decay, spectrum):
+        u = xp.fft.irfft(spectrum)
+        return (decay * (spectrum - dt * derivative * xp.fft.rfft(0.5 * u * u)),)
+
+    x = cast(xp, arange(xp, numbers, n), "float32") * (2 * math.pi / n)
+    k = cast(xp, arange(xp, numbers, n // 2 + 1), "float32")
+    inputs = k * (k < n / 3) * 1j, xp.exp(-viscosity * dt * k * k)
+    start = xp.fft.rfft(xp.sin(x) + 0.5 * xp.cos(3 * x) + numbers(1, -0.1, 0.1, n))
+    return Program(200, inputs, (start,), step, lambda spectrum: squares(xp.fft.irfft(spectrum)))
+
+
 LARGE = {
     "option prices": option_prices,
     "Adam": adam,
@@ -392,6 +608,14 @@ LARGE = {
     "k-means": k_means,
     "perceptron": perceptron,
     "power iteration": power_iteration,
+    "bilateral filter": bilateral_filter,
+    "shallow water": shallow_water,
+    "cloth": cloth,
+    "particle filter": particle_filter,
+    "colour transfer": colour_transfer,
+    "sigma clipping": sigma_clipping,
+    "multidimensional scaling": multidimensional_scaling,
+    "American options": american_options,
 }
 SMALL = {
     "Lorenz": lorenz,
@@ -399,6 +623,8 @@ SMALL = {
     "recurrent cell": recurrent_cell,
     "chain of springs": chain_of_springs,
     "softmax regression": softmax_regression,
+    "epidemic": epidemic,
+    "Burgers": burgers,
 }
 PROGRAMS = LARGE | SMALL
 

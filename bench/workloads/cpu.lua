@@ -37,6 +37,6 @@ for _, program in ipairs(table.move(small, 1, #small, #large + 1, { table.unpack
   if not arg[1] or table.concat(arg, ","):find(program.name, 1, true) then
     local run = program.prepare(program.steps)
     print("program", program.name, measure.seconds(run) / program.steps)
-    print("answer", program.name, run())
+    print("answer", program.name, run(), program.tolerance)
   end
 end

@@ -11,12 +11,13 @@ local ALONG = { axis = 2, keep = true }
 ---@field steps integer
 ---Gives the loop, which ends in one sum. If arrays follow, the loop takes others in their place.
 ---@field prepare fun(steps: integer): (fun(p: table?): number), table?
+---@field tolerance number? how far a peer's answer may differ, as a share
 
 ---@type bench.Program[]
 local programs = {}
 
-local function program(name, steps, prepare)
-  programs[#programs + 1] = { name = name, steps = steps, prepare = prepare }
+local function program(name, steps, prepare, tolerance)
+  programs[#programs + 1] = { name = name, steps = steps, prepare = prepare, tolerance = tolerance }
 end
 
 -- The normal distribution's, by formula 26.2.17 of Abramowitz and Stegun.
@@ -368,6 +369,177 @@ program("power iteration", 20, function(steps)
       v = w / (w * w):sum({}):sqrt()
     end
     return v:sum()
+  end
+end)
+
+-- Smoothing that keeps edges, over 5 x 5 pixels. The answer is how much the picture changed.
+program("bilateral filter", 10, function(steps)
+  local n = sizes.grid // 2
+  local start = numbers(1, 0, 1, n, n)
+  return function()
+    local image = start
+    for _ = 1, steps do
+      local padded, total, weights = image:border(2, { mode = "reflect" }), 0, 0
+      for i = -2, 2 do
+        for j = -2, 2 do
+          local other = padded[{ { 3 + i, n + 2 + i }, { 3 + j, n + 2 + j } }]
+          local weight = math.exp(-(i * i + j * j) / 4.5) * (-(other - image) ^ 2 / 0.02):exp()
+          total, weights = total + weight * other, weights + weight
+        end
+      end
+      image = total / weights
+    end
+    return ((image - start) ^ 2):sum()
+  end
+end)
+
+-- A dam breaks in a periodic basin: finite volumes, with Rusanov's fluxes.
+program("shallow water", 20, function(steps)
+  local n, g, dt = sizes.grid // 2, 9.81, 0.04
+  local x = (cuda.range(1, n):astype "float32" - n / 2) / n
+  local dam = (x ^ 2 + x:reshape { n, 1 } ^ 2):lt(0.05):astype "float32"
+  local start, zero = numbers(1, 1, 1.1, n, n) + dam, cuda.zeros({ n, n }, "float32")
+  local function outflow(h, along, across, axis)
+    local u = along / h
+    local speed = u:abs() + (g * h):sqrt()
+    speed = speed:maximum(speed:roll(-1, axis))
+    local function net(q, flux)
+      local face = 0.5 * (flux + flux:roll(-1, axis) - speed * (q:roll(-1, axis) - q))
+      return face - face:roll(1, axis)
+    end
+    return net(h, along), net(along, along * u + 0.5 * g * h * h), net(across, across * u)
+  end
+  return function()
+    local h, hu, hv = start, zero, zero
+    for _ = 1, steps do
+      local h_x, hu_x, hv_x = outflow(h, hu, hv, 2)
+      local h_y, hv_y, hu_y = outflow(h, hv, hu, 1)
+      h, hu, hv = h - dt * (h_x + h_y), hu - dt * (hu_x + hu_y), hv - dt * (hv_x + hv_y)
+    end
+    return ((hu * hu + hv * hv) / h):sum()
+  end
+end)
+
+-- Masses and damped springs, with a list of the springs' ends. The first row is pinned.
+program("cloth", 20, function(steps)
+  local side, dt = sizes.grid // 4, 0.02
+  local n = side * side
+  local id = cuda.range(0, n - 1)
+  local grid = (id + 1):reshape { side, side }
+  local function block(rows, columns) return grid[{ rows, columns }]:reshape(-1) end
+  local early, late = { 1, -2 }, { 2, -1 }
+  local from = cuda.concat { block({}, early), block(early, {}), block(early, early) }
+  local to = cuda.concat { block({}, late), block(late, {}), block(late, late) }
+  local flat = cuda.stack({ id // side, id % side, id * 0 }, 2):astype "float32"
+  local rest = cuda.linalg.vector_norm(flat[to] - flat[from], { axis = 2, keep = true })
+  local free = id:ge(side):astype("float32"):reshape { n, 1 }
+  local start, gravity = flat + numbers(1, -0.2, 0.2, n, 3), cuda.array({ 0, 0, -1 }, "float32")
+  return function()
+    local x, v = start, start:zeros_like()
+    for _ = 1, steps do
+      local d = x[to] - x[from]
+      local length = cuda.linalg.vector_norm(d, { axis = 2, keep = true })
+      local direction = d / length
+      local parting = ((v[to] - v[from]) * direction):sum { axis = 2, keep = true }
+      local pull = (100 * (length - rest) + 0.5 * parting) * direction
+      local force = x:zeros_like():put(from, pull, "add"):put(to, -pull, "add")
+      v = (v + dt * (force + gravity)) * free
+      x = x + dt * v
+    end
+    return (v * v):sum()
+  end
+end)
+
+-- Stochastic volatility, with systematic resampling, in which rounding changes what is drawn. The
+-- noise is hashed, because the short period of `numbers` resonates with resampling.
+program("particle filter", 20, function(steps)
+  local n = sizes.program // 4
+  local slot, prime = cuda.range(1, n), 16777213
+  local noise = ((slot * slot % prime * 10368889 % prime / prime - 0.5) / 2):astype "float32"
+  local start = numbers(1, 0, 2, n)
+  local marks = (slot:astype "float32" - 0.5) / n
+  return function()
+    local x, estimates = start, 0
+    for t = 1, steps do
+      local seen = 1.7 + 0.5 * math.sin(t)
+      x = 1 + 0.5 * (x - 1) + noise
+      local weights = (-0.5 * (x + seen * seen * (-x):exp())):softmax()
+      x = x[cuda.searchsorted(weights:cumsum(), marks):minimum(n)]
+      estimates = estimates + x:mean {}
+    end
+    return estimates:item()
+  end
+end, 1e-2)
+
+-- Gives one picture another's colours, by matching sorted values along turning axes.
+program("colour transfer", 10, function(steps)
+  local n = sizes.program // 8
+  local start, palette = numbers(1, 0, 1, 3, n), numbers(2, 0.4, 1.2, 3, n) ^ 2
+  local turn = cuda.array({ { 15, 0, 20 }, { 16, 15, -12 }, { -12, 20, 9 } }, "float32") / 25
+  return function()
+    local colours, basis = start, turn
+    for _ = 1, steps do
+      local projected = basis:matmul(colours)
+      local matched = projected:zeros_like()
+      matched:put_along_axis(projected:argsort(2), basis:matmul(palette):sort(2), { axis = 2 })
+      colours = colours + 0.5 * basis:transpose():matmul(matched - projected)
+      basis = turn:matmul(basis)
+    end
+    return ((colours - start) ^ 2):sum()
+  end
+end)
+
+-- Stacks 32 exposures of the sky, leaving out each pixel's outliers.
+program("sigma clipping", 10, function(steps)
+  local rows, columns = sizes.grid // 4, sizes.grid // 8
+  local frames = numbers(1, 1, 2, 32, rows, columns) + 20 * numbers(2, 0, 1, 32, rows, columns) ^ 8
+  local first_centre, first_spread = frames:mean(1), frames:std(1)
+  local known = { axis = 1, skipnan = true }
+  return function()
+    local centre, spread = first_centre, first_spread
+    for _ = 1, steps do
+      local kept = cuda.where((frames - centre):abs():le(2 * spread), frames, 0 / 0)
+      centre, spread = kept:mean(known), kept:std(known)
+    end
+    return (centre + spread):sum()
+  end
+end)
+
+-- Multidimensional scaling by SMACOF: a flat map that keeps the distances of points in space.
+program("multidimensional scaling", 20, function(steps)
+  local n = sizes.grid
+  local function distances(x)
+    return ((x:expand_dims(2) - x) ^ 2):sum(3):sqrt()
+  end
+  local points = cuda.stack({ numbers(1, 0, 3, n), numbers(20, 0, 2, n), numbers(300, 0, 1, n) }, 2)
+  local wanted, start = distances(points), points[{ {}, { 1, 2 } }] + numbers(4, -1, 1, n, 2)
+  return function()
+    local x = start
+    for _ = 1, steps do
+      local d = distances(x)
+      local ratio = cuda.where(d:gt(0), wanted / d, 0)
+      x = (ratio:sum { axis = 2, keep = true } * x - ratio:matmul(x)) / n
+    end
+    return (x * x):sum()
+  end
+end)
+
+-- A book of puts that may be exercised early, each on a trinomial grid of 256 prices.
+program("American options", 40, function(steps)
+  local n, rate, dt, dx = sizes.program // 256, 0.05, 0.002, 0.025
+  local strike, volatility = numbers(1, 80, 120, n, 1), numbers(2, 0.1, 0.4, n, 1)
+  local price = 100 * ((cuda.range(1, 256):astype "float32" - 128) * dx):exp()
+  local spread, drift = volatility ^ 2 * dt / dx ^ 2, (rate - volatility ^ 2 / 2) * dt / dx
+  local up, level, down = (spread + drift) / 2, 1 - spread, (spread - drift) / 2
+  local start, inner = (strike - price):maximum(0), { {}, { 2, -2 } }
+  return function()
+    local value = start:copy()
+    for _ = 1, steps do
+      local held = math.exp(-rate * dt)
+        * (up * value[{ {}, { 3, -1 } }] + level * value[inner] + down * value[{ {}, { 1, -3 } }])
+      value[inner] = held:maximum(strike - price[{ { 2, -2 } }])
+    end
+    return value[{ {}, 128 }]:sum()
   end
 end)
 

@@ -1,5 +1,6 @@
 -- Programs on so few values that the host is their limit. Each leaves its answer on the device, so
 -- that its loop can be a graph too. bench/peers/programs.py has the same ones.
+local cuda = require "cuda"
 local work = require "bench.workloads.work"
 
 local numbers, sizes = work.numbers, work.sizes
@@ -88,6 +89,46 @@ program("softmax regression", 100, function(steps)
       w, b = w - 0.01 * x:transpose():matmul(wrong), b - 0.1 * wrong:mean(1)
     end
     return (w * w):sum {}
+  end
+end)
+
+-- An SEIR epidemic in 64 regions that mix, by the classical Runge-Kutta method.
+program("epidemic", 100, function(steps)
+  local n, dt = 64, 0.25
+  local contacts, seeded = numbers(1, 0, 1 / n, n, n), numbers(2, 0, 0.01, n)
+  local start = cuda.stack { 1 - seeded, 0 * seeded, seeded, 0 * seeded }
+  local function slope(y)
+    local infected, ill, recovered = y[1] * contacts:matmul(y[3]), 0.2 * y[2], 0.1 * y[3]
+    return cuda.stack { -infected, infected - ill, ill - recovered, recovered }
+  end
+  return function()
+    local y = start
+    for _ = 1, steps do
+      local k1 = slope(y)
+      local k2 = slope(y + dt / 2 * k1)
+      local k3 = slope(y + dt / 2 * k2)
+      local k4 = slope(y + dt * k3)
+      y = y + dt / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
+    end
+    return y[4]:sum {}
+  end
+end)
+
+-- Burgers' equation by a pseudo-spectral method, with the two-thirds rule.
+program("Burgers", 200, function(steps)
+  local n, dt, viscosity = sizes.small, 0.002, 0.05
+  local x = cuda.range(0, n - 1):astype "float32" * (2 * math.pi / n)
+  local k = cuda.range(0, n // 2):astype "float32"
+  local derivative = k * k:lt(n / 3) * { im = 1 }
+  local decay = (-viscosity * dt * k * k):exp()
+  local start = cuda.fft.rfft(x:sin() + 0.5 * (3 * x):cos() + numbers(1, -0.1, 0.1, n))
+  return function()
+    local spectrum = start
+    for _ = 1, steps do
+      local u = cuda.fft.irfft(spectrum)
+      spectrum = decay * (spectrum - dt * derivative * cuda.fft.rfft(0.5 * u * u))
+    end
+    return (cuda.fft.irfft(spectrum) ^ 2):sum {}
   end
 end)
 
