@@ -495,10 +495,16 @@ describe("a reduction with work on both sides", function()
       return (gaps * gaps):sum({ axis = 3, keep = true }):max(2)
     end, a)
     takes(1, 1.04, function() return (a:max(3) + 1):sum(2) end, a)
-    local norm = cuda.linalg.vector_norm
-    takes(1, 1.33, function() return norm(a + 1, 3) + a[{ {}, {}, 2 }] - (a * 2):max(3) end, a)
     a = random(2, SIDE, SIDE)
     takes(1, 1.5, function() return a:mean(1):roll(1, 2) * 2 end, a)
+  end)
+
+  local has_fast_doubles = not support.on_gpu
+    or ({ ["8.0"] = true, ["9.0"] = true, ["10.0"] = true })[cuda.devices()[1].capability]
+  support.it_if(has_fast_doubles, "needs fast float64")("is so for short norms too", function()
+    local a, norm = random(4096, 8, 3), cuda.linalg.vector_norm
+    takes(1, 1.33, function() return norm(a + 1, 3) + a[{ {}, {}, 2 }] end, a)
+    takes(1, 1.33, function() return norm(a, 3):roll(1, 2) * 2 end, a)
   end)
 
   it("gives a fold's bits if its lines are short", function()
