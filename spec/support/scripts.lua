@@ -210,7 +210,9 @@ end
 
 function pure.gather(self)
   return function(a, picks)
-    return #a > 0 and a:take(picks:astype "int32" % #a + 1)
+    -- Thousands of long rows would take most of the suite's time, and not be kept.
+    local is_modest = #a > 0 and a.size // #a * picks.size < 1 << 20
+    return is_modest and a:take(picks:astype "int32" % #a + 1)
   end, self:any "array", self:any()
 end
 
@@ -339,7 +341,8 @@ function effects.graph(self)
   end)
   g()
   self:keep(x + 0)
-  return cuda.copy, (g())
+  local result = g()
+  return result.copy, result
 end
 
 local EFFECTS = in_order(effects)
