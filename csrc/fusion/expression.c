@@ -228,11 +228,13 @@ static void dismantle(lc_expression *expression) {
   lc_unpin(expression);
 }
 
-/* Once an interleaving is stored, what read past it reads it again, so that its inputs can go. */
+/* Once an interleaving is stored, what read past it reads it again, so that its inputs can go.
+   It may no longer use those itself, if it read past another that was stored first. */
 static void end_bypasses(const lc_expression *stored) {
   lc_buffer *result = stored->result;
   for (lc_link *link = stored->bypasses.next; link != &stored->bypasses; link = link->next) {
     lc_use *use = LC_MEMBER(lc_use, bypass, link);
+    lc_buffer *input = use->operand.buffer;
     use->dependency = LC_IN_MEMORY;
     use->operand.buffer = result;
     use->operand.offset = use->own_offset;
@@ -241,6 +243,7 @@ static void end_bypasses(const lc_expression *stored) {
     lc_list_push(&result->uses, &use->link);
     result->used_from = 0;
     result->used_to = (int64_t)result->bytes;
+    lc_buffer_review(input);
   }
 }
 

@@ -25,6 +25,27 @@ describe("a process", function()
     silent(support.child(BUSY .. "cuda.scope(function() b = a + 1 os.exit(0, true) end)"))
   end)
 
+  -- Nothing may ask for `cuda.memory()`, which would free what deferred work has kept.
+  support.it_on_delayed("leaves no block behind, whatever was deferred", function()
+    local function leaves_none(source)
+      local output, status = support.run(support.lua, "-e", [[
+        last = setmetatable({}, { __gc = function() print(blocks()) end })
+        cuda, blocks = require "cuda", require("cuda.delayed").blocks
+      ]] .. source)
+      assert.same({ "0\n", 0 }, { output, status })
+    end
+    leaves_none [[
+      x = cuda.array { 1.0, 2, 3 }
+      z = cuda.complex(x, 1)
+      w = cuda.complex(z:real(), 2)
+      doubled = w:real() * 2
+      next_one, x = doubled + 1, nil
+      collectgarbage()
+      z:tobytes() w:tobytes()
+    ]]
+    leaves_none [[for seed = 1, 24 do require("spec.support.scripts").run(seed, 100) end]]
+  end)
+
   it("needs no library but base, package, string, table and math", function()
     local output, status = support.run(support.lua, "-e", [[
       for name in ("debug coroutine io os utf8"):gmatch "%a+%d?" do
