@@ -17,23 +17,28 @@ void lc_open_maths(lc_maths *maths) {
 }
 
 /* What is under `least` gives 0. The library would find that out one value at a time. */
-#define CALL_ON(T, size) \
+#define CALL_EXP(T, size, least) \
   { \
     typedef T vector __attribute__((vector_size(size), aligned(sizeof(T)))); \
     for (int64_t at = 0; at < bytes; at += (size)) { \
       vector x = *(const vector *)(in + at); \
       typedef __typeof__(x < x) mask; \
-      mask stays = ~(x < (T)least); \
+      mask stays = ~(x < (T)(least)); \
       x = ((vector(*)(vector))function)((vector)((mask)x & stays)); \
       *(vector *)(out + at) = (vector)((mask)x & stays); \
     } \
   }
+/* Floats and doubles travel in the same registers. */
 #define DEFINE_CALLS(name, instructions, size) \
-  __attribute__((target(instructions))) static void name(void (*function)(void), lc_dtype dtype, \
-                                                         double least, char *out, const char *in, \
-                                                         int64_t bytes) { \
-    if (dtype == LC_FLOAT32) CALL_ON(float, size) \
-    else CALL_ON(double, size) \
+  __attribute__((target(instructions))) static void name(void (*function)(void), lc_op op, \
+                                                         lc_dtype dtype, char *out, \
+                                                         const char *in, int64_t bytes) { \
+    typedef float any __attribute__((vector_size(size), aligned(4))); \
+    if (op != LC_EXP) \
+      for (int64_t at = 0; at < bytes; at += (size)) \
+        *(any *)(out + at) = ((any(*)(any))function)(*(const any *)(in + at)); \
+    else if (dtype == LC_FLOAT32) CALL_EXP(float, size, -104) \
+    else CALL_EXP(double, size, -746) \
   }
 DEFINE_CALLS(call_with_avx2, "avx2", 32)
 DEFINE_CALLS(call_with_avx512, "avx512dq", 64)
@@ -44,15 +49,14 @@ bool lc_apply_maths(const lc_maths *maths, lc_op op, lc_dtype dtype, void *out, 
 #define CHOOSE(id, name) op == (id) ? maths->name##_of[dtype == LC_FLOAT64]:
   void (*function)(void) = maths->vector_bytes ? LC_VECTOR_FUNCTIONS(CHOOSE) NULL : NULL;
   if (!function) return false;
-  double least = op != LC_EXP ? -INFINITY : dtype == LC_FLOAT32 ? -104 : -746;
   __typeof__(&call_with_avx2) call = maths->vector_bytes == 64 ? call_with_avx512 : call_with_avx2;
   int64_t bytes = count * lc_width(dtype), rest = bytes % maths->vector_bytes, whole = bytes - rest;
-  call(function, dtype, least, out, in, whole);
+  call(function, op, dtype, out, in, whole);
   if (rest == 0) return true;
   _Alignas(8) char last[64];
   lc_convert(last, dtype, 1, (const char *)in + whole, dtype, 0, 64 / lc_width(dtype));
   memcpy(last, (const char *)in + whole, (size_t)rest);
-  call(function, dtype, least, last, last, maths->vector_bytes);
+  call(function, op, dtype, last, last, maths->vector_bytes);
   memcpy((char *)out + whole, last, (size_t)rest);
   return true;
 }
