@@ -29,6 +29,7 @@ describe("searching and counting", function()
       local dtype = data.choose { "float32", "float64", "int16", "uint32", "int64" }
       local sorted, wanted = data.indices(length, 9000), data.indices(700, 9100)
       table.sort(sorted)
+      if length % 2 == 1 then table.sort(wanted) end
       for _, side in ipairs { "left", "right" } do
         data.same(
           model.map(wanted, function(x) return rank(sorted, x, side == "right") + 1 end),

@@ -144,25 +144,3 @@ void lc_cpu_sort_rows(lc_thread_pool *pool, const lc_command *command) {
   for (int64_t number = 0; command->scratch && number < index->rows; number++)
     if (!fits_workspace(index, number)) sort_row(command, number, pool->workers, command->scratch);
 }
-
-static void search(const void *argument, lc_worker *worker, int64_t first, int64_t end) {
-  const lc_command *command = argument;
-  const lc_operand *sorted = &command->operands[1], *values = &command->operands[2];
-  lc_key_rule rule = lc_key_rule_for(values->dtype, false);
-  int width = lc_width(values->dtype);
-  for (int64_t i = first; i < end; i++) {
-    uint64_t key = key_of(get(values->data, i, width), rule);
-    int64_t low = 0, high = command->shape.dim[1];
-    while (low < high) {
-      int64_t middle = low + (high - low) / 2;
-      uint64_t other = key_of(get(sorted->data, middle * sorted->stride[0], width), rule);
-      if (other < key || (other == key && command->as.after_equals)) low = middle + 1;
-      else high = middle;
-    }
-    ((int64_t *)command->operands[0].data)[i] = low + 1;
-  }
-}
-
-void lc_cpu_search(lc_thread_pool *pool, const lc_command *command) {
-  lc_run_in_parallel(pool, search, command, command->shape.dim[0], 50);
-}
