@@ -1,3 +1,4 @@
+local costs = require "spec.support.costs"
 local cuda = require "cuda"
 local data = require "spec.support.data"
 local model = require "spec.support.model"
@@ -126,6 +127,31 @@ describe("sort and argsort", function()
     assert.same({ { 1, 3, 2 }, { 2, 1, 3 } }, a:argsort(nil, { descending = true }):totable())
     assert.same({ 0 }, cuda.zeros(0):argsort().shape)
     support.raises("reverse", a.sort, a, 1, { reverse = true })
+  end)
+
+  it("order several long rows as they do each alone, and as a merge does", function()
+    for _, dtype in ipairs { "bool", "int8", "float16", "float32", "uint32", "float64" } do
+      local rows, length = math.random(2, 5), (1 << 15) + math.random(0, 1) * math.random(999)
+      local edges = cuda.array { nan, -0.0, 0, inf, -inf }
+      local values = cuda.concat { edges:tile(999), cuda.randint(-99, 99, 9999) / 4 }
+      local a = values[cuda.randint(1, #values, { rows, length })]:astype(dtype)
+      local ragged = cuda.unflatten(a:reshape(-1), cuda.full(rows, length, "int64"))
+      local options = { descending = math.random(2) == 1 }
+      for _, name in ipairs { "sort", "argsort" } do
+        local all = a[name](a, 2, options)
+        assert.is_true(all:tobytes() == a[name](ragged, 2, options).values:tobytes(), dtype)
+        assert.is_true(all[rows]:tobytes() == a[name](a[rows], 1, options):tobytes(), dtype)
+      end
+      local _, best = a:topk(40, 2, { smallest = not options.descending })
+      assert.is_true(best:eq(a:argsort(2, options)[{ {}, { 1, 40 } }]):all(), dtype)
+    end
+  end)
+
+  support.it_on_gpu("take no more launches of their own for longer rows", function()
+    local function launches(length)
+      return costs(cuda.argsort, cuda.random({ 3, length }, "float32")).launches
+    end
+    assert.equal(launches(1 << 15), launches(1 << 20))
   end)
 
   data.it_if_large("order a million values stably", function()

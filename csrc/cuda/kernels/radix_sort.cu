@@ -1,9 +1,13 @@
-/* Sorting one row, by CUB's radix sort. Each type that it is used with is slow to compile, so there
-   are two: float32 values alone, and for everything else 64-bit keys with their positions. */
+/* Sorting long rows, by CUB's radix sort. Each type that it is used with is slow to compile, so
+   there are three: one row of float32 values; words that each hold a row's number, a key and a
+   position; and where those do not fit, one row of 64-bit keys with their positions. */
 #include <cub/device/device_radix_sort.cuh>
 
+#include "cuda/common/vec4.cuh"
 #include "cuda/kernels/launch.cuh"
 #include "shared/sort_key.h"
+
+#define LONG_ROW (1 << 15) /* shorter ones are merged in fewer passes than they have digits */
 
 struct job {
   lc_row_index index;
@@ -24,14 +28,25 @@ static job job_for(const lc_command *command) {
           command->as.sort.limit};
 }
 
-static bool sorts_floats(const job &work) { return work.dtype == LC_FLOAT32 && !work.indices; }
+static bool sorts_floats(const job &work) {
+  return work.dtype == LC_FLOAT32 && !work.indices && work.index.rows == 1;
+}
+
+static int bits_to_count(int64_t count) { return count > 1 ? 64 - __builtin_clzll(count - 1) : 0; }
+
+static int bits_in_word(const job &work) {
+  return bits_to_count(work.index.rows) + 8 * lc_width(work.dtype) +
+         bits_to_count(work.index.length);
+}
+
+static bool sorts_words(const job &work) { return !work.index.offsets && bits_in_word(work) <= 64; }
 
 /* The scratch memory holds arrays of this size, and then CUB's own storage. */
 static size_t array_bytes(const job &work) {
   return (size_t)lc_ceil_div(work.index.size * (sorts_floats(work) ? 4 : 8), 256) * 256;
 }
 static size_t all_array_bytes(const job &work) {
-  return array_bytes(work) * (sorts_floats(work) ? 1 : 4);
+  return array_bytes(work) * (sorts_floats(work) ? 1 : sorts_words(work) ? 2 : 4);
 }
 
 /* CUB orders NaNs by their sign, so they lose it. To descend, the values are negated. */
@@ -59,6 +74,45 @@ static cudaError_t sort_floats(lc_gpu *gpu, const job &work, char *scratch, size
                         (const uint32_t *)keys.Current(), size, false, work.descending);
 }
 
+/* Fills place `i` of the result with the element at that position of the row from `start`. */
+LC_DEVICE void deliver(const job &work, int64_t i, int64_t start, int64_t position) {
+  lc_dtype bits = lc_bits_dtype(work.dtype);
+  if (work.indices) ((int64_t *)work.out)[i] = position + 1;
+  else lc_store_integer(work.out, bits, i, lc_load_integer(work.in, bits, start + position));
+}
+
+static __global__ void make_words(job work, uint64_t *words, int position_bits) {
+  int64_t i = lc_thread_number(), row = i, position = lc_divide(row, work.index.length);
+  lc_await_predecessor();
+  if (i >= work.index.size) return;
+  uint64_t high = row > 0 ? (uint64_t)row << 8 * lc_width(work.dtype) : 0;
+  words[i] = (high | lc_sort_key(work.in, work.dtype, i, work.descending)) << position_bits |
+             (uint64_t)position;
+}
+
+static __global__ void read_words(job work, const uint64_t *words, int position_bits,
+                                  int64_t each) {
+  int64_t i = lc_thread_number(), row = i, place = lc_divide(row, each),
+          start = row * work.index.length;
+  lc_await_predecessor();
+  if (row >= work.index.rows) return;
+  deliver(work, i, start, (int64_t)(words[start + place] & (((uint64_t)1 << position_bits) - 1)));
+}
+
+/* The sort is stable, so the positions need no passes. */
+static cudaError_t sort_words(lc_gpu *gpu, const job &work, char *scratch, size_t storage_bytes) {
+  int64_t size = work.index.size, each = work.limit ? work.limit : work.index.length;
+  int position_bits = bits_to_count(work.index.length);
+  cub::DoubleBuffer<uint64_t> words((uint64_t *)scratch, (uint64_t *)(scratch + array_bytes(work)));
+  cudaError_t status = lc_launch_each(gpu, make_words, size, work, words.Current(), position_bits);
+  if (!status)
+    status = cub::DeviceRadixSort::SortKeys(scratch + all_array_bytes(work), storage_bytes, words,
+                                            size, position_bits, bits_in_word(work), gpu->stream);
+  return status ? status
+                : lc_launch_each(gpu, read_words, work.index.rows * each, work, words.Current(),
+                                 position_bits, each);
+}
+
 static __global__ void make_keys(job work, uint64_t *keys, int64_t *positions) {
   int64_t i = lc_thread_number();
   lc_await_predecessor();
@@ -70,10 +124,7 @@ static __global__ void make_keys(job work, uint64_t *keys, int64_t *positions) {
 static __global__ void gather(job work, const int64_t *positions, int64_t count) {
   int64_t i = lc_thread_number();
   lc_await_predecessor();
-  if (i >= count) return;
-  lc_dtype bits = lc_bits_dtype(work.dtype);
-  if (work.indices) ((int64_t *)work.out)[i] = positions[i] + 1;
-  else lc_store_integer(work.out, bits, i, lc_load_integer(work.in, bits, positions[i]));
+  if (i < count) deliver(work, i, 0, positions[i]);
 }
 
 static cudaError_t sort_pairs(lc_gpu *gpu, const job &work, char *scratch, size_t storage_bytes) {
@@ -92,7 +143,9 @@ static cudaError_t sort_pairs(lc_gpu *gpu, const job &work, char *scratch, size_
 }
 
 bool lc_gpu_sorts_by_merging(const lc_command *command) {
-  return command->index.rows > 1 || (command->index.offsets && !sorts_floats(job_for(command)));
+  job work = job_for(command);
+  if (work.index.rows > 1) return !sorts_words(work) || work.index.length < LONG_ROW;
+  return work.index.offsets && !sorts_floats(work);
 }
 
 cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes) {
@@ -101,8 +154,9 @@ cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes) {
   cub::DoubleBuffer<uint64_t> keys;
   cub::DoubleBuffer<int64_t> positions;
   cudaError_t status =
-      sorts_floats(work)
-          ? cub::DeviceRadixSort::SortKeys(nullptr, *bytes, floats, work.index.size)
+      sorts_floats(work) ? cub::DeviceRadixSort::SortKeys(nullptr, *bytes, floats, work.index.size)
+      : sorts_words(work)
+          ? cub::DeviceRadixSort::SortKeys(nullptr, *bytes, keys, work.index.size)
           : cub::DeviceRadixSort::SortPairs(nullptr, *bytes, keys, positions, work.index.size);
   *bytes += all_array_bytes(work);
   return status;
@@ -112,6 +166,8 @@ cudaError_t lc_gpu_sort_rows(lc_gpu *gpu, const lc_command *command) {
   if (lc_gpu_can_select(command)) return lc_gpu_select(gpu, command);
   if (lc_gpu_sorts_by_merging(command)) return lc_gpu_merge_sort(gpu, command);
   job work = job_for(command);
-  return (sorts_floats(work) ? sort_floats : sort_pairs)(
-      gpu, work, (char *)command->scratch, command->scratch_bytes - all_array_bytes(work));
+  return (sorts_floats(work)  ? sort_floats
+          : sorts_words(work) ? sort_words
+                              : sort_pairs)(gpu, work, (char *)command->scratch,
+                                            command->scratch_bytes - all_array_bytes(work));
 }
