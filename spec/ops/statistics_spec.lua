@@ -33,6 +33,21 @@ describe("skipnan", function()
     end
   end)
 
+  it("finds no spread in equal values, and a small one beside a large mean", function()
+    local skip = { skipnan = true }
+    for _, value in ipairs { 0.1, 1 / 3, 3.4e38, 1e-44 } do
+      assert.equal(0, cuda.array({ value, NAN, value, value }, "float32"):std(nil, skip))
+    end
+    assert.equal(0.25, cuda.array({ 2 ^ 23, NAN, 2 ^ 23 + 1 }, "float32"):var(nil, skip))
+    assert.equal(2, cuda.array({ { re = 1, im = 1 }, { re = 9, im = NAN }, { re = 3, im = 3 } })
+      :var(nil, skip))
+  end)
+
+  it("has a gradient of 0 at NaN, and for a deviation of 0", function()
+    local slope = cuda.grad(function(a) return a:std(2, { skipnan = true }):sum() end)
+    data.same({ -0.5, 0, 0.5, 0, 0, 0 }, slope(cuda.array { { 1, NAN, 3 }, { 2, 2, NAN } }))
+  end)
+
   it("keeps infinities, a correction, and integers as they are", function()
     local skip = { skipnan = true }
     assert.equal(-math.huge, cuda.array({ NAN, -math.huge }):max(nil, skip))

@@ -4,6 +4,7 @@ local core = require "cuda.core"
 local deliver = require "cuda.internal.deliver"
 local dtypes = require "cuda.internal.dtypes"
 local merge_axes = require "cuda.internal.merge_axes"
+local shapes = require "cuda.internal.shapes"
 
 local cuda = core.public
 
@@ -64,6 +65,14 @@ function reduce.count_along(x, along)
     count = count * shape[d]
   end
   return count
+end
+
+---@param x any
+---@param along table
+---@return any count the same, or an array with one for each jagged row
+function reduce.counts_along(x, along)
+  return cuda.type(x) == "jagged" and shapes.along(x:lengths(), 1, x.ndim)
+    or reduce.count_along(x, along)
 end
 
 return reduce

@@ -6,6 +6,7 @@ local deliver = require "cuda.internal.deliver"
 local dtypes = require "cuda.internal.dtypes"
 local reduce = require "cuda.internal.reduce"
 local shapes = require "cuda.internal.shapes"
+local variance = require "cuda.ops.variance"
 local without_nan = require "cuda.ops.without_nan"
 
 local cuda = core.public
@@ -44,56 +45,8 @@ define_reduction("count_nonzero", "array", function(x, along)
   return (x.dtype == "bool" and x or x:ne(0)):sum(along)
 end)
 
--- The distances from the mean, times a power of two that keeps them and their squares in range.
----@return any centred, any scale
-local function centre(given, along)
-  local x = dtypes.as_float(given)
-  local mean = x:mean(along)
-  local scale = core.scale_for(count_along(x, along) == 0 and mean or x:abs():max(along))
-  if given.dtype ~= "int64" and given.dtype ~= "uint64" then
-    return x * scale - mean * scale, scale
-  end
-  -- The bits that a double would lose are added once the mean has been taken away.
-  local low = given & mean:abs():gt(2 ^ 52):astype(given.dtype) * 2047
-  return (given - low - mean + low) * scale, scale
-end
-
--- Gives the variance times the square of a scale. The drift makes up for the rounding of the mean.
----@param correction number?
----@return any variance, any scale
-local function scaled_variance(x, along, correction)
-  local centred, scale = centre(x, along)
-  local drift = centred:mean(along)
-  local spread = ((centred * centred):mean(along) - drift * drift):maximum(0)
-  if (correction or 0) == 0 then
-    return spread, scale
-  end
-  local count = cuda.type(x) == "jagged" and shapes.along(x:lengths(), 1, x.ndim)
-    or count_along(x, along)
-  local factor = cuda.where(cuda.gt(count, correction), cuda.div(count, count - correction), 0 / 0)
-  return spread * dtypes.cast(factor, spread.dtype), scale
-end
-
----@type cuda.Reducer
-local function variance(x, ...)
-  if dtypes.kind(x) == "complex" then
-    return variance(x:real(), ...) + variance(x:imag(), ...)
-  end
-  local spread, scale = scaled_variance(x, ...)
-  return spread / scale / scale
-end
-
----@type cuda.Reducer
-local function deviation(x, ...)
-  if dtypes.kind(x) == "complex" then
-    return deviation(x:real(), ...):hypot(deviation(x:imag(), ...))
-  end
-  local spread, scale = scaled_variance(x, ...)
-  return spread:sqrt() / scale
-end
-
-define_reduction("var", "array", variance, ", correction: number, skipnan: boolean")
-define_reduction("std", "array", deviation, ", correction: number, skipnan: boolean")
+define_reduction("var", "array", variance.var, ", correction: number, skipnan: boolean")
+define_reduction("std", "array", variance.std, ", correction: number, skipnan: boolean")
 
 -- The greatest values weigh 1 each. They are counted apart, so that the rest is not lost beside
 -- them.
