@@ -52,6 +52,11 @@ static inline bool runs_through(const lc_operand *operand, const lc_shape *shape
 
 bool lc_is_plain_copy(const lc_expression *value) {
   const lc_operand *from = &value->in->operand;
+  if (value->opcode == LC_STORE) {
+    for (const lc_use *use = value->in; use < value->in + value->arity; use++)
+      if (lc_source_of(use) || use->operand.dtype != value->dtype) return false;
+    return true;
+  }
   return value->opcode == LC_APPLY && value->operation.op == LC_COPY && from->buffer &&
          !from->buffer->expression && from->dtype == value->dtype &&
          runs_through(from, &value->shape, 0);
@@ -107,27 +112,44 @@ static void inherit(lc_expression *reader, const lc_expression *source) {
   lc_go_by_rows(reader, source->rows);
   reader->scattered |= source->scattered;
   reader->spreads |= source->spreads;
+  reader->gathers |= source->gathers && !source->kept;
 }
 
-/* A use of one of the values that are interleaved, such as a real part, becomes a use of that
-   value. A write's may not, since its inputs have been checked against its target. */
-static bool bypass(lc_use *use, lc_expression *source) {
+/* The part of a stack that has all of an array's elements, if one does. The index is then into that
+   part. */
+static const lc_use *find_part(lc_index *index, const lc_expression *stack, const lc_array *array) {
+  if (stack->is_planar) {
+    int64_t size = lc_size(&stack->shape), bytes = size * lc_width(stack->dtype);
+    lc_span span = lc_span_of(array);
+    index->offset -= span.from / bytes * size;
+    return span.from / bytes == (span.to - 1) / bytes ? &stack->in[span.from / bytes] : NULL;
+  }
+  const lc_use *part = &stack->in[index->offset % stack->arity];
+  index->offset /= stack->arity;
+  for (int d = 0; d < LC_MAX_DIMS; index->stride[d++] /= stack->arity)
+    if (index->stride[d] % stack->arity != 0) return NULL;
+  return index->count == 0 ? part : NULL;
+}
+
+/* A use of one part of a stack, such as a real part, becomes a use of that part. A write's may not,
+   since its inputs have been checked against its target. */
+static bool bypass(lc_use *use, lc_expression *source, const lc_array *array) {
   const lc_expression *reader = use->reader;
   lc_operand *operand = &use->operand;
   if (source->kept || reader->target || reader->opcode == LC_GATHER ||
-      reader->opcode == LC_MULTIPLY || operand->breakpoints || operand->access != LC_BY_STRIDE ||
+      reader->opcode == LC_MULTIPLY || operand->access != LC_BY_STRIDE ||
       operand->dtype != source->dtype)
     return false;
   lc_index outer, inner, both;
   lc_index_of(&outer, use);
-  const lc_use *chosen = &source->in[outer.offset % source->arity];
-  outer.offset /= source->arity;
-  for (int d = 0; d < reader->shape.ndim; outer.stride[d++] /= source->arity)
-    if (outer.stride[d] % source->arity != 0) return false;
-  if (chosen->operand.access != LC_BY_STRIDE || chosen->operand.dtype != source->dtype)
+  const lc_use *chosen = find_part(&outer, source, array);
+  if (!chosen || chosen->operand.access != LC_BY_STRIDE || chosen->operand.dtype != source->dtype)
     return false;
+  /* The reader's breakpoints stay as they are, so they have to suit both. */
   lc_index_of(&inner, chosen);
-  if (!lc_compose(&both, &outer, &reader->shape, &inner, &source->shape) || both.count > 0)
+  if (runs_through(&chosen->operand, &source->shape, 0)) both = outer;
+  else if (outer.count > 0 || !lc_compose(&both, &outer, &reader->shape, &inner, &source->shape) ||
+           both.count > 0)
     return false;
   lc_list_push(&source->bypasses, &use->bypass);
   use->own_offset = operand->offset;
@@ -157,7 +179,7 @@ void lc_add_use(lc_expression *reader, const lc_array *array) {
   if (!array) return;
 
   lc_expression *source = array->buffer->expression;
-  bool bypasses = source && source->opcode == LC_STORE && bypass(use, source),
+  bool bypasses = source && source->opcode == LC_STORE && bypass(use, source, array),
        is_whole = reader->opcode != LC_MULTIPLY && runs_through(&use->operand, &reader->shape, 0);
   if (!bypasses) widen_span(reader, array, is_whole);
   lc_buffer *buffer = use->operand.buffer;
@@ -228,7 +250,7 @@ static void dismantle(lc_expression *expression) {
   lc_unpin(expression);
 }
 
-/* Once an interleaving is stored, what read past it reads it again, so that its inputs can go.
+/* Once a stack is stored, what read past it reads it again, so that its inputs can go.
    It may no longer use those itself, if it read past another that was stored first. */
 static void end_bypasses(const lc_expression *stored) {
   lc_buffer *result = stored->result;

@@ -8,6 +8,7 @@
 
 #define LC_WINDOW 192
 #define LC_MAX_WRITES 32 /* that join it together */
+#define LC_MAX_PARTS 6   /* of a stack, which has the most inputs */
 #define LC_REUSE_COUNTS 1024
 #define LC_OWN_BREAKPOINTS 12 /* of one expression */
 
@@ -24,14 +25,14 @@ typedef struct {
   struct lc_expression *reader;
   lc_dependency dependency;
   lc_operand operand; /* with strides along the reader's shape, and the reader's breakpoints */
-  lc_link bypass; /* in those of the interleaving that it was made to read, if it reads past one */
+  lc_link bypass;     /* in those of the stack that it was made to read, if it reads past one */
   int64_t own_offset, own_stride[LC_MAX_DIMS]; /* that it had there */
 } lc_use;
 
 typedef struct lc_expression {
   lc_device *device;
-  /* LC_APPLY, LC_GATHER, LC_DRAW, LC_SCAN, LC_FOLD, LC_SCATTER, LC_MULTIPLY, or LC_STORE to
-   * interleave its inputs. */
+  /* LC_APPLY, LC_GATHER, LC_DRAW, LC_SCAN, LC_FOLD, LC_SCATTER, LC_MULTIPLY, or LC_STORE for a
+   * stack of its inputs. */
   lc_opcode opcode;
   lc_dtype dtype;
   int arity;
@@ -58,9 +59,11 @@ typedef struct lc_expression {
   bool expected;   /* it is to be stored if it has memory */
   bool transient;  /* made by a fused function, so it has no memory and is not required */
   bool scattered;  /* it, or what is computed within it, reads across its last dimension */
+  bool gathers;    /* it, or what is computed within it, is a gather */
   bool spreads;    /* it, or what is computed within it, has a use by line */
   bool overwrites; /* it is a write, to all of an array that the script had already */
   bool is_normal;  /* a draw */
+  bool is_planar;  /* a stack whose parts follow each other, and are not interleaved */
   bool forgotten;
   int pins;      /* lists that it is in, which keep the record after it is forgotten */
   int runs;      /* how often it has been computed */
@@ -76,7 +79,7 @@ typedef struct lc_expression {
   lc_link bypasses;
   lc_shape shape; /* that it goes over: for a fold, its input's; for a product, its command's */
   lc_detail detail;
-  lc_use in[LC_MAX_ARITY];
+  lc_use in[LC_MAX_PARTS];
   lc_breakpoint breakpoints[LC_OWN_BREAKPOINTS];
 } lc_expression;
 
@@ -121,7 +124,7 @@ void lc_forget(lc_expression *expression);
 void lc_unpin(lc_expression *expression);
 bool lc_still_needs(lc_buffer *buffer);
 
-/* Whether it is all of a stored array, as that is. */
+/* Whether it is all of a stored array, as that is, or a stack of stored arrays. */
 bool lc_is_plain_copy(const lc_expression *value);
 
 /* It is no longer required, since something reads it. */

@@ -6,6 +6,7 @@
 #include "fusion/calls/defer.h"
 #include "ops/elementwise.h"
 #include "ops/resolve_call.h"
+#include "ops/stacks.h"
 
 /* A join that is one expression. Its parts are slices of one source, or of two. */
 typedef struct {
@@ -93,27 +94,6 @@ static bool defer_complex_join(lc_array *out, const join *j, lc_shape shape) {
   return ok;
 }
 
-/* Whether each part gives one element to each row, as `stack` along the last axis has it. */
-static bool are_columns(const lc_array *parts, int64_t count, int along) {
-  bool are = count > 1 && count <= LC_MAX_ARITY && along == parts->shape.ndim - 1;
-  for (int i = 0; are && i < count; i++)
-    are = parts[i].shape.dim[along] == 1 && !lc_is_complex(parts[i].dtype);
-  return are;
-}
-
-static bool defer_columns(lc_array *out, const lc_array *parts, int count, lc_dtype dtype) {
-  lc_array columns[LC_MAX_ARITY];
-  lc_call call = {.result = dtype, count, .device = lc_device_of(parts)};
-  for (int i = 0; i < count; i++) {
-    columns[i] = parts[i];
-    columns[i].shape.ndim--;
-    columns[i].per_row_of = 0;
-    call.in[i] = lc_of(&columns[i]);
-  }
-  call.shape = columns->shape;
-  return lc_interleave(&call, out);
-}
-
 /* The first write would store the other parts, if they were deferred and went one by one. */
 static bool write_parts(const lc_array *out, const lc_array *parts, int64_t count, int along) {
   lc_call calls[LC_MAX_WRITES];
@@ -138,10 +118,13 @@ bool lc_concat(lc_array *out, const lc_array *parts, int64_t count, int along, l
                lc_dtype dtype) {
   join j = {along};
   bool defers = lc_device_of(parts)->context->mode != LC_EAGER;
-  if (defers && are_columns(parts, count, along))
-    return defer_columns(out, parts, (int)count, dtype);
-  if (defers && plan_join(&j, parts, count, dtype))
-    return (lc_is_complex(dtype) ? defer_complex_join : defer_join)(out, &j, shape);
+  bool joins = defers && plan_join(&j, parts, count, dtype);
+  /* A join is the better where all of it is read at once, unless each part then costs much. */
+  if (defers && lc_can_stack(parts, count, along) &&
+      (!joins || (along == shape.ndim - 1 && count <= LC_MAX_ARITY) ||
+       (j.sources > 1 && lc_is_worth_splitting(parts, count))))
+    return lc_stack(out, parts, (int)count, along, dtype);
+  if (joins) return (lc_is_complex(dtype) ? defer_complex_join : defer_join)(out, &j, shape);
   return lc_array_new(out, lc_device_of(parts), dtype, shape) &&
          write_parts(out, parts, count, along);
 }

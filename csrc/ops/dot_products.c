@@ -4,9 +4,13 @@
 #include "array/view.h"
 #include "fusion/calls/defer.h"
 #include "fusion/window.h"
+#include "ops/concat.h"
+#include "ops/elementwise.h"
+#include "ops/short_reduce.h"
 
 #define FEW_VECTORS 4
 #define FEW_TERMS (1 << 22) /* beyond which it shows that each vector reads the matrix again */
+#define LONG_SUM 64         /* a shorter one leaves too many results to join */
 
 static int64_t from_end(const int64_t *list, const lc_array *array, int place) {
   return list[array->shape.ndim - place];
@@ -14,6 +18,11 @@ static int64_t from_end(const int64_t *list, const lc_array *array, int place) {
 
 static int64_t vectors_in(const lc_array *factor, int place) {
   return factor->shape.ndim == 1 ? 1 : from_end(factor->shape.dim, factor, place);
+}
+
+static bool suits_one_fold(const lc_array *a, const lc_array *b, const lc_shape *shape) {
+  return lc_min(vectors_in(a, 2), vectors_in(b, 1)) == 1 ||
+         from_end(a->shape.dim, a, 1) * lc_size(shape) <= FEW_TERMS;
 }
 
 bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape *shape,
@@ -24,7 +33,10 @@ bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape 
       lc_width(a->dtype) > lc_width(dtype) || lc_native_dtype(a->dtype) != lc_native_dtype(dtype) ||
       results == 0 || depth == 0 || shape->ndim == LC_MAX_DIMS || depth > INT64_MAX / 8 / results)
     return false;
-  return vectors == 1 || (vectors <= FEW_VECTORS && depth * results <= FEW_TERMS);
+  /* With several vectors, widening each term of halves would take longer than reading them. */
+  return lc_is_short_product(depth, results) ||
+         (vectors <= FEW_VECTORS &&
+          (suits_one_fold(a, b, shape) || (depth >= LONG_SUM && !lc_is_half(a->dtype))));
 }
 
 /* The terms have the result's dimensions, and the summed one where the larger factor has it in
@@ -66,12 +78,18 @@ static bool store_if_scattered(const lc_array *factor) {
 }
 
 /* The terms take no memory, and those of halves are not rounded. */
-bool lc_dot_products(const lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
+static bool sum_terms(const lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
   lc_device *device = lc_device_of(out);
   lc_dtype dtype = lc_native_dtype(a->dtype);
   lc_array left = *a, right = *b, terms;
   int summed = (int)lc_max(out->shape.ndim - dimensions_after(a, b), 0);
   line_up(&left, &right, out->shape.ndim + 1, summed);
+  /* The summed axis takes the place of a single row or column, so the terms have the matrix's
+   * shape. */
+  if (summed > 0 && out->shape.dim[summed - 1] == 1) {
+    lc_select(&left, --summed, 0);
+    lc_select(&right, summed, 0);
+  }
   lc_call call = {{LC_MUL, dtype}, dtype,           2, {lc_of(&left), lc_of(&right)}, device,
                   left.shape,      .is_terms = true};
   lc_broadcast(&call.shape, &right.shape);
@@ -84,4 +102,42 @@ bool lc_dot_products(const lc_array *out, bool is_new, const lc_array *a, const 
             (!is_exposed || lc_perform_pending(device));
   lc_array_close(&terms);
   return ok;
+}
+
+/* These sums go over the matrix's own shape, and so share one pass with each other and with what
+   makes the matrix. */
+static bool sum_by_vectors(lc_array *out, const lc_array *a, const lc_array *b, lc_shape shape,
+                           lc_dtype dtype) {
+  bool is_left = vectors_in(a, 2) < vectors_in(b, 1);
+  int along = shape.ndim - 1 - is_left, count = (int)shape.dim[along];
+  lc_shape narrow = shape;
+  narrow.dim[along] = 1;
+  lc_array parts[FEW_VECTORS] = {0};
+  bool ok = true;
+  for (int i = 0; ok && i < count; i++) {
+    lc_array one = is_left ? *a : *b;
+    lc_narrow(&one, one.shape.ndim - 1 - is_left, i, 1, 1);
+    ok = lc_array_new(&parts[i], lc_device_of(a), dtype, narrow) &&
+         sum_terms(&parts[i], true, is_left ? &one : a, is_left ? b : &one);
+  }
+  ok = ok && lc_concat(out, parts, count, along, shape, dtype);
+  for (int i = 0; i < count; i++) lc_array_close(&parts[i]);
+  return ok;
+}
+
+static bool sum_by_slices(lc_array *out, const lc_array *a, const lc_array *b, lc_shape shape,
+                          lc_dtype dtype) {
+  lc_array left = *a, right = *b;
+  left.per_row_of = right.per_row_of = 0;
+  line_up(&left, &right, shape.ndim + 1, shape.ndim);
+  return lc_multiply_by_slices(out, &shape, dtype, &left, &right);
+}
+
+bool lc_dot_products(lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
+  lc_shape shape = out->shape;
+  lc_dtype dtype = out->dtype;
+  bool is_short = lc_is_short_product(from_end(a->shape.dim, a, 1), lc_size(&shape));
+  if (!is_short && suits_one_fold(a, b, &shape)) return sum_terms(out, is_new, a, b);
+  lc_array_close(out);
+  return (is_short ? sum_by_slices : sum_by_vectors)(out, a, b, shape, dtype);
 }

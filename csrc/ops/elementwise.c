@@ -3,6 +3,7 @@
 #include "array/promote.h"
 #include "device/context.h"
 #include "ops/jagged/broadcast.h"
+#include "ops/stacks.h"
 
 static lc_op read_inputs(lc_input *inputs, const lc_argument *arg) {
   lc_op op = (lc_op)arg->integer;
@@ -60,7 +61,7 @@ bool lc_primitive_elementwise(lc_array *out, const lc_argument *arg) {
     is_dense &= !some->rows;
   }
   lc_context *context = lc_device_of(some)->context;
-  return is_dense ? resolve_and_perform(lc_perform, context, out, op, inputs)
+  return is_dense ? resolve_and_perform(lc_perform_by_parts, context, out, op, inputs)
                   : apply_to_inputs(lc_perform, context, out, op, inputs);
 }
 

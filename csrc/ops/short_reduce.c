@@ -1,20 +1,23 @@
 #include "ops/short_reduce.h"
 
 #include "array/operand.h"
+#include "array/view.h"
 #include "fusion/expression.h"
 
 #define MOST_TERMS 4
 #define FEW_ELEMENTS (1 << 14) /* cost less to fold than the calls do to make */
 
 /* A sum of float64 has to watch for overflow. A result that keeps its axes is likely to meet its
-   lines again, and a fold has those on the chip. */
+   lines again, and a fold has those on the chip. What is gathered would be stored for the slices.
+ */
 bool lc_is_short(lc_reduction reduction, const lc_folding *folding, const lc_array *array,
                  bool keeps) {
   lc_fold_kind kind = folding->fold.kind;
   const lc_expression *source = array->buffer->expression;
   int64_t terms = lc_lines_along(&array->shape, folding->axes).dim[1];
-  return (!keeps || (source && !source->streams)) && terms > 1 && terms <= MOST_TERMS &&
-         lc_size(&array->shape) > FEW_ELEMENTS && !array->rows &&
+  if (source && source->gathers && !source->kept) return false;
+  return (!keeps || (source && (!source->streams || source->opcode == LC_STORE))) && terms > 1 &&
+         terms <= MOST_TERMS && lc_size(&array->shape) > FEW_ELEMENTS && !array->rows &&
          lc_device_of(array)->context->mode != LC_EAGER && !lc_is_exposed(array->buffer) &&
          (kind == LC_SUM_SINGLE || (kind == LC_SUM_INTEGER && reduction == LC_SUM) ||
           (kind == LC_SQUARES_SINGLE && !lc_device_of(array)->env.is_slow_at_doubles) ||
@@ -36,33 +39,27 @@ static lc_array term_at(const lc_array *array, unsigned axes, const lc_shape *sh
   return term;
 }
 
-/* What is made on the way takes no memory, as if the script had let go of it. */
-static bool make(lc_array *next, lc_call call) {
-  lc_context *context = call.device->context;
-  bool fusing = context->fusing;
-  context->fusing = true;
-  bool ok = lc_perform(&call, next);
-  context->fusing = fusing;
-  return ok;
-}
-
-static void let_go(lc_array *used, bool ok) {
-  if (ok && used->buffer && used->buffer->expression)
-    used->buffer->expression->transient = lc_device_of(used)->context->fusing;
-  lc_array_close(used);
-}
+static bool make(lc_array *next, lc_call call) { return lc_make_intermediate(next, &call); }
 
 static bool go_on(lc_array *total, lc_call call) {
   lc_array next = {0};
   bool ok = make(&next, call);
-  let_go(total, ok);
+  lc_let_go(total, ok);
   lc_array_move(total, &next);
   return ok;
 }
 
+/* It rounds as it would by way of float64, which has over twice the digits. */
+static bool is_one_addition(const lc_folding *folding, const lc_array *array) {
+  return folding->fold.kind == LC_SUM_SINGLE && !folding->fold.mean &&
+         lc_lines_along(&array->shape, folding->axes).dim[1] == 2;
+}
+
 static bool fold_terms(lc_array *total, lc_op op, const lc_shape *shape, const lc_folding *folding,
                        const lc_array *array) {
-  lc_dtype dtype = op != LC_ADD ? lc_native_dtype(array->dtype) : lc_wide_dtype(folding->fold.to);
+  lc_dtype dtype = op != LC_ADD || is_one_addition(folding, array)
+                       ? lc_native_dtype(array->dtype)
+                       : lc_wide_dtype(folding->fold.to);
   int64_t terms = lc_lines_along(&array->shape, folding->axes).dim[1];
   lc_array first = term_at(array, folding->axes, shape, 0);
   lc_call call = {{op, dtype}, dtype, 2, .device = lc_device_of(array), *shape};
@@ -94,7 +91,7 @@ static bool find_norm(lc_array *total, const lc_shape *shape, const lc_folding *
     add.in[0] = lc_of(total);
     add.in[1] = lc_of(&square);
     ok = i == 0 ? make(total, call) : make(&square, call) && go_on(total, add);
-    let_go(&square, ok);
+    lc_let_go(&square, ok);
   }
   call.operation.op = LC_SQRT;
   call.arity = 1;
@@ -118,8 +115,8 @@ static bool sum_in_pairs(lc_array *high, const lc_shape *shape, const lc_folding
     ok = make(&term, lc_cast_call(&view, LC_FLOAT32)) && make(&next_low, call);
     call.operation.op = LC_PAIR_HIGH;
     ok = ok && go_on(high, call);
-    let_go(&term, ok);
-    let_go(&low, ok);
+    lc_let_go(&term, ok);
+    lc_let_go(&low, ok);
     lc_array_move(&low, &next_low);
     call.in[1] = lc_of(&low);
   }
@@ -127,20 +124,49 @@ static bool sum_in_pairs(lc_array *high, const lc_shape *shape, const lc_folding
   call.operation.op = LC_PAIR_MEAN;
   call.in[2] = lc_of_value(lc_cast_value(lc_integer(count), LC_FLOAT32));
   ok = ok && go_on(high, call);
-  let_go(&low, ok);
+  lc_let_go(&low, ok);
   return ok;
 }
 
 bool lc_reduce_by_slices(lc_array *out, const lc_shape *shape, lc_reduction reduction,
                          const lc_folding *folding, const lc_array *array) {
   lc_op op = reduction == LC_MIN ? LC_MINIMUM : reduction == LC_MAX ? LC_MAXIMUM : LC_ADD;
-  bool in_pairs =
-      folding->fold.kind == LC_SUM_SINGLE && lc_device_of(array)->env.is_slow_at_doubles;
+  bool in_pairs = folding->fold.kind == LC_SUM_SINGLE &&
+                  lc_device_of(array)->env.is_slow_at_doubles && !is_one_addition(folding, array);
   lc_array total = {0};
   bool ok = (in_pairs               ? sum_in_pairs(&total, shape, folding, array)
              : reduction == LC_NORM ? find_norm(&total, shape, folding, array)
                                     : fold_terms(&total, op, shape, folding, array)) &&
             lc_astype(out, &total, folding->fold.to);
-  let_go(&total, ok);
+  lc_let_go(&total, ok);
+  return ok;
+}
+
+bool lc_is_short_product(int64_t depth, int64_t results) {
+  return depth <= MOST_TERMS && results > FEW_ELEMENTS;
+}
+
+bool lc_multiply_by_slices(lc_array *out, const lc_shape *shape, lc_dtype dtype,
+                           const lc_array *left, const lc_array *right) {
+  lc_dtype native = lc_native_dtype(dtype);
+  lc_call multiply = {{LC_MUL, native}, native, 2, .device = lc_device_of(left), *shape},
+          add = multiply;
+  add.operation.op = LC_ADD;
+  int last = shape->ndim;
+  lc_array total = {0};
+  bool ok = true;
+  for (int64_t i = 0; ok && i < left->shape.dim[last]; i++) {
+    lc_array a = *left, b = *right, term = {0};
+    lc_select(&a, last, i);
+    lc_select(&b, last, i);
+    multiply.in[0] = lc_of(&a);
+    multiply.in[1] = lc_of(&b);
+    add.in[0] = lc_of(&total);
+    add.in[1] = lc_of(&term);
+    ok = i == 0 ? make(&total, multiply) : make(&term, multiply) && go_on(&total, add);
+    lc_let_go(&term, ok);
+  }
+  ok = ok && lc_astype(out, &total, dtype);
+  lc_let_go(&total, ok);
   return ok;
 }

@@ -43,8 +43,10 @@ static int capability(int ordinal) {
   return delayed.capability ? delayed.capability : LC_OLDEST_CAPABILITY;
 }
 
-/* The most that a block can have, on the desktop GPUs of each generation. */
-static int shared_bytes(void) { return (capability(0) > 75 ? 99 : 64) << 10; }
+/* The most that a block can have, on an H100 and on the desktop GPUs of each generation. */
+static int shared_bytes(void) {
+  return (capability(0) == 90 ? 227 : capability(0) > 75 ? 99 : 64) << 10;
+}
 
 static bool inject(lc_error *error) {
   return delayed_should_fail() && !lc_fail(error, "injected failure");

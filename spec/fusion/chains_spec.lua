@@ -65,6 +65,12 @@ describe("the CPU", function()
     assert.equal(0, counted("links", function() (a + a):sum() end))
   end)
 
+  support.it_on_delayed("adds two terms of float32 as they are, with no float64 between", function()
+    local a = cuda.ones({ 2, 1 << 14 }, "float32")
+    assert.equal(0, counted("added", function() a:sum(1):tobytes() end))
+    assert.equal(2 << 14, counted("added", function() a:mean(1):tobytes() end))
+  end)
+
   support.it_on_delayed("finds the extremes of floats by a search", function()
     for _, a in ipairs { cuda.ones({ 3, 100 }, "float32"), cuda.ones { 3, 100 } } do
       for _, name in ipairs { "max", "min", "argmax", "argmin" } do

@@ -1,44 +1,11 @@
 local costs = require "spec.support.costs"
 local cuda = require "cuda"
+local fusion = require "spec.support.fusion"
 local support = require "spec.support"
 
-local SIDE = 256 -- too large to share a launch
+local SIDE, agrees_with_eager = fusion.SIDE, fusion.agrees_with_eager
+local eagerly, random, takes = fusion.eagerly, fusion.random, fusion.takes
 local MODES = support.on_gpu and { "automatic", "interpreted", "compiled" } or { "automatic" }
-
-local function random(...) return cuda.random({ ... }, "float32") end
-
-local function eagerly(fn, ...)
-  local _ <close> = support.mode "eager"
-  return fn(...)
-end
-
--- `passes` is the traffic, in arrays as large as the input. The result has to be the eager one.
-local function takes(launches, passes, fn, input)
-  local a, result = input or random(SIDE, SIDE), nil
-  local spent = costs(function() result = fn(a) end)
-  assert.equal(launches, spent.launches)
-  assert.near(passes, spent.bytes / a.nbytes, 0.1)
-  assert.is_true(result:tobytes() == eagerly(fn, a):tobytes())
-end
-
--- `run` gives what a seed's script sees.
-local function agrees_with_eager(run, seeds)
-  local function compare(mode, count)
-    for seed = 1, count do
-      local expected = eagerly(run, seed)
-      local _ <close> = support.mode(mode)
-      assert.is_true(run(seed) == expected, seed)
-    end
-  end
-
-  it("gives what it gives eagerly", function() compare("automatic", seeds) end)
-  support.it_if(support.on_delayed, "needs the delayed back end")("does so stepwise", function()
-    local _ <close> = support.lagging()
-    compare("automatic", seeds // 5)
-  end)
-  support.it_on_gpu("does so interpreted", function() compare("interpreted", seeds // 5) end)
-  support.it_on_gpu("does so compiled", function() compare("compiled", seeds // 50) end)
-end
 
 local function tap(padded, down, right)
   return padded:slice(2 + down, down - 2):slice(2 + right, right - 2, { axis = 2 })
@@ -499,6 +466,14 @@ describe("a reduction with work on both sides", function()
     takes(1, 1.5, function() return a:mean(1):roll(1, 2) * 2 end, a)
   end)
 
+  it("is a fold if its short lines are gathered, which slices would have stored", function()
+    local points, picks = random(64, 3), cuda.randint(1, 64, 1 << 14, "uint8")
+    takes(1, 29, function()
+      local picked = points[picks] - 0.5
+      return picked / picked:abs():max { axis = 2, keep = true }
+    end, picks)
+  end)
+
   local has_fast_doubles = not support.on_gpu
     or ({ ["8.0"] = true, ["9.0"] = true, ["10.0"] = true })[cuda.devices()[1].capability]
   support.it_if(has_fast_doubles, "needs fast float64")("is so for short norms too", function()
@@ -528,6 +503,13 @@ describe("a reduction with work on both sides", function()
     local a = random(4, 2, 1 << 14)
     local spent = costs(function() return (a - a:mean(outer)) / a:std(outer) end)
     assert.near(4, spent.bytes / a.nbytes, 0.1)
+  end)
+
+  local it_has_slots = support.it_if(not support.on_delayed, "needs more slots")
+  it_has_slots("takes one pass for a deviation that leaves out NaN", function()
+    local a = random(32, 4096)
+    local spent = costs(function() return a:gt(0.1):where(a, 0 / 0):std(1, { skipnan = true }) end)
+    assert.is_true(spent.bytes < 1.5 * a.nbytes, spent.bytes / a.nbytes)
   end)
 
   local LENGTHS = { 1, 2, 3, 4, 9, 16, 40, 130, 300 }

@@ -143,9 +143,28 @@ static bool defer_call(const lc_call *call, lc_opcode opcode, const lc_array *ou
 }
 
 bool lc_interleave(const lc_call *call, lc_array *out) {
-  lc_shape shape = call->shape;
-  if (!lc_is_complex(call->result)) shape.dim[shape.ndim++] = call->arity;
-  return declare_result(out, call, shape) && defer_call(call, LC_STORE, out);
+  return declare_result(out, call, call->shape) && defer_call(call, LC_STORE, out);
+}
+
+bool lc_defer_stack(lc_array *out, const lc_input *parts, int count, bool is_planar,
+                    lc_dtype dtype) {
+  const lc_shape *each = &parts->array->shape;
+  lc_device *device = lc_device_of(parts->array);
+  lc_shape shape = {each->ndim + 1};
+  memcpy(shape.dim + is_planar, each->dim, (size_t)each->ndim * sizeof *each->dim);
+  shape.dim[is_planar ? 0 : each->ndim] = count;
+  if (!lc_array_declare(out, device, LC_DEVICE_MEMORY, dtype, shape)) return false;
+  if (out->buffer->bytes == 0) return lc_buffer_allocate(out->buffer);
+  bool ok = lc_make_room_for(device, parts, count);
+  for (int i = 0; ok && i < count; i++) ok = lc_prepare_input(parts[i].array);
+  lc_expression *stack = ok ? lc_expression_new(device, LC_STORE, dtype, each) : NULL;
+  if (!stack) return false;
+  stack->is_planar = is_planar;
+  for (int i = 0; ok && i < count; i++) {
+    lc_input_operand(&stack->in[i].operand, &parts[i], each);
+    ok = lc_add_input(stack, parts[i].array);
+  }
+  return lc_finish_expression(stack, out, ok);
 }
 
 static bool copy_parts(const lc_call *call, lc_array *out) {
@@ -160,4 +179,19 @@ static bool copy_parts(const lc_call *call, lc_array *out) {
 bool lc_defer(const lc_call *call, lc_array *out) {
   if (lc_is_complex(call->result)) return copy_parts(call, out);
   return declare_result(out, call, call->shape) && defer_call(call, LC_APPLY, out);
+}
+
+bool lc_make_intermediate(lc_array *out, const lc_call *call) {
+  lc_context *context = call->device->context;
+  bool fusing = context->fusing;
+  context->fusing = true;
+  bool ok = lc_defer(call, out);
+  context->fusing = fusing;
+  return ok;
+}
+
+void lc_let_go(lc_array *intermediate, bool is_read) {
+  lc_expression *value = intermediate->buffer ? intermediate->buffer->expression : NULL;
+  if (is_read && value) value->transient = value->device->context->fusing;
+  lc_array_close(intermediate);
 }

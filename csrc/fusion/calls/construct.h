@@ -21,8 +21,15 @@ lc_input lc_part_of(lc_input whole, int which, lc_dtype dtype, lc_array *room);
 
 /* Makes `out`. */
 bool lc_defer(const lc_call *call, lc_array *out);
-/* Makes `out` of the inputs side by side: as the parts of a complex result, or else along a new
-   last axis. The operation does not count. */
+/* Makes `out`, which is complex, of the inputs as its parts. The operation does not count. */
 bool lc_interleave(const lc_call *call, lc_array *out);
+/* Makes `out` of real arrays of one shape, along a new first axis if `is_planar`, or else a last.
+ */
+bool lc_defer_stack(lc_array *out, const lc_input *parts, int count, bool is_planar,
+                    lc_dtype dtype);
+
+/* What an operation makes on its way takes no memory, as if the script had let go of it. */
+bool lc_make_intermediate(lc_array *out, const lc_call *call);
+void lc_let_go(lc_array *intermediate, bool is_read);
 
 #endif

@@ -118,6 +118,7 @@ bool lc_perform_gather(lc_array *out, const lc_shape *shape, const lc_array *tab
   lc_expression *gather = lc_expression_new(device, LC_GATHER, table->dtype, shape);
   if (!gather) return false;
   gather->signature = (uint64_t)LC_OP_COUNT << 8 | table->dtype;
+  gather->gathers = true;
   set_picking(gather, &gather->in[0].operand, indices, &gather->in[1].operand, table);
   return lc_finish_expression(gather, out,
                               lc_add_input(gather, indices) && lc_add_input(gather, table));

@@ -135,7 +135,8 @@ static bool may_update_plane(const lc_array *out, int count) {
     return lc_is_used(out->buffer) && lc_device_of(out)->context->mode != LC_EAGER &&
            out->dtype != LC_BOOL && !lc_is_half(out->dtype);
   if (old->kept) return lc_is_used(out->buffer) && !old->overwrites && !lc_is_reduction(old);
-  return old->opcode == LC_APPLY || (old->opcode == LC_STORE && old->arity == count);
+  return old->opcode == LC_APPLY ||
+         (old->opcode == LC_STORE && old->arity == count && !old->is_planar);
 }
 
 static bool add_as_it_is(lc_expression *reader, const lc_array *array) {

@@ -339,11 +339,13 @@ static value scan(writer *w, const lc_expression *expression) {
 }
 
 /* The result is new, and so contiguous. */
-static void interleave(writer *w, const lc_expression *expression) {
+static void stack(writer *w, const lc_expression *expression) {
   lc_operand part = whole_of(expression);
   if (expression->target) part.buffer = expression->target->buffer;
-  for (int d = 0; d < expression->shape.ndim; d++) part.stride[d] *= expression->arity;
-  for (int k = 0; k < expression->arity; k++, part.offset += lc_width(part.dtype)) {
+  int64_t pitch = (expression->is_planar ? lc_size(&expression->shape) : 1) * lc_width(part.dtype);
+  for (int d = 0; !expression->is_planar && d < expression->shape.ndim; d++)
+    part.stride[d] *= expression->arity;
+  for (int k = 0; k < expression->arity; k++, part.offset += pitch) {
     lc_step store = step_on(LC_STORE, part.dtype, input(w, &expression->in[k], NULL));
     add_operand(w, &part, &store);
     if (expression->target) w->out->writers[store.in[LC_OPERAND_AT]] = expression;
@@ -356,7 +358,7 @@ static void write_member(writer *w, lc_expression *member) {
   w->per_line = per_line ? LC_PER_LINE : 0;
   w->shape = &member->shape;
   if (member->opcode == LC_STORE || member->opcode == LC_SCATTER) {
-    (member->opcode == LC_STORE ? interleave : scatter)(w, member);
+    (member->opcode == LC_STORE ? stack : scatter)(w, member);
     return;
   }
   value result = member->opcode == LC_APPLY ? apply(w, member, NULL)

@@ -18,8 +18,9 @@
 /* What is known of one place in the window. */
 typedef struct {
   lc_expression *expression;
-  int sources[LC_MAX_ARITY]; /* places, or -1 */
-  bool joins[LC_MAX_ARITY];  /* whether each can be computed in the same program */
+  int arity;
+  int16_t sources[LC_MAX_PARTS]; /* places, or -1 */
+  bool joins[LC_MAX_PARTS];      /* whether each can be computed in the same program */
   bool needed;
   bool per_line; /* it has one value for each line, and is computed along with their elements */
   bool is_epilogue;
@@ -49,13 +50,13 @@ static bool describe(node *nodes, lc_pending *pending, int count) {
   bool has_lines = false;
   for (int i = 0; i < count; i++) {
     lc_expression *expression = pending->window[i];
-    nodes[i] = (node){expression,  {-1, -1, -1}, .latest = INT_MAX, .wanted = INT_MAX,
-                      .owner = -1, .parent = i,  .next = -1,        .last = i};
+    nodes[i] = (node){expression,  expression->arity, .latest = INT_MAX, .wanted = INT_MAX,
+                      .owner = -1, .parent = i,       .next = -1,        .last = i};
     uint64_t word =
         expression->signature + (uint64_t)__builtin_clzll((uint64_t)lc_size(&expression->shape));
     for (int k = 0; k < expression->arity; k++) {
       const lc_expression *source = lc_source_of(&expression->in[k]);
-      if (source) nodes[i].sources[k] = source->place;
+      nodes[i].sources[k] = (int16_t)(source ? source->place : -1);
       word = word << 8 ^ word >> 56 ^ (uint64_t)nodes[i].sources[k];
     }
     plan = lc_mix(plan, word);
@@ -84,7 +85,7 @@ static void find_needed(node *nodes, int count) {
     if (n->needed) n->owner = (int)(n - nodes);
     if (n->owner < 0) continue;
     nodes[n->owner].size++;
-    for (int k = 0; k < LC_MAX_ARITY; k++) {
+    for (int k = 0; k < n->arity; k++) {
       if (n->sources[k] < 0) continue;
       nodes[n->sources[k]].owner = n->owner;
       nodes[n->sources[k]].needed |= n->needed && !is_elsewhere(n, k);
@@ -118,7 +119,7 @@ static void find_epilogues(node *nodes, int count) {
   for (bool has_changed = true; has_changed;) {
     has_changed = false;
     for (node *n = nodes + count; n-- > nodes;)
-      for (int k = 0; n->needed && !n->is_epilogue && k < LC_MAX_ARITY; k++)
+      for (int k = 0; n->needed && !n->is_epilogue && k < n->arity; k++)
         if (n->sources[k] >= 0 && n->expression->in[k].dependency == LC_SAME_INDEX)
           nodes[n->sources[k]].is_epilogue = false;
     for (node *n = nodes; n < nodes + count; n++)
@@ -131,7 +132,7 @@ static bool find_per_line(node *nodes, int count) {
   bool some = false;
   for (node *n = nodes; n < nodes + count; n++) some |= n->per_line = n->is_epilogue;
   for (node *n = nodes + count; n-- > nodes;) {
-    for (int k = 0; n->needed && k < LC_MAX_ARITY; k++) {
+    for (int k = 0; n->needed && k < n->arity; k++) {
       if (n->sources[k] < 0) continue;
       node *source = &nodes[n->sources[k]];
       lc_dependency dependency = n->expression->in[k].dependency;
@@ -154,7 +155,7 @@ static bool can_join(const node *reader, const node *source, lc_dependency depen
 static void find_earliest_stages(node *nodes, int count) {
   for (node *n = nodes; n < nodes + count; n++) {
     n->stage = n->sweep = n->ready = 0;
-    for (int k = 0; k < LC_MAX_ARITY; k++) {
+    for (int k = 0; k < n->arity; k++) {
       if (n->sources[k] < 0) continue;
       const node *source = &nodes[n->sources[k]];
       n->ready = (int)lc_max(n->ready, source->ready);
@@ -183,7 +184,7 @@ static void put_off(node *nodes, int count) {
     if (is_stored && n->wanted != INT_MAX) n->latest = (int)lc_min(n->latest, n->wanted - 1);
     if (n->latest != INT_MAX && n->expression->opcode != LC_FOLD && !n->per_line)
       n->stage = n->latest;
-    for (int k = 0; k < LC_MAX_ARITY; k++) {
+    for (int k = 0; k < n->arity; k++) {
       if (n->sources[k] < 0) continue;
       node *source = &nodes[n->sources[k]];
       if (!is_stored) source->wanted = (int)lc_min(source->wanted, n->wanted);
@@ -245,7 +246,7 @@ static bool unite_siblings(node *nodes, int first, int second) {
 static void share_reads(node *nodes, int count, uint64_t pass) {
   struct {
     int owner, earlier;
-  } reads[LC_WINDOW * LC_MAX_ARITY];
+  } reads[LC_WINDOW * LC_MAX_PARTS];
   int total = 0;
   for (const node *n = nodes; n < nodes + count; n++) {
     for (int k = 0; n->owner >= 0 && k < n->expression->arity; k++) {
@@ -288,7 +289,7 @@ static void form_groups(node *nodes, int count, uint64_t pass) {
     n->folds = n->expression->opcode == LC_FOLD;
     n->fold = n->folds || n->expression->opcode == LC_SCAN ? n->expression : NULL;
     n->unread = n->expression->consumed ? 0 : filter_of(n->expression->signature);
-    for (int k = 0; k < LC_MAX_ARITY; k++)
+    for (int k = 0; k < n->arity; k++)
       if (n->joins[k]) unite(nodes, n->sources[k], i);
   }
   share_reads(nodes, count, pass);
@@ -317,7 +318,7 @@ static uint64_t meet_inputs(const node *nodes, const node *root, const lc_expres
 static void keep_shared(node *nodes, int count) {
   const node *also_in[LC_WINDOW] = {0};
   for (int i = 0; i < count; i++) {
-    for (int k = 0; nodes[i].needed && k < LC_MAX_ARITY; k++) {
+    for (int k = 0; nodes[i].needed && k < nodes[i].arity; k++) {
       int place = nodes[i].sources[k];
       if (place >= 0 && !is_elsewhere(&nodes[i], k) && root_of(nodes, place) != root_of(nodes, i))
         also_in[place] = root_of(nodes, i);

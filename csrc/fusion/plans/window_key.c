@@ -5,7 +5,7 @@
 #define LANES 4
 /* That one expression can take. */
 #define MOST_WORDS \
-  (4 + LANES + (2 + LC_MAX_ARITY) * (3 + LC_MAX_DIMS) + \
+  (4 + LANES + (2 + LC_MAX_PARTS) * (3 + LC_MAX_DIMS) + \
    LC_OWN_BREAKPOINTS * sizeof(lc_breakpoint) / 8)
 
 /* Most shapes have one or two dimensions, for which a loop of vectors is slow. */
@@ -65,10 +65,10 @@ static uint64_t *put_expression(lc_window_key *key, uint64_t *end, const lc_expr
                                 uint64_t pass) {
   lc_operation operation = e->operation;
   bool is_special = (operation.op == LC_POW || operation.op == LC_DIV) && lc_has_special_number(e);
-  unsigned flags = e->consumed | e->kept << 1 | e->transient << 2 | e->is_normal << 3 |
-                   operation.exact << 4 | (e->target != NULL) << 5 | (e->rows != NULL) << 6 |
-                   is_special << 7 | e->line_axes << 8 | (unsigned)e->breakpoint_count << 16 |
-                   (unsigned)e->runs << 20;
+  unsigned flags =
+      e->consumed | e->kept << 1 | e->transient << 2 | (e->is_normal || e->is_planar) << 3 |
+      operation.exact << 4 | (e->target != NULL) << 5 | (e->rows != NULL) << 6 | is_special << 7 |
+      e->line_axes << 8 | (unsigned)e->breakpoint_count << 16 | (unsigned)e->runs << 20;
   *end++ = (uint64_t)flags << 32 | operation.op << 24 | operation.compute << 18 | e->dtype << 12 |
            e->opcode << 8 | (unsigned)e->arity << 4 | (unsigned)e->shape.ndim;
   end = put_list(end, e->shape.dim, e->shape.ndim);

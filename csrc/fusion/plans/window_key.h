@@ -18,7 +18,7 @@ typedef struct {
   uint64_t hash;
   lc_rows *rows;
   uint64_t words[LC_MOST_KEY_WORDS];
-  lc_binding bindings[LC_WINDOW * (LC_MAX_ARITY + 2)]; /* first the result at each place */
+  lc_binding bindings[LC_WINDOW * (LC_MAX_PARTS + 2)]; /* first the result at each place */
 } lc_window_key;
 
 /* Of the oldest `count` expressions. Fails, with no error, for a window that has none. */
