@@ -38,6 +38,13 @@ def softmax(xp, x):
     return e / e.sum(1, keepdims=True)
 
 
+def logsumexp(xp, a, axis):
+    if is_torch(xp):
+        return a.logsumexp(axis)
+    most = a.max(axis)
+    return most + xp.log(xp.exp(a - xp.expand_dims(most, axis)).sum(axis))
+
+
 def constant(xp, numbers, values):
     """An array of these float32 values, on the device that `numbers` uses."""
     if is_torch(xp):
@@ -550,6 +557,129 @@ def american_options(xp, numbers, sizes):
     return Program(40, inputs, ((strike - price).clip(min=0),), step, lambda value: value[:, 127].sum())
 
 
+def advection(xp, numbers, sizes):
+    n, k = sizes.grid, 2 * math.pi / 512
+
+    def step(columns, smoke, u, v):
+        x, y = columns - u, columns[:, None] - v
+        left, top = xp.floor(x), xp.floor(y)
+        s, t = x - left, y - top
+        i, j = cast(xp, top, "int32"), cast(xp, left, "int32")
+
+        def carried(field):
+            def at(down, right):
+                return field[(i + down) % n, (j + right) % n]
+
+            return (1 - t) * ((1 - s) * at(0, 0) + s * at(0, 1)) + t * ((1 - s) * at(1, 0) + s * at(1, 1))
+
+        return carried(smoke), carried(u), carried(v)
+
+    places = cast(xp, arange(xp, numbers, n), "float32")
+    sin, cos = xp.sin(k * places), xp.cos(k * places)
+    u0, v0 = 1 + 2 * sin * cos[:, None], 0.5 - 2 * cos * sin[:, None]
+    start = numbers(1, 0, 1, n, n) * abs(u0), u0, v0
+    return Program(20, (places,), start, step, lambda smoke, u, v: (smoke * smoke * (u * u + v * v)).sum())
+
+
+def deconvolution(xp, numbers, sizes):
+    n = sizes.grid
+
+    # Sums of shifted slices, which the compilers can fuse, unlike a convolution of one channel.
+    def correlate(a, kernel):
+        padded = xp.nn.functional.pad(a, (3, 3, 3, 3)) if is_torch(xp) else xp.pad(a, 3)
+        return sum(kernel[i, j] * padded[i:n + i, j:n + j] for i in range(7) for j in range(7))
+
+    def step(seen, kernel, flipped, image):
+        return (image * correlate(seen / correlate(image, flipped), kernel),)
+
+    x = cast(xp, arange(xp, numbers, 7), "float32") - 3
+    spot = xp.exp(-((x - 0.5) ** 2 + x * x[:, None] + x[:, None] ** 2) / 4)
+    kernel = spot / spot.sum()
+    flipped = xp.flip(kernel, (0, 1))
+    seen = correlate(0.1 + 10 * numbers(1, 0, 1, n, n) ** 64, flipped)
+    return Program(10, (seen, kernel, flipped), (seen + 0,), step, squares)
+
+
+def griffin_lim(xp, numbers, sizes):
+    clips, count, size, hop = sizes.program >> 18, 512, 512, 128
+
+    # A sound is kept as blocks of one hop, and four in a row are a frame.
+    def spectrogram(window, sound):
+        if is_torch(xp):
+            return xp.fft.rfft(sound.flatten(1).unfold(1, size, hop) * window)
+        return xp.fft.rfft(xp.concatenate([sound[:, i:count + i] for i in range(4)], 2) * window)
+
+    def with_magnitudes(spectrum, wanted):
+        if not is_torch(xp):
+            return spectrum * (wanted / (abs(spectrum) + 1e-3))
+        # As real numbers, since torch.compile fuses no complex ones.
+        parts = xp.view_as_real(spectrum)
+        scale = wanted / (xp.sqrt(parts[..., 0] ** 2 + parts[..., 1] ** 2) + 1e-3)
+        return xp.view_as_complex(parts * scale[..., None])
+
+    def delayed(blocks, i):
+        if is_torch(xp):
+            return xp.nn.functional.pad(blocks, (0, 0, i, 3 - i))
+        return xp.pad(blocks, ((0, 0), (i, 3 - i), (0, 0)))
+
+    def step(window, wanted, sound):
+        frames = xp.fft.irfft(with_magnitudes(spectrogram(window, sound), wanted)) * window
+        return (sum(delayed(frames[..., i * hop:(i + 1) * hop], i) for i in range(4)) / 1.5,)
+
+    hann = 0.5 - 0.5 * xp.cos(cast(xp, arange(xp, numbers, size), "float32") * (2 * math.pi / size))
+    inputs = hann, abs(spectrogram(hann, numbers(1, -1, 1, clips, count + 3, hop)))
+    start = numbers(2, -1, 1, clips, count + 3, hop)
+    return Program(10, inputs, (start,), step, lambda sound: squares(sound - start))
+
+
+def gaussian_mixture(xp, numbers, sizes):
+    n, k, width = sizes.program // 16, 16, 8
+
+    def step(data, squared, _, weights, means, variances):
+        scores = (data @ (means / variances).T - squared @ (0.5 / variances).T
+                  + (xp.log(weights) - 0.5 * (means * means / variances + xp.log(variances)).sum(1)))
+        evidence = logsumexp(xp, scores, 1)
+        shares = xp.exp(scores - evidence[:, None]).T
+        counts = shares.sum(1)
+        means = shares @ data / counts[:, None]
+        return evidence.mean(), counts / n, means, shares @ squared / counts[:, None] - means * means + 1e-3
+
+    centres = numbers(2, -2, 2, k, width)
+    noise = [numbers(37 * i * i, -2, 2, n) for i in range(1, width + 1)]
+    data = xp.tile(centres, (n // k, 1)) + xp.stack(noise, 1)
+    start = (constant(xp, numbers, 0), numbers(0, 1 / k, 1 / k, k), centres + numbers(3, -1, 1, k, width),
+             xp.ones_like(centres))
+    return Program(10, (data, data * data), start, step, total)
+
+
+def sinkhorn(xp, numbers, sizes):
+    n, m, epsilon = sizes.grid, 2 * sizes.grid, 0.02
+
+    def step(cost, f, g):
+        f = epsilon * (math.log(m) - logsumexp(xp, (g - cost) / epsilon, 1))
+        return f, epsilon * (math.log(n) - logsumexp(xp, (f[:, None] - cost) / epsilon, 0))
+
+    cost = ((numbers(1, 0, 1, n, 1) - numbers(20, 0, 1.2, m) ** 2) ** 2
+            + (numbers(300, 0, 1, n, 1) - numbers(4000, 0.3, 1, m)) ** 2)
+    return Program(20, (cost,), (numbers(0, 0, 0, n), numbers(0, 0, 0, m)), step, lambda f, g: f.mean() + g.mean())
+
+
+def value_iteration(xp, numbers, sizes):
+    n, states, interest, patience = sizes.grid // 4, 64, 1.02, 0.95
+
+    def step(wealth, odds, cash, value):
+        spent, expected = cash[..., None] - wealth, (odds @ value)[:, None]
+        # NumPy would warn of the logarithms that are not used.
+        reward = xp.log(spent.clip(min=1e-30) if is_numpy(xp) else spent)
+        return (xp.amax(xp.where(spent > 0, reward + patience * expected, -math.inf), 2),)
+
+    wealth = cast(xp, arange(xp, numbers, n), "float32") * (20 / (n - 1))
+    shock = cast(xp, arange(xp, numbers, states), "float32") * (2 / (states - 1)) - 1
+    odds = softmax(xp, -(shock - 0.9 * shock[:, None]) ** 2 / 0.02)
+    cash = interest * wealth + xp.exp(shock)[:, None]
+    return Program(20, (wealth, odds, cash), (xp.zeros_like(cash),), step, total)
+
+
 def epidemic(xp, numbers, sizes):
     n, dt = 64, 0.25
 
@@ -616,6 +746,12 @@ LARGE = {
     "sigma clipping": sigma_clipping,
     "multidimensional scaling": multidimensional_scaling,
     "American options": american_options,
+    "advection": advection,
+    "deconvolution": deconvolution,
+    "Griffin-Lim": griffin_lim,
+    "Gaussian mixture": gaussian_mixture,
+    "Sinkhorn": sinkhorn,
+    "value iteration": value_iteration,
 }
 SMALL = {
     "Lorenz": lorenz,

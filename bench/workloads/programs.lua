@@ -543,4 +543,134 @@ program("American options", 40, function(steps)
   end
 end)
 
+-- Smoke in a periodic flow that also carries itself: each cell looks back along its velocity.
+program("advection", 20, function(steps)
+  local n = sizes.grid
+  local columns = cuda.range(0, n - 1):astype "float32"
+  local rows, k = columns:reshape { n, 1 }, 2 * math.pi / 512
+  local u0 = 1 + 2 * (k * columns):sin() * (k * rows):cos()
+  local v0 = 0.5 - 2 * (k * columns):cos() * (k * rows):sin()
+  local start = numbers(1, 0, 1, n, n) * u0:abs()
+  return function()
+    local smoke, u, v = start, u0, v0
+    for _ = 1, steps do
+      local x, y = columns - u, rows - v
+      local left, top = x:floor(), y:floor()
+      local s, t = x - left, y - top
+      local i, j = top:astype "int32", left:astype "int32"
+      local function carried(field)
+        local flat = field:reshape(-1)
+        local function at(down, right)
+          return flat:take((i + down) % n * n + (j + right) % n + 1)
+        end
+        return (1 - t) * ((1 - s) * at(0, 0) + s * at(0, 1))
+          + t * ((1 - s) * at(1, 0) + s * at(1, 1))
+      end
+      smoke, u, v = carried(smoke), carried(u), carried(v)
+    end
+    return (smoke * smoke * (u * u + v * v)):sum()
+  end
+end)
+
+-- Richardson and Lucy's method sharpens a field of stars that a 7 x 7 kernel has blurred.
+program("deconvolution", 10, function(steps)
+  local n, same = sizes.grid, { mode = "same" }
+  local x = cuda.range(-3, 3):astype "float32"
+  local y = x:reshape { 7, 1 }
+  local spot = (-((x - 0.5) ^ 2 + x * y + y ^ 2) / 4):exp()
+  local kernel = spot / spot:sum()
+  local seen = (0.1 + 10 * numbers(1, 0, 1, n, n) ^ 64):convolve(kernel, same)
+  return function()
+    local image = seen
+    for _ = 1, steps do
+      image = image * (seen / image:convolve(kernel, same)):correlate(kernel, same)
+    end
+    return (image * image):sum()
+  end
+end)
+
+-- Finds clips of sound from the magnitudes of their spectrograms, in frames that overlap by 3 / 4.
+program("Griffin-Lim", 10, function(steps)
+  local clips, count, size, hop = sizes.program >> 18, 512, 512, 128
+  local length = (count + 3) * hop
+  local window = 0.5 - 0.5 * (cuda.range(0, size - 1):astype "float32" * (2 * math.pi / size)):cos()
+  local function spectrogram(sound)
+    return cuda.fft.rfft(sound:windows(size, { step = hop }) * window)
+  end
+  local wanted = spectrogram(numbers(1, -1, 1, clips, length)):abs()
+  local start = numbers(2, -1, 1, clips, length)
+  return function()
+    local sound = start
+    for _ = 1, steps do
+      local spectrum = spectrogram(sound)
+      local frames = cuda.fft.irfft(spectrum * (wanted / (spectrum:abs() + 1e-3))) * window
+      local added = cuda.zeros({ clips, count + 3, hop }, "float32")
+      for i = 1, 4 do
+        local place = { {}, { i, count + i - 1 } }
+        added[place] = added[place] + frames[{ {}, {}, { (i - 1) * hop + 1, i * hop } }]
+      end
+      sound = added:reshape { clips, length } / 1.5
+    end
+    return ((sound - start) ^ 2):sum()
+  end
+end)
+
+-- Fits 16 Gaussians with diagonal covariances, by expectation and maximisation.
+program("Gaussian mixture", 10, function(steps)
+  local n, k, width = sizes.program // 16, 16, 8
+  local centres, noise = numbers(2, -2, 2, k, width), {}
+  for i = 1, width do
+    noise[i] = numbers(37 * i * i, -2, 2, n)
+  end
+  local points = centres:tile { n // k, 1 } + cuda.stack(noise, 2)
+  local squares, start = points * points, centres + numbers(3, -1, 1, k, width)
+  return function()
+    local weights, means, variances = cuda.full(k, 1 / k, "float32"), start, start:ones_like()
+    local likelihood
+    for _ = 1, steps do
+      local scores = points:matmul((means / variances):transpose())
+        - squares:matmul((0.5 / variances):transpose())
+        + (weights:log() - 0.5 * (means * means / variances + variances:log()):sum(2))
+      local evidence = scores:logsumexp(ALONG)
+      local shares = (scores - evidence):exp():transpose()
+      local counts = shares:sum(ALONG)
+      weights, means = counts:reshape(k) / n, shares:matmul(points) / counts
+      variances = shares:matmul(squares) / counts - means * means + 1e-3
+      likelihood = evidence:mean {}
+    end
+    return likelihood:item()
+  end
+end)
+
+-- Optimal transport between two clouds of points, in logarithms. The answer is the dual's value.
+program("Sinkhorn", 20, function(steps)
+  local n, m, epsilon = sizes.grid, 2 * sizes.grid, 0.02
+  local cost = (numbers(1, 0, 1, n, 1) - numbers(20, 0, 1.2, m) ^ 2) ^ 2
+    + (numbers(300, 0, 1, n, 1) - numbers(4000, 0.3, 1, m)) ^ 2
+  return function()
+    local f, g = nil, cuda.zeros(m, "float32")
+    for _ = 1, steps do
+      f = epsilon * (math.log(m) - ((g - cost) / epsilon):logsumexp(ALONG))
+      g = epsilon * (math.log(n) - ((f - cost) / epsilon):logsumexp(1))
+    end
+    return f:mean() + g:mean()
+  end
+end)
+
+-- Bellman's equation for a household that chooses how much to save from an uncertain income.
+program("value iteration", 20, function(steps)
+  local n, states, interest, patience = sizes.grid // 4, 64, 1.02, 0.95
+  local wealth, shock = cuda.linspace(0, 20, n, "float32"), cuda.linspace(-1, 1, states, "float32")
+  local odds = (-(shock - 0.9 * shock:reshape { states, 1 }) ^ 2 / 0.02):softmax()
+  local cash = interest * wealth + shock:exp():reshape { states, 1 }
+  return function()
+    local value = cash:zeros_like()
+    for _ = 1, steps do
+      local spent, expected = cash:expand_dims(3) - wealth, odds:matmul(value):expand_dims(2)
+      value = cuda.where(spent:gt(0), spent:log() + patience * expected, -math.huge):max(3)
+    end
+    return value:sum()
+  end
+end)
+
 return programs
