@@ -203,8 +203,9 @@ static void weigh_cuts(int64_t *change, const lc_pending *pending, bool is_mid_s
 
 /* The last place, from the first third up to `last`, that the least weight crosses. A loop then
    gets cut at the same point of its body each time, and so keeps making the same programs. If more
-   than `most` crosses each place, it is the end. */
-static int best_cut(lc_pending *pending, int last, int64_t most) {
+   than `most` crosses each place, it is the end. A long body may end only after `last`, where less
+   of what follows is known, so a place up to `latest` has to be twice as good. */
+static int best_cut(lc_pending *pending, int last, int latest, int64_t most) {
   int64_t change[LC_WINDOW + 1] = {0}, crossing = 0, least = most;
   weigh_cuts(change, pending, last == pending->count - 1);
   if (most > 0 && pending->most_elements >= WORTH_STARTING) add_rereads(change, pending);
@@ -213,6 +214,12 @@ static int best_cut(lc_pending *pending, int last, int64_t most) {
     crossing += change[cut];
     if (cut < pending->count / 3 || crossing > least) continue;
     least = crossing;
+    best = cut;
+  }
+  for (int cut = last + 1; cut <= latest; cut++) {
+    crossing += change[cut];
+    if (crossing >= least / 2) continue;
+    least = crossing / 4 * 7; /* and a still later one clearly better than this */
     best = cut;
   }
   return best;
@@ -242,14 +249,15 @@ bool lc_make_room(lc_device *device, int count) {
                pending->held / MOST_HELD > pending->largest;
   int middle = pending->count * 2 / 3;
   if (pending->count + count > LC_WINDOW)
-    return run_oldest(pending, count > LC_WINDOW / 3 ? pending->count
-                                                     : best_cut(pending, middle, INT64_MAX));
+    return run_oldest(pending, count > LC_WINDOW / 3
+                                   ? pending->count
+                                   : best_cut(pending, middle, pending->count * 7 / 8, INT64_MAX));
   /* Left to itself, the plan would part wherever it ran out, which differs from step to step. */
   if (pending->outgrown || heavy || (pending->has_saved && pending->count >= MOST_WITH_SAVED) ||
       (pending->has_recalled && pending->count >= MOST_WITH_RECALLED))
-    return run_oldest(pending, best_cut(pending, pending->count - 1, INT64_MAX));
+    return run_oldest(pending, best_cut(pending, pending->count - 1, 0, INT64_MAX));
   if (pending->most_elements < WORTH_STARTING || pending->count % LOOK_EVERY != 0) return true;
-  int cut = best_cut(pending, middle, 0);
+  int cut = best_cut(pending, middle, 0, 0);
   if (cut == pending->count && pending->waits != device->env.waits)
     cut = first_cut(pending, middle);
   return cut == pending->count || run_oldest(pending, cut);

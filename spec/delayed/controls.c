@@ -68,6 +68,7 @@ bool __wrap_lc_apply_maths(const lc_maths *maths, lc_op op, lc_dtype dtype, void
 void __wrap_lc_cpu_apply(lc_op op, lc_dtype dtype, void *out, const void *const *in,
                          unsigned constants, int64_t count) {
   delayed.added += op == LC_ADD ? count : 0;
+  delayed.remainders += op == LC_MOD ? count : 0;
   __real_lc_cpu_apply(op, dtype, out, in, constants, count);
 }
 void __wrap_lc_transfer_tile(const lc_machine *machine, const lc_operand *operand,
@@ -123,8 +124,9 @@ static int doubles(lua_State *L) { return push_count(L, delayed.doubles); }
 static int links(lua_State *L) { return push_count(L, delayed.links); }
 static int searched(lua_State *L) { return push_count(L, delayed.searched); }
 static int sines(lua_State *L) { return push_count(L, delayed.sines); }
-/* What it has added in the contiguous loops. */
+/* What it has added, and taken remainders of, in the contiguous loops. */
 static int added(lua_State *L) { return push_count(L, delayed.added); }
+static int remainders(lua_State *L) { return push_count(L, delayed.remainders); }
 
 /* The elements that it has copied to or from the CPU's tiles, and in how many copies. */
 static int copied(lua_State *L) {
@@ -237,6 +239,7 @@ __attribute__((visibility("default"))) int luaopen_cuda_delayed(lua_State *L) {
                                        {"searched", searched},
                                        {"sines", sines},
                                        {"added", added},
+                                       {"remainders", remainders},
                                        {"copied", copied},
                                        {"layout", layout},
                                        {"composed", composed},

@@ -12,7 +12,8 @@
 
 typedef struct {
   long long countdown, submitted, blocks, steps, compiled_steps, links, searched, sines, added,
-      copied, copies, composed, lowered, resolved, shared, plans, plans_made, looks, doubles;
+      remainders, copied, copies, composed, lowered, resolved, shared, plans, plans_made, looks,
+      doubles;
   lc_layout layout;
   int capability; /* or 0 for the oldest that works */
   bool fired, compiles_in_background, prefers_cache, hides_libraries, holds_signals, overcommits,

@@ -71,6 +71,20 @@ describe("the CPU", function()
     assert.equal(2 << 14, counted("added", function() a:mean(1):tobytes() end))
   end)
 
+  support.it_on_delayed("takes a step once, though the script repeats it", function()
+    local a = cuda.ones(1 << 14, "int32")
+    local function wrapped(k) return (a + k) % 7 end
+    assert.equal(2 * #a,
+      counted("remainders", function() return wrapped(1) * wrapped(2) - wrapped(1) end))
+  end)
+
+  support.it_on_delayed("takes the remainder by a power of two as a mask", function()
+    local a = cuda.range(-3, 4, 1, "int8") + 0
+    assert.equal(0, counted("remainders", function()
+      assert.same({ 1, 2, 3, 0, 1, 2, 3, 0 }, (a % 4):totable())
+    end))
+  end)
+
   support.it_on_delayed("finds the extremes of floats by a search", function()
     for _, a in ipairs { cuda.ones({ 3, 100 }, "float32"), cuda.ones { 3, 100 } } do
       for _, name in ipairs { "max", "min", "argmax", "argmin" } do

@@ -24,6 +24,14 @@ local function agrees(count, step)
 end
 
 describe("a window that recurs", function()
+  it("is right when numbers that were equal are no longer, or are equal by chance", function()
+    local x, n = random(1 << 14), cuda.randint(-99, 99, 1 << 14, "int32")
+    agrees(40, function(i)
+      local k, m = ({ 0.5, 3, 0.25 })[i // 5 % 3 + 1], ({ 8, 7, 4, 5 })[i // 4 % 4 + 1]
+      return (x * k):exp() + (x * 3):exp() * (x / 2):exp() + (n % m + n % 8 - (n & m) + (n & 7))
+    end)
+  end)
+
   local rows = {}
   setup(function()
     for i = 1, 12 do rows[i] = cuda.unflatten(random(50), { i, 1, 49 - i }) end

@@ -38,6 +38,19 @@ describe("plain code", function()
     end
   end)
 
+  it("cuts a loop between its steps, even if each fills most of the window", function()
+    local x = random(ROWS, 400)
+    local spent = costs(function()
+      for _ = 1, 12 do
+        local a, b, c, total = x + 1, x + 2, x + 3, x
+        for _ = 1, 23 do total = (total * a):maximum(b):minimum(c):sqrt():abs() - x end
+        x = total
+      end
+    end)
+    assert.equal(12, spent.launches)
+    assert.is_true(spent.bytes <= 12 * 3 * x.nbytes, spent.bytes / x.nbytes)
+  end)
+
   it("reads a formula's inputs and writes its result, once", function()
     local a, b, c = random(ROWS, 300), random(ROWS, 300), random(300)
     takes(1, 3 * a.nbytes + c.nbytes, function()

@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "fusion/lowering/slot_allocation.h"
+#include "fusion/lowering/twins.h"
 
 /* Until slots are assigned, an input is the number of the step that gives it. */
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
   const lc_shape *shape; /* of the member being written */
   int words;             /* that are left for operands and breakpoints */
   int most_steps, folds_and_draws;
-  bool full;
+  bool full, may_share, has_shared;
   uint8_t per_line; /* LC_PER_LINE while the member being written has one value for each line */
   int16_t loaded_as[LC_MAX_OPERANDS];
 } writer;
@@ -86,6 +87,20 @@ static value constant(writer *w, const lc_operand *operand, const lc_use *use) {
   w->out->constants[place] = lc_constant_of(operand);
   w->out->numbers[place] = use;
   return (value){LC_FIRST_CONSTANT + place, operand->dtype};
+}
+
+static value fixed_constant(writer *w, lc_value number, lc_dtype dtype) {
+  return constant(w, &(lc_operand){.dtype = dtype, .value = lc_cast_value(number, dtype).as}, NULL);
+}
+
+/* What the script works out twice, as in a helper that it calls for each field, is one step. */
+static value emit_once(writer *w, lc_step step, const lc_expression *expression) {
+  step.sweeps = w->per_line;
+  int twin = w->may_share && !w->full ? lc_find_twin(w->out, &step) : -1;
+  if (twin < 0) return emit(w, step);
+  lc_drop_constants_of(w->out, &step, expression);
+  w->has_shared = true;
+  return (value){twin, step.dtype};
 }
 
 static value load(writer *w, const lc_operand *given) {
@@ -188,7 +203,7 @@ static value copy(writer *w, value from, lc_dtype dtype) {
   lc_step step = step_on(LC_APPLY, dtype, from);
   step.op = LC_COPY;
   step.compute = (uint8_t)dtype;
-  return emit(w, step);
+  return emit_once(w, step, NULL);
 }
 
 static value cast(writer *w, value from, lc_dtype dtype) {
@@ -225,7 +240,19 @@ static bool is_known_power(double exponent) {
   return fabs(exponent) <= LC_MOST_KNOWN_POWER && 2 * exponent == rint(2 * exponent);
 }
 
+/* The bits that a remainder keeps, if it is of integers by a power of two; or 0. */
+static int64_t mask_for_remainder(const lc_expression *expression) {
+  const lc_operand *second = &expression->in[1].operand;
+  if (expression->operation.op != LC_MOD || second->access != LC_IMMEDIATE ||
+      second->dtype != expression->operation.compute ||
+      lc_kind_of(second->dtype) != LC_KIND_INTEGER)
+    return 0;
+  int64_t divisor = lc_load_integer(&second->value, second->dtype, 0);
+  return divisor > 0 && (divisor & (divisor - 1)) == 0 ? divisor - 1 : 0;
+}
+
 bool lc_has_special_number(const lc_expression *expression) {
+  if (expression->operation.op == LC_MOD) return mask_for_remainder(expression) > 0;
   return (expression->operation.op == LC_POW ? is_known_power
                                              : has_exact_inverse)(second_number(expression));
 }
@@ -251,23 +278,21 @@ static value apply(writer *w, const lc_expression *expression, const lc_index *a
       operation.op == LC_POW || operation.op == LC_DIV ? second_number(expression) : NAN;
   bool squares = lc_is_square(expression),
        scales = operation.op == LC_DIV && has_exact_inverse(number);
-  if (squares || scales) step.op = LC_MUL;
+  int64_t kept_bits = mask_for_remainder(expression);
+  if (squares || scales || kept_bits) step.op = kept_bits ? LC_BAND : LC_MUL;
   value in;
   for (int i = 0; i < expression->arity; i++) {
     if (i == 0 && joins) in = load_at(w, uses, &mask);
-    else if (i == 1 && scales)
-      in =
-          constant(w,
-                   &(lc_operand){.dtype = operation.compute,
-                                 .value = lc_cast_value(lc_real(1 / number), operation.compute).as},
-                   NULL);
+    else if (i == 1 && (scales || kept_bits))
+      in = fixed_constant(w, scales ? lc_real(1 / number) : lc_integer(kept_bits),
+                          operation.compute);
     else if (i == 0 || !squares) in = input(w, &uses[i], at);
     step.in[i] = (uint8_t)in.number;
     step.from[i] = (uint8_t)in.dtype;
   }
   if (step.op == LC_POW && is_known_power(number))
     step.in[LC_DETAIL_AT] = (uint8_t)(int8_t)(2 * number);
-  return emit(w, step);
+  return emit_once(w, step, expression);
 }
 
 static lc_operand whole_of(const lc_expression *expression) {
@@ -400,15 +425,17 @@ static void write_product(writer *w, const lc_expression *product) {
   for (int k = 0; k < 2; k++) add_operand(w, &product->in[k].operand, &unused);
 }
 
-bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order) {
+static bool lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order, bool *shares) {
   lc_command *command = &out->command;
   lc_expansion expansion;
   writer w = begin(out, &expansion, &cone->model->shape);
   w.cone = cone;
+  w.may_share = *shares;
   if (cone->model->opcode == LC_MULTIPLY) return write_product(&w, cone->model), true;
   command->rows = cone->rows;
   if (cone->rows) command->index = cone->rows->index;
   for (int i = 0; i < cone->count && !w.full; i++) write_member(&w, order[i]);
+  *shares = w.has_shared && !w.full;
   if (w.full || !lc_assign_slots(w.program, out->steps, cone->model->device->env.slots))
     return false;
   const lc_expression *leader = cone->fold ? cone->fold : cone->scan;
@@ -419,4 +446,10 @@ bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order)
     lc_simplify(command);
   }
   return true;
+}
+
+/* A shared step lives longer, and so may take a slot too many. */
+bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order) {
+  bool shares = lc_size(&cone->model->shape) >= LC_WORTH_SHARING;
+  return lower(out, cone, order, &shares) || (shares && lower(out, cone, order, &(bool){false}));
 }

@@ -78,7 +78,8 @@ static inline lc_detail lc_detail_of(const lc_expression *expression) {
   return detail;
 }
 
-/* For a power or a division: whether its steps depend on the value of its second operand. */
+/* For a power, a division or a remainder: whether its steps depend on the value of its second
+ * operand. */
 bool lc_has_special_number(const lc_expression *expression);
 /* Whether it is a power that lowers to one multiplication. */
 bool lc_is_square(const lc_expression *expression);

@@ -1,6 +1,6 @@
 #include "fusion/plans/window_key.h"
 
-#include "fusion/lowering/lower.h"
+#include "fusion/lowering/twins.h"
 
 #define LANES 4
 /* That one expression can take. */
@@ -24,6 +24,15 @@ static uint64_t kind_of(const lc_operand *operand) {
   return operand->dtype | operand->access << 8 | (uint64_t)operand->breakpoints << 16;
 }
 
+/* Among the different ones that the window has had. */
+static uint64_t place_of_number(lc_window_key *key, lc_scalar number) {
+  int place = 0;
+  key->numbers[key->number_count] = number.u;
+  while (key->numbers[place] != number.u) place++;
+  key->number_count += place == key->number_count;
+  return (uint64_t)place;
+}
+
 /* Null if it reads a deferred value from outside the window. */
 static uint64_t *put_use(lc_window_key *key, uint64_t *end, const lc_use *use, uint64_t pass) {
   const lc_operand *operand = &use->operand;
@@ -42,7 +51,10 @@ static uint64_t *put_use(lc_window_key *key, uint64_t *end, const lc_use *use, u
     base = key->bindings[binding = (uint64_t)buffer->met_at].base;
   }
   *first = kind_of(operand) | (uint64_t)use->dependency << 32 | binding << 40;
-  if (operand->access == LC_IMMEDIATE) return end;
+  if (operand->access == LC_IMMEDIATE) {
+    if (lc_compares_numbers(use->reader)) *end++ = place_of_number(key, lc_constant_of(operand));
+    return end;
+  }
   *end++ = (uint64_t)(operand->offset - base);
   return put_list(end, operand->stride, use->reader->shape.ndim);
 }
@@ -64,7 +76,8 @@ static uint64_t *put_seldom_used(lc_window_key *key, uint64_t *end, const lc_exp
 static uint64_t *put_expression(lc_window_key *key, uint64_t *end, const lc_expression *e,
                                 uint64_t pass) {
   lc_operation operation = e->operation;
-  bool is_special = (operation.op == LC_POW || operation.op == LC_DIV) && lc_has_special_number(e);
+  bool is_special = (operation.op == LC_POW || operation.op == LC_DIV || operation.op == LC_MOD) &&
+                    lc_has_special_number(e);
   unsigned flags =
       e->consumed | e->kept << 1 | e->transient << 2 | (e->is_normal || e->is_planar) << 3 |
       operation.exact << 4 | (e->target != NULL) << 5 | (e->rows != NULL) << 6 | is_special << 7 |
@@ -82,6 +95,7 @@ static uint64_t *put_expression(lc_window_key *key, uint64_t *end, const lc_expr
 bool lc_find_window_key(lc_window_key *key, lc_pending *pending, int count) {
   uint64_t *end = key->words, pass = ++pending->pass;
   key->count = key->binding_count = count;
+  key->number_count = 0;
   key->rows = NULL;
   *end++ = (uint64_t)pending->window[0]->device->env.slots;
   for (int i = 0; i < count; i++) {

@@ -14,11 +14,12 @@ typedef struct {
 } lc_binding;
 
 typedef struct {
-  int count, length, binding_count; /* of expressions, words and bindings */
+  int count, length, binding_count, number_count; /* of expressions, words and the rest */
   uint64_t hash;
   lc_rows *rows;
   uint64_t words[LC_MOST_KEY_WORDS];
   lc_binding bindings[LC_WINDOW * (LC_MAX_PARTS + 2)]; /* first the result at each place */
+  uint64_t numbers[LC_WINDOW * LC_MAX_ARITY + 1];
 } lc_window_key;
 
 /* Of the oldest `count` expressions. Fails, with no error, for a window that has none. */
