@@ -87,6 +87,13 @@ typedef enum {
   LC_KERNEL_COMMANDS(LC_ENUMERATOR)
 } lc_command_kind;
 
+/* An LC_MATMUL with few results and long sums, for which a GPU has kernels of its own. */
+static inline bool lc_is_deep_product(int64_t rows, int64_t columns, int64_t depth,
+                                      lc_dtype dtype) {
+  return rows <= 32 && columns <= 32 && depth >= 1 << 14 &&
+         (dtype == LC_FLOAT32 || dtype == LC_FLOAT64);
+}
+
 /* The operands of one array in a step of Adam, which are contiguous. The first has their size as
    stride[0], and as value.i its column of the factors. Only halves have a master copy. */
 enum { LC_PARAMETER, LC_GRADIENT, LC_FIRST_MOMENT, LC_SECOND_MOMENT, LC_MASTER, LC_ADAM_OPERANDS };

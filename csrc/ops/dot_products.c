@@ -33,10 +33,11 @@ bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape 
       lc_width(a->dtype) > lc_width(dtype) || lc_native_dtype(a->dtype) != lc_native_dtype(dtype) ||
       results == 0 || depth == 0 || shape->ndim == LC_MAX_DIMS || depth > INT64_MAX / 8 / results)
     return false;
+  bool is_deep = shape->ndim == 2 && lc_is_deep_product(shape->dim[0], shape->dim[1], depth, dtype);
   /* With several vectors, widening each term of halves would take longer than reading them. */
-  return lc_is_short_product(depth, results) ||
-         (vectors <= FEW_VECTORS &&
-          (suits_one_fold(a, b, shape) || (depth >= LONG_SUM && !lc_is_half(a->dtype))));
+  return lc_is_short_product(depth, results, a->dtype) ||
+         (vectors <= FEW_VECTORS && (suits_one_fold(a, b, shape) ||
+                                     (depth >= LONG_SUM && !lc_is_half(a->dtype) && !is_deep)));
 }
 
 /* The terms have the result's dimensions, and the summed one where the larger factor has it in
@@ -136,7 +137,7 @@ static bool sum_by_slices(lc_array *out, const lc_array *a, const lc_array *b, l
 bool lc_dot_products(lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
   lc_shape shape = out->shape;
   lc_dtype dtype = out->dtype;
-  bool is_short = lc_is_short_product(from_end(a->shape.dim, a, 1), lc_size(&shape));
+  bool is_short = lc_is_short_product(from_end(a->shape.dim, a, 1), lc_size(&shape), a->dtype);
   if (!is_short && suits_one_fold(a, b, &shape)) return sum_terms(out, is_new, a, b);
   lc_array_close(out);
   return (is_short ? sum_by_slices : sum_by_vectors)(out, a, b, shape, dtype);

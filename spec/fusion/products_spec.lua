@@ -29,6 +29,11 @@ describe("a matrix product", function()
     end
   end)
 
+  support.it_on_gpu("with few results and long sums takes two kernels of its own", function()
+    local samples = random(1 << 16, 12)
+    assert.equal(2, costs(function() return samples:transpose():matmul(samples) end).launches)
+  end)
+
   it("is exact in those ways for any layout, batch, dtype and `out`", function()
     math.randomseed(3)
     cuda.randomseed(3)
@@ -43,11 +48,14 @@ describe("a matrix product", function()
       { { 17000, 2 }, { 2 } }, { { 3 }, { 3, 17000 } }, { { 2000, 3, 3 }, { 2000, 3, 3 } },
       { { 50, 1, 4, 2 }, { 30, 2, 3 } }, { { 1100, 2000 }, { 2000, 2 } },
       { { 4, 600 }, { 600, 1800 } }, { { 2, 700, 1100 }, { 2, 1100, 3 } },
-      { { 3, 80000 }, { 80000, 20 } }, { { 5, 70, 90 }, { 90, 1 } }, { { 5, 1, 70 }, { 70, 90 } },
+      { { 32, 16384 }, { 16384, 32 } }, { { 5, 300001 }, { 300001, 17 } },
+      { { 3, 80000 }, { 80000, 20 } }, { { 3, 40000 }, { 40000, 40 } },
+      { { 2, 1 << 21 }, { 1 << 21, 2 } }, { { 9000, 8 }, { 8, 5 } },
+      { { 5, 70, 90 }, { 90, 1 } }, { { 5, 1, 70 }, { 70, 90 } },
     } do
       local a, b = factor(case[1]), factor(case[2])
       local exact = a:matmul(b)
-      for _, dtype in ipairs { "float32", "float64", exact.size > 1 << 14 and "bfloat16" or nil } do
+      for _, dtype in ipairs { "float32", "float64", a.shape[a.ndim] <= 8 and "bfloat16" or nil } do
         local x, y = a:astype(dtype), b:astype(dtype)
         if math.random(2) == 1 then x = x:matrix_transpose():copy():matrix_transpose() end
         local product, out = x:matmul(y), cuda.ones(exact.shape, dtype)

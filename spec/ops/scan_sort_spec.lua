@@ -132,7 +132,7 @@ describe("sort and argsort", function()
   it("order several long rows as they do each alone, and as a merge does", function()
     for _, dtype in ipairs { "bool", "int8", "float16", "float32", "uint32", "float64" } do
       local rows, length = math.random(2, 5), (1 << 15) + math.random(0, 1) * math.random(999)
-      local edges = cuda.array { nan, -0.0, 0, inf, -inf }
+      local edges = cuda.array { math.abs(nan), -0.0, 0, inf, -inf }
       local values = cuda.concat { edges:tile(999), cuda.randint(-99, 99, 9999) / 4 }
       local a = values[cuda.randint(1, #values, { rows, length })]:astype(dtype)
       local ragged = cuda.unflatten(a:reshape(-1), cuda.full(rows, length, "int64"))

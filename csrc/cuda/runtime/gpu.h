@@ -137,12 +137,15 @@ bool lc_gpu_sorts_by_merging(const lc_command *command);
 cudaError_t lc_gpu_merge_sort(lc_gpu *gpu, const lc_command *command);
 bool lc_gpu_can_select(const lc_command *command);
 cudaError_t lc_gpu_select(lc_gpu *gpu, const lc_command *command);
+bool lc_gpu_is_deep_matmul(const lc_command *command);
+cudaError_t lc_gpu_deep_matmul(lc_gpu *gpu, const lc_command *command);
 bool lc_gpu_can_histogram(const lc_command *command);
 cudaError_t lc_gpu_histogram(lc_gpu *gpu, const lc_command *command);
 
 /* How much scratch memory they need. */
 cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes);
 size_t lc_gpu_merge_scratch(const lc_command *command);
+size_t lc_gpu_deep_matmul_scratch(const lc_command *command);
 size_t lc_gpu_softmax_scratch(const lc_command *command);
 #define LC_WORD_TOTALS 512 /* the int64 for LC_PLAN_ROWS and LC_INDEX_MASK */
 

@@ -27,6 +27,7 @@ bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
   case LC_INDEX_MASK: *bytes = LC_WORD_TOTALS * sizeof(int64_t); return true;
   case LC_MATMUL:
     if (lc_is_small_product(command)) return true;
+    if (lc_gpu_is_deep_matmul(command)) return *bytes = lc_gpu_deep_matmul_scratch(command), true;
     *bytes = lc_gpu_matmul_scratch(command);
     return lc_gpu_keep_reserve(gpu) && lc_open_cublas(gpu);
   case LC_LINEAR:
@@ -59,6 +60,7 @@ bool lc_gpu_submit(lc_gpu *gpu, const lc_command *command) {
   cudaError_t status = lc_send_batch(gpu);
   if (status) return lc_gpu_check(gpu, status);
   gpu->went_backwards &= !lc_is_pass(command);
+  if (lc_gpu_is_deep_matmul(command)) return lc_gpu_check(gpu, lc_gpu_deep_matmul(gpu, command));
   gpu->env->launches += !gpu->capturing && calls_a_library(command->kind);
   switch (command->kind) {
     LC_KERNEL_COMMANDS(LAUNCH_KERNEL) // NOLINT(bugprone-branch-clone)
