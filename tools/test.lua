@@ -11,7 +11,7 @@ local totals = { passed = 0, failed = 0, skipped = 0 }
 
 -- Each file gets a process, because every spec collects the whole heap, and busted's only grows.
 local EACH_FILE = [[
-files=$(find "$@" -name '*_spec.lua') || exit
+files=$(find "$@" -maxdepth 0 ! -type d && find "$@" -mindepth 1 -name '*_spec.lua') || exit
 for file in $(echo "$files" | sort); do
   "$LUA" tools/busted.lua "$file"
   printf '\nended %s %d\n' "$file" $?

@@ -74,7 +74,8 @@ typedef struct lc_expression {
   int price;                /* of computing one element, if that is done at other indices */
   double excess;            /* what those computations cost beyond loading it */
   int breakpoint_count;
-  int updates;  /* how many writes to parts of its array it stands for */
+  int updates; /* how many writes to parts of its array it stands for */
+  int splits; /* of a stack: how many operations have gone part by part since the script made one */
   lc_link link; /* among the unstored, once it has left the window */
   lc_link bypasses;
   lc_shape shape; /* that it goes over: for a fold, its input's; for a product, its command's */

@@ -122,7 +122,7 @@ bool lc_concat(lc_array *out, const lc_array *parts, int64_t count, int along, l
   /* A join is the better where all of it is read at once, unless each part then costs much. */
   if (defers && lc_can_stack(parts, count, along) &&
       (!joins || (along == shape.ndim - 1 && count <= LC_MAX_ARITY) ||
-       (j.sources > 1 && lc_is_worth_splitting(parts, count))))
+       (j.sources > 1 && lc_are_large_formulas(parts, count))))
     return lc_stack(out, parts, (int)count, along, dtype);
   if (joins) return (lc_is_complex(dtype) ? defer_complex_join : defer_join)(out, &j, shape);
   return lc_array_new(out, lc_device_of(parts), dtype, shape) &&

@@ -25,6 +25,10 @@ static bool suits_one_fold(const lc_array *a, const lc_array *b, const lc_shape 
          from_end(a->shape.dim, a, 1) * lc_size(shape) <= FEW_TERMS;
 }
 
+static bool may_merge(const lc_array *a, const lc_array *b) {
+  return !lc_is_exposed(a->buffer) && !lc_is_exposed(b->buffer);
+}
+
 bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape *shape,
                            lc_dtype dtype) {
   int64_t depth = from_end(a->shape.dim, a, 1), results = lc_size(shape),
@@ -33,11 +37,13 @@ bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape 
       lc_width(a->dtype) > lc_width(dtype) || lc_native_dtype(a->dtype) != lc_native_dtype(dtype) ||
       results == 0 || depth == 0 || shape->ndim == LC_MAX_DIMS || depth > INT64_MAX / 8 / results)
     return false;
+  if (vectors <= FEW_VECTORS && suits_one_fold(a, b, shape)) return true;
+  /* The other ways take several operations. Widening each term of halves for several vectors would
+     take longer than reading them. */
   bool is_deep = shape->ndim == 2 && lc_is_deep_product(shape->dim[0], shape->dim[1], depth, dtype);
-  /* With several vectors, widening each term of halves would take longer than reading them. */
-  return lc_is_short_product(depth, results, a->dtype) ||
-         (vectors <= FEW_VECTORS && (suits_one_fold(a, b, shape) ||
-                                     (depth >= LONG_SUM && !lc_is_half(a->dtype) && !is_deep)));
+  return may_merge(a, b) &&
+         (lc_is_short_product(depth, results, a->dtype) ||
+          (vectors <= FEW_VECTORS && depth >= LONG_SUM && !lc_is_half(a->dtype) && !is_deep));
 }
 
 /* The terms have the result's dimensions, and the summed one where the larger factor has it in
@@ -97,10 +103,9 @@ static bool sum_terms(const lc_array *out, bool is_new, const lc_array *a, const
   lc_folding sum = {lc_fold_for(LC_SUM, dtype), LC_ALONG_LINES, 1u << summed};
   sum.fold.to = out->dtype;
   lc_array_init(&terms);
-  bool is_exposed = lc_is_exposed(a->buffer) || lc_is_exposed(b->buffer),
-       ok = store_if_scattered(a) && store_if_scattered(b) && lc_make_room(device, 2) &&
+  bool ok = store_if_scattered(a) && store_if_scattered(b) && lc_make_room(device, 2) &&
             lc_perform(&call, &terms) && lc_perform_fold(out, is_new, &sum, &terms) &&
-            (!is_exposed || lc_perform_pending(device));
+            (may_merge(a, b) || lc_perform_pending(device));
   lc_array_close(&terms);
   return ok;
 }
@@ -137,8 +142,9 @@ static bool sum_by_slices(lc_array *out, const lc_array *a, const lc_array *b, l
 bool lc_dot_products(lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
   lc_shape shape = out->shape;
   lc_dtype dtype = out->dtype;
-  bool is_short = lc_is_short_product(from_end(a->shape.dim, a, 1), lc_size(&shape), a->dtype);
+  bool is_short = may_merge(a, b) &&
+                  lc_is_short_product(from_end(a->shape.dim, a, 1), lc_size(&shape), a->dtype);
   if (!is_short && suits_one_fold(a, b, &shape)) return sum_terms(out, is_new, a, b);
-  lc_array_close(out);
+  if (is_new || !is_short) lc_array_close(out);
   return (is_short ? sum_by_slices : sum_by_vectors)(out, a, b, shape, dtype);
 }

@@ -14,7 +14,7 @@ bool lc_reduce_by_slices(lc_array *out, const lc_shape *shape, lc_reduction redu
 
 /* The same for a matrix product, which is summed in its own precision, as a library's is. */
 bool lc_is_short_product(int64_t depth, int64_t results, lc_dtype dtype);
-/* The factors broadcast to the shape, but for a last axis that is summed. */
+/* The factors broadcast to the shape, but for a last axis that is summed. `out` may be open. */
 bool lc_multiply_by_slices(lc_array *out, const lc_shape *shape, lc_dtype dtype,
                            const lc_array *left, const lc_array *right);
 

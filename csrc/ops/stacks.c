@@ -4,6 +4,8 @@
 #include "fusion/window.h"
 
 #define FEW_ELEMENTS (1 << 14) /* in a part cost less to store than its calls do to make */
+#define MOST_SPLITS 12 /* a longer chain has no more use for its parts, and only takes more calls \
+                        */
 
 bool lc_can_stack(const lc_array *parts, int64_t count, int along) {
   bool can = count > 1 && count <= LC_MAX_PARTS && (along == 0 || along == parts->shape.ndim - 1);
@@ -21,7 +23,7 @@ static bool are_large(const lc_context *context, const lc_shape *part) {
   return lc_size(part) > FEW_ELEMENTS || context->recording;
 }
 
-bool lc_is_worth_splitting(const lc_array *parts, int64_t count) {
+bool lc_are_large_formulas(const lc_array *parts, int64_t count) {
   bool all = are_large(lc_device_of(parts)->context, &parts->shape);
   for (int i = 0; i < count; i++) all &= is_in_registers(parts[i].buffer);
   return all;
@@ -78,21 +80,33 @@ static bool make_part(lc_array *part, const lc_call *whole, int along, int place
   return lc_make_intermediate(part, &call);
 }
 
-static __attribute__((noinline)) bool split(const lc_call *call, int along, lc_array *out) {
+static bool may_split(const lc_call *call, const lc_array *out) {
+  for (int i = 0; i < call->arity; i++)
+    if (call->in[i].array && lc_is_exposed(call->in[i].array->buffer)) return false;
+  return !out->buffer && !lc_is_complex(call->result);
+}
+
+static __attribute__((noinline)) bool split(const lc_call *call, int along, int splits,
+                                            lc_array *out) {
   lc_array parts[LC_MAX_PARTS] = {0};
   int count = (int)call->shape.dim[along];
   bool ok = lc_make_room(call->device, count + 1);
   for (int i = 0; ok && i < count; i++) ok = make_part(&parts[i], call, along, i);
   ok = ok && stack_of(out, parts, count, along == 0, call->result);
+  if (ok && out->buffer->expression) out->buffer->expression->splits = splits;
   out->per_row_of = parts->per_row_of;
   for (int i = 0; i < count; i++) lc_let_go(&parts[i], ok);
   return ok;
 }
 
 bool lc_perform_by_parts(const lc_call *call, lc_array *out) {
+  int along = -1, splits = MOST_SPLITS;
   for (int i = 0; i < call->arity; i++) {
-    int along = axis_of_parts(call->in[i].array, call);
-    if (along >= 0 && !out->buffer && !lc_is_complex(call->result)) return split(call, along, out);
+    int own = axis_of_parts(call->in[i].array, call);
+    if (own < 0 || call->in[i].array->buffer->expression->splits >= splits) continue;
+    along = own;
+    splits = call->in[i].array->buffer->expression->splits;
   }
-  return lc_perform(call, out);
+  return along >= 0 && may_split(call, out) ? split(call, along, splits + 1, out)
+                                            : lc_perform(call, out);
 }

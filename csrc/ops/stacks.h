@@ -8,8 +8,8 @@
 
 /* Whether parts that are to be joined have one place each, along such an axis. */
 bool lc_can_stack(const lc_array *parts, int64_t count, int along);
-/* Whether elementwise work on the stack would go part by part. */
-bool lc_is_worth_splitting(const lc_array *parts, int64_t count);
+/* Whether all are deferred, and large enough for work on their stack to go part by part. */
+bool lc_are_large_formulas(const lc_array *parts, int64_t count);
 bool lc_stack(lc_array *out, const lc_array *parts, int count, int along, lc_dtype dtype);
 
 /* lc_perform, for dense arrays. */

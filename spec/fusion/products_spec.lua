@@ -29,6 +29,14 @@ describe("a matrix product", function()
     end
   end)
 
+  it("with short sums needs no memory but its result, even if a factor is exposed", function()
+    local points, turn, out = random(1 << 16, 3), random(3, 3), random(1 << 16, 3)
+    cuda.set_memory_limit(2.5 * out.nbytes // 1)
+    local expected = points:matmul(turn, out):sum()
+    assert.is_not_nil(turn.pointer)
+    assert.near(expected, points:matmul(turn, out):sum(), 1e-5 * expected)
+  end)
+
   support.it_on_gpu("with few results and long sums takes two kernels of its own", function()
     local samples = random(1 << 16, 12)
     assert.equal(2, costs(function() return samples:transpose():matmul(samples) end).launches)

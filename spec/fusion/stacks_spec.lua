@@ -48,6 +48,15 @@ describe("a stack", function()
     assert.equal(4 * a.nbytes, costs(traffic).bytes)
   end)
 
+  it("is stored once its parts are of no more use", function()
+    local a = random(6, LENGTH)
+    local function decay(state)
+      for _ = 1, 200 do state = state * 0.9 + a end
+    end
+    local function apart() decay(cuda.stack { a[1] + 1, a[2] + 1, a[3] + 1, a[4], a[5], a[6] }) end
+    assert.is_true(costs(apart).launches <= costs(decay, a).launches + 3)
+  end)
+
   local pick = math.random
   local DTYPES = { "float32", "float32", "float64", "int16", "bfloat16" }
 

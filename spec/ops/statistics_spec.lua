@@ -48,6 +48,21 @@ describe("skipnan", function()
     data.same({ -0.5, 0, 0.5, 0, 0, 0 }, slope(cuda.array { { 1, NAN, 3 }, { 2, 2, NAN } }))
   end)
 
+  it("has the gradient that the other values have, however large or small they are", function()
+    for _, name in ipairs { "var", "std" } do
+      for _, size in ipairs { 1, 1e21, 1e-30 } do
+        local function slope(values, options)
+          local a = cuda.array(values, "float32") * size
+          return cuda.grad(function(x) return x[name](x, nil, options) end)(a):totable()
+        end
+        local expected = slope({ 1, 1.003, 1.001 }, { correction = 1 })
+        table.insert(expected, 2, 0)
+        local got = slope({ 1, NAN, 1.003, 1.001 }, { correction = 1, skipnan = true })
+        data.same(expected, got, name, 1e-3)
+      end
+    end
+  end)
+
   it("keeps infinities, a correction, and integers as they are", function()
     local skip = { skipnan = true }
     assert.equal(-math.huge, cuda.array({ NAN, -math.huge }):max(nil, skip))

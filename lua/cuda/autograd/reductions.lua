@@ -23,6 +23,7 @@ local conjugate, where, widen = dtypes.conjugate, cuda.where, dtypes.widen
 ---@field shape integer[] of its input
 ---@field along { axis: integer[]?, keep: true } options that do the same, but keep the axes
 ---@field correction number?
+---@field skipnan boolean?
 
 ---@param over cuda.Reduced
 ---@return table<integer, true>
@@ -88,11 +89,12 @@ local function define_rule(name, reduce, option)
     if not option then
       value, skipnan = nil, value
     end
-    if skipnan then
+    if skipnan and option ~= "correction" then
       return call(2, keep_axes, without_nan[name], a, axes, keep, out, value)
     end
     local gives_value = axes == nil and keep == nil and out == nil
     local options = { axis = axes or nil, keep = keep, [option or "out"] = value }
+    options.skipnan = skipnan or nil
     local y
     if reduce and tape.tracks(a) then
       a = (out or gives_value) and widen(a) or a
@@ -114,15 +116,16 @@ end
 ---@param option string?
 local function define_reduction(name, pull, needs, option)
   local fn = define.named(name)
-  local function record(y, x, axes, correction)
+  local function record(y, x, axes, correction, skipnan)
     local over = {
       shape = x.shape, along = { axis = axes or nil, keep = true }, correction = correction,
+      skipnan = skipnan,
     }
     link(y, x, pull, over, needs(x, y))
     return y
   end
   define_rule(name, function(x, options)
-    return record(untracked(fn, x, options), x, options.axis, options.correction)
+    return record(untracked(fn, x, options), x, options.axis, options.correction, options.skipnan)
   end, option)
   if core.primitive_kind(fn) then
     define.link(name, function(y, x, axes)
@@ -166,18 +169,28 @@ define_reduction("logsumexp", function(g, over, x, y)
   return chain(kept(g, over), weights / weights:sum(over.along))
 end, both)
 
+-- Half the variance's slope, over a divisor and times a cotangent that has its axes back.
 ---@param over cuda.Reduced
 ---@return any
-local function half_slope(g, over, x)
-  return conjugate(widen(x) - widen(x):mean(over.along)) / count_of(g, over, x)
+local function pull_variance(g, over, x, below)
+  local along = { axis = over.along.axis, keep = true, skipnan = over.skipnan }
+  local slope = conjugate(widen(x) - widen(x):mean(along))
+  if not over.skipnan then
+    slope = slope / count_of(g, over, x)
+    return chain(g, below and slope / below or slope)
+  end
+  local counts = x:eq(x)
+  local left = counts:sum(over.along):astype(dtypes.facts[widen(g).dtype].native)
+  slope = where(counts, slope, 0) / (left - (over.correction or 0))
+  return where(counts, chain(g, below and slope / below or slope), 0)
 end
 
 define_reduction("var", function(g, over, x)
-  return chain(kept(widen(g) * 2, over), half_slope(g, over, x))
+  return pull_variance(kept(widen(g) * 2, over), over, x)
 end, tape.identity, "correction")
 
 define_reduction("std", function(g, over, x, y)
-  return chain(kept(g, over), half_slope(g, over, x) / divisor(kept(y, over)))
+  return pull_variance(kept(g, over), over, x, divisor(kept(y, over)))
 end, both, "correction")
 
 -- Each value gives way to the one so many before it along the axis, or to the filler.

@@ -58,14 +58,12 @@ function variance.var(x, ...)
 end
 
 ---@type cuda.Reducer
-function variance.std(x, along, correction, mask)
+function variance.std(x, ...)
   if dtypes.kind(x) == "complex" then
-    return variance.std(x:real(), along, correction, mask)
-      :hypot(variance.std(x:imag(), along, correction, mask))
+    return variance.std(x:real(), ...):hypot(variance.std(x:imag(), ...))
   end
-  local spread, scale = scaled_variance(x, along, correction, mask)
-  -- With a mask, `grad` goes through these steps, and a root has no finite slope at 0.
-  return (mask and where(spread:eq(0), 0, spread:sqrt()) or spread:sqrt()) / scale
+  local spread, scale = scaled_variance(x, ...)
+  return spread:sqrt() / scale
 end
 
 return variance
