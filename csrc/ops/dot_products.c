@@ -116,15 +116,18 @@ static bool sum_by_vectors(lc_array *out, const lc_array *a, const lc_array *b, 
                            lc_dtype dtype) {
   bool is_left = vectors_in(a, 2) < vectors_in(b, 1);
   int along = shape.ndim - 1 - is_left, count = (int)shape.dim[along];
-  lc_shape narrow = shape;
-  narrow.dim[along] = 1;
-  lc_array parts[FEW_VECTORS] = {0};
+  lc_array narrow = {.shape = shape}, parts[FEW_VECTORS] = {0};
+  narrow.shape.dim[along] = 1;
   bool ok = true;
   for (int i = 0; ok && i < count; i++) {
-    lc_array one = is_left ? *a : *b;
-    lc_narrow(&one, one.shape.ndim - 1 - is_left, i, 1, 1);
-    ok = lc_array_new(&parts[i], lc_device_of(a), dtype, narrow) &&
+    lc_array one = is_left ? *a : *b, sums = narrow;
+    int axis = one.shape.ndim - 1 - is_left;
+    /* A batch of vectors keeps its axis. */
+    if (one.shape.ndim > 2) lc_narrow(&one, axis, i, 1, 1);
+    else lc_select(&one, axis, i), lc_select(&sums, along, 0);
+    ok = lc_array_new(&parts[i], lc_device_of(a), dtype, sums.shape) &&
          sum_terms(&parts[i], true, is_left ? &one : a, is_left ? b : &one);
+    lc_set_row_major(&parts[i], narrow.shape);
   }
   ok = ok && lc_concat(out, parts, count, along, shape, dtype);
   for (int i = 0; i < count; i++) lc_array_close(&parts[i]);

@@ -22,6 +22,7 @@ describe("a matrix product", function()
     for _, product in ipairs {
       function(m) return m:matmul(columns), m:sum(2) end,
       function(m) return rows:matmul(m), m:sum(1) end,
+      function(m) return m:transpose():matmul(rows:transpose()) end,
       function(m) return m:matmul(columns[{ {}, { 1, 1 } }]), m:sum(2) end,
     } do
       local spent = costs(function() return product(matrix:sin()) end)
@@ -59,6 +60,7 @@ describe("a matrix product", function()
       { { 32, 16384 }, { 16384, 32 } }, { { 5, 300001 }, { 300001, 17 } },
       { { 3, 80000 }, { 80000, 20 } }, { { 3, 40000 }, { 40000, 40 } },
       { { 2, 1 << 21 }, { 1 << 21, 2 } }, { { 9000, 8 }, { 8, 5 } },
+      { { 2, 700, 1100 }, { 1100, 3 } }, { { 2, 900 }, { 3, 900, 800 } },
       { { 5, 70, 90 }, { 90, 1 } }, { { 5, 1, 70 }, { 70, 90 } },
     } do
       local a, b = factor(case[1]), factor(case[2])
