@@ -38,6 +38,16 @@ describe("plain code", function()
     end
   end)
 
+  it("shares a pass among those that compute an earlier pass's value again", function()
+    local x = random(2, 1 << 16)
+    local spent = costs(function()
+      local y = x * 2
+      local top = y:max(2):expand_dims(2)
+      return (y - top):sum(2), (y * top):min(2), (y / top):max(2)
+    end)
+    assert.near(2, spent.bytes / x.nbytes, 0.1)
+  end)
+
   it("cuts a loop between its steps, even if each fills most of the window", function()
     local x = random(ROWS, 400)
     local spent = costs(function()

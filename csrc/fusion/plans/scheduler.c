@@ -242,7 +242,8 @@ static bool unite_siblings(node *nodes, int first, int second) {
                     a->size + b->size <= MOST_WITH_SIBLINGS && unite(nodes, first, second));
 }
 
-/* Programs that read one array from memory are better off as one. */
+/* Programs that read one array from memory are better off as one, as are those that would each
+   compute an earlier stage's value again. */
 static void share_reads(node *nodes, int count, uint64_t pass) {
   struct {
     int owner, earlier;
@@ -253,7 +254,10 @@ static void share_reads(node *nodes, int count, uint64_t pass) {
       const lc_use *use = &n->expression->in[k];
       const lc_expression *source = lc_source_of(use);
       lc_buffer *buffer = use->operand.buffer;
-      if (!buffer || (source && !source->kept) || !lc_is_read_from_memory(use)) continue;
+      bool is_had = source && !source->kept &&
+                    !(source->streams && source->place >= 0 &&
+                      nodes[source->place].stage < nodes[n->owner].stage);
+      if (!buffer || is_had || !lc_is_read_from_memory(use)) continue;
       int earlier = buffer->met == pass ? buffer->met_at : -1;
       reads[total].owner = n->owner;
       reads[total].earlier = earlier;
