@@ -58,6 +58,17 @@ describe("a compiled program", function()
     end
   end)
 
+  it_jits("reads the coordinates of points by vectors that they share, in a fold", function()
+    local copy <close> = installation.new()
+    copy:run [[
+      local points = cuda.frombytes(("\0"):rep(512 * 12), "float32"):reshape { 2, 256, 3 }
+      require("cuda.core").set_mode "compiled"
+      local _ = (points[{ {}, {}, 3 }] * points[{ {}, {}, 1 }]):sum(2):tobytes()]]
+    local entry = io.lines(copy:entries()[1], "a")()
+    assert.matches("plane<float, 3, 2>%(walk, layout, a0, 2.*<float, 3, 0>%(walk, layout, a0, 2",
+      entry)
+  end)
+
   it_jits("knows a small exponent, and multiplies to divide by a power of two", function()
     local copy <close> = installation.new()
     copy:run [[

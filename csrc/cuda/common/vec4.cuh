@@ -120,7 +120,31 @@ LC_DEVICE lc_vec4<T> lc_load(const lc_walk &walk, lc_layout layout, const lc_acc
   return {{value, value, value, value}};
 }
 
-/* The same, for data that is to leave the cache first, so that a gather's table can stay there.
+/* One coordinate of four points, say. Whole vec4s take far fewer turns of the cache than single
+   elements that lie apart. Each of these is aligned, and has one of the elements. */
+template <class T, int Planes, int Plane>
+LC_DEVICE lc_vec4<T> lc_load_plane(const lc_walk &walk, lc_layout layout,
+                                   const lc_accessor &accessor, int own_plane,
+                                   const lc_place &place) {
+  const T *first =
+      (const T *)accessor.data + (lc_offset(walk, layout, accessor, place) - own_plane);
+  if (place.count < LC_VEC4)
+    return lc_load_pack<LC_VEC4>(first + Plane, false, place.count, Planes);
+  lc_vec4<uint32_t> all[Planes], bits;
+#pragma unroll
+  for (int i = 0; i < Planes; i++) {
+    uint4 loaded = ((const uint4 *)first)[i];
+    all[i] = {{loaded.x, loaded.y, loaded.z, loaded.w}};
+  }
+#pragma unroll
+  for (int k = 0; k < LC_VEC4; k++)
+    bits.at[k] = all[(Plane + k * Planes) / LC_VEC4].at[(Plane + k * Planes) % LC_VEC4];
+  lc_vec4<T> values;
+  memcpy(&values, &bits, sizeof values);
+  return values;
+}
+
+/* lc_load, for data that is to leave the cache first, so that a gather's table can stay there.
  */
 template <class T>
 LC_DEVICE lc_vec4<T> lc_load_in_passing(const lc_walk &walk, lc_layout layout,

@@ -81,7 +81,10 @@ static void write_value(const writer *w, int i, const char *place) {
   int few = w->key->layout.few_columns, elements = few ? few : LC_VEC4,
       accessor = step->in[LC_OPERAND_AT],
       detail = w->key->at.details + step->in[LC_DETAIL_AT] * (int)sizeof(lc_detail);
-  if (step->opcode == LC_LOAD)
+  if (step->opcode == LC_LOAD && LC_PLANES_OF(*step))
+    fprintf(w->file, "lc_load_plane<%s, %d, %d>(walk, layout, a%d, %d, %s);\n", type,
+            LC_PLANES_OF(*step), step->in[LC_DETAIL_AT], accessor, step->in[0], place);
+  else if (step->opcode == LC_LOAD)
     fprintf(w->file, "lc_load%s<%s>(walk, layout, a%d, %d, %s);\n",
             lc_gathers_in_tiles(w->key) ? "_in_passing" : "", type, accessor, step->op, place);
   else if (step->opcode == LC_LOAD_BY_ROW)

@@ -104,7 +104,48 @@ bool lc_gains_by_being_exact(const lc_job *job) {
   return !goes_by_rows && (job->walk.layout.ndim > 1 || job->at.constants > job->at.breakpoints);
 }
 
+static const lc_accessor *accessor_of(const lc_job *job, int operand) {
+  return (const lc_accessor *)((const int64_t *)((const char *)job + job->at.accessors) +
+                               operand * (1 + job->walk.layout.ndim));
+}
+
+static int phase_of(const lc_accessor *accessor) {
+  return (int)((uintptr_t)accessor->data / sizeof(float) % LC_VEC4);
+}
+
+static bool is_plane(const lc_step *step, const lc_job *job) {
+  lc_layout layout = job->walk.layout;
+  if (step->opcode != LC_LOAD || step->op != LC_STRIDED || lc_width(step->dtype) != sizeof(float) ||
+      !lc_is_in_step(layout) || layout.few_columns)
+    return false;
+  const lc_accessor *own = accessor_of(job, step->in[LC_OPERAND_AT]);
+  for (int d = 1; d < layout.ndim; d++)
+    if (own->stride[d] % LC_VEC4 != 0) return false;
+  return own->stride[0] > lc_max(phase_of(own), 1) && own->stride[0] <= LC_VEC4;
+}
+
+/* The planes of one array go by the same accessor, so that the compiler merges their loads. */
+static void mark_planes(lc_program_key *key, const lc_job *job) {
+  size_t strides = job->walk.layout.ndim * sizeof(int64_t);
+  for (lc_step *step = key->steps; step < key->steps + key->length; step++) {
+    if (!is_plane(step, job)) continue;
+    const lc_accessor *own = accessor_of(job, step->in[LC_OPERAND_AT]);
+    LC_PLANES_OF(*step) = (uint8_t)own->stride[0];
+    step->in[0] = step->in[LC_DETAIL_AT] = (uint8_t)phase_of(own);
+    for (const lc_step *earlier = key->steps; earlier < step; earlier++) {
+      if (earlier->opcode != LC_LOAD || !LC_PLANES_OF(*earlier)) continue;
+      const lc_accessor *other = accessor_of(job, earlier->in[LC_OPERAND_AT]);
+      if ((uintptr_t)other->data / 16 != (uintptr_t)own->data / 16 ||
+          memcmp(other->stride, own->stride, strides) != 0)
+        continue;
+      step->in[LC_OPERAND_AT] = earlier->in[LC_OPERAND_AT];
+      step->in[0] = earlier->in[0];
+    }
+  }
+}
+
 void lc_make_exact(lc_program_key *key, const lc_job *job) {
+  if (job->traversal == LC_ALONG_LINES) mark_planes(key, job);
   size_t start = offsetof(lc_job, walk.count),
          pitch = sizeof(int64_t) * (1 + job->walk.layout.ndim);
   char *geometry = (char *)key + lc_program_key_bytes(key);

@@ -26,6 +26,10 @@ typedef struct {
   char room[LC_LARGEST_JOB - sizeof(lc_step) * LC_MAX_STEPS];
 } lc_program_key;
 
+/* In an exact key, a load of every second to fourth element has that stride. Its in[0] is the plane
+   that its accessor points at, and its detail the plane that it reads. */
+#define LC_PLANES_OF(load) ((load).compute)
+
 void lc_program_key_of(lc_program_key *key, const lc_job *job);
 double lc_elements_of(const lc_job *job);
 /* Whether knowing its sizes and strides would spare a program much arithmetic. */
