@@ -1,6 +1,7 @@
 #include "fusion/cost_model.h"
 
 #include "fusion/lowering/lower.h"
+#include "fusion/lowering/special_numbers.h"
 
 /* For one element. */
 #define LOAD 2

@@ -41,6 +41,7 @@ bool lc_counts_lines(const lc_shape *shape, const lc_shape *whole, unsigned axes
 
 /* Whether an operand goes through all of its buffer in order, and stands still along the `axes`. */
 static inline bool runs_through(const lc_operand *operand, const lc_shape *shape, unsigned axes) {
+  if ((unsigned)shape->ndim > LC_MAX_DIMS) __builtin_unreachable(); /* for the analyzer */
   int64_t size = 1;
   for (int d = shape->ndim - 1; d >= 0; d--) {
     if (shape->dim[d] > 1 && operand->stride[d] != (axes >> d & 1 ? 0 : size)) return false;
@@ -186,18 +187,18 @@ void lc_add_use(lc_expression *reader, const lc_array *array) {
   lc_list_push(&buffer->uses, &use->link);
 
   if ((source = buffer->expression)) use->dependency = dependency_of(use, source, is_whole);
-  if (use->dependency == LC_SAME_INDEX) inherit(reader, source);
+  if (source && use->dependency == LC_SAME_INDEX) inherit(reader, source);
   else if (reader->shape.ndim > 1 && llabs(use->operand.stride[reader->shape.ndim - 1]) > 4)
     reader->scattered |= lc_size(&array->shape) == lc_size(&reader->shape); /* or caches have it */
   /* It then needs whole lines of its own, and cannot be had along with an earlier fold's. */
   if ((reader->spreads |= use->dependency == LC_BY_LINE) && reader->opcode == LC_APPLY)
     reader->line_axes = reader->line_length = 0;
-  if (use->dependency == LC_OTHER_INDEX) reader->scattered |= source->scattered && !source->kept;
+  if (source && use->dependency == LC_OTHER_INDEX)
+    reader->scattered |= source->scattered && !source->kept;
   reader->reads_arrays = true;
   reader->streams |=
       (!source || source->kept || source->streams) && (is_whole || lc_is_read_from_memory(use));
-  if (use->dependency == LC_SAME_INDEX && source->opcode != LC_FOLD)
-    reader->signature = lc_mix(reader->signature, source->signature);
+  if (lc_is_inlined(use)) reader->signature = lc_mix(reader->signature, source->signature);
 }
 
 void lc_index_of(lc_index *index, const lc_use *use) {

@@ -90,17 +90,19 @@ static bool sum_terms(const lc_array *out, bool is_new, const lc_array *a, const
   lc_dtype dtype = lc_native_dtype(a->dtype);
   lc_array left = *a, right = *b, terms;
   int summed = (int)lc_max(out->shape.ndim - dimensions_after(a, b), 0);
+  unsigned axes = 1u << summed; // NOLINT(clang-analyzer-core.UndefinedBinaryOperatorResult)
   line_up(&left, &right, out->shape.ndim + 1, summed);
   /* The summed axis takes the place of a single row or column, so the terms have the matrix's
    * shape. */
   if (summed > 0 && out->shape.dim[summed - 1] == 1) {
-    lc_select(&left, --summed, 0);
-    lc_select(&right, summed, 0);
+    lc_select(&left, summed - 1, 0);
+    lc_select(&right, summed - 1, 0);
+    axes /= 2;
   }
   lc_call call = {{LC_MUL, dtype}, dtype,           2, {lc_of(&left), lc_of(&right)}, device,
                   left.shape,      .is_terms = true};
   lc_broadcast(&call.shape, &right.shape);
-  lc_folding sum = {lc_fold_for(LC_SUM, dtype), LC_ALONG_LINES, 1u << summed};
+  lc_folding sum = {lc_fold_for(LC_SUM, dtype), LC_ALONG_LINES, axes};
   sum.fold.to = out->dtype;
   lc_array_init(&terms);
   bool ok = store_if_scattered(a) && store_if_scattered(b) && lc_make_room(device, 2) &&

@@ -144,7 +144,7 @@ bool lc_reduce_by_slices(lc_array *out, const lc_shape *shape, lc_reduction redu
 
 /* Tensor cores take eight terms of halves at once. */
 bool lc_is_short_product(int64_t depth, int64_t results, lc_dtype dtype) {
-  return depth <= (lc_is_half(dtype) ? 1 : 2) * MOST_TERMS && results > FEW_ELEMENTS;
+  return depth <= (lc_is_half(dtype) ? MOST_TERMS : 2 * MOST_TERMS) && results > FEW_ELEMENTS;
 }
 
 bool lc_multiply_by_slices(lc_array *out, const lc_shape *shape, lc_dtype dtype,

@@ -106,7 +106,7 @@ bool lc_gains_by_being_exact(const lc_job *job) {
 
 static const lc_accessor *accessor_of(const lc_job *job, int operand) {
   return (const lc_accessor *)((const int64_t *)((const char *)job + job->at.accessors) +
-                               operand * (1 + job->walk.layout.ndim));
+                               (ptrdiff_t)operand * (1 + job->walk.layout.ndim));
 }
 
 static int phase_of(const lc_accessor *accessor) {

@@ -1,8 +1,7 @@
 #include "fusion/lowering/lower.h"
 
-#include <float.h>
-
 #include "fusion/lowering/slot_allocation.h"
+#include "fusion/lowering/special_numbers.h"
 #include "fusion/lowering/twins.h"
 
 /* Until slots are assigned, an input is the number of the step that gives it. */
@@ -215,48 +214,6 @@ static value in_slot(writer *w, value from, lc_dtype dtype) {
   return (from.number < LC_FIRST_CONSTANT ? cast : copy)(w, from, dtype);
 }
 
-/* The second operand, if it is a number of the dtype that the operation computes in; or NaN. */
-static double second_number(const lc_expression *expression) {
-  const lc_operand *second = &expression->in[1].operand;
-  if (expression->arity != 2 || second->access != LC_IMMEDIATE ||
-      second->dtype != expression->operation.compute)
-    return NAN;
-  return second->dtype == LC_FLOAT32   ? second->value.single
-         : second->dtype == LC_FLOAT64 ? second->value.f
-                                       : NAN;
-}
-
-bool lc_is_square(const lc_expression *expression) {
-  return expression->operation.op == LC_POW && second_number(expression) == 2;
-}
-
-/* Whether multiplying by its inverse is the same as dividing by it. */
-static bool has_exact_inverse(double divisor) {
-  int exponent;
-  return frexp(fabs(divisor), &exponent) == 0.5 && abs(exponent) < FLT_MAX_EXP - 2;
-}
-
-static bool is_known_power(double exponent) {
-  return fabs(exponent) <= LC_MOST_KNOWN_POWER && 2 * exponent == rint(2 * exponent);
-}
-
-/* The bits that a remainder keeps, if it is of integers by a power of two; or 0. */
-static int64_t mask_for_remainder(const lc_expression *expression) {
-  const lc_operand *second = &expression->in[1].operand;
-  if (expression->operation.op != LC_MOD || second->access != LC_IMMEDIATE ||
-      second->dtype != expression->operation.compute ||
-      lc_kind_of(second->dtype) != LC_KIND_INTEGER)
-    return 0;
-  int64_t divisor = lc_load_integer(&second->value, second->dtype, 0);
-  return divisor > 0 && (divisor & (divisor - 1)) == 0 ? divisor - 1 : 0;
-}
-
-bool lc_has_special_number(const lc_expression *expression) {
-  if (expression->operation.op == LC_MOD) return mask_for_remainder(expression) > 0;
-  return (expression->operation.op == LC_POW ? is_known_power
-                                             : has_exact_inverse)(second_number(expression));
-}
-
 static value pass_on(writer *w, const lc_expression *expression, const lc_use *use,
                      const lc_index *at) {
   value copied = input(w, use, at);
@@ -272,26 +229,19 @@ static value apply(writer *w, const lc_expression *expression, const lc_index *a
   bool joins = uses->operand.access == LC_OWN_INDEX && find_index(w, &mask, uses, at);
   if (joins && lc_is_constant(&mask))
     return pass_on(w, expression, uses + (mask.offset ? 1 : 2), at);
-  lc_step step = {operation.exact ? LC_COMPARE : LC_APPLY, (uint8_t)operation.op,
+  lc_shortcut shortcut = lc_shortcut_for(expression);
+  lc_step step = {operation.exact ? LC_COMPARE : LC_APPLY, (uint8_t)shortcut.op,
                   (uint8_t)operation.compute, (uint8_t)expression->dtype};
-  double number =
-      operation.op == LC_POW || operation.op == LC_DIV ? second_number(expression) : NAN;
-  bool squares = lc_is_square(expression),
-       scales = operation.op == LC_DIV && has_exact_inverse(number);
-  int64_t kept_bits = mask_for_remainder(expression);
-  if (squares || scales || kept_bits) step.op = kept_bits ? LC_BAND : LC_MUL;
   value in;
   for (int i = 0; i < expression->arity; i++) {
     if (i == 0 && joins) in = load_at(w, uses, &mask);
-    else if (i == 1 && (scales || kept_bits))
-      in = fixed_constant(w, scales ? lc_real(1 / number) : lc_integer(kept_bits),
-                          operation.compute);
-    else if (i == 0 || !squares) in = input(w, &uses[i], at);
+    else if (i == 1 && shortcut.second == LC_OTHER_NUMBER)
+      in = fixed_constant(w, shortcut.number, operation.compute);
+    else if (i == 0 || shortcut.second == LC_AS_GIVEN) in = input(w, &uses[i], at);
     step.in[i] = (uint8_t)in.number;
     step.from[i] = (uint8_t)in.dtype;
   }
-  if (step.op == LC_POW && is_known_power(number))
-    step.in[LC_DETAIL_AT] = (uint8_t)(int8_t)(2 * number);
+  if (step.op == LC_POW) step.in[LC_DETAIL_AT] = (uint8_t)shortcut.twice_power;
   return emit_once(w, step, expression);
 }
 

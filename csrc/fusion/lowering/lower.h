@@ -2,7 +2,7 @@
 #ifndef LC_LOWER_H
 #define LC_LOWER_H
 
-#include "fusion/expression.h"
+#include "fusion/lowering/lowered.h"
 
 /* Room for one window, and the writes at its end. */
 #define LC_MAX_CONE (2 * LC_WINDOW)
@@ -20,20 +20,6 @@ typedef struct {
   int count;
   lc_expression *members[LC_MAX_CONE], *by_depth[LC_MAX_CONE];
 } lc_cone;
-
-typedef struct {
-  lc_command command;
-  lc_step steps[LC_MAX_STEPS];
-  lc_operand operands[LC_MAX_OPERANDS];
-  lc_scalar constants[LC_MAX_CONSTANTS];
-  lc_detail details[LC_MAX_DETAILS];
-  lc_breakpoint breakpoints[LC_MAX_BREAKPOINTS];
-  /* Where those come from: the write whose target an operand is, the use that gives a constant,
-     and the expression that has a detail. The first two may be null. */
-  const lc_expression *writers[LC_MAX_OPERANDS];
-  const lc_use *numbers[LC_MAX_CONSTANTS];
-  const lc_expression *detailed[LC_MAX_DETAILS];
-} lc_lowered;
 
 #define LC_MAX_INSTANCES 128
 
@@ -61,28 +47,12 @@ static inline bool lc_fold_alike(const lc_expression *a, const lc_expression *b)
   return a->traversal == LC_ALONG_LINES && b->traversal == LC_ALONG_LINES && a->axes == b->axes;
 }
 
-static inline lc_scalar lc_constant_of(const lc_operand *number) {
-  uint64_t bits = number->value.u;
-  switch (lc_width(number->dtype)) {
-  case 1: return (lc_scalar){.u = (uint8_t)bits * UINT64_C(0x0101010101010101)};
-  case 2: return (lc_scalar){.u = (uint16_t)bits * UINT64_C(0x0001000100010001)};
-  case 4: return (lc_scalar){.u = (uint32_t)bits * UINT64_C(0x0000000100000001)};
-  default: return number->value;
-  }
-}
-
 /* A gather's indices are checked only once. */
 static inline lc_detail lc_detail_of(const lc_expression *expression) {
   lc_detail detail = expression->detail;
   if (expression->opcode == LC_GATHER && expression->runs > 0) detail.gather.check.fault = NULL;
   return detail;
 }
-
-/* For a power, a division or a remainder: whether its steps depend on the value of its second
- * operand. */
-bool lc_has_special_number(const lc_expression *expression);
-/* Whether it is a power that lowers to one multiplication. */
-bool lc_is_square(const lc_expression *expression);
 
 /* Fails, with no error, if it takes more than one program. */
 bool lc_lower(lc_lowered *out, const lc_cone *cone, lc_expression *const *order);

@@ -2,7 +2,7 @@
 #ifndef LC_TWINS_H
 #define LC_TWINS_H
 
-#include "fusion/lowering/lower.h"
+#include "fusion/lowering/lowered.h"
 
 #define LC_WORTH_SHARING (1 << 14) /* elements; fewer take less time than the search */
 

@@ -1,5 +1,6 @@
 #include "fusion/plans/window_key.h"
 
+#include "fusion/lowering/special_numbers.h"
 #include "fusion/lowering/twins.h"
 
 #define LANES 4
@@ -76,8 +77,7 @@ static uint64_t *put_seldom_used(lc_window_key *key, uint64_t *end, const lc_exp
 static uint64_t *put_expression(lc_window_key *key, uint64_t *end, const lc_expression *e,
                                 uint64_t pass) {
   lc_operation operation = e->operation;
-  bool is_special = (operation.op == LC_POW || operation.op == LC_DIV || operation.op == LC_MOD) &&
-                    lc_has_special_number(e);
+  bool is_special = lc_has_special_number(e);
   unsigned flags =
       e->consumed | e->kept << 1 | e->transient << 2 | (e->is_normal || e->is_planar) << 3 |
       operation.exact << 4 | (e->target != NULL) << 5 | (e->rows != NULL) << 6 | is_special << 7 |
