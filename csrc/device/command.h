@@ -90,8 +90,7 @@ typedef enum {
 /* An LC_MATMUL with few results and long sums, for which a GPU has kernels of its own. */
 static inline bool lc_is_deep_product(int64_t rows, int64_t columns, int64_t depth,
                                       lc_dtype dtype) {
-  return rows <= 32 && columns <= 32 && depth >= 1 << 14 &&
-         (dtype == LC_FLOAT32 || dtype == LC_FLOAT64);
+  return rows <= 32 && columns <= 32 && depth >= 1 << 14 && dtype == LC_FLOAT32;
 }
 
 /* The operands of one array in a step of Adam, which are contiguous. The first has their size as

@@ -10,7 +10,9 @@
 
 #define FEW_VECTORS 4
 #define FEW_TERMS (1 << 22) /* beyond which it shows that each vector reads the matrix again */
-#define LONG_SUM 64         /* a shorter one leaves too many results to join */
+#define FEW_RESULTS 9       /* leave a fold's lines too close together */
+#define CLOSE_BYTES 12
+#define LONG_SUM 64 /* a shorter one leaves too many results to join */
 
 static int64_t from_end(const int64_t *list, const lc_array *array, int place) {
   return list[array->shape.ndim - place];
@@ -40,7 +42,8 @@ bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape 
   if (vectors <= FEW_VECTORS && suits_one_fold(a, b, shape)) return true;
   /* The other ways take several operations. Widening each term of halves for several vectors would
      take longer than reading them. */
-  bool is_deep = shape->ndim == 2 && lc_is_deep_product(shape->dim[0], shape->dim[1], depth, dtype);
+  bool is_deep = shape->ndim == 2 && results <= FEW_RESULTS &&
+                 lc_is_deep_product(shape->dim[0], shape->dim[1], depth, dtype);
   return may_merge(a, b) &&
          (lc_is_short_product(depth, results, a->dtype) ||
           (vectors <= FEW_VECTORS && depth >= LONG_SUM && !lc_is_half(a->dtype) && !is_deep));
@@ -112,6 +115,20 @@ static bool sum_terms(const lc_array *out, bool is_new, const lc_array *a, const
   return ok;
 }
 
+/* Each of the matrix's lines reads all of the vectors, which is slow unless their elements are
+   neighbours, or close enough to share their loads. */
+static bool line_by_line(lc_array *out, const lc_array *vectors, bool is_left) {
+  int last = vectors->shape.ndim - 1;
+  int along = last - !is_left;
+  if (llabs(vectors->stride[along]) * lc_width(vectors->dtype) <= CLOSE_BYTES)
+    return lc_array_share(out, vectors), true;
+  lc_array turned = *vectors;
+  lc_swap_axes(&turned, along, last);
+  if (!lc_astype(out, &turned, turned.dtype)) return false;
+  lc_swap_axes(out, along, last);
+  return !out->buffer->expression || lc_keep(out->buffer->expression);
+}
+
 /* These sums go over the matrix's own shape, and so share one pass with each other and with what
    makes the matrix. */
 static bool sum_by_vectors(lc_array *out, const lc_array *a, const lc_array *b, lc_shape shape,
@@ -120,9 +137,10 @@ static bool sum_by_vectors(lc_array *out, const lc_array *a, const lc_array *b, 
   int along = shape.ndim - 1 - is_left, count = (int)shape.dim[along];
   lc_array narrow = {.shape = shape}, parts[FEW_VECTORS] = {0};
   narrow.shape.dim[along] = 1;
-  bool ok = true;
+  lc_array vectors = {0};
+  bool ok = line_by_line(&vectors, is_left ? a : b, is_left);
   for (int i = 0; ok && i < count; i++) {
-    lc_array one = is_left ? *a : *b, sums = narrow;
+    lc_array one = vectors, sums = narrow;
     int axis = one.shape.ndim - 1 - is_left;
     /* A batch of vectors keeps its axis. */
     if (one.shape.ndim > 2) lc_narrow(&one, axis, i, 1, 1);
@@ -133,6 +151,7 @@ static bool sum_by_vectors(lc_array *out, const lc_array *a, const lc_array *b, 
   }
   ok = ok && lc_concat(out, parts, count, along, shape, dtype);
   for (int i = 0; i < count; i++) lc_array_close(&parts[i]);
+  lc_array_close(&vectors);
   return ok;
 }
 

@@ -512,11 +512,12 @@ describe("a reduction with work on both sides", function()
     assert.is_true(spent.bytes < 1.5 * a.nbytes, spent.bytes / a.nbytes)
   end)
 
-  support.it_on_gpu("is right for elements that lie a few apart, from any place", function()
+  it("is right for elements that lie a few apart, from any place", function()
     for case = 0, 23 do
       local step, start, length = case % 3 + 2, case // 3 % 4 + 1, 300 + case // 12
       local size = 4 * length * step
-      local flat = cuda.randint(-99, 99, size + 4, case % 2 == 0 and "float32" or "int32")
+      local flat = cuda.randint(-99, 99, size + 4):astype(case % 2 == 0 and "float32" or "int32")
+      cuda.synchronize()
       local function products()
         local points = flat:slice(start, start + size - 1):reshape { 4, length, step }
         local function plane(i) return points[{ {}, {}, i }] end

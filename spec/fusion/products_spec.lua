@@ -30,6 +30,13 @@ describe("a matrix product", function()
     end
   end)
 
+  it_sums("with a few vectors copies those that lie far apart", function()
+    local matrix, vectors = random(1100, 2000), random(2000, 4)
+    local near = vectors:transpose():copy():transpose()
+    assert.equal(costs(cuda.matmul, matrix, near).launches + 1,
+      costs(cuda.matmul, matrix, vectors).launches)
+  end)
+
   it("with short sums needs no memory but its result, even if a factor is exposed", function()
     local points, turn, out = random(1 << 16, 3), random(3, 3), random(1 << 16, 3)
     cuda.set_memory_limit(2.5 * out.nbytes // 1)
@@ -60,6 +67,7 @@ describe("a matrix product", function()
       { { 32, 16384 }, { 16384, 32 } }, { { 5, 300001 }, { 300001, 17 } },
       { { 3, 80000 }, { 80000, 20 } }, { { 3, 40000 }, { 40000, 40 } },
       { { 2, 1 << 21 }, { 1 << 21, 2 } }, { { 9000, 8 }, { 8, 5 } },
+      { { 2, 600, 1000 }, { 2, 1000, 4 } },
       { { 2, 700, 1100 }, { 1100, 3 } }, { { 2, 900 }, { 3, 900, 800 } },
       { { 5, 70, 90 }, { 90, 1 } }, { { 5, 1, 70 }, { 70, 90 } },
     } do

@@ -129,9 +129,9 @@ describe("sort and argsort", function()
     support.raises("reverse", a.sort, a, 1, { reverse = true })
   end)
 
-  it("order several long rows as they do each alone, and as a merge does", function()
+  data.it_if_large("order several long rows as they do each alone, and as a merge does", function()
     for _, dtype in ipairs { "bool", "int8", "float16", "float32", "uint32", "float64" } do
-      local rows, length = math.random(2, 5), (1 << 15) + math.random(0, 1) * math.random(999)
+      local rows, length = math.random(32, 35), (1 << 15) + math.random(0, 1) * math.random(999)
       local edges = cuda.array { math.abs(nan), -0.0, 0, inf, -inf }
       local values = cuda.concat { edges:tile(999), cuda.randint(-99, 99, 9999) / 4 }
       local a = values[cuda.randint(1, #values, { rows, length })]:astype(dtype)
@@ -149,9 +149,9 @@ describe("sort and argsort", function()
 
   support.it_on_gpu("take no more launches of their own for longer rows", function()
     local function launches(length)
-      return costs(cuda.argsort, cuda.random({ 3, length }, "float32")).launches
+      return costs(cuda.argsort, cuda.random({ 32, length }, "float32")).launches
     end
-    assert.equal(launches(1 << 15), launches(1 << 20))
+    assert.equal(launches(1 << 15), launches(1 << 18))
   end)
 
   data.it_if_large("order a million values stably", function()

@@ -4,8 +4,8 @@
 
 #include <type_traits>
 
+#include "cuda/common/async_copy.cuh"
 #include "cuda/common/fold_lines.cuh"
-#include "cuda/interpreter/async_copy.cuh"
 #include "cuda/interpreter/decode.cuh"
 
 template <int Op, class T>

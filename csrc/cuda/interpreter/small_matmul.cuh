@@ -2,8 +2,8 @@
 #ifndef LC_SMALL_MATMUL_CUH
 #define LC_SMALL_MATMUL_CUH
 
+#include "cuda/common/async_copy.cuh"
 #include "cuda/common/vec4.cuh"
-#include "cuda/interpreter/async_copy.cuh"
 #include "cuda/runtime/gpu.h"
 
 /* Copies a block of a factor to shared memory, with the dimension that is summed over last. */

@@ -8,6 +8,7 @@
 #include "shared/sort_key.h"
 
 #define LONG_ROW (1 << 15) /* shorter ones are merged in fewer passes than they have digits */
+#define MANY_VALUES (1 << 20)
 
 struct job {
   lc_row_index index;
@@ -144,7 +145,8 @@ static cudaError_t sort_pairs(lc_gpu *gpu, const job &work, char *scratch, size_
 
 bool lc_gpu_sorts_by_merging(const lc_command *command) {
   job work = job_for(command);
-  if (work.index.rows > 1) return !sorts_words(work) || work.index.length < LONG_ROW;
+  if (work.index.rows > 1)
+    return !sorts_words(work) || work.index.length < LONG_ROW || work.index.size < MANY_VALUES;
   return work.index.offsets && !sorts_floats(work);
 }
 

@@ -32,12 +32,13 @@ bool lc_gpu_usable(void *self) {
                  cudaGetErrorString(gpu->lost), gpu->ordinal);
 }
 
-/* Loading a kernel into a full device has been seen to fail with the second. */
+/* On a full device, loading a kernel and starting a graph have been seen to fail with the others.
+ */
 bool lc_lacks_memory(cudaError_t status) {
   size_t available, total;
   return status == cudaErrorMemoryAllocation ||
-         (status == cudaErrorUnknown && cudaMemGetInfo(&available, &total) == cudaSuccess &&
-          available < total / 16);
+         ((status == cudaErrorUnknown || status == cudaErrorLaunchOutOfResources) &&
+          cudaMemGetInfo(&available, &total) == cudaSuccess && available < total / 16);
 }
 
 bool lc_gpu_check(lc_gpu *gpu, cudaError_t status) {
