@@ -69,6 +69,18 @@ describe("a compiled program", function()
       entry)
   end)
 
+  it_jits("unrolls a fold only if its steps are few", function()
+    for steps, unroll in pairs { [5] = 4, [50] = 1 } do
+      local copy <close> = installation.new()
+      copy:run(([[
+        local a = cuda.frombytes(("\0"):rep(1 << 20), "float32")
+        require("cuda.core").set_mode "compiled"
+        for _ = 1, %d do a = (a * a):abs() end
+        a:sum()]]):format(steps))
+      assert.equal(unroll, tonumber(io.lines(copy:entries()[1], "a")():match "UNROLL = (%d+)"))
+    end
+  end)
+
   it_jits("knows a small exponent, and multiplies to divide by a power of two", function()
     local copy <close> = installation.new()
     copy:run [[
