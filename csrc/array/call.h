@@ -21,7 +21,7 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): calls list
   lc_device *device;
   lc_shape shape;
   lc_rows *rows;
-  bool is_terms; /* of a fold that follows at once, so its result is never stored */
+  bool is_terms; /* of a sum that follows at once, so its result is never stored */
 } lc_call;
 
 static inline lc_call lc_cast_call(const lc_array *array, lc_dtype dtype) {

@@ -10,9 +10,9 @@
 
 #define FEW_VECTORS 4
 #define FEW_TERMS (1 << 22) /* beyond which it shows that each vector reads the matrix again */
-#define FEW_RESULTS 9       /* leave a fold's lines too close together */
-#define CLOSE_BYTES 12
-#define LONG_SUM 64 /* a shorter one leaves too many results to join */
+#define FEW_RESULTS 9       /* so few have lines that lie too close together for a fold */
+#define CLOSE_BYTES 12      /* elements that are no farther apart can share their loads */
+#define LONG_SUM 64         /* a shorter one leaves too many results to join */
 
 static int64_t from_end(const int64_t *list, const lc_array *array, int place) {
   return list[array->shape.ndim - place];
@@ -27,10 +27,6 @@ static bool suits_one_fold(const lc_array *a, const lc_array *b, const lc_shape 
          from_end(a->shape.dim, a, 1) * lc_size(shape) <= FEW_TERMS;
 }
 
-static bool may_merge(const lc_array *a, const lc_array *b) {
-  return !lc_is_exposed(a->buffer) && !lc_is_exposed(b->buffer);
-}
-
 bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape *shape,
                            lc_dtype dtype) {
   int64_t depth = from_end(a->shape.dim, a, 1), results = lc_size(shape),
@@ -40,13 +36,11 @@ bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape 
       results == 0 || depth == 0 || shape->ndim == LC_MAX_DIMS || depth > INT64_MAX / 8 / results)
     return false;
   if (vectors <= FEW_VECTORS && suits_one_fold(a, b, shape)) return true;
-  /* The other ways take several operations. Widening each term of halves for several vectors would
-     take longer than reading them. */
   bool is_deep = shape->ndim == 2 && results <= FEW_RESULTS &&
                  lc_is_deep_product(shape->dim[0], shape->dim[1], depth, dtype);
-  return may_merge(a, b) &&
-         (lc_is_short_product(depth, results, a->dtype) ||
-          (vectors <= FEW_VECTORS && depth >= LONG_SUM && !lc_is_half(a->dtype) && !is_deep));
+  /* Widening each term of halves for several vectors would take longer than reading them. */
+  return lc_is_short_product(depth, results, a->dtype) ||
+         (vectors <= FEW_VECTORS && depth >= LONG_SUM && !lc_is_half(a->dtype) && !is_deep);
 }
 
 /* The terms have the result's dimensions, and the summed one where the larger factor has it in
@@ -109,14 +103,13 @@ static bool sum_terms(const lc_array *out, bool is_new, const lc_array *a, const
   sum.fold.to = out->dtype;
   lc_array_init(&terms);
   bool ok = store_if_scattered(a) && store_if_scattered(b) && lc_make_room(device, 2) &&
-            lc_perform(&call, &terms) && lc_perform_fold(out, is_new, &sum, &terms) &&
-            (may_merge(a, b) || lc_perform_pending(device));
+            lc_perform(&call, &terms) && lc_perform_fold(out, is_new, &sum, &terms);
   lc_array_close(&terms);
   return ok;
 }
 
 /* Each of the matrix's lines reads all of the vectors, which is slow unless their elements are
-   neighbours, or close enough to share their loads. */
+   close together. */
 static bool line_by_line(lc_array *out, const lc_array *vectors, bool is_left) {
   int last = vectors->shape.ndim - 1;
   int along = last - !is_left;
@@ -163,12 +156,17 @@ static bool sum_by_slices(lc_array *out, const lc_array *a, const lc_array *b, l
   return lc_multiply_by_slices(out, &shape, dtype, &left, &right);
 }
 
-bool lc_dot_products(lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
+static bool multiply(lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
   lc_shape shape = out->shape;
   lc_dtype dtype = out->dtype;
-  bool is_short = may_merge(a, b) &&
-                  lc_is_short_product(from_end(a->shape.dim, a, 1), lc_size(&shape), a->dtype);
+  bool is_short = lc_is_short_product(from_end(a->shape.dim, a, 1), lc_size(&shape), a->dtype);
   if (!is_short && suits_one_fold(a, b, &shape)) return sum_terms(out, is_new, a, b);
   if (is_new || !is_short) lc_array_close(out);
   return (is_short ? sum_by_slices : sum_by_vectors)(out, a, b, shape, dtype);
+}
+
+/* Terms are deferred even where their factors are exposed, and so must not be left pending. */
+bool lc_dot_products(lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
+  bool is_exposed = lc_is_exposed(a->buffer) || lc_is_exposed(b->buffer);
+  return multiply(out, is_new, a, b) && (!is_exposed || lc_prepare_read(out->buffer));
 }

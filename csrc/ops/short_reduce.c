@@ -153,6 +153,7 @@ bool lc_multiply_by_slices(lc_array *out, const lc_shape *shape, lc_dtype dtype,
   lc_call multiply = {{LC_MUL, native}, native, 2, .device = lc_device_of(left), *shape},
           add = multiply;
   add.operation.op = LC_ADD;
+  multiply.is_terms = true;
   int last = shape->ndim;
   lc_array total = {0};
   bool ok = true;

@@ -4,9 +4,8 @@
 #include "fusion/window.h"
 
 #define FEW_ELEMENTS (1 << 14) /* in a part cost less to store than its calls do to make */
-#define MOST_SPLITS \
-  12 /* a longer chain has no more use for its parts, and only takes more calls \
-      */
+/* A longer chain has no more use for its parts, and only takes more calls. */
+#define MOST_SPLITS 12
 
 bool lc_can_stack(const lc_array *parts, int64_t count, int along) {
   bool can = count > 1 && count <= LC_MAX_PARTS && (along == 0 || along == parts->shape.ndim - 1);

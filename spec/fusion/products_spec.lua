@@ -41,8 +41,21 @@ describe("a matrix product", function()
     local points, turn, out = random(1 << 16, 3), random(3, 3), random(1 << 16, 3)
     cuda.set_memory_limit(2.5 * out.nbytes // 1)
     local expected = points:matmul(turn, out):sum()
-    assert.is_not_nil(turn.pointer)
+    assert.is_not_nil(turn:pointer())
     assert.near(expected, points:matmul(turn, out):sum(), 1e-5 * expected)
+  end)
+
+  it("has the same bits, and is done at once, if a factor is exposed", function()
+    for _, sizes in ipairs { { 20000, 4, 1 }, { 20000, 8, 3 }, { 1500, 1000, 3 } } do
+      local a, b = random(sizes[1], sizes[2]), random(sizes[2], sizes[3])
+      local expected = a:matmul(b):tobytes()
+      assert.is_not_nil(a:pointer())
+      local product = a:matmul(b)
+      local before = cuda.counters().bytes
+      cuda.synchronize()
+      assert.equal(before, cuda.counters().bytes)
+      assert.is_true(product:tobytes() == expected)
+    end
   end)
 
   support.it_on_gpu("with few results and long sums takes two kernels of its own", function()

@@ -63,6 +63,16 @@ describe("skipnan", function()
     end
   end)
 
+  it("has a gradient that a large mean does not spoil, and none with no freedom", function()
+    for _, options in ipairs { {}, { skipnan = true } } do
+      local slope = cuda.grad(function(x) return x:var(nil, options) end)
+      local values = cuda.array({ 1e7, 1e7 + 1, 1e7 + 1 }, "float32")
+      data.same({ -4 / 9, 2 / 9, 2 / 9 }, slope(values), "slope", 1e-6)
+      options.correction = 4
+      assert.is_true(slope(values):isnan():all())
+    end
+  end)
+
   it("keeps infinities, a correction, and integers as they are", function()
     local skip = { skipnan = true }
     assert.equal(-math.huge, cuda.array({ NAN, -math.huge }):max(nil, skip))

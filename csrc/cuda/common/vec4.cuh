@@ -121,7 +121,7 @@ LC_DEVICE lc_vec4<T> lc_load(const lc_walk &walk, lc_layout layout, const lc_acc
 }
 
 /* One coordinate of four points, say. Whole vec4s take far fewer turns of the cache than single
-   elements that lie apart. Each of these is aligned, and has one of the elements. */
+   elements that lie apart. Each vec4 that is read is aligned, and has at least one of the four. */
 template <class T, int Planes, int Plane>
 LC_DEVICE lc_vec4<T> lc_load_plane(const lc_walk &walk, lc_layout layout,
                                    const lc_accessor &accessor, int own_plane,

@@ -32,8 +32,8 @@ bool lc_gpu_usable(void *self) {
                  cudaGetErrorString(gpu->lost), gpu->ordinal);
 }
 
-/* On a full device, loading a kernel and starting a graph have been seen to fail with the others.
- */
+/* On a full device, loading a kernel has been seen to fail for an unknown cause, and starting a
+   graph for a lack of resources. */
 bool lc_lacks_memory(cudaError_t status) {
   size_t available, total;
   return status == cudaErrorMemoryAllocation ||

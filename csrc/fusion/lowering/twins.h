@@ -6,7 +6,8 @@
 
 #define LC_WORTH_SHARING (1 << 14) /* elements; fewer take less time than the search */
 
-/* Whether a window's key says which of its numbers are equal, so that its plan can rely on that. */
+/* Whether a window's key records which of its numbers are equal, so that a plan can rely on that.
+   It has at least as many bytes as elements, and those are quicker to find. */
 static inline bool lc_compares_numbers(const lc_expression *expression) {
   return expression->result && expression->result->bytes >= LC_WORTH_SHARING;
 }

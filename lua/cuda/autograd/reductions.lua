@@ -174,15 +174,16 @@ end, both)
 ---@return any
 local function pull_variance(g, over, x, below)
   local along = { axis = over.along.axis, keep = true, skipnan = over.skipnan }
-  local slope = conjugate(widen(x) - widen(x):mean(along))
-  if not over.skipnan then
-    slope = slope / count_of(g, over, x)
-    return chain(g, below and slope / below or slope)
-  end
-  local counts = x:eq(x)
-  local left = counts:sum(over.along):astype(dtypes.facts[widen(g).dtype].native)
-  slope = where(counts, slope, 0) / (left - (over.correction or 0))
-  return where(counts, chain(g, below and slope / below or slope), 0)
+  local centred = widen(x) - widen(x):mean(along)
+  local counts = over.skipnan and x:eq(x)
+  local real = dtypes.facts[g.dtype].native
+  local freedom = counts and counts:sum(over.along):astype(real) - (over.correction or 0)
+    or count_of(g, over, x)
+  -- The second mean makes up for the rounding of the first.
+  local slope = conjugate(centred - centred:mean(along))
+  slope = (counts and where(counts, slope, 0) or slope) / where(cuda.gt(freedom, 0), freedom, 0 / 0)
+  local result = chain(g, below and slope / below or slope)
+  return counts and where(counts, result, 0) or result
 end
 
 define_reduction("var", function(g, over, x)
