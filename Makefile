@@ -197,11 +197,12 @@ test: programs
 	@$(call with_module,$(BUILD)) $(SPEC_ENV) $(LUA) tools/test.lua $(BUILD) $(SPECS)
 
 # The sanitizer has to find C++'s library at the start, or DuckDB's first exception ends it.
+# Its guess at where a loaded library's thread-local storage lies can crash the search for leaks.
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 sanitize:
 	@$(MAKE) test BUILD=$(BUILD)/sanitized CUDA=0 CFLAGS="-g $(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
 	  SPEC_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so):libstdc++.so.6 LUA_CUDA_SANITIZED=1 \
-	  ASAN_OPTIONS=allocator_may_return_null=1 CUDA=0"
+	  ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0 CUDA=0"
 
 # Only the specs' child processes get the sanitized module, since a shell crashes under its runtime.
 RACE := $(BUILD)/race
