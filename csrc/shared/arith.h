@@ -69,8 +69,8 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
   X(LC_SUB,     "sub",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_MODULAR,   LC_U(a) - LC_U(b), a - b) \
   X(LC_MUL,     "mul",     2, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_MODULAR,   LC_U(a) * LC_U(b), a * b) \
   X(LC_DIV,     "div",     2, LC_FLOATS,   LC_PLAIN,      LC_HEAVY,          true,  0,            0, a / b) \
-  X(LC_IDIV,    "idiv",    2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, LC_OVERFLOWS, lc_idiv(LC_U(a), LC_U(b), LC_IS_SIGNED(T), sizeof(T)), floor(a / b)) \
-  X(LC_MOD,     "mod",     2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, 0,            lc_imod(LC_U(a), LC_U(b), LC_IS_SIGNED(T), sizeof(T)), lc_floor_remainder(fmod(a, b), b)) \
+  X(LC_IDIV,    "idiv",    2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, LC_OVERFLOWS, (sizeof(T) == 8 ? lc_idiv(LC_U(a), LC_U(b), LC_IS_SIGNED(T)) : lc_narrow_idiv((uint32_t)a, (uint32_t)b, LC_IS_SIGNED(T))), floor(a / b)) \
+  X(LC_MOD,     "mod",     2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, 0,            (sizeof(T) == 8 ? lc_imod(LC_U(a), LC_U(b), LC_IS_SIGNED(T)) : lc_narrow_imod((uint32_t)a, (uint32_t)b, LC_IS_SIGNED(T))), lc_floor_remainder(fmod(a, b), b)) \
   X(LC_POW,     "pow",     2, LC_FLOATS,   LC_POWER,      LC_SLOW,           true,  0,            0, b == 2 ? a * a : LC_POW_OF(a, b)) \
   X(LC_NEG,     "neg",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, 0 - LC_U(a), -a) \
   X(LC_BAND,    "band",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_SIGNLESS,  a & b, 0) \
@@ -133,20 +133,32 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
 
 typedef enum { LC_OPS(LC_ENUMERATOR) LC_OP_COUNT } lc_op;
 
-/* Rounds down. The divisors 0 and -1 are kept from the hardware, which traps on them. A GPU divides
-   several times faster in 32 bits. */
-LC_INLINE uint64_t lc_idiv(uint64_t a, uint64_t b, bool is_signed, int width) {
+/* Rounds down. The divisors 0 and -1 are kept from the hardware, which traps on them. */
+LC_INLINE uint64_t lc_idiv(uint64_t a, uint64_t b, bool is_signed) {
   if (b == 0) return 0;
-  if (!is_signed) return width <= 4 ? (uint32_t)a / (uint32_t)b : a / b;
+  if (!is_signed) return a / b;
   int64_t n = (int64_t)a, d = (int64_t)b;
   if (d == -1) return 0 - a;
-  int64_t quotient = width <= 4 ? (int32_t)n / (int32_t)d : n / d;
-  bool is_exact = width <= 4 ? (int32_t)n % (int32_t)d == 0 : quotient * d == n;
-  return (uint64_t)(quotient - (!is_exact && (n < 0) != (d < 0)));
+  int64_t quotient = n / d;
+  return (uint64_t)(quotient - (quotient * d != n && (n < 0) != (d < 0)));
 }
 
-LC_INLINE uint64_t lc_imod(uint64_t a, uint64_t b, bool is_signed, int width) {
-  return b == 0 ? 0 : a - lc_idiv(a, b, is_signed, width) * b;
+LC_INLINE uint64_t lc_imod(uint64_t a, uint64_t b, bool is_signed) {
+  return b == 0 ? 0 : a - lc_idiv(a, b, is_signed) * b;
+}
+
+/* The same in 32 bits, in which a GPU divides several times faster. */
+LC_INLINE uint32_t lc_narrow_idiv(uint32_t a, uint32_t b, bool is_signed) {
+  if (b == 0) return 0;
+  if (!is_signed) return a / b;
+  int32_t n = (int32_t)a, d = (int32_t)b;
+  if (d == -1) return 0 - a;
+  int32_t quotient = n / d;
+  return (uint32_t)(quotient - (quotient * d != n && (n < 0) != (d < 0)));
+}
+
+LC_INLINE uint32_t lc_narrow_imod(uint32_t a, uint32_t b, bool is_signed) {
+  return b == 0 ? 0 : a - lc_narrow_idiv(a, b, is_signed) * b;
 }
 
 /* Turns the remainder of a truncating division into that of a division that rounds down. */

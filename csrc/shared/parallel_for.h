@@ -25,8 +25,8 @@
   X(iadd,      I, false, LC_U(I(0)) + LC_U(I(1))) \
   X(isub,      I, false, LC_U(I(0)) - LC_U(I(1))) \
   X(imul,      I, false, LC_U(I(0)) * LC_U(I(1))) \
-  X(iidiv,     I, false, lc_idiv(LC_U(I(0)), LC_U(I(1)), true, 8)) \
-  X(imod,      I, false, lc_imod(LC_U(I(0)), LC_U(I(1)), true, 8)) \
+  X(iidiv,     I, false, lc_idiv(LC_U(I(0)), LC_U(I(1)), true)) \
+  X(imod,      I, false, lc_imod(LC_U(I(0)), LC_U(I(1)), true)) \
   X(ifmod,     I, false, LC_U(I(1)) + 1 <= 1 ? 0 : I(0) % I(1)) \
   X(iabs,      I, false, I(0) < 0 ? 0 - LC_U(I(0)) : LC_U(I(0))) \
   X(imin,      I, false, lc_min(I(0), I(1))) \

@@ -69,6 +69,8 @@ bool lc_gpu_spend_reserve(lc_gpu *gpu, cudaError_t status);
 /* Spends it beforehand if the device is full: a built-in kernel that has once failed to load goes
  * on failing. */
 void lc_gpu_prepare_to_load(lc_gpu *gpu);
+/* The same before loads that can be put off, and so fails if even that leaves no room. */
+bool lc_gpu_make_room_to_load(lc_gpu *gpu);
 
 /* launch.c. With `overlap`, a kernel may start before the one ahead of it has finished, and so must
    begin with lc_await_predecessor. `cluster` is how many blocks can wait for each other. */

@@ -4,9 +4,9 @@
 #include "cuda/runtime/send_batch.h"
 #include "cuda/runtime/submit.h"
 
-/* Replaces the code's graph, or else leaves it as it was. */
+/* Replaces the code's graph, or else leaves it as it was. The reserve cannot be spent meanwhile. */
 static bool capture(lc_gpu *gpu, lc_loaded *code) {
-  if (!lc_gpu_check(gpu, lc_flush_batch(gpu)) ||
+  if (!lc_gpu_check(gpu, lc_flush_batch(gpu)) || !lc_gpu_make_room_to_load(gpu) ||
       !lc_gpu_check(gpu, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeRelaxed)))
     return false;
   bool ok = true;

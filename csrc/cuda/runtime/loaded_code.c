@@ -22,9 +22,9 @@ static lc_loaded *unless_failed(lc_loaded *code, bool ok) {
 
 static lc_loaded *load(lc_gpu *gpu, const char *image) {
   lc_loaded *code = lc_new(gpu->error, 1, sizeof *code);
-  return unless_failed(code,
-                       code && lc_gpu_check(gpu, cudaLibraryLoadData(&code->library, image, NULL,
-                                                                     NULL, 0, NULL, NULL, 0)));
+  return unless_failed(code, code && lc_gpu_make_room_to_load(gpu) &&
+                                 lc_gpu_check(gpu, cudaLibraryLoadData(&code->library, image, NULL,
+                                                                       NULL, 0, NULL, NULL, 0)));
 }
 
 static bool find(lc_gpu *gpu, lc_loaded *code, const lc_loaded *module, const char *symbol) {
@@ -64,7 +64,8 @@ lc_loaded *lc_load_module(lc_gpu *gpu, const lc_source *source, const lc_binary 
 
 lc_loaded *lc_find_kernel(lc_gpu *gpu, const lc_loaded *module, const char *symbol) {
   lc_loaded *code = lc_new(gpu->error, 1, sizeof *code);
-  return unless_failed(code, code && find(gpu, code, module, symbol));
+  return unless_failed(code,
+                       code && lc_gpu_make_room_to_load(gpu) && find(gpu, code, module, symbol));
 }
 
 char *lc_find_variable(lc_gpu *gpu, const lc_loaded *module, const char *symbol) {

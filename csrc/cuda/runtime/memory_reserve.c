@@ -3,6 +3,7 @@
 #include "cuda/runtime/gpu.h"
 
 #define RESERVE_BYTES ((size_t)32 << 20)
+#define LEAST_TO_LOAD ((size_t)4 << 20)
 
 bool lc_gpu_keep_reserve(lc_gpu *gpu) {
   void *block = gpu->reserve;
@@ -24,4 +25,12 @@ void lc_gpu_prepare_to_load(lc_gpu *gpu) {
   if (!gpu->reserve || gpu->capturing) return;
   cudaMemGetInfo(&available, &total);
   if (available < RESERVE_BYTES) lc_gpu_spend_reserve(gpu, cudaErrorMemoryAllocation);
+}
+
+bool lc_gpu_make_room_to_load(lc_gpu *gpu) {
+  size_t available = 0, total;
+  if (gpu->capturing) return true;
+  lc_gpu_prepare_to_load(gpu);
+  return lc_gpu_check(gpu, cudaMemGetInfo(&available, &total)) &&
+         lc_gpu_check(gpu, available < LEAST_TO_LOAD ? cudaErrorMemoryAllocation : cudaSuccess);
 }
