@@ -46,8 +46,8 @@ local function report(device, title, finish)
   print(("== %s (%s)"):format(device, title))
   local all, status = finish()
   local needs = {}
-  for output, file, code in all:gmatch "(.-)\nended (%S+) (%d+)\n" do
-    output = output:gsub("\nPending %-> [^\n]*\n[^\n]*%((needs [^\n]*)%)\n", function(need)
+  for printed, file, code in all:gmatch "(.-)\nended (%S+) (%d+)\n" do
+    local output = printed:gsub("\nPending %-> [^\n]*\n[^\n]*%((needs [^\n]*)%)\n", function(need)
       needs[need] = (needs[need] or 0) + 1
       return ""
     end)
