@@ -36,12 +36,16 @@ def start_rank(rank):
 
 
 @cache  # Starting the ranks takes too long to do in every round.
+def seconds_to_queue():
+    outputs = [rank.communicate()[0] for rank in [start_rank(0), start_rank(1)]]
+    return float(outputs[0].split()[-1])
+
+
 def run(torch, cupy, sizes):
     work, form = "queuing an all-reduce", "torch.distributed"
     with torch.trying(work, form) as present:
         if present and torch.on_gpu:
-            outputs = [rank.communicate()[0] for rank in [start_rank(0), start_rank(1)]]
-            measure.record(work, form, float(outputs[0].split()[-1]))
+            measure.record(work, form, seconds_to_queue())
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@
 -- that is out of range touches no memory, and raises an error at the next wait.
 
 ---@class cuda.DenseOperations: cuda.Counting
----Picks along the first axis, or takes `{axis =, out =}`. Jagged indices give a jagged result.
+---Picks along the first axis, or takes `{axis =, out =}`. The indices' shape takes the place of
+---that axis. Jagged indices give a jagged result.
 ---@field take fun(a: cuda.Array, indices: cuda.Indices, out?: cuda.Out): cuda.Array
 ---Picks from each line by indices of as many dimensions, such as those of `argsort`; by default
 ---along the last axis.
@@ -55,7 +56,7 @@
 ---A list of up to 2^20 views, one for each place along the axis, by default the first.
 ---@field unstack fun(a: cuda.Array, axis?: cuda.Axis): cuda.Array[]
 ---A read-only view of the sliding windows of `size` along the axis, by default the last, as a new
----last axis. `{step =}` is the distance between them.
+---last axis. In place of the axis it takes `{axis =, step =}`, with the distance between them.
 ---@field windows fun(a: cuda.Array, size: integer, axis?: cuda.Axis): cuda.Array
 ---The whole array, repeated this many times along each of the last axes.
 ---@field tile fun(a: cuda.Array, repetitions: cuda.Shape): cuda.Array
