@@ -1,5 +1,6 @@
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local fusion = require "spec.support.fusion"
 local lists = require "spec.support.lists"
 local model = require "spec.support.model"
 local support = require "spec.support"
@@ -23,10 +24,7 @@ local function same_result(eager, fused, label, tolerance)
   data.same(data.flat(values_of(eager)), values_of(fused), label, tolerance)
 end
 
-local function eagerly(fn, ...)
-  local _ <close> = support.mode "eager"
-  return fn(...)
-end
+local eagerly = fusion.eagerly
 
 local function check(fn, ...)
   local eager = { eagerly(fn, ...) }

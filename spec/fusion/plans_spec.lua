@@ -1,8 +1,9 @@
 local costs = require "spec.support.costs"
 local cuda = require "cuda"
+local fusion = require "spec.support.fusion"
 local support = require "spec.support"
 
-local function random(...) return cuda.random({ ... }, "float32") end
+local random = fusion.random
 
 -- What `step` gives for 1 to `count`, as bytes.
 local function outcomes(mode, count, step)

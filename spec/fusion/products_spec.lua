@@ -1,5 +1,4 @@
--- Products that are sums within a program. Their factors are small whole numbers, so the product
--- of the same as integers is the exact result.
+-- Products that the module sums itself.
 local costs = require "spec.support.costs"
 local cuda = require "cuda"
 local fusion = require "spec.support.fusion"
@@ -63,6 +62,7 @@ describe("a matrix product", function()
     assert.equal(2, costs(function() return samples:transpose():matmul(samples) end).launches)
   end)
 
+  -- The factors are small whole numbers, so their product as integers is the exact result.
   it("is exact in those ways for any layout, batch, dtype and `out`", function()
     math.randomseed(3)
     cuda.randomseed(3)

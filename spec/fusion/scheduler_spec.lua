@@ -1,5 +1,6 @@
 local costs = require "spec.support.costs"
 local cuda = require "cuda"
+local fusion = require "spec.support.fusion"
 local lists = require "spec.support.lists"
 local support = require "spec.support"
 
@@ -7,7 +8,7 @@ local support = require "spec.support"
 local ROWS = 200
 local ALONG = { axis = 2, keep = true }
 
-local function random(...) return cuda.random({ ... }, "float32") end
+local random = fusion.random
 
 local function takes(launches, bytes, fn)
   local spent = costs(fn)

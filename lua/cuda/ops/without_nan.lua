@@ -38,10 +38,8 @@ end
 
 for _, name in ipairs { "var", "std" } do
   without_nan[name] = function(x, along, correction)
-    if dtypes.fractional(x.dtype) ~= x.dtype then
-      return variance[name](x, along, correction)
-    end
-    return variance[name](x, along, correction, x:eq(x))
+    local mask = dtypes.fractional(x.dtype) == x.dtype and x:eq(x) or nil
+    return variance[name](x, along, correction, mask)
   end
 end
 
