@@ -56,6 +56,7 @@ DELAYED := $(call objects,spec/delayed/*.c)
 MODULE := $(BUILD)/cuda/core.so
 
 ifneq ($(TO_FETCH),)
+  $(if $(wildcard $(WHEELS)),$(error $(WHEELS) has no bin/nvcc; remove it, and it is fetched again))
   # make makes an included file first, then starts again and finds the toolkit.
   include $(WHEELS)/fetched.mk
 else ifeq ($(CUDA),1)

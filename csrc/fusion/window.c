@@ -45,6 +45,7 @@ static inline void weigh(lc_pending *pending, lc_expression *expression, bool is
         buffer->uses.previous == &use->link)
       pending->held += buffer->bytes;
   }
+  pending->has_stacks |= expression->opcode == LC_STORE;
   size_t bytes = expression->result ? expression->result->bytes : 0;
   pending->held += lc_is_required(expression) ? bytes : 0;
   pending->largest = bytes > pending->largest ? bytes : pending->largest;
@@ -78,7 +79,7 @@ static void retire(lc_pending *pending, int count) {
   pending->held = pending->largest = 0;
   pending->most_elements = 0;
   pending->line_folds = 0;
-  pending->outgrown = pending->has_holes = pending->has_recalled = false;
+  pending->outgrown = pending->has_holes = pending->has_stacks = pending->has_recalled = false;
   pending->has_saved &= count == 0;
   pending->may_recall &= !lc_list_empty(&pending->unstored);
   for (int i = 0; i < total; i++) {

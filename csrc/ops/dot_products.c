@@ -22,25 +22,28 @@ static int64_t vectors_in(const lc_array *factor, int place) {
   return factor->shape.ndim == 1 ? 1 : from_end(factor->shape.dim, factor, place);
 }
 
-static bool suits_one_fold(const lc_array *a, const lc_array *b, const lc_shape *shape) {
-  return lc_min(vectors_in(a, 2), vectors_in(b, 1)) == 1 ||
-         from_end(a->shape.dim, a, 1) * lc_size(shape) <= FEW_TERMS;
-}
+typedef enum { BY_LIBRARY, BY_SLICES, BY_ONE_FOLD, BY_VECTORS } method;
 
-bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape *shape,
-                           lc_dtype dtype) {
+static method method_for(const lc_array *a, const lc_array *b, const lc_shape *shape,
+                         lc_dtype dtype) {
   int64_t depth = from_end(a->shape.dim, a, 1), results = lc_size(shape),
           vectors = lc_min(vectors_in(a, 2), vectors_in(b, 1));
   if (!lc_device_of(a)->backend->sums_products || !lc_is_float(dtype) || a->dtype != b->dtype ||
       lc_width(a->dtype) > lc_width(dtype) || lc_native_dtype(a->dtype) != lc_native_dtype(dtype) ||
       results == 0 || depth == 0 || shape->ndim == LC_MAX_DIMS || depth > INT64_MAX / 8 / results)
-    return false;
-  if (vectors <= FEW_VECTORS && suits_one_fold(a, b, shape)) return true;
+    return BY_LIBRARY;
+  if (lc_is_short_product(depth, results, a->dtype)) return BY_SLICES;
+  if (vectors > FEW_VECTORS) return BY_LIBRARY;
+  if (vectors == 1 || depth * results <= FEW_TERMS) return BY_ONE_FOLD;
   bool is_deep = shape->ndim == 2 && results <= FEW_RESULTS &&
                  lc_is_deep_product(shape->dim[0], shape->dim[1], depth, dtype);
   /* Widening each term of halves for several vectors would take longer than reading them. */
-  return lc_is_short_product(depth, results, a->dtype) ||
-         (vectors <= FEW_VECTORS && depth >= LONG_SUM && !lc_is_half(a->dtype) && !is_deep);
+  return depth < LONG_SUM || lc_is_half(a->dtype) || is_deep ? BY_LIBRARY : BY_VECTORS;
+}
+
+bool lc_suits_dot_products(const lc_array *a, const lc_array *b, const lc_shape *shape,
+                           lc_dtype dtype) {
+  return method_for(a, b, shape, dtype) != BY_LIBRARY;
 }
 
 /* The terms have the result's dimensions, and the summed one where the larger factor has it in
@@ -159,10 +162,10 @@ static bool sum_by_slices(lc_array *out, const lc_array *a, const lc_array *b, l
 static bool multiply(lc_array *out, bool is_new, const lc_array *a, const lc_array *b) {
   lc_shape shape = out->shape;
   lc_dtype dtype = out->dtype;
-  bool is_short = lc_is_short_product(from_end(a->shape.dim, a, 1), lc_size(&shape), a->dtype);
-  if (!is_short && suits_one_fold(a, b, &shape)) return sum_terms(out, is_new, a, b);
-  if (is_new || !is_short) lc_array_close(out);
-  return (is_short ? sum_by_slices : sum_by_vectors)(out, a, b, shape, dtype);
+  method by = method_for(a, b, &shape, dtype);
+  if (by == BY_ONE_FOLD) return sum_terms(out, is_new, a, b);
+  if (is_new || by == BY_VECTORS) lc_array_close(out);
+  return (by == BY_SLICES ? sum_by_slices : sum_by_vectors)(out, a, b, shape, dtype);
 }
 
 /* Terms are deferred even where their factors are exposed, and so must not be left pending. */

@@ -49,6 +49,17 @@ static bool go_on(lc_array *total, lc_call call) {
   return ok;
 }
 
+/* A total that has no buffer yet is nothing. */
+static bool add_product(lc_array *total, lc_call product) {
+  if (!total->buffer) return make(total, product);
+  lc_array term = {0};
+  lc_call sum = {{LC_ADD, product.result},     product.result, 2,
+                 {lc_of(total), lc_of(&term)}, product.device, product.shape};
+  bool ok = make(&term, product) && go_on(total, sum);
+  lc_let_go(&term, ok);
+  return ok;
+}
+
 /* It rounds as it would by way of float64, which has over twice the digits. */
 static bool is_one_addition(const lc_folding *folding, const lc_array *array) {
   return folding->fold.kind == LC_SUM_SINGLE && !folding->fold.mean &&
@@ -81,17 +92,12 @@ static bool fold_terms(lc_array *total, lc_op op, const lc_shape *shape, const l
 /* Squares of float32 are exact in float64. */
 static bool find_norm(lc_array *total, const lc_shape *shape, const lc_folding *folding,
                       const lc_array *array) {
-  lc_call call = {{LC_MUL, LC_FLOAT64}, LC_FLOAT64, 2, .device = lc_device_of(array), *shape},
-          add = call;
-  add.operation.op = LC_ADD;
+  lc_call call = {{LC_MUL, LC_FLOAT64}, LC_FLOAT64, 2, .device = lc_device_of(array), *shape};
   bool ok = true;
   for (int64_t i = 0; ok && i < lc_lines_along(&array->shape, folding->axes).dim[1]; i++) {
-    lc_array term = term_at(array, folding->axes, shape, i), square = {0};
+    lc_array term = term_at(array, folding->axes, shape, i);
     call.in[0] = call.in[1] = lc_of(&term);
-    add.in[0] = lc_of(total);
-    add.in[1] = lc_of(&square);
-    ok = i == 0 ? make(total, call) : make(&square, call) && go_on(total, add);
-    lc_let_go(&square, ok);
+    ok = add_product(total, call);
   }
   call.operation.op = LC_SQRT;
   call.arity = 1;
@@ -150,23 +156,18 @@ bool lc_is_short_product(int64_t depth, int64_t results, lc_dtype dtype) {
 bool lc_multiply_by_slices(lc_array *out, const lc_shape *shape, lc_dtype dtype,
                            const lc_array *left, const lc_array *right) {
   lc_dtype native = lc_native_dtype(dtype);
-  lc_call multiply = {{LC_MUL, native}, native, 2, .device = lc_device_of(left), *shape},
-          add = multiply;
-  add.operation.op = LC_ADD;
+  lc_call multiply = {{LC_MUL, native}, native, 2, .device = lc_device_of(left), *shape};
   multiply.is_terms = true;
   int last = shape->ndim;
   lc_array total = {0};
   bool ok = true;
   for (int64_t i = 0; ok && i < left->shape.dim[last]; i++) {
-    lc_array a = *left, b = *right, term = {0};
+    lc_array a = *left, b = *right;
     lc_select(&a, last, i);
     lc_select(&b, last, i);
     multiply.in[0] = lc_of(&a);
     multiply.in[1] = lc_of(&b);
-    add.in[0] = lc_of(&total);
-    add.in[1] = lc_of(&term);
-    ok = i == 0 ? make(&total, multiply) : make(&term, multiply) && go_on(&total, add);
-    lc_let_go(&term, ok);
+    ok = add_product(&total, multiply);
   }
   ok = ok && lc_astype(out, &total, dtype);
   lc_let_go(&total, ok);

@@ -86,8 +86,7 @@ static bool may_split(const lc_call *call, const lc_array *out) {
   return !out->buffer && !lc_is_complex(call->result);
 }
 
-static __attribute__((noinline)) bool split(const lc_call *call, int along, int splits,
-                                            lc_array *out) {
+static bool split(const lc_call *call, int along, int splits, lc_array *out) {
   lc_array parts[LC_MAX_PARTS] = {0};
   int count = (int)call->shape.dim[along];
   bool ok = lc_make_room(call->device, count + 1);
@@ -99,7 +98,7 @@ static __attribute__((noinline)) bool split(const lc_call *call, int along, int 
   return ok;
 }
 
-bool lc_perform_by_parts(const lc_call *call, lc_array *out) {
+static __attribute__((noinline)) bool split_if_worth_it(const lc_call *call, lc_array *out) {
   int along = -1, splits = MOST_SPLITS;
   for (int i = 0; i < call->arity; i++) {
     int own = axis_of_parts(call->in[i].array, call);
@@ -109,4 +108,8 @@ bool lc_perform_by_parts(const lc_call *call, lc_array *out) {
   }
   return along >= 0 && may_split(call, out) ? split(call, along, splits + 1, out)
                                             : lc_perform(call, out);
+}
+
+bool lc_perform_by_parts(const lc_call *call, lc_array *out) {
+  return (call->device->pending->has_stacks ? split_if_worth_it : lc_perform)(call, out);
 }

@@ -134,32 +134,21 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
 typedef enum { LC_OPS(LC_ENUMERATOR) LC_OP_COUNT } lc_op;
 
 /* Rounds down. The divisors 0 and -1 are kept from the hardware, which traps on them. */
-LC_INLINE uint64_t lc_idiv(uint64_t a, uint64_t b, bool is_signed) {
-  if (b == 0) return 0;
-  if (!is_signed) return a / b;
-  int64_t n = (int64_t)a, d = (int64_t)b;
-  if (d == -1) return 0 - a;
-  int64_t quotient = n / d;
-  return (uint64_t)(quotient - (quotient * d != n && (n < 0) != (d < 0)));
-}
-
-LC_INLINE uint64_t lc_imod(uint64_t a, uint64_t b, bool is_signed) {
-  return b == 0 ? 0 : a - lc_idiv(a, b, is_signed) * b;
-}
-
-/* The same in 32 bits, in which a GPU divides several times faster. */
-LC_INLINE uint32_t lc_narrow_idiv(uint32_t a, uint32_t b, bool is_signed) {
-  if (b == 0) return 0;
-  if (!is_signed) return a / b;
-  int32_t n = (int32_t)a, d = (int32_t)b;
-  if (d == -1) return 0 - a;
-  int32_t quotient = n / d;
-  return (uint32_t)(quotient - (quotient * d != n && (n < 0) != (d < 0)));
-}
-
-LC_INLINE uint32_t lc_narrow_imod(uint32_t a, uint32_t b, bool is_signed) {
-  return b == 0 ? 0 : a - lc_narrow_idiv(a, b, is_signed) * b;
-}
+#define LC_FLOOR_DIVISION(idiv, imod, Unsigned, Signed) \
+  LC_INLINE Unsigned idiv(Unsigned a, Unsigned b, bool is_signed) { \
+    if (b == 0) return 0; \
+    if (!is_signed) return a / b; \
+    Signed n = (Signed)a, d = (Signed)b; \
+    if (d == -1) return 0 - a; \
+    Signed quotient = n / d; \
+    return (Unsigned)(quotient - (quotient * d != n && (n < 0) != (d < 0))); \
+  } \
+  LC_INLINE Unsigned imod(Unsigned a, Unsigned b, bool is_signed) { \
+    return b == 0 ? 0 : a - idiv(a, b, is_signed) * b; \
+  }
+LC_FLOOR_DIVISION(lc_idiv, lc_imod, uint64_t, int64_t)
+/* A GPU divides several times faster in 32 bits. */
+LC_FLOOR_DIVISION(lc_narrow_idiv, lc_narrow_imod, uint32_t, int32_t)
 
 /* Turns the remainder of a truncating division into that of a division that rounds down. */
 #define LC_FLOOR_REMAINDER(T) \

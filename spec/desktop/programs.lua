@@ -48,8 +48,18 @@ local PROGRAMS = {
 
 local seen, folder <close> = {}, sass.folder()
 
+local function doubles_in(cubin)
+  local most = 0
+  for _, each in ipairs(sass.functions(cubin)) do most = math.max(most, each.doubles) end
+  return most
+end
+
+local function long_divisions_in(cubin)
+  return select(2, sass.run("nvdisasm", "--print-code", cubin):gsub("CALL[^;]*_s64", ""))
+end
+
 -- In the most wasteful of the programs that `fn` has had compiled. An entry ends with its cubin.
-local function count_doubles(fn)
+local function count_of(counter, fn)
   cuda.synchronize()
   local mode = core.set_mode "compiled"
   local _ = { fn() }
@@ -61,9 +71,7 @@ local function count_doubles(fn)
     seen[path], most = true, image and (most or 0) or most
     if image and capability == 86 then
       assert(assert(io.open(folder.path .. "/cubin", "wb")):write(image)):close()
-      for _, each in ipairs(sass.functions(folder.path .. "/cubin")) do
-        most = math.max(most, each.doubles)
-      end
+      most = math.max(most, counter(folder.path .. "/cubin"))
     end
   end
   return assert(most, "nothing was compiled")
@@ -71,10 +79,19 @@ end
 
 local faults = {}
 for _, program in ipairs(PROGRAMS) do
-  local count = count_doubles(program[2])
+  local count = count_of(doubles_in, program[2])
   faults[#faults + 1] = count > (program.most or 0) and count .. " in " .. program[1] or nil
 end
 assert(#faults == 0, "instructions on float64:\n" .. table.concat(faults, "\n"))
-assert(capability ~= 86 or count_doubles(function() return doubles * 2 + 1 end) > 0,
-  "the machine code was not understood")
+
+local function long_divisions(dtype)
+  local whole = (x * 99):astype(dtype)
+  return count_of(long_divisions_in, function() return whole // (whole + 1) + 7 % whole end)
+end
+
+if capability == 86 then
+  assert(count_of(doubles_in, function() return doubles * 2 + 1 end) > 0
+    and long_divisions "int64" > 0, "the machine code was not understood")
+  assert(long_divisions "int32" == 0, "int32 is divided in 64 bits")
+end
 print(("sm_%d: %d kinds of program pass"):format(capability, #PROGRAMS))

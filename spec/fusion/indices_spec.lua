@@ -1,3 +1,4 @@
+local core = require "cuda.core"
 local costs = require "spec.support.costs"
 local cuda = require "cuda"
 local fusion = require "spec.support.fusion"
@@ -474,8 +475,7 @@ describe("a reduction with work on both sides", function()
     end, picks)
   end)
 
-  local has_fast_doubles = not support.on_gpu
-    or ({ ["8.0"] = true, ["9.0"] = true, ["10.0"] = true })[cuda.devices()[1].capability]
+  local has_fast_doubles = not core.is_slow_at_doubles()
   support.it_if(has_fast_doubles, "needs fast float64")("is so for short norms too", function()
     local a, norm = random(4096, 8, 3), cuda.linalg.vector_norm
     takes(1, 1.33, function() return norm(a + 1, 3) + a[{ {}, {}, 2 }] end, a)

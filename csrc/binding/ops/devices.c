@@ -63,6 +63,13 @@ static int set_mode(lc_frame *frame) {
   return 1;
 }
 
+/* For the specs, whose expected plans depend on it. */
+static int is_slow_at_doubles(lc_frame *frame) {
+  const lc_device *current = lc_current_device(frame->context);
+  if (current) lua_pushboolean(frame->L, current->env.is_slow_at_doubles);
+  return lc_results(current, 1);
+}
+
 static int now(lc_frame *frame) {
   lua_pushnumber(frame->L, lc_seconds());
   return 1;
@@ -92,6 +99,7 @@ void lc_open_devices(lua_State *L) {
       {"cuda.device()", device},
       {"cuda.use(name: string)", use},
       {"cuda.synchronize()", synchronize},
+      {"core.is_slow_at_doubles()", is_slow_at_doubles},
       {"core.now()", now},
       {"core.report()", report},
       {"core.set_mode(name: string)", set_mode},

@@ -20,17 +20,18 @@ bool lc_gpu_spend_reserve(lc_gpu *gpu, cudaError_t status) {
   return true;
 }
 
+static cudaError_t make_room(lc_gpu *gpu) {
+  size_t available, total;
+  cudaError_t status = cudaMemGetInfo(&available, &total);
+  if (status != cudaSuccess || available >= RESERVE_BYTES) return status;
+  if (lc_gpu_spend_reserve(gpu, cudaErrorMemoryAllocation)) return make_room(gpu);
+  return available < LEAST_TO_LOAD ? cudaErrorMemoryAllocation : cudaSuccess;
+}
+
 void lc_gpu_prepare_to_load(lc_gpu *gpu) {
-  size_t available = 0, total;
-  if (!gpu->reserve || gpu->capturing) return;
-  cudaMemGetInfo(&available, &total);
-  if (available < RESERVE_BYTES) lc_gpu_spend_reserve(gpu, cudaErrorMemoryAllocation);
+  if (gpu->reserve && !gpu->capturing) make_room(gpu);
 }
 
 bool lc_gpu_make_room_to_load(lc_gpu *gpu) {
-  size_t available = 0, total;
-  if (gpu->capturing) return true;
-  lc_gpu_prepare_to_load(gpu);
-  return lc_gpu_check(gpu, cudaMemGetInfo(&available, &total)) &&
-         lc_gpu_check(gpu, available < LEAST_TO_LOAD ? cudaErrorMemoryAllocation : cudaSuccess);
+  return gpu->capturing || lc_gpu_check(gpu, make_room(gpu));
 }
