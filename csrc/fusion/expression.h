@@ -147,6 +147,14 @@ static inline lc_expression *lc_source_of(const lc_use *use) {
   return use->operand.buffer ? use->operand.buffer->expression : NULL;
 }
 
+static inline bool lc_reads_window(const lc_expression *expression) {
+  for (int k = 0; k < expression->arity; k++) {
+    const lc_expression *source = lc_source_of(&expression->in[k]);
+    if (source && source->place >= 0) return true;
+  }
+  return false;
+}
+
 /* The caches have an array that is much smaller than its reader. */
 static inline bool lc_is_read_from_memory(const lc_use *use) {
   return (int64_t)use->operand.buffer->bytes >

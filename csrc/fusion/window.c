@@ -264,17 +264,26 @@ bool lc_make_room(lc_device *device, int count) {
   return cut == pending->count || run_oldest(pending, cut);
 }
 
+/* The rest of the window can then go on merging. */
+static bool store_alone(lc_expression *expression) {
+  lc_device *device = expression->device;
+  bool ok = lc_store_now(expression);
+  lc_tidy_window(device);
+  return ok;
+}
+
+bool lc_store_ahead(lc_buffer *buffer) {
+  lc_expression *value = buffer->expression;
+  return !value || value->place < 0 || value->opcode != LC_APPLY || lc_reads_window(value) ||
+         store_alone(value);
+}
+
 bool lc_prepare_read(lc_buffer *buffer) {
   lc_expression *expression = buffer->expression;
   if (buffer->plan_key) lc_note_wanted(buffer->device->pending, buffer->plan_key);
   buffer->plan_key = 0;
   if (!expression) return true;
-  if (expression->place >= 0 && !expression->reads_arrays) {
-    /* It reads no array, as `zeros` does not, so the rest of the window can go on merging. */
-    bool ok = lc_store_now(expression);
-    lc_tidy_window(buffer->device);
-    return ok;
-  }
+  if (expression->place >= 0 && !expression->reads_arrays) return store_alone(expression);
   if (expression->place >= 0) return lc_keep(expression) && lc_perform_pending(buffer->device);
   if (!expression->transient) lc_note_wanted(buffer->device->pending, expression->plan_key);
   return tidied(buffer->device, lc_store_now(expression));

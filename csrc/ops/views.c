@@ -26,7 +26,7 @@ bool lc_primitive_slice(lc_array *view, const lc_argument *arg) {
   if (step < 0 && lc_max(lc_min(from, length), 0) - crossing > lc_max(to, 1))
     return lc_fail_argument(lc_errors(view), 2,
                             "the bounds are the wrong way round; a negative step walks the same "
-                            "range backwards, so write slice(%" PRId64 ", %" PRId64 ", ...)",
+                            "range backwards, so write %" PRId64 ", %" PRId64,
                             last, first);
   lc_slice(view, axis, first, last, step);
   return true;

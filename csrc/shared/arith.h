@@ -82,7 +82,7 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
   X(LC_MINIMUM, "minimum", 2, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          true,  0,            b < a ? b : a, LC_LESSER(a, b)) \
   X(LC_MAXIMUM, "maximum", 2, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          true,  0,            b > a ? b : a, LC_GREATER(a, b)) \
   X(LC_CLAMP,   "clamp",   3, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          false, 0,            a > c || b > c ? c : a < b ? b : a, LC_LESSER(LC_GREATER(a, b), c)) \
-  X(LC_ABS,     "abs",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, a > 0 ? LC_U(a) : 0 - LC_U(a), fabs(a)) \
+  X(LC_ABS,     "abs",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, LC_IS_SIGNED(T) ? lc_magnitude((int64_t)a) : LC_U(a), fabs(a)) \
   X(LC_FLOOR,   "floor",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0,            a, floor(a)) \
   X(LC_CEIL,    "ceil",    1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0,            a, ceil(a)) \
   X(LC_ROUND,   "round",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0,            a, rint(a)) \
@@ -132,6 +132,16 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
 // clang-format on
 
 typedef enum { LC_OPS(LC_ENUMERATOR) LC_OP_COUNT } lc_op;
+
+/* The least integer's wraps to itself. ptxas takes the result of its abs instruction never to be
+   negative, so the compiler must not see that this is one. */
+LC_INLINE uint64_t lc_magnitude(int64_t a) {
+  uint64_t sign = a < 0 ? UINT64_MAX : 0;
+#ifdef __CUDA_ARCH__
+  asm("shr.s64 %0, %1, 63;" : "=l"(sign) : "l"(a));
+#endif
+  return (LC_U(a) ^ sign) - sign;
+}
 
 /* Rounds down. The divisors 0 and -1 are kept from the hardware, which traps on them. */
 #define LC_FLOOR_DIVISION(idiv, imod, Unsigned, Signed) \

@@ -28,7 +28,7 @@
   X(iidiv,     I, false, lc_idiv(LC_U(I(0)), LC_U(I(1)), true)) \
   X(imod,      I, false, lc_imod(LC_U(I(0)), LC_U(I(1)), true)) \
   X(ifmod,     I, false, LC_U(I(1)) + 1 <= 1 ? 0 : I(0) % I(1)) \
-  X(iabs,      I, false, I(0) < 0 ? 0 - LC_U(I(0)) : LC_U(I(0))) \
+  X(iabs,      I, false, lc_magnitude(I(0))) \
   X(imin,      I, false, lc_min(I(0), I(1))) \
   X(imax,      I, false, lc_max(I(0), I(1))) \
   X(band,      I, false, I(0) & I(1)) \

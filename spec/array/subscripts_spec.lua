@@ -83,12 +83,18 @@ describe("a table as an index", function()
       ["index -4 is out of range for axis 2"] = { 1, -4 },
       ["3 indices are too many"] = { 1, 1, 1 }, ["the range for axis 1 must be"] = { { 1 } },
       ["axis 2 takes an integer or a range, got 1.5"] = { 1, 1.5 },
-      ["use take"] = { cuda.array { 1 } }, ["step is zero"] = { { 1, 2, 0 } },
+      ["use take(indices, { axis = 2 })"] = { {}, cuda.array { 1 } },
+      ["step is zero"] = { { 1, 2, 0 } }, ["so write 1, 2"] = { { 2, 1, -1 } },
       ["no holes or named keys"] = { { 1, 2, step = 2 } },
     } do
       support.raises(cause, get, matrix(), key)
       support.raises(cause, set, matrix(), key, 0)
     end
+    support.raises("in 'assignment'", function()
+      set(matrix(), cuda.array { 9 }, 0)
+      cuda.synchronize()
+    end)
+    support.raises("in 'indexing'", function() return matrix()[cuda.array { 9 }]:sum() end)
   end)
 end)
 

@@ -101,6 +101,19 @@ describe("parallel_for", function()
     end
   end)
 
+  support.it_if(has_nvrtc, "needs NVRTC")("knows the loops that must not be unrolled", function()
+    local a = cuda.zeros(2, "int64")
+    local function ptx_of(fn, flag)
+      local source = require "cuda.compiler.cuda_c"(require "cuda.compiler.translate"(fn, 1))
+      return select(2, assert(core.compile(source, { flag }, {})))
+    end
+    local function up(i) for k = 1, a[1] do a[i] = a[i] ~ k end end
+    local function down(i) for k = i, -a[1], -1 do a[i] = a[i] ~ k end end
+    local is_at_risk = require("cuda.kernel.ptx").compares_with_negation
+    assert.same({ false, true }, { is_at_risk(ptx_of(up)), is_at_risk(ptx_of(down)) })
+    assert.matches('} .pragma "nounroll";', ptx_of(down, "-DLC_KEEP_LOOPS_ROLLED"), 1, true)
+  end)
+
   it("has the functions of math", function()
     local x = cuda.array { 0.3, 0.9, -0.5, 0.01 }
     local out = x:copy()

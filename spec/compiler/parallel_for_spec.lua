@@ -79,6 +79,22 @@ describe("parallel_for", function()
     end
   end)
 
+  it("takes the least integer for its own magnitude", function()
+    local values = { math.mininteger, -5, 7 }
+    kernels.compare("out[i] = math.abs(values[i]) % 12 + (math.abs(values[i]) < 0 and 0.5 or 0)",
+      #values, { values = values })
+  end)
+
+  it("counts down to a limit that is negated", function()
+    for _, loop in ipairs {
+      "for j = 1, i do for k = j, -n, -1 do total = total ~ k end end",
+      "local k = i while k > -n do total, k = total + values[i] * k, k - 1 end",
+    } do
+      kernels.compare("local total = 0 " .. loop .. " out[i] = total", 4,
+        { n = 37, values = { 0.5, 1.5, 2.5, 3.5 } })
+    end
+  end)
+
   it("can choose between arrays of one type", function()
     local odd, even = cuda.zeros(4, "int8"), cuda.zeros(8, "int8"):slice(1, -1, { step = 2 })
     local later = even + 1

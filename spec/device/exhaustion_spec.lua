@@ -29,6 +29,11 @@ describe("the host's memory", function()
       hoard()]])
   end)
 
+  it_on_host("is given as the limit, however much more is asked for", function()
+    local message = support.raises("out of memory on cpu", cuda.alloc, 1 << 50, "uint8")
+    assert.matches("limit [1-9][%d.]* [MGT]iB", message)
+  end)
+
   -- The total and the available MiB of a machine with 1,000 and 600, and these further files.
   local function seen(files)
     local root = support.new_folder()

@@ -55,6 +55,35 @@ describe("a random script gives the bits that it gives eagerly", function()
   end)
 end)
 
+describe("the magnitude of the least integer", function()
+  support.it_on_gpu("is negative in a compiled program too", function()
+    for _, dtype in ipairs { "int8", "int16", "int32", "int64" } do
+      local least = cuda.iinfo(dtype).min
+      local a, by = cuda.array({ least, -7 }, dtype), cuda.array({ 3, 3 }, dtype)
+      cuda.synchronize()
+      local _ <close> = support.mode "compiled"
+      local rest, quotient, is_negative = a:abs() % by, a:abs() // by, a:abs():signbit()
+      assert.same({ { least % 3, 1 }, { least // 3, 2 }, { true, false } },
+        { rest:totable(), quotient:totable(), is_negative:totable() })
+    end
+  end)
+end)
+
+describe("a few long rows that are transposed", function()
+  support.it_on_gpu("have their values however they are run", function()
+    for _, shape in ipairs { { 33001, 2 }, { 32768, 3 }, { 2, 40002, 5 }, { 33004, 16 } } do
+      local a = cuda.randint(0, 99, shape, shape[2] == 3 and "uint8" or "int32")
+      local expected = (a:to "cpu":matrix_transpose() * 2 + 1):tobytes()
+      for _, mode in ipairs { "eager", "interpreted", "compiled" } do
+        local _ <close> = support.mode(mode)
+        local written = a:zeros_like()
+        written:matrix_transpose():set(a:matrix_transpose():copy())
+        assert.is_true((written:matrix_transpose() * 2 + 1):tobytes() == expected, mode)
+      end
+    end
+  end)
+end)
+
 describe("a compiled division or square root", function()
   support.it_on_gpu("rounds as any other does, over the whole range", function()
     cuda.randomseed(1)

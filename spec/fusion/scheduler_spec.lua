@@ -215,6 +215,14 @@ describe("plain code", function()
     assert.same({ 4, 2 }, { passes(4096), passes(4097) })
   end)
 
+  it("computes values as it adds them to a table that was itself deferred", function()
+    local totals, values = random(1 << 15), random(1 << 18)
+    local places = cuda.randint(1, #totals, #values, "int32")
+    local function add() return (totals * 2):put(places, values:floor() + 1, "add") end
+    assert.near(2.25, costs(add).bytes / values.nbytes, 0.1)
+    assert.near(2 * totals:sum() + #values, add():sum(), 1)
+  end)
+
   it("puts one entry with no copy of it", function()
     local cache, entry, place = random(9, 40, 50), random(40, 50), cuda.array { 3 }
     assert.equal(2 * entry.nbytes + 8, costs(cache.put, cache, place, entry).bytes)

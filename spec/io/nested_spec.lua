@@ -69,6 +69,8 @@ describe("nested tables", function()
     assert.is_true(rawequal(loaded.tied, loaded.also))
     assert.equal(0, loaded["a.long.name.for.layer.7"][1])
     assert.equal(3002, #cuda.contents(folder "a.npz"))
+    t = { w = t.tied, ["w.scale"] = t.tied, ["w.bias"] = cuda.zeros(1) }
+    assert.same(files.plain { w = t.w }, files.plain(round_trip("a.npz", t, { names = { "w" } })))
   end)
 
   it("are refused with a cycle, a function or too much depth", function()

@@ -56,6 +56,9 @@ describe("a compiled program", function()
     } do
       assert.equal(expected, layout(table.unpack(case)))
     end
+    local function turn(a) return a:transpose() * 2 + 1 end
+    assert.equal("patches, 1 turns", layout({ 1 << 16, 3 }, "float32", turn))
+    assert.equal("spread, 1 turns", layout({ 1 << 12, 3 }, "float32", turn))
   end)
 
   it_jits("reads the coordinates of points by vectors that they share, in a fold", function()

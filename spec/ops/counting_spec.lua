@@ -40,6 +40,17 @@ describe("searching and counting", function()
     end
   end)
 
+  it("searchsorted has NaN after infinity", function()
+    for _, dtype in ipairs { "float64", "float32", "bfloat16" } do
+      for _, each in ipairs { 1, 3001 } do
+        local values = cuda.array({ -1 / 0, 0, 1 / 0, 0 / 0 }, dtype)
+        local sorted, before = values:repeat_each(each), cuda.range(0, 3) * each
+        data.same((before + 1):totable(), sorted:searchsorted(values))
+        data.same((before + each + 1):totable(), sorted:searchsorted(values, { side = "right" }))
+      end
+    end
+  end)
+
   it("searchsorted and isin tell large integers apart, whatever their signs", function()
     local large = 1 << 60
     local ids = cuda.array({ large, large + 1, -1 }, "uint64")

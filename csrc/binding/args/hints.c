@@ -61,7 +61,7 @@ lc_text lc_hint_for(const lc_frame *frame, int slot, int index) {
       hint = strstr(lc_options_text(signature).text, "dtype") ? "pass it as {dtype = ...}"
                                                               : "convert with astype";
   } else if (lua_type(L, index) == LUA_TNUMBER && slot > 1 && slot <= signature->positional + 1 &&
-             takes_list(&signature->formals[slot - 2])) {
+             !(frame->named >> slot & 1) && takes_list(&signature->formals[slot - 2])) {
     hint = "several go in a list, as in {2, 3}";
   }
   return text_of(hint || !is_late ? hint : frame->function->row.hint);

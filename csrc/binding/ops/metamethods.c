@@ -116,7 +116,7 @@ static int enter_index(lua_State *L) {
   const lc_box *box = box_at(L, 1);
   if (!box || lua_type(L, 2) != LUA_TSTRING) {
     const lc_array *array = array_in(box);
-    if (array && is_subscript(L)) return push_usual_view(L) ? 1 : forward(L, "get_at", 2);
+    if (array && is_subscript(L)) return push_usual_view(L) ? 1 : forward(L, "indexing", 2);
     bool is_view = array && place_of(L, array) >= 0 && lc_outward_ndim(array) > 1;
     return is_view ? forward(L, "select", 2) : lc_enter(L);
   }
@@ -133,7 +133,7 @@ static int enter_index(lua_State *L) {
 
 static int enter_newindex(lua_State *L) {
   const lc_array *array = array_in(box_at(L, 1));
-  if (array && is_subscript(L)) return forward(L, "set_at", 3);
+  if (array && is_subscript(L)) return forward(L, "assignment", 3);
   return array && place_of(L, array) >= 0 ? forward(L, "set_entry", 3) : lc_enter(L);
 }
 

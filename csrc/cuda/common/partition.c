@@ -6,6 +6,7 @@
 #define STENCIL_BITS 6         /* of its patches' width, or one less if that pads the rows less */
 #define FEW_ELEMENTS (1 << 16) /* take the least time when spread over the most threads */
 #define MANY_ELEMENTS (1 << 22)
+#define LONG_ROW (1 << 15)
 
 /* Where an index is divided before it has a stride, that is its mean step. */
 static double pace_along(const lc_operand *operand, const lc_breakpoint *breakpoints, int dim) {
@@ -16,17 +17,29 @@ static double pace_along(const lc_operand *operand, const lc_breakpoint *breakpo
   return fabs((double)operand->stride[dim]);
 }
 
+/* Of the width of patches that are no higher than they need be. */
+static int patch_bits_for(int64_t rows) {
+  int bits = LC_PATCH_BITS;
+  while (LC_BLOCK >> (bits + 1) >= rows) bits++;
+  return bits;
+}
+
+/* A few short rows find each other's lines in the cache. A few long ones would each read all. */
+static bool suits_patches(int64_t rows, int64_t columns) {
+  return rows >= LC_PATCH_ROWS ? columns / LC_VEC4 >= LC_PATCH_VEC4S
+                               : rows > 1 && columns >= LONG_ROW;
+}
+
 /* The dimension, other than the last, along which some operand runs; or -1 if patches cannot
    help. */
 static int transposed_dimension(const lc_shape *shape, const lc_operand *operands, int count,
                                 const lc_breakpoint *breakpoints) {
   int last = shape->ndim - 1;
-  if (last == 0 || shape->dim[last] / LC_VEC4 < LC_PATCH_VEC4S) return -1;
-  for (const lc_operand *each = operands; each < operands + count; each++) {
+  for (const lc_operand *each = operands; last > 0 && each < operands + count; each++) {
     if (pace_along(each, breakpoints, last) <= 1) continue;
     for (int d = 0; d < last; d++) {
       double pace = pace_along(each, breakpoints, d);
-      if (pace > 0 && pace <= 1 && shape->dim[d] >= LC_PATCH_ROWS) return d;
+      if (pace > 0 && pace <= 1 && suits_patches(shape->dim[d], shape->dim[last])) return d;
     }
   }
   return -1;
@@ -104,9 +117,9 @@ int64_t lc_plan_walk(lc_walk *walk, lc_order order, const lc_shape *shape,
     order[ndim - 1 - turned] = order[1];
     order[1] = turned;
   }
-  lc_layout layout = {(uint8_t)ndim, .patched = turned >= 0 ? LC_PATCH_BITS : 0, .turns = 1,
-                      .spread =
-                          turned < 0 && should_spread(shape, order, operands, count, program)};
+  lc_layout layout = {
+      (uint8_t)ndim, .patched = turned >= 0 ? (uint8_t)patch_bits_for(shape->dim[turned]) : 0,
+      .turns = 1, .spread = turned < 0 && should_spread(shape, order, operands, count, program)};
   layout.down = ndim > 1 && turned < 0 && lc_size(shape) >= LC_LARGE_PROGRAM &&
                 shape->dim[order[0]] >= (int64_t)LC_WARP * LC_VEC4 &&
                 shape->dim[order[1]] >= LC_PATCH_ROWS && is_stencil(operands, count, order[1]);

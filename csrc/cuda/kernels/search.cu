@@ -3,10 +3,23 @@
 #include "cuda/kernels/launch.cuh"
 
 #define SAMPLES 4000 /* with a power of two, a warp's probes would all fall in one bank */
-#define MOST_BLOCKS 2048
+#define THREADS 512
+#define MOST_BLOCKS 512
+
+/* The steps depend only on `size`, so a warp's threads share the work of counting them. */
+template <class T, class Element, class Size>
+LC_DEVICE Size count_before(T value, bool after_equals, const Element *list, Size size, Size step) {
+  auto is_before = [&](Size at) {
+    T other = lc_cast_one<T>(list[at * step]);
+    return (other < value) | (after_equals & (other == value));
+  };
+  Size low = 0;
+  for (; size > 1; size -= size / 2) low += is_before(low + size / 2 - 1) ? size / 2 : 0;
+  return low + (size > 0 && is_before(low));
+}
 
 template <class Stored>
-__global__ void __launch_bounds__(LC_BLOCK)
+__global__ void __launch_bounds__(THREADS)
     search(int64_t *out, const Stored *sorted, int64_t length, int64_t stride, const Stored *values,
            int64_t count, bool after_equals) {
   using T = std::conditional_t<lc_stores_half<Stored>, float, Stored>;
@@ -14,25 +27,17 @@ __global__ void __launch_bounds__(LC_BLOCK)
   int64_t spacing = length / (SAMPLES + 1) + 1;
   int taken = (int)(length / spacing);
   lc_await_predecessor();
-  for (int i = threadIdx.x; i < taken; i += LC_BLOCK)
+  for (int i = threadIdx.x; i < taken; i += THREADS)
     samples[i] = lc_cast_one<T>(sorted[((i + 1) * spacing - 1) * stride]);
   __syncthreads();
-  for (int64_t i = lc_thread_number(); i < count; i += (int64_t)gridDim.x * LC_BLOCK) {
+  for (int64_t i = lc_thread_number(); i < count; i += (int64_t)gridDim.x * THREADS) {
     T value = lc_cast_one<T>(values[i]);
-    auto count_before = [&](const auto *list, auto size, auto step) {
-      decltype(size) low = 0;
-      while (size > 0) {
-        T other = lc_cast_one<T>(list[(low + size / 2) * step]);
-        bool before = after_equals ? other <= value || value != value
-                                   : other < value || (value != value && other == other);
-        low += before ? size / 2 + 1 : 0;
-        size = (size - before) / 2;
-      }
-      return low;
-    };
-    int64_t low = count_before(samples, taken, 1) * spacing;
-    out[i] =
-        low + count_before(sorted + low * stride, lc_min(spacing - 1, length - low), stride) + 1;
+    bool is_nan = value != value; /* which comes after infinity */
+    if constexpr (std::is_floating_point_v<T>) value = is_nan ? INFINITY : value;
+    int64_t low = lc_min(count_before(value, after_equals | is_nan, samples, taken, 1) * spacing,
+                         length - (spacing - 1));
+    low += count_before(value, after_equals | is_nan, sorted + low * stride, spacing - 1, stride);
+    out[i] = (is_nan && after_equals ? length : low) + 1;
   }
 }
 
@@ -41,8 +46,8 @@ cudaError_t lc_gpu_search(lc_gpu *gpu, const lc_command *command) {
   const int64_t *dim = command->shape.dim;
   auto launch = [&](auto tag) {
     using T = LC_TYPE_OF(tag);
-    return lc_launch(gpu, search<T>, (unsigned)lc_min(lc_ceil_div(dim[0], LC_BLOCK), MOST_BLOCKS),
-                     LC_BLOCK, (int64_t *)operands[0].data, (const T *)operands[1].data, dim[1],
+    return lc_launch(gpu, search<T>, (unsigned)lc_min(lc_ceil_div(dim[0], THREADS), MOST_BLOCKS),
+                     THREADS, (int64_t *)operands[0].data, (const T *)operands[1].data, dim[1],
                      operands[1].stride[0], (const T *)operands[2].data, dim[0],
                      command->as.after_equals);
   };

@@ -20,19 +20,11 @@ static bool may_defer(const lc_expression *expression) {
   return context->mode != LC_EAGER || context->fusing;
 }
 
-static bool reads_window(const lc_expression *expression) {
-  for (int k = 0; k < expression->arity; k++) {
-    const lc_expression *source = lc_source_of(&expression->in[k]);
-    if (source && source->place >= 0) return true;
-  }
-  return false;
-}
-
 bool lc_run_writes(lc_expression **writes, int count, bool ok, bool *written) {
   if (count == 0) return ok;
   lc_device *device = writes[0]->device;
   /* As a window of its own, a write has its plan kept. */
-  bool with_window = ok && (count > 1 || device->pending->count == 0 || reads_window(writes[0]));
+  bool with_window = ok && (count > 1 || device->pending->count == 0 || lc_reads_window(writes[0]));
   for (int i = 0; i < count; i++) {
     writes[i]->pins++;
     if (with_window) lc_join_window(writes[i]);

@@ -91,7 +91,9 @@ static void set_picking(lc_expression *own, lc_operand *picks, const lc_array *i
 
 bool lc_perform_scatter(const lc_array *table, const lc_array *indices, const lc_array *values) {
   lc_device *device = lc_device_of(table);
-  lc_expression *scatter = lc_prepare_write_to(table) && lc_prepare_read(indices->buffer) &&
+  /* Running the window for the table's sake would store the values. */
+  lc_expression *scatter = lc_store_ahead(table->buffer) && lc_prepare_write_to(table) &&
+                                   lc_prepare_read(indices->buffer) &&
                                    lc_make_room_for(device, &(lc_input){values}, 1) &&
                                    lc_prepare_input(values) && lc_prepare_input(indices)
                                ? lc_expression_new(device, LC_SCATTER, table->dtype, &values->shape)

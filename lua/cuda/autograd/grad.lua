@@ -61,7 +61,7 @@ function Run:begin(argument)
     "a gradient is for floats, a number or a table of them, but the first argument is %s",
     describe(argument))
   tape.open(self.tape)
-  local number_of = {}
+  local number_of, whole = {}, nil
   local stand_ins, parts = tables.map(argument, function(leaf, path)
     if math.type(leaf) == "integer" and path[1] ~= nil then
       check.that(false, 0, "the first argument has the integer %d at %s; write %d.0 for its "
@@ -69,6 +69,7 @@ function Run:begin(argument)
     elseif cuda.type(leaf) == "freed" then
       check.that(false, 0, "the first argument has a freed array at %s", tables.path_text(path))
     elseif not (math.type(leaf) or has_floats(leaf)) then
+      whole = whole or dtypes.is_array(leaf) and describe(leaf) .. " at " .. tables.path_text(path)
       return leaf
     end
     local made <close> = math.type(leaf) and cuda.full({}, leaf, "float64") or nil
@@ -76,6 +77,8 @@ function Run:begin(argument)
     number_of[stand_in], self.is_number[count] = count, dtypes.is_value(leaf)
     return self.is_number[count] and core.mark_number(stand_in) or stand_in
   end)
+  check.that(next(number_of) or not whole, 0,
+    "a gradient is for floats, but the first argument has none, only such as %s", whole)
   -- With a metatable, a gradient might give a parameter that it inherits as its own.
   self.parts, self.structure = { parts, number_of }, tables.map(stand_ins, function(leaf)
     return number_of[leaf]

@@ -4,6 +4,7 @@ local check = require "cuda.internal.check"
 local core = require "cuda.core"
 local cuda_c = require "cuda.compiler.cuda_c"
 local define = require "cuda.internal.define"
+local ptx = require "cuda.kernel.ptx"
 local translate = require "cuda.compiler.translate"
 
 local MOST_KEPT = 512
@@ -55,12 +56,24 @@ local function keep(fingerprint, packed)
   table.insert(kept[fingerprint], 1, packed)
 end
 
--- Arithmetic rounds as Lua's does, with no FMA contraction.
+-- Arithmetic rounds as Lua's does, with no FMA contraction. When ptxas unrolls a loop that counts
+-- down to a negated value, it loses the sign. Other loops are worth unrolling.
+---@param source string
+---@return any module, string ptx_or_message
+local function build(source)
+  local module, text = core.compile(source, { "--fmad=false" }, {})
+  if not module or not ptx.compares_with_negation(text) then
+    return module, text
+  end
+  local _ <close> = module
+  return core.compile(source, { "--fmad=false", "-DLC_KEEP_LOOPS_ROLLED" }, {})
+end
+
 ---@param packed table
 ---@param device string
 local function compile(packed, device)
   local previous = core.public.use(device)
-  local module <close>, message = core.compile(packed.source, { "--fmad=false" }, {})
+  local module <close>, message = build(packed.source)
   core.public.use(previous)
   check.that(module, 0, "%s", message)
   packed[KERNEL] = core.new_kernel(module, "parallel_for", "parallel_for", {})

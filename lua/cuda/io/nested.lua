@@ -131,10 +131,11 @@ function nested.plan(record, prefixes, items)
   local function take()
     return source.checked("", next_word(), "its record of tables is cut short")
   end
-  -- A key with dots of its own has prefixes too.
+  -- A key with dots of its own has prefixes too, unless the record is only for shared arrays.
+  local is_flat = record:gsub(" s[^ ]* a%d*", "") == VERSION .. " { }"
   local function is_asked_for(name)
     local is_asked = false
-    for last in (prefixes and name .. "." or ""):gmatch "()%." do
+    for last in (prefixes and name .. "." or ""):gmatch(is_flat and "()%.$" or "()%.") do
       local prefix = name:sub(1, last - 1)
       is_asked = is_asked or is_found[prefix] ~= nil
       is_found[prefix] = is_found[prefix] ~= nil or nil

@@ -56,4 +56,23 @@ function ptx.grid_syncs(text)
   return found
 end
 
+---Whether two integers are compared, of which one was negated or is a copy of one that was.
+---@param text string
+---@return boolean
+function ptx.compares_with_negation(text)
+  local negated = {}
+  for register in text:gmatch "%sneg%.s%d+%s+(%%%w+)" do
+    negated[register] = true
+  end
+  for copy, source in text:gmatch "%smov%.%w+%s+(%%%w+), (%%%w+);" do
+    negated[copy] = negated[copy] or negated[source]
+  end
+  for a, b in text:gmatch "%ssetp%.[%w.]+%s+%%%w+, (%%%w+), (%%%w+);" do
+    if negated[a] or negated[b] then
+      return true
+    end
+  end
+  return false
+end
+
 return ptx

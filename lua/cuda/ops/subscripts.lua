@@ -65,8 +65,10 @@ local function view_of(a, key)
       local first, last, step = range_of(entry, axis)
       a, d = next(entry) and a:slice(first, last, { axis = d, step = step }) or a, d + 1
     else
+      check.that(not cuda.type(entry), 0, "axis %d takes an integer or a range, not an array; use "
+        .. "take(indices, { axis = %d }), with nonzero() for a mask", axis, axis)
       check.that(to_integer(entry), 0, "axis %d takes an integer or a range, got %s", axis,
-        cuda.type(entry) and "an array; use take" or math.type(entry) and entry or type(entry))
+        math.type(entry) and entry or type(entry))
       a = select_along(a, d, to_integer(entry), axis)
     end
   end
@@ -89,7 +91,7 @@ local function covered(a, mask)
   return #shape
 end
 
-define.composed("core.get_at(a: array, key: any)", function(a, key)
+define.composed("core.indexing(a: array, key: any)", function(a, key)
   if type(key) == "table" then
     local view, is_single = view_of(a, key)
     if is_single then
@@ -127,7 +129,9 @@ local function set_masked(a, mask, source)
   return rawequal(own, a) or a:set(own)
 end
 
-define.composed("core.set_at(a: array, key: any, source: operand|list)", function(a, key, source)
+local ASSIGNMENT = "core.assignment(a: array, key: any, source: operand|list)"
+
+define.composed(ASSIGNMENT, function(a, key, source)
   if type(key) == "table" then
     (core.view_at(a, key) or view_of(a, key)):set(source)
   elseif not is_mask(key) then

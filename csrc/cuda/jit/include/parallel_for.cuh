@@ -4,6 +4,14 @@
 
 template <int Count> struct lc_words { lc_scalar at[Count]; };
 
+/* This gets the pragma between two functions of the PTX, where it holds for all loops. NVRTC drops
+   an asm that stands outside a function. */
+#ifdef LC_KEEP_LOOPS_ROLLED
+extern "C" __global__ void lc_before_pragma() {
+  asm volatile("ret; } .pragma \"nounroll\"; .func lc_after_pragma() {");
+}
+#endif
+
 /* Indices count from 1. */
 template <int Rank>
 LC_DEVICE bool lc_find_indices(const lc_loop_range &range, int64_t &z, int64_t &y, int64_t &x) {
