@@ -151,10 +151,18 @@ LC_INLINE double lc_load_float(const void *data, lc_dtype dtype, int64_t index) 
                              : lc_from_bfloat16(((const lc_bfloat16 *)data)[index]);
 }
 
+/* ptxas forgets to wrap a negation in 16 bits, so the compiler must not narrow what gives these. */
+LC_INLINE uint16_t lc_low_16_bits(uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+r"(bits));
+#endif
+  return (uint16_t)bits;
+}
+
 LC_INLINE void lc_store_integer(void *data, lc_dtype dtype, int64_t index, int64_t value) {
   switch (lc_width(dtype)) {
   case 1: ((uint8_t *)data)[index] = (uint8_t)value; break;
-  case 2: ((uint16_t *)data)[index] = (uint16_t)value; break;
+  case 2: ((uint16_t *)data)[index] = lc_low_16_bits((uint32_t)value); break;
   case 4: ((uint32_t *)data)[index] = (uint32_t)value; break;
   default: ((int64_t *)data)[index] = value;
   }

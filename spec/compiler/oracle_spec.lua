@@ -114,6 +114,20 @@ describe("parallel_for", function()
     assert.matches('} .pragma "nounroll";', ptx_of(down, "-DLC_KEEP_LOOPS_ROLLED"), 1, true)
   end)
 
+  it("gives a loop one head if a goto enters it, and leaves other loops alone", function()
+    local out = cuda.zeros(2)
+    for entry, has_head in pairs { ["goto middle"] = true, ["goto top"] = false } do
+      local fn = load(([[local out = ... return function(i)
+        if i > 1 then %s end
+        ::top:: out[i] = out[i] * 2
+        ::middle:: for _ = 1, i do out[i] = out[i] + 1 end
+        if out[i] < 9 then goto top end
+      end]]):format(entry))(out)
+      local source = require "cuda.compiler.cuda_c"(require "cuda.compiler.translate"(fn, 1))
+      assert.equal(has_head, source:find "goto head" ~= nil)
+    end
+  end)
+
   it("has the functions of math", function()
     local x = cuda.array { 0.3, 0.9, -0.5, 0.01 }
     local out = x:copy()

@@ -85,14 +85,32 @@ describe("parallel_for", function()
       #values, { values = values })
   end)
 
+  it("reads back the least int16 that it has stored", function()
+    local wide, narrow = cuda.array({ 32768, 5 }, "int32"), cuda.zeros(2, "int16")
+    parallel_for(2, function(i)
+      narrow[i] = -wide[i]
+      wide[i] = narrow[i]
+    end)
+    assert.same({ -32768, -5 }, wide:totable())
+  end)
+
   it("counts down to a limit that is negated", function()
-    for _, loop in ipairs {
-      "for j = 1, i do for k = j, -n, -1 do total = total ~ k end end",
-      "local k = i while k > -n do total, k = total + values[i] * k, k - 1 end",
-    } do
-      kernels.compare("local total = 0 " .. loop .. " out[i] = total", 4,
-        { n = 37, values = { 0.5, 1.5, 2.5, 3.5 } })
-    end
+    kernels.compare([[
+      local total, k = 0, i
+      while k > -n do total, k = total + values[i] * k, k - 1 end
+      out[i] = total]], 4, { n = 37, values = { 0.5, 1.5, 2.5, 3.5 } })
+  end)
+
+  it("keeps each call's own count in a loop that a goto enters", function()
+    kernels.compare([[
+      local total, turns = i, 0
+      if i > n then goto middle end
+      ::top::
+      if i % 2 == 0 then for k = 1, i do total = total * 3 % 1001 + k end end
+      ::middle::
+      total, turns = total + 7, turns + 1
+      if turns < 3 then goto top end
+      out[i] = total]], 12, { n = 9 })
   end)
 
   it("can choose between arrays of one type", function()

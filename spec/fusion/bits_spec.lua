@@ -55,16 +55,22 @@ describe("a random script gives the bits that it gives eagerly", function()
   end)
 end)
 
-describe("the magnitude of the least integer", function()
-  support.it_on_gpu("is negative in a compiled program too", function()
+describe("the least integer", function()
+  local function results(a, by)
+    local all = {}
+    for _, wrapped in ipairs { a:abs(), -a, by - (a + by), (-a:astype "int64"):astype(a.dtype) } do
+      table.move({ wrapped % by, wrapped:gt(by), wrapped:astype "int64" }, 1, 3, #all + 1, all)
+    end
+    for i, result in ipairs(all) do all[i] = result:totable() end
+    return all
+  end
+
+  support.it_on_gpu("is its own magnitude and negative, in a compiled program too", function()
     for _, dtype in ipairs { "int8", "int16", "int32", "int64" } do
-      local least = cuda.iinfo(dtype).min
-      local a, by = cuda.array({ least, -7 }, dtype), cuda.array({ 3, 3 }, dtype)
-      cuda.synchronize()
+      local a, by = cuda.array({ cuda.iinfo(dtype).min, -7 }, dtype), cuda.array({ 3, 3 }, dtype)
+      local expected = results(a:to "cpu", by:to "cpu")
       local _ <close> = support.mode "compiled"
-      local rest, quotient, is_negative = a:abs() % by, a:abs() // by, a:abs():signbit()
-      assert.same({ { least % 3, 1 }, { least // 3, 2 }, { true, false } },
-        { rest:totable(), quotient:totable(), is_negative:totable() })
+      assert.same(expected, results(a, by), dtype)
     end
   end)
 end)

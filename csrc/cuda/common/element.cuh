@@ -65,6 +65,11 @@ template <class T> constexpr bool lc_same<T, T> = true;
 template <class T>
 constexpr bool lc_stores_half = lc_same<T, lc_float16> || lc_same<T, lc_bfloat16>;
 
+template <class To, class From> LC_DEVICE To lc_wrap(From integer) {
+  if constexpr (sizeof(To) == 2) return (To)lc_low_16_bits((uint32_t)integer);
+  else return (To)integer;
+}
+
 template <class To, class From> LC_DEVICE To lc_cast_one(From x) {
   if constexpr (lc_same<To, From>) return x;
   else if constexpr (lc_same<From, lc_float16>) return lc_cast_one<To>(lc_from_float16(x));
@@ -77,7 +82,7 @@ template <class To, class From> LC_DEVICE To lc_cast_one(From x) {
   else if constexpr (lc_same<To, lc_float16>) return lc_to_float16(x);
   else if constexpr (lc_same<To, lc_bfloat16>) return lc_to_bfloat16(x);
   else if constexpr (LC_IS_FLOAT(From)) return LC_FROM_FLOAT(To, x);
-  else return (To)x;
+  else return lc_wrap<To>(x);
 }
 
 template <class To, class From, int N> LC_DEVICE lc_pack<To, N> lc_cast(lc_pack<From, N> from) {
@@ -97,7 +102,7 @@ template <int Op> struct lc_op_traits;
     static constexpr bool is_test = form == LC_TEST, has_own_kernels = own_kernels; \
     template <class T> LC_DEVICE T apply(T a, T b, T c) { \
       if constexpr (LC_IS_FLOAT(T)) return (T)(for_floats); \
-      else return (T)(for_integers); \
+      else return lc_wrap<T>(for_integers); \
     } \
   };
 LC_OPS(LC_DEFINE_TRAITS)

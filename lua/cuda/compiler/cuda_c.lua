@@ -1,5 +1,6 @@
 -- Writes typed code as CUDA C.
 local Code = require "cuda.compiler.code"
+local is_reducible = require "cuda.compiler.reducible"
 
 local TYPES = { I = "int64_t", R = "lc_real", B = "bool", P = "char *" }
 
@@ -15,6 +16,14 @@ parallel_for(lc_loop_range range, lc_words<%d> words, lc_fault *fault%s) {
 %s
 }
 ]]
+
+-- ptxas may give the threads of a warp one counter between them, in a loop that has two entries.
+-- So in such code every jump back goes by way of this one head. The asm keeps it from being undone.
+local HEAD = [[
+  int resumed = 0;
+head:
+  asm volatile("" : "+r"(resumed));
+  switch (resumed) {%s }]]
 
 ---@param slot cuda.Slot
 ---@return string
@@ -38,12 +47,13 @@ end
 
 ---@param step cuda.Step
 ---@param name fun(slot_or_label: table): string
+---@param jump fun(label: cuda.Step): string
 ---@return string
-local function statement(step, name)
+local function statement(step, name, jump)
   if step.name == "label" then
     return name(step) .. ":;"
   elseif step.name == "jump" then
-    return ("  goto %s;"):format(name(step.target))
+    return "  " .. jump(step.target)
   elseif step.name == "stop" then
     return "  return;"
   elseif step.name == "fail" then
@@ -55,7 +65,7 @@ local function statement(step, name)
       return (kind == "D" and "(lc_dtype)" or "") .. name(step[tonumber(place) + 1])
     end)
   local text = ("%s  %s = %s;"):format(line_mark(step.place), name(step.result), expression)
-  return step.target and ("%s if (!%s) goto %s;"):format(text, name(step.result), name(step.target))
+  return step.target and ("%s if (!%s) %s"):format(text, name(step.result), jump(step.target))
     or text
 end
 
@@ -84,9 +94,18 @@ return function(loop)
     end
     return names[item]
   end
-  for i, step in ipairs(loop.steps) do
-    body[i] = statement(step, name)
+  local needs_head, is_behind, cases = not is_reducible(loop.steps), {}, {}
+  local function jump(label)
+    if not (needs_head and is_behind[label]) then
+      return ("goto %s;"):format(name(label))
+    end
+    cases[#cases + 1] = (" case %d: goto %s;"):format(#cases + 1, name(label))
+    return ("{ resumed = %d; goto head; }"):format(#cases)
   end
+  for i, step in ipairs(loop.steps) do
+    body[i], is_behind[step] = statement(step, name, jump), true
+  end
+  declarations[#declarations + 1] = needs_head and HEAD:format(table.concat(cases)) or nil
   return FRAME:format(loop.single and "float" or "double", math.max(#loop.words, 1),
     table.concat(parameters), loop.rank, table.concat(declarations, "\n"), table.concat(body, "\n"))
 end
