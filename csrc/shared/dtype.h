@@ -133,8 +133,18 @@ typedef union {
    : (x) >= 2 * (float)((LC_INTEGER_MAX(T) >> 1) + 1) ? (T)LC_INTEGER_MAX(T) \
                                                       : (T)(x))
 
+/* Keeps the compiler from narrowing the work on either side to 16 bits, which ptxas gets wrong. */
+LC_INLINE int32_t lc_in_32_bits(int32_t value) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+r"(value));
+#endif
+  return value;
+}
+
 #define LC_CASE_LOAD_INTEGER(id, name, T, ...) \
-  case id: return (int64_t)((const T *)data)[index];
+  case id: \
+    return sizeof(T) < 4 ? lc_in_32_bits((int32_t)((const T *)data)[index]) \
+                         : (int64_t)((const T *)data)[index];
 
 /* An element of a bool or integer dtype; uint64 as its bit pattern. */
 LC_INLINE int64_t lc_load_integer(const void *data, lc_dtype dtype, int64_t index) {
@@ -151,18 +161,10 @@ LC_INLINE double lc_load_float(const void *data, lc_dtype dtype, int64_t index) 
                              : lc_from_bfloat16(((const lc_bfloat16 *)data)[index]);
 }
 
-/* ptxas forgets to wrap a negation in 16 bits, so the compiler must not narrow what gives these. */
-LC_INLINE uint16_t lc_low_16_bits(uint32_t bits) {
-#ifdef __CUDA_ARCH__
-  asm("" : "+r"(bits));
-#endif
-  return (uint16_t)bits;
-}
-
 LC_INLINE void lc_store_integer(void *data, lc_dtype dtype, int64_t index, int64_t value) {
   switch (lc_width(dtype)) {
   case 1: ((uint8_t *)data)[index] = (uint8_t)value; break;
-  case 2: ((uint16_t *)data)[index] = lc_low_16_bits((uint32_t)value); break;
+  case 2: ((uint16_t *)data)[index] = (uint16_t)lc_in_32_bits((int32_t)value); break;
   case 4: ((uint32_t *)data)[index] = (uint32_t)value; break;
   default: ((int64_t *)data)[index] = value;
   }

@@ -61,13 +61,15 @@ describe("the least integer", function()
     for _, wrapped in ipairs { a:abs(), -a, by - (a + by), (-a:astype "int64"):astype(a.dtype) } do
       table.move({ wrapped % by, wrapped:gt(by), wrapped:astype "int64" }, 1, 3, #all + 1, all)
     end
+    all[#all + 1] = -a % by:lt(by):astype(a.dtype):maximum(a)
     for i, result in ipairs(all) do all[i] = result:totable() end
     return all
   end
 
   support.it_on_gpu("is its own magnitude and negative, in a compiled program too", function()
     for _, dtype in ipairs { "int8", "int16", "int32", "int64" } do
-      local a, by = cuda.array({ cuda.iinfo(dtype).min, -7 }, dtype), cuda.array({ 3, 3 }, dtype)
+      local a = cuda.array({ cuda.iinfo(dtype).min, 7, -7, 1, 5, -1, 0, 2 }, dtype)
+      local by = cuda.array({ 3, 3, 3, 3, 3, 3, 3, 3 }, dtype)
       local expected = results(a:to "cpu", by:to "cpu")
       local _ <close> = support.mode "compiled"
       assert.same(expected, results(a, by), dtype)

@@ -66,7 +66,7 @@ template <class T>
 constexpr bool lc_stores_half = lc_same<T, lc_float16> || lc_same<T, lc_bfloat16>;
 
 template <class To, class From> LC_DEVICE To lc_wrap(From integer) {
-  if constexpr (sizeof(To) == 2) return (To)lc_low_16_bits((uint32_t)integer);
+  if constexpr (sizeof(To) == 2) return (To)lc_in_32_bits((int32_t)integer);
   else return (To)integer;
 }
 
@@ -100,9 +100,14 @@ template <int Op> struct lc_op_traits;
     static constexpr lc_domain domain = on; \
     static constexpr lc_cost cost = op_cost; \
     static constexpr bool is_test = form == LC_TEST, has_own_kernels = own_kernels; \
+    template <class T, class Wide> LC_DEVICE T on_integers(Wide a, Wide b, Wide c) { \
+      return lc_wrap<T>(for_integers); \
+    } \
     template <class T> LC_DEVICE T apply(T a, T b, T c) { \
       if constexpr (LC_IS_FLOAT(T)) return (T)(for_floats); \
-      else return lc_wrap<T>(for_integers); \
+      else if constexpr (sizeof(T) >= 4 || LC_IS_BOOL(T) || ((integers)&LC_SIGNLESS)) \
+        return on_integers<T>(a, b, c); \
+      else return on_integers<T>(lc_in_32_bits(a), lc_in_32_bits(b), lc_in_32_bits(c)); \
     } \
   };
 LC_OPS(LC_DEFINE_TRAITS)
