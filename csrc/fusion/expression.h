@@ -93,7 +93,7 @@ typedef struct lc_pending {
   int line_folds;        /* that could keep their lines on the chip */
   bool outgrown;         /* those that follow each other are more than one program can take */
   bool has_holes;        /* in the window */
-  bool has_stacks;       /* likewise */
+  bool has_stacks;       /* in the window */
   bool has_saved;        /* a tape will want some large value again, which is not to be stored */
   bool has_recalled;     /* some of the window has been in it before */
   bool may_recall;       /* some unstored value may be transient */

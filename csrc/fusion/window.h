@@ -23,7 +23,7 @@ bool lc_perform_pending(lc_device *device);
 bool lc_perform_writes(lc_device *device);
 /* Gives a buffer its values. */
 bool lc_prepare_read(lc_buffer *buffer);
-/* Does so without running the window, if it is elementwise work that needs nothing from there. */
+/* Stores elementwise work that needs nothing from the window, and leaves any other value alone. */
 bool lc_store_ahead(lc_buffer *buffer);
 /* Makes a fused function's result an ordinary one. */
 bool lc_claim(lc_buffer *buffer);

@@ -133,14 +133,16 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
 
 typedef enum { LC_OPS(LC_ENUMERATOR) LC_OP_COUNT } lc_op;
 
-/* The least integer's wraps to itself. ptxas takes the result of its abs instruction never to be
+/* The least integer is its own magnitude. ptxas takes the result of its abs instruction never to be
    negative, so the compiler must not see that this is one. */
 LC_INLINE uint64_t lc_magnitude(int64_t a) {
-  uint64_t sign = a < 0 ? UINT64_MAX : 0;
 #ifdef __CUDA_ARCH__
+  uint64_t sign;
   asm("shr.s64 %0, %1, 63;" : "=l"(sign) : "l"(a));
-#endif
   return (LC_U(a) ^ sign) - sign;
+#else
+  return a > 0 ? LC_U(a) : 0 - LC_U(a);
+#endif
 }
 
 /* Rounds down. The divisors 0 and -1 are kept from the hardware, which traps on them. */

@@ -17,14 +17,18 @@
 #define LC_INTEGER_OF(x) LC_FROM_FLOAT(int64_t, x)
 #endif
 
+#ifndef LC_MAY_NEGATE
+#define LC_MAY_NEGATE(x) (x)
+#endif
+
 /* X(name, kind of result, whether it writes memory, expression). I(n), R(n), B(n) and P(n) are the
    nth operand as an integer, a real number, a boolean or an address, and D(n) as a dtype. A step
    that gives a boolean may go elsewhere if that is false. */
 // clang-format off
 #define LC_LOOP_STEPS(X) \
   X(iadd,      I, false, LC_U(I(0)) + LC_U(I(1))) \
-  X(isub,      I, false, LC_U(I(0)) - LC_U(I(1))) \
-  X(imul,      I, false, LC_U(I(0)) * LC_U(I(1))) \
+  X(isub,      I, false, LC_MAY_NEGATE(LC_U(I(0)) - LC_U(I(1)))) \
+  X(imul,      I, false, LC_MAY_NEGATE(LC_U(I(0)) * LC_U(I(1)))) \
   X(iidiv,     I, false, lc_idiv(LC_U(I(0)), LC_U(I(1)), true)) \
   X(imod,      I, false, lc_imod(LC_U(I(0)), LC_U(I(1)), true)) \
   X(ifmod,     I, false, LC_U(I(1)) + 1 <= 1 ? 0 : I(0) % I(1)) \

@@ -57,7 +57,7 @@ describe("grad's argument", function()
     local function first(p) return p end
     raises("the integer 3 at .a[1]; write 3.0", cuda.grad(first), { a = { 3 } })
     raises("the first argument is shape 2 of int64", cuda.grad(first), cuda.range(1, 2))
-    raises("only such as shape 2 of int64 at .w", cuda.grad(first), { w = cuda.range(1, 2) })
+    raises("has none; .w is int64", cuda.grad(first), { w = cuda.range(1, 2) })
     raises("but that is shape 2 of float64; sum it, or use vjp", cuda.grad(first), vector(1, 2))
     raises("but that is shape {} of complex128", cuda.grad(first), cuda.array { re = 1 })
     raises("but that is nil", cuda.grad(function() end), 1.0)

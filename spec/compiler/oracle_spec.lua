@@ -2,6 +2,7 @@
 local core = require "cuda.core"
 local cuda = require "cuda"
 local data = require "spec.support.data"
+local kernels = require "spec.support.kernels"
 local opcodes = require "cuda.compiler.opcodes"
 local random_source = require "spec.support.functions"
 local support = require "spec.support"
@@ -101,17 +102,26 @@ describe("parallel_for", function()
     end
   end)
 
-  support.it_if(has_nvrtc, "needs NVRTC")("knows the loops that must not be unrolled", function()
-    local a = cuda.zeros(2, "int64")
-    local function ptx_of(fn, flag)
+  support.it_if(has_nvrtc, "needs NVRTC")("is cautious only with code that is at risk", function()
+    local is_at_risk = require("cuda.kernel.ptx").is_at_risk
+    local function ptx_of(body, flag)
+      local fn = kernels.load(body, { a = cuda.zeros(2, "int64"), f = cuda.zeros(2), n = 3 })
       local source = require "cuda.compiler.cuda_c"(require "cuda.compiler.translate"(fn, 1))
       return select(2, assert(core.compile(source, { flag }, {})))
     end
-    local function up(i) for k = 1, a[1] do a[i] = a[i] ~ k end end
-    local function down(i) for k = i, -a[1], -1 do a[i] = a[i] ~ k end end
-    local is_at_risk = require("cuda.kernel.ptx").compares_with_negation
-    assert.same({ false, true }, { is_at_risk(ptx_of(up)), is_at_risk(ptx_of(down)) })
-    assert.matches('} .pragma "nounroll";', ptx_of(down, "-DLC_KEEP_LOOPS_ROLLED"), 1, true)
+    local by_hand = "a[i] = (a[i] < 0 and -a[i] or a[i]) % 12"
+    for body, expected in pairs {
+      ["local k, t = i, 0.0 while k > -n do k, t = k - 1, t + f[i] * k end f[i] = t"] = true,
+      [by_hand] = true,
+      ["a[i] = math.abs(a[i]) % 12"] = false,
+      ["local t = 0.0 for k = -n, n do t = t + f[(i + k) % 2 + 1] end f[i] = t"] = false,
+      ["f[i] = math.sin(f[i]) ^ f[1] + math.exp(f[i]) % math.log(f[i])"] = false,
+    } do
+      assert.equal(expected, is_at_risk(ptx_of(body)), body)
+    end
+    local cautious = ptx_of(by_hand, "-DLC_CAUTIOUS")
+    assert.matches('} .pragma "nounroll";', cautious, 1, true)
+    assert.not_matches("abs%.s", cautious)
   end)
 
   it("gives a loop one head if a goto enters it, and leaves other loops alone", function()

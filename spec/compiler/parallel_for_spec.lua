@@ -81,8 +81,10 @@ describe("parallel_for", function()
 
   it("takes the least integer for its own magnitude", function()
     local values = { math.mininteger, -5, 7 }
-    kernels.compare("out[i] = math.abs(values[i]) % 12 + (math.abs(values[i]) < 0 and 0.5 or 0)",
-      #values, { values = values })
+    for _, magnitude in ipairs { "math.abs(x)", "x < 0 and -x or x", "math.max(x, x * -1)" } do
+      kernels.compare(("local x = values[i] out[i] = (%s) %% 12"):format(magnitude), #values,
+        { values = values })
+    end
   end)
 
   it("reads back the least int16 that it has stored", function()

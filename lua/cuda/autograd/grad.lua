@@ -69,7 +69,7 @@ function Run:begin(argument)
     elseif cuda.type(leaf) == "freed" then
       check.that(false, 0, "the first argument has a freed array at %s", tables.path_text(path))
     elseif not (math.type(leaf) or has_floats(leaf)) then
-      whole = whole or dtypes.is_array(leaf) and describe(leaf) .. " at " .. tables.path_text(path)
+      whole = whole or dtypes.is_array(leaf) and tables.path_text(path) .. " is " .. leaf.dtype
       return leaf
     end
     local made <close> = math.type(leaf) and cuda.full({}, leaf, "float64") or nil
@@ -78,7 +78,7 @@ function Run:begin(argument)
     return self.is_number[count] and core.mark_number(stand_in) or stand_in
   end)
   check.that(next(number_of) or not whole, 0,
-    "a gradient is for floats, but the first argument has none, only such as %s", whole)
+    "a gradient is for floats, but the first argument has none; %s", whole)
   -- With a metatable, a gradient might give a parameter that it inherits as its own.
   self.parts, self.structure = { parts, number_of }, tables.map(stand_ins, function(leaf)
     return number_of[leaf]

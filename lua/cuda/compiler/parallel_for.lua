@@ -56,17 +56,16 @@ local function keep(fingerprint, packed)
   table.insert(kept[fingerprint], 1, packed)
 end
 
--- Arithmetic rounds as Lua's does, with no FMA contraction. When ptxas unrolls a loop that counts
--- down to a negated value, it loses the sign. Other loops are worth unrolling.
+-- Arithmetic rounds as Lua's does, with no FMA contraction. Cautious code is slower.
 ---@param source string
 ---@return any module, string ptx_or_message
 local function build(source)
   local module, text = core.compile(source, { "--fmad=false" }, {})
-  if not module or not ptx.compares_with_negation(text) then
+  if not module or not ptx.is_at_risk(text) then
     return module, text
   end
   local _ <close> = module
-  return core.compile(source, { "--fmad=false", "-DLC_KEEP_LOOPS_ROLLED" }, {})
+  return core.compile(source, { "--fmad=false", "-DLC_CAUTIOUS" }, {})
 end
 
 ---@param packed table

@@ -2,25 +2,27 @@
 
 local LAST_IN_BLOCK = { jump = true, stop = true, fail = true }
 
--- A block goes by its label. Gives the blocks that lead to each, and the jumps that go back.
+-- A block goes by its label. Gives the blocks that lead to each, and those that jump back to it.
 ---@param steps cuda.Step[]
 ---@param first table stands for the first block's label
----@return table<table, table[]> predecessors, { from: table, to: table }[] backward
+---@return table<table, table[]> predecessors, table<table, table[]> backward
 local function edges_of(steps, first)
   local predecessors, backward, is_placed, block, falls = {}, {}, {}, first, true
-  local function link(label)
-    predecessors[label] = predecessors[label] or {}
-    table.insert(predecessors[label], block)
+  local function link(lists, label)
+    lists[label] = lists[label] or {}
+    table.insert(lists[label], block)
   end
   for _, step in ipairs(steps) do
     if step.name == "label" then
       if falls then
-        link(step)
+        link(predecessors, step)
       end
       block, is_placed[step] = step, true
     elseif step.target then
-      link(step.target)
-      backward[#backward + 1] = is_placed[step.target] and { from = block, to = step.target } or nil
+      link(predecessors, step.target)
+      if is_placed[step.target] then
+        link(backward, step.target)
+      end
     end
     falls = not LAST_IN_BLOCK[step.name]
   end
@@ -32,8 +34,8 @@ end
 return function(steps)
   local first = {}
   local predecessors, backward = edges_of(steps, first)
-  for _, jump in ipairs(backward) do
-    local seen, waiting = { [jump.to] = true }, { jump.from }
+  for head, waiting in pairs(backward) do
+    local seen = { [head] = true }
     for _, block in ipairs(waiting) do
       local earlier = not seen[block] and predecessors[block] or {}
       seen[block] = true

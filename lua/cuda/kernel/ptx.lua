@@ -56,19 +56,30 @@ function ptx.grid_syncs(text)
   return found
 end
 
----Whether two integers are compared, of which one was negated or is a copy of one that was.
+-- The registers that are set just once, to an integer's negative.
+---@param text string
+---@return table<string, boolean>
+local function negatives_in(text)
+  local is_negative = {}
+  for name, register, source in text:gmatch "\n%s*([%a][%w.]*)%s+(%%%w+), ([%%%w]*)" do
+    is_negative[register] = is_negative[register] == nil
+      and (name:find "^neg%.s" or name:find "^mov%." and is_negative[source]) and true or false
+  end
+  return is_negative
+end
+
+---Whether ptxas may get it wrong. That takes an integer's abs never to be negative, and loses the
+---sign of a negated limit when it unrolls a loop that counts down.
 ---@param text string
 ---@return boolean
-function ptx.compares_with_negation(text)
-  local negated = {}
-  for register in text:gmatch "%sneg%.s%d+%s+(%%%w+)" do
-    negated[register] = true
-  end
-  for copy, source in text:gmatch "%smov%.%w+%s+(%%%w+), (%%%w+);" do
-    negated[copy] = negated[copy] or negated[source]
-  end
-  for a, b in text:gmatch "%ssetp%.[%w.]+%s+%%%w+, (%%%w+), (%%%w+);" do
-    if negated[a] or negated[b] then
+function ptx.is_at_risk(text)
+  local is_negative, place_of, last_compared = negatives_in(text), {}, 0
+  for place, line in text:gmatch "()([^\n]+)" do
+    local a, b = line:match "setp%.[%w.]+%s+%%%w+, (%%%w+), (%%%w+);"
+    last_compared = (is_negative[a] or is_negative[b]) and place or last_compared
+    place_of[line:match "^(%S+):" or ""] = place
+    local target = place_of[line:match "bra[.%a]*%s+(%S+);"]
+    if target and target < last_compared or line:find "%sabs%.s%d" then
       return true
     end
   end
