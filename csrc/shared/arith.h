@@ -72,7 +72,7 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
   X(LC_IDIV,    "idiv",    2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, LC_OVERFLOWS, (sizeof(T) == 8 ? lc_idiv(LC_U(a), LC_U(b), LC_IS_SIGNED(T)) : lc_narrow_idiv((uint32_t)a, (uint32_t)b, LC_IS_SIGNED(T))), floor(a / b)) \
   X(LC_MOD,     "mod",     2, LC_NUMBERS,  LC_QUOTIENT,   LC_HEAVY,          false, 0,            (sizeof(T) == 8 ? lc_imod(LC_U(a), LC_U(b), LC_IS_SIGNED(T)) : lc_narrow_imod((uint32_t)a, (uint32_t)b, LC_IS_SIGNED(T))), lc_floor_remainder(fmod(a, b), b)) \
   X(LC_POW,     "pow",     2, LC_FLOATS,   LC_POWER,      LC_SLOW,           true,  0,            0, b == 2 ? a * a : LC_POW_OF(a, b)) \
-  X(LC_NEG,     "neg",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, 0 - LC_U(a), -a) \
+  X(LC_NEG,     "neg",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, lc_opaque(0 - LC_U(a)), -a) \
   X(LC_BAND,    "band",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_SIGNLESS,  a & b, 0) \
   X(LC_BOR,     "bor",     2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_SIGNLESS,  a | b, 0) \
   X(LC_BXOR,    "bxor",    2, LC_BITS,     LC_PLAIN,      LC_LIGHT,          true,  LC_SIGNLESS,  a ^ b, 0) \
@@ -82,7 +82,7 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
   X(LC_MINIMUM, "minimum", 2, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          true,  0,            b < a ? b : a, LC_LESSER(a, b)) \
   X(LC_MAXIMUM, "maximum", 2, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          true,  0,            b > a ? b : a, LC_GREATER(a, b)) \
   X(LC_CLAMP,   "clamp",   3, LC_ANY_KIND, LC_PLAIN,      LC_LIGHT,          false, 0,            a > c || b > c ? c : a < b ? b : a, LC_LESSER(LC_GREATER(a, b), c)) \
-  X(LC_ABS,     "abs",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, LC_IS_SIGNED(T) ? lc_magnitude((int64_t)a) : LC_U(a), fabs(a)) \
+  X(LC_ABS,     "abs",     1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  LC_OVERFLOWS, a > 0 ? LC_U(a) : lc_opaque(0 - LC_U(a)), fabs(a)) \
   X(LC_FLOOR,   "floor",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0,            a, floor(a)) \
   X(LC_CEIL,    "ceil",    1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0,            a, ceil(a)) \
   X(LC_ROUND,   "round",   1, LC_NUMBERS,  LC_PLAIN,      LC_LIGHT,          true,  0,            a, rint(a)) \
@@ -133,16 +133,13 @@ typedef enum { LC_LIGHT, LC_HEAVY, LC_TRANSCENDENTAL, LC_SLOW } lc_cost;
 
 typedef enum { LC_OPS(LC_ENUMERATOR) LC_OP_COUNT } lc_op;
 
-/* The least integer is its own magnitude. ptxas takes the result of its abs instruction never to be
-   negative, so the compiler must not see that this is one. */
-LC_INLINE uint64_t lc_magnitude(int64_t a) {
+/* Hides that a value is a negative, lest a choice between that and the number become an abs
+   instruction. ptxas takes its result to be positive, which the least integer's is not. */
+LC_INLINE uint64_t lc_opaque(uint64_t value) {
 #ifdef __CUDA_ARCH__
-  uint64_t sign;
-  asm("shr.s64 %0, %1, 63;" : "=l"(sign) : "l"(a));
-  return (LC_U(a) ^ sign) - sign;
-#else
-  return a > 0 ? LC_U(a) : 0 - LC_U(a);
+  asm("" : "+l"(value));
 #endif
+  return value;
 }
 
 /* Rounds down. The divisors 0 and -1 are kept from the hardware, which traps on them. */

@@ -17,7 +17,10 @@
 #define LC_INTEGER_OF(x) LC_FROM_FLOAT(int64_t, x)
 #endif
 
-#ifndef LC_MAY_NEGATE
+/* LC_CAUTIOUS is for code that would otherwise meet a fault of ptxas. */
+#ifdef LC_CAUTIOUS
+#define LC_MAY_NEGATE(x) lc_opaque(x)
+#else
 #define LC_MAY_NEGATE(x) (x)
 #endif
 
@@ -32,7 +35,7 @@
   X(iidiv,     I, false, lc_idiv(LC_U(I(0)), LC_U(I(1)), true)) \
   X(imod,      I, false, lc_imod(LC_U(I(0)), LC_U(I(1)), true)) \
   X(ifmod,     I, false, LC_U(I(1)) + 1 <= 1 ? 0 : I(0) % I(1)) \
-  X(iabs,      I, false, lc_magnitude(I(0))) \
+  X(iabs,      I, false, I(0) < 0 ? lc_opaque(0 - LC_U(I(0))) : LC_U(I(0))) \
   X(imin,      I, false, lc_min(I(0), I(1))) \
   X(imax,      I, false, lc_max(I(0), I(1))) \
   X(band,      I, false, I(0) & I(1)) \

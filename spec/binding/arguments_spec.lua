@@ -312,7 +312,7 @@ describe("a spelling that means something else in Lua or Python", function()
   it("does not slice backwards between bounds that are the wrong way round", function()
     local back, j = { step = -1 }, cuda.jagged { { 1, 2, 3 }, {}, { 4 } }
     support.raises("so write 1, 3", j.slice, j, 3, 1, back)
-    support.raises("slice(1, -1, ...)", j.slice, j, -1, 1, { axis = 2, step = -1 })
+    support.raises("so write 1, -1", j.slice, j, -1, 1, { axis = 2, step = -1 })
     assert.same({ { 2 }, {}, {} }, j:slice(2, -2, { axis = 2, step = -1 }):totable())
     assert.same({}, cuda.zeros(0):slice(1, -1, back):totable())
   end)

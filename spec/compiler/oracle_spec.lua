@@ -60,6 +60,8 @@ describe("parallel_for", function()
       compared = compared + (compare(random_source(), seed % 4 == 0) and 1 or 0)
     end
     assert.is_true(compared > 0.8 * count)
+    math.randomseed(635) -- a loop with two entries, whose counter ptxas would share
+    assert.is_function(compare(random_source()))
   end)
 
   local has_nvrtc = core.compile("", {}, {})

@@ -58,7 +58,9 @@ end)
 describe("the least integer", function()
   local function results(a, by)
     local all = {}
-    for _, wrapped in ipairs { a:abs(), -a, by - (a + by), (-a:astype "int64"):astype(a.dtype) } do
+    for _, wrapped in ipairs {
+      a:abs(), -a, a:maximum(-a), by - (a + by), (-a:astype "int64"):astype(a.dtype),
+    } do
       table.move({ wrapped % by, wrapped:gt(by), wrapped:astype "int64" }, 1, 3, #all + 1, all)
     end
     all[#all + 1] = -a % by:lt(by):astype(a.dtype):maximum(a)

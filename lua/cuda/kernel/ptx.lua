@@ -73,8 +73,9 @@ end
 ---@param text string
 ---@return boolean
 function ptx.is_at_risk(text)
-  local is_negative, place_of, last_compared = negatives_in(text), {}, 0
-  for place, line in text:gmatch "()([^\n]+)" do
+  local is_negative, place_of, place, last_compared = negatives_in(text), {}, 0, 0
+  for line in text:gmatch "[^\n]+" do
+    place = place + 1
     local a, b = line:match "setp%.[%w.]+%s+%%%w+, (%%%w+), (%%%w+);"
     last_compared = (is_negative[a] or is_negative[b]) and place or last_compared
     place_of[line:match "^(%S+):" or ""] = place

@@ -1,23 +1,14 @@
 /* What the CUDA C that parallel_for writes begins with. */
 #include "cuda/common/atomic.cuh"
+#include "shared/parallel_for.h"
 
-/* For code that would otherwise meet a fault of ptxas. */
-#ifdef LC_CAUTIOUS
 /* This gets the pragma between two functions of the PTX, where it holds for all loops. NVRTC drops
    an asm that stands outside a function. */
+#ifdef LC_CAUTIOUS
 extern "C" __global__ void lc_before_pragma() {
   asm volatile("ret; } .pragma \"nounroll\"; .func lc_after_pragma() {");
 }
-
-/* A choice between a number and its negative then does not become an abs instruction. */
-LC_DEVICE uint64_t lc_opaque(uint64_t value) {
-  asm("" : "+l"(value));
-  return value;
-}
-#define LC_MAY_NEGATE lc_opaque
 #endif
-
-#include "shared/parallel_for.h"
 
 template <int Count> struct lc_words { lc_scalar at[Count]; };
 
