@@ -492,6 +492,7 @@ describe("on a GPU", function()
         size = size - 4
         return (x:slice(1, size):tan() * size):ceil()
       end))
+      collectgarbage() -- or recording stores the loop's last values, by one more program
       local g = cuda.graph(function() return (x:tan() / 3):round() end)
       local expected = g():tobytes()
       print(heats(g), expected == g():tobytes())]]
