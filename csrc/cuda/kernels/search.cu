@@ -6,16 +6,17 @@
 #define THREADS 512
 #define MOST_BLOCKS 512
 
-/* The steps depend only on `size`, so a warp's threads share the work of counting them. */
+/* Scattered values are limited by the cache, so this takes no probe that it can spare. */
 template <class T, class Element, class Size>
 LC_DEVICE Size count_before(T value, bool after_equals, const Element *list, Size size, Size step) {
-  auto is_before = [&](Size at) {
-    T other = lc_cast_one<T>(list[at * step]);
-    return (other < value) | (after_equals & (other == value));
-  };
   Size low = 0;
-  for (; size > 1; size -= size / 2) low += is_before(low + size / 2 - 1) ? size / 2 : 0;
-  return low + (size > 0 && is_before(low));
+  while (size > 0) {
+    T other = lc_cast_one<T>(list[(low + (size >> 1)) * step]);
+    bool is_before = (other < value) | (after_equals & (other == value));
+    low += is_before ? (size >> 1) + 1 : 0;
+    size = (size - is_before) >> 1;
+  }
+  return low;
 }
 
 template <class Stored>
