@@ -18,6 +18,10 @@ local function note_opcodes(fn)
   for pc = 1, #prototype.code do seen[opcodes.fields(prototype, pc)] = true end
 end
 
+local function cuda_c_of(fn, single)
+  return require "cuda.compiler.cuda_c"(assert(require "cuda.compiler.translate"(fn, 1, single)))
+end
+
 local function same_bits(expected, array, source)
   for row, values in ipairs(array:totable()) do
     for column, got in ipairs(values) do
@@ -68,8 +72,7 @@ describe("parallel_for", function()
   support.it_if(has_nvrtc and not support.on_gpu,
     "needs NVRTC and no GPU")("writes CUDA C that compiles", function()
     local function check(fn, single)
-      local source =
-        require "cuda.compiler.cuda_c"(assert(require "cuda.compiler.translate"(fn, 1, single)))
+      local source = cuda_c_of(fn, single)
       assert(core.compile(source, {}, {}))
       return source
     end
@@ -108,8 +111,7 @@ describe("parallel_for", function()
     local is_at_risk = require("cuda.kernel.ptx").is_at_risk
     local function ptx_of(body, flag)
       local fn = kernels.load(body, { a = cuda.zeros(2, "int64"), f = cuda.zeros(2), n = 3 })
-      local source = require "cuda.compiler.cuda_c"(require "cuda.compiler.translate"(fn, 1))
-      return select(2, assert(core.compile(source, { flag }, {})))
+      return select(2, assert(core.compile(cuda_c_of(fn), { flag }, {})))
     end
     local by_hand = "a[i] = (a[i] < 0 and -a[i] or a[i]) % 12"
     for body, expected in pairs {
@@ -127,16 +129,13 @@ describe("parallel_for", function()
   end)
 
   it("gives a loop one head if a goto enters it, and leaves other loops alone", function()
-    local out = cuda.zeros(2)
     for entry, has_head in pairs { ["goto middle"] = true, ["goto top"] = false } do
-      local fn = load(([[local out = ... return function(i)
+      local fn = kernels.load(([[
         if i > 1 then %s end
         ::top:: out[i] = out[i] * 2
         ::middle:: for _ = 1, i do out[i] = out[i] + 1 end
-        if out[i] < 9 then goto top end
-      end]]):format(entry))(out)
-      local source = require "cuda.compiler.cuda_c"(require "cuda.compiler.translate"(fn, 1))
-      assert.equal(has_head, source:find "goto head" ~= nil)
+        if out[i] < 9 then goto top end]]):format(entry), { out = cuda.zeros(2) })
+      assert.equal(has_head, cuda_c_of(fn):find "goto head" ~= nil)
     end
   end)
 

@@ -43,6 +43,21 @@ Code.TRUE, Code.FALSE = TRUE, FALSE
 ---The steps that the next one does not follow.
 Code.ENDS = { jump = true, stop = true, fail = true, refuse = true }
 
+---@param steps cuda.Step[]
+---@return table<cuda.Step, cuda.Step[]>
+function Code.predecessors(steps)
+  local before = {}
+  for _, step in ipairs(steps) do
+    before[step] = {}
+  end
+  for place, step in ipairs(steps) do
+    for _, later in pairs { step.target, not Code.ENDS[step.name] and steps[place + 1] or nil } do
+      table.insert(before[later], step)
+    end
+  end
+  return before
+end
+
 -- Inlining, and going over loops until their types settle, could otherwise take for ever.
 local MOST_EFFORT = 1000000
 Code.TOO_LONG =

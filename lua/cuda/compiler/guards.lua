@@ -2,21 +2,6 @@
 -- every call past it, as in `if weighted then x = x * w[i] end`. Then it fails only if reached.
 local Code = require "cuda.compiler.code"
 
----@param steps cuda.Step[]
----@return table<cuda.Step, cuda.Step[]>
-local function predecessors(steps)
-  local before = {}
-  for _, step in ipairs(steps) do
-    before[step] = {}
-  end
-  for place, step in ipairs(steps) do
-    for _, later in pairs { step.target, not Code.ENDS[step.name] and steps[place + 1] or nil } do
-      table.insert(before[later], step)
-    end
-  end
-  return before
-end
-
 -- A guard leads there only if both its branches do.
 ---@param before table<cuda.Step, cuda.Step[]>
 ---@param goal cuda.Step
@@ -39,7 +24,7 @@ return function(code)
   local steps, before = code.steps, nil
   for place, step in ipairs(steps) do
     if step.instead then
-      before = before or predecessors(steps)
+      before = before or Code.predecessors(steps)
       code:spend(#steps // 16)
       steps[place] = leading_to(before, step)[steps[1]] and step or step.instead
     end

@@ -132,7 +132,7 @@ function nested.plan(record, prefixes, items)
     return source.checked("", next_word(), "its record of tables is cut short")
   end
   -- A key with dots of its own has prefixes too, unless the record is only for shared arrays.
-  local is_flat = record:gsub(" s[^ ]* a%d*", "") == VERSION .. " { }"
+  local is_flat = prefixes and record:gsub(" s[^ ]* a%d*", "") == VERSION .. " { }"
   local function is_asked_for(name)
     local is_asked = false
     for last in (prefixes and name .. "." or ""):gmatch(is_flat and "()%.$" or "()%.") do
