@@ -83,12 +83,16 @@ static size_t count_untouched(lc_pool *pool) {
   return total;
 }
 
+static size_t room_beside(size_t taken, size_t available) {
+  return (available - least(available, taken)) / 33 * 32;
+}
+
 /* The host has to keep some for Lua and for the system's own records of the pages. */
 static size_t room_on_host(lc_pool *pool, size_t wanted) {
   size_t available = lc_read_host_memory("").available, held = pool->used + pool->cached;
   available -= least(available, 16 * MIB + held / 32);
-  bool is_ample = available > held && (available - held) / 33 * 32 >= wanted;
-  return (available - least(available, is_ample ? held : count_untouched(pool))) / 33 * 32;
+  size_t at_least = room_beside(held, available);
+  return at_least >= wanted ? at_least : room_beside(count_untouched(pool), available);
 }
 
 bool lc_pool_has_room(lc_pool *pool, size_t bytes) {
