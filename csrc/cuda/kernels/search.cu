@@ -35,9 +35,9 @@ __global__ void __launch_bounds__(THREADS)
     T value = lc_cast_one<T>(values[i]);
     bool is_nan = value != value; /* which comes after infinity */
     if constexpr (std::is_floating_point_v<T>) value = is_nan ? INFINITY : value;
-    int64_t low = lc_min(count_before(value, after_equals | is_nan, samples, taken, 1) * spacing,
-                         length - (spacing - 1));
-    low += count_before(value, after_equals | is_nan, sorted + low * stride, spacing - 1, stride);
+    int64_t low = count_before(value, after_equals | is_nan, samples, taken, 1) * spacing;
+    low += count_before(value, after_equals | is_nan, sorted + low * stride,
+                        lc_min(spacing - 1, length - low), stride);
     out[i] = (is_nan && after_equals ? length : low) + 1;
   }
 }
