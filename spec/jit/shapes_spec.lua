@@ -73,7 +73,7 @@ describe("a compiled program", function()
   end)
 
   it_jits("unrolls a fold only if its steps are few", function()
-    for steps, unroll in pairs { [5] = 4, [50] = 1 } do
+    for steps, unroll in pairs { [5] = 4, [10] = 2, [50] = 1 } do
       local copy <close> = installation.new()
       copy:run(([[
         local a = cuda.frombytes(("\0"):rep(1 << 20), "float32")

@@ -5,6 +5,7 @@
 #include "cuda/jit/tuning.h"
 
 #define MOST_NARROW 0x1.8p30
+#define MOST_UNROLLED_IN_FOLD 64 /* steps; more take so many registers that few blocks fit */
 
 /* A line that is used again or scanned stays in registers. Otherwise a few loads in flight are
    enough, and a long program has no need of those. */
@@ -12,7 +13,7 @@ static int unroll_for(const lc_job *job, int loads, bool scans) {
   const lc_lines *lines = lc_lines_of(job);
   lc_layout layout = job->walk.layout;
   int most = loads <= 3 ? 4 : loads <= 6 ? 2 : 1, unroll = 1;
-  while (most * job->length > LC_MOST_UNROLLED_STEPS) most /= 2;
+  while (most > 1 && most * job->length > MOST_UNROLLED_IN_FOLD) most /= 2;
   if ((job->sweeps & ~LC_PER_LINE) > 1 || scans) most = LC_LONGEST_LINE;
   if (layout.folded > 1 && !layout.whole) return 1;
   while (unroll < most && ((int64_t)unroll * LC_VEC4 << lines->lane_bits) < lines->part_length)

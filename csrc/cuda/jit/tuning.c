@@ -1,6 +1,7 @@
 #include "cuda/jit/tuning.h"
 
 #define MOST_TURNS 4
+#define MOST_UNROLLED_STEPS 160
 #define MOST_UNROLLED_OPERANDS 20
 /* More blocks than this take longer to start than light work takes in them. */
 #define MANY_BLOCKS 16384
@@ -21,7 +22,7 @@ static int turns_for_elements(lc_layout layout, const lc_command *command) {
               : bytes <= size                                          ? MOST_TURNS
               : bytes <= 2 * size || layout.down || layout.few_columns ? 2
                                                                        : 1;
-  while (turns > 1 && (turns * command->as.program.length > LC_MOST_UNROLLED_STEPS ||
+  while (turns > 1 && (turns * command->as.program.length > MOST_UNROLLED_STEPS ||
                        turns * command->count > MOST_UNROLLED_OPERANDS))
     turns /= 2;
   return turns;

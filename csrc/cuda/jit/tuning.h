@@ -4,8 +4,6 @@
 
 #include "cuda/common/partition.h"
 
-#define LC_MOST_UNROLLED_STEPS 160
-
 int lc_choose_turns(lc_layout layout, uint32_t blocks, const lc_command *command);
 uint32_t lc_compiled_blocks(const lc_walk *walk, uint32_t blocks);
 
