@@ -21,11 +21,14 @@ static int price_of_operation(lc_op op) {
   return prices[lc_op_describe(op)->cost];
 }
 
-static int price_of(const lc_step *step) {
-  if (step->opcode == LC_APPLY && step->op == LC_POW && step->in[LC_DETAIL_AT])
-    return price_of_operation(LC_EXP);
-  if (lc_is_operation(step)) return price_of_operation(step->op);
-  return step->opcode == LC_INDEX ? 0 : LOAD;
+/* A GPU has arithmetic to spare, up to 32 bits, but spends some on indices. */
+static float price_of(const lc_step *step, bool on_gpu) {
+  static const float gpu_prices[] = {
+      [LC_LIGHT] = 0.5f, [LC_HEAVY] = 1, [LC_TRANSCENDENTAL] = 5, [LC_SLOW] = 30};
+  if (!lc_is_operation(step)) return step->opcode == LC_INDEX ? (float)on_gpu : LOAD;
+  lc_op op = step->op == LC_POW && step->in[LC_DETAIL_AT] ? LC_EXP : step->op;
+  return on_gpu && lc_width(step->compute) <= 4 ? gpu_prices[lc_op_describe(op)->cost]
+                                                : (float)price_of_operation(op);
 }
 
 static const lc_use *use_at(const lc_link *link) {
@@ -33,7 +36,8 @@ static const lc_use *use_at(const lc_link *link) {
 }
 
 /* A join is never worth it: what it joins is as large, and has plainer indices. */
-static bool is_worth_storing(const lc_expression *value, int price, double excess, bool in_place) {
+static bool is_worth_storing(const lc_expression *value, double price, double excess,
+                             bool in_place) {
   double size = (double)lc_size(&value->shape);
   int trip = size <= FEW_ELEMENTS && value->device->context->recording ? RECORDED_TRIP : ROUND_TRIP;
   return (value->breakpoint_count == 0 || value->updates > 0) &&
@@ -59,7 +63,7 @@ static bool is_repeated(const lc_use *use) {
 typedef struct {
   lc_expression *value;
   double excess;
-  int price;
+  float price;
   bool is_shared; /* something else reads it too, however indirectly */
 } charge;
 
@@ -72,10 +76,12 @@ static int list_charges(charge *charges, const lc_expansion *expansion, const lc
     lc_expression *value = each->expression;
     if (value->searched != pass) charges[value->value = count++] = (charge){value};
     value->searched = pass;
-    int price = 0;
-    for (int i = each->first_step; i < each->end_step; i++) price += price_of(&steps[i]);
-    charges[value->value].price = (int)lc_max(charges[value->value].price, price);
-    charges[value->value].excess += elements * (double)lc_max(price - LOAD, 0);
+    float price = 0;
+    for (int i = each->first_step; i < each->end_step; i++)
+      price += price_of(&steps[i], !value->device->backend->is_host);
+    charge *own = &charges[value->value];
+    if (price > own->price) own->price = price;
+    if (price > LOAD) own->excess += elements * (price - LOAD);
   }
   return count;
 }

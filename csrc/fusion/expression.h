@@ -71,7 +71,7 @@ typedef struct lc_expression {
   uint64_t pass; /* the last program that met it, and the value that it got there */
   int value;
   uint64_t visit, searched; /* the last search that met it, from below and from above */
-  int price;                /* of computing one element, if that is done at other indices */
+  float price;              /* of computing one element, if that is done at other indices */
   double excess;            /* what those computations cost beyond loading it */
   int breakpoint_count;
   int updates; /* how many writes to parts of its array it stands for */

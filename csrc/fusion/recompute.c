@@ -53,8 +53,8 @@ bool lc_recall_inputs(lc_device *device, const lc_input *inputs, int count) {
     lc_list_leave(&value->link);
     value->recalls++;
     pending->has_recalled = true;
-    value->runs = value->price = 0;
-    value->excess = 0;
+    value->runs = 0;
+    value->excess = value->price = 0;
     value->expected = false;
     lc_join_window(value);
   }

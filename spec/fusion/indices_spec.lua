@@ -379,6 +379,24 @@ describe("a value is stored", function()
     end, long)
   end)
 
+  it("for a stencil if it takes much arithmetic, but not by a GPU in float32", function()
+    local function smoothed(a)
+      local speed = (a / (a + 1) + a * 2):sqrt() / (a + 3)
+      return speed:roll(1, 1) + speed:roll(-1, 1) + speed:roll(1, 2) + speed:roll(-1, 2)
+    end
+    local launches = support.device == "cpu" and 2 or 1
+    takes(launches, 2 * launches, smoothed)
+    takes(2, 4, smoothed, cuda.random { SIDE, SIDE })
+  end)
+
+  it("if it tests its index often, and is read at several", function()
+    takes(2, 4, function(a)
+      local band, total = a:tril() * a:triu(-3) + a:tril(9), 0
+      for k = 1, 4 do total = total + band:slice(k, k - 5) end
+      return total
+    end)
+  end)
+
   it("if it is costly, and other values take it to many indices", function()
     takes(2, 4, function(a)
       local costly, total = a:exp():sin():tanh(), 0
