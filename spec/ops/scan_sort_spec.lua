@@ -47,6 +47,32 @@ describe("cumsum", function()
     end
   end)
 
+  data.it_if_large("starts afresh at each row, wherever it ends among groups of tiles", function()
+    local GROUP = 4096 * 32
+    local lengths =
+      cuda.array({ GROUP, 1, GROUP - 2, 0, 3 * GROUP + 1, 4096, 34 * GROUP + 7, 5 }, "int64")
+    for _, dtype in ipairs { "uint8", "int64", "float32", "float64" } do
+      for skipped = 0, 1 do
+        local all = (cuda.random(lengths:sum() + skipped) * 3):floor():astype(dtype)
+        local j = cuda.unflatten(all:slice(1 + skipped, -1), lengths)
+        local sums = j:cumsum().values
+        local before = sums:roll(1):copy()
+        before:put(j.offsets:slice(1, -2) + 1, 0)
+        assert.is_true((sums - before):eq(j.values):all(), dtype)
+      end
+    end
+  end)
+
+  support.it_on_gpu("takes one kernel, and has the same bits each time and in a graph", function()
+    local x = cuda.randn(5 << 20, "float32")
+    assert.equal(1, costs(x.cumsum, x).launches)
+    local graph <close> = cuda.graph(function() return x:cumsum() end)
+    for _ = 1, 5 do
+      x:set(cuda.randn(#x, "float32") * (cuda.randn(#x, "float32") * 10):exp())
+      assert.is_true(graph():eq(x:cumsum()):all())
+    end
+  end)
+
   it("has the same bits by itself as amid other work, for lines of every reach", function()
     local modes = support.on_gpu and { "interpreted", "compiled" } or { "automatic" }
     for _, shape in ipairs {

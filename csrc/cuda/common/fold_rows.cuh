@@ -21,27 +21,27 @@ template <lc_fold_kind Kind> struct lc_segment {
 
 template <lc_fold_kind Kind> struct lc_summary {
   lc_segment<Kind> whole;
-  /* Up to the tile's first end. For a scan, the carry kernel makes it what came before the tile. */
-  lc_total<Kind> lead;
+  lc_total<Kind> lead; /* up to the tile's first end */
 };
 
 struct lc_tiling {
   lc_fold fold;
   lc_row_index index;
-  void *out; /* null while summarising for a scan */
+  void *out;
   int64_t tiles;
 };
 
-/* Bit k is set if value `first + k` ends its row. */
+/* Bit k is set if value `first + k` ends its row. `first` is a multiple of Count. */
+template <int Count = LC_PER_THREAD>
 LC_DEVICE unsigned lc_ends_from(const lc_row_index &index, int64_t first) {
   if (first >= index.size) return 0;
   if (index.offsets)
-    return (unsigned)(index.words[first >> 6].ends >> (first & 63)) & ((1 << LC_PER_THREAD) - 1);
+    return (unsigned)(index.words[first >> 6].ends >> (first & 63)) & (~0u >> (32 - Count));
   unsigned ends = 0;
-  int64_t limit = lc_min(LC_PER_THREAD, index.size - first);
+  int64_t limit = lc_min(Count, index.size - first);
   for (int64_t k = index.length - 1 - (index.rows > 1 ? first % index.length : first); k < limit;
        k += index.length)
-    ends |= 1 << k;
+    ends |= 1u << k;
   return ends;
 }
 
@@ -82,22 +82,30 @@ LC_DEVICE void lc_transpose_warp(lc_pack<In, LC_PER_THREAD> &values, void *room)
   __syncthreads();
 }
 
+template <lc_fold_kind Kind>
+LC_DEVICE lc_segment<Kind> lc_from_below(lc_segment<Kind> own, int step) {
+  auto up = [&](unsigned word) { return __shfl_up_sync(~0u, word, step); };
+  return {lc_shuffled(own.open, up), (int)up(own.ends)};
+}
+
+/* The warp's segments up to this thread's, and with it. */
+template <lc_fold_kind Kind> LC_DEVICE lc_segment<Kind> lc_scan_warp(lc_segment<Kind> own) {
+#pragma unroll
+  for (int step = 1; step < LC_WARP; step *= 2) {
+    lc_segment<Kind> earlier = lc_from_below(own, step);
+    if (threadIdx.x % LC_WARP >= step) own = earlier + own;
+  }
+  return own;
+}
+
 /* What comes before this thread's segment, in a tile of two warps. */
 template <lc_fold_kind Kind>
 LC_DEVICE lc_segment<Kind> lc_scan_tile(lc_segment<Kind> own, lc_segment<Kind> &whole,
                                         lc_segment<Kind> *warps) {
   int lane = threadIdx.x % LC_WARP;
-  auto from_below = [](lc_segment<Kind> mine, int step) -> lc_segment<Kind> {
-    auto up = [&](unsigned word) { return __shfl_up_sync(~0u, word, step); };
-    return {lc_shuffled(mine.open, up), (int)up(mine.ends)};
-  };
-#pragma unroll
-  for (int step = 1; step < LC_WARP; step *= 2) {
-    lc_segment<Kind> earlier = from_below(own, step);
-    if (lane >= step) own = earlier + own;
-  }
+  own = lc_scan_warp(own);
   if (lane == LC_WARP - 1) warps[threadIdx.x / LC_WARP] = own;
-  lc_segment<Kind> before = from_below(own, 1);
+  lc_segment<Kind> before = lc_from_below(own, 1);
   if (lane == 0) before = {lc_total<Kind>::identity(), 0};
   __syncthreads();
   whole = warps[0] + warps[1];
@@ -139,7 +147,7 @@ LC_DEVICE void lc_fold_tile(const lc_tiling &work, const lc_pack<In, LC_PER_THRE
   if (threadIdx.x == 0 && work.tiles > 1)
     summaries[tile] = {whole, whole.ends ? finished[0] : total::identity()};
   /* Only in the first tile is the first row sure to be complete. */
-  for (int i = threadIdx.x + (tile > 0); work.out && i < whole.ends; i += LC_TILE_THREADS)
+  for (int i = threadIdx.x + (tile > 0); i < whole.ends; i += LC_TILE_THREADS)
     lc_finish_row(work, first_rank + i, finished[i]);
 }
 

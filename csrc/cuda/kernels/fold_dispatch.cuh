@@ -1,4 +1,4 @@
-/* Host helpers for the launchers that fold. */
+/* Helpers for the kernels that fold, and their launchers. */
 #ifndef LC_FOLD_DISPATCH_CUH
 #define LC_FOLD_DISPATCH_CUH
 
@@ -6,6 +6,12 @@
 #include "cuda/kernels/launch.cuh"
 
 template <lc_fold_kind Kind> using lc_kind_tag = std::integral_constant<lc_fold_kind, Kind>;
+
+struct lc_combine {
+  template <class T> __device__ T operator()(const T &earlier, const T &later) const {
+    return earlier + later;
+  }
+};
 
 /* Calls body(kind, tag) with the type that the fold's input is loaded as. */
 template <lc_fold_kind Kind, class Body>

@@ -87,8 +87,7 @@ struct pieces {
   __device__ void find(const lc_row_index &index, int64_t start, int count) {
     int word = threadIdx.x, side = LC_BLOCK - 1 - threadIdx.x;
     int64_t first = start + word * LC_WARP;
-    if (word < WORDS)
-      words[word].ends = lc_ends_from(index, first) | lc_ends_from(index, first + 16) << 16;
+    if (word < WORDS) words[word].ends = lc_ends_from<LC_WARP>(index, first);
     if (side < 2)
       passes[side] = passes_for(edges[side] = row_around(index, start + side * (count - 1)));
     __syncthreads();

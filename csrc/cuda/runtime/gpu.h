@@ -148,6 +148,7 @@ cudaError_t lc_gpu_histogram(lc_gpu *gpu, const lc_command *command);
 cudaError_t lc_gpu_sort_scratch(const lc_command *command, size_t *bytes);
 size_t lc_gpu_merge_scratch(const lc_command *command);
 size_t lc_gpu_deep_matmul_scratch(const lc_command *command);
+size_t lc_gpu_scan_scratch(const lc_command *command);
 size_t lc_gpu_softmax_scratch(const lc_command *command);
 #define LC_WORD_TOTALS 512 /* the int64 for LC_PLAN_ROWS and LC_INDEX_MASK */
 

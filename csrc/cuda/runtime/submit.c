@@ -13,9 +13,7 @@
 
 bool lc_gpu_scratch(lc_gpu *gpu, const lc_command *command, size_t *bytes) {
   switch (command->kind) {
-  case LC_SCAN_ROWS:
-    *bytes = lc_fold_scratch(LC_ALONG_ROWS, &(lc_shape){3, {1, command->index.size, 1}});
-    return true;
+  case LC_SCAN_ROWS: *bytes = lc_gpu_scan_scratch(command); return true;
   case LC_SORT_ROWS:
     if (lc_gpu_can_select(command)) return true;
     if (!lc_gpu_sorts_by_merging(command))
