@@ -15,20 +15,21 @@
 #define RECORDED_TRIP (3 * ROUND_TRIP)
 #define LONG_RUN 8
 
-static int price_of_operation(lc_op op) {
-  static const int prices[] = {
-      [LC_LIGHT] = 1, [LC_HEAVY] = 4, [LC_TRANSCENDENTAL] = 10, [LC_SLOW] = 30};
-  return prices[lc_op_describe(op)->cost];
-}
+static const struct {
+  int usual;
+  float on_gpu;
+} prices[] = {[LC_LIGHT] = {1, 0.5f},
+              [LC_HEAVY] = {4, 1},
+              [LC_TRANSCENDENTAL] = {10, 5},
+              [LC_SLOW] = {30, 30}};
 
-/* A GPU has arithmetic to spare, up to 32 bits, but spends some on indices. */
+/* A GPU has arithmetic to spare, except for 64 bits, `//` and `%`, but spends some on indices. */
 static float price_of(const lc_step *step, bool on_gpu) {
-  static const float gpu_prices[] = {
-      [LC_LIGHT] = 0.5f, [LC_HEAVY] = 1, [LC_TRANSCENDENTAL] = 5, [LC_SLOW] = 30};
   if (!lc_is_operation(step)) return step->opcode == LC_INDEX ? (float)on_gpu : LOAD;
-  lc_op op = step->op == LC_POW && step->in[LC_DETAIL_AT] ? LC_EXP : step->op;
-  return on_gpu && lc_width(step->compute) <= 4 ? gpu_prices[lc_op_describe(op)->cost]
-                                                : (float)price_of_operation(op);
+  const lc_op_info *op =
+      lc_op_describe(step->op == LC_POW && step->in[LC_DETAIL_AT] ? LC_EXP : step->op);
+  bool is_spare = on_gpu && lc_width(step->compute) <= 4 && op->form != LC_QUOTIENT;
+  return is_spare ? prices[op->cost].on_gpu : (float)prices[op->cost].usual;
 }
 
 static const lc_use *use_at(const lc_link *link) {
@@ -169,9 +170,10 @@ static bool picks_runs(const lc_expression *value) {
 /* What is left of a budget. */
 static int spend(const lc_expression *value, int budget, uint64_t pass) {
   if (value->opcode != LC_APPLY && !picks_runs(value)) return -1;
-  budget -= value->opcode == LC_GATHER
-                ? LOAD
-                : price_of_operation(lc_is_square(value) ? LC_MUL : value->operation.op);
+  budget -=
+      value->opcode == LC_GATHER
+          ? LOAD
+          : prices[lc_op_describe(lc_is_square(value) ? LC_MUL : value->operation.op)->cost].usual;
   for (const lc_use *use = value->in; budget >= 0 && use < value->in + value->arity; use++) {
     lc_expression *source = lc_source_of(use);
     lc_buffer *buffer = use->operand.buffer;

@@ -380,13 +380,16 @@ describe("a value is stored", function()
   end)
 
   it("for a stencil if it takes much arithmetic, but not by a GPU in float32", function()
+    local function neighbours(a)
+      return a:roll(1, 1) + a:roll(-1, 1) + a:roll(1, 2) + a:roll(-1, 2)
+    end
     local function smoothed(a)
-      local speed = (a / (a + 1) + a * 2):sqrt() / (a + 3)
-      return speed:roll(1, 1) + speed:roll(-1, 1) + speed:roll(1, 2) + speed:roll(-1, 2)
+      return neighbours((a / (a + 1) + a * 2):sqrt() / (a + 3))
     end
     local launches = support.device == "cpu" and 2 or 1
     takes(launches, 2 * launches, smoothed)
     takes(2, 4, smoothed, cuda.random { SIDE, SIDE })
+    takes(2, 4, function(a) return neighbours(a % 0.7 // 0.1 % 3) end)
   end)
 
   it("if it tests its index often, and is read at several", function()
