@@ -11,11 +11,11 @@
 
 #define THREADS 128
 #define TILE_BYTES (THREADS * 128) /* of results */
-/* Tiles mostly wait, so a GPU with the room for many must not run out of registers first. */
-#if LC_FOLDS_IN_PAIRS
-#define RESIDENT_TILES 1
-#else
+/* Tiles mostly wait, so a GPU with shared memory for many must not run out of registers first. */
+#if __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 #define RESIDENT_TILES 12
+#else
+#define RESIDENT_TILES 1
 #endif
 #define NAP_NANOSECONDS 200 /* without one, those that wait crowd out the writer */
 
