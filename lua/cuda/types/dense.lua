@@ -65,8 +65,9 @@
 ---@field repeat_each fun(a: cuda.Array, repeats: cuda.Indices, axis?: cuda.Axis): cuda.Array
 ---Moves items forward, and the last ones round to the front; with no axis, in row-major order.
 ---@field roll fun(a: cuda.Array, shift: cuda.Shape, axis?: cuda.Axes): cuda.Array
----Pads each axis by one width, or by a list with a number or a pair for each. The `mode` is
----`"constant"`, with a `value` that is 0 by default, `"edge"`, `"reflect"` or `"wrap"`.
+---Pads each axis by one width, or by a list that has, for each axis, a width or a pair
+---`{before, after}`. The `mode` is `"constant"`, with a `value` that is 0 by default, `"edge"`,
+---`"reflect"` or `"wrap"`.
 ---@field border fun(a: cuda.Array, width: integer|table, options?: cuda.BorderOptions): cuda.Array
 ---A copy with 0 above the diagonal that is `k` to the right of the main one, in the last two axes.
 ---@field tril fun(a: cuda.Array, options?: integer|{ k: integer? }): cuda.Array
