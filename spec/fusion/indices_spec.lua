@@ -16,9 +16,9 @@ local function laplacian(padded)
   return tap(padded, -1, 0) + tap(padded, 1, 0) + tap(padded, 0, -1) + tap(padded, 0, 1)
 end
 
-local function diffuse(u)
-  return u + 0.1 * (u:roll(1, 1) + u:roll(-1, 1) + u:roll(1, 2) + u:roll(-1, 2) - 4 * u)
-end
+local function neighbours(u) return u:roll(1, 1) + u:roll(-1, 1) + u:roll(1, 2) + u:roll(-1, 2) end
+
+local function diffuse(u) return u + 0.1 * (neighbours(u) - 4 * u) end
 
 local function repeated(steps, step)
   return function(u)
@@ -380,9 +380,6 @@ describe("a value is stored", function()
   end)
 
   it("for a stencil if it takes much arithmetic, but not by a GPU in float32", function()
-    local function neighbours(a)
-      return a:roll(1, 1) + a:roll(-1, 1) + a:roll(1, 2) + a:roll(-1, 2)
-    end
     local function smoothed(a)
       return neighbours((a / (a + 1) + a * 2):sqrt() / (a + 3))
     end
